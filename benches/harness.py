@@ -1,0 +1,89 @@
+"""What the benchmark commands share: data, interleaved timing and Markdown tables."""
+
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from PIL import Image
+
+
+def data_folder() -> Path:
+    """The folder that KINTAG_DATA names."""
+    folder = os.environ.get("KINTAG_DATA")
+    if not folder:
+        sys.exit("set KINTAG_DATA to the folder that holds corel5k/")
+    return Path(folder)
+
+
+def processor() -> str:
+    """The processor's name, family and model."""
+    info = Path("/proc/cpuinfo")
+    if not info.exists():
+        return platform.processor()
+    fields = {
+        key.strip(): value.strip()
+        for key, _, value in (line.partition(":") for line in info.read_text().splitlines())
+    }
+    if "cpu family" not in fields:
+        return platform.machine()
+    return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
+
+
+def give_blas_its_best_kernel() -> None:
+    """Restart this command with OpenBLAS on AVX-512, where the processor has it.
+
+    Left alone, the OpenBLAS in the faiss wheel can pick a kernel several times slower.
+    """
+    from kintag._core import simd_levels
+
+    if "avx512" in simd_levels() and os.environ.get("OPENBLAS_CORETYPE") != "SkylakeX":
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
+        os.environ.pop("OPENBLAS_L2_SIZE", None)
+        os.execv(sys.executable, sys.orig_argv)
+
+
+def print_setting(*packages: str) -> None:
+    """Say what the figures were measured on."""
+    from threadpoolctl import threadpool_info
+
+    from kintag._core import simd_level
+
+    print(f"{processor()}, {os.cpu_count()} cores, kintag on {simd_level()}")
+    print(", ".join(f"{name} {version(name)}" for name in ("numpy", *packages)))
+    for pool in threadpool_info():
+        kernel = pool.get("architecture", "")
+        print(f"{Path(pool['filepath']).name}: {pool['num_threads']} threads {kernel}".rstrip())
+    print()
+
+
+def best_times(contenders: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
+    """Each contender's best seconds. They take turns, so that noise falls on all alike."""
+    best = dict.fromkeys(contenders, float("inf"))
+    for _ in range(rounds):
+        for name, run in contenders.items():
+            time.sleep(0.2)  # OpenMP and BLAS threads spin on after their turn.
+            start = time.perf_counter()
+            run()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def decode_with_pillow(paths: Iterable[Path]) -> None:
+    """The yardstick: Pillow decodes each photo on this thread, and does nothing more."""
+    for path in paths:
+        with Image.open(path) as image:
+            image.load()
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, a row as soon as it is known."""
+    print("| " + " | ".join(header) + " |")
+    print("|" + "---|" * len(header))
+    for row in rows:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)
+    print()

@@ -1,0 +1,10 @@
+from . import descriptors as descriptors
+from . import scoring as scoring
+from . import search as search
+from . import terms as terms
+
+__all__ = ["__version__", "descriptors", "scoring", "search", "simd_level", "simd_levels", "terms"]
+__version__: str
+
+def simd_level() -> str: ...
+def simd_levels() -> list[str]: ...

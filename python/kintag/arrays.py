@@ -1,0 +1,66 @@
+"""Array types, and the checks that callers' numbers pass on their way to the core."""
+
+import os
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kintag.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
+
+State: TypeAlias = dict[str, Any]
+"""What a fitted object saves: dicts and lists, with JSON values and arrays as their leaves."""
+
+Progress: TypeAlias = Callable[[str, int, int | None], None]
+"""Told the stage, the steps done and the steps in all (None if unknown), on the caller's thread."""
+
+_VALUES_CHECKED_AT_ONCE = 1 << 20
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    """The `Progress` of a caller who is not watching."""
+
+
+def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
+    """Return `values` as a finite float32 matrix in C order, copying only if it is not one."""
+    try:
+        given = np.asarray(values)
+        if given.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {given.dtype}")
+        with np.errstate(over="ignore"):
+            matrix: Floats = np.require(given, np.float32, ["C", "A"])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a dense matrix of real numbers: {error}") from error
+    if matrix.ndim != 2 or matrix.shape[1] == 0:
+        raise InputError(f"{name} must have the shape (rows, columns), got {matrix.shape}")
+    step = max(1, _VALUES_CHECKED_AT_ONCE // matrix.shape[1])
+    for start in range(0, len(matrix), step):
+        finite = np.isfinite(matrix[start : start + step])
+        if not finite.all():
+            row = start + int(finite.all(axis=1).argmin())
+            raise InputError(f"row {row} of {name} holds NaN, infinity or a value beyond float32")
+    return matrix
+
+
+def as_count(value: object, name: str, *, least: int = 1) -> int:
+    """Return `value` if it is a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")
+    return int(value)
+
+
+def thread_count(threads: int | None) -> int:
+    """The number of threads to use: the caller's limit, or every core that this process has."""
+    if threads is not None:
+        return as_count(threads, "threads")
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,133 @@
+"""Compressed sparse rows. SciPy has them too, but importing it takes longer than tagging."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kintag.arrays import Flags, Integers, State
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    """A sparse matrix in SciPy's CSR layout, with columns ascending within each row.
+
+    Labels are the case of photos by words, with boolean `data` that is all true.
+    """
+
+    indptr: Integers
+    indices: NDArray[np.int32]
+    data: NDArray[Any]
+    n_columns: int
+
+    @classmethod
+    def from_lengths(
+        cls, lengths: ArrayLike, indices: ArrayLike, data: ArrayLike, n_columns: int
+    ) -> Self:
+        """Build from the number of entries in each row, and those entries end to end."""
+        indptr = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        columns = np.ascontiguousarray(indices, np.int32)
+        return cls(indptr, columns, np.ascontiguousarray(data), n_columns)
+
+    @classmethod
+    def from_sets(cls, rows: Iterable[Iterable[int]], n_columns: int) -> Self:
+        """Build labels from each row's columns, in any order and with any repeats."""
+        ordered = [sorted(set(row)) for row in rows]
+        indices = [column for row in ordered for column in row]
+        lengths = [len(row) for row in ordered]
+        return cls.from_lengths(lengths, indices, np.ones(len(indices), bool), n_columns)
+
+    @classmethod
+    def from_dense(cls, matrix: NDArray[Any]) -> Self:
+        """Keep the entries that are not zero."""
+        rows, columns = np.nonzero(matrix)
+        lengths = np.bincount(rows, minlength=len(matrix))
+        return cls.from_lengths(lengths, columns, matrix[rows, columns], matrix.shape[1])
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> Self:
+        """Keep the entries of any SciPy sparse matrix that are not zero."""
+        rows = matrix.tocsr(copy=True)
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+        return cls.from_lengths(np.diff(rows.indptr), rows.indices, rows.data, rows.shape[1])
+
+    @classmethod
+    def stack(cls, parts: Sequence["SparseRows"]) -> Self:
+        """Put matrices under each other. The result is as wide as the widest."""
+        return cls.from_lengths(
+            np.concatenate([part.lengths() for part in parts]),
+            np.concatenate([part.indices for part in parts]),
+            np.concatenate([part.data for part in parts]),
+            max(part.n_columns for part in parts),
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The inverse of `to_state`."""
+        return cls(state["indptr"], state["indices"], state["data"], state["n_columns"])
+
+    def to_state(self) -> State:
+        """What a model file stores."""
+        return dict(vars(self))
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return len(self), self.n_columns
+
+    def span(self, row: int) -> slice:
+        """Where one row lies in `indices` and `data`."""
+        return slice(self.indptr[row], self.indptr[row + 1])
+
+    def lengths(self) -> Integers:
+        """The number of entries in each row."""
+        return np.diff(self.indptr)
+
+    def entry_rows(self) -> Integers:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self)), self.lengths())
+
+    def column_counts(self) -> Integers:
+        """The number of entries in each column."""
+        return np.bincount(self.indices, minlength=self.n_columns)
+
+    def with_data(self, data: NDArray[Any]) -> Self:
+        """The same entries with other values."""
+        return replace(self, data=data)
+
+    def where(self, keep: Flags) -> Self:
+        """Only the entries that `keep` marks."""
+        lengths = np.bincount(self.entry_rows()[keep], minlength=len(self))
+        return self.from_lengths(lengths, self.indices[keep], self.data[keep], self.n_columns)
+
+    def take(self, rows: Integers) -> Self:
+        """The given rows, in the given order."""
+        starts = self.indptr[rows]
+        lengths = self.indptr[rows + 1] - starts
+        entries = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+        entries += np.arange(len(entries))
+        return self.from_lengths(lengths, self.indices[entries], self.data[entries], self.n_columns)
+
+    def found_in(self, other: "SparseRows") -> Flags:
+        """For each entry, whether `other` has one in the same place."""
+        width = max(self.n_columns, other.n_columns)
+        places = [rows.entry_rows() * width + rows.indices for rows in (self, other)]
+        return np.isin(places[0], places[1], assume_unique=True)
+
+    def to_dense(self, fill: float = 0) -> NDArray[Any]:
+        """A full matrix, with `fill` where there is no entry."""
+        matrix = np.full(self.shape, fill, self.data.dtype)
+        matrix[self.entry_rows(), self.indices] = self.data
+        return matrix
+
+    def to_scipy(self) -> Any:
+        """The same matrix as a `scipy.sparse.csr_matrix`."""
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix((self.data, self.indices, self.indptr), self.shape)

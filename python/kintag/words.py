@@ -1,0 +1,25 @@
+"""When two spellings are one keyword, and which spelling is shown."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+
+def tidy(word: str) -> str:
+    """The spelling with its accents composed and its white space trimmed and collapsed."""
+    return " ".join(unicodedata.normalize("NFC", word).split())
+
+
+def word_key(word: str) -> str:
+    """What all spellings of one keyword share: `Sky` and `sky ` have the same key."""
+    # Not casefold, which would make one word of the German Maße and Masse.
+    return tidy(word.lower())
+
+
+def commonest_spellings(words: Iterable[str]) -> dict[str, str]:
+    """Map each key to its commonest tidy spelling. Ties do not depend on the order given."""
+    counts: Counter[str] = Counter()
+    for word, count in Counter(words).items():
+        counts[tidy(word)] += count
+    rarest_first = sorted(counts, key=lambda spelling: (counts[spelling], spelling))
+    return {word_key(spelling): spelling for spelling in rarest_first if spelling}

@@ -1,0 +1,34 @@
+//! Calling the core without the GIL, and raising its errors.
+
+use kintag_core::pool::{Job, Lease};
+use pyo3::prelude::*;
+
+pyo3::import_exception!(kintag.errors, InputError);
+
+/// Turns the core's errors into `kintag.errors.InputError`.
+pub trait OrRaise<T> {
+    fn or_raise(self) -> PyResult<T>;
+}
+
+impl<T> OrRaise<T> for kintag_core::Result<T> {
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(|error| InputError::new_err(error.to_string()))
+    }
+}
+
+/// Runs `work` on `threads` threads, while this one watches for Ctrl-C.
+pub fn in_pool<T: Send>(
+    py: Python<'_>,
+    threads: usize,
+    work: impl FnOnce(&Job) -> kintag_core::Result<T> + Send,
+) -> PyResult<T> {
+    let lease = Lease::new(threads).or_raise()?;
+    let mut signal = Ok(());
+    let go_on = || {
+        // An interpreter that is shutting down has no use for the result.
+        Python::try_attach(|py| signal = py.check_signals()).is_some() && signal.is_ok()
+    };
+    let outcome = py.detach(|| lease.run(go_on, work));
+    signal?;
+    outcome.or_raise()
+}

@@ -1,0 +1,7 @@
+//! `kintag._core.search`: nearest-neighbour search.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}

@@ -1,0 +1,7 @@
+//! `kintag._core.terms`: codebooks, visual terms and MFoM.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}

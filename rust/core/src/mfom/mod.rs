@@ -1,0 +1,1 @@
+//! Maximal figure-of-merit training.

@@ -1,0 +1,102 @@
+//! Which instruction set to use, and running plain loops compiled for it.
+
+use std::sync::OnceLock;
+
+use crate::Result;
+use crate::error::look_up;
+
+/// An instruction set that this processor has. Holding one is the proof.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Level(pub(super) Kind);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Scalar,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    /// AVX-512 F, BW, DQ, VL and VNNI.
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
+}
+
+impl Level {
+    /// Every level that this processor has, the fastest last.
+    pub fn available() -> Vec<Self> {
+        #[allow(unused_mut)] // Other architectures have only the scalar level.
+        let mut levels = vec![Self(Kind::Scalar)];
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") {
+                levels.push(Self(Kind::Avx2));
+                let core = has!("avx512f") && has!("avx512bw") && has!("avx512dq");
+                if core && has!("avx512vl") && has!("avx512vnni") {
+                    levels.push(Self(Kind::Avx512));
+                }
+            }
+        }
+        #[cfg(target_arch = "aarch64")]
+        levels.push(Self(Kind::Neon));
+        levels
+    }
+
+    /// The level that `KINTAG_SIMD` names, or else the fastest. The variable is read once.
+    pub fn chosen() -> Result<Self> {
+        static CHOSEN: OnceLock<Result<Level>> = OnceLock::new();
+        CHOSEN.get_or_init(Self::from_environment).clone()
+    }
+
+    fn from_environment() -> Result<Self> {
+        let table: Vec<_> = Self::available().into_iter().map(|at| (at.name(), at)).collect();
+        match std::env::var("KINTAG_SIMD") {
+            Ok(name) if !name.is_empty() => {
+                look_up("KINTAG_SIMD level for this processor", &name.to_lowercase(), &table)
+            }
+            _ => Ok(table[table.len() - 1].1),
+        }
+    }
+
+    /// The name that `KINTAG_SIMD` knows this level by.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Kind::Scalar => "scalar",
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Kind::Neon => "neon",
+        }
+    }
+}
+
+/// Runs `work` compiled for `level`, so that the compiler vectorises its plain loops.
+///
+/// Only inlined code gains: mark the closure, and the hot functions that it calls,
+/// `#[inline(always)]`. Rust never reorders float arithmetic, so every level gives the same bits.
+#[inline]
+pub fn vectorized<T>(level: Level, work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma")]
+    fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+    fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    match level.0 {
+        // SAFETY: a `Level` is made only after its features were detected.
+        #[cfg(target_arch = "x86_64")]
+        Kind::Avx2 => unsafe { with_avx2(work) },
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        Kind::Avx512 => unsafe { with_avx512(work) },
+        _ => work(),
+    }
+}
