@@ -1,0 +1,29 @@
+"""The settings that shape a photo's pixels."""
+
+from dataclasses import dataclass
+
+from kintag.arrays import as_count
+from kintag.errors import check_choice
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How photos become pixels. A model saves `asdict` of it, so that its answers never drift.
+
+    Attributes:
+        working_size: The longer side, in pixels, that larger photos are reduced to.
+        decoder: What decodes JPEG files; decoders differ in their rounding.
+        resampling: How a photo is reduced: each new pixel is the mean of the area that it covers.
+        background: What shows through transparent pixels.
+    """
+
+    working_size: int = 256
+    decoder: str = "libjpeg-turbo"
+    resampling: str = "area"
+    background: str = "white"
+
+    def __post_init__(self) -> None:
+        as_count(self.working_size, "working_size")
+        check_choice("decoder", self.decoder, ["libjpeg-turbo"])
+        check_choice("resampling", self.resampling, ["area"])
+        check_choice("background", self.background, ["white"])
