@@ -1,1 +1,34 @@
-//! Image descriptors.
+//! Image descriptors: each turns a photo into a vector of fixed length.
+//!
+//! A descriptor is one file and one line in `table.rs`. It reads [`Planes`], which converts a
+//! photo's colours when first asked and shares the result. Its loops are plain Rust over whole
+//! rows, which [`vectorized`](crate::simd::vectorized) compiles for each instruction set, and so
+//! every instruction set gives the same bits.
+
+mod cells;
+mod color;
+mod gabor;
+mod gaussian;
+mod grid;
+mod plane;
+mod planes;
+mod table;
+
+pub use gabor::{GaborBank, Magnitudes};
+pub use plane::Plane;
+pub use planes::Planes;
+pub use table::{DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor};
+
+use crate::Result;
+use crate::pixels::Pixels;
+use crate::simd::Level;
+
+/// The named descriptors of one photo, end to end.
+pub fn describe(pixels: Pixels, names: &[impl AsRef<str>], level: Level) -> Result<Vec<f32>> {
+    let planes = Planes::new(pixels, level);
+    let mut row = Vec::new();
+    for name in names {
+        row.extend(Descriptor::named(name.as_ref())?.of(&planes));
+    }
+    Ok(row)
+}
