@@ -1,0 +1,198 @@
+"""Photos to one matrix, with each space's columns side by side."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from kintag.arrays import Floats, State, thread_count
+from kintag.errors import ImageError, InputError, ModelFileError, NotApplicableError, check_choice
+from kintag.features.base import Feature, Runtime
+from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor, describe
+from kintag.features.pipeline import Steps, check_many, map_photos
+from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Features, Space, as_spaces
+from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed
+from kintag.pixels import Decoding, ImageLike, Photo
+
+ENCODER_NAMES = ("dinov2", "siglip")
+_GAUSSIAN = "gauss-"
+
+
+def expand(spaces: Iterable[Space]) -> Iterator[Space]:
+    """Spell out `default`, and give a Gaussian metric the Gaussian fit that it compares."""
+    for space in spaces:
+        name, metric = space.feature, space.metric or ""
+        if name == "default":
+            yield from (dataclasses.replace(space, feature=each) for each in DEFAULT_DESCRIPTORS)
+        elif isinstance(name, str) and name.startswith(_GAUSSIAN):
+            yield space
+        elif metric.startswith(_GAUSSIAN):
+            if f"{_GAUSSIAN}{name}" not in DESCRIPTORS:
+                raise InputError(
+                    f"{metric} compares Gaussians fitted to the cells of a grid or cooccurrence "
+                    f"descriptor without coordinates, which {name} is not"
+                )
+            yield dataclasses.replace(space, feature=f"{_GAUSSIAN}{name}")
+        else:
+            yield space
+
+
+def _open(feature: str | FeatureFunction, runtime: Runtime) -> Descriptor | Feature:
+    if not isinstance(feature, str):
+        return FunctionFeature(feature)
+    if feature == PRECOMPUTED:
+        return Precomputed()
+    if feature in ENCODER_NAMES or feature.startswith(HUB_PREFIX):
+        from kintag.features.encoders import Encoder
+
+        return Encoder.named(feature, runtime)
+    if feature.endswith("-terms"):
+        raise NotApplicableError(
+            f"{feature} needs a fitted codebook: use the method mfom, or kintag.VisualTerms"
+        )
+    check_choice("feature", feature, ["default", *ENCODER_NAMES, *DESCRIPTORS])
+    return DESCRIPTORS[feature]
+
+
+def _restore(
+    state: State, runtime: Runtime, functions: Iterator[FeatureFunction]
+) -> Descriptor | Feature:
+    if state["kind"] == "descriptor":
+        descriptor = DESCRIPTORS.get(state["name"])
+        if descriptor is None or descriptor.revision != state["revision"]:
+            raise ModelFileError(
+                f"the model needs revision {state['revision']} of the descriptor "
+                f"{state['name']}, which this release lacks; upgrade kintag"
+            )
+        return descriptor
+    if state["kind"] == Precomputed.kind:
+        return Precomputed()
+    if state["kind"] == FunctionFeature.kind:
+        function = next(functions, None)
+        if function is None:
+            raise InputError(
+                f"the model uses the function {state['name']} as a feature; "
+                f"pass it again, as in Annotator.load(path, features={state['name']})"
+            )
+        return FunctionFeature(function)
+    from kintag.features.encoders import Encoder
+
+    return Encoder.from_state(state, runtime)
+
+
+@dataclass(eq=False)
+class Extractor:
+    """Several features of each photo, from one decoding.
+
+    Attributes:
+        features: One for each space.
+        widths: The columns of each. A function's are known only once it has run.
+    """
+
+    features: tuple[Descriptor | Feature, ...]
+    widths: tuple[int, ...] | None = None
+
+    def __post_init__(self) -> None:
+        # Descriptors are computed together, so that they share colour conversions.
+        self._descriptors = [each.name for each in self.features if isinstance(each, Descriptor)]
+        self._others = [each for each in self.features if not isinstance(each, Descriptor)]
+
+    @classmethod
+    def of(cls, spaces: Iterable[Space], runtime: Runtime) -> Self:
+        """Open the features of spaces that `expand` has spelled out."""
+        return cls(tuple(_open(space.feature, runtime) for space in spaces))
+
+    @property
+    def batch_size(self) -> int:
+        """The fewest photos that `finish` should get at once."""
+        return max((feature.batch_size for feature in self._others), default=1)
+
+    @property
+    def steps(self) -> Steps[Floats]:
+        """The work that gives each photo its row."""
+        return Steps(self.prepare, lambda prepared, _: self.finish(prepared), self.batch_size)
+
+    def prepare(self, photo: Photo) -> tuple[Any, ...]:
+        """Do what can be done for one photo alone."""
+        others = [feature.prepare(photo) for feature in self._others]
+        return describe(photo.pixels, self._descriptors) if self._descriptors else None, *others
+
+    def finish(self, prepared: Sequence[tuple[Any, ...]]) -> Floats:
+        """A row for each prepared photo."""
+        described, *others = zip(*prepared, strict=True)
+        finished = (each.finish(batch) for each, batch in zip(self._others, others, strict=True))
+        shared, start, blocks = np.array(described), 0, []
+        for feature in self.features:
+            if isinstance(feature, Descriptor):
+                blocks.append(shared[:, start : start + feature.length])
+                start += feature.length
+            else:
+                blocks.append(next(finished))
+        self.check_widths(tuple(block.shape[1] for block in blocks))
+        return np.hstack(blocks) if self._others else shared
+
+    def check_widths(self, widths: tuple[int, ...]) -> None:
+        """Note the columns of each feature, or refuse them if they have changed."""
+        self.widths = self.widths or widths
+        for feature, expected, found in zip(self.features, self.widths, widths, strict=True):
+            if expected != found:
+                raise InputError(f"expected {expected} columns from {feature.name}, got {found}")
+
+    def to_state(self) -> State:
+        """Every setting that shapes a row."""
+        features = [
+            {"kind": "descriptor", "name": feature.name, "revision": feature.revision}
+            if isinstance(feature, Descriptor)
+            else feature.to_state()
+            for feature in self.features
+        ]
+        return {"features": features, "widths": list(self.widths or ())}
+
+    @classmethod
+    def from_state(
+        cls, state: State, runtime: Runtime, functions: Sequence[FeatureFunction]
+    ) -> Self:
+        """The inverse of `to_state`, given the user's functions in their first order."""
+        unused = iter(functions)
+        features = tuple(_restore(feature, runtime, unused) for feature in state["features"])
+        return cls(features, tuple(state["widths"]))
+
+
+def extract(
+    images: Iterable[ImageLike],
+    features: Features = "default",
+    *,
+    threads: int | None = None,
+    device: str = "auto",
+    cache: Path | bool = False,
+) -> Floats:
+    """Compute feature vectors.
+
+    Args:
+        images: Paths, bytes, PIL images or uint8 arrays.
+        features: A name, a `Space`, a function or a list of them.
+        threads: The most threads to use; None for every core.
+        device: Where encoders run: cpu, cuda, mps or auto.
+        cache: A folder in which to keep encoders' vectors, or True for the user's own.
+
+    Returns:
+        A float32 matrix of shape (images, columns), with the features side by side.
+
+    Raises:
+        ImageError: If an image cannot be read.
+    """
+    check_many(images)
+    extractor = Extractor.of(expand(as_spaces(features)), Runtime(threads, device, cache))
+    rows = []
+    for _, row in map_photos(
+        images, extractor.steps, decoding=Decoding(), threads=thread_count(threads)
+    ):
+        if isinstance(row, ImageError):
+            raise row
+        rows.append(row)
+    if not rows:
+        return np.empty((0, sum(getattr(each, "length", 0) for each in extractor.features)), "f4")
+    return np.array(rows)

@@ -1,0 +1,140 @@
+"""Running photos through threads: lazily, in order and in bounded memory.
+
+Each thread takes a batch all the way from files to results, so that reading, decoding, describing
+and scoring overlap with no queue between them. All of those steps release the GIL.
+"""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from kintag.errors import ImageError, InputError
+from kintag.pixels import Decoding, ImageLike, Photo
+
+Result = TypeVar("Result")
+
+# Long enough to spread the cost of a call, short enough that threads finish together.
+_SECONDS_PER_BATCH = 0.03
+_MOST_PER_BATCH = 128
+_BATCHES_AHEAD_PER_THREAD = 2
+
+
+def _as_prepared(prepared: list[Any], threads: int) -> list[Any]:
+    return prepared
+
+
+@dataclass(frozen=True)
+class Steps(Generic[Result]):
+    """The work to do on photos.
+
+    Attributes:
+        prepare: Run on each photo. An `ImageError` fails that photo alone.
+        finish: Run on a batch of what `prepare` gave, with the number of threads that it may
+            use. Gives a result for each.
+        batch_size: The fewest photos that `finish` should get at once.
+    """
+
+    prepare: Callable[[Photo], Any]
+    finish: Callable[[list[Any], int], Iterable[Result]] = _as_prepared
+    batch_size: int = 1
+
+
+def check_many(images: object) -> None:
+    """Refuse one image where several are expected, which would be read letter by letter."""
+    one_array = (
+        isinstance(images, np.ndarray)
+        and images.dtype == np.uint8
+        and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] in (1, 3, 4)))
+    )
+    if one_array or isinstance(images, str | bytes | os.PathLike | Image.Image):
+        raise InputError("expected several images; put a single one in a list")
+    if not isinstance(images, Iterable):
+        raise InputError(f"expected a list of images, got {type(images).__name__}")
+
+
+def map_photos(
+    images: Iterable[ImageLike], steps: Steps[Result], *, decoding: Decoding, threads: int
+) -> Generator[tuple[ImageLike, Result | ImageError], None, None]:
+    """Yield each image with its result, or with the reason that it could not be read."""
+    borrowed = isinstance(images, Iterator)
+    photos = (_take(image, decoding, borrowed) for image in images)
+    run = _Run(steps, steps.batch_size)
+    first = list(islice(photos, 2))
+    batches = run.batches(chain(first, photos))
+    if threads == 1 or len(first) < 2:
+        for batch in batches:
+            yield from run.process(batch, threads)
+        return
+    pending: deque[Future[list[tuple[ImageLike, Result | ImageError]]]] = deque()
+    executor = ThreadPoolExecutor(threads, thread_name_prefix="kintag")
+    try:
+        for batch in batches:
+            pending.append(executor.submit(run.process, batch, 1))
+            if len(pending) > _BATCHES_AHEAD_PER_THREAD * threads:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    finally:
+        run.abandoned.set()
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+_Taken = tuple[ImageLike, Photo | ImageError]
+
+
+def _take(image: ImageLike, decoding: Decoding, borrowed: bool) -> _Taken:
+    """An iterator may overwrite an array or close an image once we ask it for the next."""
+    try:
+        if borrowed and isinstance(image, np.ndarray):
+            return image, Photo(image.copy(), decoding)
+        photo = Photo(image, decoding)
+        if borrowed and isinstance(image, Image.Image):
+            return image, Photo(photo.picture.copy(), decoding)
+    except ImageError as error:
+        return image, error
+    return image, photo
+
+
+@dataclass
+class _Run(Generic[Result]):
+    steps: Steps[Result]
+    batch_size: int
+    abandoned: threading.Event = field(default_factory=threading.Event)
+
+    def batches(self, photos: Iterator[_Taken]) -> Iterator[deque[_Taken]]:
+        while batch := deque(islice(photos, self.batch_size)):
+            yield batch
+
+    def process(
+        self, batch: deque[_Taken], threads: int
+    ) -> list[tuple[ImageLike, Result | ImageError]]:
+        started = time.perf_counter()
+        errors: list[tuple[ImageLike, ImageError | None]] = []
+        prepared = []
+        while batch and not self.abandoned.is_set():
+            image, photo = batch.popleft()  # Popped, so that its pixels are freed at once.
+            error = photo if isinstance(photo, ImageError) else None
+            if isinstance(photo, Photo):
+                try:
+                    prepared.append(self.steps.prepare(photo))
+                except ImageError as unreadable:
+                    error = unreadable
+            errors.append((image, error))
+        if self.abandoned.is_set():
+            return []
+        self._pace(len(errors), time.perf_counter() - started)
+        results = iter(self.steps.finish(prepared, threads) if prepared else ())
+        return [(image, error or next(results)) for image, error in errors]
+
+    def _pace(self, photos: int, seconds: float) -> None:
+        fitting = int(photos * _SECONDS_PER_BATCH / max(seconds, 1e-6))
+        self.batch_size = max(self.steps.batch_size, min(fitting, 4 * photos, _MOST_PER_BATCH))

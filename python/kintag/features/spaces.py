@@ -1,0 +1,71 @@
+"""Similarity spaces: a feature, with the metric that compares it."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import TypeAlias
+
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from kintag.errors import InputError
+
+FeatureFunction: TypeAlias = Callable[[list[Image.Image]], ArrayLike]
+"""The user's own feature: from upright RGB images to a matrix with a row for each."""
+
+HUB_PREFIX = "hf:"
+
+
+@dataclass(frozen=True)
+class Space:
+    """One way in which photos can be alike.
+
+    Attributes:
+        feature: The name of a descriptor or an encoder, or a function from a list of PIL images
+            to a matrix with a row for each.
+        metric: How its vectors are compared; None for the metric that suits the feature.
+        weight: Its share of the combined distance; None leaves that to training.
+    """
+
+    feature: str | FeatureFunction
+    metric: str | None = None
+    weight: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.feature, str) and not callable(self.feature):
+            raise InputError(f"a feature is a name or a function, got {self.feature!r}")
+        if self.weight is not None and not (
+            isinstance(self.weight, Real) and 0 < self.weight < math.inf
+        ):
+            raise InputError(f"a space's weight must be a positive number, got {self.weight!r}")
+
+
+Features: TypeAlias = str | Space | FeatureFunction | Iterable[str | Space | FeatureFunction]
+
+
+def as_spaces(features: Features, metric: str | None = None) -> tuple[Space, ...]:
+    """Read anything that `features=` takes. `metric` is for the spaces that name none."""
+    several = isinstance(features, Iterable) and not isinstance(features, str)
+    listed = features if several and not callable(features) else [features]
+    spaces = tuple(space for feature in listed for space in _spaces_of(feature))  # type: ignore[union-attr]
+    if not spaces:
+        raise InputError("no features were named")
+    return tuple(replace(space, metric=space.metric or metric) for space in spaces)
+
+
+def _spaces_of(feature: object) -> Iterator[Space]:
+    if isinstance(feature, Space):
+        yield feature
+    elif isinstance(feature, str):
+        yield from (_parse(text.strip()) for text in feature.split(",") if text.strip())
+    else:
+        yield Space(feature)  # type: ignore[arg-type]
+
+
+def _parse(text: str) -> Space:
+    """Read `cedd`, `cedd:l2`, `hf:owner/model` or `hf:owner/model:cosine`."""
+    prefix = HUB_PREFIX if text.startswith(HUB_PREFIX) else ""
+    name, colon, metric = text.removeprefix(prefix).rpartition(":")
+    is_drive = any(slash in metric for slash in "/\\")
+    return Space(prefix + name, metric) if colon and not is_drive else Space(text)

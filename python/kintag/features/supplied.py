@@ -1,0 +1,84 @@
+"""Features that the user brings: a function, or vectors computed beforehand."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from PIL import Image
+
+from kintag.arrays import Floats, State, as_matrix
+from kintag.errors import InputError, NotApplicableError
+from kintag.features.spaces import FeatureFunction
+from kintag.pixels import Photo
+
+PRECOMPUTED = "precomputed"
+
+
+def is_vector(image: object) -> bool:
+    """Whether a ready vector stands in the place of an image."""
+    return isinstance(image, list | tuple) or (isinstance(image, np.ndarray) and image.ndim == 1)
+
+
+def are_vectors(images: Any) -> bool:
+    """Whether a list or matrix holds ready vectors."""
+    return len(images) > 0 and is_vector(images[0])
+
+
+class FunctionFeature:
+    """The user's function. It need not be thread-safe: one thread calls it at a time."""
+
+    kind = "function"
+    metric = "l2"
+    batch_size = 16
+
+    def __init__(self, function: FeatureFunction) -> None:
+        self.function = function
+        self.name: str = getattr(function, "__name__", type(function).__name__)
+        self._turn = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.function,)
+
+    def prepare(self, photo: Photo) -> Image.Image:
+        """A copy, which the function is free to change."""
+        return photo.picture.copy()
+
+    def finish(self, prepared: Sequence[Image.Image]) -> Floats:
+        """Call the function, and check what it gives."""
+        with self._turn:
+            vectors = as_matrix(self.function(list(prepared)), f"the result of {self.name}").copy()
+        if len(vectors) != len(prepared):
+            raise InputError(f"{self.name} gave {len(vectors)} rows for {len(prepared)} images")
+        return vectors
+
+    def to_state(self) -> State:
+        """Only the name: a model file never holds code."""
+        return {"kind": self.kind, "name": self.name}
+
+
+@dataclass(frozen=True)
+class Precomputed:
+    """Vectors given in the place of images."""
+
+    kind: ClassVar[str] = PRECOMPUTED
+    name: ClassVar[str] = PRECOMPUTED
+    metric: ClassVar[str] = "l2"
+    batch_size: ClassVar[int] = 128
+
+    def prepare(self, photo: Photo) -> Any:
+        """The vector itself."""
+        if not is_vector(photo.source):
+            raise NotApplicableError(
+                "this model learned from precomputed vectors, so it takes vectors and not photos"
+            )
+        return photo.source
+
+    def finish(self, prepared: Sequence[Any]) -> Floats:
+        """The vectors, checked."""
+        return as_matrix(prepared, "a batch of the vectors")
+
+    def to_state(self) -> State:
+        """There are no settings."""
+        return {"kind": self.kind}

@@ -1,0 +1,72 @@
+"""What an annotator asks of a method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+from kintag.arrays import State
+from kintag.features.base import Runtime
+from kintag.features.spaces import FeatureFunction, Space
+from kintag.methods.training_set import TrainingSet
+from kintag.pixels import Photo
+from kintag.scoring.candidates import Candidates
+from kintag.scoring.expectation import Expectation
+from kintag.sparse import SparseRows
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What the user asked of training. None leaves a choice to the method.
+
+    A method refuses, with `NotApplicableError`, a setting that means nothing to it.
+    """
+
+    method: Any
+    spaces: tuple[Space, ...] | None = None
+    objective: str | None = None
+    metric: str | None = None
+    transfer: str | None = None
+    k: int | None = None
+    fusion: str | None = None
+    top: int | None = None
+    approximate: bool = False
+
+
+class Model(Protocol):
+    """A trained method. It is immutable, so any number of threads may use it."""
+
+    @classmethod
+    def fit(cls, training: TrainingSet, recipe: Recipe) -> Self:
+        """Check the recipe, and then read the photos and learn from them."""
+
+    @classmethod
+    def from_state(
+        cls, state: State, runtime: Runtime, functions: Sequence[FeatureFunction]
+    ) -> Self:
+        """The inverse of `to_state`. `functions` are the user's own features, if any."""
+
+    def to_state(self) -> State:
+        """All that shapes the model's answers."""
+
+    @property
+    def threshold(self) -> float:
+        """The strength that a word must exceed to be kept."""
+
+    @property
+    def expectation(self) -> Expectation:
+        """How the model did on training photos that it was not shown."""
+
+    @property
+    def batch_size(self) -> int:
+        """The fewest photos that `candidates` should get at once."""
+
+    def prepare(self, photo: Photo) -> Any:
+        """Do what can be done for one photo alone."""
+
+    def candidates(
+        self, prepared: Sequence[Any], *, threads: int, known: SparseRows | None = None
+    ) -> Candidates:
+        """Score prepared photos. `known` holds words that they have already, and may be ignored."""
+
+    def summary(self) -> dict[str, Any]:
+        """JSON values for `kintag info`: the features, and what tuning chose."""

@@ -1,0 +1,166 @@
+"""The tagged photos that a method learns from."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from kintag.arrays import Floats, Progress, as_matrix, thread_count
+from kintag.errors import ImageError, InputError
+from kintag.features.base import Runtime
+from kintag.features.extraction import Extractor
+from kintag.features.pipeline import Steps, check_many, map_photos
+from kintag.features.supplied import Precomputed, are_vectors, is_vector
+from kintag.pixels import Decoding, Photo
+from kintag.roster import Roster, check_ids, digest, ids_from_paths
+from kintag.sparse import SparseRows
+from kintag.vocabulary import Vocabulary, as_words
+
+Result = TypeVar("Result")
+
+OnError: TypeAlias = Callable[[ImageError], None]
+"""Told of each unreadable photo, which is then left out."""
+
+
+def photo_digest(photo: Photo) -> int:
+    """The digest of a photo's pixels, or of the vector that stands for it."""
+    return digest(np.asarray(photo.source, "f4") if is_vector(photo.source) else photo.pixels)
+
+
+@dataclass
+class Tagged:
+    """Images with their keywords and, where they have any, their ids."""
+
+    images: Any
+    keywords: list[list[str]]
+    ids: list[str | None]
+
+    @classmethod
+    def checked(
+        cls, images: Iterable[Any], keywords: Iterable[Iterable[str]], ids: Iterable[str] | None
+    ) -> "Tagged":
+        """Check a caller's arguments against each other."""
+        check_many(images)
+        listed: Any = images if isinstance(images, np.ndarray) else list(images)
+        if isinstance(keywords, str) or not isinstance(keywords, Iterable):
+            raise InputError("keywords must hold a list of words for each image")
+        words = [as_words(row, "each image's keywords") for row in keywords]
+        if len(words) != len(listed):
+            raise InputError(f"there are {len(listed)} images but {len(words)} lists of keywords")
+        if are_vectors(listed):
+            listed = as_matrix(listed, "the vectors")
+        names = ids_from_paths(listed) if ids is None else check_ids(ids, len(listed))
+        return cls(listed, words, list(names))
+
+    def __len__(self) -> int:
+        return len(self.keywords)
+
+    @property
+    def are_vectors(self) -> bool:
+        """Whether `images` is a matrix of precomputed vectors."""
+        return are_vectors(self.images)
+
+    def take(self, rows: Sequence[int]) -> "Tagged":
+        """The given rows, in the given order."""
+        if list(rows) == list(range(len(self))):
+            return self
+        images = self.images[list(rows)] if self.are_vectors else [self.images[at] for at in rows]
+        return Tagged(images, [self.keywords[at] for at in rows], [self.ids[at] for at in rows])
+
+    def for_training(self) -> "Tagged":
+        """Without the untagged, and in an order that does not depend on the one given."""
+        rows = [row for row, words in enumerate(self.keywords) if words]
+        if not rows:
+            raise InputError("no photo has a keyword, so there is nothing to learn from")
+        if not self.are_vectors:  # Sorting them would copy what may be gigabytes.
+            rows.sort(key=lambda row: self.ids[row] or "")
+        return self.take(rows)
+
+
+@dataclass
+class TrainingSet:
+    """Tagged photos, which a method may read as often as it needs.
+
+    The first reading drops the photos that cannot be read, and the words that only they carry.
+    So run it to its end before taking `labels`.
+    """
+
+    photos: Tagged
+    known_words: Vocabulary
+    decoding: Decoding
+    runtime: Runtime
+    progress: Progress
+    on_error: OnError | None = None
+    digests: list[int] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    @property
+    def threads(self) -> int:
+        """The number of threads to use."""
+        return thread_count(self.runtime.threads)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The words known before, and then these photos' own."""
+        return self.known_words.extended(self.photos.keywords)
+
+    @cached_property
+    def labels(self) -> SparseRows:
+        """Photos by words."""
+        return self.vocabulary.labels(self.photos.keywords)
+
+    @property
+    def roster(self) -> Roster:
+        """The id and digest of each photo."""
+        return Roster.of(self.photos.ids, self.digests)
+
+    def read(self, steps: Steps[Result], stage: str) -> Iterator[Result]:
+        """Yield a result for each readable photo, in order, and report progress as `stage`."""
+        first = not self.digests
+
+        def prepare(photo: Photo) -> tuple[Any, int]:
+            return steps.prepare(photo), photo_digest(photo) if first else 0
+
+        def finish(batch: list[tuple[Any, int]], threads: int) -> Iterable[tuple[Result, int]]:
+            prepared, digests = zip(*batch, strict=True)
+            return zip(steps.finish(list(prepared), threads), digests, strict=True)
+
+        outcomes = map_photos(
+            self.photos.images,
+            Steps(prepare, finish, steps.batch_size),
+            decoding=self.decoding,
+            threads=self.threads,
+        )
+        readable: dict[int, int] = {}
+        for row, (_, outcome) in enumerate(outcomes):
+            if not isinstance(outcome, ImageError):
+                result, readable[row] = outcome
+                yield result
+            elif first and self.on_error:
+                self.on_error(outcome)
+            else:
+                raise outcome
+            self.progress(stage, row + 1, len(self))
+        if not readable:
+            raise InputError("none of the tagged photos could be read")
+        if first:
+            self.photos, self.digests = self.photos.take(list(readable)), list(readable.values())
+
+    def describe(self, extractor: Extractor) -> Floats:
+        """Read the photos into one matrix of features."""
+        if self.photos.are_vectors and extractor.features == (Precomputed(),):
+            vectors: Floats = self.photos.images
+            extractor.check_widths((vectors.shape[1],))
+            self.digests = [digest(vector) for vector in vectors]
+            return vectors
+        most, matrix = len(self), None
+        for row, vector in enumerate(self.read(extractor.steps, "Describing photos")):
+            if matrix is None:
+                matrix = np.empty((most, len(vector)), np.float32)
+            matrix[row] = vector
+        assert matrix is not None
+        return matrix[: len(self)]
