@@ -1,7 +1,16 @@
 //! `kintag._core.scoring`: keyword transfer and the threshold sweep.
 
+mod sweep;
+mod transfer;
+
+use kintag_core::transfer::Transfer;
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("PUBLISHED_TRANSFERS", Transfer::names())?;
+    module.add_function(wrap_pyfunction!(sweep::best_cut, module)?)?;
+    module.add_function(wrap_pyfunction!(sweep::best_cuts, module)?)?;
+    module.add_function(wrap_pyfunction!(sweep::scores_at, module)?)?;
+    module.add_function(wrap_pyfunction!(transfer::published_weights, module)?)?;
+    module.add_function(wrap_pyfunction!(transfer::t_values, module)?)
 }

@@ -1,1 +1,8 @@
-//! Keyword transfer from neighbours.
+//! Keyword transfer: each neighbour gets a weight, and each word the sum of its carriers' weights.
+
+mod published;
+mod sums;
+
+pub use published::Transfer;
+pub(crate) use sums::WordSums;
+pub use sums::{Labels, Neighbours, TValues, t_values};
