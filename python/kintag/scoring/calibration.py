@@ -1,0 +1,78 @@
+"""From a score to the chance that the word is right."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kintag.arrays import Doubles, Integers, State
+from kintag.sparse import SparseRows
+
+# Fewer right words than this give too rough a rate; more bins than that change nothing.
+_LEAST_RIGHT_PER_BIN = 12
+_MOST_BINS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A rising, piecewise linear map from scores to chances: isotonic regression, smoothed.
+
+    Attributes:
+        knots: Scores, ascending.
+        rates: The chance at each knot.
+    """
+
+    knots: Doubles
+    rates: Doubles
+
+    @classmethod
+    def fit(cls, strength: SparseRows, labels: SparseRows) -> Self:
+        """Learn from the scores of held-out photos and their true words."""
+        if not len(strength.data):
+            return cls(np.zeros(1), np.full(1, 0.5))
+        order = np.argsort(strength.data, kind="stable")
+        values, right = strength.data[order].astype(np.float64), strength.found_in(labels)[order]
+        starts = _bin_starts(values, np.flatnonzero(right))
+        sizes = np.diff(starts, append=len(values))
+        # Half a right and half a wrong word in every bin keep a small sample from certainty.
+        rates = _never_falling(np.add.reduceat(right, starts, dtype=float) + 0.5, sizes + 1.0)
+        rates, levels = np.unique(rates, return_index=True)
+        starts = starts[levels]
+        middles = values[(starts + np.append(starts[1:], len(values)) - 1) // 2]
+        # The ends slope too, so that the order of scores survives as the order of chances.
+        knots, first = np.unique([*middles, values[0], values[-1]], return_index=True)
+        return cls(knots, np.array([*rates, rates[0] / 2, (1 + rates[-1]) / 2])[first])
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The inverse of `to_state`."""
+        return cls(state["knots"], state["rates"])
+
+    def to_state(self) -> State:
+        """What a model file stores."""
+        return dict(vars(self))
+
+    def chances(self, strength: SparseRows) -> Doubles:
+        """The chance that each entry is right."""
+        return np.interp(strength.data, self.knots, self.rates)
+
+
+def _bin_starts(values: Doubles, right_places: Integers) -> Integers:
+    """Cut ascending scores into bins that hold about as many right words each, and whole ties."""
+    bins = min(_MOST_BINS, max(2, len(right_places) // _LEAST_RIGHT_PER_BIN))
+    places = right_places[:: max(1, -(-len(right_places) // bins))]
+    # Few of the lowest scores are right, so those are also cut by their number.
+    places = np.concatenate([places, np.arange(bins // 2) * len(values) // (bins // 2)])
+    return np.unique(np.searchsorted(values, values[places]))
+
+
+def _never_falling(hits: Doubles, sizes: Doubles) -> Doubles:
+    """The closest rates that never fall: pool adjacent violators."""
+    pools: list[tuple[float, float, int]] = []
+    for hit, size in zip(hits, sizes, strict=True):
+        width = 1
+        while pools and pools[-1][0] / pools[-1][1] >= hit / size:
+            last_hit, last_size, last_width = pools.pop()
+            hit, size, width = hit + last_hit, size + last_size, width + last_width
+        pools.append((hit, size, width))
+    return np.array([hit / size for hit, size, width in pools for _ in range(width)])

@@ -1,0 +1,82 @@
+"""What scoring held-out photos promises for new ones."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kintag.arrays import Doubles, State
+from kintag.errors import InputError
+from kintag.scoring.candidates import Candidates
+from kintag.scoring.thresholds import objective_at
+from kintag.sparse import SparseRows
+
+_CURVE_POINTS = 500
+
+
+class Promise(NamedTuple):
+    """Keeping the words whose chance is at least `least_chance` gives these micro figures."""
+
+    least_chance: float
+    precision: float
+    recall: float
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """How a scorer did on training photos that it was not shown.
+
+    Attributes:
+        precision: Over all pairs of photo and word, at the scorer's threshold.
+        recall: Likewise.
+        score: The objective at that threshold.
+        curve: Of shape (points, 3): a `Promise` in each row, by falling chance.
+    """
+
+    precision: float
+    recall: float
+    score: float
+    curve: Doubles
+
+    @classmethod
+    def measure(
+        cls, held_out: Candidates, labels: SparseRows, threshold: float, objective: str
+    ) -> Self:
+        """Judge the candidates of held-out photos against their true words."""
+        strength = held_out.strength
+        right, kept = strength.found_in(labels), strength.data > threshold
+        true = max(1, len(labels.indices))
+
+        order = np.argsort(-held_out.chance, kind="stable")
+        falling, hits = -held_out.chance[order], np.cumsum(right[order])
+        places = np.flatnonzero(right[order])
+        places = places[:: max(1, len(places) // _CURVE_POINTS)]
+        last = np.unique(np.searchsorted(falling, falling[places], side="right")) - 1
+        return cls(
+            precision=float(right[kept].sum() / max(1, kept.sum())),
+            recall=float(right[kept].sum() / true),
+            score=float(objective_at(strength, labels, objective, [threshold], threads=1)[0]),
+            curve=np.column_stack([-falling[last], hits[last] / (last + 1), hits[last] / true]),
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The inverse of `to_state`."""
+        return cls(state["precision"], state["recall"], state["score"], state["curve"])
+
+    def to_state(self) -> State:
+        """What a model file stores."""
+        return dict(vars(self))
+
+    def at_precision(self, precision: float) -> Promise:
+        """The cut with the most recall among those that were at least this precise.
+
+        If none was, only words whose own chance is that high are kept, and no recall is promised.
+        """
+        if not isinstance(precision, Real) or not 0 < precision <= 1:
+            raise InputError(f"a precision must be above 0 and at most 1, got {precision!r}")
+        precise = self.curve[self.curve[:, 1] >= precision]
+        if not len(precise):
+            return Promise(float(precision), float(precision), 0.0)
+        return Promise(*map(float, precise[-1]))
