@@ -1,0 +1,42 @@
+"""Runs of stored rows. A store changes by replacing a few of them and sharing the rest."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kintag.arrays import Floats
+from kintag.search.parts import Part
+
+MOST_ROWS = 1 << 16
+"""The longest segment, which bounds the work of adding or removing a row."""
+
+
+class Segment(NamedTuple):
+    """Rows that nobody else may change."""
+
+    vectors: Floats
+
+
+def encoded(vectors: Floats, parts: Sequence[Part], threads: int) -> Segment:
+    """A segment that keeps `vectors` without copying them."""
+    return Segment(vectors)
+
+
+def extended(
+    segments: Sequence[Segment], rows: Floats, parts: Sequence[Part], threads: int
+) -> tuple[Segment, ...]:
+    """`segments` followed by a copy of `rows`.
+
+    New rows absorb the last segments for as long as those are at most twice their length. So
+    segments stay few, and a row is copied a logarithmic number of times however rows arrive.
+    """
+    kept = list(segments)
+    for start in range(0, len(rows), MOST_ROWS):
+        pieces = [rows[start : start + MOST_ROWS]]
+        length = len(pieces[0])
+        while kept and len(kept[-1].vectors) <= min(2 * length, MOST_ROWS - length):
+            pieces.insert(0, kept.pop().vectors)
+            length += len(pieces[0])
+        kept.append(encoded(np.concatenate(pieces), parts, threads))
+    return tuple(kept)

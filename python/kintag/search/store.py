@@ -1,0 +1,144 @@
+"""Stored vectors, and exact search among them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kintag._core import search as core
+from kintag.arrays import Doubles, Floats, Integers, State, as_count, as_matrix, thread_count
+from kintag.errors import InputError
+from kintag.search.parts import Part, as_parts
+from kintag.search.segments import Segment, encoded, extended
+
+
+def as_rows(rows: ArrayLike, count: int) -> Integers:
+    """Return `rows`, of any shape, if each is a whole number from 0 to below `count`."""
+    given = np.asarray(rows)
+    if given.size and given.dtype.kind not in "iu":
+        raise InputError(f"rows must be whole numbers, got {given.dtype}")
+    outside = given[(given < 0) | (given >= count)]
+    if outside.size:
+        raise InputError(f"row {outside[0]} is out of range: there are {count}")
+    return np.require(given, np.int64, ["C", "A"])
+
+
+class VectorStore:
+    """Rows of float32, counted from 0, under a weighted sum of their parts' distances.
+
+    A store never changes, so any number of threads may read it. `added`, `without` and
+    `reweighted` return another, which shares what it can with this one.
+    """
+
+    def __init__(self, parts: Iterable[Part], segments: Iterable[Segment] = ()) -> None:
+        self.parts = as_parts(parts)
+        self._segments = tuple(segments)
+        self._starts = np.cumsum([0, *(len(segment.vectors) for segment in self._segments)])
+
+    @classmethod
+    def build(cls, X: ArrayLike, parts: Iterable[Part], *, threads: int | None = None) -> Self:
+        """Store a copy of `X` (rows, columns)."""
+        return cls(parts).added(X, threads=threads)
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    @property
+    def columns(self) -> int:
+        """The length of a row."""
+        return sum(part.columns for part in self.parts)
+
+    def vectors(self, rows: ArrayLike) -> Floats:
+        """A copy of these rows, of the shape (*rows.shape, columns)."""
+        wanted = as_rows(rows, len(self))
+        homes = np.searchsorted(self._starts, wanted, side="right") - 1
+        vectors = np.empty((*wanted.shape, self.columns), np.float32)
+        for home in np.unique(homes):
+            here = homes == home
+            vectors[here] = self._segments[home].vectors[wanted[here] - self._starts[home]]
+        return vectors
+
+    def search(
+        self, Q: ArrayLike, k: int, *, threads: int | None = None
+    ) -> tuple[Doubles, Integers]:
+        """The distances and rows, each (queries, k), of the nearest rows to `Q` (queries, columns).
+
+        Distances ascend, and ties go by row. `k` is cut to the number of rows.
+        """
+        k = min(as_count(k, "k"), len(self))
+        if k == 0:
+            raise InputError("there are no rows to search: add some first")
+        return core.search(self.parts, self._segments, as_matrix(Q, "Q"), k, thread_count(threads))
+
+    def among(
+        self, rows: ArrayLike, *, part: int | None = None, threads: int | None = None
+    ) -> Floats:
+        """The distances (n, k, k) within each set of `rows` (n, k), to float32 accuracy.
+
+        With `part`, they are that part's alone, unweighted. Each matrix is symmetric with a zero
+        diagonal: under `kl` and `gauss-kl` it holds the mean of the two directions.
+        """
+        parts = self.parts
+        if part is not None:
+            parts = self.reweighted([float(at == part) for at in range(len(parts))]).parts
+        return core.among(parts, self._segments, self._as_sets(rows), thread_count(threads))
+
+    def part_distances(
+        self, Q: ArrayLike, rows: ArrayLike, *, threads: int | None = None
+    ) -> Doubles:
+        """The unweighted distances (n, k, parts) from `Q` (n, columns) to its `rows` (n, k)."""
+        return core.part_distances(
+            self.parts,
+            self._segments,
+            as_matrix(Q, "Q"),
+            self._as_sets(rows),
+            thread_count(threads),
+        )
+
+    def added(self, X: ArrayLike, *, threads: int | None = None) -> Self:
+        """This store followed by a copy of `X` (rows, columns)."""
+        rows = as_matrix(X)
+        core.check(self.parts, rows)
+        segments = extended(self._segments, rows, self.parts, thread_count(threads))
+        return type(self)(self.parts, segments)
+
+    def without(self, rows: ArrayLike, *, threads: int | None = None) -> Self:
+        """This store with no trace of `rows`. Later rows move up to fill the gaps."""
+        gone = np.unique(as_rows(rows, len(self)))
+        by_segment = np.split(gone, np.searchsorted(gone, self._starts[1:-1]))
+        segments = []
+        for segment, start, lost in zip(self._segments, self._starts, by_segment, strict=False):
+            if len(lost) == 0:
+                segments.append(segment)
+            elif len(lost) < len(segment.vectors):
+                kept = np.delete(segment.vectors, lost - start, axis=0)
+                segments.append(encoded(kept, self.parts, thread_count(threads)))
+        return type(self)(self.parts, segments)
+
+    def reweighted(self, weights: Sequence[float]) -> Self:
+        """The same rows with another weight for each part."""
+        if len(weights) != len(self.parts):
+            raise InputError(f"expected {len(self.parts)} weights, got {len(weights)}")
+        pairs = zip(self.parts, weights, strict=True)
+        return type(self)((part._replace(weight=weight) for part, weight in pairs), self._segments)
+
+    def to_state(self) -> State:
+        """Everything that `from_state` needs. The arrays are shared, and must not be changed."""
+        return {
+            "kind": "exact",
+            "parts": [part._asdict() for part in self.parts],
+            "segments": [segment._asdict() for segment in self._segments],
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Open a saved store without copying or reading its arrays, which may be memory maps."""
+        parts = (Part(**part) for part in state["parts"])
+        return cls(parts, (Segment(**segment) for segment in state["segments"]))
+
+    def _as_sets(self, rows: ArrayLike) -> Integers:
+        sets = as_rows(rows, len(self))
+        if sets.ndim != 2 or sets.shape[1] == 0:
+            raise InputError(f"rows must have the shape (n, k) with k >= 1, got {sets.shape}")
+        return sets
