@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descri
 from kintag.features.pipeline import Steps, check_many, map_photos
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Features, Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed
+from kintag.files import PathLike
 from kintag.pixels import Decoding, ImageLike, Photo
 
 ENCODER_NAMES = ("dinov2", "siglip")
@@ -167,7 +167,8 @@ def extract(
     *,
     threads: int | None = None,
     device: str = "auto",
-    cache: Path | bool = False,
+    cache: PathLike | bool = False,
+    scheduler: Any = None,
 ) -> Floats:
     """Compute feature vectors.
 
@@ -177,6 +178,7 @@ def extract(
         threads: The most threads to use; None for every core.
         device: Where encoders run: cpu, cuda, mps or auto.
         cache: A folder in which to keep encoders' vectors, or True for the user's own.
+        scheduler: A Dask client, or a scheduler's address, whose workers do the work.
 
     Returns:
         A float32 matrix of shape (images, columns), with the features side by side.
@@ -185,10 +187,14 @@ def extract(
         ImageError: If an image cannot be read.
     """
     check_many(images)
-    extractor = Extractor.of(expand(as_spaces(features)), Runtime(threads, device, cache))
+    extractor = Extractor.of(expand(as_spaces(features)), Runtime.of(threads, device, cache))
     rows = []
     for _, row in map_photos(
-        images, extractor.steps, decoding=Decoding(), threads=thread_count(threads)
+        images,
+        extractor.steps,
+        decoding=Decoding(),
+        threads=thread_count(threads),
+        scheduler=scheduler,
     ):
         if isinstance(row, ImageError):
             raise row

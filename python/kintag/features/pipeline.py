@@ -8,10 +8,11 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -21,6 +22,9 @@ from kintag.errors import ImageError, InputError
 from kintag.pixels import Decoding, ImageLike, Photo
 
 Result = TypeVar("Result")
+
+# An image as it was given, and what to read in its place or why there is nothing.
+_Taken = tuple[Any, ImageLike | ImageError]
 
 # Long enough to spread the cost of a call, short enough that threads finish together.
 _SECONDS_PER_BATCH = 0.03
@@ -62,12 +66,63 @@ def check_many(images: object) -> None:
 
 
 def map_photos(
-    images: Iterable[ImageLike], steps: Steps[Result], *, decoding: Decoding, threads: int
-) -> Generator[tuple[ImageLike, Result | ImageError], None, None]:
-    """Yield each image with its result, or with the reason that it could not be read."""
+    images: Iterable[ImageLike],
+    steps: Steps[Result],
+    *,
+    decoding: Decoding,
+    threads: int,
+    scheduler: Any = None,
+) -> Iterator[tuple[ImageLike, Result | ImageError]]:
+    """Yield each image with its result, or with the reason that it could not be read.
+
+    With a `scheduler`, the workers of that Dask cluster take the place of the threads.
+    """
     borrowed = isinstance(images, Iterator)
-    photos = (_take(image, decoding, borrowed) for image in images)
-    run = _Run(steps, steps.batch_size)
+    taken = ((image, _own_copy(image, decoding) if borrowed else image) for image in images)
+    if scheduler is None:
+        return _on_threads(taken, steps, decoding, threads)
+    return _on_cluster(taken, steps, decoding, scheduler)
+
+
+def _own_copy(image: ImageLike, decoding: Decoding) -> ImageLike | ImageError:
+    """An iterator may overwrite an array, or close an image, once it is asked for the next."""
+    if isinstance(image, np.ndarray):
+        return image.copy()
+    if isinstance(image, Image.Image):
+        try:
+            return np.array(Photo(image, decoding).picture)
+        except ImageError as error:
+            return error
+    return image
+
+
+def _on_cluster(
+    taken: Iterator[_Taken], steps: Steps[Result], decoding: Decoding, scheduler: Any
+) -> Iterator[tuple[ImageLike, Result | ImageError]]:
+    from kintag.features.cluster import map_batches
+
+    def work(sources: list[Any]) -> list[Result | ImageError]:
+        outcomes = _on_threads(((None, source) for source in sources), steps, decoding, 1)
+        return [outcome for _, outcome in outcomes]
+
+    def for_workers(source: Any) -> Any:
+        """Workers have working folders of their own."""
+        return str(Path(source).absolute()) if isinstance(source, str | os.PathLike) else source
+
+    batches = iter(lambda: list(islice(taken, _MOST_PER_BATCH)), [])
+    sent = ((batch, [for_workers(source) for _, source in batch]) for batch in batches)
+    for batch, outcomes in map_batches(scheduler, work, sent):
+        for (image, _), outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, ImageError) and isinstance(image, str | os.PathLike):
+                yield image, ImageError(str(outcome).replace(for_workers(image), str(image), 1))
+            else:
+                yield image, outcome
+
+
+def _on_threads(
+    photos: Iterator[_Taken], steps: Steps[Result], decoding: Decoding, threads: int
+) -> Iterator[tuple[ImageLike, Result | ImageError]]:
+    run = _Run(steps, decoding, steps.batch_size)
     first = list(islice(photos, 2))
     batches = run.batches(chain(first, photos))
     if threads == 1 or len(first) < 2:
@@ -88,25 +143,10 @@ def map_photos(
         executor.shutdown(wait=False, cancel_futures=True)
 
 
-_Taken = tuple[ImageLike, Photo | ImageError]
-
-
-def _take(image: ImageLike, decoding: Decoding, borrowed: bool) -> _Taken:
-    """An iterator may overwrite an array or close an image once we ask it for the next."""
-    try:
-        if borrowed and isinstance(image, np.ndarray):
-            return image, Photo(image.copy(), decoding)
-        photo = Photo(image, decoding)
-        if borrowed and isinstance(image, Image.Image):
-            return image, Photo(photo.picture.copy(), decoding)
-    except ImageError as error:
-        return image, error
-    return image, photo
-
-
 @dataclass
 class _Run(Generic[Result]):
     steps: Steps[Result]
+    decoding: Decoding
     batch_size: int
     abandoned: threading.Event = field(default_factory=threading.Event)
 
@@ -121,14 +161,14 @@ class _Run(Generic[Result]):
         errors: list[tuple[ImageLike, ImageError | None]] = []
         prepared = []
         while batch and not self.abandoned.is_set():
-            image, photo = batch.popleft()  # Popped, so that its pixels are freed at once.
-            error = photo if isinstance(photo, ImageError) else None
-            if isinstance(photo, Photo):
-                try:
-                    prepared.append(self.steps.prepare(photo))
-                except ImageError as unreadable:
-                    error = unreadable
-            errors.append((image, error))
+            image, source = batch.popleft()  # Popped, so that a copy is freed at once.
+            try:
+                if isinstance(source, ImageError):
+                    raise source
+                prepared.append(self.steps.prepare(Photo(source, self.decoding)))
+                errors.append((image, None))
+            except ImageError as error:
+                errors.append((image, error))
         if self.abandoned.is_set():
             return []
         self._pace(len(errors), time.perf_counter() - started)

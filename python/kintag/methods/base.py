@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol, Self
 
 from kintag.arrays import State
 from kintag.features.base import Runtime
-from kintag.features.spaces import FeatureFunction, Space
+from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Space
 from kintag.methods.training_set import TrainingSet
 from kintag.pixels import Photo
 from kintag.scoring.candidates import Candidates
@@ -30,6 +31,30 @@ class Recipe:
     fusion: str | None = None
     top: int | None = None
     approximate: bool = False
+
+    def to_state(self, method: str) -> State:
+        """What lets a loaded model be fitted again in the same way. `method` is its name."""
+        spaces = self.spaces and [
+            [_shareable(space.feature), space.metric, space.weight] for space in self.spaces
+        ]
+        return vars(self) | {"method": method, "spaces": spaces}
+
+    @classmethod
+    def from_state(cls, state: State, functions: Sequence[FeatureFunction]) -> Self:
+        """The inverse of `to_state`, given the user's functions in their first order."""
+        unused = iter(functions)
+        spaces = state["spaces"] and tuple(
+            Space(name or next(unused), metric, weight) for name, metric, weight in state["spaces"]
+        )
+        return cls(**state | {"spaces": spaces})
+
+
+def _shareable(feature: str | FeatureFunction) -> str | None:
+    """A feature's name, with no code and no path of the machine that it was trained on."""
+    if not isinstance(feature, str):
+        return None
+    folder = Path(feature.removeprefix(HUB_PREFIX)).expanduser()
+    return HUB_PREFIX + folder.name if folder.is_absolute() else feature
 
 
 class Model(Protocol):

@@ -10,9 +10,10 @@ import numpy as np
 from kintag.arrays import Floats, Progress, as_matrix, thread_count
 from kintag.errors import ImageError, InputError
 from kintag.features.base import Runtime
-from kintag.features.extraction import Extractor
+from kintag.features.extraction import Extractor, expand
 from kintag.features.pipeline import Steps, check_many, map_photos
-from kintag.features.supplied import Precomputed, are_vectors, is_vector
+from kintag.features.spaces import Space, as_spaces
+from kintag.features.supplied import PRECOMPUTED, Precomputed, are_vectors, is_vector
 from kintag.pixels import Decoding, Photo
 from kintag.roster import Roster, check_ids, digest, ids_from_paths
 from kintag.sparse import SparseRows
@@ -93,6 +94,7 @@ class TrainingSet:
     runtime: Runtime
     progress: Progress
     on_error: OnError | None = None
+    scheduler: Any = None
     digests: list[int] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -118,6 +120,11 @@ class TrainingSet:
         """The id and digest of each photo."""
         return Roster.of(self.photos.ids, self.digests)
 
+    def spaces(self, asked: Sequence[Space] | None, metric: str | None) -> tuple[Space, ...]:
+        """The spaces asked for, or the default for these photos, spelled out."""
+        default = PRECOMPUTED if self.photos.are_vectors else "default"
+        return tuple(expand(as_spaces(asked or default, metric)))
+
     def read(self, steps: Steps[Result], stage: str) -> Iterator[Result]:
         """Yield a result for each readable photo, in order, and report progress as `stage`."""
         first = not self.digests
@@ -134,6 +141,7 @@ class TrainingSet:
             Steps(prepare, finish, steps.batch_size),
             decoding=self.decoding,
             threads=self.threads,
+            scheduler=self.scheduler,
         )
         readable: dict[int, int] = {}
         for row, (_, outcome) in enumerate(outcomes):

@@ -1,0 +1,5 @@
+"""`python -m kintag`."""
+
+from kintag.cli import main
+
+main()

@@ -1,0 +1,346 @@
+"""The annotator: learns keywords from tagged photos, and gives them to others."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from kintag import model_file
+from kintag.annotation import Annotation, Vote
+from kintag.arrays import Progress, no_progress, thread_count
+from kintag.errors import ImageError, NotFittedError
+from kintag.features.base import Runtime
+from kintag.features.pipeline import check_many
+from kintag.features.spaces import Features, as_spaces
+from kintag.files import PathLike
+from kintag.methods import corrections
+from kintag.methods.base import Recipe
+from kintag.methods.trained import Trained
+from kintag.methods.training_set import OnError, Tagged, TrainingSet
+from kintag.pixels import Decoding, ImageLike, Photo
+from kintag.tagging import Choices, Tagger, check_length_rule
+from kintag.vocabulary import Vocabulary, resolve_synonyms
+
+
+class Annotator:
+    """Learns your keywords from photos that you have tagged, and tags the rest.
+
+    An image is a path, the bytes of a file, a PIL image or a uint8 array. Any number of threads
+    may annotate while another adds or removes: each call answers from the state before or after.
+
+    Args:
+        features: A name, a `Space`, a function or a list of them. The default needs no download.
+        method: "auto" (kriging over several spaces), "patsi" (as published), "mfom" (visual
+            terms and fusion) or a scikit-learn estimator.
+        objective: The metric that tuning aims at. "auto" is balanced, or det_error for mfom.
+        threads: The most threads that a call keeps busy; None for every core.
+        metric: For the spaces that name none. By default each has the one that suits it.
+        transfer: The transfer function: t1 to t4, r1 to r4 or kriging.
+        k: The number of neighbours, if it is not to be tuned.
+        fusion: How mfom joins its features: sum, stacked or tree.
+        top: Give every photo this many words, unless a call says otherwise.
+        min_precision: Give only words sure enough for this precision, likewise.
+        synonyms: Keywords to learn as another, such as {"men": "man"}.
+        approximate: Search an approximate index, for very large models of one space.
+        device: Where encoders run: cpu, cuda, mps or auto.
+        cache: A folder in which to keep encoders' vectors, or True for the user's own.
+    """
+
+    def __init__(
+        self,
+        features: Features = "default",
+        method: Any = "auto",
+        objective: str = "auto",
+        threads: int | None = None,
+        *,
+        metric: str | None = None,
+        transfer: str | None = None,
+        k: int | None = None,
+        fusion: str | None = None,
+        top: int | None = None,
+        min_precision: float | None = None,
+        synonyms: Mapping[str, str] | None = None,
+        approximate: bool = False,
+        device: str = "auto",
+        cache: PathLike | bool = False,
+    ) -> None:
+        check_length_rule(top, min_precision)
+        is_default = isinstance(features, str) and features == "default"
+        self._recipe = Recipe(
+            method=method,
+            spaces=None if is_default else as_spaces(features),
+            objective=None if objective == "auto" else objective,
+            metric=metric,
+            transfer=transfer,
+            k=k,
+            fusion=fusion,
+            top=top,
+            approximate=approximate,
+        )
+        self._min_precision = min_precision
+        self._synonyms = resolve_synonyms(synonyms)
+        self._runtime = Runtime.of(threads, device, cache)
+        self._trained: Trained | None = None
+        self._changing = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_changing"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _changing=threading.Lock())
+
+    def __repr__(self) -> str:
+        if self._trained is None:
+            return f"<Annotator {self._recipe.method}, not fitted>"
+        photos, words = len(self._trained.roster), len(self._trained.vocabulary)
+        return f"<Annotator {self._trained.method}: {photos} photos, {words} words>"
+
+    @property
+    def trained(self) -> Trained:
+        """The fitted state as it is now. Its contents are private to kintag."""
+        if self._trained is None:
+            raise NotFittedError("this annotator has learned nothing yet; call fit or load first")
+        return self._trained
+
+    @property
+    def threads(self) -> int:
+        """The most threads that a call keeps busy."""
+        return thread_count(self._runtime.threads)
+
+    @property
+    def words(self) -> list[str]:
+        """Every word that the annotator knows."""
+        return list(self.trained.vocabulary.words)
+
+    @property
+    def ids(self) -> list[str]:
+        """The id of each training photo."""
+        return list(self.trained.roster.ids)
+
+    def fit(
+        self,
+        images: Iterable[ImageLike],
+        keywords: Iterable[Iterable[str]],
+        ids: Iterable[str] | None = None,
+        *,
+        progress: Progress | None = None,
+        on_error: OnError | None = None,
+        scheduler: Any = None,
+    ) -> Self:
+        """Learn from tagged photos, in place of anything learned before.
+
+        Args:
+            images: The photos, or a matrix of precomputed vectors with a row for each.
+            keywords: A list of words for each. Photos with none are passed over.
+            ids: A name for each. By default, its path below the folder that holds them all,
+                or a digest of its pixels.
+            progress: Called with a stage, the steps done and the steps in all.
+            on_error: Called with the `ImageError` of each unreadable photo, which is then left
+                out. By default that error is raised.
+            scheduler: A Dask client, or a scheduler's address, whose workers describe the photos.
+        """
+        photos = Tagged.checked(images, keywords, ids).for_training()
+        vocabulary = Vocabulary(synonyms=self._synonyms)
+        training = TrainingSet(
+            photos,
+            vocabulary,
+            Decoding(),
+            self._runtime,
+            progress or no_progress,
+            on_error,
+            scheduler,
+        )
+        with self._changing:
+            self._trained = Trained.fit(training, self._recipe)
+        return self
+
+    def tagger(self, **options: Any) -> Tagger:
+        """The state as it is now, bound to `annotate`'s options. It is private to kintag."""
+        choices = Choices(**options)
+        if choices.top is None and choices.min_precision is None:
+            choices = replace(choices, top=self._recipe.top, min_precision=self._min_precision)
+        return Tagger(self.trained, choices)
+
+    def annotate(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        top: int | None = None,
+        min_precision: float | None = None,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] = (),
+        synonyms: Mapping[str, str] | None = None,
+        also: Iterable[str] = (),
+        known: Iterable[Iterable[str]] | None = None,
+        scheduler: Any = None,
+    ) -> Iterator[Annotation]:
+        """Annotate any number of photos: lazily, in order and in bounded memory.
+
+        A photo that cannot be read gets an annotation with an `error`.
+
+        Args:
+            images: Any iterable of images.
+            top: Give each photo its best words, this many, in place of the tuned threshold.
+            min_precision: Give only words sure enough that this share of them should be right.
+            allow: Give no words but these.
+            deny: Never give these.
+            synonyms: Words to give as another, such as {"men": "man"}.
+            also: Words without an example, to be judged from their text. It needs SigLIP.
+            known: For each image, the words that it has already. They count as evidence, and
+                are not given again.
+            scheduler: A Dask client, or a scheduler's address, whose workers do the work.
+        """
+        check_many(images)
+        tagger = self.tagger(
+            top=top,
+            min_precision=min_precision,
+            allow=allow,
+            deny=deny,
+            synonyms=synonyms,
+            also=also,
+        )
+        return tagger.annotate(images, known, self.threads, scheduler)
+
+    def predict(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        known: Iterable[Iterable[str]] | None = None,
+        scheduler: Any = None,
+        **options: Any,
+    ) -> list[list[str]]:
+        """The keywords of each photo, best first. The options are those of `annotate`.
+
+        Raises:
+            ImageError: If a photo cannot be read.
+        """
+        check_many(images)
+        keywords = []
+        for _, outcome in self.tagger(**options).outcomes(images, known, self.threads, scheduler):
+            if isinstance(outcome, ImageError):
+                raise outcome
+            keywords.append(outcome[0])
+        return keywords
+
+    def explain(self, image: ImageLike) -> dict[str, list[Vote]]:
+        """The training photos behind each word that the photo's neighbours carry.
+
+        A word's weights sum to its raw t-value. The words come from the highest t-value down,
+        and the votes from the nearest photo outward.
+        """
+        trained = self.trained
+        model = trained.neighbours("explain")
+        vector = model.vectors([model.prepare(Photo(image, trained.decoding))])[0]
+        labels, votes = model.scorer.labels, dict[str, list[Vote]]()
+        for row, distance, weight in zip(
+            *model.scorer.votes(vector, threads=self.threads), strict=True
+        ):
+            vote = Vote(trained.roster.ids[row], float(distance), float(weight))
+            for word in labels.indices[labels.span(row)]:
+                votes.setdefault(trained.vocabulary.words[word], []).append(vote)
+        return dict(sorted(votes.items(), key=lambda item: -sum(vote.weight for vote in item[1])))
+
+    def add(
+        self,
+        images: Iterable[ImageLike],
+        keywords: Iterable[Iterable[str]],
+        ids: Iterable[str] | None = None,
+        *,
+        match_ids: bool = True,
+        progress: Progress | None = None,
+        on_error: OnError | None = None,
+    ) -> Self:
+        """Learn more photos at once, with no retraining. New words work straight away.
+
+        A known photo is retagged, or forgotten if it is given no keywords. It is known by its id
+        if `ids` are given and `match_ids` is true, and otherwise by its pixels. The other
+        arguments are those of `fit`.
+        """
+        photos = Tagged.checked(images, keywords, ids)
+        with self._changing:
+            trained = self.trained
+            if len(photos):
+                lesson = TrainingSet(
+                    photos,
+                    trained.vocabulary,
+                    trained.decoding,
+                    self._runtime,
+                    progress or no_progress,
+                    on_error,
+                )
+                by_id = match_ids and ids is not None
+                self._trained = corrections.with_photos(trained, lesson, match_ids=by_id)
+        return self
+
+    def remove(self, images_or_ids: Iterable[ImageLike | str]) -> Self:
+        """Forget photos, and any word that only they carried. If one is unknown, none goes."""
+        check_many(images_or_ids)
+        with self._changing:
+            self._trained = corrections.without_photos(self.trained, images_or_ids, self.threads)
+        return self
+
+    def info(self) -> dict[str, Any]:
+        """The model's method, size, features and tuned settings, as JSON values."""
+        trained = self.trained
+        commonest = np.argsort(-trained.examples, kind="stable")
+        return {
+            "method": trained.method,
+            "photos": len(trained.roster),
+            "words": len(trained.vocabulary),
+            **trained.model.summary(),
+            "top": self._recipe.top,
+            "min_precision": self._min_precision,
+            "examples": {
+                trained.vocabulary.words[word]: int(trained.examples[word]) for word in commonest
+            },
+        }
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to one file. If that fails, an older model there stays whole."""
+        settings = self._recipe.to_state(self.trained.method)
+        settings["min_precision"] = self._min_precision
+        model_file.write_state(path, self.trained.to_state() | {"settings": settings})
+
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        features: Features | None = None,
+        *,
+        threads: int | None = None,
+        device: str = "auto",
+        cache: PathLike | bool = False,
+    ) -> Self:
+        """Open a saved model. It runs no code from the file, and downloads nothing.
+
+        Args:
+            path: What `save` wrote.
+            features: The functions among the model's features, if any, in their first order.
+            threads: As for the constructor, like `device` and `cache`.
+        """
+        given = () if features is None else as_spaces(features)
+        functions = [space.feature for space in given if callable(space.feature)]
+        annotator = cls(threads=threads, device=device, cache=cache)
+        with model_file.reading(path) as state:
+            annotator._trained = Trained.from_state(state, annotator._runtime, functions)
+            annotator._min_precision = state["settings"].pop("min_precision")
+            annotator._recipe = Recipe.from_state(state["settings"], functions)
+        annotator._synonyms = annotator._trained.vocabulary.synonyms
+        return annotator
+
+    @classmethod
+    @contextmanager
+    def editing(cls, path: PathLike, **options: Any) -> Iterator[Self]:
+        """Load a model, and save it when the block ends. Other editors of the file wait.
+
+        The options are those of `load`.
+        """
+        Path(path).stat()  # A missing model is reported before a lock is made beside it.
+        with model_file.locked(path):
+            annotator = cls.load(path, **options)
+            yield annotator
+            annotator.save(path)

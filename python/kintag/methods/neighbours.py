@@ -1,0 +1,111 @@
+"""Keywords transferred from the nearest tagged photos: PATSI, as published or with kriging."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from kintag.arrays import Floats, State
+from kintag.errors import NotApplicableError, check_choice
+from kintag.features.base import Runtime
+from kintag.features.extraction import Extractor
+from kintag.features.spaces import FeatureFunction
+from kintag.methods.base import Recipe
+from kintag.methods.training_set import TrainingSet
+from kintag.pixels import Photo
+from kintag.scoring.candidates import Candidates
+from kintag.scoring.expectation import Expectation
+from kintag.scoring.neighbours import NeighbourScorer, NeighbourSettings
+from kintag.search import METRICS
+from kintag.sparse import SparseRows
+
+
+def _settings(recipe: Recipe) -> NeighbourSettings:
+    if recipe.fusion is not None:
+        raise NotApplicableError("fusion applies to the method mfom only")
+    beyond_the_paper = recipe.method == "auto"
+    return NeighbourSettings(
+        transfer=recipe.transfer or ("kriging" if beyond_the_paper else "r1"),
+        k="auto" if recipe.k is None else recipe.k,
+        objective=recipe.objective or "balanced",
+        rare_words=beyond_the_paper,
+        learn_weights=beyond_the_paper,
+    )
+
+
+@dataclass(frozen=True)
+class NeighbourModel:
+    """The features of every tagged photo, and how their words are transferred."""
+
+    extractor: Extractor
+    scorer: NeighbourScorer
+
+    @classmethod
+    def fit(cls, training: TrainingSet, recipe: Recipe) -> Self:
+        """Describe the photos, and tune on them by leaving each out in turn."""
+        settings = _settings(recipe)
+        spaces = training.spaces(recipe.spaces, recipe.metric)
+        extractor = Extractor.of(spaces, training.runtime)
+        metrics = [
+            check_choice("metric", space.metric or feature.metric, METRICS)
+            for space, feature in zip(spaces, extractor.features, strict=True)
+        ]
+        vectors = training.describe(extractor)
+        weights = [space.weight for space in spaces]
+        scorer = NeighbourScorer.fit(
+            vectors,
+            list(zip(metrics, extractor.widths or (), weights, strict=True)),
+            training.labels,
+            settings,
+            threads=training.threads,
+            progress=training.progress,
+        )
+        return cls(extractor, scorer)
+
+    @classmethod
+    def from_state(
+        cls, state: State, runtime: Runtime, functions: Sequence[FeatureFunction]
+    ) -> Self:
+        """The inverse of `to_state`."""
+        extractor = Extractor.from_state(state["extractor"], runtime, functions)
+        return cls(extractor, NeighbourScorer.from_state(state["scorer"]))
+
+    def to_state(self) -> State:
+        """All that shapes the model's answers."""
+        return {"extractor": self.extractor.to_state(), "scorer": self.scorer.to_state()}
+
+    @property
+    def threshold(self) -> float:
+        """The strength that a word must exceed to be kept."""
+        return self.scorer.threshold
+
+    @property
+    def expectation(self) -> Expectation:
+        """How the model did on training photos that were left out."""
+        return self.scorer.expectation
+
+    @property
+    def batch_size(self) -> int:
+        """The fewest photos that `candidates` should get at once."""
+        return self.extractor.batch_size
+
+    def prepare(self, photo: Photo) -> Any:
+        """Do what can be done for one photo alone."""
+        return self.extractor.prepare(photo)
+
+    def vectors(self, prepared: Sequence[Any]) -> Floats:
+        """A row of features for each prepared photo."""
+        return self.extractor.finish(prepared)
+
+    def candidates(
+        self, prepared: Sequence[Any], *, threads: int, known: SparseRows | None = None
+    ) -> Candidates:
+        """Score prepared photos."""
+        return self.scorer.candidates(self.vectors(prepared), threads=threads, known=known)
+
+    def with_scorer(self, scorer: NeighbourScorer) -> Self:
+        """The same features, over other photos."""
+        return replace(self, scorer=scorer)
+
+    def summary(self) -> dict[str, Any]:
+        """The features, and what tuning chose."""
+        return {"features": [each.name for each in self.extractor.features]} | self.scorer.summary()

@@ -1,0 +1,129 @@
+"""From photos to annotations, under one set of the user's choices."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from kintag.annotation import Annotation
+from kintag.arrays import as_count
+from kintag.errors import ImageError, InputError
+from kintag.features.pipeline import Steps, map_photos
+from kintag.methods.trained import Trained
+from kintag.pixels import ImageLike
+from kintag.scoring.selection import Selection
+from kintag.sparse import SparseRows
+from kintag.vocabulary import Vocabulary, as_words, resolve_synonyms
+
+Answer = tuple[list[str], list[float], list[str]]
+"""The keywords, scores and zero-shot words of an `Annotation`."""
+
+_COMPLETED_AT_ONCE = 64
+
+
+def check_length_rule(top: int | None, min_precision: float | None) -> None:
+    """Refuse a number of words, or a precision, that cannot be."""
+    if top is not None:
+        as_count(top, "top")
+    if min_precision is not None and not (
+        isinstance(min_precision, Real) and 0 < min_precision <= 1
+    ):
+        raise InputError(f"min_precision must be above 0 and at most 1, got {min_precision!r}")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of `Annotator.annotate`."""
+
+    top: int | None = None
+    min_precision: float | None = None
+    allow: Iterable[str] | None = None
+    deny: Iterable[str] = ()
+    synonyms: Mapping[str, str] | None = None
+    also: Iterable[str] = ()
+
+
+class Tagger:
+    """A trained model bound to choices. It pickles, so that it can travel to a cluster."""
+
+    def __init__(self, trained: Trained, choices: Choices) -> None:
+        check_length_rule(choices.top, choices.min_precision)
+        self.trained = trained
+        renaming = Vocabulary(synonyms=resolve_synonyms(choices.synonyms))
+        own_words = trained.vocabulary.words
+        self.shown = renaming.extended([own_words]) if renaming.synonyms else trained.vocabulary
+        shown_as = np.arange(len(own_words))
+        if renaming.synonyms:
+            shown_as[:] = [self.shown.number(word) for word in own_words]
+
+        def marked(words: Iterable[str], name: str) -> Any:
+            preferred = map(trained.vocabulary.preferred, as_words(words, name))
+            return np.isin(shown_as, self.shown.labels([list(preferred)]).indices)
+
+        permitted = ~marked(choices.deny, "deny")
+        if choices.allow is not None:
+            permitted &= marked(choices.allow, "allow")
+        least_chance = None
+        if choices.min_precision is not None:
+            least_chance = trained.model.expectation.at_precision(choices.min_precision)[0]
+        commonest = np.argsort(-trained.examples, kind="stable")
+        self.selection = Selection(
+            trained.model.threshold, choices.top, least_chance, permitted, shown_as, commonest
+        )
+
+    def answers(
+        self, prepared: Sequence[Any], threads: int, known: SparseRows | None = None
+    ) -> list[Answer]:
+        """The keywords of prepared photos."""
+        candidates = self.trained.model.candidates(prepared, threads=threads, known=known)
+        spelled = self.shown.words
+        return [
+            ([spelled[word] for word in words], chances, [])
+            for words, chances in self.selection.apply(candidates, known)
+        ]
+
+    def annotate(
+        self,
+        images: Iterable[ImageLike],
+        known: Iterable[Iterable[str]] | None,
+        threads: int,
+        scheduler: Any,
+    ) -> Iterator[Annotation]:
+        """An annotation for each image, in order."""
+        for image, outcome in self.outcomes(images, known, threads, scheduler):
+            if isinstance(outcome, ImageError):
+                yield Annotation(image, error=str(outcome))
+            else:
+                yield Annotation(image, outcome[0], outcome[1], zero_shot=outcome[2])
+
+    def outcomes(
+        self,
+        images: Iterable[ImageLike],
+        known: Iterable[Iterable[str]] | None,
+        threads: int,
+        scheduler: Any,
+    ) -> Iterator[tuple[ImageLike, Answer | ImageError]]:
+        """Each image with its answer, or with the reason that it has none."""
+        model = self.trained.model
+        run = partial(
+            map_photos, decoding=self.trained.decoding, threads=threads, scheduler=scheduler
+        )
+        if known is None:
+            yield from run(images, Steps(model.prepare, self.answers, model.batch_size))
+            return
+        photos = run(images, Steps(model.prepare))
+        known = iter(known)
+        while batch := list(islice(photos, _COMPLETED_AT_ONCE)):
+            words = [as_words(row, "known") for row in islice(known, len(batch))]
+            if len(words) != len(batch):
+                raise InputError("known must hold a list of words for each image")
+            read = [at for at, (_, each) in enumerate(batch) if not isinstance(each, ImageError)]
+            labels = self.trained.vocabulary.labels([words[at] for at in read])
+            answers = self.answers([batch[at][1] for at in read], threads, labels) if read else []
+            found = dict(zip(read, answers, strict=True))
+            for at, (image, prepared) in enumerate(batch):
+                yield image, found.get(at, prepared)
