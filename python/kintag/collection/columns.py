@@ -1,0 +1,79 @@
+"""Which columns of a table hold the files and the keywords."""
+
+from kintag.collection.grid import FILE_HEADINGS, KEYWORD_HEADINGS, Grid, heading_key
+from kintag.collection.photos import is_photo_name
+from kintag.errors import InputError
+
+YES = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x", "✓", "wahr", "vrai"})
+NO = frozenset({"", "0", "0.0", "0,0", "-1", "false", "no", "n", "falsch", "faux"})
+
+FOLDER_HEADINGS = ("folder", "directory")
+# The columns that kintag writes beside the keywords.
+_OWN_HEADINGS = ("scores", "zeroshot", "error", "relativeto")
+
+
+def file_column(grid: Grid, named: str | None) -> int:
+    """The column of file names: by its content first, and then by its heading."""
+    if named:
+        return grid.column(named, "--file-column")
+    width = len(grid.header or grid.rows[0].cells)
+    photos = [c for c in range(width) if _mostly(list(map(is_photo_name, grid.values(c))))]
+    known = [column for column in grid.headed(FILE_HEADINGS) if column in photos or not photos]
+    if known or len(photos) == 1:
+        return (known or photos)[0]
+    raise InputError(
+        f"cannot tell which of the columns {grid.listed()} names the photos; pass --file-column"
+    )
+
+
+def keyword_columns(grid: Grid, file: int, named: tuple[str, ...]) -> tuple[list[int], bool]:
+    """The columns of keywords, and whether each is one word, with a 0 or 1 for every photo."""
+    if named:
+        columns = [grid.column(heading, "--keyword-column") for heading in named]
+        return columns, len(columns) > 1 and all(_holds_flags(grid, c) for c in columns)
+    if not grid.header:
+        return _without_header(grid, file), False
+
+    others = [column for column, heading in enumerate(grid.header) if heading and column != file]
+    flags = [column for column in others if _holds_flags(grid, column)]
+    for group in KEYWORD_HEADINGS:
+        # Numbered headings, as in keyword1 and keyword2, are one list spread over columns.
+        kinds = {column: heading_key(grid.header[column]).rstrip("0123456789") for column in others}
+        known = [column for column in others if kinds[column] in group]
+        if known and not (len(flags) > len(known) and set(known) <= set(flags)):
+            if len({kinds[column] for column in known}) > 1:
+                raise _unclear(grid, known)
+            return known, False
+
+    bookkeeping = grid.headed([*FILE_HEADINGS, *FOLDER_HEADINGS, *_OWN_HEADINGS])
+    texts = [c for c in others if c not in flags and c not in bookkeeping and grid.values(c)]
+    if len(flags) > len(texts):
+        return flags, True
+    if len(texts) == 1 and not flags:
+        return texts, False
+    raise _unclear(grid, others)
+
+
+def _without_header(grid: Grid, file: int) -> list[int]:
+    widths = {len(row.cells) for row in grid.rows if len(row.cells) > 1}
+    # Rows of one length are records with fields, and rows of several lengths are lists of words.
+    if len(widths) == 1 and max(widths) > 2:
+        raise InputError("has no header; add a first row that names the columns file_name,keywords")
+    return [column for column in range(max(widths, default=0)) if column != file]
+
+
+def _holds_flags(grid: Grid, column: int) -> bool:
+    return _mostly([value.lower() in YES or value.lower() in NO for value in grid.values(column)])
+
+
+def _mostly(facts: list[bool]) -> bool:
+    return 2 * sum(facts) >= len(facts) > 0
+
+
+def _unclear(grid: Grid, columns: list[int]) -> InputError:
+    if not columns:
+        return InputError(f"has no column of keywords, only {grid.listed()}")
+    return InputError(
+        f"cannot tell which of the columns {grid.listed(columns)} holds the keywords; "
+        "pass --keyword-column, once for each that does"
+    )

@@ -1,0 +1,46 @@
+"""CSV and TSV files."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from kintag.collection.contents import Findings
+from kintag.collection.grid import ROWS_ABOVE_DATA, Grid
+from kintag.collection.options import Options
+from kintag.collection.table import read_grid
+from kintag.collection.text import read_text
+from kintag.errors import InputError
+
+_DELIMITERS = ",\t;|"
+_SPACE_AFTER_QUOTE = re.compile(r'" +(?=[,;\t\r\n]|\Z)')
+
+
+def read(path: Path, options: Options) -> Findings:
+    """Read a table with whichever delimiter makes the most sense of its first rows."""
+    text = _SPACE_AFTER_QUOTE.sub('"', read_text(path, options.encoding))
+
+    def likelihood(delimiter: str) -> tuple[int, bool, int]:
+        start = []
+        with suppress(InputError):
+            for row in islice(_rows(text, delimiter, strict=False), 2 * ROWS_ABOVE_DATA):
+                start.append(row)
+        return Grid.of(start, options.file_column).likelihood()
+
+    rows = _rows(text, max(_DELIMITERS, key=likelihood), strict=True)
+    return read_grid(Grid.of(rows, options.file_column), path, options)
+
+
+def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line} is not valid CSV ({error}); check its quotes") from error

@@ -1,0 +1,110 @@
+"""Finding the header and the rows in cells that may have titles above and totals below."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from kintag.collection.photos import is_photo_name
+from kintag.errors import InputError
+
+# Best first: a table with both a path and a bare name needs the path.
+FILE_HEADINGS = (
+    *("sourcefile", "filepath", "path", "imagepath", "filename", "file", "image", "imagename"),
+    *("imagefile", "photo", "picture", "img", "imageid", "photoid", "name", "id"),
+)
+# Only if no heading of the first group is there does one of the second count.
+KEYWORD_HEADINGS = (
+    {"keywords", "keyword", "tags", "tag", "labels", "label", "words", "word"},
+    {"subject", "subjects", "class", "classes", "classname", "category", "categories"},
+)
+ROWS_ABOVE_DATA = 100
+"""How far down a table may start."""
+
+
+class Row(NamedTuple):
+    """Trimmed cells, and the line on which they start."""
+
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        """A cell, which is empty if the row ends before it."""
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A header, empty if the table has none, and the rows under it."""
+
+    header: list[str]
+    rows: list[Row]
+
+    @classmethod
+    def of(cls, cells: Iterable[tuple[int, Sequence[str]]], file_column: str | None) -> Self:
+        """Find the table in numbered rows of cells."""
+        rows = [row for line, raw in cells if (row := Row(line, _trimmed(raw))).cells]
+        at = _header_row(rows[:ROWS_ABOVE_DATA], file_column)
+        if at is None:
+            first = next((i for i, row in enumerate(rows) if _names_photo(row)), len(rows))
+            return cls([], rows[first:])
+        header = rows[at].cells
+        # Files that were joined end to end repeat their header.
+        return cls(header, [row for row in rows[at + 1 :] if row.cells != header])
+
+    def likelihood(self) -> tuple[int, bool, int]:
+        """Highest for the right reading of a file, among its sheets or possible delimiters."""
+        known = set(FILE_HEADINGS).union(*KEYWORD_HEADINGS)
+        photos = [row for row in self.rows if _names_photo(row)]
+        return (
+            sum(heading_key(heading) in known for heading in self.header),
+            bool(self.header and photos),
+            sum(len(row.cells) > 1 for row in photos),
+        )
+
+    def values(self, column: int) -> list[str]:
+        """The cells of a column that are not empty."""
+        return [cell for row in self.rows if (cell := row.cell(column))]
+
+    def column(self, heading: str, option: str) -> int:
+        """The column that an option names."""
+        for spell in (str.strip, heading_key):
+            if spell(heading) in (headings := list(map(spell, self.header))):
+                return headings.index(spell(heading))
+        raise InputError(f"{option} {heading!r} is not among the columns {self.listed()}")
+
+    def headed(self, keys: Iterable[str]) -> list[int]:
+        """The columns with one of these heading keys, in the order of the keys."""
+        headings = list(map(heading_key, self.header))
+        return [column for key in keys for column, found in enumerate(headings) if found == key]
+
+    def listed(self, columns: Iterable[int] | None = None) -> str:
+        """Headings, for a message."""
+        headings = self.header if columns is None else [self.header[i] for i in columns]
+        return ", ".join(map(repr, headings[:8])) + (", ..." if len(headings) > 8 else "")
+
+
+def heading_key(heading: str) -> str:
+    """What `file_name`, `File Name` and `FILENAME` share."""
+    return re.sub(r"[\W_]+", "", heading.lower())
+
+
+def _trimmed(raw: Sequence[str]) -> list[str]:
+    cells = [cell.replace("\0", "").strip() for cell in raw]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _names_photo(row: Row) -> bool:
+    return any(map(is_photo_name, row.cells))
+
+
+def _header_row(rows: list[Row], file_column: str | None) -> int | None:
+    """The nearest row above the first photo that names a file column, or else has two cells."""
+    wanted = {heading_key(file_column)} if file_column else set(FILE_HEADINGS)
+    first_photo = next((i for i, row in enumerate(rows) if _names_photo(row)), None)
+    above = range(len(rows)) if first_photo is None else range(first_photo - 1, -1, -1)
+    named = [i for i in above if wanted & set(map(heading_key, rows[i].cells))]
+    wide = [i for i in above if sum(map(bool, rows[i].cells)) > 1]
+    return next(iter([i for i in named if i in wide] or wide or named), None)

@@ -1,0 +1,19 @@
+"""What a caller can say about a source to settle an ambiguity."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `read_collection`, which describes them."""
+
+    confirmed: bool
+    photo_folder: Path | None
+    file_column: str | None
+    keyword_columns: tuple[str, ...]
+    separator: str | None
+    encoding: str | None
+    sheet: str | None
+    labels: Path | None
+    class_folders: bool

@@ -1,0 +1,107 @@
+"""Choosing the reader for a source."""
+
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from kintag.collection.contents import Collection, Findings, counted, gather
+from kintag.collection.options import Options
+from kintag.errors import InputError, KintagWarning
+from kintag.files import PathLike
+
+# Each module has `read(path, options)`, and is imported only when a source needs it.
+_READERS = {
+    ".csv": "delimited",
+    ".tsv": "delimited",
+    ".tab": "delimited",
+    ".txt": "delimited",
+}
+
+
+def read_collection(
+    source: PathLike,
+    *,
+    confirmed: bool = False,
+    photo_folder: PathLike | None = None,
+    file_column: str | None = None,
+    keyword_column: str | Sequence[str] | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    labels: PathLike | None = None,
+    class_folders: bool = False,
+) -> Collection:
+    """Read tagged photos from a folder, a table or an annotation file.
+
+    The options after `confirmed` are needed only when an error asks for them.
+
+    Args:
+        source: A folder, or a CSV, TSV, xlsx, JSONL, COCO, VOC, ARFF or .npz file.
+        confirmed: Also count the words that kintag itself suggested.
+        photo_folder: Where the photos are, if not where the source says.
+        file_column: The heading of the column that names the photos.
+        keyword_column: The heading of the column of keywords, or of several.
+        separator: What joins the keywords in a cell. Empty if a cell is one keyword.
+        encoding: The text encoding, if not UTF-8, UTF-16 or Windows-1252.
+        sheet: The sheet of a workbook.
+        labels: The XML file that lists an ARFF file's labels.
+        class_folders: Take each photo's folder as its keyword, whatever else it has.
+
+    Raises:
+        InputError: The source cannot be read, is ambiguous, or has none of its photos.
+
+    Warns:
+        KintagWarning: Some photos are missing or unreadable, or folders stood in for keywords.
+    """
+    path = Path(source)
+    columns = [keyword_column] if isinstance(keyword_column, str) else keyword_column or ()
+    options = Options(
+        confirmed=confirmed,
+        photo_folder=None if photo_folder is None else Path(photo_folder),
+        file_column=file_column,
+        keyword_columns=tuple(columns),
+        separator=separator,
+        encoding=encoding,
+        sheet=sheet,
+        labels=None if labels is None else Path(labels),
+        class_folders=class_folders,
+    )
+    try:
+        found = read_source(path, options)
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    if isinstance(found, Collection):
+        return found
+    collection = gather(found, confirmed=confirmed)
+    _tell_of_losses(path, collection)
+    return collection
+
+
+def read_source(path: Path, options: Options) -> Findings | Collection:
+    """What the reader of this kind of source finds."""
+    path.stat()
+    reader = "folder" if path.is_dir() else _READERS.get(path.suffix.lower())
+    if reader is None:
+        raise InputError(f"is not a collection; give a folder or one of {' '.join(_READERS)}")
+    found: Findings | Collection = import_module(f"kintag.collection.{reader}").read(path, options)
+    return found
+
+
+def _tell_of_losses(source: Path, collection: Collection) -> None:
+    missing, unreadable = collection.missing, collection.unreadable
+    if not (collection.images or collection.untagged or unreadable):
+        if not missing:
+            raise InputError(f"{source}: holds no photos")
+        raise InputError(
+            f"{source}: none of its photos exists, such as {missing[0]}; "
+            "say where they are with --photo-folder"
+        )
+    losses = [f"{path}: {cause}" for path, cause in unreadable.items()]
+    if missing:
+        some = ", ".join(map(str, missing[:5])) + (", ..." if len(missing) > 5 else "")
+        losses.append(f"{source} lists {counted(len(missing), 'missing photo')}: {some}")
+    for loss in losses:
+        warnings.warn(loss, KintagWarning, stacklevel=3)

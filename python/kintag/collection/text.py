@@ -1,0 +1,74 @@
+"""Text files as people save them, and the escapes that keep a keyword one piece of text."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from kintag.errors import InputError
+
+# In order of trust. A file of keywords has too little text to tell more encodings apart.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|\0.\0.\0")
+
+_FORMULA = re.compile(r"^(?='*[=+\-@])")
+_ESCAPED_FORMULA = re.compile(r"^'(?='*[=+\-@])")
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_ESCAPED_UNPRINTABLE = re.compile(r"\\u([0-9a-f]{4})")
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, or else in `encoding`."""
+    data = path.read_bytes()
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"cannot be read with --encoding {encoding}: {error}") from error
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"))
+    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if best is None or (best.encoding == "cp1252" and _NOT_WESTERN.search(data)):
+        raise InputError(
+            "is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8 or pass --encoding"
+        )
+    return str(best)
+
+
+def one_line(text: str) -> str:
+    """Spell out control characters, and the bytes of a file name that are not UTF-8."""
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def from_one_line(text: str) -> str:
+    """The inverse of `one_line`."""
+    return _ESCAPED_UNPRINTABLE.sub(lambda found: chr(int(found[1], 16)), text)
+
+
+def as_cell(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    return _FORMULA.sub("'", text, count=1)
+
+
+def from_cell(text: str) -> str:
+    """The inverse of `as_cell`."""
+    return _ESCAPED_FORMULA.sub("", text)
+
+
+def join_words(words: Iterable[str]) -> str:
+    """Make one cell of keywords. Each is guarded, as some spreadsheets split cells at `;`."""
+    return ";".join(as_cell(word).replace("\\", "\\\\").replace(";", "\\;") for word in words)
+
+
+def split_words(cell: str, separator: str | None) -> list[str]:
+    """The keywords in a cell. A line break separates them too, unless `separator` is None."""
+    if separator is None:
+        return [from_cell(cell)] if cell else []
+    mark = re.escape(separator)
+    words = [""]
+    for piece in re.split(rf"(\\\\|\\{mark}|{mark}|\n)", cell):
+        if piece in (separator, "\n"):
+            words.append("")
+        else:
+            words[-1] += piece[1:] if piece in ("\\\\", f"\\{separator}") else piece
+    return [from_cell(word.strip()) for word in words if word.strip()]

@@ -1,0 +1,1 @@
+"""Keywords out: as records, into the photos' own metadata, or as a page to review."""

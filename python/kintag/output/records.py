@@ -1,0 +1,184 @@
+"""Annotations as text, JSONL or CSV. A record is one line, so a killed run can be resumed."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from kintag.annotation import Annotation
+from kintag.collection.contents import is_file
+from kintag.collection.text import as_cell, join_words, one_line
+from kintag.errors import InputError, check_choice
+from kintag.files import PathLike
+
+
+class Finished(NamedTuple):
+    """A record that an earlier run wrote."""
+
+    file_name: str
+    error: str | None
+
+
+class _Format(NamedTuple):
+    header: str
+    opening: bytes
+    """What the first line starts with."""
+    spell: Callable[[str], str]
+    """How a file name is written, as `parse` returns it."""
+    render: Callable[[str, Annotation], str]
+    parse: Callable[[str], Finished]
+
+
+def _render_text(name: str, annotation: Annotation) -> str:
+    if annotation.error is not None:
+        return f"{name}\terror: {one_line(annotation.error)}"
+    words = (
+        f"{word} ({score:.2f}{', zero-shot' if word in annotation.zero_shot else ''})"
+        for word, score in zip(annotation.keywords, annotation.scores, strict=True)
+    )
+    return f"{name}\t{one_line(', '.join(words))}"
+
+
+def _parse_text(line: str) -> Finished:
+    name, rest = line.split("\t")
+    if not rest or re.search(r" \(-?\d+\.\d\d(, zero-shot)?\)$", rest):
+        return Finished(name, None)
+    if not rest.startswith("error: "):
+        raise ValueError(line)
+    return Finished(name, rest.removeprefix("error: "))
+
+
+def _render_json(name: str, annotation: Annotation) -> str:
+    record: dict[str, object] = {"file_name": name}
+    if annotation.error is not None:
+        record["error"] = annotation.error
+    else:
+        record |= {"keywords": annotation.keywords, "scores": list(map(float, annotation.scores))}
+        if annotation.zero_shot:
+            record["zero_shot"] = annotation.zero_shot
+    return one_line(json.dumps(record, ensure_ascii=False))  # Its escapes are JSON's as well.
+
+
+def _parse_json(line: str) -> Finished:
+    record = json.loads(line)
+    return Finished(record["file_name"], None if "scores" in record else record["error"])
+
+
+def _render_csv(name: str, annotation: Annotation) -> str:
+    cells = [
+        join_words(annotation.keywords),
+        ";".join(f"{score:.4f}" for score in annotation.scores),
+        join_words(annotation.zero_shot),
+        as_cell(annotation.error or ""),
+    ]
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow([name, *map(one_line, cells)])
+    return line.getvalue()
+
+
+def _parse_csv(line: str) -> Finished:
+    name, _, _, _, error = next(csv.reader([line]))
+    return Finished(name, error or None)
+
+
+_CSV_HEADER = "file_name,keywords,scores,zero_shot,error\n"
+_FORMATS = {
+    "text": _Format("", b"", one_line, _render_text, _parse_text),
+    "jsonl": _Format("", b'{"file_name": ', str, _render_json, _parse_json),
+    "csv": _Format(
+        _CSV_HEADER,
+        _CSV_HEADER.encode(),
+        lambda name: as_cell(one_line(name)),
+        _render_csv,
+        _parse_csv,
+    ),
+}
+FORMATS = tuple(_FORMATS)
+
+
+def redirected_to(stream: IO[Any]) -> Path | None:
+    """The file that a stream such as stdout writes to, where the system tells."""
+    with suppress(OSError, ValueError):
+        file = Path(f"/proc/self/fd/{stream.fileno()}").readlink()
+        if is_file(file):
+            return file
+    return None
+
+
+class Records:
+    """The lines of one run's output, to be written as UTF-8.
+
+    Args:
+        format: One of `FORMATS`.
+        file: Where the output goes, if that is known. A table's paths start from its own folder,
+            so relative paths in JSONL and CSV are rewritten to do so.
+    """
+
+    def __init__(self, format: str, file: PathLike | None = None) -> None:
+        self._name = check_choice("format", format, FORMATS)
+        self._format = _FORMATS[format]
+        self._file = None if file is None else Path(file)
+        folder = Path.cwd() if file is None or format == "text" else Path(file).parent.resolve()
+        self._folder = None if folder == Path.cwd() else folder
+
+    @property
+    def header(self) -> str:
+        """What goes before the first record. Empty but for CSV."""
+        return self._format.header
+
+    def line(self, annotation: Annotation) -> str:
+        """The record of a photo that was given as a path, with its line end."""
+        return self._format.render(self._file_name(annotation.image), annotation) + "\n"
+
+    def resume(self) -> list[Finished]:
+        """Cut the file back to its whole records, and return them.
+
+        If there are none the file is left empty, and so needs its header again. A file that
+        holds anything but this format's records is refused, and stays as it is.
+        """
+        if self._file is None or not self._file.exists():
+            return []
+        finished, whole = [], 0
+        with self._file.open("rb+") as file:
+            opening = self._format.opening
+            try:
+                if not opening.startswith(file.read(len(opening))):
+                    raise ValueError("another format")
+                file.seek(len(self.header))
+                for line in file:
+                    if line.endswith(b"\n"):
+                        finished.append(self._format.parse(line.decode().rstrip("\r\n")))
+                        whole = file.tell()
+                    elif not (finished or opening or b"\t" in line):
+                        raise ValueError("text that may be anything")
+            except (ValueError, LookupError, TypeError, csv.Error) as error:
+                raise InputError(
+                    f"{self._file} is not kintag's {self._name} output, so it cannot be resumed; "
+                    "check --format, or choose another file"
+                ) from error
+            file.truncate(whole)
+        return finished
+
+    def remaining(self, photos: Iterable[Path], finished: Iterable[Finished]) -> Iterator[Path]:
+        """The photos that have no record yet."""
+        done = Counter(record.file_name for record in finished)
+        for photo in photos:
+            name = self._file_name(photo)
+            if done[name]:
+                done[name] -= 1
+            else:
+                yield photo
+
+    def _file_name(self, photo: PathLike) -> str:
+        path = Path(photo)
+        if self._folder and not path.is_absolute():
+            path = Path.cwd() / path
+            with suppress(ValueError):  # No path leads from one Windows drive to another.
+                path = Path(os.path.relpath(path, self._folder))
+        return self._format.spell(path.as_posix())
