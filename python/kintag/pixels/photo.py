@@ -1,6 +1,8 @@
 """One photo, decoded when first needed."""
 
+import hashlib
 import io
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -37,6 +39,18 @@ class Photo:
         small = self.picture.copy()
         small.thumbnail((self.decoding.working_size,) * 2, Image.Resampling.BOX)
         return np.asarray(small)
+
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of the file, or of the picture if there is no file."""
+        source = self.source
+        if isinstance(source, np.ndarray | Image.Image):
+            return hashlib.sha256(b"%dx%d" % self.picture.size + self.picture.tobytes()).hexdigest()
+        try:
+            data = source if isinstance(source, bytes) else Path(source).read_bytes()
+        except OSError as error:
+            raise ImageError(str(error)) from error
+        return hashlib.sha256(data).hexdigest()
 
     def _decode(self) -> Image.Image:
         source = self.source

@@ -1,0 +1,150 @@
+"""A pretrained network as a feature."""
+
+import hashlib
+import json
+import os
+import platform
+import threading
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from kintag.arrays import Bytes, Floats, State
+from kintag.features.base import Runtime
+from kintag.features.cache import FeatureCache, cache_folder
+from kintag.features.encoders.checkpoint import Checkpoint
+from kintag.features.encoders.devices import Placement, check_device, place
+from kintag.features.encoders.extra import import_deep
+from kintag.pixels import Photo
+
+if TYPE_CHECKING:
+    from kintag.features.encoders.network import ImageNetwork
+
+PLACEMENT_ENTRIES = "devices"
+
+# Photos between two writes to the cache on a processor, and in one pass on a GPU.
+_BATCH_SIZES = {"cpu": 8, "cuda": 32, "mps": 32}
+
+
+class _Prepared(NamedTuple):
+    key: bytes
+    vector: Floats | None
+    image: Bytes | None = None
+
+
+def _digest(*settings: object) -> bytes:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).digest()
+
+
+class Encoder:
+    """Turns photos into a network's vectors. The network is loaded for the first that needs it."""
+
+    metric = "cosine"
+
+    def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
+        check_device(runtime.device)
+        self.checkpoint = checkpoint
+        self.runtime = runtime
+        folder = cache_folder() if runtime.cache is True else runtime.cache
+        self._cache = FeatureCache.in_folder(Path(folder)) if folder else None
+        self._lock = threading.RLock()
+        self._placement: Placement | None = None
+        self._network: ImageNetwork | None = None
+
+    @classmethod
+    def named(cls, name: str, runtime: Runtime) -> Self:
+        """Open `dinov2`, `siglip`, `hf:NAME` or `hf:FOLDER`, downloading it if need be."""
+        check_device(runtime.device)
+        return cls(Checkpoint.fetch(name), runtime)
+
+    @classmethod
+    def from_state(cls, state: State, runtime: Runtime) -> Self:
+        """The inverse of `to_state`. What it gives never downloads anything."""
+        return cls(Checkpoint.from_state(state), runtime)
+
+    def to_state(self) -> State:
+        """The network's name and revision, and the preprocessing."""
+        state: State = json.loads(json.dumps(asdict(self.checkpoint)))
+        return {"kind": "encoder", **state}
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Checkpoint, Runtime]]:
+        return type(self), (self.checkpoint, self.runtime)
+
+    @property
+    def name(self) -> str:
+        """What `features=` calls it."""
+        return self.checkpoint.name
+
+    @property
+    def batch_size(self) -> int:
+        """The fewest photos that `finish` should get at once."""
+        return _BATCH_SIZES[self.placement.device]
+
+    @property
+    def placement(self) -> Placement:
+        """The device and precision.
+
+        Finding them out takes torch, which is slow to import. So until the network is needed,
+        what they were in this machine's last run stands in for them.
+        """
+        with self._lock:
+            if self._placement is None:
+                noted = self._cache and self._cache.get(self._machine_key())
+                self._placement = Placement(*json.loads(noted)) if noted else self._place()
+            return self._placement
+
+    def prepare(self, photo: Photo) -> _Prepared:
+        """Look a photo up in the cache, or else decode it and, on a processor, encode it."""
+        if self._cache and (kept := self._cache.get(key := self._key(photo))):
+            return _Prepared(key, np.frombuffer(kept, "<f4"))
+        image = self.checkpoint.preprocessing.resize(photo)
+        network = self._loaded()
+        key = self._key(photo) if self._cache else b""
+        if self.placement.device != "cpu":
+            return _Prepared(key, None, image)
+        # A processor gains little from batches, and single photos let Ctrl-C act at once.
+        return _Prepared(key, network([image])[0])
+
+    def finish(self, prepared: Sequence[_Prepared]) -> Floats:
+        """A row for each prepared photo."""
+        images = [each.image for each in prepared if each.image is not None]
+        size = self.batch_size
+        encoded = (
+            vector
+            for start in range(0, len(images), size)
+            for vector in self._loaded()(images[start : start + size])
+        )
+        rows = [next(encoded) if each.vector is None else each.vector for each in prepared]
+        if self._cache:
+            values = (row.astype("<f4").tobytes() for row in rows)
+            keys = (each.key for each in prepared)
+            self._cache.keep(self.name, dict(zip(keys, values, strict=True)))
+        return np.array(rows, np.float32)
+
+    def _key(self, photo: Photo) -> bytes:
+        network = self.checkpoint.revision, asdict(self.checkpoint.preprocessing)
+        return _digest(photo.digest, asdict(photo.decoding), network, self.placement)
+
+    def _machine_key(self) -> bytes:
+        return _digest(platform.node(), self.runtime.device, os.environ.get("CUDA_VISIBLE_DEVICES"))
+
+    def _place(self) -> Placement:
+        placement = place(self.runtime.device)
+        if self._cache:
+            noted = json.dumps(placement).encode()
+            self._cache.keep(PLACEMENT_ENTRIES, {self._machine_key(): noted})
+        return placement
+
+    def _loaded(self) -> "ImageNetwork":
+        with self._lock:
+            if self._network is None:
+                folder = self.checkpoint.folder()
+                self._placement = self._place()
+                import_deep("transformers")
+                from kintag.features.encoders.network import ImageNetwork
+
+                self._network = ImageNetwork(folder, self.checkpoint.preprocessing, self._placement)
+            return self._network

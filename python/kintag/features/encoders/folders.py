@@ -1,0 +1,60 @@
+"""Encoders in the user's own folders.
+
+A model knows such a folder by its name and a digest of its files, never by its path. The path is
+noted in the user's cache folder, so that the model finds it again on the same machine.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from kintag.errors import InputError
+from kintag.features.cache import cache_folder
+from kintag.features.encoders.hub import TOKENIZER_FILE
+from kintag.features.encoders.preprocessing import SETTINGS_FILE
+
+
+def register(folder: Path) -> str:
+    """Note where an encoder is, and return the digest of its files."""
+    if not any(folder.glob("*.safetensors")):
+        raise InputError(f"{folder} holds no .safetensors weights, the only kind that kintag loads")
+    digest = _digest(folder)
+    note = _note(digest)
+    with suppress(OSError):  # Without the note, `find` says how to point to the folder.
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        note.parent.mkdir(mode=0o700, exist_ok=True)
+        note.write_bytes(os.fsencode(folder))
+    return digest
+
+
+def find(name: str, digest: str) -> Path:
+    """The folder whose files have `digest`: where it was last seen, or under KINTAG_ENCODERS."""
+    places = [Path(os.environ.get("KINTAG_ENCODERS", ""), name)]
+    with suppress(OSError):
+        places.append(Path(os.fsdecode(_note(digest).read_bytes())))
+    present = [place for place in places if place.is_dir()]
+    for place in present:
+        if _digest(place) == digest:
+            return place
+    if present:
+        raise InputError(
+            f"the encoder in {present[0]} is not the revision that the model was trained with; "
+            "restore that one, or train again"
+        )
+    raise InputError(
+        f"the model needs the encoder folder {name}; set KINTAG_ENCODERS to the folder above it"
+    )
+
+
+def _note(digest: str) -> Path:
+    return cache_folder() / "encoder-folders" / digest
+
+
+def _digest(folder: Path) -> str:
+    settings = (folder / name for name in ("config.json", SETTINGS_FILE, TOKENIZER_FILE))
+    whole = hashlib.sha256()
+    for path in filter(Path.is_file, [*settings, *sorted(folder.glob("*.safetensors*"))]):
+        with path.open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()

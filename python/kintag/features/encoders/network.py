@@ -1,0 +1,130 @@
+"""Loading and running networks. This is the only module that imports torch outright."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from transformers.utils import logging
+
+from kintag.arrays import Bytes, Floats
+from kintag.errors import InputError
+from kintag.features.encoders.devices import Placement
+from kintag.features.encoders.preprocessing import Preprocessing
+
+_loading = threading.Lock()
+
+
+class _OneThread:
+    """Keeps torch on the calling thread meanwhile, and then puts its setting back.
+
+    The pipeline runs a photo on each of its threads, which honours the caller's limit and
+    spares the waits between operations that torch's own threads have.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._setting = 1
+
+    def __enter__(self) -> None:
+        with self._lock:
+            setting = torch.get_num_threads()  # This also makes a new thread keep what we set.
+            if self._users == 0:
+                self._setting = setting
+            self._users += 1
+            torch.set_num_threads(1)
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            torch.set_num_threads(self._setting)
+
+
+_one_thread = _OneThread()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    verbosity = logging.get_verbosity()
+    hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)
+
+
+def _load(folder: Path, tower: str, placement: Placement) -> tuple[Any, set[str]]:
+    """A network, or one tower of a pair, and the names of the weights that its files lack."""
+    safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+    try:
+        with _loading, _quietly(), _one_thread, torch.random.fork_rng(devices=[]):
+            config = transformers.AutoConfig.from_pretrained(folder, **safely)
+            model, report = transformers.AutoModel.from_pretrained(
+                folder,
+                config=getattr(config, f"{tower}_config", config),
+                dtype=getattr(torch, placement.precision),
+                attn_implementation=None,  # A configuration could name a kernel to download.
+                use_safetensors=True,
+                output_loading_info=True,
+                **safely,
+            )
+            return model.to(placement.device).eval(), set(report["missing_keys"])
+    except Exception as error:  # Each architecture and file format raises its own.
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"cannot load the encoder in {folder}: {cause}") from error
+
+
+class ImageNetwork:
+    """Gives each image its pooled output or, if the pooling was never trained, its class token."""
+
+    def __init__(self, folder: Path, preprocessing: Preprocessing, placement: Placement) -> None:
+        self._model, missing = _load(folder, "vision", placement)
+        if self._model.main_input_name != "pixel_values":
+            raise InputError(f"the network in {folder} does not take images")
+        # transformers fills in missing weights at random.
+        if lacking := sorted(name for name in missing if not name.startswith("pooler.")):
+            raise InputError(f"the encoder in {folder} lacks weights, such as {lacking[0]}")
+        self._pools = not missing
+        self._scale = preprocessing.scale
+        self._mean, self._deviation = (
+            torch.tensor(values, dtype=torch.float32, device=placement.device).view(3, 1, 1)
+            for values in (preprocessing.mean, preprocessing.deviation)
+        )
+
+    def __call__(self, images: list[Bytes]) -> Floats:
+        """From images of shape (height, width, 3) to a row for each."""
+        with _one_thread, torch.inference_mode():
+            planes = torch.from_numpy(np.stack(images)).to(self._model.device).permute(0, 3, 1, 2)
+            inputs = (planes.float() * self._scale - self._mean) / self._deviation
+            output = self._model(pixel_values=inputs.to(self._model.dtype), return_dict=True)
+            vectors = output.get("pooler_output") if self._pools else None
+            if vectors is None:
+                states = output.last_hidden_state
+                vectors = states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3))
+            return _as_rows(vectors)
+
+
+class TextNetwork:
+    """The text tower of a SigLIP pair."""
+
+    def __init__(self, folder: Path, placement: Placement) -> None:
+        self._model, missing = _load(folder, "text", placement)
+        if missing:
+            raise InputError(f"the encoder in {folder} lacks the weights of its text tower")
+
+    def __call__(self, tokens: list[list[int]]) -> Floats:
+        """From sequences of one length to a row for each."""
+        with _one_thread, torch.inference_mode():
+            output = self._model(input_ids=torch.tensor(tokens, device=self._model.device))
+            return _as_rows(output.pooler_output)
+
+
+def _as_rows(vectors: torch.Tensor) -> Floats:
+    return np.array(vectors.flatten(1).float().cpu().numpy())

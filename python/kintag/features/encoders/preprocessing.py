@@ -1,0 +1,71 @@
+"""How a photo is put to a network."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from kintag.arrays import Bytes, State
+from kintag.errors import InputError
+from kintag.pixels import Photo
+
+SETTINGS_FILE = "preprocessor_config.json"
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """The whole photo is squashed to the network's size, since a crop could cut off a subject.
+
+    A channel's byte then becomes (byte * scale - mean) / deviation.
+    """
+
+    width: int
+    height: int
+    scale: float
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+    resampling: str = "bicubic"
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """The size and scaling that the network in `folder` was published with."""
+        try:
+            settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+            cropped = settings.get("do_center_crop") and settings.get("crop_size")
+            size = cropped or settings["size"]
+            sides = size if isinstance(size, dict) else {"shortest_edge": size}
+            width, height = (
+                int(sides.get(side) or sides["shortest_edge"]) for side in ("width", "height")
+            )
+            rescaled, normalised = (settings.get(f"do_{x}", True) for x in ("rescale", "normalize"))
+            return cls(
+                width,
+                height,
+                float(settings.get("rescale_factor", 1 / 255)) if rescaled else 1.0,
+                _per_channel(settings["image_mean"] if normalised else 0),
+                _per_channel(settings["image_std"] if normalised else 1),
+            )
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"{folder} holds no image encoder: it needs a {SETTINGS_FILE} "
+                "with size, image_mean and image_std"
+            ) from error
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        return cls(**{**state, "mean": tuple(state["mean"]), "deviation": tuple(state["deviation"])})
+
+    def resize(self, photo: Photo) -> Bytes:
+        """The photo in the shape (height, width, 3)."""
+        side = max(self.width, self.height)
+        if side > photo.decoding.working_size:
+            photo = Photo(photo.source, replace(photo.decoding, working_size=side))
+        return np.asarray(photo.picture.resize((self.width, self.height), Image.Resampling.BICUBIC))
+
+
+def _per_channel(values: float | list[float]) -> tuple[float, ...]:
+    return tuple(float(value) for value in np.broadcast_to(values, 3))
