@@ -19,7 +19,7 @@ from kintag.features.spaces import Features, as_spaces
 from kintag.files import PathLike
 from kintag.methods import corrections
 from kintag.methods.base import Recipe
-from kintag.methods.trained import Trained
+from kintag.methods.trained import METHODS, Trained
 from kintag.methods.training_set import OnError, Tagged, TrainingSet
 from kintag.pixels import Decoding, ImageLike, Photo
 from kintag.tagging import Choices, Tagger, check_length_rule
@@ -292,12 +292,22 @@ class Annotator:
             "photos": len(trained.roster),
             "words": len(trained.vocabulary),
             **trained.model.summary(),
+            **self._outlook(),
             "top": self._recipe.top,
             "min_precision": self._min_precision,
             "examples": {
                 trained.vocabulary.words[word]: int(trained.examples[word]) for word in commonest
             },
         }
+
+    def _outlook(self) -> dict[str, float]:
+        """Precision and recall on training photos that were held out."""
+        if self.trained.method not in METHODS:
+            return {}
+        held_out: Any = self.trained.model.expectation
+        if self._min_precision is not None:
+            held_out = held_out.at_precision(self._min_precision)
+        return {"expected_precision": held_out.precision, "expected_recall": held_out.recall}
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file. If that fails, an older model there stays whole."""

@@ -13,6 +13,10 @@ class InputError(KintagError, ValueError):
     """An argument, array or file that cannot be used as it is."""
 
 
+class ChoiceError(InputError):
+    """A name, such as a metric's, that is none of those on offer."""
+
+
 class ImageError(InputError, OSError):
     """A photo that cannot be read."""
 
@@ -40,7 +44,7 @@ class KintagWarning(UserWarning):
 def check_choice(kind: str, name: object, known: Collection[str]) -> str:
     """Return `name` if it is one of `known`, and otherwise list them in an error."""
     if not isinstance(name, str) or name not in known:
-        raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(known)}")
+        raise ChoiceError(f"unknown {kind} {name!r}; choose from {', '.join(known)}")
     return name
 
 

@@ -16,6 +16,7 @@ from kintag.methods.neighbours import NeighbourModel
 from kintag.methods.training_set import OnError, Tagged, photo_digest
 from kintag.pixels import Photo
 from kintag.sparse import SparseRows
+from kintag.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +151,24 @@ def cross_validate(
         trial(photos.take(training.tolist()), photos.take(test.tolist()))
         for training, test in split(len(photos), folds, seed)
     ]
+
+
+def pooled(verdicts: Sequence[Verdict]) -> Verdict:
+    """The verdicts of several folds as one, though each fold numbers its words differently."""
+    vocabulary = Vocabulary().extended(verdict.words for verdict in verdicts)
+
+    def renumbered(matrix: SparseRows, words: Sequence[str]) -> SparseRows:
+        columns = np.array([vocabulary.number(word) for word in words])[matrix.indices]
+        order = np.lexsort((columns, matrix.entry_rows()))
+        entries = columns[order], matrix.data[order]
+        return SparseRows.from_lengths(matrix.lengths(), *entries, len(vocabulary))
+
+    truth, predicted, chances = (
+        SparseRows.stack([renumbered(getattr(each, name), each.words) for each in verdicts])
+        for name in ("truth", "predicted", "chances")
+    )
+    copies = [pair for verdict in verdicts for pair in verdict.copies]
+    return Verdict(vocabulary.words, truth, predicted, chances, copies)
 
 
 def mean_figures(figures: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -44,17 +44,17 @@ def check_ids(ids: Iterable[object], count: int) -> list[str]:
     return names
 
 
-def ids_from_paths(images: Sequence[object]) -> list[str | None]:
-    """Each path relative to the folder that holds them all, and None for what is no path.
+def ids_from_paths(images: Sequence[object]) -> list[str]:
+    """Each path relative to the folder that holds them all, and "" for what is no path.
 
-    Paths so far apart that they would spell out a home folder get None too.
+    Paths so far apart that they would spell out a home folder get "" too.
     """
     paths = {
         row: Path(os.path.abspath(image))  # noqa: PTH100 - resolving would follow links
         for row, image in enumerate(images)
         if isinstance(image, str | os.PathLike)
     }
-    ids: list[str | None] = [None] * len(images)
+    ids = [""] * len(images)
     folders = {path.parent for path in paths.values()}
     if len({folder.anchor for folder in folders}) == 1:
         root = Path(os.path.commonpath(list(folders)))
@@ -75,7 +75,7 @@ class Roster:
     digests: NDArray[np.uint64]
 
     @classmethod
-    def of(cls, ids: Sequence[str | None], digests: Sequence[int]) -> Self:
+    def of(cls, ids: Sequence[str], digests: Sequence[int]) -> Self:
         """A photo without an id is named by its digest."""
         names = (name or f"{mark:016x}" for name, mark in zip(ids, digests, strict=True))
         text = "".join(name + _END_OF_ID for name in names).encode(errors="surrogatepass")

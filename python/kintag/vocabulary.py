@@ -1,5 +1,6 @@
 """The words that a model knows, and their numbers."""
 
+import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -71,6 +72,15 @@ class Vocabulary:
     def number(self, word: str) -> int | None:
         """The column of a word in any spelling, or None if it is unknown."""
         return self._numbers.get(word_key(self.preferred(word)))
+
+    def require(self, word: str) -> int:
+        """The column of a word that must be known."""
+        number = self.number(word)
+        if number is None:
+            close = difflib.get_close_matches(word, self.words)
+            hint = f"did you mean {' or '.join(close)}?" if close else "kintag info lists its words"
+            raise InputError(f"the model does not know the word {word!r}; {hint}")
+        return number
 
     def labels(self, keywords: Sequence[Iterable[str]]) -> SparseRows:
         """Photos by words. Unknown words are left out."""

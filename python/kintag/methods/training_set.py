@@ -32,11 +32,11 @@ def photo_digest(photo: Photo) -> int:
 
 @dataclass
 class Tagged:
-    """Images with their keywords and, where they have any, their ids."""
+    """Images with their keywords and ids. An id is empty where the digest is to serve."""
 
     images: Any
     keywords: list[list[str]]
-    ids: list[str | None]
+    ids: list[str]
 
     @classmethod
     def checked(
@@ -53,7 +53,7 @@ class Tagged:
         if are_vectors(listed):
             listed = as_matrix(listed, "the vectors")
         names = ids_from_paths(listed) if ids is None else check_ids(ids, len(listed))
-        return cls(listed, words, list(names))
+        return cls(listed, words, names)
 
     def __len__(self) -> int:
         return len(self.keywords)
@@ -76,7 +76,7 @@ class Tagged:
         if not rows:
             raise InputError("no photo has a keyword, so there is nothing to learn from")
         if not self.are_vectors:  # Sorting them would copy what may be gigabytes.
-            rows.sort(key=lambda row: self.ids[row] or "")
+            rows.sort(key=self.ids.__getitem__)
         return self.take(rows)
 
 

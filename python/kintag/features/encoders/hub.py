@@ -41,11 +41,7 @@ def download(repository: str, revision: str, *, show_progress: bool) -> Path:
 
     def fetch(name: str) -> Path | None:
         try:
-            return Path(
-                hub.hf_hub_download(
-                    repository, name, revision=revision, tqdm_class=bar
-                )
-            )
+            return Path(hub.hf_hub_download(repository, name, revision=revision, tqdm_class=bar))
         except hub.errors.RemoteEntryNotFoundError:
             return None
 

@@ -51,7 +51,9 @@ _one_thread = _OneThread()
 @contextmanager
 def _quietly() -> Iterator[None]:
     verbosity = logging.get_verbosity()
-    hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+    hook = logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **options | {"disable": True})
+    )
     logging.set_verbosity_error()
     try:
         yield

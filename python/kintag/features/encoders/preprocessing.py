@@ -57,7 +57,9 @@ class Preprocessing:
     @classmethod
     def from_state(cls, state: State) -> Self:
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-        return cls(**{**state, "mean": tuple(state["mean"]), "deviation": tuple(state["deviation"])})
+        return cls(
+            **{**state, "mean": tuple(state["mean"]), "deviation": tuple(state["deviation"])}
+        )
 
     def resize(self, photo: Photo) -> Bytes:
         """The photo in the shape (height, width, 3)."""

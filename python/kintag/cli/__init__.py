@@ -1,0 +1,82 @@
+"""The `kintag` command. Each module here that is named in `COMMANDS` holds one `command`.
+
+Results go to stdout, and all else to stderr. The exit status is 0 if all was done, 1 if the
+command failed or some files could not be read, and 2 for wrong usage.
+"""
+
+import io
+import sys
+import warnings
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+import kintag
+from kintag.cli.console import complain
+from kintag.errors import ChoiceError, KintagError, KintagWarning
+
+COMMANDS = (
+    *("train", "annotate", "explain", "search", "report", "undo"),
+    *("add", "remove", "info", "evaluate", "compare", "cache"),
+)
+
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is run or listed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"kintag.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(kintag.__version__, prog_name="kintag")
+def group() -> None:
+    """Learn your own keywords from the photos that you have tagged, and tag the rest.
+
+    \b
+      kintag train tagged.csv -o my.kintag
+      kintag annotate my.kintag new/
+    """
+
+
+def main() -> NoReturn:
+    """Run the command line. A user's mistake ends it with one line, and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    warnings.simplefilter("always", KintagWarning)
+    warnings.showwarning = _show_warning
+    try:
+        sys.exit(group.main(prog_name="kintag", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "kintag"
+        _fail(f"{' '.join(error.format_message().split())} See {command} --help.", 2)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted", _INTERRUPTED)
+    except ChoiceError as error:
+        _fail(error, 2)
+    except KintagError as error:
+        _fail(error, 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 1)
+    except MemoryError:
+        _fail("out of memory; try fewer photos or shorter features", 1)
+
+
+def _fail(message: object, status: int) -> NoReturn:
+    complain(message)
+    sys.exit(status)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    complain(f"warning: {message}")

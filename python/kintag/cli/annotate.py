@@ -1,0 +1,163 @@
+"""`kintag annotate`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import tee
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+from kintag import collection
+from kintag.annotation import Annotation
+from kintag.annotator import Annotator
+from kintag.cli import options
+from kintag.cli.console import Watch, complain, counted, tell
+from kintag.cli.options import Options
+from kintag.cli.sources import photos_in
+from kintag.errors import InputError
+from kintag.output.records import FORMATS, Finished, Records, redirected_to
+
+_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv"}
+
+
+@click.command()
+@options.model_argument
+@options.photos_argument
+@click.option(
+    "--format", "form", type=click.Choice(FORMATS), help="By default text, or what -o's name says."
+)
+@click.option("-o", "--output", type=options.PATH, help="Write the results to this file.")
+@click.option("--resume", is_flag=True, help="Go on from where an earlier run with -o stopped.")
+@click.option(
+    "--write",
+    type=click.Choice(["xmp", "txt", "embed"]),
+    help="Add the words to sidecars, to caption files or to the photos' own metadata.",
+)
+@click.option("--dry-run", is_flag=True, help="Show what --write would do, and change nothing.")
+@click.option("--only-untagged", is_flag=True, help="Pass over photos that you have tagged.")
+@click.option("--complete", is_flag=True, help="Take each photo's own keywords as evidence.")
+@options.choosing_options
+@options.machine_options
+@options.scheduler_option
+def command(
+    model: Path,
+    paths: tuple[Path, ...],
+    form: str | None,
+    output: Path | None,
+    resume: bool,
+    write: str | None,
+    dry_run: bool,
+    only_untagged: bool,
+    complete: bool,
+    choosing: Options,
+    machine: Options,
+    scheduler: str | None,
+) -> None:
+    """Give keywords to photos.
+
+    A PATH is a photo, or a folder to search to any depth. No file changes without --write.
+    """
+    if resume and not output:
+        raise click.UsageError("--resume needs the -o of the run that stopped.")
+    if dry_run and (output or not write):
+        raise click.UsageError("--dry-run goes with --write, and not with -o.")
+    annotator = Annotator.load(model, **machine)
+    choices = read_choices(choosing, annotator)
+    annotator.tagger(**choices)  # Wrong choices must fail before the output is replaced.
+    form = form or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    records = Records(form, output or redirected_to(sys.stdout))
+
+    with Watch() as watch, ExitStack() as stack:
+        writer = None
+        if write:
+            from kintag.output.writing import KeywordWriter
+
+            writer = stack.enter_context(KeywordWriter(write, dry_run=dry_run))
+        finished = _earlier_records(records, output, resume, watch)
+        out: TextIO = sys.stdout
+        if output:
+            mode = "a" if resume else "w"
+            out = stack.enter_context(output.open(mode, encoding="utf-8", newline=""))  # type: ignore[arg-type]
+        if not finished:
+            out.write(records.header)
+
+        photos = records.remaining(photos_in(paths, watch), finished)
+        known = None
+        if only_untagged or complete:
+            pairs = _with_own_words(photos, watch)
+            pairs, again = tee(pair for pair in pairs if not (only_untagged and pair[1]))
+            photos, known = (photo for photo, _ in pairs), (words for _, words in again)
+        annotations = annotator.annotate(photos, known=known, scheduler=scheduler, **choices)
+
+        changed = 0
+        for done, annotation in enumerate(annotations, start=len(finished) + 1):
+            plan: list[str] = []
+            if annotation.error is not None:
+                watch.fail(annotation.error)
+            elif writer:  # Before the record, which tells --resume that the photo is done.
+                change = writer.write(annotation.image, annotation.keywords)
+                plan, changed = change.lines(), changed + bool(change.words)
+                if change.problems:
+                    watch.fail("; ".join(change.problems))
+            _show(annotation, records, out, plan if dry_run else None, form)
+            if not out.isatty():  # There the results show the progress.
+                watch.progress("Annotating", done, None)
+        if writer:
+            tell(f"{'Would add' if dry_run else 'Added'} keywords to {counted(changed, 'photo')}.")
+
+
+def read_choices(choosing: Options, annotator: Annotator) -> Options:
+    """The arguments for `Annotator.annotate`, with a warning of words that may be mistyped."""
+    vocabulary = annotator.trained.vocabulary
+    words = {
+        name: options.split_words(choosing[name], vocabulary) for name in ("allow", "deny", "also")
+    }
+    others = vocabulary.extended([words["also"], choosing["synonyms"].values()])
+    for word in words["allow"] + words["deny"]:
+        if others.number(word) is None:
+            complain(f"warning: the model does not know the word {word!r}")
+    return choosing | words | {"allow": words["allow"] if choosing["allow"] else None}
+
+
+def _earlier_records(
+    records: Records, output: Path | None, resume: bool, watch: Watch
+) -> list[Finished]:
+    if output is None or not output.is_file():
+        return []
+    try:
+        finished = records.resume()
+    except InputError:
+        if resume:
+            raise
+        raise InputError(
+            f"{output} exists and is not kintag's output in this format; choose another name"
+        ) from None
+    if not resume:
+        return []
+    for record in finished:
+        if record.error is not None:
+            watch.fail(record.error)
+    return finished
+
+
+def _with_own_words(photos: Iterable[Path], watch: Watch) -> Iterator[tuple[Path, list[str]]]:
+    for photo in photos:
+        try:
+            yield photo, collection.existing_keywords(photo)
+        except InputError as error:
+            watch.fail(error)
+
+
+def _show(
+    annotation: Annotation, records: Records, out: TextIO, plan: list[str] | None, form: str
+) -> None:
+    """A plan takes the place of text, and stays out of the formats that programs read."""
+    if plan is not None and form == "text":
+        out.writelines(f"{line}\n" for line in plan)
+    else:
+        out.write(records.line(annotation))
+        for line in plan or ():
+            tell(line)
+    out.flush()

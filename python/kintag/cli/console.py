@@ -1,0 +1,93 @@
+"""What commands show a person: messages, progress bars and tables."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from types import TracebackType
+from typing import Any, Self
+
+import click
+
+from kintag.collection.text import one_line
+
+
+def tell(message: object) -> None:
+    """Write a line to stderr, over any progress bar."""
+    erase = "\r\x1b[K" if sys.stderr.isatty() else ""
+    click.echo(erase + one_line(str(message)), err=True)
+
+
+def complain(message: object) -> None:
+    """Say what went wrong."""
+    tell(f"kintag: {message}")
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 photo`, or `2,000 photos`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def as_cell(value: object) -> str:
+    """A value as a person reads it."""
+    if isinstance(value, float):
+        return f"{value:.3f}" if 1e-3 <= abs(value) < 1e6 or value == 0 else f"{value:.3g}"
+    if isinstance(value, list):
+        return ", ".join(map(as_cell, value))
+    if isinstance(value, dict):
+        return " ".join(f"{name} {as_cell(each)}" for name, each in value.items())
+    return "-" if value is None else one_line(str(value))
+
+
+def print_table(rows: Iterable[Sequence[object]]) -> None:
+    """Print rows to stdout, with their columns lined up."""
+    cells = [[as_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+class Watch:
+    """Follows a long job: shows its progress on a terminal, and lists the files that fail.
+
+    If any did, leaving the block ends the command with the status 1.
+    """
+
+    def __init__(self) -> None:
+        self.failures = 0
+        self._on_terminal = sys.stderr.isatty()
+        self._stage = ""
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.clear()
+        if error is None and self.failures:
+            raise click.ClickException(f"finished, but {counted(self.failures, 'file')} failed")
+
+    def progress(self, stage: str, done: int, total: int | None) -> None:
+        """A `kintag.arrays.Progress`."""
+        if not self._on_terminal:
+            return
+        if stage != self._stage or done < self._bar.n:
+            from tqdm import tqdm
+
+            self.clear()
+            self._stage, self._bar = stage, tqdm(desc=stage, total=total, unit="", leave=False)
+        self._bar.update(done - self._bar.n)
+
+    def clear(self) -> None:
+        """Take the bar off the screen, to make way for results."""
+        if self._stage:
+            self._bar.close()
+            self._stage = ""
+
+    def fail(self, message: object) -> None:
+        """List a file that failed."""
+        self.failures += 1
+        complain(message)

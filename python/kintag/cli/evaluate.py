@@ -1,0 +1,131 @@
+"""`kintag evaluate`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kintag import evaluation, metrics, plots
+from kintag.annotator import Annotator
+from kintag.cli import options
+from kintag.cli.console import Watch, print_table
+from kintag.cli.options import Options
+from kintag.cli.sources import as_tagged, read_source
+from kintag.collection import Collection
+from kintag.errors import ImageError, InputError
+from kintag.evaluation import Verdict
+from kintag.methods.training_set import Tagged
+
+_FOLDS = 4
+
+
+@click.command()
+@options.source_argument
+@click.option("--test", type=options.PATH, help="The tagged photos to test on.")
+@click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    help=f"Cross-validate on SOURCE instead; without --test there are {_FOLDS} folds.",
+)
+@options.seed_option
+@options.json_option
+@click.option("--per-word", is_flag=True, help="Give each word's figures as well.")
+@click.option("--plot", type=options.PATH, help="Draw precision against recall (PNG, SVG or PDF).")
+@options.training_options
+@options.reading_options
+@options.machine_options
+@options.scheduler_option
+def command(
+    source: Path,
+    test: Path | None,
+    folds: int | None,
+    seed: int,
+    as_json: bool,
+    per_word: bool,
+    plot: Path | None,
+    training: Options,
+    reading: Options,
+    machine: Options,
+    scheduler: str | None,
+) -> None:
+    """Measure accuracy on photos held out from training."""
+    if test and folds:
+        raise click.UsageError("Give --test or --folds, not both.")
+    if plot:
+        plots.check_plot_path(plot)
+    annotator = Annotator(**training, **machine)
+    with Watch() as watch:
+        listed: set[str] = set()
+
+        def fail_once(error: ImageError) -> None:
+            if str(error) not in listed:
+                listed.add(str(error))
+                watch.fail(error)
+
+        def trial(taught: Tagged, tested: Tagged) -> Verdict:
+            how: Options = {
+                "progress": watch.progress,
+                "on_error": fail_once,
+                "scheduler": scheduler,
+            }
+            annotator.fit(taught.images, taught.keywords, taught.ids, **how)
+            return evaluation.judge(annotator, tested, **how)
+
+        photos = read_source(source, reading, watch)
+        if test:
+            verdicts = [trial(*_aligned(photos, read_source(test, reading, watch)))]
+        else:
+            verdicts = evaluation.cross_validate(trial, as_tagged(photos), folds or _FOLDS, seed)
+        watch.clear()
+        evaluation.warn_of_copies(verdicts)
+
+        figures = evaluation.mean_figures([verdict.figures() for verdict in verdicts])
+        words = _per_word(evaluation.pooled(verdicts)) if per_word else {}
+        if as_json:
+            click.echo(json.dumps(figures | ({"words": words} if words else {})))
+        else:
+            print_table(figures.items())
+            if words:
+                click.echo()
+                header = ["word", *next(iter(words.values()))]
+                print_table([header, *([word, *row.values()] for word, row in words.items())])
+        if plot:
+            _plot(plot, verdicts, f"{training['method']}, {training['features']}", figures)
+
+
+def _aligned(training: Collection, test: Collection) -> tuple[Tagged, Tagged]:
+    """Where a file of vectors has no names for its words, they match by position."""
+    if (training.vectors is None) != (test.vectors is None):
+        raise InputError("one source holds photos and the other vectors; give two of a kind")
+    numbered = [
+        list(each.words) == [str(column) for column in range(len(each.words))]
+        for each in (training, test)
+    ]
+    tested = as_tagged(test)
+    if test.vectors is not None and any(numbered):
+        if len(test.words) != len(training.words):
+            raise InputError(
+                f"the sources have {len(training.words)} and {len(test.words)} columns of labels, "
+                "and no names to match them by; save `words` in both"
+            )
+        names = dict(zip(test.words, training.words, strict=True))
+        tested = replace(tested, keywords=[[names[word] for word in row] for row in test.keywords])
+    return as_tagged(training), tested
+
+
+def _per_word(verdict: Verdict) -> dict[str, dict[str, Any]]:
+    table = vars(metrics.per_word(verdict.truth, verdict.predicted, verdict.chances))
+    return {
+        verdict.words[word]: {name: column[word].item() for name, column in table.items()}
+        for word in (-table["true"]).argsort(kind="stable")
+    }
+
+
+def _plot(path: Path, verdicts: Sequence[Verdict], name: str, figures: dict[str, Any]) -> None:
+    verdict = evaluation.pooled(verdicts)
+    curve = plots.precision_recall_curve(verdict.truth, verdict.chances)
+    given = figures["micro_precision"], figures["micro_recall"]
+    plots.plot_precision_recall(path, {name: curve}, [given])

@@ -1,0 +1,55 @@
+"""`kintag explain`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from kintag.annotator import Annotator
+from kintag.cli import options
+from kintag.cli.console import as_cell, print_table
+from kintag.cli.options import Options
+
+# A photo that gets no keyword is explained by the words that came nearest.
+_RUNNERS_UP = 3
+
+
+@click.command()
+@options.model_argument
+@click.argument("photo", type=options.PATH)
+@click.option("--word", "words", multiple=True, help="Explain this word, given or not.")
+@click.option("--votes", type=options.COUNT, default=5, help="List this many photos for each word.")
+@options.json_option
+@options.machine_options
+def command(
+    model: Path, photo: Path, words: tuple[str, ...], votes: int, as_json: bool, machine: Options
+) -> None:
+    """Show the tagged photos behind a photo's keywords.
+
+    A word's t-value is the sum of the weights of the neighbours that carry it.
+    """
+    annotator = Annotator.load(model, **machine)
+    explanation = annotator.explain(photo)
+    [annotation] = annotator.annotate([photo])
+    scores = dict(zip(annotation.keywords, annotation.scores, strict=True))
+    vocabulary = annotator.trained.vocabulary
+    asked = [vocabulary.words[vocabulary.require(word)] for word in words]
+    shown = {
+        word: explanation.get(word, [])
+        for word in asked or annotation.keywords or list(explanation)[:_RUNNERS_UP]
+    }
+    if as_json:
+        click.echo(json.dumps({word: [vote._asdict() for vote in shown[word]] for word in shown}))
+        return
+    for word, cast in shown.items():
+        verdict = f"score {scores[word]:.2f}" if word in scores else "not given"
+        total = float(sum(vote.weight for vote in cast))
+        click.echo(f"{as_cell(word)}: {verdict}, t-value {as_cell(total)}")
+        heaviest = sorted(cast, key=lambda vote: -abs(vote.weight))
+        rows = [
+            ["", f"{vote.weight:+.3g}", vote.id, f"at distance {vote.distance:.4g}"]
+            for vote in heaviest[:votes]
+        ]
+        if rest := heaviest[votes:]:
+            rows.append(["", f"{sum(vote.weight for vote in rest):+.3g}", f"{len(rest)} more", ""])
+        print_table(rows)

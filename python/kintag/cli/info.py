@@ -1,0 +1,58 @@
+"""`kintag info`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kintag.annotator import Annotator
+from kintag.cli import options
+from kintag.cli.console import as_cell, counted, print_table
+
+# With fewer examples than this, a word is seldom given rightly.
+ENOUGH_EXAMPLES = 5
+_MOST_WORDS_LISTED = 20
+
+
+def _some(words: list[str]) -> str:
+    more = len(words) - _MOST_WORDS_LISTED
+    return as_cell(words[:_MOST_WORDS_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def print_outlook(info: dict[str, Any]) -> None:
+    """Say how well a model should do, and which words need more examples."""
+    precision, recall = info["expected_precision"], info["expected_recall"]
+    if recall == 0:
+        click.echo("No word was both given and right when training photos were left out in turn.")
+    else:
+        click.echo(
+            f"On photos like these, expect precision {precision:.2f} (words given that are right) "
+            f"and recall {recall:.2f} (right words that are given)."
+        )
+    if "index_recall" in info:
+        click.echo(f"The approximate index has a measured recall of {info['index_recall']:.3f}.")
+    if rare := [word for word, count in info["examples"].items() if count < ENOUGH_EXAMPLES]:
+        click.echo(
+            f"Too few examples (under {ENOUGH_EXAMPLES}) of {counted(len(rare), 'word')}: "
+            f"{_some(rare)}."
+        )
+
+
+@click.command()
+@options.model_argument
+@options.json_option
+@click.option("--ids", is_flag=True, help="List the id of each training photo instead.")
+def command(model: Path, as_json: bool, ids: bool) -> None:
+    """Show a model's words and settings."""
+    annotator = Annotator.load(model)
+    info = annotator.info()
+    if as_json:
+        click.echo(json.dumps({"ids": annotator.ids} if ids else info))
+    elif ids:
+        print_table([name] for name in annotator.ids)
+    else:
+        commonest = _some([f"{word} ({count})" for word, count in info["examples"].items()])
+        shown = info | {"examples": commonest}
+        print_table(item for item in shown.items() if item[1] is not None)
+        print_outlook(info)

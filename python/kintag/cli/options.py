@@ -1,0 +1,138 @@
+"""Options that several commands share. Each group reaches its command as one dictionary."""
+
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kintag.vocabulary import Vocabulary
+
+Command = Callable[..., Any]
+Options = dict[str, Any]
+
+PATH = click.Path(path_type=Path, readable=False)
+COUNT = click.IntRange(min=1)
+
+model_argument = click.argument("model", type=PATH)
+source_argument = click.argument("source", type=PATH)
+photos_argument = click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, help="Shuffles the photos into folds."
+)
+
+
+def _group(name: str, **options: Options) -> Callable[[Command], Command]:
+    """A decorator that adds `options`, and passes their values in the argument `name`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**arguments: Any) -> Any:
+            values = {option: arguments.pop(option) for option in options}
+            return command(**arguments, **{name: values})
+
+        for option, settings in reversed(options.items()):
+            flag = f"--{option.replace('_', '-')}"
+            flags = f"{flag}/--no-{flag[2:]}" if settings.get("default") is True else flag
+            click.option(flags, **settings)(gathered)
+        return gathered
+
+    return decorate
+
+
+def split_words(values: Iterable[str], known: Vocabulary | None = None) -> list[str]:
+    """The words of options such as `--deny a,b`. Semicolons let a word hold a comma."""
+    words = []
+    for value in values:
+        is_one_word = known is not None and known.number(value) is not None
+        words += [value] if is_one_word else value.split(";" if ";" in value else ",")
+    return [word.strip() for word in words if word.strip()]
+
+
+def _read_synonyms(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> Options:
+    pairs = [pair.partition("=") for pair in split_words(values)]
+    if not all(word.strip() and preferred.strip() for word, _, preferred in pairs):
+        raise click.BadParameter("write each as WORD=PREFERRED, such as men=man.")
+    return {word: preferred for word, _, preferred in pairs}
+
+
+machine_options = _group(
+    "machine",
+    threads={"type": COUNT, "help": "Keep at most this many threads busy."},
+    device={
+        "type": click.Choice(["auto", "cpu", "cuda", "mps"]),
+        "default": "auto",
+        "help": "Where encoders run.",
+    },
+    cache={"default": True, "help": "Keep encoders' vectors on disk (the default)."},
+)
+
+reading_options = _group(
+    "reading",
+    confirmed={"is_flag": True, "help": "Learn the words that kintag itself suggested, too."},
+    photo_folder={"type": PATH, "help": "Where the paths in a table start from."},
+    file_column={"metavar": "NAME", "help": "A table's column of file names."},
+    keyword_column={"metavar": "NAME", "multiple": True, "help": "A table's column of keywords."},
+    separator={"metavar": "MARK", "help": "What joins the keywords in one cell."},
+    encoding={"metavar": "NAME", "help": "A table's text encoding."},
+    sheet={"metavar": "NAME", "help": "The sheet of a workbook."},
+    labels={"type": PATH, "help": "The XML file that names an ARFF file's labels."},
+    class_folders={"is_flag": True, "help": "Take each photo's folder as its keyword."},
+)
+
+_LENGTH: dict[str, Options] = {
+    "top": {"type": COUNT, "metavar": "N", "help": "Give each photo its N best words."},
+    "min_precision": {
+        "type": click.FloatRange(0, 1, min_open=True),
+        "metavar": "P",
+        "help": "Give only words sure enough that this share of them should be right.",
+    },
+    "synonyms": {
+        "metavar": "WORD=PREFERRED,...",
+        "multiple": True,
+        "callback": _read_synonyms,
+        "help": "Treat words as others.",
+    },
+}
+
+choosing_options = _group(
+    "choosing",
+    **_LENGTH,
+    allow={"metavar": "WORDS", "multiple": True, "help": "Give no words but these."},
+    deny={"metavar": "WORDS", "multiple": True, "help": "Never give these words."},
+    also={
+        "metavar": "WORDS",
+        "multiple": True,
+        "help": "Try these words too, though they have no example (needs siglip).",
+    },
+)
+
+training_options = _group(
+    "training",
+    features={
+        "metavar": "A,B:METRIC",
+        "default": "default",
+        "help": "Descriptors, dinov2, siglip or hf:NAME; for mfom, rgb-terms and the like.",
+    },
+    method={
+        "type": click.Choice(["auto", "patsi", "mfom"]),
+        "default": "auto",
+        "help": "auto is the most accurate; patsi and mfom follow their papers.",
+    },
+    metric={"metavar": "NAME", "help": "For features that name none: l1, l2, cosine, js, ..."},
+    transfer={"metavar": "NAME", "help": "Neighbours' weights: t1 to t4, r1 to r4 or kriging."},
+    objective={
+        "metavar": "NAME",
+        "default": "auto",
+        "help": "What tuning aims at: balanced, word_f1, micro_f1, det_error, ...",
+    },
+    k={"type": COUNT, "help": "The number of neighbours, if it is not to be tuned."},
+    fusion={"type": click.Choice(["sum", "stacked", "tree"]), "help": "How mfom joins features."},
+    approximate={"is_flag": True, "help": "Search approximately, for a very large model."},
+    **_LENGTH,
+)

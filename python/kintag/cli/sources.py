@@ -1,0 +1,37 @@
+"""The tagged collections and the photos that commands are pointed at."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from kintag.cli.console import Watch, tell
+from kintag.cli.options import Options
+from kintag.collection import Collection, find_photos, read_collection
+from kintag.errors import InputError
+from kintag.methods.training_set import Tagged
+
+
+def read_source(source: Path, reading: Options, watch: Watch) -> Collection:
+    """Read a collection that must have tagged photos, and say what it holds."""
+    collection = read_collection(
+        source, **{name: value for name, value in reading.items() if value}
+    )
+    if not collection.keywords:
+        raise InputError(f"no photo in {source} has a keyword ({collection.summary()})")
+    tell(f"{source}: {collection.summary()}")
+    watch.failures += len(collection.missing) + len(collection.unreadable)
+    return collection
+
+
+def as_tagged(collection: Collection) -> Tagged:
+    """A collection's photos, or the vectors that stand for them."""
+    images = collection.images if collection.vectors is None else collection.vectors
+    return Tagged.checked(images, collection.keywords, collection.ids)
+
+
+def photos_in(paths: Iterable[Path], watch: Watch) -> Iterator[Path]:
+    """The photos at and below `paths`. Finding none at all is an error."""
+    photo = None
+    for photo in find_photos(paths, on_error=lambda folder, why: watch.fail(f"{folder}: {why}")):
+        yield photo
+    if photo is None:
+        raise InputError(f"there are no photos in {', '.join(map(str, paths))}")
