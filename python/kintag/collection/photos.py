@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from kintag.errors import KintagWarning
 from kintag.files import PathLike
-from kintag.pixels.suffixes import PHOTO_SUFFIXES
+from kintag.suffixes import PHOTO_SUFFIXES
 
 OnError: TypeAlias = Callable[[Path, str], None]
 """Told a folder that cannot be listed, and why."""

@@ -13,17 +13,20 @@ class Decoding:
     Attributes:
         working_size: The longer side, in pixels, that larger photos are reduced to.
         decoder: What decodes JPEG files; decoders differ in their rounding.
+        large_jpeg: How a JPEG of eight times the working size is read: a pixel for each block.
         resampling: How a photo is reduced: each new pixel is the mean of the area that it covers.
         background: What shows through transparent pixels.
     """
 
     working_size: int = 256
     decoder: str = "libjpeg-turbo"
+    large_jpeg: str = "block-means"
     resampling: str = "area"
     background: str = "white"
 
     def __post_init__(self) -> None:
         as_count(self.working_size, "working_size")
         check_choice("decoder", self.decoder, ["libjpeg-turbo"])
+        check_choice("reading of large JPEGs", self.large_jpeg, ["block-means"])
         check_choice("resampling", self.resampling, ["area"])
         check_choice("background", self.background, ["white"])
