@@ -1,11 +1,57 @@
-"""Fixtures for real data and optional tools."""
+"""Fixtures: drawn photos, the command line, real data and optional tools."""
 
 import importlib.util
 import os
 import shutil
+import sys
+import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
+
+import kintag
+from kintag.cli import main
+from kintag.drawings import draw_collection
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    """A folder with tagged.csv and photos/, new.csv and new/, new.jpg, and my.kintag."""
+    folder = tmp_path_factory.mktemp("drawn")
+    draw_collection(folder / "tagged.csv", folder / "photos", range(120))
+    draw_collection(folder / "new.csv", folder / "new", range(1000, 1024))
+    shutil.copy(folder / "new" / "1000.jpg", folder / "new.jpg")
+    tagged = kintag.read_collection(folder / "tagged.csv")
+    kintag.Annotator().fit(tagged.images, tagged.keywords, tagged.ids).save(folder / "my.kintag")
+    return folder
+
+
+@pytest.fixture
+def workspace(drawn, tmp_path, monkeypatch):
+    """A private copy of `drawn`, as the working folder."""
+    folder = shutil.copytree(drawn, tmp_path / "workspace")
+    monkeypatch.chdir(folder)
+    return folder
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs the command line in this process."""
+
+    def run_command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["kintag", *map(str, arguments)])
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as ending:
+            main()
+        return Outcome(ending.value.code or 0, *capsys.readouterr())
+
+    return run_command
 
 
 @pytest.fixture(scope="session")

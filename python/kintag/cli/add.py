@@ -6,9 +6,10 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import Watch, counted
+from kintag.cli.console import Watch
 from kintag.cli.options import Options
 from kintag.cli.sources import as_tagged, read_source
+from kintag.collection.contents import counted
 
 
 @click.command()

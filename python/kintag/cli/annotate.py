@@ -13,9 +13,10 @@ from kintag import collection
 from kintag.annotation import Annotation
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import Watch, complain, counted, tell
+from kintag.cli.console import Watch, complain, tell
 from kintag.cli.options import Options
 from kintag.cli.sources import photos_in
+from kintag.collection.contents import counted
 from kintag.errors import InputError
 from kintag.output.records import FORMATS, Finished, Records, redirected_to
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import click
 
+from kintag.collection.contents import counted
 from kintag.collection.text import one_line
 
 
@@ -19,11 +20,6 @@ def tell(message: object) -> None:
 def complain(message: object) -> None:
     """Say what went wrong."""
     tell(f"kintag: {message}")
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 photo`, or `2,000 photos`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def as_cell(value: object) -> str:

@@ -8,7 +8,8 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import as_cell, counted, print_table
+from kintag.cli.console import as_cell, print_table
+from kintag.collection.contents import counted
 
 # With fewer examples than this, a word is seldom given rightly.
 ENOUGH_EXAMPLES = 5

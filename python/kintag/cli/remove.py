@@ -7,9 +7,10 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import Watch, as_cell, counted
+from kintag.cli.console import Watch, as_cell
 from kintag.cli.options import Options
 from kintag.cli.sources import photos_in
+from kintag.collection.contents import counted
 from kintag.errors import ImageError, InputError
 from kintag.methods.corrections import rows_of
 

@@ -7,10 +7,11 @@ import click
 from kintag import model_file
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import Watch, counted
+from kintag.cli.console import Watch
 from kintag.cli.info import print_outlook
 from kintag.cli.options import Options
 from kintag.cli.sources import as_tagged, read_source
+from kintag.collection.contents import counted
 from kintag.collection.text import one_line
 
 

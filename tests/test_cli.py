@@ -1,0 +1,244 @@
+"""The commands, as a person types them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import kintag
+
+FIGURES = {
+    *("word_precision", "word_recall", "word_f1", "words_recalled", "micro_precision"),
+    *("micro_recall", "micro_f1", "image_f1", "mean_average_precision", "det_error", "mean_length"),
+}
+KINTAG = [sys.executable, "-m", "kintag"]
+
+pytestmark = pytest.mark.usefixtures("workspace")
+
+
+def records(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def snapshot():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_train_says_what_to_expect_and_which_words_need_examples(run):
+    with Path("tagged.csv").open("a") as table:
+        table.write("new.jpg,zebra\n")
+    status, out, err = run("train", "tagged.csv", "-o", "my.kintag", "--min-precision", "0.9")
+    assert status == 0
+    assert "121 tagged photos" in err
+    assert "expect precision 0.9" in out
+    assert "of 1 word: zebra" in out
+    info = json.loads(run("info", "my.kintag", "--json").out)
+    assert (info["photos"], info["words"], info["min_precision"]) == (121, 10, 0.9)
+    assert "zebra (1)" in run("info", "my.kintag").out
+    assert "new.jpg" in run("info", "my.kintag", "--ids").out.splitlines()
+
+
+def test_annotate_follows_its_arguments_and_changes_no_file(run):
+    Path("deep/er").mkdir(parents=True)
+    shutil.copy("new.jpg", "deep/er/A.JPG")
+    before = snapshot()
+    names = ["new/1005.jpg", "deep/er/A.JPG", "new/1001.jpg"]
+    status, out, _ = run("annotate", "my.kintag", names[0], "deep", names[2], "--format", "jsonl")
+    assert (status, snapshot()) == (0, before)
+    assert records(out) == [
+        {"file_name": each.image, "keywords": each.keywords, "scores": each.scores}
+        for each in kintag.Annotator.load("my.kintag").annotate(names)
+    ]
+
+
+def test_three_bad_files_among_a_thousand_are_listed_and_the_run_ends(run):
+    Path("many").mkdir()
+    photo = Path("new.jpg").read_bytes()
+    bad = {"0100.jpg": photo[: len(photo) // 2], "0500.jpg": b"", "0900.jpg": b"some text"}
+    for name in (f"{number:04}.jpg" for number in range(1003)):
+        Path("many", name).write_bytes(bad.get(name, photo))
+    status, out, err = run("annotate", "my.kintag", "many", "--format", "jsonl")
+    assert (status, len(records(out))) == (1, 1003)
+    failed = [record["file_name"] for record in records(out) if "error" in record]
+    assert failed == [f"many/{name}" for name in bad]
+    assert all(name in err for name in bad)
+
+
+@pytest.mark.parametrize("command", ["train -o out.kintag", "evaluate --folds 2"])
+def test_training_goes_on_past_a_bad_photo(command, run):
+    Path("photos/0007.jpg").write_text("text")
+    status, out, err = run(*command.split(), "tagged.csv", "--features", "grid")
+    assert (status, err.count("0007.jpg:")) == (1, 1)
+    assert "precision" in out
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.txt"])
+def test_a_killed_run_resumes_to_the_output_of_a_whole_one(name, run):
+    Path("photos/0002.jpg").write_text("text")
+    arguments = ["annotate", "my.kintag", *["photos"] * 8, "-o", name]
+    assert run(*arguments).status == 1
+    whole = Path(name).read_bytes()
+    Path(name).unlink()
+    with subprocess.Popen([*KINTAG, *arguments], stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        process.stderr.readline()
+        process.kill()
+    for leftover in (Path(name).read_bytes(), whole[: len(whole) // 3], whole):
+        Path(name).write_bytes(leftover)
+        assert run(*arguments, "--resume").status == 1
+        assert Path(name).read_bytes() == whole
+
+
+def test_output_is_learned_only_when_confirmed(run):
+    run("annotate", "my.kintag", "new", "-o", "guesses.csv")
+    status, _, err = run("add", "my.kintag", "guesses.csv")
+    assert (status, "--confirmed" in err) == (1, True)
+    assert "Added 24 photos" in run("add", "my.kintag", "guesses.csv", "--confirmed").out
+
+
+def test_own_keywords_pass_a_photo_over_or_complete_it(run):
+    Path("new/1000.txt").write_text("day, sunset, night")
+    arguments = ["annotate", "my.kintag", "new", "--format", "jsonl", "--top", "6"]
+    assert records(run(*arguments, "--only-untagged").out) == records(run(*arguments).out)[1:]
+    completed = records(run(*arguments, "--complete").out)[0]["keywords"]
+    assert sorted(completed) == ["balloon", "fence", "grass", "mountains", "sand", "sea"]
+
+
+def test_a_dry_run_shows_what_writing_then_does(run):
+    before, [words] = snapshot(), kintag.Annotator.load("my.kintag").predict(["new.jpg"])
+    plan = run("annotate", "my.kintag", "new.jpg", "--write", "txt", "--dry-run").out
+    assert all(word in plan for word in words)
+    assert snapshot() == before
+    assert run("annotate", "my.kintag", "new.jpg", "--write", "txt").status == 0
+    assert Path("new.txt").read_text().strip() == ", ".join(words)
+
+
+def test_word_options_are_lists_and_a_typo_is_pointed_out(run):
+    options = ["--allow", "sea,sand", "--allow", "day", "--deny", "day,dya", "--top", "5"]
+    _, out, err = run("annotate", "my.kintag", "new.jpg", "--format", "jsonl", *options)
+    assert sorted(records(out)[0]["keywords"]) == ["sand", "sea"]
+    assert "'dya'" in err
+
+
+def test_evaluate_agrees_with_the_library(run):
+    status, out, _ = run("evaluate", "tagged.csv", "--test", "new.csv", "--json", "--top", "3")
+    figures, test = json.loads(out), kintag.read_collection("new.csv")
+    predicted = kintag.Annotator.load("my.kintag").predict(test.images, top=3)
+    correct = sum(len(set(a) & set(b)) for a, b in zip(predicted, test.keywords, strict=True))
+    assert (status, set(figures), figures["mean_length"]) == (0, FIGURES, 3)
+    assert figures["micro_precision"] == pytest.approx(correct / (3 * 24))
+
+
+def test_evaluate_counts_unknown_words_as_missed_and_warns_of_copies(run):
+    Image.open("photos/0003.jpg").save("copy.jpg", quality=85)
+    Path("test.csv").write_text("file_name,keywords\ncopy.jpg,zebra\nnew.jpg,zebra\n")
+    _, out, err = run("evaluate", "tagged.csv", "--test", "test.csv", "--json", "--per-word")
+    assert json.loads(out)["words"]["zebra"]["true"] == 2
+    assert json.loads(out)["word_recall"] == 0
+    assert "copy.jpg ~ photos/0003.jpg" in err
+
+
+def test_cross_validation_is_seeded_and_can_be_plotted(run, need_module):
+    need_module("matplotlib")
+    arguments = ["evaluate", "tagged.csv", "--features", "grid", "--folds", "3", "--per-word"]
+    assert run(*arguments, "--plot", "curve.png").out == run(*arguments).out
+    assert run(*arguments, "--seed", "1").out != run(*arguments).out
+    assert Image.open("curve.png").size == (720, 540)
+
+
+def test_vector_files_without_words_match_by_position(run):
+    random = np.random.default_rng(0)
+    Y = random.random((300, 12)) < 0.3
+    Y[:, 0] = ~Y.any(axis=1)
+    X = Y + random.normal(0, 0.1, Y.shape)
+    np.savez("train.npz", X=X[:250], Y=Y[:250], words=list("zyxwvutsrqpo"))
+    np.savez("test.npz", X=X[250:], Y=Y[250:])
+    out = run("evaluate", "train.npz", "--test", "test.npz", "--metric", "cosine", "--json").out
+    assert json.loads(out)["word_f1"] > 0.9
+
+
+def test_explain_lists_the_photos_behind_each_keyword(run):
+    annotator = kintag.Annotator.load("my.kintag")
+    [words], votes = annotator.predict(["new.jpg"]), annotator.explain("new.jpg")
+    shown = json.loads(run("explain", "my.kintag", "new.jpg", "--json").out)
+    assert shown == {word: [vote._asdict() for vote in votes[word]] for word in words}
+    heaviest = max(votes[words[0]], key=lambda vote: vote.weight)
+    assert heaviest.id in run("explain", "my.kintag", "new.jpg").out
+
+
+def test_add_and_remove_change_the_file(run):
+    Path("fixes.csv").write_text("file_name,keywords\nnew/1001.jpg,zebra\nphotos/0001.jpg,sea\n")
+    assert "Added 1 photo and retagged 1." in run("add", "my.kintag", "fixes.csv").out
+    assert "zebra" in run("annotate", "my.kintag", "new/1001.jpg").out
+    assert "119 photos left" in run("remove", "my.kintag", "new", "photos/0001.jpg").out
+    assert "zebra" not in run("info", "my.kintag").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("train tagged.csv", 2, "--output"),
+        ("train tagged.csv -o m --metric l3", 2, "choose from l1"),
+        ("train tagged.csv -o m --features sift", 2, "unknown feature"),
+        ("train tagged.csv -o m --synonyms men", 2, "WORD=PREFERRED"),
+        ("train tagged.csv -o m --fusion tree", 1, "mfom only"),
+        ("train tagged.csv -o tagged.csv", 1, "not a kintag model"),
+        ("train tagged.csv -o nowhere/m", 1, "does not exist"),
+        ("train absent.csv -o m", 1, "absent.csv"),
+        ("annotate absent.kintag new", 1, "absent.kintag"),
+        ("annotate new.jpg my.kintag", 1, "not a kintag model"),
+        ("annotate my.kintag new --top 0", 2, "--top"),
+        ("annotate my.kintag new --resume", 2, "-o"),
+        ("annotate my.kintag new -o tagged.csv", 1, "choose another name"),
+        ("annotate my.kintag new -o my.kintag", 1, "choose another name"),
+        ("annotate my.kintag new --also fog", 1, "siglip"),
+        ("evaluate tagged.csv --test new.csv --folds 3", 2, "not both"),
+        ("evaluate new.csv --folds 30", 1, "there are 24"),
+        ("evaluate new.csv --plot new.jpg", 2, "plot format"),
+        ("explain my.kintag new.jpg --word snad", 1, "did you mean sand"),
+        ("remove my.kintag new.jpg", 1, "not in the model"),
+        ("tag", 2, "No such command"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_nothing(arguments, status, cause, run):
+    before = snapshot()
+    outcome = run(*arguments.split())
+    [complaint] = [line for line in outcome.err.splitlines() if line.startswith("kintag:")]
+    assert (outcome.status, outcome.out) == (status, "")
+    assert cause in complaint
+    assert before == {path: data for path, data in snapshot().items() if path.suffix != ".lock"}
+
+
+def test_progress_shows_on_a_terminal_only(run):
+    termios = pytest.importorskip("termios")
+    assert "Describing" not in run("train", "new.csv", "-o", "m").err
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    subprocess.run([*KINTAG, "train", "new.csv", "-o", "m"], stderr=terminal, check=True)
+    assert b"Describing photos" in os.read(screen, 1 << 16)
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(("name", "floor"), [("corel5k", 0.19), ("scenes", 0.70)])
+def test_the_published_method_on_real_photos(name, floor, data, run):
+    sources = [data / name / "train.csv", "--test", data / name / "test.csv"]
+    method = "--method patsi --features grid --metric l1 --objective word_f1 --json"
+    assert json.loads(run("evaluate", *sources, *method.split()).out)["word_f1"] >= floor
+
+
+@pytest.mark.parametrize(
+    ("name", "floors"),
+    [("corel5k", {"word_f1": 0.34, "micro_f1": 0.52}), ("scenes", {"micro_f1": 0.82})],
+)
+def test_the_default_on_real_photos(name, floors, data, run):
+    out = run(
+        "evaluate", data / name / "train.csv", "--test", data / name / "test.csv", "--json"
+    ).out
+    assert all(json.loads(out)[figure] >= floor for figure, floor in floors.items()), out

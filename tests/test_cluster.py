@@ -1,0 +1,69 @@
+"""Work on a real Dask cluster of worker processes, on this machine only."""
+
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import kintag
+
+
+@pytest.fixture(scope="module")
+def client(need_module):
+    distributed = need_module("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_the_commands_give_what_a_local_run_gives(client, workspace, run):
+    Path("new/broken.jpg").write_text("text")
+    on_cluster = ["--scheduler", client.scheduler.address]
+    annotate = ["annotate", "my.kintag", "photos", "new", "--format", "jsonl"]
+    assert run(*annotate, *on_cluster) == run(*annotate)
+    assert run("train", "tagged.csv", "-o", "again.kintag", *on_cluster).status == 0
+    assert Path("again.kintag").read_bytes() == Path("my.kintag").read_bytes()
+
+
+class LoggedFeature:
+    """Notes each process that it is sent to."""
+
+    def __init__(self, log):
+        self.log = log
+
+    def __setstate__(self, state):
+        self.log = state["log"]
+        with self.log.open("a") as file:
+            print(os.getpid(), file=file)
+
+    def __call__(self, images):
+        return [np.asarray(image.resize((2, 2))).ravel() for image in images]
+
+
+def test_the_work_goes_to_each_worker_once(client, workspace):
+    photos, feature = sorted(Path("photos").iterdir()) * 6, LoggedFeature(workspace / "log")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LoggedFeature, "__module__", "__main__")  # Workers cannot import the tests.
+        vectors = kintag.extract(photos, feature, scheduler=client)
+    np.testing.assert_array_equal(vectors, kintag.extract(photos, feature))
+    assert sorted(map(int, feature.log.read_text().split())) == sorted(
+        client.run(os.getpid).values()
+    )
+
+
+def test_a_lost_worker_loses_no_result(client, workspace):
+    annotator, photos = kintag.Annotator.load("my.kintag"), sorted(Path("photos").iterdir())
+    annotations = annotator.annotate(photos * 12, scheduler=client)
+    first = next(annotations)
+    os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+    assert [first, *annotations] == list(annotator.annotate(photos)) * 12

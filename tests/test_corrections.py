@@ -1,0 +1,141 @@
+"""Adding, retagging and removing photos."""
+
+import shutil
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import kintag
+from kintag.drawings import draw
+from kintag.errors import InputError, NotApplicableError
+
+
+@pytest.fixture
+def annotator(workspace):
+    return kintag.Annotator.load("my.kintag")
+
+
+def test_a_new_word_reaches_a_near_copy_at_once(annotator):
+    Image.open("new.jpg").save("copy.jpg", quality=70)
+    annotator.add(["new.jpg"], [["zeppelin"]])
+    assert "zeppelin" in annotator.predict(["copy.jpg"])[0]
+
+
+def test_a_known_photo_is_retagged_in_any_form_and_place(annotator):
+    ids = sorted(annotator.ids)
+    shutil.copy("photos/0003.jpg", "moved.jpg")
+    for word, form in enumerate(["photos/0003.jpg", "moved.jpg", Image.open("moved.jpg")]):
+        annotator.add([form], [[f"word {word}"]])
+        assert sorted(annotator.ids) == ids
+        assert [each for each in annotator.words if each.startswith("word")] == [f"word {word}"]
+
+
+def test_a_retouched_file_replaces_its_old_self(annotator):
+    Image.open("photos/0003.jpg").save("photos/0003.jpg", quality=80)
+    assert len(annotator.add(["photos/0003.jpg"], [["retouched"]]).ids) == 120
+
+
+def test_namesakes_from_two_folders_stay_distinct(annotator):
+    for year, seed in (("2004", 501), ("2006", 502)):
+        Path(year).mkdir()
+        draw(seed)[0].save(f"{year}/IMG_0015.JPG")
+        annotator.add([f"{year}/IMG_0015.JPG"], [[year]])
+    assert len(set(annotator.ids)) == 122
+    annotator.remove(["2006/IMG_0015.JPG"])
+    assert ("2004" in annotator.words, "2006" in annotator.words) == (True, False)
+
+
+def test_given_ids_decide_what_is_known(annotator):
+    annotator.add(["new.jpg", "new.jpg"], [["x"], ["y"]], ids=["first", "second"])
+    annotator.add(["new/1001.jpg"], [["z"]], ids=["first"])
+    assert annotator.ids[120:] == ["second", "first"]
+    assert annotator.words[9:] == ["y", "z"]
+
+
+def test_a_photo_retagged_with_nothing_is_forgotten(annotator):
+    annotator.add(["photos/0003.jpg", "new.jpg"], [[], []])
+    assert len(annotator.ids) == 119
+
+
+def test_removing_undoes_adding_to_the_byte(annotator):
+    annotator.save("before.kintag")
+    annotator.add(["new.jpg"], [["secret", "sea"]], ids=["private/me.jpg"])
+    annotator.remove(["private/me.jpg"]).save("after.kintag")
+    assert Path("after.kintag").read_bytes() == Path("before.kintag").read_bytes()
+
+
+def test_a_removed_photo_leaves_no_trace_in_the_file(annotator):
+    vector = kintag.extract(["photos/0003.jpg"])[0]
+    traces = [vector[:64].tobytes(), vector[:64].astype(np.uint8).tobytes()]
+    assert any(trace in Path("my.kintag").read_bytes() for trace in traces)
+    annotator.remove([Path("photos/0003.jpg")]).save("my.kintag")
+    assert not any(trace in Path("my.kintag").read_bytes() for trace in [*traces, b"0003.jpg"])
+
+
+def test_a_deleted_file_is_removed_by_the_path_that_it_had(annotator, workspace):
+    Path("photos/0003.jpg").unlink()
+    assert "photos/0003.jpg" not in annotator.remove([workspace / "photos/0003.jpg"]).ids
+
+
+@pytest.mark.parametrize("stranger", ["new.jpg", "no such id", "typo/photos/0004.jpg"])
+def test_one_unknown_photo_means_none_is_removed(stranger, annotator):
+    with pytest.raises(InputError, match="not in the model"):
+        annotator.remove(["photos/0003.jpg", stranger])
+    assert len(annotator.ids) == 120
+
+
+def test_the_last_photo_cannot_be_removed(annotator):
+    with pytest.raises(InputError, match="without a photo"):
+        annotator.remove(annotator.ids)
+
+
+def test_mfom_says_what_does_not_apply_to_it(workspace):
+    tagged = kintag.read_collection("new.csv")
+    annotator = kintag.Annotator("rgb-terms", "mfom").fit(tagged.images, tagged.keywords)
+    for operation, arguments in {
+        "add": (["new.jpg"], [["sea"]]),
+        "remove": (["new.jpg"],),
+        "explain": ("new.jpg",),
+    }.items():
+        with pytest.raises(NotApplicableError, match=f"{operation} does not apply to .* mfom"):
+            getattr(annotator, operation)(*arguments)
+
+
+def test_readers_see_the_state_before_or_after_each_add(annotator):
+    photos = sorted(Path("new").iterdir())[:6]
+
+    def answer(annotator):
+        return [(each.keywords, each.scores) for each in annotator.annotate(photos)]
+
+    serial = kintag.Annotator.load("my.kintag")
+    states = [answer(serial)] + [answer(serial.add([photo], [[photo.stem]])) for photo in photos]
+    adding, seen = threading.Event(), []
+
+    def read():
+        while adding.is_set():
+            seen.append(states.index(answer(annotator)))
+
+    adding.set()
+    with ThreadPoolExecutor(4) as pool:
+        readers = [pool.submit(read) for _ in range(4)]
+        for photo in photos:
+            annotator.add([photo], [[photo.stem]])
+            seen.append(states.index(answer(annotator)))
+        adding.clear()
+    assert [reader.exception() for reader in readers] == [None] * 4
+    assert set(seen) >= set(range(1, len(states)))
+
+
+def test_two_commands_that_change_one_model_keep_each_others_work(workspace):
+    for number in range(3):
+        Path(f"{number}.csv").write_text(f"file_name,keywords\nnew/100{number}.jpg,word{number}\n")
+    command = [sys.executable, "-m", "kintag", "add", "my.kintag"]
+    processes = [subprocess.Popen([*command, f"{number}.csv"]) for number in range(3)]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert {"word0", "word1", "word2"} <= set(kintag.Annotator.load("my.kintag").words)

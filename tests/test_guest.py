@@ -1,0 +1,113 @@
+"""kintag inside someone else's program."""
+
+import ast
+import signal
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import kintag
+
+PACKAGE = Path(kintag.__file__).parent
+
+# From left to right in the pipeline. A module may import from its own stage and earlier ones.
+STAGES = [
+    "_core errors arrays sparse files words suffixes annotation vocabulary roster drawings",
+    "collection",
+    "pixels search",
+    "features",
+    "scoring metrics optimize",
+    "methods estimators fusion",
+    "model_file tagging ranking annotator",
+    "evaluation comparison plots output",
+    "cli __main__ __init__",
+]
+
+
+def python(program, **options):
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options)
+
+
+def test_no_import_runs_against_the_pipeline():
+    stage = {name: at for at, names in enumerate(STAGES) for name in names.split()}
+    against = []
+    for file in PACKAGE.rglob("*.py"):
+        own = stage[file.relative_to(PACKAGE).parts[0].removesuffix(".py")]
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("kintag"):
+                names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                against += [(file.name, name) for name in names if stage[name] > own]
+    assert not against
+
+
+@pytest.mark.parametrize("arguments", ["--help", "annotate my.kintag new.jpg"])
+def test_tagging_imports_no_heavy_package(arguments, workspace):
+    command = [sys.executable, "-X", "importtime", "-m", "kintag", *arguments.split()]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "click" in imported
+    assert not imported & {"sklearn", "scipy", "torch", "matplotlib", "lxml", "distributed"}
+
+
+def test_the_library_prints_nothing_and_works_after_fork(workspace):
+    process = python(
+        """
+        import os, kintag
+        photos = kintag.read_collection("tagged.csv")
+        annotator = kintag.Annotator(threads=2).fit(photos.images, photos.keywords)
+        expected = annotator.predict(photos.images)
+        if os.fork() == 0:
+            annotator.fit(photos.images, photos.keywords)
+            os._exit(annotator.predict(photos.images) != expected)
+        os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        """,
+        stderr=subprocess.STDOUT,
+    )
+    assert (process.communicate(timeout=300)[0], process.returncode) == ("", 0)
+
+
+@pytest.mark.parametrize(
+    "endless_work",
+    [
+        "sum(1 for _ in annotator.annotate(itertools.repeat('new.jpg')))",
+        "annotator.fit(['new.jpg'] * 300_000, [['sea']] * 300_000)",
+    ],
+)
+def test_ctrl_c_stops_the_work_and_leaves_the_model_valid(endless_work, workspace):
+    process = python(
+        f"""
+        import itertools, threading, kintag
+        annotator = kintag.Annotator.load("my.kintag", threads=2)
+        expected = annotator.predict(["new.jpg"])
+        try:
+            threading.Timer(0.5, print, ["working"], {{"flush": True}}).start()
+            {endless_work}
+        except KeyboardInterrupt:
+            print(annotator.predict(["new.jpg"]) == expected)
+        """
+    )
+    assert process.stdout.readline() == "working\n"
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=300)[0] == "True\n"
+
+
+def test_a_progress_callback_can_stop_training(workspace):
+    annotator, photos = kintag.Annotator.load("my.kintag"), kintag.read_collection("new.csv")
+    stages = []
+    kintag.Annotator().fit(
+        photos.images, photos.keywords, progress=lambda *at: stages.append(at[0])
+    )
+    assert len(set(stages)) > 1
+    for fatal in set(stages):
+
+        def progress(stage, done, total, fatal=fatal):
+            if stage == fatal:
+                raise TimeoutError(stage)
+
+        with pytest.raises(TimeoutError, match=fatal):
+            annotator.fit(photos.images, photos.keywords, progress=progress)
+        assert len(annotator.ids) == 120

@@ -1,0 +1,106 @@
+"""Model files: what they hold, and what happens when they or their saving go wrong."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import kintag
+from kintag import model_file
+from kintag.errors import InputError, ModelFileError
+from kintag.roster import ids_from_paths
+
+
+def test_a_model_is_a_safetensors_file_without_absolute_paths(workspace):
+    tagged = kintag.read_collection(workspace / "tagged.csv")
+    kintag.Annotator("grid").fit(tagged.images, tagged.keywords).save("grid.kintag")
+    assert len(safetensors.numpy.load_file("grid.kintag")["/photos/digests"]) == 120
+    assert workspace.name.encode() not in Path("grid.kintag").read_bytes()
+    shutil.move("photos", "elsewhere")
+    assert len(kintag.Annotator.load("grid.kintag").remove(["elsewhere/0000.jpg"]).ids) == 119
+
+
+def test_ids_never_spell_out_a_home_folder():
+    home = Path.home()
+    assert ids_from_paths([home / "a/1.jpg", b"", home / "b/1.jpg"]) == ["a/1.jpg", "", "b/1.jpg"]
+    assert ids_from_paths([home / "1.jpg", home.parent / "other/2.jpg"]) == ["", ""]
+
+
+@pytest.mark.parametrize("share", [0.001, 0.01, 0.5, 0.999])
+@pytest.mark.parametrize("mapped_from", [0, model_file.MAPPED_FROM_BYTES])
+def test_a_truncated_file_is_refused(share, mapped_from, workspace, monkeypatch):
+    monkeypatch.setattr(model_file, "MAPPED_FROM_BYTES", mapped_from)
+    content = Path("my.kintag").read_bytes()
+    Path("my.kintag").write_bytes(content[: int(share * len(content))])
+    with pytest.raises(ModelFileError, match="truncated"):
+        kintag.Annotator.load("my.kintag")
+
+
+def test_a_changed_byte_never_gives_other_answers(workspace):
+    content = Path("my.kintag").read_bytes()
+    header = int.from_bytes(content[:8], "little")
+    chance = np.random.default_rng(0)
+    for place in [*chance.integers(header - 8, size=150), *chance.integers(len(content), size=20)]:
+        damaged = bytearray(content)
+        damaged[place] ^= 1
+        Path("damaged.kintag").write_bytes(damaged)
+        try:
+            annotator = kintag.Annotator.load("damaged.kintag")
+        except ModelFileError:
+            continue
+        annotator.save("damaged.kintag")
+        assert Path("damaged.kintag").read_bytes() == content
+
+
+def test_a_newer_format_asks_for_an_upgrade(workspace, monkeypatch):
+    annotator = kintag.Annotator.load("my.kintag")
+    with monkeypatch.context() as future:
+        future.setattr(model_file, "FORMAT_VERSION", model_file.FORMAT_VERSION + 1)
+        annotator.save("my.kintag")
+    with pytest.raises(ModelFileError, match=r"newer.*upgrade"):
+        kintag.Annotator.load("my.kintag")
+
+
+@pytest.mark.parametrize("other", ["new.jpg", "tagged.csv"])
+def test_another_kind_of_file_is_neither_loaded_nor_replaced(other, workspace):
+    content = Path(other).read_bytes()
+    with pytest.raises(ModelFileError, match="not a kintag model"):
+        kintag.Annotator.load(other)
+    with pytest.raises(InputError, match="not a kintag model"):
+        kintag.Annotator.load("my.kintag").save(other)
+    assert Path(other).read_bytes() == content
+
+
+def test_a_full_disk_leaves_the_old_model_whole(workspace):
+    resource = pytest.importorskip("resource")
+    annotator = kintag.Annotator.load("my.kintag").add(["new.jpg"], [["zebra"]])
+    before = {path: path.read_bytes() for path in workspace.iterdir() if path.is_file()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"could not write my\.kintag"):
+            annotator.save("my.kintag")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path: path.read_bytes() for path in workspace.iterdir() if path.is_file()} == before
+
+
+def test_saving_keeps_permissions_and_links(workspace):
+    Path("my.kintag").chmod(0o640)
+    Path("link.kintag").symlink_to("my.kintag")
+    with kintag.Annotator.editing("link.kintag") as annotator:
+        annotator.add(["new.jpg"], [["zebra"]])
+    assert "zebra" in kintag.Annotator.load("my.kintag").words
+    assert Path("my.kintag").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_mapped_model_answers_alike_and_can_be_saved_over(workspace, monkeypatch):
+    expected = list(kintag.Annotator.load("my.kintag").annotate(["new.jpg"]))
+    monkeypatch.setattr(model_file, "MAPPED_FROM_BYTES", 0)
+    mapped = kintag.Annotator.load("my.kintag")
+    with kintag.Annotator.editing("my.kintag") as edited:
+        edited.add(["new.jpg"], [["zebra"]]).remove(["photos/0000.jpg"])
+    assert list(mapped.annotate(["new.jpg"])) == expected
+    assert "zebra" in kintag.Annotator.load("my.kintag").predict(["new.jpg"])[0]
