@@ -3,15 +3,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from kintag.arrays import Doubles, Integers
+from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.sparse import SparseRows
 
 __all__ = [
     "PUBLISHED_TRANSFERS",
     "best_cut",
     "best_cuts",
+    "kriging_slopes",
+    "kriging_weights",
     "published_weights",
     "scores_at",
+    "strongest",
     "t_values",
 ]
 PUBLISHED_TRANSFERS: list[str]
@@ -37,6 +40,22 @@ def scores_at(
     thresholds: Sequence[float],
     threads: int,
 ) -> list[float]: ...
+def strongest(scored: SparseRows, scores: Doubles, count: int) -> Flags: ...
+def kriging_weights(
+    among: Floats,
+    distances: Doubles,
+    rate: float,
+    nugget: float,
+    sizes: Sequence[int],
+    threads: int,
+) -> Doubles: ...
+def kriging_slopes(
+    among: Sequence[Floats],
+    distances: Sequence[Floats],
+    rates: Sequence[float],
+    nugget: float,
+    threads: int,
+) -> Doubles: ...
 def published_weights(transfer: str, distances: Doubles) -> Doubles: ...
 def t_values(
     rows: Integers, weights: Doubles, labels: SparseRows, threads: int

@@ -52,6 +52,14 @@ class Calibration:
         """What a model file stores."""
         return dict(vars(self))
 
+    def blended_with_scores(self, trust: float) -> Self:
+        """For scores that are roughly chances already: `trust` of this map, and the rest as is."""
+        knots = np.union1d(self.knots, [0.0, 1.0])
+        as_is = np.interp(knots, [0, 1], [0.01, 0.95])
+        return type(self)(
+            knots, trust * np.interp(knots, self.knots, self.rates) + (1 - trust) * as_is
+        )
+
     def chances(self, strength: SparseRows) -> Doubles:
         """The chance that each entry is right."""
         return np.interp(strength.data, self.knots, self.rates)

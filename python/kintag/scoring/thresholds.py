@@ -8,6 +8,7 @@ import numpy as np
 from kintag._core import scoring as core
 from kintag.arrays import Doubles, thread_count
 from kintag.scoring.matrices import as_labels, as_scores
+from kintag.sparse import SparseRows
 
 OBJECTIVES = ("word_f1", "micro_f1", "balanced", "det_error")
 
@@ -45,6 +46,11 @@ def objective_at(
     return np.array(
         core.scores_at(scored, scored.data, truth, objective, cuts, thread_count(threads))
     )
+
+
+def strongest(scores: SparseRows, count: int) -> SparseRows:
+    """Only each photo's `count` highest scores. Of equal ones, the earlier word stays."""
+    return scores.where(core.strongest(scores, scores.data, min(count, scores.n_columns)))
 
 
 def merit(score: float, objective: str) -> float:

@@ -1,5 +1,6 @@
 //! `kintag._core.scoring`: keyword transfer and the threshold sweep.
 
+mod kriging;
 mod sweep;
 mod transfer;
 
@@ -11,6 +12,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(sweep::best_cut, module)?)?;
     module.add_function(wrap_pyfunction!(sweep::best_cuts, module)?)?;
     module.add_function(wrap_pyfunction!(sweep::scores_at, module)?)?;
+    module.add_function(wrap_pyfunction!(sweep::strongest, module)?)?;
     module.add_function(wrap_pyfunction!(transfer::published_weights, module)?)?;
+    module.add_function(wrap_pyfunction!(kriging::kriging_slopes, module)?)?;
+    module.add_function(wrap_pyfunction!(kriging::kriging_weights, module)?)?;
     module.add_function(wrap_pyfunction!(transfer::t_values, module)?)
 }

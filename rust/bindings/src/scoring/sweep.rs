@@ -2,7 +2,7 @@
 
 use kintag_core::sweep::{self, Objective};
 use kintag_core::transfer::Transfer;
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::transfer::SparseLabels;
@@ -58,4 +58,15 @@ pub fn best_cuts(
         sweep::best_cuts(job, neighbours, distances, transfer, &sizes, truth, objective)
     })?;
     Ok(cuts.into_iter().map(|cut| (cut.threshold, cut.score)).collect())
+}
+
+#[pyfunction]
+pub fn strongest<'py>(
+    py: Python<'py>,
+    scored: SparsePattern<'py>,
+    scores: PyReadonlyArray1<'py, f64>,
+    count: usize,
+) -> PyResult<Bound<'py, PyArray1<bool>>> {
+    let (scored, scores) = (scored.view()?, values(&scores)?);
+    Ok(py.detach(|| sweep::strongest(scored, scores, count)).or_raise()?.into_pyarray(py))
 }

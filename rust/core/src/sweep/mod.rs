@@ -5,11 +5,13 @@
 //! the sorted scores visits every step.
 
 mod objective;
+mod strongest;
 
 use rayon::prelude::*;
 
 pub use objective::Objective;
 use objective::Tally;
+pub use strongest::strongest;
 
 use crate::matrix::Pattern;
 use crate::pool::Job;

@@ -1,8 +1,11 @@
 //! Keyword transfer: each neighbour gets a weight, and each word the sum of its carriers' weights.
 
+mod cholesky;
+mod kriging;
 mod published;
 mod sums;
 
+pub use kriging::{kriging_slopes, kriging_weights};
 pub use published::Transfer;
 pub(crate) use sums::WordSums;
 pub use sums::{Labels, Neighbours, TValues, t_values};

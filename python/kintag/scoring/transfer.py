@@ -1,0 +1,77 @@
+"""Neighbours to weights, and weights to t-values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kintag._core import scoring as core
+from kintag.arrays import Doubles, Integers
+from kintag.search import VectorStore
+from kintag.sparse import SparseRows
+
+KRIGING = "kriging"
+PUBLISHED = tuple(core.PUBLISHED_TRANSFERS)
+TRANSFERS = (*PUBLISHED, KRIGING)
+
+# Distances among neighbours that one thread handles at once: about as many as stay in its cache.
+_PAIRS_PER_THREAD = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """Each query's nearest stored rows. Every array has the shape (queries, k).
+
+    Attributes:
+        distances: Ascending.
+        rows: Their rows in the store.
+        penalties: The part of each distance that was added for lacking words known to be right.
+    """
+
+    distances: Doubles
+    rows: Integers
+    penalties: Doubles | None = None
+
+    @property
+    def k(self) -> int:
+        """The number of neighbours that each query has."""
+        return int(self.rows.shape[1])
+
+    def nearest(self, k: int) -> "Neighbours":
+        """Only the first `k` of each query."""
+        return Neighbours(self.distances[:, :k].copy(), self.rows[:, :k].copy())
+
+    def published_weights(self, transfer: str) -> Doubles:
+        """Their weights under one of the paper's transfer functions."""
+        return core.published_weights(transfer, self.distances)
+
+    def t_values(self, weights: Doubles, labels: SparseRows, threads: int) -> SparseRows:
+        """For each word that the first `weights.shape[1]` neighbours carry, their total weight."""
+        rows = np.ascontiguousarray(self.rows[:, : weights.shape[1]])
+        sums = core.t_values(rows, np.ascontiguousarray(weights), labels, threads)
+        return SparseRows.from_lengths(*sums, labels.n_columns)
+
+
+class Kernel(NamedTuple):
+    """Kriging's model: photos at distance d agree by exp(-rate d), and labels have this noise."""
+
+    rate: float
+    nugget: float
+
+    def weights(
+        self, store: VectorStore, neighbours: Neighbours, sizes: Sequence[int], threads: int
+    ) -> list[Doubles]:
+        """For each size, the weights (queries, size) of that many nearest neighbours."""
+        weights = np.empty((len(neighbours.rows), sum(sizes)))
+        step = threads * max(1, _PAIRS_PER_THREAD // neighbours.k**2)
+        for start in range(0, len(weights), step):
+            batch = slice(start, start + step)
+            among = store.among(neighbours.rows[batch], threads=threads)
+            if neighbours.penalties is not None:
+                penalties = neighbours.penalties[batch].astype(np.float32)
+                among += np.abs(penalties[:, :, None] - penalties[:, None, :])
+            weights[batch] = core.kriging_weights(
+                among, neighbours.distances[batch], self.rate, self.nugget, sizes, threads
+            )
+        return np.split(weights, np.cumsum(sizes)[:-1], axis=1)
