@@ -1,17 +1,35 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from kintag.arrays import Doubles, Floats, Integers
 from kintag.search.segments import Segment
 
-__all__ = ["among", "check", "metrics", "part_distances", "search"]
+__all__ = [
+    "among",
+    "check_rows",
+    "check_segments",
+    "encode",
+    "metrics",
+    "nearest",
+    "part_distances",
+]
 
 _Parts: TypeAlias = Sequence[tuple[str, int, float]]
 
 def metrics() -> list[str]: ...
-def check(parts: _Parts, rows: Floats) -> None: ...
-def search(
-    parts: _Parts, segments: Sequence[Segment], queries: Floats, k: int, threads: int
+def check_rows(parts: _Parts, rows: Floats) -> None: ...
+def check_segments(parts: _Parts, segments: Sequence[Segment]) -> None: ...
+def encode(parts: _Parts, vectors: Floats, threads: int) -> tuple[Floats, NDArray[np.uint32]]: ...
+def nearest(
+    parts: _Parts,
+    segments: Sequence[Segment],
+    queries: Floats,
+    k: int,
+    byte_codes: bool,
+    threads: int,
 ) -> tuple[Doubles, Integers]: ...
 def among(parts: _Parts, segments: Sequence[Segment], sets: Integers, threads: int) -> Floats: ...
 def part_distances(

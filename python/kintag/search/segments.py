@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from kintag._core import search as core
 from kintag.arrays import Floats
 from kintag.search.parts import Part
 
@@ -13,14 +15,16 @@ MOST_ROWS = 1 << 16
 
 
 class Segment(NamedTuple):
-    """Rows that nobody else may change."""
+    """Rows that nobody may change, with the byte codes that a search scans in their place."""
 
     vectors: Floats
+    grids: Floats
+    codes: NDArray[np.uint32]
 
 
 def encoded(vectors: Floats, parts: Sequence[Part], threads: int) -> Segment:
     """A segment that keeps `vectors` without copying them."""
-    return Segment(vectors)
+    return Segment(vectors, *core.encode(parts, vectors, threads))
 
 
 def extended(

@@ -60,16 +60,20 @@ class VectorStore:
         return vectors
 
     def search(
-        self, Q: ArrayLike, k: int, *, threads: int | None = None
+        self, Q: ArrayLike, k: int, *, threads: int | None = None, byte_codes: bool = True
     ) -> tuple[Doubles, Integers]:
         """The distances and rows, each (queries, k), of the nearest rows to `Q` (queries, columns).
 
-        Distances ascend, and ties go by row. `k` is cut to the number of rows.
+        Distances ascend, and ties go by row. `k` is cut to the number of rows. Without
+        `byte_codes` the results are the same and come slower, which only benchmarks want.
         """
         k = min(as_count(k, "k"), len(self))
         if k == 0:
             raise InputError("there are no rows to search: add some first")
-        return core.search(self.parts, self._segments, as_matrix(Q, "Q"), k, thread_count(threads))
+        queries = as_matrix(Q, "Q")
+        return core.nearest(
+            self.parts, self._segments, queries, k, byte_codes, thread_count(threads)
+        )
 
     def among(
         self, rows: ArrayLike, *, part: int | None = None, threads: int | None = None
@@ -99,7 +103,7 @@ class VectorStore:
     def added(self, X: ArrayLike, *, threads: int | None = None) -> Self:
         """This store followed by a copy of `X` (rows, columns)."""
         rows = as_matrix(X)
-        core.check(self.parts, rows)
+        core.check_rows(self.parts, rows)
         segments = extended(self._segments, rows, self.parts, thread_count(threads))
         return type(self)(self.parts, segments)
 
@@ -135,7 +139,9 @@ class VectorStore:
     def from_state(cls, state: State) -> Self:
         """Open a saved store without copying or reading its arrays, which may be memory maps."""
         parts = (Part(**part) for part in state["parts"])
-        return cls(parts, (Segment(**segment) for segment in state["segments"]))
+        store = cls(parts, (Segment(**segment) for segment in state["segments"]))
+        core.check_segments(store.parts, store._segments)
+        return store
 
     def _as_sets(self, rows: ArrayLike) -> Integers:
         sets = as_rows(rows, len(self))

@@ -8,6 +8,8 @@ mod gaussians;
 mod geometry;
 mod sum;
 
+pub(crate) use distributions::{KL_FLOOR, Shares, log_ratio};
+pub(crate) use geometry::mean;
 pub use geometry::squared_l2;
 pub(crate) use sum::sum;
 

@@ -1,7 +1,44 @@
-//! Exact nearest-neighbour search.
+//! Exact nearest-neighbour search: filter with cheap bounds, then rescore what survives.
+//!
+//! A distance is what [`crate::metric`] computes in float64. Computing it for every pair would be
+//! slow, so a scan first bounds it from both sides, and scores only those rows whose lower bound
+//! does not exceed the k-th least upper bound. The bounds are proven, so they decide how long a
+//! search takes and never what it finds.
+//!
+//! Bounds come from a *sketch* of each part of a row: a byte for each column (`codes`), or
+//! float32 values (`floats`), with a header that says how far the sketch may be from the part.
+//! Byte sketches are stored beside the rows. Float sketches are made as the scan goes.
+//!
+//! | Job | Module |
+//! |---|---|
+//! | Sharing queries and rows among threads | `store` |
+//! | Walking the rows, and giving up on codes that do not pay | `scan` |
+//! | Comparing sketches, 32 queries at once or one by one | `tiled` or `pairwise` |
+//! | The arithmetic of a comparison | `kernels`, `summands`, `panel` |
+//! | Turning comparisons into bounds | `bounds` |
+//! | Keeping candidates and rescoring them | `selection` |
+//!
+//! `among` and `nearest_code` put the same kernels to other uses.
 
+mod among;
+mod bounds;
+mod codes;
+mod floats;
+mod kernels;
+mod layout;
 mod nearest_code;
+mod pairwise;
+mod panel;
+mod scan;
+mod segment;
+mod selection;
 mod store;
+mod summands;
+#[cfg(test)]
+mod tests;
+mod tiled;
 
+pub use layout::Layout;
 pub use nearest_code::NearestCode;
-pub use store::{Layout, Neighbours, Segment, Store};
+pub use segment::{Segment, encode};
+pub use store::{Sketches, Store};

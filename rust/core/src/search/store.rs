@@ -1,116 +1,202 @@
-//! Rows made of weighted parts, held in segments.
+//! Segments searched as one, with the work shared among threads.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::among::Among;
+use super::layout::Layout;
+use super::panel::WIDTH;
+use super::scan::scan;
+use super::segment::Segment;
+use super::selection::{Neighbour, Selection};
 use crate::matrix::Matrix;
-use crate::metric::Metric;
 use crate::pool::Job;
 use crate::simd::Level;
 use crate::{Error, Result};
 
-/// The parts of a row: metric, columns and weight.
+/// The most panels of queries that share one pass over the rows. More would crowd the cache.
+const MOST_PANELS: usize = 4;
+
+/// The most neighbours, and the most query values, that one task holds.
+const MOST_HELD: usize = 1 << 17;
+const MOST_VALUES: usize = 1 << 20;
+
+/// A scan of fewer values than this ends before another thread could have woken to help.
+const LEAST_SHARED: usize = 1 << 20;
+
+/// What a scan filters with. The results are the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sketches {
+    /// Byte codes wherever a part has them and they pay, and floats elsewhere.
+    Bytes,
+    /// Floats alone.
+    Floats,
+}
+
+/// The rows of some segments, counted from 0 through all of them.
 #[derive(Debug, Clone)]
-pub struct Layout(Vec<(Metric, Range<usize>, f64)>, usize);
-
-impl Layout {
-    /// Lays parts side by side.
-    pub fn new(parts: &[(Metric, usize, f64)]) -> Result<Self> {
-        let mut layout = Self(Vec::new(), 0);
-        for &(metric, columns, weight) in parts {
-            metric.check_columns(columns)?;
-            layout.0.push((metric, layout.1..layout.1 + columns, weight));
-            layout.1 += columns;
-        }
-        Ok(layout)
-    }
-
-    /// Passes if every metric is defined for these rows.
-    pub fn check(&self, rows: Matrix) -> Result<()> {
-        Error::check_size("columns", self.1, rows.columns())?;
-        for row in 0..rows.rows() {
-            for (metric, columns, _) in &self.0 {
-                metric.check_values(row, &rows.row(row)[columns.clone()])?;
-            }
-        }
-        Ok(())
-    }
+pub struct Store<'a> {
+    pub(super) level: Level,
+    pub(super) layout: Layout,
+    segments: Vec<Segment<'a>>,
+    /// Each segment's first row, and then the number of rows.
+    starts: Vec<usize>,
 }
-
-/// A run of stored rows.
-pub type Segment<'a> = Matrix<'a>;
-
-/// Each query's nearest rows.
-pub struct Neighbours {
-    /// Ascending for each query.
-    pub distances: Vec<f64>,
-    /// The rows at those distances.
-    pub rows: Vec<i64>,
-}
-
-/// Segments searched as one.
-pub struct Store<'a>(Level, Layout, Vec<&'a [f32]>);
 
 impl<'a> Store<'a> {
-    /// Joins the segments.
+    /// Joins segments that were encoded for the metrics and columns of `layout`.
     pub fn new(level: Level, layout: Layout, segments: Vec<Segment<'a>>) -> Result<Self> {
-        let rows = segments.iter().flat_map(|at| at.values().chunks(at.columns())).collect();
-        Ok(Self(level, layout, rows))
+        let mut starts = vec![0];
+        for segment in &segments {
+            segment.check(&layout)?;
+            starts.push(starts[starts.len() - 1] + segment.vectors.rows());
+        }
+        let store = Self { level, layout, segments, starts };
+        if u32::try_from(store.rows()).is_err() {
+            let (name, expected) = ("the number of rows", "below 2³²");
+            return Err(Error::Parameter { name, expected, value: store.rows() as f64 });
+        }
+        Ok(store)
     }
 
-    fn distance(&self, query: &[f32], row: &[f32]) -> f64 {
-        let parts = self.1.0.iter().filter(|part| part.2 > 0.0);
-        parts.map(|(m, at, w)| w * m.distance(self.0, &query[at.clone()], &row[at.clone()])).sum()
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.starts[self.segments.len()]
     }
 
-    /// The `k` nearest rows.
-    pub fn search(&self, job: &Job, queries: Matrix, k: usize) -> Result<Neighbours> {
-        self.1.check(queries)?;
-        let found = (0..queries.rows()).into_par_iter().map(|query| {
-            job.check()?;
-            let distances = self.2.iter().map(|row| self.distance(queries.row(query), row));
-            let mut all: Vec<_> = distances.zip(0i64..).collect();
-            let order = |a: &(f64, i64), b: &(f64, i64)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
-            all.select_nth_unstable_by(k - 1, order);
-            all[..k].sort_by(order);
-            Ok(all[..k].to_vec())
-        });
-        let (distances, rows) = found.collect::<Result<Vec<_>>>()?.into_iter().flatten().unzip();
-        Ok(Neighbours { distances, rows })
+    /// Writes each query's `k` nearest rows and their distances, ascending, with ties by row.
+    pub fn search(
+        &self,
+        job: &Job,
+        queries: Matrix,
+        k: usize,
+        sketches: Sketches,
+        distances: &mut [f64],
+        rows: &mut [i64],
+    ) -> Result<()> {
+        if !(1..=self.rows()).contains(&k) {
+            let expected = "from 1 to the number of rows";
+            return Err(Error::Parameter { name: "k", expected, value: k as f64 });
+        }
+        self.layout.check(queries)?;
+        Error::check_size("distances", queries.rows() * k, distances.len())?;
+        Error::check_size("rows", queries.rows() * k, rows.len())?;
+        let (batch, slices) = self.plan(queries.rows(), k);
+        let outputs = distances.par_chunks_mut(batch * k).zip(rows.par_chunks_mut(batch * k));
+        let batches = queries.values().par_chunks(batch * queries.columns()).zip(outputs);
+        batches.with_max_len(1).try_for_each(|(batch, (distances, rows))| {
+            let batch = Matrix::new(batch, queries.columns())?;
+            let found = self.search_slices(job, batch, k, sketches, slices)?;
+            for (found, (distance, row)) in
+                found.iter().flatten().zip(distances.iter_mut().zip(rows))
+            {
+                (*distance, *row) = (found.distance(), found.row.into());
+            }
+            Ok(())
+        })
     }
 
-    /// Distances among each set of rows.
-    pub fn among(&self, job: &Job, sets: Matrix<i64>, out: &mut [f32]) -> Result<()> {
+    /// Writes the k by k distances within each set of k rows, to float32 accuracy.
+    ///
+    /// Each matrix is symmetric, with a zero diagonal. A metric that depends on the direction
+    /// gives the mean of both.
+    pub fn among(&self, job: &Job, sets: Matrix<i64>, distances: &mut [f32]) -> Result<()> {
+        self.check_rows(sets)?;
         let k = sets.columns();
-        let symmetric = self.1.0.iter().all(|part| part.0.is_symmetric());
-        out.par_chunks_mut(k * k).enumerate().try_for_each(|(set, out)| {
-            let row = |at: usize| self.2[sets.row(set)[at] as usize];
-            for i in 0..k {
-                out[i * k + i] = 0.0;
-                for j in 0..i {
-                    let there = self.distance(row(i), row(j));
-                    let back = if symmetric { there } else { self.distance(row(j), row(i)) };
-                    out[i * k + j] = (0.5 * (there + back)) as f32;
-                    out[j * k + i] = out[i * k + j];
-                }
+        Error::check_size("distances", sets.values().len() * k, distances.len())?;
+        distances.par_chunks_mut(k * k).enumerate().try_for_each_init(
+            || Among::new(self),
+            |among, (set, distances)| among.measure(job, sets.row(set), distances),
+        )
+    }
+
+    /// Writes each part's true, unweighted distance from each query to each row of its set.
+    pub fn part_distances(
+        &self,
+        job: &Job,
+        queries: Matrix,
+        sets: Matrix<i64>,
+        distances: &mut [f64],
+    ) -> Result<()> {
+        self.layout.check(queries)?;
+        self.check_rows(sets)?;
+        let parts = &self.layout.parts;
+        Error::check_size("sets of rows", queries.rows(), sets.rows())?;
+        Error::check_size("distances", sets.values().len() * parts.len(), distances.len())?;
+        let pairs = distances.par_chunks_mut(parts.len()).zip(sets.values()).enumerate();
+        pairs.with_min_len(256).try_for_each(|(pair, (distances, &row))| {
+            let (query, (vector, _)) = (queries.row(pair / sets.columns()), self.row(row as usize));
+            for (distance, part) in distances.iter_mut().zip(parts) {
+                *distance = part.metric.distance(self.level, part.of(query), part.of(vector));
             }
             job.check()
         })
     }
 
-    /// Each part's distance from each query to its rows.
-    pub fn part_distances(&self, _: &Job, queries: Matrix, sets: Matrix<i64>) -> Result<Vec<f64>> {
-        self.1.check(queries)?;
-        let mut distances = Vec::new();
-        for set in 0..sets.rows() {
-            for &row in sets.row(set) {
-                let (query, row) = (queries.row(set), self.2[row as usize]);
-                for (metric, at, _) in &self.1.0 {
-                    distances.push(metric.distance(self.0, &query[at.clone()], &row[at.clone()]));
-                }
+    /// A row's values and its codes.
+    #[inline(always)]
+    pub(super) fn row(&self, row: usize) -> (&'a [f32], &'a [u32]) {
+        let home = self.starts.partition_point(|&start| start <= row) - 1;
+        let (segment, row) = (&self.segments[home], row - self.starts[home]);
+        (segment.vectors.row(row), segment.codes(row))
+    }
+
+    /// The segments that hold any of `rows`, each with its first row and its own range of them.
+    pub(super) fn segments_within(
+        &self,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = (usize, Segment<'a>, Range<usize>)> {
+        self.segments.iter().zip(self.starts.windows(2)).filter_map(move |(&segment, ends)| {
+            let (first, end) = (rows.start.max(ends[0]), rows.end.min(ends[1]));
+            (first < end).then(|| (ends[0], segment, first - ends[0]..end - ends[0]))
+        })
+    }
+
+    /// The queries in a batch, and the slices into which each batch cuts the rows.
+    fn plan(&self, queries: usize, k: usize) -> (usize, usize) {
+        let threads = rayon::current_num_threads();
+        let rounds = |batch: usize| queries.div_ceil(batch).div_ceil(threads);
+        let sizes = (1..=MOST_PANELS).rev().map(|panels| panels * WIDTH);
+        // A pass over the rows costs about a quarter as much as a panel's arithmetic.
+        let quickest = sizes.min_by_key(|&batch| rounds(batch) * (batch + WIDTH / 4));
+        let held = (MOST_HELD / k).min(MOST_VALUES / self.layout.columns());
+        let batch = quickest.unwrap_or(WIDTH).min(held).max(1);
+        // Rows are cut only for threads that would otherwise idle, since each slice rescores its own.
+        let spare = threads / queries.div_ceil(batch).max(1);
+        (batch, spare.min(self.rows() * self.layout.columns() / LEAST_SHARED).max(1))
+    }
+
+    fn search_slices(
+        &self,
+        job: &Job,
+        queries: Matrix,
+        k: usize,
+        sketches: Sketches,
+        slices: usize,
+    ) -> Result<Vec<Vec<Neighbour>>> {
+        let search = |slice: usize| {
+            let rows = slice * self.rows() / slices..(slice + 1) * self.rows() / slices;
+            let mut selection = Selection::new(job, self, queries, k);
+            scan(job, self, sketches, rows, &mut selection)?;
+            selection.finish()
+        };
+        let merge = |mut found: Vec<Vec<Neighbour>>, more: Vec<Vec<Neighbour>>| {
+            for (nearest, more) in found.iter_mut().zip(more) {
+                nearest.extend(more);
+                nearest.sort();
+                nearest.truncate(k);
             }
+            Ok(found)
+        };
+        (0..slices).into_par_iter().map(search).try_reduce_with(merge).unwrap_or(Ok(Vec::new()))
+    }
+
+    fn check_rows(&self, sets: Matrix<i64>) -> Result<()> {
+        let count = self.rows();
+        match sets.values().iter().find(|&&row| row < 0 || row as usize >= count) {
+            Some(&index) => Err(Error::OutOfRange { what: "row", index, count }),
+            None => Ok(()),
         }
-        Ok(distances)
     }
 }

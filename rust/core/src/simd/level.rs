@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::{Simd, with_simd};
 use crate::Result;
 use crate::error::look_up;
 
@@ -78,25 +79,5 @@ impl Level {
 /// `#[inline(always)]`. Rust never reorders float arithmetic, so every level gives the same bits.
 #[inline]
 pub fn vectorized<T>(level: Level, work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma")]
-    fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
-    fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
-    match level.0 {
-        // SAFETY: a `Level` is made only after its features were detected.
-        #[cfg(target_arch = "x86_64")]
-        Kind::Avx2 => unsafe { with_avx2(work) },
-        // SAFETY: as above.
-        #[cfg(target_arch = "x86_64")]
-        Kind::Avx512 => unsafe { with_avx512(work) },
-        _ => work(),
-    }
+    with_simd!(level, |_simd| work())
 }

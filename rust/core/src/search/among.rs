@@ -1,0 +1,162 @@
+//! The distances within a small set of rows, straight from the kernels.
+//!
+//! Whole bytes are compared as integers and other values as float32. Only what float32 cannot
+//! hold, or no symmetric kernel computes, goes pair by pair through float64.
+
+use super::bounds::Shape;
+use super::codes::is_whole;
+use super::floats::{FloatSketches, Side};
+use super::kernels::Kernel;
+use super::layout::Part;
+use super::panel::{Block, Lanes, WIDTH, registers, transpose};
+use super::store::Store;
+use crate::Result;
+use crate::metric::Metric;
+use crate::pool::Job;
+use crate::simd::{Level, Simd, prefetch, vectorized, with_simd};
+
+/// Weights and largest values within which float32 neither overflows nor loses squares.
+const ORDINARY: std::ops::Range<f64> = 1e-12..1e12;
+
+/// One thread's working space.
+pub(super) struct Among<'a> {
+    store: &'a Store<'a>,
+    floats: FloatSketches,
+    panel: Vec<Lanes>,
+    results: Block,
+    /// The blocks on and below the diagonal, column by column.
+    totals: Vec<Block>,
+}
+
+impl<'a> Among<'a> {
+    pub fn new(store: &'a Store<'a>) -> Self {
+        let (floats, results) = Default::default();
+        Self { store, floats, panel: Vec::new(), results, totals: Vec::new() }
+    }
+
+    /// Writes the square matrix of distances among the rows of `set`.
+    pub fn measure(&mut self, job: &Job, set: &[i64], distances: &mut [f32]) -> Result<()> {
+        let (store, level) = (self.store, self.store.level);
+        let (vectors, codes): (Vec<_>, Vec<_>) =
+            set.iter().map(|&row| store.row(row as usize)).unzip();
+        self.totals.clear();
+        self.totals.resize(blocks(set.len()).count(), Block::default());
+        let mut floats = std::mem::take(&mut self.floats);
+        for part in store.layout.weighted() {
+            let bytes: Vec<_> = codes.iter().map(|codes| part.sketch_in(codes)).collect();
+            let suits_float32 = ORDINARY.contains(&part.weight) && part.metric.is_symmetric();
+            match (part.byte_kernel(), part.float_kernel()) {
+                (Some(kernel), _) if suits_float32 && bytes.iter().all(|at| is_whole(at)) => {
+                    bytes.iter().for_each(|sketch| prefetch(sketch));
+                    self.add_sketches(job, part, kernel, &bytes)?;
+                }
+                (_, Some(kernel)) if suits_float32 && is_ordinary(level, part, &vectors) => {
+                    floats.fill(level, part, Side::Stored, &vectors);
+                    self.add_sketches(job, part, kernel, &floats.iter().collect::<Vec<_>>())?;
+                }
+                _ => self.add_pairs(job, part, &vectors)?,
+            }
+        }
+        self.floats = floats;
+        self.write(set.len(), bytemuck::cast_slice_mut(distances));
+        Ok(())
+    }
+
+    fn add_sketches(
+        &mut self,
+        job: &Job,
+        part: &Part,
+        kernel: Kernel,
+        sketches: &[&[u32]],
+    ) -> Result<()> {
+        let (level, shape) = (self.store.level, Shape::of(part));
+        let weight = part.weight as f32 * if shape == Shape::Chord { 0.5 } else { 1.0 };
+        for ((lines, lanes), totals) in blocks(sketches.len()).zip(&mut self.totals) {
+            if lines == lanes {
+                job.check()?;
+                kernel.pack(level, &sketches[lanes], &mut self.panel);
+            }
+            kernel.compare(level, &self.panel, &sketches[lines.clone()], &mut self.results);
+            let lines = self.results[..lines.len()].iter().zip(totals);
+            with_simd!(level, |simd| {
+                for (results, totals) in lines {
+                    for lane in registers(simd) {
+                        let result = simd.max(results.load(simd, lane), simd.splat(0));
+                        let distance =
+                            if shape == Shape::Squared { simd.sqrt(result) } else { result };
+                        let before = totals.load(simd, lane);
+                        totals.store(
+                            simd,
+                            lane,
+                            simd.mul_add(distance, simd.splat_float(weight), before),
+                        );
+                    }
+                }
+            });
+        }
+        Ok(())
+    }
+
+    fn add_pairs(&mut self, job: &Job, part: &Part, vectors: &[&[f32]]) -> Result<()> {
+        let level = self.store.level;
+        let from = |a, b| part.metric.distance(level, part.of(a), part.of(b));
+        for ((lines, lanes), totals) in blocks(vectors.len()).zip(&mut self.totals) {
+            job.check()?;
+            for (&a, totals) in vectors[lines].iter().zip(totals) {
+                for (&b, total) in vectors[lanes.clone()].iter().zip(&mut totals.0) {
+                    let there = from(a, b);
+                    let back = if part.metric.is_symmetric() { there } else { from(b, a) };
+                    let weighted = (part.weight * (there + back) / 2.0) as f32;
+                    *total = (f32::from_bits(*total) + weighted).to_bits();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies each block into a matrix of `k` columns, and its mirror image above the diagonal.
+    fn write(&mut self, k: usize, matrix: &mut [u32]) {
+        for ((lines, lanes), totals) in blocks(k).zip(&self.totals) {
+            for (line, totals) in lines.clone().zip(totals) {
+                matrix[line * k..][lanes.clone()].copy_from_slice(&totals.0[..lanes.len()]);
+            }
+            // A block on the diagonal is its own mirror image, as every kernel is commutative.
+            if lines != lanes {
+                let rows = totals.each_ref().map(|line| &line.0[..]);
+                with_simd!(self.store.level, |simd| transpose(simd, &rows, &mut self.results));
+                for (lane, mirrored) in lanes.zip(&self.results) {
+                    matrix[lane * k..][lines.clone()].copy_from_slice(&mirrored.0[..lines.len()]);
+                }
+            }
+        }
+        matrix.iter_mut().step_by(k + 1).for_each(|diagonal| *diagonal = 0);
+    }
+}
+
+type Span = std::ops::Range<usize>;
+
+/// The lines and lanes of each block on and below the diagonal, column by column.
+fn blocks(k: usize) -> impl Iterator<Item = (Span, Span)> {
+    let span = move |start: usize| start..k.min(start + WIDTH);
+    let column = move |lane| (lane..k).step_by(WIDTH).map(move |line| (span(line), span(lane)));
+    (0..k).step_by(WIDTH).flat_map(column)
+}
+
+/// Whether float32 can square the part's values. Other metrics than L1 and L2 scale them first.
+fn is_ordinary(level: Level, part: &Part, vectors: &[&[f32]]) -> bool {
+    if !matches!(part.metric, Metric::L1 | Metric::L2) {
+        return true;
+    }
+    let mut largest = 0;
+    vectorized(
+        level,
+        #[inline(always)]
+        || {
+            for vector in vectors {
+                largest =
+                    part.of(vector).iter().fold(largest, |most, x| most.max(x.abs().to_bits()));
+            }
+        },
+    );
+    largest == 0 || ORDINARY.contains(&f32::from_bits(largest).into())
+}

@@ -1,0 +1,139 @@
+//! Turning a kernel's results into lower and upper bounds on the true distances.
+//!
+//! A result, or its root for the squared kernels, is within `relative * value + errors` of the
+//! truth, where the errors are those in the two sketches' headers. Overflow is harmless: it gives
+//! an infinite or NaN slack, and so a lower bound of 0.
+
+use super::codes::Grid;
+use super::floats::summing_error;
+use super::layout::{Layout, Part};
+use super::panel::{Lanes, registers};
+use crate::metric::Metric;
+use crate::simd::{Level, Simd, with_simd};
+
+/// Covers [`Simd::rough_inverse_sqrt`].
+const ROOT_ERROR: f32 = 1.0 / 2048.0;
+
+/// Covers the few roundings between an exact integer result and a bound.
+const ROUNDING_ERROR: f32 = 8.0 * f32::EPSILON;
+
+/// How a kernel's result relates to a distance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shape {
+    /// It is the distance.
+    Plain,
+    /// It is the square of the distance.
+    Squared,
+    /// It is the squared distance between unit vectors, or twice the part's distance.
+    Chord,
+}
+
+impl Shape {
+    pub fn of(part: &Part) -> Self {
+        match part.metric {
+            Metric::L2 => Self::Squared,
+            Metric::Cosine | Metric::Correlation => Self::Chord,
+            _ => Self::Plain,
+        }
+    }
+}
+
+/// What turns one part's results into its weighted share of the bounds.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Margin {
+    shape: Shape,
+    relative: f32,
+    /// The weight, rounded down for the lower bound and up for the upper.
+    weights: [f32; 2],
+}
+
+impl Margin {
+    pub fn of_bytes(layout: &Layout, part: &Part, grid: Grid) -> Self {
+        Self::new(layout, part, Shape::of(part), grid.step.into(), ROUNDING_ERROR)
+    }
+
+    pub fn of_floats(layout: &Layout, part: &Part) -> Self {
+        Self::new(layout, part, Shape::of(part), 1.0, 2.0 * summing_error(part))
+    }
+
+    /// For a true distance that was rounded to float32.
+    pub fn of_distances(layout: &Layout, part: &Part) -> Self {
+        Self::new(layout, part, Shape::Plain, 1.0, ROUNDING_ERROR)
+    }
+
+    fn new(layout: &Layout, part: &Part, shape: Shape, unit: f64, relative: f32) -> Self {
+        let (weight, relative) = match shape {
+            Shape::Plain => (part.weight * unit, relative),
+            Shape::Squared => (part.weight * unit, relative + ROOT_ERROR),
+            Shape::Chord => (part.weight * unit * unit / 2.0, relative + ROOT_ERROR),
+        };
+        // Adding up the parts rounds once or twice for each.
+        let leeway = (layout.parts.len() + 8) as f64 * f64::from(f32::EPSILON);
+        let down = ((weight * (1.0 - leeway)) as f32).next_down().max(0.0);
+        let up = ((weight * (1.0 + leeway)) as f32).next_up();
+        Self { shape, relative, weights: [down, up] }
+    }
+}
+
+/// Bounds for each of some lines and each lane, summed over parts.
+#[derive(Debug, Clone)]
+pub(super) struct Bounds<const LINES: usize> {
+    pub lower: [Lanes; LINES],
+    pub upper: [Lanes; LINES],
+    parts_added: usize,
+}
+
+impl<const LINES: usize> Bounds<LINES> {
+    pub fn new() -> Self {
+        Self { lower: [Lanes::default(); LINES], upper: [Lanes::default(); LINES], parts_added: 0 }
+    }
+
+    /// Makes the next part the first.
+    pub fn restart(&mut self) {
+        self.parts_added = 0;
+    }
+
+    /// Adds one part's `results`, for as many lines as have errors.
+    pub fn add(
+        &mut self,
+        level: Level,
+        margin: Margin,
+        results: &[Lanes; LINES],
+        lane_errors: &Lanes,
+        line_errors: &[u32],
+    ) {
+        let is_first = self.parts_added == 0;
+        self.parts_added += 1;
+        let lines = results.iter().zip(line_errors).zip(self.lower.iter_mut().zip(&mut self.upper));
+        with_simd!(level, |simd| {
+            for ((results, &line_error), (lower, upper)) in lines {
+                for lane in registers(simd) {
+                    let errors = simd.add(lane_errors.load(simd, lane), simd.splat(line_error));
+                    let bounds = bound(simd, margin, results.load(simd, lane), errors);
+                    for (side, total) in [&mut *lower, &mut *upper].into_iter().enumerate() {
+                        let weight = simd.splat_float(margin.weights[side]);
+                        let before = if is_first { simd.splat(0) } else { total.load(simd, lane) };
+                        total.store(simd, lane, simd.mul_add(bounds[side], weight, before));
+                    }
+                }
+            }
+        });
+    }
+}
+
+#[inline(always)]
+fn bound<S: Simd>(simd: S, margin: Margin, result: S::Vector, errors: S::Vector) -> [S::Vector; 2] {
+    let value = if margin.shape == Shape::Plain {
+        result
+    } else {
+        let normal = simd.max(result, simd.splat_float(f32::MIN_POSITIVE));
+        simd.mul(result, simd.rough_inverse_sqrt(normal))
+    };
+    let slack = simd.mul_add(value, simd.splat_float(margin.relative), errors);
+    let (lower, upper) = (simd.max(simd.sub(value, slack), simd.splat(0)), simd.add(value, slack));
+    if margin.shape == Shape::Chord {
+        [simd.mul(lower, lower), simd.mul(upper, upper)]
+    } else {
+        [lower, upper]
+    }
+}

@@ -1,0 +1,153 @@
+//! Comparing sketches: a panel with many lines, or one pair of byte sketches.
+//!
+//! A sketch is a header followed by values, in 32-bit words. The header holds a float32 error,
+//! for `bounds`, and a constant that the kernel needs.
+
+use super::panel::{Lanes, WIDTH, transpose};
+use super::summands::{ByteL1, ByteSquaredL2, Chi2, Js, L1, Product, SquaredL2, Summand, Tanimoto};
+use crate::simd::{Level, Simd, with_simd};
+
+/// The words that precede a sketch's values.
+pub(super) const HEADER: usize = 2;
+pub(super) const CONSTANT: usize = 1;
+
+/// What is computed for two sketches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kernel {
+    ByteL1,
+    ByteSquaredL2,
+    L1,
+    SquaredL2,
+    Chi2,
+    Tanimoto,
+    Kl,
+    Js,
+}
+
+impl Kernel {
+    /// Makes `panel` from 1 to [`WIDTH`] sketches.
+    pub fn pack(self, level: Level, sketches: &[&[u32]], panel: &mut Vec<Lanes>) {
+        panel.resize(sketches[0].len(), Lanes::default());
+        with_simd!(level, |simd| {
+            transpose(simd, sketches, panel);
+            if self == Self::ByteSquaredL2 {
+                ByteSquaredL2::make_signed(simd, panel);
+            }
+        });
+    }
+
+    /// Compares each of `lines` with each lane of `panel`, and writes float32 results to `block`.
+    pub fn compare(self, level: Level, panel: &[Lanes], lines: &[&[u32]], block: &mut [Lanes]) {
+        let compare = match self {
+            Self::ByteL1 => compare::<ByteL1, 2>,
+            Self::ByteSquaredL2 => compare::<ByteSquaredL2, 1>,
+            Self::L1 => compare::<L1, 1>,
+            Self::SquaredL2 => compare::<SquaredL2, 1>,
+            Self::Chi2 => compare::<Chi2, 1>,
+            Self::Tanimoto => compare::<Tanimoto, 1>,
+            Self::Kl => compare::<Product, 1>,
+            Self::Js => compare::<Js, 1>,
+        };
+        compare(level, panel, lines, block);
+    }
+}
+
+fn compare<T: Summand<WORDS>, const WORDS: usize>(
+    level: Level,
+    panel: &[Lanes],
+    lines: &[&[u32]],
+    block: &mut [Lanes],
+) {
+    with_simd!(level, |simd| if has_many_registers(simd) {
+        compare_in_tiles::<_, T, WORDS, 8>(simd, panel, lines, block);
+    } else {
+        compare_in_tiles::<_, T, WORDS, 4>(simd, panel, lines, block);
+    });
+}
+
+/// Whether a tile may have eight lines, and not only four.
+#[inline(always)]
+pub(super) fn has_many_registers<S: Simd>(_: S) -> bool {
+    S::LANES == 16
+}
+
+#[inline(always)]
+fn compare_in_tiles<S: Simd, T: Summand<WORDS>, const WORDS: usize, const LINES: usize>(
+    simd: S,
+    panel: &[Lanes],
+    lines: &[&[u32]],
+    block: &mut [Lanes],
+) {
+    let (header, panel) = panel.split_at(HEADER);
+    for (lines, block) in lines.chunks(LINES).zip(block.as_chunks_mut::<LINES>().0) {
+        let mut values = [&[][..]; LINES];
+        let mut constants = [0; LINES];
+        for at in 0..LINES {
+            let line = lines[at.min(lines.len() - 1)];
+            (constants[at], values[at]) = (line[CONSTANT], &line[HEADER..]);
+        }
+        for first in (0..WIDTH).step_by(2 * S::LANES) {
+            let sums = [[simd.splat(0); 2]; LINES];
+            let sums = tile::<S, T, WORDS, LINES>(simd, sums, panel, first, values);
+            for at in 0..LINES {
+                for (half, lane) in [first, first + S::LANES].into_iter().enumerate() {
+                    let constants = [header[CONSTANT].load(simd, lane), simd.splat(constants[at])];
+                    block[at].store(simd, lane, T::finish(simd, sums[at][half], constants));
+                }
+            }
+        }
+    }
+}
+
+/// Adds up `T` for some lines and the two registers of lanes from `first`, all held in registers.
+#[inline(always)]
+pub(super) fn tile<S: Simd, T: Summand<WORDS>, const WORDS: usize, const LINES: usize>(
+    simd: S,
+    mut sums: [[S::Vector; 2]; LINES],
+    panel: &[Lanes],
+    first: usize,
+    lines: [&[u32]; LINES],
+) -> [[S::Vector; 2]; LINES] {
+    let steps = panel.as_chunks::<WORDS>().0;
+    let mut words = [&[][..]; LINES];
+    for at in 0..LINES {
+        words[at] = &lines[at].as_chunks::<WORDS>().0[..steps.len()];
+    }
+    for step in 0..steps.len() {
+        let mut lanes = [[simd.splat(0); WORDS]; 2];
+        for word in 0..WORDS {
+            lanes[0][word] = steps[step][word].load(simd, first);
+            lanes[1][word] = steps[step][word].load(simd, first + S::LANES);
+        }
+        for at in 0..LINES {
+            for half in 0..2 {
+                sums[at][half] = T::add(simd, sums[at][half], lanes[half], words[at][step]);
+            }
+        }
+    }
+    sums
+}
+
+/// The L1 distance between two byte sketches, or their squared L2 distance.
+#[inline(always)]
+pub(super) fn compare_bytes<S: Simd>(simd: S, is_l1: bool, a: &[u32], b: &[u32]) -> u32 {
+    let (a, b) = (&a[HEADER..], &b[HEADER..a.len()]);
+    let (a, b) = (a.chunks_exact(S::LANES), b.chunks_exact(S::LANES));
+    let tails = [simd.load_partial(a.remainder()), simd.load_partial(b.remainder())];
+    let mut sum = add_byte_pairs(simd, is_l1, simd.splat(0), tails);
+    for (a, b) in a.zip(b) {
+        sum = add_byte_pairs(simd, is_l1, sum, [simd.load(a), simd.load(b)]);
+    }
+    simd.sum_ints(sum)
+}
+
+#[inline(always)]
+fn add_byte_pairs<S: Simd>(
+    simd: S,
+    is_l1: bool,
+    sum: S::Vector,
+    pair: [S::Vector; 2],
+) -> S::Vector {
+    let apart = simd.byte_differences(pair[0], pair[1]);
+    if is_l1 { simd.add_bytes(sum, apart) } else { simd.add_byte_squares(sum, apart) }
+}

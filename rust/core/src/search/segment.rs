@@ -1,0 +1,82 @@
+//! A run of stored rows, with the byte codes that were fitted to them.
+
+use rayon::prelude::*;
+
+use super::codes::{Grid, fit_grid};
+use super::layout::Layout;
+use crate::matrix::Matrix;
+use crate::pool::Job;
+use crate::simd::Level;
+use crate::{Error, Result};
+
+const VALUES_PER_TASK: usize = 1 << 16;
+
+/// Rows, and what [`encode`] made of them.
+#[derive(Debug, Clone, Copy)]
+pub struct Segment<'a> {
+    pub(super) vectors: Matrix<'a>,
+    pub(super) grids: &'a [f32],
+    codes: &'a [u32],
+    words: usize,
+}
+
+impl<'a> Segment<'a> {
+    /// Reads nothing, so the slices may be memory maps.
+    pub fn new(vectors: Matrix<'a>, grids: &'a [f32], codes: &'a [u32]) -> Self {
+        Self { vectors, grids, codes, words: codes.len() / vectors.rows().max(1) }
+    }
+
+    pub(super) fn check(&self, layout: &Layout) -> Result<()> {
+        Error::check_size("columns", layout.columns(), self.vectors.columns())?;
+        Error::check_size("grid values", layout.grid_values(), self.grids.len())?;
+        Error::check_size("words of codes", self.vectors.rows() * layout.words(), self.codes.len())
+    }
+
+    /// One row's byte sketches, end to end.
+    #[inline(always)]
+    pub(super) fn codes(&self, row: usize) -> &'a [u32] {
+        &self.codes[row * self.words..][..self.words]
+    }
+}
+
+/// Fits grids to `vectors`, which have passed [`Layout::check`], and returns them.
+///
+/// `codes` gets [`Layout::words`] words for each row.
+pub fn encode(
+    job: &Job,
+    level: Level,
+    layout: &Layout,
+    vectors: Matrix,
+    codes: &mut [u32],
+) -> Result<Vec<f32>> {
+    let mut grids = vec![0.0; layout.grid_values()];
+    Segment::new(vectors, &grids, codes).check(layout)?;
+    if codes.is_empty() {
+        return Ok(grids);
+    }
+    for part in layout.coded() {
+        fit_grid(level, part, vectors, &mut grids[part.grid.clone()]);
+    }
+    let rows_per_task = VALUES_PER_TASK.div_ceil(layout.columns());
+    let batches = vectors.values().par_chunks(rows_per_task * layout.columns());
+    batches.zip(codes.par_chunks_mut(rows_per_task * layout.words())).try_for_each(
+        |(batch, codes)| {
+            encode_on(level, layout, &grids, Matrix::new(batch, layout.columns())?, codes);
+            job.check()
+        },
+    )?;
+    Ok(grids)
+}
+
+/// Writes the codes of `rows`, of which there is at least one, on a segment's `grids`.
+pub(super) fn encode_on(
+    level: Level,
+    layout: &Layout,
+    grids: &[f32],
+    rows: Matrix,
+    codes: &mut [u32],
+) {
+    for part in layout.coded() {
+        Grid::of(part, grids).encode(level, part, rows, codes);
+    }
+}

@@ -1,0 +1,241 @@
+//! Seeded property tests, each run on every level that this processor has.
+
+mod data;
+
+use fastrand::Rng;
+
+use super::scan::scan;
+use super::selection::Selection;
+use super::summands::ln;
+use super::{NearestCode, Sketches};
+use crate::matrix::Matrix;
+use crate::metric::Metric;
+use crate::pool;
+use crate::simd::{Level, Simd, with_simd};
+use data::{KINDS, Kind, Stored, draw, metrics};
+
+const BOTH: [Sketches; 2] = [Sketches::Bytes, Sketches::Floats];
+
+/// With k at the number of rows nothing is pruned, so every pair's bounds can be seen.
+fn assert_bounds_hold(stored: &Stored, queries: &[f32], case: &str) {
+    let (store, columns) = (stored.store(), stored.layout.columns());
+    let truths: Vec<_> = queries.chunks(columns).map(|query| stored.distances(query)).collect();
+    for (sketches, queries) in
+        BOTH.into_iter().flat_map(|at| [(at, queries), (at, &queries[..columns])])
+    {
+        let check = |job: &_| {
+            let mut selection = Selection::new(job, &store, stored.matrix(queries), store.rows());
+            scan(job, &store, sketches, 0..store.rows(), &mut selection)?;
+            for (query, truths) in truths[..queries.len() / columns].iter().enumerate() {
+                let candidates = selection.candidates(query);
+                assert_eq!(candidates.len(), store.rows());
+                for (row, lower, upper) in candidates {
+                    let (truth, underflow) = (truths[row], f64::from(f32::MIN_POSITIVE));
+                    let too_low = f64::from(upper) + underflow < truth;
+                    let too_high = f64::from(lower.min(f32::MAX)) - underflow > truth;
+                    assert!(!too_low && !too_high, "{case} {sketches:?}: {lower} {truth} {upper}");
+                }
+            }
+            Ok(())
+        };
+        pool::run(1, check).unwrap();
+    }
+}
+
+fn assert_search_is_exact(stored: &Stored, queries: &[f32], k: usize, case: &str) {
+    let (store, queries) = (stored.store(), stored.matrix(queries));
+    let mut expected = Vec::new();
+    for query in 0..queries.rows() {
+        let distances = stored.distances(queries.row(query));
+        let mut all: Vec<_> = distances.into_iter().map(f64::to_bits).zip(0..).collect();
+        all.sort();
+        expected.extend_from_slice(&all[..k]);
+    }
+    for sketches in BOTH {
+        let (mut distances, mut rows) = (vec![0.0; expected.len()], vec![0; expected.len()]);
+        pool::run(2, |job| store.search(job, queries, k, sketches, &mut distances, &mut rows))
+            .unwrap();
+        let found: Vec<_> = distances.into_iter().map(f64::to_bits).zip(rows).collect();
+        assert!(found == expected, "{case} {sketches:?}");
+    }
+}
+
+#[test]
+fn bounds_hold_for_every_tail_length() {
+    let random = &mut Rng::with_seed(1);
+    for level in Level::available() {
+        for (metric, columns) in metrics().flat_map(|at| (1..=67).map(move |n| (at, n))) {
+            let kind = [Kind::Plain, Kind::Whole][random.usize(..2)];
+            let values = draw(random, kind, metric, 7 + 11, columns);
+            let (queries, rows) = values.split_at(7 * columns);
+            let stored = Stored::new(level, &[(metric, columns, 1.0)], rows, 11);
+            let case = format!("{level:?} {metric:?} {columns}");
+            assert_bounds_hold(&stored, queries, &case);
+            assert_search_is_exact(&stored, queries, 3, &case);
+        }
+    }
+}
+
+#[test]
+fn bounds_hold_on_hostile_rows() {
+    let random = &mut Rng::with_seed(2);
+    for level in Level::available() {
+        for (metric, kind) in metrics().flat_map(|at| KINDS.map(|kind| (at, kind))) {
+            for columns in [1, 2, random.usize(3..300)] {
+                let rows = draw(random, kind, metric, 40, columns);
+                let stranger = KINDS[random.usize(..KINDS.len())];
+                let mut queries = draw(random, kind, metric, 4, columns);
+                queries.extend(draw(random, stranger, metric, 2, columns));
+                queries.extend(&rows[..2 * columns]);
+                let weight = [1.0, 1e-7, 3e9, 1e-60, 1e60][random.usize(..5)];
+                let stored = Stored::new(level, &[(metric, columns, weight)], &rows, 37);
+                let case = format!("{level:?} {metric:?} {kind:?} {stranger:?} {columns} {weight}");
+                assert_bounds_hold(&stored, &queries, &case);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_widest_byte_sums_do_not_overflow() {
+    let random = &mut Rng::with_seed(3);
+    for level in Level::available() {
+        for (metric, columns) in
+            [(Metric::L1, 1 << 15), (Metric::L2, 1 << 15), (Metric::L2, 70_000)]
+        {
+            let mut rows = draw(random, Kind::Extremes, metric, 5, columns);
+            rows.extend(vec![255.0; columns]);
+            let stored = Stored::new(level, &[(metric, columns, 1.0)], &rows, 6);
+            assert_search_is_exact(&stored, &rows, 6, "wide");
+            assert_bounds_hold(&stored, &rows, "wide");
+        }
+    }
+}
+
+/// Up to four parts of random metrics, kinds and weights, and `rows` rows of them.
+fn mixture(random: &mut Rng, kinds: &[Kind], rows: usize) -> (Vec<(Metric, usize, f64)>, Vec<f32>) {
+    let (mut parts, mut values) = (Vec::new(), vec![Vec::new(); rows]);
+    for part in 0..random.usize(1..=4) {
+        let choices = if random.bool() { 2 } else { metrics().count() };
+        let metric = metrics().nth(random.usize(..choices)).unwrap();
+        let (kind, columns) = (kinds[random.usize(..kinds.len())], random.usize(1..24));
+        let drawn = draw(random, kind, metric, rows, columns);
+        values.iter_mut().zip(drawn.chunks(columns)).for_each(|(row, more)| row.extend(more));
+        parts.push((metric, columns, if part == 2 { 0.0 } else { 0.1 + random.f64() }));
+    }
+    (parts, values.concat())
+}
+
+#[test]
+fn search_gives_the_bits_of_a_direct_computation() {
+    let random = &mut Rng::with_seed(4);
+    for level in Level::available() {
+        for round in 0..60 {
+            let (count, queries) = (random.usize(1..900), [1, 5, 6, 35][round % 4]);
+            let (parts, values) = mixture(random, &KINDS, count + queries);
+            let (queries, rows) = values.split_at(values.len() / (count + queries) * queries);
+            let stored = Stored::new(level, &parts, rows, random.usize(100..900));
+            let k = [1, random.usize(1..40), random.usize(1..=count)][round % 3].min(count);
+            assert_search_is_exact(&stored, queries, k, &format!("{level:?} {round} {parts:?}"));
+        }
+    }
+}
+
+/// The share of pairs that a scan with byte codes rescores.
+fn share_rescored(stored: &Stored, queries: &[f32]) -> f64 {
+    let (store, queries) = (stored.store(), stored.matrix(queries));
+    let rescored = pool::run(1, |job| {
+        let mut selection = Selection::new(job, &store, queries, 4);
+        scan(job, &store, Sketches::Bytes, 0..store.rows(), &mut selection)?;
+        let waiting = (0..queries.rows()).map(|query| selection.candidates(query).len());
+        Ok(selection.rescored + waiting.sum::<usize>())
+    });
+    rescored.unwrap() as f64 / (store.rows() * queries.rows()) as f64
+}
+
+#[test]
+fn few_rows_survive_even_where_codes_tell_nothing() {
+    let (random, level) = (&mut Rng::with_seed(5), Level::chosen().unwrap());
+    let mut values = draw(random, Kind::Plain, Metric::L2, 20_008, 16);
+    let share = |metric, values: &[f32]| {
+        let (queries, rows) = values.split_at(8 * 16);
+        share_rescored(&Stored::new(level, &[(metric, 16, 1.0)], rows, 20_000), queries)
+    };
+    for metric in [Metric::L1, Metric::L2, Metric::Cosine] {
+        assert!(share(metric, &values) < 0.002, "{metric:?}");
+    }
+    values.iter_mut().step_by(16 * 1001).skip(1).for_each(|outlier| *outlier = 1e9);
+    assert!(share(Metric::L2, &values) < 0.003, "outliers");
+    // Two clusters, each far smaller than a step: on codes alone, half of all pairs survive.
+    values.iter_mut().step_by(16).for_each(|value| *value = 1e5 * f32::from(random.bool()));
+    assert!(share(Metric::L2, &values) < 0.03, "clusters");
+}
+
+#[test]
+fn distances_among_rows_are_accurate_and_symmetric() {
+    let random = &mut Rng::with_seed(6);
+    let kinds = [Kind::Plain, Kind::Whole, Kind::Whole, Kind::MostlyWhole, Kind::ZeroRows];
+    for (level, k) in Level::available().into_iter().flat_map(|at| (1..72).map(move |k| (at, k))) {
+        let (parts, values) = mixture(random, &kinds, 50);
+        let stored = Stored::new(level, &parts, &values, 30);
+        let set: Vec<_> = (0..k).map(|_| random.i64(0..50)).collect();
+        let mut found = vec![f32::NAN; k * k];
+        pool::run(1, |job| stored.store().among(job, Matrix::new(&set, k)?, &mut found)).unwrap();
+        let from = |&row: &i64| stored.distances(stored.matrix(&values).row(row as usize));
+        let truths: Vec<_> = set.iter().map(from).collect();
+        for (a, b) in (0..k).flat_map(|a| (0..k).map(move |b| (a, b))) {
+            let truth = (truths[a][set[b] as usize] + truths[b][set[a] as usize]) / 2.0;
+            assert!(
+                (f64::from(found[a * k + b]) - truth).abs() < 2e-6 * (1.0 + truth),
+                "{parts:?}"
+            );
+            assert_eq!(found[a * k + b], if a == b { 0.0 } else { found[b * k + a] });
+        }
+    }
+}
+
+#[test]
+fn the_nearest_code_is_that_of_a_direct_computation() {
+    let random = &mut Rng::with_seed(7);
+    for level in Level::available() {
+        for (kind, round) in KINDS.into_iter().flat_map(|at| (0..8).map(move |n| (at, n))) {
+            let (count, columns) = (random.usize(1..40), random.usize(1..50));
+            let mut codes = draw(random, kind, Metric::L2, count, columns);
+            // As after a split, every code gets a twin: identical, or nearly so.
+            let shrink = 1.0 - round as f32 * f32::EPSILON;
+            codes.extend(
+                codes.clone().iter().map(|value| value * shrink).take(round % 3 * count * columns),
+            );
+            let mut points = draw(random, kind, Metric::L2, 70, columns);
+            points.extend(draw(random, KINDS[round], Metric::L2, round, columns));
+            let stored = Stored::new(level, &[(Metric::L2, columns, 1.0)], &codes, 100);
+            let nearest = |point| {
+                let distances = stored.distances(point).into_iter().map(f64::to_bits);
+                distances.zip(0..).min().unwrap().1
+            };
+            let expected: Vec<u32> = points.chunks(columns).map(nearest).collect();
+            let codebook = NearestCode::new(level, stored.matrix(&codes)).unwrap();
+            let found = pool::run(2, |job| codebook.assign_all(job, stored.matrix(&points)));
+            assert_eq!(found, Ok(expected), "{level:?} {kind:?}");
+        }
+    }
+}
+
+#[test]
+fn the_approximations_are_as_good_as_the_margins_assume() {
+    let random = &mut Rng::with_seed(8);
+    for level in Level::available() {
+        for round in 0..20_000 {
+            let x = (-random.f32() * [1.0, 80.0][round % 2]).exp();
+            let (mut logarithm, mut inverse_root) = ([0; 16], [0; 16]);
+            with_simd!(level, |simd| {
+                simd.store(ln(simd, simd.splat_float(x)), &mut logarithm);
+                simd.store(simd.rough_inverse_sqrt(simd.splat_float(x)), &mut inverse_root);
+            });
+            let [x, logarithm, inverse_root] =
+                [x.to_bits(), logarithm[0], inverse_root[0]].map(f32::from_bits).map(f64::from);
+            assert!((logarithm - x.ln()).abs() <= 2f64.powi(-23) * (4.0 + x.ln().abs()), "{x}");
+            assert!((inverse_root * x.sqrt() - 1.0).abs() <= 1.5 / 4096.0, "{x}");
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Four lanes on NEON, without the dot-product extension that early processors lack.
+
+use std::arch::aarch64::*;
+
+use super::vector::{Simd, operations};
+
+/// NEON is part of every AArch64 processor.
+#[derive(Clone, Copy)]
+pub(crate) struct Neon(pub(super) ());
+
+impl Simd for Neon {
+    type Vector = uint32x4_t;
+    const LANES: usize = 4;
+
+    #[inline(always)]
+    fn enable<T>(self, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    operations! { float32x4_t:
+        add(a, b) => vaddq_f32(a, b);
+        sub(a, b) => vsubq_f32(a, b);
+        mul(a, b) => vmulq_f32(a, b);
+        div(a, b) => vdivq_f32(a, b);
+        mul_add(a, b, c) => vfmaq_f32(c, a, b);
+        sqrt(a) => vsqrtq_f32(a);
+        // The estimate has eight bits, and a step of Newton's method doubles them.
+        rough_inverse_sqrt(a) => {
+            let estimate = vrsqrteq_f32(a);
+            vmulq_f32(estimate, vrsqrtsq_f32(vmulq_f32(a, estimate), estimate))
+        };
+        min(a, b) => vminnmq_f32(a, b);
+        max(a, b) => vmaxnmq_f32(a, b);
+        if_less(a, b, yes, no) => vbslq_f32(vcltq_f32(a, b), yes, no);
+    }
+
+    operations! { int32x4_t:
+        and(a, b) => vandq_s32(a, b);
+        xor(a, b) => veorq_s32(a, b);
+        add_ints(a, b) => vaddq_s32(a, b);
+        sub_ints(a, b) => vsubq_s32(a, b);
+        ints_to_floats(a) => vcvtq_f32_s32(a);
+    }
+
+    operations! { int16x8_t:
+        // An unsigned byte times a signed one just fits in sixteen bits.
+        add_byte_products(sum, unsigned, signed) => {
+            let even = vmulq_s16(
+                vandq_s16(unsigned, vdupq_n_s16(0xff)),
+                vshrq_n_s16::<8>(vshlq_n_s16::<8>(signed)),
+            );
+            let odd = vmulq_s16(
+                vreinterpretq_s16_u16(vshrq_n_u16::<8>(vreinterpretq_u16_s16(unsigned))),
+                vshrq_n_s16::<8>(signed),
+            );
+            vpadalq_s16(vpadalq_s16(vreinterpretq_s32_s16(sum), even), odd)
+        };
+    }
+
+    operations! { uint8x16_t:
+        byte_differences(a, b) => vabdq_u8(a, b);
+        add_bytes(sum, bytes) => vpadalq_u16(vreinterpretq_u32_u8(sum), vpaddlq_u8(bytes));
+        add_byte_squares(sum, bytes) => {
+            let low = vmull_u8(vget_low_u8(bytes), vget_low_u8(bytes));
+            vpadalq_u16(vpadalq_u16(vreinterpretq_u32_u8(sum), low), vmull_high_u8(bytes, bytes))
+        };
+    }
+
+    #[inline(always)]
+    fn splat(self, word: u32) -> uint32x4_t {
+        // SAFETY: `self` proves the instruction set.
+        unsafe { vdupq_n_u32(word) }
+    }
+
+    #[inline(always)]
+    fn load(self, words: &[u32]) -> uint32x4_t {
+        // SAFETY: as above, and the slice has a register's length.
+        unsafe { vld1q_u32(words[..Self::LANES].as_ptr()) }
+    }
+
+    #[inline(always)]
+    fn load_partial(self, words: &[u32]) -> uint32x4_t {
+        self.load(&super::portable::Portable.load_partial(words))
+    }
+
+    #[inline(always)]
+    fn store(self, vector: uint32x4_t, words: &mut [u32]) {
+        // SAFETY: as above, and the slice has a register's length.
+        unsafe { vst1q_u32(words[..Self::LANES].as_mut_ptr(), vector) }
+    }
+
+    #[inline(always)]
+    fn interleave(self, a: uint32x4_t, b: uint32x4_t) -> [uint32x4_t; 2] {
+        // SAFETY: `self` proves the instruction set.
+        unsafe { [vzip1q_u32(a, b), vzip2q_u32(a, b)] }
+    }
+
+    #[inline(always)]
+    fn exceeds(self, a: uint32x4_t, b: uint32x4_t) -> u32 {
+        // SAFETY: `self` proves the instruction set.
+        let greater = unsafe { vcgtq_f32(vreinterpretq_f32_u32(a), vreinterpretq_f32_u32(b)) };
+        self.sum_ints(self.and(greater, self.load(&[1, 2, 4, 8])))
+    }
+
+    #[inline(always)]
+    fn sum_ints(self, a: uint32x4_t) -> u32 {
+        // SAFETY: `self` proves the instruction set.
+        unsafe { vaddvq_u32(a) }
+    }
+
+    #[inline(always)]
+    fn add_byte_distances(
+        self,
+        sum: uint32x4_t,
+        lanes: [uint32x4_t; 2],
+        words: [u32; 2],
+    ) -> uint32x4_t {
+        let first = self.byte_differences(lanes[0], self.splat(words[0]));
+        let second = self.byte_differences(lanes[1], self.splat(words[1]));
+        // SAFETY: `self` proves the instruction set.
+        unsafe {
+            let pairs = vpaddlq_u8(vreinterpretq_u8_u32(first));
+            vpadalq_u16(sum, vpadalq_u8(pairs, vreinterpretq_u8_u32(second)))
+        }
+    }
+}

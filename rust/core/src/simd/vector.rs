@@ -1,0 +1,178 @@
+//! The vector operations that kernels are written against.
+
+use super::Level;
+use super::level::Kind;
+
+/// An instruction set's operations on registers of 32-bit lanes. Holding one proves that it runs.
+///
+/// A register has no element type: each operation reads it as floats, wrapping integers or bytes.
+pub(crate) trait Simd: Copy {
+    /// One register.
+    type Vector: Copy;
+    /// The lanes in a register: 4, 8 or 16.
+    const LANES: usize;
+
+    /// Runs `work`, which must be `#[inline(always)]`, compiled for this instruction set.
+    fn enable<T>(self, work: impl FnOnce() -> T) -> T;
+
+    fn splat(self, word: u32) -> Self::Vector;
+    /// The first `LANES` words.
+    fn load(self, words: &[u32]) -> Self::Vector;
+    /// Up to `LANES` words, followed by zeros.
+    fn load_partial(self, words: &[u32]) -> Self::Vector;
+    fn store(self, vector: Self::Vector, words: &mut [u32]);
+    /// Lanes from `a` and `b` by turns: their first halves, then their second halves.
+    fn interleave(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn div(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// a b + c, rounded once or twice.
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    fn sqrt(self, a: Self::Vector) -> Self::Vector;
+    /// 1 / √a for normal `a`, within a relative 1.5 · 2⁻¹².
+    fn rough_inverse_sqrt(self, a: Self::Vector) -> Self::Vector;
+    /// The lesser, or `b` if `a` is NaN.
+    fn min(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// The greater, or `b` if `a` is NaN.
+    fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// A bit for each lane where a > b, the first lane lowest.
+    fn exceeds(self, a: Self::Vector, b: Self::Vector) -> u32;
+    /// `yes` where a < b, and `no` elsewhere.
+    fn if_less(
+        self,
+        a: Self::Vector,
+        b: Self::Vector,
+        yes: Self::Vector,
+        no: Self::Vector,
+    ) -> Self::Vector;
+
+    fn and(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn add_ints(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub_ints(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Converts signed integers.
+    fn ints_to_floats(self, a: Self::Vector) -> Self::Vector;
+    fn sum_ints(self, a: Self::Vector) -> u32;
+
+    /// Adds to each lane of `sum` the four products of that lane's bytes.
+    fn add_byte_products(
+        self,
+        sum: Self::Vector,
+        unsigned: Self::Vector,
+        signed: Self::Vector,
+    ) -> Self::Vector;
+    /// Adds to each lane of `sum` the L1 distance from its eight bytes in `lanes` to `words`.
+    fn add_byte_distances(
+        self,
+        sum: Self::Vector,
+        lanes: [Self::Vector; 2],
+        words: [u32; 2],
+    ) -> Self::Vector;
+    /// |a - b| for each unsigned byte.
+    fn byte_differences(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Adds each unsigned byte to some lane of `sum`.
+    fn add_bytes(self, sum: Self::Vector, bytes: Self::Vector) -> Self::Vector;
+    /// Adds the square of each unsigned byte to some lane of `sum`.
+    fn add_byte_squares(self, sum: Self::Vector, bytes: Self::Vector) -> Self::Vector;
+
+    #[inline(always)]
+    fn splat_float(self, value: f32) -> Self::Vector {
+        self.splat(value.to_bits())
+    }
+}
+
+/// Defines operations from registers to a register, each of which reads its arguments as `$view`.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! operations {
+    ($view:ty: $($name:ident($($argument:ident),+) => $body:expr;)+) => {$(
+        #[inline(always)]
+        #[allow(clippy::useless_transmute, clippy::missing_transmute_annotations)]
+        fn $name(self, $($argument: Self::Vector),+) -> Self::Vector {
+            // SAFETY: `self` proves the instruction set, and any bits are a valid register.
+            unsafe {
+                $(let $argument: $view = std::mem::transmute($argument);)+
+                std::mem::transmute($body)
+            }
+        }
+    )+};
+}
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(super) use operations;
+
+/// The [`Simd`] of a level.
+pub(crate) enum Backend {
+    Portable(super::portable::Portable),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(super::avx2::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(super::avx512::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(super::neon::Neon),
+}
+
+impl From<Level> for Backend {
+    #[inline(always)]
+    fn from(level: Level) -> Self {
+        match level.0 {
+            Kind::Scalar => Self::Portable(super::portable::Portable),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 => Self::Avx2(super::avx2::Avx2(())),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 => Self::Avx512(super::avx512::Avx512(())),
+            #[cfg(target_arch = "aarch64")]
+            Kind::Neon => Self::Neon(super::neon::Neon(())),
+        }
+    }
+}
+
+/// `with_simd!(level, |simd| body)` compiles `body` for every backend, and runs that of `level`.
+macro_rules! with_simd {
+    ($level:expr, |$simd:ident| $body:expr) => {
+        match $crate::simd::Backend::from($level) {
+            $crate::simd::Backend::Portable($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Backend::Avx2($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Backend::Avx512($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Backend::Neon($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+        }
+    };
+}
+pub(crate) use with_simd;
+
+/// Starts fetching `values` into the cache.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T]) {
+    const CACHE_LINE: usize = 64;
+    for line in values.chunks(CACHE_LINE / size_of::<T>()) {
+        let _address = line.as_ptr();
+        // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+        }
+        // SAFETY: every AArch64 processor has the instruction, and it cannot fault.
+        #[cfg(target_arch = "aarch64")]
+        unsafe {
+            std::arch::asm!(
+                "prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags)
+            );
+        }
+    }
+}
