@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from kintag.collection.contents import Findings
-from kintag.collection.grid import ROWS_ABOVE_DATA, Grid
+from kintag.collection.grid import ROWS_ABOVE_DATA, Grid, Likelihood
 from kintag.collection.options import Options
 from kintag.collection.table import read_grid
 from kintag.collection.text import read_text
@@ -23,7 +23,7 @@ def read(path: Path, options: Options) -> Findings:
     """Read a table with whichever delimiter makes the most sense of its first rows."""
     text = _SPACE_AFTER_QUOTE.sub('"', read_text(path, options.encoding))
 
-    def likelihood(delimiter: str) -> tuple[int, bool, int]:
+    def likelihood(delimiter: str) -> Likelihood:
         start = []
         with suppress(InputError):
             for row in islice(_rows(text, delimiter, strict=False), 2 * ROWS_ABOVE_DATA):

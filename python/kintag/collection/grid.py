@@ -20,6 +20,15 @@ KEYWORD_HEADINGS = (
 )
 ROWS_ABOVE_DATA = 100
 """How far down a table may start."""
+_MOST_COLUMNS = 20_000
+
+
+class Likelihood(NamedTuple):
+    """Highest for the right reading of a file, among its sheets or possible delimiters."""
+
+    known_headings: int
+    has_header_and_photos: bool
+    photo_rows: int
 
 
 class Row(NamedTuple):
@@ -52,11 +61,11 @@ class Grid:
         # Files that were joined end to end repeat their header.
         return cls(header, [row for row in rows[at + 1 :] if row.cells != header])
 
-    def likelihood(self) -> tuple[int, bool, int]:
-        """Highest for the right reading of a file, among its sheets or possible delimiters."""
+    def likelihood(self) -> Likelihood:
+        """How much this looks like a table of photos and keywords."""
         known = set(FILE_HEADINGS).union(*KEYWORD_HEADINGS)
         photos = [row for row in self.rows if _names_photo(row)]
-        return (
+        return Likelihood(
             sum(heading_key(heading) in known for heading in self.header),
             bool(self.header and photos),
             sum(len(row.cells) > 1 for row in photos),
@@ -89,10 +98,17 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.lower())
 
 
+def check_width(columns: int) -> None:
+    """Refuse a table that is wider than any spreadsheet."""
+    if columns > _MOST_COLUMNS:
+        raise InputError(f"has more than the limit of {_MOST_COLUMNS:,} columns")
+
+
 def _trimmed(raw: Sequence[str]) -> list[str]:
     cells = [cell.replace("\0", "").strip() for cell in raw]
     while cells and not cells[-1]:
         cells.pop()
+    check_width(len(cells))
     return cells
 
 

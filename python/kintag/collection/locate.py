@@ -38,7 +38,7 @@ def locate(
 
 
 def _loosely(name: str) -> str:
-    return unicodedata.normalize("NFC", name).lower()
+    return unicodedata.normalize("NFC", name).lower().strip()
 
 
 class _Search:
@@ -62,7 +62,6 @@ class _Search:
         for part in path.parts[bool(path.anchor) :]:
             known = self._listing(here).get(_loosely(part), [])
             if len(known) > 1 and part not in known:
-                known = [name for name in known if _loosely(name) == _loosely(part)] or known
                 _refuse_several(str(path), [here / name for name in known])
             here /= known[0] if known and part not in known else part
         if ".." in path.parts:

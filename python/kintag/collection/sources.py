@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from kintag.collection.contents import Collection, Findings, counted, gather
+from kintag.collection.contents import Collection, Entry, Findings, counted, gather
+from kintag.collection.metadata.keywords import PhotoKeywords
 from kintag.collection.options import Options
+from kintag.collection.photos import is_photo_name
 from kintag.errors import InputError, KintagWarning
 from kintag.files import PathLike
 
@@ -16,6 +18,14 @@ _READERS = {
     ".tsv": "delimited",
     ".tab": "delimited",
     ".txt": "delimited",
+    ".xlsx": "workbook",
+    ".xlsm": "workbook",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".xml": "voc",
+    ".arff": "arff",
+    ".npz": "vectors",
 }
 
 
@@ -37,7 +47,7 @@ def read_collection(
     The options after `confirmed` are needed only when an error asks for them.
 
     Args:
-        source: A folder, or a CSV, TSV, xlsx, JSONL, COCO, VOC, ARFF or .npz file.
+        source: A folder, one photo, or a CSV, TSV, xlsx, JSONL, COCO, VOC, ARFF or .npz file.
         confirmed: Also count the words that kintag itself suggested.
         photo_folder: Where the photos are, if not where the source says.
         file_column: The heading of the column that names the photos.
@@ -68,7 +78,7 @@ def read_collection(
         class_folders=class_folders,
     )
     try:
-        found = read_source(path, options)
+        found = _read(path, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}") from error
     except InputError as error:
@@ -80,14 +90,16 @@ def read_collection(
     return collection
 
 
-def read_source(path: Path, options: Options) -> Findings | Collection:
-    """What the reader of this kind of source finds."""
-    path.stat()
+def _read(path: Path, options: Options) -> Findings | Collection:
+    path.stat()  # So that a mistyped name is reported as that, whatever its extension.
+    if is_photo_name(path.name) and path.is_file():
+        found = PhotoKeywords.read(path)
+        return Findings([Entry(path, found.own(), found.suggested())], path.parent, {})
     reader = "folder" if path.is_dir() else _READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"is not a collection; give a folder or one of {' '.join(_READERS)}")
-    found: Findings | Collection = import_module(f"kintag.collection.{reader}").read(path, options)
-    return found
+    read: Findings | Collection = import_module(f"kintag.collection.{reader}").read(path, options)
+    return read
 
 
 def _tell_of_losses(source: Path, collection: Collection) -> None:

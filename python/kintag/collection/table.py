@@ -16,6 +16,7 @@ from kintag.collection.text import from_cell, split_words
 from kintag.errors import InputError
 
 _LONGEST_LIST = 100_000
+_SPREADSHEET_ERRORS = frozenset({"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!"})
 
 
 def read_grid(grid: Grid, table: Path, options: Options) -> Findings:
@@ -34,6 +35,9 @@ def read_grid(grid: Grid, table: Path, options: Options) -> Findings:
             for row in grid.rows
         ]
 
+    for row, words in zip(grid.rows, keywords, strict=True):
+        _check_words(row, words)
+
     photos, folder = _photos(grid, file, table, options)
     scores = grid.headed(["scores"])
     entries = []
@@ -44,6 +48,13 @@ def read_grid(grid: Grid, table: Path, options: Options) -> Findings:
         elif words:
             raise InputError(f"line {row.line} has keywords but no file name; fill it in")
     return Findings(entries, folder, {})
+
+
+def _check_words(row: Row, words: list[str]) -> None:
+    if lost := _SPREADSHEET_ERRORS.intersection(words):
+        raise InputError(f"line {row.line} has the spreadsheet error {min(lost)}; retype that cell")
+    if len(words) > 2 and set(words) <= {"0", "1"}:
+        raise InputError(f"line {row.line} has a list of 0 and 1; list the words themselves")
 
 
 def _without_footer(grid: Grid, file: int) -> Grid:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from kintag.errors import InputError
 
 # In order of trust. A file of keywords has too little text to tell more encodings apart.
@@ -20,6 +18,8 @@ _ESCAPED_UNPRINTABLE = re.compile(r"\\u([0-9a-f]{4})")
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, or else in `encoding`."""
+    from charset_normalizer import from_bytes  # Slow to import, and tagging does not need it.
+
     data = path.read_bytes()
     if encoding:
         try:

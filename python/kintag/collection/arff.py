@@ -1,0 +1,149 @@
+"""Mulan's data sets: a dense or sparse ARFF file, and an XML file that says what is a label."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kintag.arrays import Floats
+from kintag.collection.contents import Collection
+from kintag.collection.markup import parse_xml
+from kintag.collection.options import Options
+from kintag.collection.text import read_text
+from kintag.collection.vectors import MOST_VALUES, of_vectors
+from kintag.errors import InputError
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_VALUE = re.compile(rf"(?:{_QUOTED}|[^,])+")
+
+
+class _Attribute(NamedTuple):
+    """An attribute and its columns in the matrix: one, one for each category, or none for text."""
+
+    name: str
+    start: int
+    width: int
+    categories: dict[str, int]
+    default: str
+    """What a sparse row means by leaving it out."""
+
+
+def read(path: Path, options: Options) -> Collection:
+    """Read the features and the labels."""
+    numbered = enumerate(map(str.strip, io.StringIO(read_text(path, options.encoding), None)), 1)
+    lines = ((number, line) for number, line in numbered if line and not line.startswith("%"))
+    attributes = _header(lines)
+    matrix = _matrix(list(lines), attributes)
+
+    labels_file = options.labels or _labels_file(path)
+    try:
+        names = {label.get("name", "") for label in parse_xml(labels_file).iter("{*}label")}
+    except InputError as error:
+        raise InputError(f"{labels_file.name} {error}") from error
+    labels = [attribute for attribute in attributes if attribute.name in names]
+    if unknown := names - {label.name for label in labels}:
+        raise InputError(f"has no attribute for the label {min(unknown)!r} of {labels_file.name}")
+    if not labels:
+        raise InputError(f"{labels_file.name} lists no labels; give the right file with --labels")
+    for label in labels:
+        if label.width != 1 or not np.isin(matrix[:, label.start], (0, 1)).all():
+            raise InputError(f"the label {label.name!r} must hold only 0 and 1")
+    columns = [label.start for label in labels]
+    features = np.delete(matrix, columns, axis=1)
+    return of_vectors(path, features, matrix[:, columns], [label.name for label in labels])
+
+
+def _labels_file(path: Path) -> Path:
+    """`scene.xml` serves `scene-train.arff`."""
+    stem = path.stem.lower()
+    files = [
+        file
+        for file in path.parent.iterdir()
+        if file.suffix.lower() == ".xml"
+        and re.match(rf"{re.escape(file.stem.lower())}(?![a-z])", stem)
+    ]
+    if not files:
+        raise InputError("needs the XML file that lists its labels; give it with --labels")
+    return max(files, key=lambda file: len(file.name))
+
+
+def _header(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    start = 0
+    for number, line in lines:
+        if line.lower().startswith("@data"):
+            return attributes
+        if declared := _ATTRIBUTE.fullmatch(line):
+            attributes.append(_attribute(_unquoted(declared[1]), declared[2], start))
+            start += attributes[-1].width
+        elif not line.lower().startswith("@relation"):
+            raise InputError(f"line {number} is not part of an ARFF header")
+    raise InputError("is not an ARFF file: it has no @data line")
+
+
+def _attribute(name: str, kind: str, start: int) -> _Attribute:
+    if kind.startswith("{"):
+        values = [_unquoted(value) for value in _VALUE.findall(kind[1:].rpartition("}")[0])]
+        if values and set(values) <= {"0", "1"}:
+            return _Attribute(name, start, 1, {}, values[0])
+        if values:
+            categories = {value: column for column, value in enumerate(values)}
+            return _Attribute(name, start, len(values), categories, values[0])
+    elif kind.lower().startswith(("numeric", "real", "integer")):
+        return _Attribute(name, start, 1, {}, "0")
+    elif kind.lower().startswith(("string", "date")):
+        return _Attribute(name, start, 0, {}, "")
+    raise InputError(f"the attribute {name!r} has the type {kind}, which is not supported")
+
+
+def _matrix(lines: list[tuple[int, str]], attributes: list[_Attribute]) -> Floats:
+    width = sum(attribute.width for attribute in attributes)
+    if len(lines) * width > MOST_VALUES:
+        raise InputError(f"has more than the limit of {MOST_VALUES:,} values")
+    defaults = np.zeros(width, np.float32)
+    for attribute in attributes:
+        _put(defaults, attribute, attribute.default)
+    matrix = np.tile(defaults, (len(lines), 1))
+    all_numbers = all(attribute.width and not attribute.categories for attribute in attributes)
+    for row, (number, line) in zip(matrix, lines, strict=True):
+        try:
+            if line.startswith("{"):
+                for pair in filter(str.strip, _VALUE.findall(line[1:].partition("}")[0])):
+                    index, value = pair.split(maxsplit=1)
+                    if not 0 <= int(index) < len(attributes):
+                        raise ValueError(f"there is no attribute {index}")
+                    _put(row, attributes[int(index)], value)
+                continue
+            plain = all_numbers and "'" not in line and '"' not in line
+            values = line.split(",") if plain else _VALUE.findall(line)
+            if len(values) != len(attributes):
+                raise ValueError(f"it has {len(values)} values for {len(attributes)} attributes")
+            if plain:
+                row[:] = values
+            else:
+                for attribute, value in zip(attributes, values, strict=True):
+                    _put(row, attribute, value)
+        except ValueError as error:
+            cause = "it has a missing value" if "?" in str(error) else error
+            raise InputError(f"line {number} cannot be read: {cause}") from error
+    return matrix
+
+
+def _put(row: Floats, attribute: _Attribute, text: str) -> None:
+    value = _unquoted(text)
+    if attribute.categories:
+        if value not in attribute.categories:
+            raise ValueError(f"{value!r} is not a value of {attribute.name!r}")
+        row[attribute.start : attribute.start + attribute.width] = 0
+        row[attribute.start + attribute.categories[value]] = 1
+    elif attribute.width:
+        row[attribute.start] = float(value)
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    return re.sub(r"\\(.)", r"\1", text[1:-1]) if text.startswith(("'", '"')) else text

@@ -1,0 +1,83 @@
+"""A folder of photos, with keywords in their metadata, in files among them or in its layout."""
+
+import warnings
+from pathlib import Path
+
+from kintag.collection import delimited, jsonl
+from kintag.collection.contents import Entry, Findings, absolute, is_file
+from kintag.collection.grid import heading_key
+from kintag.collection.metadata.keywords import PhotoKeywords
+from kintag.collection.options import Options
+from kintag.collection.photos import is_photo_name, walk
+from kintag.errors import InputError, KintagWarning
+
+# The files by which Hugging Face and Roboflow describe the folder that they lie in.
+_MANIFESTS = {
+    "metadata.csv": delimited.read,
+    "metadata.jsonl": jsonl.read,
+    "_annotations.coco.json": jsonl.read,
+}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
+
+
+def read(top: Path, options: Options) -> Findings:
+    """Read every photo under `top`. One that a manifest lists takes its words from that alone."""
+    found = Findings([], top, {})
+    files = list(walk(top, found.unreadable.__setitem__, set()))
+    photos = [file for file in files if is_photo_name(file.name)]
+    if options.class_folders:
+        return found._replace(entries=[_with_class(Entry(photo, ()), top) for photo in photos])
+
+    _read_manifests(files, found, options)
+    listed = {absolute(entry.photo) for entry in found.entries}
+    for photo in photos:
+        if listed and absolute(photo) in listed:
+            continue
+        try:
+            keywords = PhotoKeywords.read(photo)
+            found.entries.append(Entry(photo, keywords.own(), keywords.suggested()))
+        except InputError as error:
+            if is_file(photo):
+                found.unreadable[photo] = str(error)
+            else:
+                found.entries.append(Entry(photo, ()))
+
+    has_words = any(e.words or (options.confirmed and e.suggested) for e in found.entries)
+    if listed or has_words or all(photo.parent == top for photo in photos):
+        return found
+    _tell_of_class_folders(top, files)
+    return found._replace(entries=[_with_class(entry, top) for entry in found.entries])
+
+
+def _read_manifests(files: list[Path], found: Findings, options: Options) -> None:
+    for file in files:
+        if (reader := _MANIFESTS.get(file.name.lower())) and _names_files(file, options):
+            try:
+                found.entries.extend(reader(file, options).entries)
+            except InputError as error:
+                raise InputError(f"{file.relative_to(found.folder)}: {error}") from error
+    if xml := [file for file in files if file.suffix.lower() == ".xml"]:
+        from kintag.collection import voc  # It needs lxml, which is slow to import.
+
+        annotated = voc.read_all(filter(voc.is_annotation, xml), found.folder, options)
+        found.entries.extend(annotated.entries)
+        found.unreadable.update(annotated.unreadable)
+
+
+def _names_files(manifest: Path, options: Options) -> bool:
+    """An archive may well have a metadata.csv of its own, about something else."""
+    with manifest.open("rb") as file:
+        start = heading_key(file.read(1 << 16).decode("utf-8", "ignore"))
+    return manifest.suffix == ".json" or heading_key(options.file_column or "file_name") in start
+
+
+def _with_class(entry: Entry, top: Path) -> Entry:
+    folder = entry.photo.parent
+    return entry if folder == top else entry._replace(words=[folder.name])
+
+
+def _tell_of_class_folders(top: Path, files: list[Path]) -> None:
+    message = f"{top}: no photo has keywords, so each takes the name of its folder"
+    if tables := [file for file in files if file.suffix.lower() in _TABLE_SUFFIXES]:
+        message += f"; if they are in {tables[0]}, give that file instead"
+    warnings.warn(message, KintagWarning, stacklevel=5)

@@ -1,0 +1,122 @@
+"""All that is known of one photo's keywords, and whose each is."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from kintag.collection.metadata import companions
+from kintag.collection.metadata.caption import Caption
+from kintag.collection.metadata.companions import Companion
+from kintag.collection.metadata.embedded import read_embedded
+from kintag.collection.metadata.limits import check_size
+from kintag.collection.metadata.lists import (
+    ADDED,
+    REJECTED,
+    Lists,
+    apart_from,
+    distinct,
+    merged,
+    standing,
+    without_added,
+    words_in,
+)
+from kintag.errors import InputError
+from kintag.files import PathLike
+from kintag.words import tidy
+
+
+@dataclass(frozen=True)
+class PhotoKeywords:
+    """Each place where a photo has keywords.
+
+    Attributes:
+        embedded: The XMP inside the file.
+        legacy: Its IPTC keywords and XPKeywords.
+    """
+
+    embedded: Lists
+    legacy: list[str]
+    sidecars: dict[Companion, Lists]
+    caption: Caption
+
+    @classmethod
+    def read(cls, photo: Path) -> Self:
+        """Read them all, or raise an `InputError` that gives the cause without the photo."""
+        try:
+            inside = read_embedded(photo)
+            sidecars = {found: _sidecar_lists(found.path) for found in companions.sidecars(photo)}
+            return cls(_embedded_lists(inside.packets), inside.legacy, sidecars, Caption.of(photo))
+        except OSError as error:
+            other = error.filename and Path(error.filename) != photo
+            file = f"{Path(error.filename).name}: " if other else ""
+            raise InputError(f"{file}{error.strerror}") from error
+
+    def xmp(self) -> list[Lists]:
+        """The XMP of each sidecar, and then the embedded."""
+        return [*self.sidecars.values(), self.embedded]
+
+    def own(self) -> list[str]:
+        """The person's words."""
+        return distinct([*own_words(self.xmp(), self.legacy), *self.caption.own()])
+
+    def suggested(self) -> list[str]:
+        """The words that kintag wrote, and that the person has neither deleted nor given."""
+        words = [word for lists in self.xmp() for word in standing(lists)]
+        words += self.caption.suggested()
+        return apart_from(distinct(words), [*self.own(), *self.rejected()]) if words else []
+
+    def rejected(self) -> list[str]:
+        """The words that kintag wrote and the person deleted."""
+        words = self.caption.rejected()
+        for lists in self.xmp():
+            words += [*lists[REJECTED], *apart_from(lists[ADDED], standing(lists))]
+        return words
+
+
+def own_words(places: Iterable[Lists], legacy: list[str]) -> list[str]:
+    """The person's words in XMP or, if it has none, in the older standards.
+
+    Programs copy keywords between a file and its sidecar without the marks, so the marks in one
+    place hold for all.
+    """
+    lists = merged(places)
+    if words := words_in(without_added(lists, lists)):
+        return words
+    copies = [level for word in lists[ADDED] for level in (word, *word.split("|"))]
+    return apart_from(distinct(map(tidy, legacy)), copies)
+
+
+def existing_keywords(photo: PathLike, *, confirmed: bool = False) -> list[str]:
+    """The keywords in a photo's file, sidecars and caption.
+
+    Args:
+        photo: The photo's path.
+        confirmed: Also give the words that kintag itself wrote there.
+
+    Raises:
+        InputError: The photo or its metadata cannot be read.
+    """
+    try:
+        found = PhotoKeywords.read(Path(photo))
+    except InputError as error:
+        raise InputError(f"{photo}: {error}") from error
+    return found.own() + (found.suggested() if confirmed else [])
+
+
+def _embedded_lists(packets: list[bytes]) -> Lists:
+    if not packets:
+        return merged([])
+    from kintag.collection.metadata.xmp import packet_lists  # lxml is slow to import.
+
+    return merged(filter(None, map(packet_lists, packets)))
+
+
+def _sidecar_lists(path: Path) -> Lists:
+    from kintag.collection.metadata.xmp import Document
+
+    try:
+        check_size(path.stat().st_size)
+        return Document(path.read_bytes()).lists()
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error

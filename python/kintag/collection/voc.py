@@ -1,0 +1,51 @@
+"""Pascal VOC annotations, one XML file a photo. Its keywords are the classes of its objects."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from kintag.collection.contents import Entry, Findings, absolute, is_file
+from kintag.collection.locate import locate
+from kintag.collection.markup import parse_xml
+from kintag.collection.options import Options
+from kintag.errors import InputError
+
+
+def read(path: Path, options: Options) -> Findings:
+    """Read a single annotation."""
+    if not is_annotation(path):
+        raise InputError("is not a VOC annotation; for a Mulan data set, give its .arff file")
+    return read_all([path], path.parent, options)
+
+
+def is_annotation(path: Path) -> bool:
+    """Whether an XML file is VOC's, and not one of the many that cameras leave."""
+    try:
+        with path.open("rb") as file:
+            return b"<annotation" in file.read(1024).replace(b"\0", b"")
+    except OSError:
+        return False
+
+
+def read_all(files: Iterable[Path], top: Path, options: Options) -> Findings:
+    """Read the annotations under the folder `top`."""
+    found = Findings([], top, {})
+    by_folder = defaultdict(list)
+    for file in files:
+        try:
+            root = parse_xml(file)
+        except InputError as error:
+            found.unreadable[file] = str(error)
+            continue
+        words = [name.text or "" for name in root.iterfind("object/name")]
+        stated = (root.findtext("filename") or "").strip() or file.stem
+        by_folder[file.parent].append((file.stem, stated, words))
+
+    for folder, annotations in by_folder.items():
+        stems, names, keywords = zip(*annotations, strict=True)
+        folders = [folder, absolute(folder).parent]
+        # Renaming a pair of files leaves the name inside stale, so the file's own name is first.
+        photos, _ = locate([*stems, *names], folders, options.photo_folder)
+        for by_stem, by_name, words in zip(photos, photos[len(stems) :], keywords, strict=False):
+            found.entries.append(Entry(by_stem if is_file(by_stem) else by_name, words))
+    return found
