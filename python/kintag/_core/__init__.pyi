@@ -1,9 +1,19 @@
 from . import descriptors as descriptors
+from . import photo as photo
 from . import scoring as scoring
 from . import search as search
 from . import terms as terms
 
-__all__ = ["__version__", "descriptors", "scoring", "search", "simd_level", "simd_levels", "terms"]
+__all__ = [
+    "__version__",
+    "descriptors",
+    "photo",
+    "scoring",
+    "search",
+    "simd_level",
+    "simd_levels",
+    "terms",
+]
 __version__: str
 
 def simd_level() -> str: ...

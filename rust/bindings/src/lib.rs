@@ -3,6 +3,7 @@
 mod call;
 mod convert;
 mod descriptors;
+mod photo;
 mod scoring;
 mod search;
 mod terms;
@@ -14,8 +15,9 @@ use call::OrRaise;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-const SUBMODULES: [(&str, Register); 4] = [
+const SUBMODULES: [(&str, Register); 5] = [
     ("descriptors", descriptors::register),
+    ("photo", photo::register),
     ("scoring", scoring::register),
     ("search", search::register),
     ("terms", terms::register),

@@ -9,6 +9,7 @@ pub mod error;
 pub mod matrix;
 pub mod metric;
 pub mod mfom;
+pub mod photo;
 pub mod pixels;
 pub mod pool;
 pub mod quantize;

@@ -1,0 +1,94 @@
+"""Reading a file, and choosing its decoder by what it holds."""
+
+import os
+import re
+import stat
+
+from kintag.errors import MissingExtraError
+from kintag.pixels.common_formats import decode_common
+from kintag.pixels.extra_formats import decode_heic, decode_raw
+from kintag.pixels.jpeg import decode_jpeg
+from kintag.pixels.limits import LARGEST_FILE, UnreadableError
+from kintag.pixels.stored import Stored
+from kintag.suffixes import RAW_SUFFIXES
+
+# Nothing else is ever opened. The names of the common formats are those of Pillow's plugins.
+_SIGNATURES = {
+    "Jpeg": rb"\xff\xd8\xff",
+    "Png": rb"\x89PNG\r\n\x1a\n",
+    "Gif": rb"GIF8[79]a",
+    "Bmp": rb"BM.{13}\0\0\0",
+    "WebP": rb"RIFF....WEBP",
+    "Raw": rb"II\*\0....CR|II(?:RO|RS|U\0)|MMOR|FUJIFILM|....ftypcrx |II....HEAPCCDR|\0MRM",
+    "Tiff": rb"II[*+]\0|MM\0[*+]",
+    "Avif": rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}?avi[fs])",
+    "Heic": rb"....ftyp(?:he[iv][cxms]|m[is]f1)",
+}
+_SIGNATURE = re.compile(
+    b"|".join(b"(?P<%b>%b)" % (name.encode(), start) for name, start in _SIGNATURES.items()),
+    re.DOTALL,
+)
+_READ_UNSEEN = 64_000_000
+_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+def read_file(path: str) -> bytes:
+    """The bytes of a file that could be a photo. A pipe or device is refused without waiting."""
+    try:
+        descriptor = os.open(path, _FLAGS)
+        try:
+            return _read(descriptor)
+        finally:
+            os.close(descriptor)
+    except (OSError, ValueError) as error:
+        raise UnreadableError(getattr(error, "strerror", None) or error) from error
+
+
+def _read(descriptor: int) -> bytes:
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableError("it is a folder" if stat.S_ISDIR(status.st_mode) else "it is no file")
+    if status.st_size > LARGEST_FILE:
+        raise UnreadableError(f"the file is past the limit of {LARGEST_FILE // 10**9} GB")
+    if status.st_size > _READ_UNSEEN:
+        _identify(os.read(descriptor, 64))
+        os.lseek(descriptor, 0, os.SEEK_SET)
+    # A file object would make twice the system calls, and each hands over the GIL.
+    data = os.read(descriptor, status.st_size)
+    while len(data) < status.st_size and (more := os.read(descriptor, status.st_size - len(data))):
+        data += more
+    return data
+
+
+def decode_file(data: bytes, name: str, working_size: int) -> Stored:
+    """Decode a file's bytes. Its name matters only in telling camera raw from TIFF."""
+    kind = _identify(data)
+    try:
+        if kind == "Jpeg":
+            return decode_jpeg(data, working_size)
+        if kind == "Tiff":
+            from kintag.pixels.tiff import decode_tiff, is_camera_raw
+
+            if not name.lower().endswith(tuple(RAW_SUFFIXES)) and not is_camera_raw(data):
+                return decode_tiff(data)
+        if kind in ("Tiff", "Raw"):
+            return decode_raw(data, working_size)
+        return decode_heic(data) if kind == "Heic" else decode_common(data, kind)
+    except UnreadableError:
+        raise
+    except MissingExtraError as error:
+        raise UnreadableError(error) from error
+    except Exception as error:  # Decoders meet a damaged file with errors of every class.
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise UnreadableError(f"cannot decode it as {kind.upper()}: {cause}") from error
+
+
+def _identify(data: bytes) -> str:
+    found = _SIGNATURE.match(data)
+    if found is None or found.lastgroup is None:
+        raise UnreadableError(
+            "it is not a JPEG, PNG, TIFF, WebP, AVIF, HEIC, GIF, BMP or camera raw file"
+            if data
+            else "the file is empty"
+        )
+    return found.lastgroup

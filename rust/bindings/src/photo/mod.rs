@@ -1,0 +1,63 @@
+//! `kintag._core.photo`: JPEG headers, and bringing large photos down to size.
+
+use kintag_core::photo::{self, Jpeg};
+use kintag_core::simd::Level;
+use numpy::prelude::*;
+use numpy::{PyArray3, PyReadonlyArray3};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::call::OrRaise;
+use crate::convert;
+
+#[pyclass(frozen, get_all, module = "kintag._core.photo")]
+struct JpegHeader {
+    width: usize,
+    height: usize,
+    channels: usize,
+    scans: usize,
+    exif: Py<PyBytes>,
+    xmp: Py<PyBytes>,
+    profile: Py<PyBytes>,
+}
+
+// Reading a header takes less time than handing over the GIL would.
+#[pyfunction]
+fn jpeg_header(py: Python<'_>, file: &[u8]) -> Option<JpegHeader> {
+    let bytes = |values: &[u8]| PyBytes::new(py, values).unbind();
+    Jpeg::read(file).map(|jpeg| JpegHeader {
+        width: jpeg.width,
+        height: jpeg.height,
+        channels: jpeg.channels(),
+        scans: if jpeg.is_one_scan() { 1 } else { py.detach(|| jpeg.scans()) },
+        exif: bytes(jpeg.exif),
+        xmp: bytes(jpeg.xmp),
+        profile: bytes(&jpeg.profile()),
+    })
+}
+
+#[pyfunction]
+fn jpeg_block_means<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Bound<'py, PyBytes>>> {
+    let level = Level::chosen().or_raise()?;
+    let rgb = py.detach(|| photo::block_means(level, &Jpeg::read(file)?));
+    Ok(rgb.map(|rgb| PyBytes::new(py, &rgb)))
+}
+
+#[pyfunction]
+fn shrink<'py>(
+    py: Python<'py>,
+    pixels: PyReadonlyArray3<'py, u8>,
+    width: usize,
+    height: usize,
+) -> PyResult<Bound<'py, PyArray3<u8>>> {
+    let (level, pixels) = (Level::chosen().or_raise()?, convert::pixels(&pixels)?);
+    let rgb = py.detach(|| photo::shrink(level, pixels, width, height)).or_raise()?;
+    rgb.into_pyarray(py).reshape([height, width, 3])
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<JpegHeader>()?;
+    module.add_function(wrap_pyfunction!(jpeg_header, module)?)?;
+    module.add_function(wrap_pyfunction!(jpeg_block_means, module)?)?;
+    module.add_function(wrap_pyfunction!(shrink, module)?)
+}

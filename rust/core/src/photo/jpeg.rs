@@ -1,0 +1,155 @@
+//! The layout of a JPEG file (ITU-T T.81, annex B).
+
+const BASELINE: u8 = 0xC0;
+const EXTENDED: u8 = 0xC1;
+const PROGRESSIVE: u8 = 0xC2;
+const HUFFMAN_TABLES: u8 = 0xC4;
+const ARITHMETIC: u8 = 0xC9;
+const ARITHMETIC_PROGRESSIVE: u8 = 0xCA;
+const END: u8 = 0xD9;
+const SCAN: u8 = 0xDA;
+const QUANTISATION_TABLES: u8 = 0xDB;
+const RESTART_INTERVAL: u8 = 0xDD;
+const APP1: u8 = 0xE1;
+const APP2: u8 = 0xE2;
+const APP14: u8 = 0xEE;
+
+/// What a JPEG file says ahead of its pixels.
+#[derive(Debug, Default)]
+pub struct Jpeg<'a> {
+    /// Pixels across.
+    pub width: usize,
+    /// Pixels down.
+    pub height: usize,
+    /// The TIFF structure that holds the EXIF tags; empty if there is none.
+    pub exif: &'a [u8],
+    /// The main XMP packet; empty if there is none.
+    pub xmp: &'a [u8],
+    frame: u8,
+    profile_parts: Vec<&'a [u8]>,
+    pub(super) components: Vec<Component>,
+    pub(super) stored_as_rgb: bool,
+    pub(super) huffman_tables: Vec<&'a [u8]>,
+    pub(super) quantisation_tables: Vec<&'a [u8]>,
+    pub(super) restart_interval: usize,
+    pub(super) scan_header: &'a [u8],
+    /// All that follows the header of the first scan.
+    pub(super) scan: &'a [u8],
+}
+
+#[derive(Debug)]
+pub(super) struct Component {
+    pub id: u8,
+    /// Its blocks across and down in each unit of the scan.
+    pub across: usize,
+    pub down: usize,
+    pub quantisation_table: u8,
+}
+
+impl<'a> Jpeg<'a> {
+    /// Reads up to the first scan. None if the file is damaged there, or is of a kind that viewers
+    /// do not show either: lossless, hierarchical or 12-bit.
+    pub fn read(file: &'a [u8]) -> Option<Self> {
+        let mut segments = Segments(file.strip_prefix(b"\xFF\xD8")?);
+        let mut jpeg = Self::default();
+        loop {
+            let (marker, body) = segments.next()?;
+            match marker {
+                HUFFMAN_TABLES => jpeg.huffman_tables.push(body),
+                QUANTISATION_TABLES => jpeg.quantisation_tables.push(body),
+                RESTART_INTERVAL => jpeg.restart_interval = big_endian(*body.first_chunk()?),
+                BASELINE | EXTENDED | PROGRESSIVE | ARITHMETIC | ARITHMETIC_PROGRESSIVE => {
+                    jpeg.read_frame(marker, body)?;
+                }
+                0xC3 | 0xC5..=0xC7 | 0xCB | 0xCD..=0xCF => return None,
+                SCAN => {
+                    (jpeg.scan_header, jpeg.scan) = (body, segments.0);
+                    return (jpeg.frame != 0).then_some(jpeg);
+                }
+                _ => jpeg.read_metadata(marker, body),
+            }
+        }
+    }
+
+    /// 1 for grey, 3 for colour and 4 for CMYK.
+    pub fn channels(&self) -> usize {
+        self.components.len()
+    }
+
+    /// The embedded colour profile; empty if there is none.
+    pub fn profile(&self) -> Vec<u8> {
+        // Each part starts with its number and the count of parts.
+        let mut parts = self.profile_parts.clone();
+        parts.sort_by_key(|part| part.first());
+        parts.iter().filter_map(|part| part.get(2..)).collect::<Vec<_>>().concat()
+    }
+
+    /// Whether the first scan holds the whole image, which is not so in a progressive file.
+    pub fn is_one_scan(&self) -> bool {
+        let channels = self.scan_header.first().map(|&count| usize::from(count));
+        channels == Some(self.channels())
+            && !matches!(self.frame, PROGRESSIVE | ARITHMETIC_PROGRESSIVE)
+    }
+
+    /// Counts the scans, each of which is a pass over the image. This reads the whole file.
+    pub fn scans(&self) -> usize {
+        1 + Segments(self.scan).filter(|&(marker, _)| marker == SCAN).count()
+    }
+
+    pub(super) fn is_sequential_huffman(&self) -> bool {
+        matches!(self.frame, BASELINE | EXTENDED)
+    }
+
+    fn read_frame(&mut self, marker: u8, body: &[u8]) -> Option<()> {
+        let (&[bits, h0, h1, w0, w1, channels], components) = body.split_first_chunk()?;
+        let is_first = std::mem::replace(&mut self.frame, marker) == 0;
+        (self.width, self.height) = (big_endian([w0, w1]), big_endian([h0, h1]));
+        self.stored_as_rgb |= components.first() == Some(&b'R');
+        self.components = (components.as_chunks().0.iter())
+            .map(|&[id, sampling, quantisation_table]| Component {
+                id,
+                across: usize::from(sampling >> 4),
+                down: usize::from(sampling & 15),
+                quantisation_table,
+            })
+            .collect();
+        let sound = self.width > 0 && self.height > 0 && self.channels() == usize::from(channels);
+        (is_first && sound && bits == 8 && matches!(channels, 1 | 3 | 4)).then_some(())
+    }
+
+    fn read_metadata(&mut self, marker: u8, body: &'a [u8]) {
+        let after = |kind, name: &[u8]| body.strip_prefix(name).filter(|_| marker == kind);
+        if let Some(exif) = after(APP1, b"Exif\0\0").filter(|_| self.exif.is_empty()) {
+            self.exif = exif;
+        } else if let Some(xmp) = after(APP1, b"http://ns.adobe.com/xap/1.0/\0") {
+            self.xmp = xmp;
+        } else if let Some(part) = after(APP2, b"ICC_PROFILE\0") {
+            self.profile_parts.push(part);
+        } else if let Some(adobe) = after(APP14, b"Adobe") {
+            self.stored_as_rgb |= adobe.get(6) == Some(&0);
+        }
+    }
+}
+
+pub(super) fn big_endian(bytes: [u8; 2]) -> usize {
+    usize::from(u16::from_be_bytes(bytes))
+}
+
+/// Each marker with its body, up to the end of the image. Like every decoder, it passes over the
+/// bytes between segments.
+struct Segments<'a>(&'a [u8]);
+
+impl<'a> Iterator for Segments<'a> {
+    type Item = (u8, &'a [u8]);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let opens_segment =
+            |pair: &[u8]| pair[0] == 0xFF && !matches!(pair[1], 0 | 1 | 0xD0..=0xD7 | 0xFF);
+        let start = self.0.windows(2).position(opens_segment)?;
+        let (&[_, marker, high, low], rest) = self.0[start..].split_first_chunk()?;
+        // The length counts its own two bytes.
+        let (body, rest) = rest.split_at_checked(big_endian([high, low]).saturating_sub(2))?;
+        self.0 = rest;
+        (marker != END).then_some((marker, body))
+    }
+}

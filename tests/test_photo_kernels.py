@@ -1,0 +1,123 @@
+"""The core's reading of large JPEGs against libjpeg-turbo's, and its shrinking against float64."""
+
+import io
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from kintag._core import simd_levels
+from kintag._core.photo import jpeg_block_means, jpeg_header, shrink
+from kintag.errors import ImageError, InputError
+from kintag.pixels import Decoding, Photo
+from pixels_support import difference, encoded, scene
+from reference import pixels as reference
+
+TINY = Decoding(working_size=8)
+
+
+def eighth_by_pillow(file, mode="RGB"):
+    image = Image.open(io.BytesIO(file))
+    image.draft(mode, (image.width // 8, image.height // 8))
+    return np.asarray(image)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_block_means_are_libjpegs_bit_for_bit(seed):
+    random = np.random.default_rng(seed)
+    photo = scene(*random.integers(8, 200, 2), seed=seed, grain=random.choice([0, 10, 255]))
+    file = encoded(
+        photo,
+        "JPEG",
+        quality=int(random.choice([3, 50, 90, 100])),
+        subsampling=random.choice(["4:4:4", "4:2:2"]).item(),
+        optimize=bool(random.integers(2)) and photo.size < 30_000,
+        restart_marker_blocks=int(random.choice([0, 1, 7])),
+    )
+    assert jpeg_block_means(file) == eighth_by_pillow(file).tobytes()
+
+
+def test_block_means_with_chroma_halved_both_ways():
+    # libjpeg keeps a little more of such chroma, so only a grey photo comes out the same.
+    colour = scene(803, 595, grain=20)
+    grey = encoded(np.dstack([colour[..., 0]] * 3), "JPEG", subsampling="4:2:0")
+    assert jpeg_block_means(grey) == eighth_by_pillow(grey).tobytes()
+    file = encoded(colour, "JPEG", subsampling="4:2:0")
+    expected = eighth_by_pillow(file)
+    assert difference(np.frombuffer(jpeg_block_means(file), np.uint8), expected.ravel()) < 3
+
+
+def test_camera_files_take_the_fast_path_and_match_their_full_decoding(data):
+    for path in (data / "camera").glob("*.jpg"):
+        assert jpeg_block_means(path.read_bytes())
+        with Image.open(path) as whole:
+            assert difference(Photo(path).pixels, Photo(whole).pixels) < 1.5
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("RGB", {"progressive": True}), ("RGB", {"keep_rgb": True}), ("L", {}), ("CMYK", {})],
+)
+def test_other_jpegs_are_left_to_the_general_decoder(mode, options):
+    image = Image.fromarray(scene()).convert(mode)
+    file = encoded(image, "JPEG", **options)
+    assert jpeg_block_means(file) is None
+    assert difference(Photo(file, TINY).pixels, Photo(image, TINY).pixels) < 3
+
+
+def test_stray_bytes_that_viewers_pass_over():
+    file = encoded(scene(), "JPEG", subsampling="4:4:4", restart_marker_blocks=3)
+    padded = file.replace(b"\xff\xd1", b"\xff\xff\xd1").replace(b"\xff\xdb", b"junk\xff\xdb")
+    for odd in (padded, file + b"a film follows the photo"):
+        assert np.array_equal(Photo(odd, TINY).pixels, Photo(file, TINY).pixels)
+
+
+@pytest.mark.parametrize("restarts", [0, 2])
+def test_a_large_jpeg_that_is_cut_short_is_refused(restarts):
+    file = encoded(scene(grain=30), "JPEG", restart_marker_blocks=restarts)
+    for length in range(3, len(file) - 20, 13):
+        with pytest.raises(ImageError, match="cut short"):
+            _ = Photo(file[:length], TINY).pixels
+
+
+def test_damage_never_panics_and_never_gives_a_wrong_size():
+    file = np.frombuffer(encoded(scene(grain=30), "JPEG", restart_marker_blocks=5), np.uint8)
+    random, read = np.random.default_rng(0), 0
+    for _ in range(3000):
+        damaged = file.copy()
+        damaged[random.integers(0, 700, 3)] = random.integers(0, 256, 3)
+        header, means = jpeg_header(damaged.tobytes()), jpeg_block_means(damaged.tobytes())
+        if means is not None:
+            assert len(means) == 3 * -(-header.width // 8) * -(-header.height // 8)
+            read += 1
+    assert 100 < read < 2900
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_shrinking_takes_the_mean_of_each_area(seed):
+    random = np.random.default_rng(seed)
+    height, width = random.integers(1, 120, 2)
+    pixels = random.integers(0, 256, (height, width, 3), dtype=np.uint8)
+    size = random.integers(1, [width + 1, height + 1])
+    assert np.abs(shrink(pixels, *size) - reference.shrink(pixels, *size)).max() <= 0.5 + 1e-9
+
+
+@pytest.mark.parametrize("size", [(0, 5), (97, 5), (5, 65)])
+def test_shrinking_does_not_enlarge(size):
+    with pytest.raises(InputError, match="from 1 to"):
+        shrink(scene(), *size)
+
+
+@pytest.mark.parametrize("level", simd_levels())
+def test_every_instruction_set_gives_the_same_pixels(level):
+    file = encoded(scene(803, 595, grain=20), "JPEG")
+    program = (
+        "import sys; from kintag.pixels import Decoding, Photo;"
+        "sys.stdout.buffer.write(Photo(sys.stdin.buffer.read(), Decoding(64)).pixels.tobytes())"
+    )
+    environment = os.environ | {"KINTAG_SIMD": level}
+    output = subprocess.check_output([sys.executable, "-c", program], input=file, env=environment)
+    assert output == Photo(file, Decoding(64)).pixels.tobytes()
