@@ -72,5 +72,5 @@ def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
         return None
     colours = bytes(np.ravel(list(product(range(0, 256, 51), repeat=len(mode)))).tolist())
     probe = Image.frombytes(mode, (len(colours) // len(mode), 1), colours)
-    change = np.subtract(transform.apply(probe), probe.convert("RGB"), dtype=int)
+    change = np.asarray(transform.apply(probe), int) - np.asarray(probe.convert("RGB"))
     return transform if np.abs(change).max() > 1 else None

@@ -37,7 +37,8 @@ def download(repository: str, revision: str, *, show_progress: bool) -> Path:
         import_deep(needed)
 
     def bar(**options: Any) -> Any:
-        return tqdm(**options | {"disable": None if show_progress else True, "leave": False})
+        options.update(disable=None if show_progress else True, leave=False)
+        return tqdm(**options)
 
     def fetch(name: str) -> Path | None:
         try:
