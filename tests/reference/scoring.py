@@ -51,3 +51,27 @@ def t_values(rows, weights, labels):
     for rank in range(rows.shape[1]):
         sums += weights[:, rank, None] * labels[rows[:, rank]]
     return sums
+
+
+def kriging_weights(among, distances, rate, nugget):
+    among, identity = np.asarray(among, np.float64), np.eye(distances.shape[1])
+    system, target = np.exp(-rate * among) + nugget * identity, np.exp(-rate * distances)
+    return np.linalg.solve(system, target[..., None])[..., 0]
+
+
+def nearest(distances, k):
+    """The k least of each row, and their columns. Ties go by column."""
+    rows = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(distances, rows, axis=1), rows
+
+
+def l1(queries, stored):
+    return np.abs(queries[:, None].astype(np.float64) - stored).sum(axis=2)
+
+
+def left_out_t_values(X, Y, transfer, k):
+    """Each row's t-values from the other rows, under l1."""
+    distances = l1(X, X)
+    np.fill_diagonal(distances, np.inf)
+    distances, rows = nearest(distances, k)
+    return t_values(rows, published_weights(transfer, distances), Y)

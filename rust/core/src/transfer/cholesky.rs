@@ -82,13 +82,6 @@ impl Cholesky {
         }
     }
 
-    /// Solves `A x = values` in place.
-    #[inline(always)]
-    pub fn solve(&self, values: &mut [f32]) {
-        self.forward(values);
-        self.backward(values);
-    }
-
     /// Solves `Uᵀz = values` in place. The first entries of `z` do not depend on later ones.
     #[inline(always)]
     pub fn forward(&self, values: &mut [f32]) {

@@ -36,7 +36,7 @@ pub fn kriging_weights(
                 factor(system, &among[query * k * k..][..k * k], rate, nugget);
                 let to_query = distances.row(query).iter();
                 let mut halfway: Vec<_> = to_query.map(|&far| decay(rate * far as f32)).collect();
-                system.forward(&mut halfway);
+                forward_while_sound(system, &mut halfway, nugget);
                 for &size in sizes {
                     let start = weights.len();
                     weights.extend(&halfway[..size]);
@@ -94,7 +94,8 @@ fn slopes(
         *value = decay(*value);
     }
     let mut weights = target.clone();
-    system.solve(&mut weights);
+    let sound = forward_while_sound(system, &mut weights, nugget);
+    system.backward(&mut weights);
     out.extend(&weights);
 
     // Differentiating `A w = b` gives `A w' = b' - A' w`: one more solve with the same factor.
@@ -111,7 +112,9 @@ fn slopes(
     }
     out.extend(weights.iter().map(|weight| -nugget * weight));
     for slope in out.chunks_exact_mut(k).skip(1) {
-        system.solve(slope);
+        system.forward(slope);
+        slope[sound..].fill(0.0);
+        system.backward(slope);
     }
 }
 
@@ -162,6 +165,23 @@ fn factor(system: &mut Cholesky, among: &[f32], rate: f32, nugget: f32) {
     // A positive definite kernel leaves every pivot at least the nugget. A far smaller one marks
     // a neighbour whose distances contradict those of nearer ones, and it gets no vote.
     system.factor(nugget / 2.0);
+}
+
+/// Solves `Uᵀz = b` in place, and returns how many neighbours may vote.
+///
+/// The squares of `z` add up to the share of the query that its neighbours explain. Under a true
+/// kernel that stays below one. Where it does not, that neighbour and all after it are cut off.
+#[inline(always)]
+fn forward_while_sound(system: &Cholesky, target: &mut [f32], nugget: f32) -> usize {
+    system.forward(target);
+    let mut explained = 0.0;
+    let within_bound = |share: &&f32| {
+        explained += *share * *share;
+        explained <= 1.0 + nugget
+    };
+    let sound = target.iter().take_while(within_bound).count();
+    target[sound..].fill(0.0);
+    sound
 }
 
 #[inline(always)]

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from kintag.errors import InputError
+from kintag.scoring.calibration import Calibration
+from kintag.scoring.candidates import Candidates
+from kintag.scoring.expectation import Expectation
+from kintag.scoring.matrices import as_labels, as_scores
+
+
+def chances_and_labels(photos, seed=0):
+    rng = np.random.default_rng(seed)
+    chance = rng.random((photos, 10)) ** 3
+    return chance, rng.random(chance.shape) < chance
+
+
+@pytest.mark.parametrize("distort", [np.log, np.sqrt, lambda chance: 1e6 * chance - 5])
+def test_true_chances_are_recovered_from_any_rising_score(distort):
+    chance, right = chances_and_labels(3000)
+    scores = as_scores(distort(chance))
+    estimated = Calibration.fit(scores, as_labels(right)).chances(scores)
+    assert np.abs(estimated - chance.ravel()).mean() < 0.015
+    assert (np.diff(estimated[np.argsort(scores.data)]) > 0).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_tiny_sample_gives_rising_chances_short_of_certainty(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.integers(3, size=(1 + seed % 4, seed % 5))
+    calibration = Calibration.fit(as_scores(scores), as_labels(rng.random(scores.shape) < seed / 19))
+    chances = calibration.chances(as_scores([np.linspace(-2, 5, 30)]))
+    assert 0 < chances[0] <= chances[-1] < 1
+    assert (np.diff(chances) >= 0).all()
+
+
+@pytest.mark.parametrize("wanted", [0.3, 0.8, 0.9])
+def test_a_promise_is_true_of_the_held_out_photos_and_gives_up_little_recall(wanted):
+    chance, right = chances_and_labels(1000)
+    chance = chance.round(2)
+    held_out = Candidates(as_scores(chance), chance.ravel())
+    expectation = Expectation.measure(held_out, as_labels(right), 0.5, "micro_f1")
+    assert expectation.precision == right[chance > 0.5].mean()
+    assert expectation.recall == (chance > 0.5)[right].mean()
+
+    promise = expectation.at_precision(wanted)
+    kept = chance >= promise.least_chance
+    assert promise.precision == right[kept].mean() >= wanted
+    cuts = [cut for cut in np.unique(chance) if right[chance >= cut].mean() >= wanted]
+    assert promise.recall == kept[right].mean() >= 0.98 * (chance >= min(cuts))[right].mean()
+
+
+def test_a_precision_out_of_reach_promises_no_recall():
+    held_out = Candidates(as_scores([[1.0, 1.0]]), np.array([0.5, 0.5]))
+    expectation = Expectation.measure(held_out, as_labels([[1, 0]]), 0.5, "micro_f1")
+    assert expectation.at_precision(0.9) == (0.9, 0.9, 0.0)
+    with pytest.raises(InputError, match="at most 1, got 80"):
+        expectation.at_precision(80)
