@@ -4,9 +4,9 @@ import csv
 from functools import cache
 
 import numpy as np
-from harness import data_folder
 
 import kintag
+from harness import data_folder
 from kintag.arrays import Floats
 
 _TRAINING_PHOTOS = 4500

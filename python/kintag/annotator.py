@@ -13,7 +13,7 @@ from kintag import model_file
 from kintag.annotation import Annotation, Vote
 from kintag.arrays import Progress, no_progress, thread_count
 from kintag.errors import ImageError, NotFittedError
-from kintag.features.base import Runtime
+from kintag.features.extraction import checked_runtime
 from kintag.features.pipeline import check_many
 from kintag.features.spaces import Features, as_spaces
 from kintag.files import PathLike
@@ -79,11 +79,11 @@ class Annotator:
             k=k,
             fusion=fusion,
             top=top,
+            min_precision=min_precision,
             approximate=approximate,
-        )
-        self._min_precision = min_precision
+        ).resolved()
         self._synonyms = resolve_synonyms(synonyms)
-        self._runtime = Runtime.of(threads, device, cache)
+        self._runtime = checked_runtime(threads, device, cache)
         self._trained: Trained | None = None
         self._changing = threading.Lock()
 
@@ -162,7 +162,9 @@ class Annotator:
         """The state as it is now, bound to `annotate`'s options. It is private to kintag."""
         choices = Choices(**options)
         if choices.top is None and choices.min_precision is None:
-            choices = replace(choices, top=self._recipe.top, min_precision=self._min_precision)
+            choices = replace(
+                choices, top=self._recipe.top, min_precision=self._recipe.min_precision
+            )
         return Tagger(self.trained, choices)
 
     def annotate(
@@ -294,7 +296,7 @@ class Annotator:
             **trained.model.summary(),
             **self._outlook(),
             "top": self._recipe.top,
-            "min_precision": self._min_precision,
+            "min_precision": self._recipe.min_precision,
             "examples": {
                 trained.vocabulary.words[word]: int(trained.examples[word]) for word in commonest
             },
@@ -305,15 +307,14 @@ class Annotator:
         if self.trained.method not in METHODS:
             return {}
         held_out: Any = self.trained.model.expectation
-        if self._min_precision is not None:
-            held_out = held_out.at_precision(self._min_precision)
+        if self._recipe.min_precision is not None:
+            held_out = held_out.at_precision(self._recipe.min_precision)
         return {"expected_precision": held_out.precision, "expected_recall": held_out.recall}
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file. If that fails, an older model there stays whole."""
-        settings = self._recipe.to_state(self.trained.method)
-        settings["min_precision"] = self._min_precision
-        model_file.write_state(path, self.trained.to_state() | {"settings": settings})
+        state = self.trained.to_state() | {"recipe": self._recipe.to_state()}
+        model_file.write_state(path, state)
 
     @classmethod
     def load(
@@ -337,8 +338,7 @@ class Annotator:
         annotator = cls(threads=threads, device=device, cache=cache)
         with model_file.reading(path) as state:
             annotator._trained = Trained.from_state(state, annotator._runtime, functions)
-            annotator._min_precision = state["settings"].pop("min_precision")
-            annotator._recipe = Recipe.from_state(state["settings"], functions)
+            annotator._recipe = Recipe.from_state(state["recipe"], functions)
         annotator._synonyms = annotator._trained.vocabulary.synonyms
         return annotator
 

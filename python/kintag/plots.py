@@ -66,3 +66,23 @@ def plot_precision_recall(
         axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
         axes.grid(alpha=0.3)
         axes.legend()
+
+
+def plot_bars(path: PathLike, values: Mapping[tuple[str, str], float], measure: str) -> None:
+    """Draw a bar for each pair of a group and a series, with a colour for each series."""
+    groups, series = (list(dict.fromkeys(names)) for names in zip(*values, strict=True))
+    places = {pair: at + groups.index(pair[0]) for at, pair in enumerate(values)}
+    with figure(path, (7.5, 1.2 + 0.16 * (len(values) + len(groups)))) as drawing:
+        axes = drawing.subplots()
+        for name in series:
+            pairs = [pair for pair in values if pair[1] == name]
+            bars = axes.barh(
+                [places[pair] for pair in pairs], [values[pair] for pair in pairs], 1, label=name
+            )
+            axes.bar_label(bars, fmt="%.3f", padding=2, fontsize=7)
+        middles = [np.mean([places[at] for at in values if at[0] == group]) for group in groups]
+        axes.set_yticks(middles, [as_text(group) for group in groups])
+        axes.set_xlabel(measure)
+        axes.margins(x=0.1, y=0.02)
+        axes.invert_yaxis()
+        drawing.legend(loc="outside right upper")

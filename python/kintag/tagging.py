@@ -1,7 +1,7 @@
 """From photos to annotations, under one set of the user's choices."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from numbers import Real
@@ -70,9 +70,9 @@ class Tagger:
         least_chance = None
         if choices.min_precision is not None:
             least_chance = trained.model.expectation.at_precision(choices.min_precision)[0]
-        commonest = np.argsort(-trained.examples, kind="stable")
-        self.selection = Selection(
-            trained.model.threshold, choices.top, least_chance, permitted, shown_as, commonest
+        plain = Selection.plain(trained.model.threshold, choices.top, trained.examples)
+        self.selection = replace(
+            plain, least_chance=least_chance, permitted=permitted, shown_as=shown_as
         )
 
     def answers(

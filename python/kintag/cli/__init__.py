@@ -5,6 +5,7 @@ command failed or some files could not be read, and 2 for wrong usage.
 """
 
 import io
+import os
 import sys
 import warnings
 from importlib import import_module
@@ -62,7 +63,9 @@ def main() -> NoReturn:
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
-        _fail("interrupted", _INTERRUPTED)
+        complain("interrupted")
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)  # An ordinary exit would wait for a thread that is loading torch.
     except ChoiceError as error:
         _fail(error, 2)
     except KintagError as error:

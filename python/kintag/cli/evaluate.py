@@ -13,7 +13,7 @@ from kintag.annotator import Annotator
 from kintag.cli import options
 from kintag.cli.console import Watch, print_table
 from kintag.cli.options import Options
-from kintag.cli.sources import as_tagged, read_source
+from kintag.cli.sources import as_tagged, fetch_encoders, read_source
 from kintag.collection import Collection
 from kintag.errors import ImageError, InputError
 from kintag.evaluation import Verdict
@@ -75,6 +75,7 @@ def command(
             return evaluation.judge(annotator, tested, **how)
 
         photos = read_source(source, reading, watch)
+        fetch_encoders(training["features"])
         if test:
             verdicts = [trial(*_aligned(photos, read_source(test, reading, watch)))]
         else:

@@ -1,5 +1,6 @@
-"""The tagged collections and the photos that commands are pointed at."""
+"""What commands are pointed at: tagged collections, photos and encoders."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -7,14 +8,15 @@ from kintag.cli.console import Watch, tell
 from kintag.cli.options import Options
 from kintag.collection import Collection, find_photos, read_collection
 from kintag.errors import InputError
+from kintag.features.encoders import Checkpoint
+from kintag.features.extraction import is_encoder
+from kintag.features.spaces import as_spaces
 from kintag.methods.training_set import Tagged
 
 
 def read_source(source: Path, reading: Options, watch: Watch) -> Collection:
     """Read a collection that must have tagged photos, and say what it holds."""
-    collection = read_collection(
-        source, **{name: value for name, value in reading.items() if value}
-    )
+    collection = read_collection(source, **reading)
     if not collection.keywords:
         raise InputError(f"no photo in {source} has a keyword ({collection.summary()})")
     tell(f"{source}: {collection.summary()}")
@@ -35,3 +37,10 @@ def photos_in(paths: Iterable[Path], watch: Watch) -> Iterator[Path]:
         yield photo
     if photo is None:
         raise InputError(f"there are no photos in {', '.join(map(str, paths))}")
+
+
+def fetch_encoders(features: str) -> None:
+    """Download the encoders that this machine lacks, where the user can watch."""
+    for space in as_spaces(features):
+        if is_encoder(str(space.feature)):
+            Checkpoint.fetch(str(space.feature), show_progress=sys.stderr.isatty())

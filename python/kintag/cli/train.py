@@ -10,7 +10,7 @@ from kintag.cli import options
 from kintag.cli.console import Watch
 from kintag.cli.info import print_outlook
 from kintag.cli.options import Options
-from kintag.cli.sources import as_tagged, read_source
+from kintag.cli.sources import as_tagged, fetch_encoders, read_source
 from kintag.collection.contents import counted
 from kintag.collection.text import one_line
 
@@ -39,6 +39,7 @@ def command(
     annotator = Annotator(**training, **machine)
     with Watch() as watch:
         photos = as_tagged(read_source(source, reading, watch))
+        fetch_encoders(training["features"])
         annotator.fit(
             photos.images,
             photos.keywords,

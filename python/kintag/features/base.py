@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
-from kintag.arrays import Floats, State, thread_count
-from kintag.files import PathLike
+from kintag.arrays import Floats, State
 from kintag.pixels import Photo
 
 
@@ -23,12 +22,6 @@ class Runtime:
     threads: int | None = None
     device: str = "auto"
     cache: Path | bool = False
-
-    @classmethod
-    def of(cls, threads: int | None, device: str, cache: PathLike | bool) -> Self:
-        """Check a caller's arguments."""
-        thread_count(threads)
-        return cls(threads, device, cache if isinstance(cache, bool) else Path(cache))
 
 
 class Feature(Protocol):

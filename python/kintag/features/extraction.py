@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +12,21 @@ from kintag.arrays import Floats, State, thread_count
 from kintag.errors import ImageError, InputError, ModelFileError, NotApplicableError, check_choice
 from kintag.features.base import Feature, Runtime
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor, describe
+from kintag.features.encoders import PRESETS, Encoder, check_device
 from kintag.features.pipeline import Steps, check_many, map_photos
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Features, Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed
 from kintag.files import PathLike
 from kintag.pixels import Decoding, ImageLike, Photo
 
-ENCODER_NAMES = ("dinov2", "siglip")
 _GAUSSIAN = "gauss-"
+
+
+def checked_runtime(threads: int | None, device: str, cache: PathLike | bool) -> Runtime:
+    """A caller's settings for this machine, refused now if they cannot be met."""
+    thread_count(threads)
+    check_device(device)
+    return Runtime(threads, device, cache if isinstance(cache, bool) else Path(cache))
 
 
 def expand(spaces: Iterable[Space]) -> Iterator[Space]:
@@ -40,20 +48,23 @@ def expand(spaces: Iterable[Space]) -> Iterator[Space]:
             yield space
 
 
+def is_encoder(name: str) -> bool:
+    """Whether a feature's name is that of a pretrained encoder."""
+    return name in PRESETS or name.startswith(HUB_PREFIX)
+
+
 def _open(feature: str | FeatureFunction, runtime: Runtime) -> Descriptor | Feature:
     if not isinstance(feature, str):
         return FunctionFeature(feature)
     if feature == PRECOMPUTED:
         return Precomputed()
-    if feature in ENCODER_NAMES or feature.startswith(HUB_PREFIX):
-        from kintag.features.encoders import Encoder
-
+    if is_encoder(feature):
         return Encoder.named(feature, runtime)
     if feature.endswith("-terms"):
         raise NotApplicableError(
             f"{feature} needs a fitted codebook: use the method mfom, or kintag.VisualTerms"
         )
-    check_choice("feature", feature, ["default", *ENCODER_NAMES, *DESCRIPTORS])
+    check_choice("feature", feature, ["default", *PRESETS, *DESCRIPTORS])
     return DESCRIPTORS[feature]
 
 
@@ -78,8 +89,6 @@ def _restore(
                 f"pass it again, as in Annotator.load(path, features={state['name']})"
             )
         return FunctionFeature(function)
-    from kintag.features.encoders import Encoder
-
     return Encoder.from_state(state, runtime)
 
 
@@ -187,7 +196,7 @@ def extract(
         ImageError: If an image cannot be read.
     """
     check_many(images)
-    extractor = Extractor.of(expand(as_spaces(features)), Runtime.of(threads, device, cache))
+    extractor = Extractor.of(expand(as_spaces(features)), checked_runtime(threads, device, cache))
     rows = []
     for _, row in map_photos(
         images,

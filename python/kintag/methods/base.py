@@ -1,11 +1,12 @@
 """What an annotator asks of a method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
 from kintag.arrays import State
+from kintag.errors import NotApplicableError
 from kintag.features.base import Runtime
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Space
 from kintag.methods.training_set import TrainingSet
@@ -13,6 +14,9 @@ from kintag.pixels import Photo
 from kintag.scoring.candidates import Candidates
 from kintag.scoring.expectation import Expectation
 from kintag.sparse import SparseRows
+
+# By module, since importing the classes would import scikit-learn.
+_OWN_ESTIMATORS = {"kintag.estimators.patsi": "patsi", "kintag.estimators.mfom": "mfom"}
 
 
 @dataclass(frozen=True)
@@ -30,14 +34,27 @@ class Recipe:
     k: int | None = None
     fusion: str | None = None
     top: int | None = None
+    min_precision: float | None = None
     approximate: bool = False
+    parameters: dict[str, Any] | None = None
 
-    def to_state(self, method: str) -> State:
-        """What lets a loaded model be fitted again in the same way. `method` is its name."""
+    def resolved(self) -> Self:
+        """With one of kintag's own estimators as the name of its method and its `parameters`."""
+        name = _OWN_ESTIMATORS.get(type(self.method).__module__)
+        if name is None:
+            return self
+        parameters = self.method.get_params()
+        if parameters.get("spaces") is not None:
+            raise NotApplicableError("give an annotator its spaces as features=, not in PATSI")
+        metric, top = self.metric or parameters.get("metric"), self.top or parameters.get("top")
+        return replace(self, method=name, parameters=parameters, metric=metric, top=top)
+
+    def to_state(self) -> State:
+        """What lets a loaded model answer, and be fitted again, in the same way."""
         spaces = self.spaces and [
             [_shareable(space.feature), space.metric, space.weight] for space in self.spaces
         ]
-        return vars(self) | {"method": method, "spaces": spaces}
+        return vars(self) | {"spaces": spaces}
 
     @classmethod
     def from_state(cls, state: State, functions: Sequence[FeatureFunction]) -> Self:

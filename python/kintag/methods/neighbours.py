@@ -18,10 +18,18 @@ from kintag.scoring.neighbours import NeighbourScorer, NeighbourSettings
 from kintag.search import METRICS
 from kintag.sparse import SparseRows
 
+_ESTIMATOR_SETTINGS = (
+    *("transfer", "k", "threshold", "objective", "optimizer", "rare_words", "learn_weights"),
+)
+
 
 def _settings(recipe: Recipe) -> NeighbourSettings:
     if recipe.fusion is not None:
         raise NotApplicableError("fusion applies to the method mfom only")
+    if recipe.parameters is not None:
+        named = {name: recipe.parameters[name] for name in _ESTIMATOR_SETTINGS}
+        asked = {name: getattr(recipe, name) for name in ("transfer", "k", "objective", "top")}
+        return NeighbourSettings(**named | {name: it for name, it in asked.items() if it})
     beyond_the_paper = recipe.method == "auto"
     return NeighbourSettings(
         transfer=recipe.transfer or ("kriging" if beyond_the_paper else "r1"),
@@ -29,6 +37,7 @@ def _settings(recipe: Recipe) -> NeighbourSettings:
         objective=recipe.objective or "balanced",
         rare_words=beyond_the_paper,
         learn_weights=beyond_the_paper,
+        top=recipe.top,
     )
 
 

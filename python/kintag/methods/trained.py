@@ -22,7 +22,6 @@ METHODS = {
     "patsi": ("neighbours", "NeighbourModel"),
     "mfom": ("visual_terms", "VisualTermsModel"),
 }
-_OWN_ESTIMATORS = {"kintag.estimators.patsi": "patsi", "kintag.estimators.mfom": "mfom"}
 
 
 def _method_name(method: object) -> str:
@@ -30,7 +29,7 @@ def _method_name(method: object) -> str:
         return check_choice("method", method, METHODS)
     if not (hasattr(method, "fit") and hasattr(method, "predict")):
         raise InputError(f"method must be {', '.join(METHODS)} or an estimator, got {method!r}")
-    return _OWN_ESTIMATORS.get(type(method).__module__, type(method).__name__)
+    return type(method).__name__
 
 
 def _model_class(method: str) -> type[Model]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -44,6 +45,12 @@ class Selection:
     permitted: Flags
     shown_as: Integers
     commonest: Integers
+
+    @classmethod
+    def plain(cls, threshold: float, top: int | None, examples: Integers) -> Self:
+        """A selection among all words, given the number of training photos that carry each."""
+        words, commonest = np.arange(len(examples)), np.argsort(-examples, kind="stable")
+        return cls(threshold, top, None, np.ones(len(examples), bool), words, commonest)
 
     def apply(self, candidates: Candidates, known: SparseRows | None = None) -> Chosen:
         """Choose each photo's keywords, leaving out those that it is `known` to have."""
