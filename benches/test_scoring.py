@@ -57,4 +57,6 @@ def test_strongest(benchmark: BenchmarkFixture) -> None:
 
 def test_sweep_over_k(benchmark: BenchmarkFixture) -> None:
     sizes = range(1, K + 1)
-    benchmark(core.best_cuts, FOUND.rows, FOUND.distances, LABELS, "r1", sizes, LABELS, "word_f1", 1)
+    benchmark(
+        core.best_cuts, FOUND.rows, FOUND.distances, LABELS, "r1", sizes, LABELS, "word_f1", 1
+    )

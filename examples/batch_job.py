@@ -8,7 +8,6 @@ import sys
 from contextlib import closing
 
 import kintag
-from kintag.collection import find_photos
 
 PHOTOS_PER_COMMIT = 500
 
@@ -24,7 +23,7 @@ def main(model: str, folder: str, database: str) -> None:
         db.executescript(SCHEMA)
         waiting = (
             str(photo)
-            for photo in find_photos([folder])
+            for photo in kintag.find_photos([folder])
             if not db.execute("SELECT 1 FROM photo WHERE path = ?", [str(photo)]).fetchone()
         )
         count = 0

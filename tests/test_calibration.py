@@ -27,7 +27,9 @@ def test_true_chances_are_recovered_from_any_rising_score(distort):
 def test_a_tiny_sample_gives_rising_chances_short_of_certainty(seed):
     rng = np.random.default_rng(seed)
     scores = rng.integers(3, size=(1 + seed % 4, seed % 5))
-    calibration = Calibration.fit(as_scores(scores), as_labels(rng.random(scores.shape) < seed / 19))
+    calibration = Calibration.fit(
+        as_scores(scores), as_labels(rng.random(scores.shape) < seed / 19)
+    )
     chances = calibration.chances(as_scores([np.linspace(-2, 5, 30)]))
     assert 0 < chances[0] <= chances[-1] < 1
     assert (np.diff(chances) >= 0).all()

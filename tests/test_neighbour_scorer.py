@@ -152,6 +152,10 @@ def test_a_large_vocabulary_is_tuned_on_a_sample_with_every_row_kept():
     places = np.random.default_rng(0).normal(size=(words, 8))
     labels = SparseRows.from_sets(word_of[:, None].tolist(), words)
     settings = NeighbourSettings(k=16, **BEYOND_THE_PAPER)
-    scorer = NeighbourScorer.fit(jittered(places[word_of], 0.1), [("l2", 8, None)], labels, settings)
+    scorer = NeighbourScorer.fit(
+        jittered(places[word_of], 0.1), [("l2", 8, None)], labels, settings
+    )
     assert len(scorer.store) == rows
-    assert (kept(scorer, places[-50:]) == (np.arange(words) == word_of[-50:, None])).all(1).mean() > 0.9
+    assert (kept(scorer, places[-50:]) == (np.arange(words) == word_of[-50:, None])).all(
+        1
+    ).mean() > 0.9

@@ -1,7 +1,28 @@
 """kintag learns your own keywords from the photos you have tagged, and tags the rest."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kintag import errors, fusion, metrics, optimize
+    from kintag._core import __version__
+    from kintag.annotation import Annotation, Vote
+    from kintag.annotator import Annotator
+    from kintag.collection import Collection, find_photos, read_collection
+    from kintag.errors import KintagError
+    from kintag.estimators.lbg import LBG
+    from kintag.estimators.mfom import MFoM
+    from kintag.estimators.patsi import PATSI
+    from kintag.estimators.visual_terms import VisualTerms
+    from kintag.features.extraction import extract
+    from kintag.features.spaces import Space
+    from kintag.search import Index
+
+__all__ = [
+    "LBG", "PATSI", "Annotation", "Annotator", "Collection", "Index", "KintagError", "MFoM",
+    "Space", "VisualTerms", "Vote", "__version__", "errors", "extract", "find_photos", "fusion",
+    "metrics", "optimize", "read_collection",
+]  # fmt: skip
 
 # Names load on first use, so that tagging a photo never pays for scikit-learn or torch.
 _HOMES = {
@@ -18,14 +39,18 @@ _HOMES = {
     "VisualTerms": "estimators.visual_terms",
     "Vote": "annotation",
     "extract": "features.extraction",
+    "find_photos": "collection",
     "read_collection": "collection",
 }
-_MODULES = ("errors", "fusion", "metrics", "optimize")
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"kintag.{name}")
     if name in _HOMES:
         return getattr(import_module(f"kintag.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"kintag.{name}")
     raise AttributeError(f"module 'kintag' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from kintag.arrays import Floats, State, thread_count
-from kintag.errors import ImageError, InputError, ModelFileError, NotApplicableError, check_choice
+from kintag.errors import ChoiceError, ImageError, InputError, ModelFileError, NotApplicableError
 from kintag.features.base import Feature, Runtime
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor, describe
 from kintag.features.encoders import PRESETS, Encoder, check_device
@@ -20,6 +20,7 @@ from kintag.files import PathLike
 from kintag.pixels import Decoding, ImageLike, Photo
 
 _GAUSSIAN = "gauss-"
+_VARIANTS = ("grid-", "grid20-", "gauss-grid", "gauss-cooccurrence")
 
 
 def checked_runtime(threads: int | None, device: str, cache: PathLike | bool) -> Runtime:
@@ -64,7 +65,12 @@ def _open(feature: str | FeatureFunction, runtime: Runtime) -> Descriptor | Feat
         raise NotApplicableError(
             f"{feature} needs a fitted codebook: use the method mfom, or kintag.VisualTerms"
         )
-    check_choice("feature", feature, ["default", *PRESETS, *DESCRIPTORS])
+    if feature not in DESCRIPTORS:
+        plain = (name for name in DESCRIPTORS if not name.startswith(_VARIANTS))
+        raise ChoiceError(
+            f"unknown feature {feature!r}; choose from default, {', '.join([*plain, *PRESETS])}, "
+            "hf:NAME or a variant such as grid20-rgb-dev"
+        )
     return DESCRIPTORS[feature]
 
 
