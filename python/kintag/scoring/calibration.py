@@ -62,7 +62,7 @@ class Calibration:
 
     def chances(self, strength: SparseRows) -> Doubles:
         """The chance that each entry is right."""
-        return np.interp(strength.data, self.knots, self.rates)
+        return np.asarray(np.interp(strength.data, self.knots, self.rates))
 
 
 def _bin_starts(values: Doubles, right_places: Integers) -> Integers:

@@ -17,10 +17,17 @@ _UNSEEN_EASE = 0.4
 
 
 class Powers(NamedTuple):
-    """A t-value is divided by these powers of its word's relative count and ease."""
+    """How much a word's relative count and ease matter. At zero, strengths are t-values.
+
+    Attributes:
+        rarity: A t-value is divided by this power of the count,
+        difficulty: and by this power of the ease.
+        filling: The power of the count that orders words below the threshold.
+    """
 
     rarity: float = 0.0
     difficulty: float = 0.0
+    filling: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +50,10 @@ class Favour:
     @classmethod
     def of(cls, powers: Powers, labels: SparseRows, ease: Doubles) -> Self:
         """Count the words in `labels`. Those past the end of `ease` are new."""
-        counts = np.maximum(labels.column_counts(), 1)
+        counts = labels.column_counts()
+        typical = np.exp(counts @ np.log(np.maximum(counts, 1)) / max(1, counts.sum()))
         ease = np.append(ease, np.full(len(counts) - len(ease), _UNSEEN_EASE))
-        return cls(powers, counts, float(np.exp(np.average(np.log(counts), weights=counts))), ease)
+        return cls(powers, counts, float(typical), ease)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -62,8 +70,22 @@ class Favour:
         """Scale t-values. `ease`, with a value for each entry, stands in for their words' own."""
         counts = self.counts[t_values.indices] / self.typical_count
         ease = self.ease[t_values.indices] if ease is None else ease
-        rarity, difficulty = self.powers
-        return t_values.with_data(t_values.data * counts**-rarity * ease**-difficulty)
+        factors = counts**-self.powers.rarity * ease**-self.powers.difficulty
+        return t_values.with_data(t_values.data * factors)
+
+    def ranked(self, strength: SparseRows, threshold: float) -> SparseRows:
+        """Reorder the words that miss the threshold, for filling a list of fixed length.
+
+        Such a word is probably wrong, and a wrong guess costs a common word far less of its
+        precision than a rare one. What is kept, and each word's order of photos, do not change.
+        """
+        if not self.powers.filling:
+            return strength
+        values = strength.data.copy()
+        short = (values > 0) & (values < threshold)
+        counts = self.counts[strength.indices[short]] / self.typical_count
+        values[short] = threshold * (values[short] / threshold) ** (counts**-self.powers.filling)
+        return strength.with_data(values)
 
 
 class HeldOutFavour:

@@ -126,7 +126,8 @@ class NeighbourScorer:
         threads = thread_count(threads)
         neighbours = self._neighbours(X, known, threads)
         t_values = neighbours.t_values(self._weights(neighbours, threads), self.labels, threads)
-        strength = self.tuning.favour.strengths(t_values)
+        favour = self.tuning.favour
+        strength = favour.ranked(favour.strengths(t_values), self.threshold)
         return Candidates(strength, self.tuning.calibration.chances(t_values))
 
     def votes(

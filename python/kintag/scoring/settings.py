@@ -57,7 +57,8 @@ class NeighbourSettings:
         ):
             raise InputError(f"threshold must be 'auto' or at least 0, got {self.threshold!r}")
         tunes_both = self.k == "auto" and self.threshold == "auto" and self.top is None
-        if self.optimizer == "refinement" and (self.transfer == KRIGING or not tunes_both):
+        as_published = tunes_both and self.transfer != KRIGING and not self.rare_words
+        if self.optimizer == "refinement" and not as_published:
             raise InputError(
                 "iterative refinement finds both k and the threshold of a published transfer "
                 "function: for these settings use the optimizer 'sweep'"

@@ -2,37 +2,32 @@
 
 import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
-
-import numpy as np
 
 from kintag.arrays import State
 from kintag.scoring.calibration import Calibration
 from kintag.scoring.candidates import Candidates
 from kintag.scoring.expectation import Expectation
-from kintag.scoring.favour import Favour, HeldOutFavour, Powers
+from kintag.scoring.favour import Favour, Powers
 from kintag.scoring.held_out import HeldOut
+from kintag.scoring.judge import Judge
 from kintag.scoring.settings import NeighbourSettings
 from kintag.scoring.similarity import Similarity
 from kintag.scoring.sweep import SIZES, exact_sweep, refine
-from kintag.scoring.thresholds import best_threshold, merit, objective_at, strongest
 from kintag.scoring.transfer import Kernel
 from kintag.search import VectorStore
 from kintag.sparse import SparseRows
 
-_KRIGED_SIZES = (16, 32, 48, 64, 96, 128, 192)
-# The share of squared error worth giving up for a smaller, faster neighbourhood.
-_ERROR_TOLERANCE = 0.003
+_KRIGED_SIZES = (32, 48, 64, 96, 128, 192)
+# How much of the objective a smaller and faster neighbourhood may cost.
+_TOLERANCE = 0.002
 
-_POWERS = [Powers(*pair) for pair in itertools.product((0, 0.1, 0.2, 0.3, 0.4), (0, 0.25, 0.5))]
-_USUAL_POWERS = Powers(0.1, 0.25)
-
-# A kriged t-value is roughly a chance, so it has a usual threshold. Tuning takes over from that
-# by degrees, and wholly once held-out photos have had this many of their words proposed.
-_USUAL_THRESHOLD = 0.3
-_ENOUGH_RIGHT = 50
+_USUAL_POWERS = Powers(rarity=0.1, difficulty=0.25, filling=0.5)
+_POWERS = [
+    _USUAL_POWERS._replace(rarity=rarity, difficulty=difficulty)
+    for rarity, difficulty in itertools.product((0.0, 0.1, 0.2, 0.3, 0.4), (0.0, 0.25, 0.5))
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,121 +77,84 @@ def tune(
 ) -> Tuning:
     """Choose k, then the favour for rare words, then the threshold, and calibrate."""
     store, kernel = similarity
-    truth, objective = held_out.truth, settings.objective
-    refined = None
+    if settings.optimizer == "refinement":
+        refined = refine(held_out, settings.transfer, settings.objective, threads)
+        settings = replace(settings, k=refined.k, threshold=refined.threshold, optimizer="sweep")
     if kernel:
         k, t_values = _kriged(store, kernel, held_out, settings, threads)
     else:
-        if settings.optimizer == "refinement":
-            refined = refine(held_out, settings.transfer, objective, threads)
-        k = refined.k if refined else _published_k(held_out, settings, threads)
-        t_values = held_out.published_t_values(settings.transfer, k, threads)
-    n_right = int(t_values.found_in(truth).sum())
-    trust = min(1.0, n_right / _ENOUGH_RIGHT)
+        k, t_values = _published(held_out, settings, threads)
 
-    favoured, powers = HeldOutFavour(t_values, truth, held_out.labels), Powers()
-    if settings.rare_words:
-        powers = _best_powers(favoured, _judge(settings, truth), n_right)
-    strength = favoured.strengths(powers)
-
-    if settings.threshold != "auto":
-        threshold = float(settings.threshold)
-    elif kernel:
-        threshold = (
-            trust * _best_cut(strength, truth, objective)[0] + (1 - trust) * _USUAL_THRESHOLD
-        )
-    elif not n_right:
-        # No held-out photo was offered a word of its own. The nearest photo's are the best guess.
-        threshold = float(strength.data.min(initial=1.0, where=strength.data > 0)) / 2
-    elif refined and powers == Powers():
-        threshold = refined.threshold
-    else:
-        threshold = _best_cut(strength, truth, objective)[0]
-
-    calibration = Calibration.fit(t_values, truth)
+    judge = Judge(t_values, held_out.truth, held_out.labels, settings)
+    powers = _best_powers(judge) if settings.rare_words else Powers()
+    trial = judge.trial(powers)
+    calibration = Calibration.fit(t_values, held_out.truth)
     if kernel:
-        calibration = calibration.blended_with_scores(trust)
-    candidates = Candidates(strength, calibration.chances(t_values))
+        calibration = calibration.blended_with_scores(judge.trust)
+    found = Candidates(trial.strength, calibration.chances(t_values))
     return Tuning(
         transfer=settings.transfer,
         kernel=kernel,
-        # A collection too small to try the k asked for may yet grow into it.
-        k=k if settings.k == "auto" else int(settings.k),
-        threshold=threshold,
-        objective=objective,
-        favour=favoured.favour(powers),
+        k=k,
+        threshold=trial.threshold,
+        objective=settings.objective,
+        favour=judge.favoured.favour(powers),
         calibration=calibration,
-        expectation=Expectation.measure(candidates, truth, threshold, objective),
+        expectation=Expectation.measure(found, held_out.truth, trial.threshold, settings.objective),
         copy_ratio=held_out.copy_ratio,
     )
 
 
-def _best_cut(strength: SparseRows, truth: SparseRows, objective: str) -> tuple[float, float]:
-    return best_threshold(strength.where(strength.data > 0), truth, objective)
+def _merit(t_values: SparseRows, held_out: HeldOut, settings: NeighbourSettings) -> float:
+    judge = Judge(t_values, held_out.truth, held_out.labels, settings)
+    return judge.trial(_USUAL_POWERS if settings.rare_words else Powers()).merit
 
 
-def _judge(settings: NeighbourSettings, truth: SparseRows) -> Callable[[SparseRows], float]:
-    """The merit of held-out strengths, when they are cut as the settings say."""
+def _published(
+    held_out: HeldOut, settings: NeighbourSettings, threads: int
+) -> tuple[int, SparseRows]:
+    """The best k, and its t-values."""
 
-    def judge(strength: SparseRows) -> float:
-        if settings.top is not None:
-            kept = strongest(strength, settings.top)
-            score = objective_at(kept, truth, settings.objective, [-math.inf], threads=1)[0]
-        elif settings.threshold != "auto":
-            score = objective_at(
-                strength, truth, settings.objective, [settings.threshold], threads=1
-            )[0]
-        else:
-            score = _best_cut(strength, truth, settings.objective)[1]
-        return merit(score, settings.objective)
+    def t_values(k: int) -> SparseRows:
+        return held_out.published_t_values(settings.transfer, k, threads)
 
-    return judge
-
-
-def _published_k(held_out: HeldOut, settings: NeighbourSettings, threads: int) -> int:
-    most = held_out.neighbours.k
+    sizes = range(1, held_out.neighbours.k + 1)
     if settings.k != "auto":
-        return most
-    sizes = range(1, most + 1)
-    if settings.top is None and settings.threshold == "auto":
-        return exact_sweep(held_out, settings.transfer, sizes, settings.objective, threads).k
-    judge = _judge(settings, held_out.truth)
-    return max(
-        sizes, key=lambda k: judge(held_out.published_t_values(settings.transfer, k, threads))
-    )
+        k = int(settings.k)
+    elif settings.top is None and settings.threshold == "auto":
+        k = exact_sweep(held_out, settings.transfer, sizes, settings.objective, threads).k
+    else:
+        k = max(sizes, key=lambda k: _merit(t_values(k), held_out, settings))
+    return k, t_values(k)
 
 
 def _kriged(
     store: VectorStore, kernel: Kernel, held_out: HeldOut, settings: NeighbourSettings, threads: int
 ) -> tuple[int, SparseRows]:
-    """The smallest k that does about as well as any, and its t-values.
+    """The smallest k that does about as well as the largest, and its t-values.
 
-    Squared error decides, since it is far steadier than an objective that counts rare words.
+    More neighbours only slow kriging down, so a k that does better than larger ones was lucky.
     """
-    neighbours, truth = held_out.neighbours, held_out.truth
-    sizes = [k for k in _KRIGED_SIZES if k < neighbours.k and settings.k == "auto"] + [neighbours.k]
-    weights = kernel.weights(store, neighbours, sizes, threads)
+    neighbours = held_out.neighbours
+    sizes = _KRIGED_SIZES if settings.k == "auto" else (int(settings.k),)
+    weights = kernel.weights(store, neighbours, [min(k, neighbours.k) for k in sizes], threads)
+    shrinking = (
+        (k, neighbours.t_values(each, held_out.labels, threads))
+        for k, each in zip(sizes[::-1], weights[::-1], strict=True)
+    )
+    chosen = next(shrinking)
+    enough = _merit(chosen[1], held_out, settings) - _TOLERANCE
+    for smaller in shrinking:
+        if _merit(smaller[1], held_out, settings) < enough:
+            break
+        chosen = smaller
+    return chosen
 
-    def t_values(at: int) -> SparseRows:
-        return neighbours.t_values(weights[at], held_out.labels, threads)
 
-    def squared_error(found: SparseRows) -> float:
-        values = np.maximum(found.data, 0)
-        return float(values @ (values - 2 * found.found_in(truth))) + len(truth.indices)
-
-    errors = np.array([squared_error(t_values(at)) for at in range(len(sizes))])
-    best = int(np.argmax(errors <= errors.min() + _ERROR_TOLERANCE * abs(errors.min())))
-    return sizes[best], t_values(best)
-
-
-def _best_powers(
-    favoured: HeldOutFavour, judge: Callable[[SparseRows], float], n_right: int
-) -> Powers:
+def _best_powers(judge: Judge) -> Powers:
     """The powers that do best, by more than luck if they are not the usual ones."""
-    luck = 1 / math.sqrt(1 + n_right)
+    luck = 1 / math.sqrt(1 + judge.n_right)
     return max(
         _POWERS,
-        key=lambda powers: (
-            judge(favoured.strengths(powers)) - luck * math.dist(powers, _USUAL_POWERS)
-        ),
+        key=lambda powers: judge.trial(powers).merit - luck * math.dist(powers, _USUAL_POWERS),
     )

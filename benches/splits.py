@@ -1,0 +1,97 @@
+"""Training and test sets as vectors, and how the accuracy benchmarks judge a scorer on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+import kintag
+from kintag import metrics
+from kintag.arrays import Floats, Integers
+from kintag.features.descriptors import DESCRIPTORS
+from kintag.scoring.candidates import Candidates
+from kintag.scoring.neighbours import NeighbourScorer, NeighbourSettings
+from kintag.scoring.selection import Selection
+from kintag.scoring.similarity import SpaceLayout
+from kintag.sparse import SparseRows
+from kintag.vocabulary import Vocabulary
+
+DEFAULT = NeighbourSettings("kriging", rare_words=True, learn_weights=True)
+"""What `Annotator()` tunes with."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """The tagged rows of a folder's train.csv and test.csv."""
+
+    words: Sequence[str]
+    spaces: Sequence[SpaceLayout]
+    X: Floats
+    labels: SparseRows
+    test_X: Floats
+    test_labels: SparseRows
+
+    @classmethod
+    def described(cls, folder: Path, descriptors: Sequence[str]) -> Self:
+        """The photos under these descriptors, each with its natural metric."""
+        train, test = (kintag.read_collection(folder / f"{name}.csv") for name in ("train", "test"))
+        X, test_X = (kintag.extract(each.images, list(descriptors)) for each in (train, test))
+        spaces = [
+            (DESCRIPTORS[name].metric, DESCRIPTORS[name].length, None) for name in descriptors
+        ]
+        return cls._of(spaces, X, train.keywords, test_X, test.keywords)
+
+    @classmethod
+    def embedded(cls, folder: Path, encoder: str) -> Self:
+        """The folder's ready embeddings, which have a row for each line of the two files."""
+        train, test = (_keywords(folder / f"{name}.csv") for name in ("train", "test"))
+        X, test_X = np.split(np.load(folder / f"{encoder}.npy").astype(np.float32), [len(train)])
+        split = cls._of([("cosine", X.shape[1], None)], X, train, test_X, test)
+        return split.trained_on(np.flatnonzero(split.labels.lengths()))
+
+    @classmethod
+    def _of(
+        cls,
+        spaces: Sequence[SpaceLayout],
+        X: Floats,
+        keywords: list[list[str]],
+        test_X: Floats,
+        test_keywords: list[list[str]],
+    ) -> Self:
+        vocabulary = Vocabulary().extended(keywords + test_keywords)
+        labels, test_labels = vocabulary.labels(keywords), vocabulary.labels(test_keywords)
+        return cls(vocabulary.words, spaces, X, labels, test_X, test_labels)
+
+    def trained_on(self, rows: Integers) -> Self:
+        """With only these training rows."""
+        return replace(self, X=self.X[rows], labels=self.labels.take(rows))
+
+    def fit(self, settings: NeighbourSettings) -> NeighbourScorer:
+        """Tune on the training rows."""
+        return NeighbourScorer.fit(self.X, self.spaces, self.labels, settings)
+
+    def chosen(
+        self,
+        found: Candidates,
+        threshold: float,
+        top: int | None = None,
+        least_chance: float | None = None,
+    ) -> SparseRows:
+        """The keywords that an annotator picks from these candidates."""
+        commonest = np.argsort(-self.labels.column_counts(), kind="stable")
+        everything = np.ones(len(self.words), bool), np.arange(len(self.words))
+        selection = Selection(threshold, top, least_chance, *everything, commonest)
+        return SparseRows.from_sets((words for words, _ in selection.apply(found)), len(self.words))
+
+    def figures(self, scorer: NeighbourScorer, top: int | None = None) -> dict[str, Any]:
+        """What `kintag evaluate` reports for the test rows."""
+        found = scorer.candidates(self.test_X)
+        chosen = self.chosen(found, scorer.threshold, top)
+        return metrics.evaluate(self.test_labels, chosen, found.strength.with_data(found.chance))
+
+
+def _keywords(table: Path) -> list[list[str]]:
+    cells = (line.partition(",")[2] for line in table.read_text().splitlines()[1:])
+    return [cell.split(";") if cell else [] for cell in cells]
