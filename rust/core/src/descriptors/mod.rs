@@ -5,13 +5,27 @@
 //! rows, which [`vectorized`](crate::simd::vectorized) compiles for each instruction set, and so
 //! every instruction set gives the same bits.
 
+/// Evaluates an expression with its inlined loops compiled for an instruction set.
+macro_rules! compiled_for {
+    ($level:expr, $work:expr) => {
+        $crate::simd::vectorized(
+            $level,
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+
 mod cells;
 mod color;
 mod gabor;
 mod gaussian;
 mod grid;
+mod lanes;
+mod moments;
 mod plane;
 mod planes;
+mod square;
 mod table;
 
 pub use gabor::{GaborBank, Magnitudes};

@@ -3,9 +3,10 @@
 use std::cell::OnceCell;
 
 use super::color;
+use super::moments::Cells;
 use super::plane::{Plane, map_channels};
 use crate::pixels::Pixels;
-use crate::simd::{Level, vectorized};
+use crate::simd::Level;
 
 /// What descriptors read: one photo, and the conversions of it that they share.
 pub struct Planes<'a> {
@@ -15,6 +16,7 @@ pub struct Planes<'a> {
     hsv: OnceCell<[Plane<f32>; 3]>,
     ycbcr: OnceCell<[Plane<u8>; 3]>,
     lab: OnceCell<[Plane<u8>; 3]>,
+    cells: OnceCell<Vec<Cells>>,
 }
 
 impl<'a> Planes<'a> {
@@ -27,6 +29,7 @@ impl<'a> Planes<'a> {
             hsv: OnceCell::new(),
             ycbcr: OnceCell::new(),
             lab: OnceCell::new(),
+            cells: OnceCell::new(),
         }
     }
 
@@ -42,13 +45,7 @@ impl<'a> Planes<'a> {
 
     /// Red, green and blue.
     pub fn rgb(&self) -> &[Plane<u8>; 3] {
-        self.rgb.get_or_init(|| {
-            vectorized(
-                self.level,
-                #[inline(always)]
-                || separate(self.pixels),
-            )
-        })
+        self.rgb.get_or_init(|| compiled_for!(self.level, separate(self.pixels)))
     }
 
     /// Hue, saturation and value, each from 0 to 1.
@@ -70,16 +67,17 @@ impl<'a> Planes<'a> {
         })
     }
 
+    /// The measurements that the default descriptors share.
+    pub(super) fn cells(&self) -> &[Cells] {
+        self.cells.get_or_init(|| compiled_for!(self.level, Cells::of(self.pixels)))
+    }
+
     fn converted<T: Copy + Default, U: Copy + Default>(
         &self,
         channels: &[Plane<T>; 3],
         convert: impl Fn([T; 3]) -> [U; 3],
     ) -> [Plane<U>; 3] {
-        vectorized(
-            self.level,
-            #[inline(always)]
-            || map_channels(channels, convert),
-        )
+        compiled_for!(self.level, map_channels(channels, convert))
     }
 }
 

@@ -3,16 +3,27 @@
 use std::sync::LazyLock;
 
 use super::grid::Grid;
+use super::moments::View;
 use super::planes::Planes;
 use super::{gabor, gaussian};
 use crate::{Error, Result};
 
 /// The descriptors that an annotator uses unless told otherwise.
-pub const DEFAULT_DESCRIPTORS: &[&str] = &["grid"];
+pub const DEFAULT_DESCRIPTORS: &[&str] =
+    &["moments-top", "moments-bottom", "moments-subject", "moments-texture"];
 
 /// Every descriptor.
 pub static DESCRIPTORS: LazyLock<Vec<Descriptor>> = LazyLock::new(|| {
     let mut table = vec![Descriptor::new("gabor", gabor::LENGTH, "l1", gabor::describe)];
+
+    for (name, view) in [
+        ("moments-top", View::TOP),
+        ("moments-bottom", View::BOTTOM),
+        ("moments-subject", View::SUBJECT),
+        ("moments-texture", View::TEXTURE),
+    ] {
+        table.push(Descriptor::new(name, view.length(), "l2", move |p: &Planes| view.describe(p)));
+    }
 
     let best_grid = Grid::new(5, "hsv-dev-hes");
     let (per_cell, describe) =
@@ -60,7 +71,9 @@ impl Descriptor {
 
     /// A Gaussian fitted to the cells of a descriptor that has `per_cell` values for each.
     fn gaussian(name: &str, per_cell: usize, metric: &'static str, cells: impl Describe) -> Self {
-        let fit = move |planes: &Planes| gaussian::fit(&cells(planes), per_cell);
+        let fit = move |planes: &Planes| {
+            compiled_for!(planes.level(), gaussian::fit(&cells(planes), per_cell))
+        };
         Self::new(name, gaussian::length(per_cell), metric, fit)
     }
 

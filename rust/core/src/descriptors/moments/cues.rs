@@ -1,0 +1,139 @@
+//! What is measured in each cell: its place, its colour, and its texture at two scales.
+//!
+//! Each cue is shifted and scaled to lie about 0 and vary by about 1 in ordinary photos, and none
+//! changes when the photo is mirrored.
+
+use super::canvas::Canvas;
+use super::texture::{self, Texture};
+use super::window::{Opponent, Window};
+use crate::descriptors::lanes::{LANES, Lanes};
+use crate::pixels::Pixels;
+
+/// One measurement of a cell.
+#[derive(Debug, Clone, Copy)]
+pub enum Cue {
+    /// The distance from the top.
+    Down,
+    /// The distance from the vertical centre line.
+    Outward,
+    Color(Color),
+    /// Between neighbouring pixels.
+    Fine(Texture),
+    /// At twice that distance, which recompression and resizing disturb less.
+    Coarse(Texture),
+}
+
+/// What is measured of a cell's mean colour.
+#[derive(Debug, Clone, Copy)]
+pub enum Color {
+    Luma,
+    /// Red less green, compressed so that faint tints differ clearly.
+    Red,
+    /// Yellow less blue, likewise.
+    Yellow,
+    /// The distance from middle grey in luma.
+    Extremity,
+    Chroma,
+    /// The strength of one hue for the cell's brightness, and nothing for opposite hues.
+    Golden,
+    Green,
+    Cyan,
+    Purple,
+}
+
+const COLORS: usize = Color::Purple as usize + 1;
+const FIRST_COLOR: usize = 2;
+const FIRST_FINE: usize = FIRST_COLOR + COLORS;
+const FIRST_COARSE: usize = FIRST_FINE + Texture::COUNT;
+/// Coarse textures rest on fewer independent pixels, and would otherwise vary more than fine ones.
+const COARSE_SCALE: f32 = 0.75;
+
+/// The cues of sixteen cells.
+pub struct Cells {
+    /// 1 for a cell that counts, and 0 for one on the photo's border, which lacks neighbours.
+    pub inside: Lanes,
+    /// From -1 at the top to 1 at the bottom.
+    pub down: Lanes,
+    /// From 0 on the vertical centre line to 1 at either side.
+    pub outward: Lanes,
+    cues: [Lanes; FIRST_COARSE + Texture::COUNT],
+}
+
+impl Cells {
+    /// Measures every cell of a photo.
+    #[inline(always)]
+    pub fn of(photo: Pixels) -> Vec<Self> {
+        let canvas = Canvas::new(photo);
+        let firsts = (canvas.down + 1..(canvas.across - 1) * canvas.down - 1).step_by(LANES);
+        let mut all = Vec::with_capacity(firsts.len());
+        let mut window = Window::default();
+        for first in firsts {
+            let mut cells = Self::placed(&canvas, first);
+            window.load(&canvas, first);
+            cells.cues[FIRST_FINE..FIRST_COARSE].copy_from_slice(&texture::measure(
+                &window,
+                2..6,
+                1,
+            ));
+            window.blur();
+            let coarse = texture::measure(&window, 2..5, 2);
+            for (cue, &texture) in cells.cues[FIRST_COARSE..].iter_mut().zip(&coarse) {
+                *cue = texture * COARSE_SCALE;
+            }
+            cells.cues[FIRST_COLOR..FIRST_FINE].copy_from_slice(&colors(window.cell_color()));
+            all.push(cells);
+        }
+        all
+    }
+
+    #[inline(always)]
+    fn placed(canvas: &Canvas, first: usize) -> Self {
+        let [mut inside, mut across, mut down] = [Lanes::default(); 3];
+        let (mut x, mut y) = (first / canvas.down, first % canvas.down);
+        for lane in 0..LANES {
+            inside.0[lane] = f32::from(x < canvas.across - 1 && (1..canvas.down - 1).contains(&y));
+            (across.0[lane], down.0[lane]) = (x as f32, y as f32);
+            (x, y) = if y + 1 < canvas.down { (x, y + 1) } else { (x + 1, 0) };
+        }
+        let down = (down * 2.0 + 1.0) / canvas.down as f32 - 1.0;
+        let outward = ((across * 2.0 + 1.0) / canvas.across as f32 - 1.0).abs();
+        let mut cues = [Lanes::default(); _];
+        (cues[0], cues[1]) = (down * 1.5, outward * 2.0 - 1.0);
+        Self { inside, down, outward, cues }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, cue: Cue) -> Lanes {
+        self.cues[match cue {
+            Cue::Down => 0,
+            Cue::Outward => 1,
+            Cue::Color(color) => FIRST_COLOR + color as usize,
+            Cue::Fine(texture) => FIRST_FINE + texture as usize,
+            Cue::Coarse(texture) => FIRST_COARSE + texture as usize,
+        }]
+    }
+}
+
+/// Each [`Color`] in order.
+#[inline(always)]
+fn colors(Opponent { luma, red, yellow }: Opponent) -> [Lanes; COLORS] {
+    let chroma = (red.squared() + (yellow * 0.8).squared()).sqrt();
+    let for_brightness = Lanes::from(150.0) / (luma + 40.0);
+    let (redness, yellowness) = (red * for_brightness, yellow * for_brightness);
+    [
+        luma / 50.0 - 2.0,
+        red / (red.abs() + 30.0) * 4.0,
+        yellow / (yellow.abs() + 30.0) * 4.0 - 0.5,
+        (luma - 128.0).abs() / 40.0 - 1.25,
+        (chroma + 1.0).sqrt() * 0.5 - 2.5,
+        hue(redness * 0.2 + yellowness * 0.8),
+        hue(redness * -0.75 + yellowness * 0.55),
+        hue(redness * -0.95 + yellowness * -0.25),
+        hue(redness * 0.75 + yellowness * -0.55),
+    ]
+}
+
+#[inline(always)]
+fn hue(strength: Lanes) -> Lanes {
+    ((strength - 4.0).positive_part() + 1.0).sqrt() * 0.5 - 1.25
+}
