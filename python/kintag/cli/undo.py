@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from kintag.cli import options
-from kintag.cli.console import Watch, counted, tell
+from kintag.cli.console import Watch, tell
 from kintag.cli.sources import photos_in
+from kintag.collection.contents import counted
 from kintag.output.writing import Undoer
 
 

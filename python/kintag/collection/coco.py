@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from kintag.collection.contents import Entry, Findings, absolute
+from kintag.collection.contents import Entry, Findings
 from kintag.collection.locate import locate
 from kintag.collection.options import Options
+from kintag.collection.paths import absolute
 from kintag.errors import InputError
 
 
@@ -35,7 +36,9 @@ def read(document: dict[str, Any], path: Path, options: Options) -> Findings:
 def _by_id(records: list[dict[str, Any]], field: str) -> dict[str, str]:
     values: dict[str, str] = {}
     for record in records:
-        value = str(record[field])
+        value = "" if record[field] is None else str(record[field])
+        if not value.strip():
+            raise InputError(f"the entry with the id {record['id']} has an empty {field}")
         if values.setdefault(str(record["id"]), value) != value:
             raise InputError(f"the id {record['id']} is given twice, once to {value!r}")
     return values

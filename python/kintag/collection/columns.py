@@ -4,8 +4,9 @@ from kintag.collection.grid import FILE_HEADINGS, KEYWORD_HEADINGS, Grid, headin
 from kintag.collection.photos import is_photo_name
 from kintag.errors import InputError
 
-YES = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x", "✓", "wahr", "vrai"})
-NO = frozenset({"", "0", "0.0", "0,0", "-1", "false", "no", "n", "falsch", "faux"})
+_YES = ("1", "true", "yes", "y", "x", "✓", "wahr", "vrai")
+_NO = ("", "0", "false", "no", "n", "falsch", "faux")
+_FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 
 FOLDER_HEADINGS = ("folder", "directory")
 # The columns that kintag writes beside the keywords.
@@ -46,12 +47,22 @@ def keyword_columns(grid: Grid, file: int, named: tuple[str, ...]) -> tuple[list
             return known, False
 
     bookkeeping = grid.headed([*FILE_HEADINGS, *FOLDER_HEADINGS, *_OWN_HEADINGS])
-    texts = [c for c in others if c not in flags and c not in bookkeeping and grid.values(c)]
+    texts = list(filter(grid.values, set(others).difference(flags, bookkeeping)))
     if len(flags) > len(texts):
         return flags, True
     if len(texts) == 1 and not flags:
         return texts, False
     raise _unclear(grid, others)
+
+
+def as_flag(cell: str) -> bool | None:
+    """Whether a cell says that a photo has its column's word, or None if it says neither."""
+    if (flag := _FLAGS.get(cell.lower())) is not None:
+        return flag
+    try:
+        return {1.0: True, 0.0: False, -1.0: False}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return None
 
 
 def _without_header(grid: Grid, file: int) -> list[int]:
@@ -63,7 +74,7 @@ def _without_header(grid: Grid, file: int) -> list[int]:
 
 
 def _holds_flags(grid: Grid, column: int) -> bool:
-    return _mostly([value.lower() in YES or value.lower() in NO for value in grid.values(column)])
+    return _mostly([as_flag(value) is not None for value in grid.values(column)])
 
 
 def _mostly(facts: list[bool]) -> bool:

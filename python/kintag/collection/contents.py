@@ -1,14 +1,15 @@
 """A collection, and the one way in which every reader's findings become one."""
 
 import os
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from kintag.arrays import Floats
+from kintag.collection.paths import is_file, relative_names
 from kintag.words import commonest_spellings, word_key
 
 
@@ -103,19 +104,18 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     for file, photo in photos.items():
         if not is_file(photo):
             missing.append(photo)
-        elif words := [word for word in dict.fromkeys(mentions[file]) if word.strip()]:
+        elif words := [word for word in dict.fromkeys(mentions[file]) if word.strip("\0").strip()]:
             tagged[photo] = words
         else:
             untagged.append(photo)
 
-    spelling = commonest_spellings(word for words in tagged.values() for word in words)
-    shown = cache(lambda word: spelling[word_key(word)])
+    shown = _spellings([word for words in tagged.values() for word in words])
     root, ids = relative_names([*tagged, *untagged], findings.folder)
     return Collection(
         images=list(tagged),
-        keywords=[list(dict.fromkeys(map(shown, words))) for words in tagged.values()],
+        keywords=[list(dict.fromkeys(shown[word] for word in words)) for words in tagged.values()],
         ids=ids[: len(tagged)],
-        words=[spelling[key] for key in sorted(spelling)],
+        words=sorted(set(shown.values()), key=word_key),
         root=root,
         untagged=untagged,
         missing=missing,
@@ -124,34 +124,13 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     )
 
 
-def is_file(path: Path | str) -> bool:
-    """As `Path.is_file`, but false for a name that is too long or out of reach."""
-    return os.path.isfile(path)  # noqa: PTH113
-
-
-def absolute(path: Path) -> Path:
-    """The absolute path without `..`, and with links left as they are."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def relative_names(photos: Iterable[Path], folder: Path) -> tuple[Path, list[str]]:
-    """A root and a name under it for each photo. The names do not tell where the root is.
-
-    The root is `folder` if that holds every photo, and otherwise the deepest folder that does.
-    """
-    paths = [absolute(photo).parts for photo in photos]
-    root = absolute(folder).parts
-    if len(root) == 1 or any(path[: len(root)] != root for path in paths):
-        root = _shared_start([path[:-1] for path in paths]) or root[:1]
-    if len(root) > 1:
-        return Path(*root), ["/".join(path[len(root) :]) for path in paths]
-    # On unrelated disks, a path from the root would be the absolute path, so keep only its end.
-    depth = 1
-    while len({path[-depth:] for path in paths}) < len(set(paths)):
-        depth += 1
-    return Path(*root), ["/".join(path[-depth:]).lstrip("/") for path in paths]
-
-
-def _shared_start(paths: list[tuple[str, ...]]) -> tuple[str, ...]:
-    levels = takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))
-    return tuple(names[0] for names in levels)
+def _spellings(words: list[str]) -> dict[str, str]:
+    """How each word is shown. A slip such as `sky.` joins `sky`, if the collection has that."""
+    meant = {word: word.strip("\0") for word in words}
+    known = set(map(word_key, meant.values()))
+    for word, typed in meant.items():
+        plain = unicodedata.normalize("NFKC", typed).strip().removesuffix(".")
+        if word_key(plain) in known:
+            meant[word] = plain
+    spelling = commonest_spellings(meant[word] for word in words)
+    return {word: spelling[word_key(plain)] for word, plain in meant.items()}

@@ -4,10 +4,11 @@ import warnings
 from pathlib import Path
 
 from kintag.collection import delimited, jsonl
-from kintag.collection.contents import Entry, Findings, absolute, is_file
+from kintag.collection.contents import Entry, Findings
 from kintag.collection.grid import heading_key
 from kintag.collection.metadata.keywords import PhotoKeywords
 from kintag.collection.options import Options
+from kintag.collection.paths import absolute, is_file
 from kintag.collection.photos import is_photo_name, walk
 from kintag.errors import InputError, KintagWarning
 

@@ -117,8 +117,12 @@ def _names_photo(row: Row) -> bool:
 
 
 def _header_row(rows: list[Row], file_column: str | None) -> int | None:
-    """The nearest row above the first photo that names a file column, or else has two cells."""
+    """The first row with both kinds of heading, or else the likeliest above the first photo."""
     wanted = {heading_key(file_column)} if file_column else set(FILE_HEADINGS)
+    for at, row in enumerate(rows):
+        found = set(map(heading_key, row.cells))
+        if found & wanted and found & KEYWORD_HEADINGS[0] and not _names_photo(row):
+            return at
     first_photo = next((i for i, row in enumerate(rows) if _names_photo(row)), None)
     above = range(len(rows)) if first_photo is None else range(first_photo - 1, -1, -1)
     named = [i for i in above if wanted & set(map(heading_key, rows[i].cells))]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kintag.collection import coco
+from kintag.collection.cells import Listed
 from kintag.collection.contents import Findings
 from kintag.collection.grid import Grid, Row, check_width
 from kintag.collection.options import Options
@@ -63,7 +64,7 @@ def _cells(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
             if not isinstance(field, list | dict):
                 yield heading, _text(field).strip()
             elif isinstance(field, list) and not any(isinstance(x, list | dict) for x in field):
-                yield heading, repr([_text(item) for item in field])
+                yield heading, Listed([_text(item) for item in field])
 
 
 def _text(value: object) -> str:

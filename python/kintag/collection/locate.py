@@ -1,21 +1,26 @@
-"""Finding the photo that a table, a COCO file or a VOC file means by a name."""
+"""Finding the photo that a table, a COCO file or a VOC file means by a name.
+
+One rule serves all the names of a source, so that a photo which has gone missing is never
+replaced by its namesake from another folder.
+"""
 
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from kintag.collection.contents import is_file
+from kintag.collection.paths import is_file, is_folder, shared_start
 from kintag.collection.photos import find_photos, is_photo_name
 from kintag.collection.text import from_one_line
 from kintag.errors import InputError
 
 _USUAL_FOLDERS = ("images", "photos", "JPEGImages")
 _ROOTED = re.compile(r"/|[A-Za-z]:/")
+_NAMES_SAMPLED = 200
+_ANY_EXTENSION = ".*"
 
 
 def locate(
@@ -23,18 +28,46 @@ def locate(
 ) -> tuple[list[Path], Path]:
     """The path of each name, whether or not it exists, and the folder that they start from.
 
-    That is `photo_folder` if there is one, and otherwise the first of `folders` in which any
-    relative name is found. One folder serves all names, so that a photo which has gone missing
-    is never replaced by its namesake from another.
+    That is `photo_folder` if there is one, and otherwise the first of `folders`, or of their
+    usual subfolders, in which any relative name is found.
     """
     if photo_folder:
-        search = _Search(photo_folder, moved=True)
-        return [search.find(name) or photo_folder / name for name in names], photo_folder
-    relative = [name for name in names if not _ROOTED.match(name.replace("\\", "/"))]
+        return _locate_under(photo_folder, names), photo_folder
+    relative = [name for name in names if not _ROOTED.match(_slashed(name))]
     inner = [folder / name for folder in folders for name in _USUAL_FOLDERS]
-    searches = [_Search(folder) for folder in dict.fromkeys([*folders, *inner]) if folder.is_dir()]
-    chosen = next((s for s in searches if any(map(s.find, relative))), _Search(folders[0]))
+    searches = (_Search(folder) for folder in dict.fromkeys([*folders, *inner]))
+    usable = (search for search in searches if is_folder(search.folder))
+    chosen = next((each for each in usable if any(map(each.find, relative))), _Search(folders[0]))
     return [chosen.find(name) or chosen.folder / name for name in names], chosen.folder
+
+
+def _locate_under(folder: Path, names: Sequence[str]) -> list[Path]:
+    """The names may be paths of another machine, or bare names of photos at any depth."""
+    search = _Search(folder)
+    paths = [tuple(_slashed(name).split("/")) for name in names]
+    if all(len(path) == 1 for path in paths):
+        photos = defaultdict(list)
+        for photo in find_photos(folder):
+            photos[_loosely(photo.name)].append(photo)
+        for name in names:
+            _refuse_several(name, photos[_loosely(name)])
+        return [
+            next(iter(photos[_loosely(name)]), None) or search.find(name) or folder / name
+            for name in names
+        ]
+
+    def found_without(levels: int) -> int:
+        sample = paths[:: 1 + len(paths) // _NAMES_SAMPLED]
+        return sum(search.find("/".join(path[levels:])) is not None for path in sample)
+
+    shared = shared_start([path[:-1] for path in paths if path != ("",)])
+    if levels := max(range(len(shared) + 1), key=found_without):
+        names = ["/".join(path[levels:]) for path in paths]
+    return [search.find(name) or folder / name for name in names]
+
+
+def _slashed(name: str) -> str:
+    return unquote(name[7:]) if name.startswith("file://") else name.replace("\\", "/")
 
 
 def _loosely(name: str) -> str:
@@ -44,29 +77,36 @@ def _loosely(name: str) -> str:
 class _Search:
     """Looks for names from one folder, forgiving what differs between systems."""
 
-    def __init__(self, folder: Path, *, moved: bool = False) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._moved = moved
         self._listings: dict[Path, dict[str, list[str]]] = {}
+        self._folders: dict[Path, Path] = {}
 
     def find(self, name: str) -> Path | None:
-        slashed = unquote(name[7:]) if name.startswith("file://") else name.replace("\\", "/")
-        for spelling in dict.fromkeys([name, slashed, from_one_line(name)]):
-            if found := self._follow(Path(spelling)):
-                return found
-        return self._by_ending(slashed) if self._moved else None
+        """The file, by its name on disk, so that all spellings of a path end the same."""
+        for spelling in dict.fromkeys([name, _slashed(name), from_one_line(name)]):
+            path = Path(spelling)
+            folder = self._folder_of(path.parent)
+            for ending in ("", _ANY_EXTENSION):
+                if is_file(found := self._step(folder, path.name + ending)):
+                    return found
+        return None
 
-    def _follow(self, path: Path) -> Path | None:
-        """Go down a path by the names on disk, so that all its spellings end the same."""
-        here = Path(path.anchor) if path.anchor else self.folder
-        for part in path.parts[bool(path.anchor) :]:
-            known = self._listing(here).get(_loosely(part), [])
-            if len(known) > 1 and part not in known:
-                _refuse_several(str(path), [here / name for name in known])
-            here /= known[0] if known and part not in known else part
-        if ".." in path.parts:
-            here = here.parent.resolve() / here.name
-        return here if is_file(here) else None
+    def _folder_of(self, path: Path) -> Path:
+        if path not in self._folders:
+            here = Path(path.anchor) if path.anchor else self.folder
+            for part in path.parts[bool(path.anchor) :]:
+                here = self._step(here, part)
+            climbs = ".." in path.parts and is_folder(here)
+            self._folders[path] = here.resolve() if climbs else here
+        return self._folders[path]
+
+    def _step(self, folder: Path, name: str) -> Path:
+        known = self._listing(folder).get(_loosely(name), [name])
+        if name in known:
+            return folder / name
+        _refuse_several(name, [folder / each for each in known])
+        return folder / known[0]
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         """A folder's names by their loose spelling, and its photos by their stem as well."""
@@ -78,39 +118,11 @@ class _Search:
                 names = []
             for name in names:
                 listing[_loosely(name)].append(name)
-            taken = set(listing)
             for name in filter(is_photo_name, names):
-                if (stem := _loosely(name.rpartition(".")[0])) not in taken:
-                    listing[stem].append(name)
+                listing[_loosely(name.rpartition(".")[0] + _ANY_EXTENSION)].append(name)
         return self._listings[folder]
 
-    def _by_ending(self, name: str) -> Path | None:
-        """The photo anywhere under the folder whose path ends as `name` does, or the reverse."""
-        parts = _loosely(name).split("/")
-        found = self._endings.get("/".join(parts), [])
-        for start in range(1, len(parts)):
-            found = found or self._whole_paths.get("/".join(parts[start:]), [])
-        _refuse_several(name, found)
-        return found[0] if found else None
 
-    @cached_property
-    def _whole_paths(self) -> dict[str, list[Path]]:
-        paths = defaultdict(list)
-        for photo in find_photos(self.folder):
-            paths[_loosely(photo.relative_to(self.folder).as_posix())].append(photo)
-        return paths
-
-    @cached_property
-    def _endings(self) -> dict[str, list[Path]]:
-        endings: dict[str, list[Path]] = defaultdict(list)
-        for path, photos in self._whole_paths.items():
-            parts = path.split("/")
-            for start in range(len(parts)):
-                endings["/".join(parts[start:])] += photos
-        return endings
-
-
-def _refuse_several(name: str, photos: Iterable[Path]) -> None:
-    first, second, *_ = [*photos, None, None]
-    if second:
-        raise InputError(f"{name!r} could be {first} or {second}; write its path in full")
+def _refuse_several(name: str, photos: list[Path]) -> None:
+    if len(photos) > 1:
+        raise InputError(f"{name!r} could be {photos[0]} or {photos[1]}; write its path in full")

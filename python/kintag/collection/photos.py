@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
+from kintag.collection.paths import is_folder
 from kintag.errors import KintagWarning
 from kintag.files import PathLike
 from kintag.suffixes import PHOTO_SUFFIXES
@@ -39,7 +40,7 @@ def find_photos(paths: PathLike | Iterable[PathLike], on_error: OnError = _warn)
     """
     seen: set[Path] = set()
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some bad names.)
+        if is_folder(path):
             yield from (file for file in walk(path, on_error, seen) if is_photo_name(file.name))
         else:
             yield path
@@ -50,8 +51,8 @@ def walk(top: Path, on_error: OnError, seen: set[Path]) -> Iterator[Path]:
     real_top = top.resolve()
     waiting = [(top, True)]
     while waiting:
-        path, is_folder = waiting.pop()
-        if not is_folder:
+        path, enter = waiting.pop()
+        if not enter:
             yield path
             continue
         real = path.resolve()

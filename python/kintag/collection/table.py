@@ -1,21 +1,19 @@
 """Tables of photos and keywords, in their three shapes, whatever file they came from."""
 
-import ast
 import re
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from kintag.collection.columns import FOLDER_HEADINGS, NO, YES, file_column, keyword_columns
-from kintag.collection.contents import Entry, Findings, is_file
-from kintag.collection.grid import Grid, Row, heading_key
+from kintag.collection.cells import splitter
+from kintag.collection.columns import FOLDER_HEADINGS, as_flag, file_column, keyword_columns
+from kintag.collection.contents import Entry, Findings
+from kintag.collection.grid import Grid, Row
 from kintag.collection.locate import locate
 from kintag.collection.options import Options
+from kintag.collection.paths import is_file
 from kintag.collection.photos import is_photo_name
-from kintag.collection.text import from_cell, split_words
+from kintag.collection.text import from_cell
 from kintag.errors import InputError
 
-_LONGEST_LIST = 100_000
 _SPREADSHEET_ERRORS = frozenset({"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!"})
 
 
@@ -29,7 +27,7 @@ def read_grid(grid: Grid, table: Path, options: Options) -> Findings:
     if are_flags:
         keywords = [_flagged(grid, row, columns) for row in grid.rows]
     else:
-        split = _splitter(grid, file, columns, options.separator)
+        split = splitter(grid, file, columns, options.separator)
         keywords = [
             [word for cell in _keyword_cells(grid, row, columns) for word in split(cell)]
             for row in grid.rows
@@ -70,7 +68,7 @@ def _photos(grid: Grid, file: int, table: Path, options: Options) -> tuple[list[
     names = [from_cell(row.cell(file)) for row in grid.rows]
     # A report's download says where the report lay, as browsers save it elsewhere.
     stated = [Path(cell) for c in grid.headed(["relativeto"]) for cell in grid.values(c)[:1]]
-    folders = [*stated, table.parent, Path()]
+    folders = [*stated, table.parent, table.with_suffix(""), Path()]
     for column in grid.headed(FOLDER_HEADINGS)[:1]:
         paths = [
             f"{row.cell(column)}/{name}" if row.cell(column) else name
@@ -86,9 +84,9 @@ def _flagged(grid: Grid, row: Row, columns: list[int]) -> list[str]:
     words = []
     for column in columns:
         value = row.cell(column)
-        if value.lower() in YES:
+        if flag := as_flag(value):
             words.append(from_cell(grid.header[column]))
-        elif value.lower() not in NO:
+        elif flag is None:
             raise InputError(
                 f"line {row.line} has {value!r} in the column {grid.header[column]!r}; "
                 "write 0 or 1 there"
@@ -106,66 +104,3 @@ def _keyword_cells(grid: Grid, row: Row, columns: list[int]) -> list[str]:
             )
         cells += beyond
     return cells
-
-
-def _splitter(
-    grid: Grid, file: int, columns: list[int], named: str | None
-) -> Callable[[str], list[str]]:
-    """What turns a cell of this table into words."""
-    if named is not None:
-        separator = named or None
-    elif grid.headed(["scores", "relativeto"]):
-        separator = ";"  # kintag wrote this table.
-    else:
-        separator = _separator(grid, file, columns)
-
-    def split(cell: str) -> list[str]:
-        listed = _as_list(cell)
-        return split_words(cell, separator) if listed is None else listed
-
-    return split
-
-
-def _as_list(cell: str) -> list[str] | None:
-    """The items of a cell such as `['sky', 'sea']`, which is how pandas saves a list."""
-    if re.match(r"""\[\s*['"\d\]]""", cell) and cell.endswith("]") and len(cell) < _LONGEST_LIST:
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            items = ast.literal_eval(cell)
-            if isinstance(items, list):
-                return [str(item) for item in items]
-    return None
-
-
-def _separator(grid: Grid, file: int, columns: list[int]) -> str:
-    """A semicolon or a comma. The difficulty is that one keyword may hold a comma."""
-    lines = {row.cell(column): row.line for row in reversed(grid.rows) for column in columns}
-    cells = [cell for cell in reversed(lines) if _as_list(cell) is None]
-    with_commas = {
-        cell: split_words(cell, ",") for cell in cells if "," in cell and ";" not in cell
-    }
-    if not with_commas or len(columns) > 1 or _has_a_row_per_word(grid, file, columns[0]):
-        return ";"
-    alone = {word.lower() for cell in cells for word in split_words(cell, ";")}
-    if any(";" in cell for cell in cells):
-        unclear = [c for c, parts in with_commas.items() if all(p.lower() in alone for p in parts)]
-        if not unclear:
-            return ";"
-    else:
-        unclear = list(with_commas)
-        for cell, parts in with_commas.items():
-            if not _is_like_a_name(cell, parts) or any(part.lower() in alone for part in parts):
-                return ","
-    raise InputError(
-        f"line {lines[unclear[0]]}: {unclear[0]!r} may be one keyword or several; pass "
-        "--separator ',' to split it or --separator ';' to keep it whole"
-    )
-
-
-def _has_a_row_per_word(grid: Grid, file: int, column: int) -> bool:
-    names = grid.values(file)
-    singular = bool(grid.header) and not heading_key(grid.header[column]).endswith("s")
-    return singular and len(set(names)) < len(names)
-
-
-def _is_like_a_name(cell: str, parts: list[str]) -> bool:
-    return len(parts) == 2 and ", " in cell and all(part[0].isupper() for part in parts)

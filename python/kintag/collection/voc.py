@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from kintag.collection.contents import Entry, Findings, absolute, is_file
+from kintag.collection.contents import Entry, Findings
 from kintag.collection.locate import locate
 from kintag.collection.markup import parse_xml
 from kintag.collection.options import Options
+from kintag.collection.paths import absolute, is_file
 from kintag.errors import InputError
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from kintag.annotation import Annotation
-from kintag.collection.contents import is_file
+from kintag.collection.paths import is_file
 from kintag.collection.text import as_cell, join_words, one_line
 from kintag.errors import InputError, check_choice
 from kintag.files import PathLike

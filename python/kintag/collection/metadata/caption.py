@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from kintag.collection.contents import is_file
 from kintag.collection.metadata import companions
 from kintag.collection.metadata.limits import CAPTION_BYTES, check_size
 from kintag.collection.metadata.lists import MARKS_VERSION, apart_from, check_version
+from kintag.collection.paths import is_file
 from kintag.collection.text import read_text
 from kintag.errors import InputError
 

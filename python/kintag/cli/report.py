@@ -1,0 +1,106 @@
+"""`kintag report`."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from kintag.annotator import Annotator
+from kintag.cli import options
+from kintag.cli.annotate import read_choices
+from kintag.cli.console import Watch, complain, tell
+from kintag.cli.options import Options
+from kintag.cli.sources import photos_in
+from kintag.collection import existing_keywords
+from kintag.collection.contents import counted
+from kintag.collection.paths import absolute
+from kintag.errors import ImageError, InputError
+from kintag.output.report import Report
+from kintag.output.review import cards, neighbour_thumbnails
+
+
+@click.command()
+@options.model_argument
+@options.photos_argument
+@click.option("-o", "--output", type=options.PATH, default="report.html", show_default=True)
+@click.option("--only-untagged", is_flag=True, help="Pass over photos that you have tagged.")
+@click.option("--neighbours", is_flag=True, help="Show thumbnails of the training photos, too.")
+@click.option(
+    "--training-folder",
+    type=options.PATH,
+    multiple=True,
+    help="Where the training photos are, if --neighbours does not find them.",
+)
+@options.choosing_options
+@options.machine_options
+def command(
+    model: Path,
+    paths: tuple[Path, ...],
+    output: Path,
+    only_untagged: bool,
+    neighbours: bool,
+    training_folder: tuple[Path, ...],
+    choosing: Options,
+    machine: Options,
+) -> None:
+    """Make a page on which to review the suggested keywords.
+
+    It works offline. Tick or untick words, download the CSV file, and give that to kintag add.
+    """
+    if training_folder and not neighbours:
+        raise click.UsageError("--training-folder goes with --neighbours.")
+    annotator = Annotator.load(model, **machine)
+    tagger = annotator.tagger(**read_choices(choosing, annotator))
+    with Watch() as watch:
+        found = dict.fromkeys(photos_in(paths, watch))
+        photos = [photo for photo in found if not (only_untagged and _is_tagged(photo))]
+        if not photos:
+            raise InputError("every photo is tagged already, so there is nothing to review")
+        report = Report(output, photos)
+        voters: set[str] = set()
+        shown = 0
+        with report.writing():
+            for done, (photo, card) in enumerate(cards(tagger, photos, annotator.threads), 1):
+                watch.progress("Annotating", done, len(photos))
+                if isinstance(card, ImageError):
+                    watch.fail(card)
+                    report.add(photo, None)
+                else:
+                    report.add(photo, card)
+                    voters.update(vote.id for each in card.suggestions for vote in each.votes)
+                    shown += 1
+            thumbnails = {}
+            if neighbours:
+                folders = training_folder or list(dict.fromkeys(_likely_folders(model, paths)))
+                thumbnails = neighbour_thumbnails(
+                    tagger.trained, voters, folders, annotator.threads
+                )
+                if lost := voters - set(thumbnails):
+                    complain(
+                        f"warning: found no thumbnail for {counted(len(lost), 'training photo')}; "
+                        f"give the folder that holds {min(lost)} as --training-folder"
+                    )
+            report.finish(thumbnails)
+
+        teach = ["kintag", "add", str(model), "corrections.csv"]
+        if report.photo_folder:
+            teach += ["--photo-folder", str(report.photo_folder)]
+        tell(f"Wrote {output} with {counted(shown, 'photo')}. Afterwards: {shlex.join(teach)}")
+
+
+def _is_tagged(photo: Path) -> bool:
+    with suppress(InputError):  # It is listed when its card fails for the same reason.
+        return bool(existing_keywords(photo))
+    return False
+
+
+def _likely_folders(model: Path, paths: tuple[Path, ...]) -> Iterator[Path]:
+    """A model holds no absolute path, so look around it and around the photos."""
+    for path in map(absolute, paths):
+        yield from [path, *path.parents] if path.is_dir() else path.parents
+    for folder in (absolute(model).parent, Path.cwd()):
+        yield folder
+        with suppress(OSError):
+            yield from sorted(inner for inner in folder.iterdir() if inner.is_dir())

@@ -1,0 +1,45 @@
+"""Paths as they come from users' files, and the names that stand for them in a model."""
+
+import os
+from collections.abc import Iterable
+from itertools import takewhile
+from pathlib import Path
+
+
+def is_file(path: Path | str) -> bool:
+    """As `Path.is_file`, but false for a name that is too long or out of reach."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def is_folder(path: Path) -> bool:
+    """As `Path.is_dir`, and as forgiving as `is_file`."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def absolute(path: Path) -> Path:
+    """The absolute path without `..`, and with links left as they are."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def relative_names(photos: Iterable[Path], folder: Path) -> tuple[Path, list[str]]:
+    """A root and a name under it for each photo. The names do not tell where the root is.
+
+    The root is `folder` if that holds every photo, and otherwise the deepest folder that does.
+    """
+    paths = [absolute(photo).parts for photo in photos]
+    root = absolute(folder).parts
+    if len(root) == 1 or any(path[: len(root)] != root for path in paths):
+        root = shared_start([path[:-1] for path in paths]) or root[:1]
+    if len(root) > 1:
+        return Path(*root), ["/".join(path[len(root) :]) for path in paths]
+    # On unrelated disks, a path from the root would be the absolute path, so keep only its end.
+    depth = 1
+    while len({path[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
+    return Path(*root), ["/".join(path[-depth:]).lstrip("/") for path in paths]
+
+
+def shared_start(paths: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """The first parts that all paths have in common."""
+    levels = takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))
+    return tuple(names[0] for names in levels)

@@ -1,0 +1,111 @@
+"""The review page: one HTML file that needs no network and tells nothing of the disk's layout.
+
+All that comes from the user reaches the page as JSON, which its script shows as text.
+"""
+
+import base64
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import TextIO
+
+from kintag.collection.paths import absolute, relative_names
+from kintag.collection.text import as_cell, one_line
+from kintag.errors import InputError
+from kintag.files import replacing
+from kintag.output.review import Card
+
+MOST_PHOTOS = 20_000
+"""On one page. Each takes about 12 kB, and a browser holds them all."""
+
+_SIGNATURE = b'<meta name="generator" content="kintag">'
+
+
+class Report:
+    """A page being written, a photo at a time.
+
+    Attributes:
+        photo_folder: What `add` must be told to find the photos, or None if the page's own place
+            leads to them.
+    """
+
+    def __init__(self, path: Path, photos: Sequence[Path]) -> None:
+        if len(photos) > MOST_PHOTOS:
+            raise InputError(
+                f"a report holds at most {MOST_PHOTOS:,} photos; make one for each folder"
+            )
+        if path.exists() and path.stat().st_size:
+            with path.open("rb") as file:
+                if _SIGNATURE not in file.read(1024):
+                    raise InputError(f"{path} exists and is not a report; choose another name")
+        self._path = path
+        self.photo_folder, names = _names(photos, path.parent.resolve())
+        self._names = dict(zip(photos, map(one_line, names), strict=True))
+        self._content = hashlib.sha256()
+        self._file: TextIO
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Within this block, call `add` for each photo and then `finish`."""
+        style, script = _asset("report.css"), _asset("report.js")
+        page = Template(_asset("report.html")).substitute(
+            style=style, script=script, style_hash=_hash(style), script_hash=_hash(script)
+        )
+        opening, _, closing = page.partition("<!-- data -->\n")
+        with replacing(self._path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            self._file = file
+            file.write(opening)
+            yield
+            file.write(closing)
+
+    def add(self, photo: Path, card: Card | None) -> None:
+        """Put a photo on the page, or without a card among those that could not be read."""
+        name = self._names[photo]
+        if card is None:
+            self._embed("failed", name)
+            return
+        suggestions = [
+            suggestion._asdict()
+            | {
+                "score": round(suggestion.score, 3),
+                "votes": [[vote.id, float(f"{vote.weight:.3g}")] for vote in suggestion.votes],
+            }
+            for suggestion in card.suggestions
+        ]
+        fields = card._asdict() | {"name": name, "cell": as_cell(name), "suggestions": suggestions}
+        self._embed("photo", fields)
+
+    def finish(self, neighbours: Mapping[str, str]) -> None:
+        """End the page's data, with the thumbnail of each training photo that may be shown."""
+        settings = {
+            "id": self._content.hexdigest()[:16],
+            "beside_photos": self.photo_folder is None,
+            "neighbours": sorted(neighbours.items()),
+        }
+        self._embed("settings", settings)
+
+    def _embed(self, kind: str, value: object) -> None:
+        text = json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+        self._content.update(text.encode())
+        self._file.write(f'<script type="application/json" class="{kind}">{text}</script>\n')
+
+
+def _names(photos: Sequence[Path], folder: Path) -> tuple[Path | None, list[str]]:
+    """Paths from the page's folder, unless they would spell out where on the disk it is."""
+    meeting, _ = relative_names([*photos, folder / "page"], folder)
+    if meeting.parent == meeting or meeting in Path("~").expanduser().parents:
+        return relative_names(photos, Path())
+    return None, [Path(os.path.relpath(absolute(photo), folder)).as_posix() for photo in photos]
+
+
+def _asset(name: str) -> str:
+    return files("kintag.output").joinpath("page", name).read_text("utf-8")
+
+
+def _hash(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,0 +1,247 @@
+"""Tables as people save them give the words of a clean one, or an error that names the remedy."""
+
+import json
+import unicodedata
+
+import openpyxl
+import pytest
+
+from collection_support import AWKWARD, by_id, photo, photos
+from kintag.collection import read_collection
+from kintag.collection.text import read_text
+from kintag.errors import InputError, KintagWarning
+
+CLEAN = "file_name,keywords\np/a.jpg,sky;München\np/é b.jpg,sea\np/c.jpg,\n"
+WORDS = {"p/a.jpg": ["sky", "München"], "p/é b.jpg": ["sea"]}
+
+
+@pytest.fixture
+def read(tmp_path):
+    photos(tmp_path, "p/a.jpg", "p/é b.jpg", "p/c.jpg")
+
+    def read(content, name="t.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_collection(tmp_path / name, **options)
+
+    return read
+
+
+def table(header, *rows):
+    names = ["p/a.jpg", "p/é b.jpg"]
+    return "\n".join([header, *(row.format(*names) for row in rows)])
+
+
+SAME_AS_CLEAN = {
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "decomposed": unicodedata.normalize("NFD", CLEAN),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "backslashes": CLEAN.replace("/", "\\"),
+    "case of paths": CLEAN.replace("p/a.jpg", "P/A.JPG"),
+    "no extensions": CLEAN.replace(".jpg", ""),
+    "no header": CLEAN.partition("\n")[2],
+    "titles": "My photos\n,\nFile,export.csv\nCover,cover.jpg\n\n" + CLEAN,
+    "blank rows and totals": CLEAN.replace("\n", "\n,\n  \n") + "Total,3\n",
+    "joined end to end": CLEAN + CLEAN,
+    "semicolons": table("sep=;\nDatei;Stichwörter", '{0};"sky;München"', "{1};sea"),
+    "semicolons unquoted": table("File Name;TAGS", "{0};sky;München", "{1};sea"),
+    "commas": table("image,labels", '{0}, "sky, München" ', "{1}, sea"),
+    "commas unquoted": table("image,labels", "{0},sky,München", "{1},sea"),
+    "line breaks": table("image,labels", '{0},"sky\nMünchen"', "{1},sea"),
+    "other columns": table(",id,tags,ok,path,", "0,7,sky;München,1,{0},", "1,9,sea,0,{1},"),
+    "pandas lists": table("file,tags", "{0},\"['sky', 'München']\"", "{1},['sea']"),
+    "numbered": table("file,Keyword 1,Keyword 2", "{0},sky,München", "{1},sea"),
+    "folder column": table("folder,file,tags", "p,a.jpg,sky;München", "p,é b.jpg,sea"),
+    "row per word": table("photo,label", "{0},sky", "{1},sea", "{0},München"),
+    "column per word": table("file,sky,München,sea,note", "{0},1,1,0,ok", "{1},0,0,1,"),
+    "other flags": table("file,sky,München,sea", "{0},x,TRUE,", "{1},0.0,no,1E+00"),
+    "slips": table("file,tags", "{0},sky;München;sky.", "{1},sea;\uff53\uff45\uff41"),
+    "two spellings": table("file,tags", "{0},sky", "{1},sea", "./p/../{0},München"),
+}
+
+
+@pytest.mark.parametrize("form", SAME_AS_CLEAN)
+def test_a_table_as_people_save_it(read, form):
+    collection = read(SAME_AS_CLEAN[form])
+    assert by_id(collection) == WORDS
+    assert collection.missing == []
+
+
+def test_it_counts_what_it_found(read, tmp_path):
+    with pytest.warns(KintagWarning, match=r"1 missing photo: .*gone\.jpg"):
+        collection = read(CLEAN + "gone.jpg,lost\n")
+    assert collection.images == [tmp_path / name for name in WORDS]
+    assert collection.untagged == [tmp_path / "p/c.jpg"]
+    assert collection.words == ["München", "sea", "sky"]
+    assert collection.summary() == "2 tagged photos, 3 words, 1 untagged, 1 missing"
+
+
+def test_a_word_is_shown_in_its_commonest_spelling(read):
+    rows = "file,tags\np/a.jpg,Sky;Mu\u0308nchen\np/é b.jpg,sky ;München\np/c.jpg,sky;Jr.\n"
+    assert read(rows).keywords == [["sky", "München"], ["sky", "München"], ["sky", "Jr."]]
+
+
+@pytest.mark.parametrize("word", ["€5", "👨\u200d🔧 ✅", "é", "Straße", "à la mer", "España"])
+def test_little_text_is_not_taken_for_another_encoding(tmp_path, word):
+    for encoding in ["utf-8", "utf-16", *(["cp1252"] if "✅" not in word else [])]:
+        for text in (word, f"file,tags\na.jpg,{word}\n"):
+            (tmp_path / "t").write_text(text, encoding)
+            assert read_text(tmp_path / "t") == text
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "words"),
+    [
+        (
+            table("file,tags", '{0},"Smith, John"', "{1},sea"),
+            "line 2: 'Smith, John' may be one keyword or several; pass --separator",
+            {"separator": ";"},
+            [["Smith, John"], ["sea"]],
+        ),
+        (
+            table("file,tags", "{0},sky;sea", '{1},"sea, sky"'),
+            "line 3: .* --separator",
+            {"separator": ","},
+            [["sky;sea"], ["sea", "sky"]],
+        ),
+        (
+            table("file,animal,place", "{0},cat,Paris"),
+            "'animal', 'place' holds the keywords; pass --keyword-column",
+            {"keyword_column": ["Place", "animal"]},
+            [["Paris", "cat"]],
+        ),
+        (
+            table("before,after,tags", "{0},{1},sky", "{0},p/c.jpg,sea"),
+            "pass --file-column",
+            {"file_column": "after"},
+            [["sky"], ["sea"]],
+        ),
+        (
+            table("file,tags", "{0},Москва").encode("cp1251"),
+            "pass --encoding",
+            {"encoding": "cp1251"},
+            [["Москва"]],
+        ),
+    ],
+)
+def test_an_ambiguity_names_the_option_that_settles_it(read, content, message, options, words):
+    with pytest.raises(InputError, match=message):
+        read(content)
+    assert read(content, **options).keywords == words
+
+
+@pytest.mark.parametrize(
+    "rows", [["file,tags", '{0},"Smith, John;sky"'], ["file,tag", '{0},"Smith, John"', "{0},sky"]]
+)
+def test_a_comma_stays_in_a_word_where_the_table_shows_that_it_does(read, rows):
+    assert read(table(*rows)).keywords == [["Smith, John", "sky"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "lists no photos"),
+        ("file_name\np/a.jpg", "no column of keywords"),
+        (table("file,tags", '{0},"sky', "{1},sea"), "line 2 is not valid CSV"),
+        (table("file,tags,year", "{0},sky,sea,2004"), "line 2 has more cells than the header"),
+        (table("file,tags", "{0},sky", ",sea"), "line 3 has keywords but no file name"),
+        (table("file,tags", "{0},#NAME?"), "line 2 has the spreadsheet error #NAME?"),
+        (table("file,tags", '{0},"[0, 1, 0]"'), "line 2 has a list of 0 and 1"),
+        (table("file,sky,sea", "{0},1,0", "{1},0,maybe"), "line 3 has 'maybe' in the column 'sea'"),
+        ("p/a.jpg,sky,2004\np/c.jpg,sea,2006", "has no header"),
+        ("file,tags\nelsewhere/a.jpg,sky", "none of its photos exists.*--photo-folder"),
+        (f"file,tags\n{'x' * 5000}.jpg,sky", "none of its photos exists"),
+        ("file" + ",word" * 20_000, "limit of 20,000 columns"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_broken_table_gets_one_line(read, content, message):
+    with pytest.raises(InputError, match=rf"^\S*t\.csv: .*{message}"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "prefix", ["C:\\Users\\ann\\Pictures\\", "/Volumes/old/", "file:///old/", ""]
+)
+def test_photo_folder_finds_a_collection_that_has_moved(read, tmp_path, prefix):
+    photos(tmp_path / "moved", "2004/x.jpg", "2006/y.jpg", "z.jpg")
+    rows = f"file,tags\n{prefix}2004/x.jpg,sky\n{prefix}2006/y.jpg,sea\n{prefix}2006/z.jpg,lost"
+    with pytest.warns(KintagWarning, match="1 missing"):
+        collection = read(rows, photo_folder=tmp_path / "moved")
+    assert by_id(collection) == {"2004/x.jpg": ["sky"], "2006/y.jpg": ["sea"]}
+
+
+def test_bare_names_are_found_at_any_depth_if_only_one_photo_has_them(read, tmp_path):
+    assert read("file,tags\na.jpg,sky", photo_folder=tmp_path).ids == ["p/a.jpg"]
+    photo(tmp_path / "q/a.jpg")
+    with pytest.raises(InputError, match=r"'a\.jpg' could be .* or "):
+        read("file,tags\na.jpg,sky", photo_folder=tmp_path)
+
+
+def test_ids_do_not_tell_where_photos_outside_the_tables_folder_are(tmp_path):
+    paths = photos(tmp_path / "private", "2004/IMG_0015.JPG", "2006/IMG_0015.JPG")
+    (tmp_path / "lists").mkdir()
+    (tmp_path / "lists/t.csv").write_text(
+        f"file,tags\n{paths[0]},sky\n../private/2006/IMG_0015.JPG,sea"
+    )
+    assert read_collection(tmp_path / "lists/t.csv").ids == [
+        "2004/IMG_0015.JPG",
+        "2006/IMG_0015.JPG",
+    ]
+
+
+def test_workbooks(tmp_path, read):
+    book = openpyxl.Workbook()
+    book.active.append(["These are my notes", "on a.jpg and others"])
+    sheet = book.create_sheet("Photos")
+    for row in [[], ["Archive"], [None, "File", "Keyword"]]:
+        sheet.append(row)
+    for word in [2024, *AWKWARD[1:]]:
+        sheet.append([None, "p\\a.jpg", word])
+        if word == "=1+1":
+            sheet.cell(sheet.max_row, 3).data_type = "s"
+    book.save(tmp_path / "t.xlsx")
+    assert by_id(read_collection(tmp_path / "t.xlsx")) == {"p/a.jpg": AWKWARD}
+
+    book.create_sheet("More").append(["p/c.jpg", "sea"])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(
+        InputError, match="'Photos', 'More' all list photos; choose one with --sheet"
+    ):
+        read_collection(tmp_path / "t.xlsx")
+    assert read_collection(tmp_path / "t.xlsx", sheet="More").keywords == [["sea"]]
+    with pytest.raises(InputError, match="not a readable workbook"):
+        read(CLEAN, "renamed.xlsx")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        lambda words: {"keywords": words, "width": 16},
+        lambda words: {"things": words},
+        lambda words: {"text": ", ".join(words)},
+        lambda words: {"objects": {"bbox": [[0, 0, 1, 1]], "category": words}},
+        lambda words: {word: word in words for word in ["sky", "München", "sea"]},
+    ],
+)
+def test_json_records(read, fields):
+    records = [{"file_name": name, **fields(words)} for name, words in WORDS.items()]
+    assert by_id(read("\n\n".join(map(json.dumps, records)), "t.jsonl")) == WORDS
+    assert by_id(read(json.dumps(records, indent=1), "t.json")) == WORDS
+
+
+def test_json_lists_are_taken_as_they_are(read):
+    words = [*AWKWARD, "a;b", "c\\d", "it's"]
+    assert read(json.dumps({"file_name": "p/a.jpg", "tags": words}), "t.jsonl").keywords == [words]
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [('{"file_na', "not valid JSON"), ("[" * 100_000, "nested too deeply"), ("7", "not a record")],
+    ids=["cut", "deep", "number"],
+)
+def test_bad_json_names_its_line(read, last, message):
+    with pytest.raises(InputError, match=f"line 2 is {message}"):
+        read('{"file_name": "p/a.jpg", "tags": ["sky"]}\n' + last, "t.jsonl")
