@@ -1,0 +1,118 @@
+"""Visual terms: a photo as weighted counts of codes, and of pairs of neighbouring codes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from kintag._core import terms as core
+from kintag.arrays import Floats, State, as_count
+from kintag.errors import ModelFileError, check_choice
+from kintag.features.blocks import (
+    BLOCK_FEATURES,
+    REVISION,
+    Survey,
+    as_points,
+    describe_blocks,
+    in_batches,
+)
+from kintag.features.codebook import Codebook
+from kintag.features.pipeline import Steps
+from kintag.sparse import SparseRows
+
+Reader: TypeAlias = Callable[[Steps[Any], str], Iterator[Any]]
+"""Runs steps on the same photos each time that it is called. The text names the stage."""
+
+_BLOCKS_PER_CODE = 1024  # About as many as LBG draws.
+
+
+@dataclass(frozen=True)
+class TermSettings:
+    """How dictionaries are learned. `kintag.VisualTerms` describes each setting."""
+
+    n_codes: int = 128
+    bigrams: bool = True
+    normalize: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        core.vocabulary_size(as_count(self.n_codes, "n_codes"), self.bigrams)
+
+
+def count_terms(
+    blocks: Sequence[Floats], codebook: Codebook, *, bigrams: bool, threads: int
+) -> SparseRows:
+    """Count the terms (photos, terms) in each photo's blocks (down, across, values)."""
+    codes = codebook.nearest(as_points(blocks), threads=threads)
+    shapes = np.array([photo.shape[:2] for photo in blocks], np.uint32)
+    counted = core.count_terms(codes, shapes, len(codebook), bigrams, threads)
+    return SparseRows.from_lengths(*counted, core.vocabulary_size(len(codebook), bigrams))
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    """The visual terms of one block feature.
+
+    Attributes:
+        weights: For each term, one less its normalised entropy over the training photos.
+        normalize: Whether a row is square roots of length 1, or weighted frequencies.
+    """
+
+    block_feature: str
+    codebook: Codebook
+    bigrams: bool
+    weights: Floats
+    normalize: bool
+
+    def rows(self, blocks: Sequence[Floats], *, threads: int) -> SparseRows:
+        """A row (photos, terms) for each photo's blocks (down, across, values)."""
+        return self.weigh(count_terms(blocks, self.codebook, bigrams=self.bigrams, threads=threads))
+
+    def weigh(self, counts: SparseRows) -> SparseRows:
+        """Turn counts into rows. A term that weighs nothing keeps its entry, as a zero."""
+        return counts.with_data(core.weigh_terms(counts, counts.data, self.weights, self.normalize))
+
+    def to_state(self) -> State:
+        """Every setting that shapes a row."""
+        return vars(self) | {"codebook": self.codebook.codes, "revision": REVISION}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The inverse of `to_state`."""
+        name, codebook = state["block_feature"], Codebook(state["codebook"])
+        if name not in BLOCK_FEATURES or state["revision"] != REVISION:
+            raise ModelFileError(
+                f"the model needs revision {state['revision']} of {name}-terms, "
+                "which this release lacks; upgrade kintag"
+            )
+        return cls(name, codebook, state["bigrams"], state["weights"], state["normalize"])
+
+
+def learn_dictionaries(
+    read: Reader, n_photos: int, names: Sequence[str], settings: TermSettings, *, threads: int
+) -> list[tuple[Dictionary, SparseRows]]:
+    """Learn a dictionary for each named block feature, and give the photos' rows under it."""
+    for name in names:
+        check_choice("block feature", name, BLOCK_FEATURES)
+    describe = partial(describe_blocks, names=names)
+    share = -(-_BLOCKS_PER_CODE * settings.n_codes // n_photos)
+    survey = Survey.of(read(Steps(describe), "Describing blocks"), share, settings.seed)
+    codebooks = [
+        Codebook.fit(sample, settings.n_codes, seed=settings.seed, threads=threads)
+        for sample in survey.samples
+    ]
+
+    counted: list[list[SparseRows]] = [[] for _ in names]
+    for batch in in_batches(survey.kept or read(Steps(describe), "Counting terms")):
+        for parts, codebook, blocks in zip(counted, codebooks, batch, strict=True):
+            parts.append(count_terms(blocks, codebook, bigrams=settings.bigrams, threads=threads))
+
+    learned = []
+    for name, codebook, parts in zip(names, codebooks, counted, strict=True):
+        counts = SparseRows.stack(parts)
+        weights = core.entropy_weights(counts, counts.data)
+        dictionary = Dictionary(name, codebook, settings.bigrams, weights, settings.normalize)
+        learned.append((dictionary, dictionary.weigh(counts)))
+    return learned

@@ -1,0 +1,152 @@
+"""Joining the scores of several classifiers, such as one for colour and one for texture.
+
+A fuser's X is the scorers' `decision_function` outputs side by side: a column for each word from
+each scorer, or one column from each where y is a vector of two classes. Fit it on the scores that
+`out_of_fold` gives, since a scorer does far better on its own training rows than on new ones.
+
+Every fuser takes these parameters:
+    objective: What the threshold is tuned for, and `Stacked` trained for. See `kintag.MFoM`.
+    threshold: The fused score to exceed, or `"auto"`.
+    top: Give every row this many words, and tune no threshold.
+    threads: None for every core.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from kintag.arrays import Doubles, Floats, as_count, thread_count
+from kintag.errors import InputError, check_choice
+from kintag.estimators.deciding import Deciding, Fitted, as_rows
+from kintag.estimators.targets import Targets
+from kintag.scoring.folds import FOLDS, Folds
+from kintag.scoring.fusion import StackedFuser, SumFuser, TreeFuser
+from kintag.scoring.matrices import is_scipy
+from kintag.scoring.mfom import Rows
+from kintag.sparse import SparseRows
+
+__all__ = ["Stacked", "Tree", "WeightedSum", "out_of_fold"]
+
+
+def out_of_fold(
+    scorers: Sequence[tuple[Any, Any]], y: Any, *, folds: int = FOLDS, threads: int | None = None
+) -> Doubles:
+    """Score each training row with clones of the scorers that were fitted without it.
+
+    Words are spread evenly over the folds, and rows that are copies of each other share one.
+
+    Args:
+        scorers: `(estimator, X)` pairs: anything with `fit` and `decision_function`, and the
+            dense or sparse matrix (rows, columns) that it reads.
+        y: 0/1 (rows, words), or classes (rows,).
+        folds: At least 2.
+        threads: For finding the copies; None for every core.
+
+    Returns:
+        The X to fit a fuser on, of shape (rows, scorers x words).
+    """
+    if not scorers:
+        raise InputError("give at least one (estimator, X) pair")
+    features = [as_rows(X) for _, X in scorers]
+    for rows in features:
+        targets, labels = Targets.read(y, len(rows))
+    split = Folds.of(
+        features, labels, as_count(folds, "folds", least=2), threads=thread_count(threads)
+    )
+    truth = y.tocsr() if is_scipy(y) else np.asarray(y)
+    columns = []
+    for estimator, X in scorers:
+        matrix, scores = X.tocsr() if is_scipy(X) else X, np.empty(labels.shape)
+        for seen, unseen in split:
+            fitted = clone(estimator).fit(_safe_indexing(matrix, seen), truth[seen])
+            found = fitted.decision_function(_safe_indexing(matrix, unseen))
+            scores[unseen] = _for_every_class(np.reshape(found, (len(unseen), -1)), fitted, targets)
+        columns.append(targets.decision(scores))
+    return np.column_stack(columns)
+
+
+def _for_every_class(scores: Doubles, fitted: Any, targets: Targets) -> Doubles:
+    """A class that the other folds lack gets each row's lowest score."""
+    if targets.multilabel:
+        return scores
+    if scores.shape[1] < len(fitted.classes_):
+        scores = _as_two_classes(scores)
+    full = np.repeat(scores.min(axis=1, keepdims=True), len(targets.classes), axis=1)
+    full[:, np.searchsorted(targets.classes, fitted.classes_)] = scores
+    return full
+
+
+def _as_two_classes(leads: Any) -> Any:
+    """Two columns for each that holds the second class's lead."""
+    return np.stack([-leads / 2, leads / 2], axis=2).reshape(len(leads), -1)
+
+
+class _Fusion(Deciding[Fitted]):
+    def __init__(
+        self,
+        *,
+        objective: str = "auto",
+        threshold: float | Literal["auto"] = "auto",
+        top: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.objective = objective
+        self.threshold = threshold
+        self.top = top
+        self.threads = threads
+
+    def _arranged(self, rows: Rows, targets: Targets) -> Rows:
+        two_classes = not targets.multilabel and len(targets.classes) == 2
+        return _as_two_classes(rows) if two_classes else rows
+
+
+class WeightedSum(_Fusion[SumFuser]):
+    """Adds each word's scores, with a weight for each scorer.
+
+    Args:
+        weights: `"learned"`, which also evens out the scorers' scales; `"equal"`; or a number for
+            each scorer.
+    """
+
+    def __init__(
+        self,
+        weights: Literal["learned", "equal"] | Sequence[float] = "learned",
+        *,
+        objective: str = "auto",
+        threshold: float | Literal["auto"] = "auto",
+        top: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        super().__init__(objective=objective, threshold=threshold, top=top, threads=threads)
+        self.weights = weights
+
+    @property
+    def weights_(self) -> Doubles:
+        """The weight of each scorer. They sum to 1."""
+        check_is_fitted(self)
+        return self._scorer.weights
+
+    def _fit_scorer(self, rows: Floats, labels: SparseRows) -> SumFuser:
+        if not isinstance(self.weights, str):
+            return SumFuser.given(rows, labels.n_columns, self.weights)
+        if check_choice("weights", self.weights, ("learned", "equal")) == "equal":
+            return SumFuser.given(rows, labels.n_columns)
+        return SumFuser.fit(rows, labels, self.settings(), threads=thread_count(self.threads))
+
+
+class Stacked(_Fusion[StackedFuser]):
+    """A higher-level MFoM classifier of all the scores, added to their weighted sum."""
+
+    def _fit_scorer(self, rows: Floats, labels: SparseRows) -> StackedFuser:
+        return StackedFuser.fit(rows, labels, self.settings(), threads=thread_count(self.threads))
+
+
+class Tree(_Fusion[TreeFuser]):
+    """A pruned entropy tree that all words share. It reads the scores of one word at a time."""
+
+    def _fit_scorer(self, rows: Floats, labels: SparseRows) -> TreeFuser:
+        return TreeFuser.fit(rows, labels, self.settings(), threads=thread_count(self.threads))

@@ -1,0 +1,123 @@
+"""Scoring each training photo with a scorer that saw neither it nor its copies."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, Self, TypeVar, cast
+
+import numpy as np
+
+from kintag.arrays import Doubles, Floats, Integers
+from kintag.errors import InputError
+from kintag.scoring.copies import MOST_COPIES, copy_ratio, count_copies
+from kintag.scoring.mfom import Rows
+from kintag.search import Part, VectorStore
+from kintag.sparse import SparseRows
+
+FOLDS = 5
+
+# Enough to keep the distances between sparse rows to within about a tenth.
+_SKETCH_COLUMNS = 128
+
+AnyRows = TypeVar("AnyRows", bound=Rows)
+_Input = TypeVar("_Input", contravariant=True)
+
+
+class Scorer(Protocol[_Input]):
+    """A classifier or a fuser."""
+
+    def scores(self, rows: _Input, *, threads: int) -> Doubles:
+        """Of shape (photos, words)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """A split of the training photos.
+
+    Attributes:
+        labels: Photos by words.
+        numbers: Each photo's fold.
+    """
+
+    labels: SparseRows
+    numbers: Integers
+
+    @classmethod
+    def of(
+        cls, features: Sequence[Rows], labels: SparseRows, folds: int = FOLDS, *, threads: int
+    ) -> Self:
+        """Spread each word over the folds; keep photos of almost equal `features` together."""
+        photos = np.arange(len(labels))
+        if np.count_nonzero(labels.lengths()) < 2:
+            raise InputError("1 sample with a label is too few to hold one out; give at least 2")
+        apart = cls(labels, _deal(_copy_groups(features, threads), labels, folds))
+        # Where a word's photos are all alike, they are what there is to learn and no burst.
+        return apart if apart.telling else cls(labels, _deal(photos, labels, folds))
+
+    @cached_property
+    def telling(self) -> bool:
+        """Whether most labels recur in another fold. If not, held-out scores are noise."""
+        counts = np.zeros((len(self), self.labels.n_columns), np.int64)
+        np.add.at(counts, (self.numbers[self.labels.entry_rows()], self.labels.indices), 1)
+        return bool(counts[counts < counts.sum(axis=0)].sum() > counts.sum() / 2)
+
+    def __len__(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    def __iter__(self) -> Iterator[tuple[Integers, Integers]]:
+        for fold in range(len(self)):
+            yield np.flatnonzero(self.numbers != fold), np.flatnonzero(self.numbers == fold)
+
+    def held_out(
+        self, fit: Callable[[AnyRows, SparseRows], Scorer[AnyRows]], rows: AnyRows, *, threads: int
+    ) -> Floats:
+        """Scores (photos, words) for `rows`, each by a scorer fitted on the other folds."""
+        scores = np.empty(self.labels.shape, np.float32)
+        for seen, unseen in self:
+            scorer = fit(_take(rows, seen), self.labels.take(seen))
+            scores[unseen] = scorer.scores(_take(rows, unseen), threads=threads)
+        return scores
+
+
+def _take(rows: AnyRows, which: Integers) -> AnyRows:
+    return cast(AnyRows, rows.take(which) if isinstance(rows, SparseRows) else rows[which])
+
+
+def _deal(groups: Integers, labels: SparseRows, folds: int) -> Integers:
+    """Deal out groups, each named by its first photo, in the order of that photo's rarest word."""
+    commonest_last = np.argsort(np.argsort(labels.column_counts(), kind="stable"))
+    rarest = np.full(len(labels), labels.n_columns)
+    np.minimum.at(rarest, labels.entry_rows(), commonest_last[labels.indices])
+    firsts = np.random.default_rng(0).permutation(np.unique(groups))
+    numbers = np.empty(len(labels), np.int64)
+    numbers[firsts[np.argsort(rarest[firsts], kind="stable")]] = np.arange(len(firsts)) % folds
+    return numbers[groups]
+
+
+def _copy_groups(features: Sequence[Rows], threads: int) -> Integers:
+    """For each photo, the first of those that a chain of copies joins it to."""
+    sketches = np.hstack([_sketch(rows) for rows in features])
+    store = VectorStore.build(sketches, [Part("l2", sketches.shape[1])], threads=threads)
+    distances, rows = store.search(sketches, MOST_COPIES + 2, threads=threads)
+    others = distances[:, 1:]
+    copies = count_copies(others, copy_ratio(others, bursts=True), len(store))
+    photos, ranks = np.nonzero((np.arange(rows.shape[1]) <= copies[:, None]) | (distances == 0))
+    partners, groups = rows[photos, ranks], np.arange(len(store))
+    while (groups[photos] != groups[partners]).any():
+        np.minimum.at(groups, photos, groups[partners])
+        np.minimum.at(groups, partners, groups[photos])
+        groups = groups[groups]
+    return groups
+
+
+def _sketch(rows: Rows) -> Floats:
+    """Dense rows of spread 1 that lie about as far apart, in proportion, as `rows` do."""
+    if isinstance(rows, SparseRows):
+        random = np.random.default_rng(0)
+        columns = random.permutation(rows.n_columns) % _SKETCH_COLUMNS
+        signs = random.choice([-1.0, 1.0], rows.n_columns)
+        places = rows.entry_rows() * _SKETCH_COLUMNS + columns[rows.indices]
+        sums = np.bincount(places, rows.data * signs[rows.indices], len(rows) * _SKETCH_COLUMNS)
+        rows = sums.reshape(len(rows), -1).astype(np.float32)
+    spread = np.sqrt(rows.var(axis=0, dtype=np.float64).sum())
+    return np.asarray(rows / np.float32(spread or 1))

@@ -1,0 +1,182 @@
+//! The product `X X' V` of centred rows, where nearly all of training's time goes.
+//!
+//! Classes are taken one tile of lanes at a time. A tile's weights then stay in the second-level
+//! cache between `X' V` and the product with `X`. Holding `X'` as well makes both products the
+//! same gather, in which no two threads write to one place.
+
+use rayon::prelude::*;
+
+use super::lanes::Lanes;
+use super::rows::Rows;
+use super::table::{TASK_ROWS, Table};
+use crate::matrix::{Matrix, Pattern};
+use crate::pool::Job;
+use crate::simd::{Level, vectorized};
+use crate::{Error, Result};
+
+/// Rows, as if centred and scaled to a mean squared length of 1. They stay sparse.
+pub struct Gram<'a> {
+    rows: Rows<'a>,
+    /// The transpose, divided by the rows' variance.
+    transpose: Rows<'a>,
+    /// The mean row.
+    pub centre: &'a [f64],
+}
+
+/// What a [`Gram`] borrows.
+pub struct Transpose {
+    starts: Vec<i64>,
+    indices: Vec<i32>,
+    values: Vec<f32>,
+    centre: Vec<f64>,
+}
+
+impl Transpose {
+    pub fn new(job: &Job, rows: Rows) -> Result<Self> {
+        let (count, columns) = rows.shape()?;
+        let (mut starts, mut centre) = (vec![0; columns + 1], vec![0.0; columns]);
+        let mut mean_square = 0.0;
+        for row in 0..count {
+            job.check()?;
+            rows.each_entry(row, |column, value| {
+                starts[column + 1] += 1;
+                centre[column] += f64::from(value);
+                mean_square += f64::from(value).powi(2);
+            });
+            if !mean_square.is_finite() {
+                return Err(Error::Row { row, fault: "holds NaN or infinity" });
+            }
+        }
+        mean_square /= count as f64;
+        centre.iter_mut().for_each(|sum| *sum /= count as f64);
+        let variance = mean_square - centre.iter().map(|mean| mean * mean).sum::<f64>();
+        // Rows that differ by no more than rounding have nothing to teach.
+        let scale = if variance > 1e-12 * mean_square { 1.0 / variance } else { 0.0 };
+
+        for column in 0..columns {
+            starts[column + 1] += starts[column];
+        }
+        let (entries, sparse) = (starts[columns] as usize, matches!(rows, Rows::Sparse(..)));
+        let mut indices = vec![0; if sparse { entries } else { 0 }];
+        let (mut values, mut next) = (vec![0.0; entries], starts.clone());
+        for row in 0..count {
+            job.check()?;
+            rows.each_entry(row, |column, value| {
+                let entry = next[column] as usize;
+                next[column] += 1;
+                values[entry] = (f64::from(value) * scale) as f32;
+                if sparse {
+                    indices[entry] = row as i32;
+                }
+            });
+        }
+        Ok(Self { starts, indices, values, centre })
+    }
+}
+
+impl<'a> Gram<'a> {
+    pub fn new(rows: Rows<'a>, transpose: &'a Transpose) -> Result<Self> {
+        let Transpose { starts, indices, values, centre } = transpose;
+        let (count, _) = rows.shape()?;
+        let transpose = match rows {
+            Rows::Dense(_) => Rows::Dense(Matrix::new(values, count)?),
+            Rows::Sparse(..) => Rows::Sparse(Pattern::new(starts, indices, count)?, values),
+        };
+        Ok(Self { rows, transpose, centre })
+    }
+
+    /// Writes to `scores` what the weights that `coefficients` stand for give the centred rows.
+    pub fn apply(&self, job: &Job, coefficients: &Table, scores: &mut Table) -> Result<()> {
+        let tiles = (0..coefficients.tiles).into_par_iter().map(|tile| {
+            let weights = self.tile_weights(job, coefficients, tile)?;
+            product(job, coefficients.level, self.rows, &weights).map(centred)
+        });
+        interleave(&tiles.collect::<Result<Vec<_>>>()?, scores);
+        Ok(())
+    }
+
+    /// The weights that `coefficients` stand for, columns by classes.
+    pub fn weights(&self, job: &Job, coefficients: &Table) -> Result<Table> {
+        let Table { tiles, level, .. } = *coefficients;
+        let parts = (0..tiles).into_par_iter().map(|at| self.tile_weights(job, coefficients, at));
+        let lanes = vec![Lanes::default(); self.centre.len() * tiles];
+        let mut weights = Table { lanes, tiles, level };
+        interleave(&parts.collect::<Result<Vec<_>>>()?, &mut weights);
+        Ok(weights)
+    }
+
+    fn tile_weights(&self, job: &Job, coefficients: &Table, tile: usize) -> Result<Vec<Lanes>> {
+        let column = coefficients.lanes[tile..].iter().step_by(coefficients.tiles);
+        // Centring the coefficients has the effect of centring the rows.
+        product(job, coefficients.level, self.transpose, &centred(column.copied().collect()))
+    }
+}
+
+fn centred(mut tile: Vec<Lanes>) -> Vec<Lanes> {
+    let add = |sum, lanes| sum + lanes;
+    let parts = tile.chunks(TASK_ROWS).map(|part| part.iter().copied().fold(Lanes::default(), add));
+    let mean = parts.fold(Lanes::default(), add) * (1.0 / tile.len() as f32);
+    tile.iter_mut().for_each(|lanes| *lanes = *lanes - mean);
+    tile
+}
+
+fn interleave(tiles: &[Vec<Lanes>], table: &mut Table) {
+    let rows = table.lanes.par_chunks_mut(tiles.len()).with_min_len(TASK_ROWS);
+    rows.enumerate().for_each(|(row, lanes)| {
+        lanes.iter_mut().zip(tiles).for_each(|(lanes, tile)| *lanes = tile[row]);
+    });
+}
+
+/// `rows * tile`, where `tile` has lanes for each column.
+fn product(job: &Job, level: Level, rows: Rows, tile: &[Lanes]) -> Result<Vec<Lanes>> {
+    let mut sums = vec![Lanes::default(); rows.shape()?.0];
+    sums.par_chunks_mut(TASK_ROWS / 4).enumerate().try_for_each(|(task, sums)| {
+        let first = task * (TASK_ROWS / 4);
+        vectorized(
+            level,
+            #[inline(always)]
+            || match rows {
+                Rows::Dense(matrix) => dense_product(matrix, first, tile, sums),
+                Rows::Sparse(pattern, values) => {
+                    for (row, sum) in (first..).zip(sums) {
+                        *sum = sparse_product(pattern.row(row), &values[pattern.span(row)], tile);
+                    }
+                }
+            },
+        );
+        job.check()
+    })?;
+    Ok(sums)
+}
+
+/// Four sums run side by side, so that no addition waits for the one before.
+#[inline(always)]
+fn sparse_product(columns: &[i32], values: &[f32], tile: &[Lanes]) -> Lanes {
+    let (columns, last_columns) = columns.as_chunks::<4>();
+    let (values, last_values) = values.as_chunks::<4>();
+    let mut sums = [Lanes::default(); 4];
+    for (columns, values) in columns.iter().zip(values) {
+        for at in 0..4 {
+            sums[at] += tile[columns[at] as usize] * values[at];
+        }
+    }
+    for (&column, &value) in last_columns.iter().zip(last_values) {
+        sums[0] += tile[column as usize] * value;
+    }
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
+}
+
+/// Four rows share each load of the tile.
+#[inline(always)]
+fn dense_product(matrix: Matrix, first: usize, tile: &[Lanes], sums: &mut [Lanes]) {
+    for (start, out) in (first..).step_by(4).zip(sums.chunks_mut(4)) {
+        let rows = [0, 1, 2, 3].map(|at| &matrix.row(start + at % out.len())[..tile.len()]);
+        let mut sums = [Lanes::default(); 4];
+        for (column, &lanes) in tile.iter().enumerate() {
+            for at in 0..4 {
+                sums[at] += lanes * rows[at][column];
+            }
+        }
+        out.copy_from_slice(&sums[..out.len()]);
+    }
+}

@@ -1,0 +1,147 @@
+//! Gradient descent on the smooth figure of merit.
+
+use super::gram::{Gram, Transpose};
+use super::lanes::{at, at_mut};
+use super::loss::{Loss, Smoothing};
+use super::objective::Objective;
+use super::ridge::{Weights, ridge};
+use super::rows::Rows;
+use super::table::Table;
+use crate::matrix::Pattern;
+use crate::pool::Job;
+use crate::simd::Level;
+use crate::{Error, Result};
+
+// The start is scaled to one spread of scores, whatever the scale of the rows, and the other
+// constants refer to that. All were chosen by cross-validation on Corel's training photos and on
+// small dense sets; halving or doubling any of them moves accuracy by about a point.
+const SPREAD: f64 = 0.3;
+/// The sigmoid's steepness. It is wide, so that rows which are only just right still count.
+const ALPHA: f64 = 0.5 / SPREAD;
+/// The root mean square change of the scores in the first epoch. It falls to 0 over the epochs.
+const FIRST_STEP: f64 = 0.4 * SPREAD;
+/// Descent can loosen a stiff start, but cannot undo one that fits every row.
+const RIDGE_PENALTY: f64 = 8.0;
+/// Training ends when a step that has been halved this often still does not lower the loss.
+const MOST_HALVINGS: usize = 12;
+
+/// What the caller chooses.
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    /// What to optimise.
+    pub objective: Objective,
+    /// See [`Smoothing::eta`].
+    pub eta: f32,
+    /// The most passes over the rows. With none, the result is the ridge solution.
+    pub epochs: usize,
+}
+
+/// A linear classifier.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Trained {
+    /// Columns by classes.
+    pub weights: Vec<f32>,
+    /// One for each class.
+    pub bias: Vec<f32>,
+    /// The loss at the start and after each epoch. It never rises.
+    pub losses: Vec<f64>,
+}
+
+/// Trains a classifier of `rows`, whose classes `labels` lists.
+pub fn train(job: &Job, rows: Rows, labels: Pattern, settings: Settings) -> Result<Trained> {
+    let (count, columns) = rows.shape()?;
+    Error::check_size("rows of labels", count, labels.rows())?;
+    let smoothing = Smoothing { eta: settings.eta, alpha: ALPHA as f32 };
+    let loss = Loss::new(labels, settings.objective, smoothing)?;
+    let transpose = Transpose::new(job, rows)?;
+    let gram = Gram::new(rows, &transpose)?;
+
+    // With more rows than columns there is less to overfit.
+    let penalty = RIDGE_PENALTY * (columns as f64 / count as f64).min(1.0);
+    let mut model = start(job, &gram, labels, penalty)?;
+    let losses = descend(job, &gram, &loss, &mut model, settings.epochs)?;
+
+    let classes = labels.columns();
+    let weights = gram.weights(job, &model.coefficients)?.to_values(classes);
+    // The mean row must get the mean score.
+    let means = model.scores.means();
+    let mut bias: Vec<f64> = (0..classes).map(|class| at(&means, class).into()).collect();
+    for (weights, &centre) in weights.chunks(classes).zip(gram.centre) {
+        bias.iter_mut()
+            .zip(weights)
+            .for_each(|(bias, &weight)| *bias -= centre * f64::from(weight));
+    }
+    Ok(Trained { weights, bias: bias.into_iter().map(|bias| bias as f32).collect(), losses })
+}
+
+/// The ridge solution, scaled so that its scores have the spread that the constants assume.
+fn start(job: &Job, gram: &Gram, labels: Pattern, penalty: f64) -> Result<Weights> {
+    let (rows, classes) = (labels.rows(), labels.columns());
+    let cells = (rows * classes) as f64;
+    let density = (labels.entries() as f64 / cells) as f32;
+    let mut targets = Table::zeros(Level::chosen()?, rows, classes);
+    for row in 0..rows {
+        let targets = targets.row_mut(row);
+        (0..classes).for_each(|class| *at_mut(targets, class) = -density);
+        labels.row(row).iter().for_each(|&class| *at_mut(targets, class as usize) += 1.0);
+    }
+    let mut model = ridge(job, gram, targets, penalty)?;
+    let spread = (model.scores.dot(&model.scores) / cells).sqrt();
+    let scale = (SPREAD / spread.max(1e-3)) as f32;
+    for table in [&mut model.coefficients, &mut model.scores] {
+        table.lanes.iter_mut().for_each(|lanes| *lanes = *lanes * scale);
+    }
+    Ok(model)
+}
+
+/// Lowers the loss, and returns its course.
+fn descend(
+    job: &Job,
+    gram: &Gram,
+    loss: &Loss,
+    model: &mut Weights,
+    epochs: usize,
+) -> Result<Vec<f64>> {
+    let mut current = loss.of(job, &model.scores)?;
+    let mut losses = vec![current.value];
+    let cells = (model.scores.rows() * current.slopes.len()) as f64;
+    let (mut gradient, mut trial) = (model.clone(), model.scores.clone());
+    let mut reach = FIRST_STEP;
+    'epochs: for epoch in 0..epochs {
+        loss.gradient(job, &model.scores, &current, &mut gradient.coefficients)?;
+        through_weights(job, gram, &mut gradient)?;
+        let size = (gradient.scores.dot(&gradient.scores) / cells).sqrt();
+        if size == 0.0 {
+            break;
+        }
+        // Scores are linear in the step, so a trial needs no pass over the rows.
+        for _ in 0..MOST_HALVINGS {
+            let step = reach * (1.0 - epoch as f64 / epochs as f64) / size;
+            trial.lanes.copy_from_slice(&model.scores.lanes);
+            trial.blend(1.0, &gradient.scores, -step);
+            let next = loss.of(job, &trial)?;
+            if next.value < current.value {
+                std::mem::swap(&mut model.scores, &mut trial);
+                model.coefficients.blend(1.0, &gradient.coefficients, -step);
+                losses.push(next.value);
+                (current, reach) = (next, FIRST_STEP.min(1.5 * reach));
+                continue 'epochs;
+            }
+            reach /= 2.0;
+        }
+        break;
+    }
+    Ok(losses)
+}
+
+/// Given the loss's derivatives by the scores as coefficients, which are then its gradient by the
+/// weights, finds how the scores change when the weights and biases follow that gradient.
+fn through_weights(job: &Job, gram: &Gram, gradient: &mut Weights) -> Result<()> {
+    let by_bias = gradient.coefficients.means();
+    gradient.coefficients.shift(&by_bias, -1.0);
+    gram.apply(job, &gradient.coefficients, &mut gradient.scores)?;
+    // The biases move as a constant column would that was as strong as the columns now moving.
+    let gain = gradient.scores.dot(&gradient.scores) / gradient.squared_length();
+    gradient.scores.shift(&by_bias, if gain.is_normal() { gain.abs() } else { 1.0 });
+    Ok(())
+}

@@ -1,0 +1,147 @@
+//! Counting the unigrams and bigrams of grids of codes.
+
+use rayon::prelude::*;
+
+use crate::matrix::Matrix;
+use crate::pool::Job;
+use crate::{Error, Result};
+
+/// Photos in one task, which share a tally.
+const TASK_PHOTOS: usize = 128;
+
+/// The terms over `M` codes. Code `a` is term `a`, and the bigram `(a, b)` is term `M + a M + b`.
+#[derive(Debug, Clone, Copy)]
+pub struct Vocabulary {
+    codes: usize,
+    bigrams: bool,
+}
+
+/// Photos by terms, with the terms of each photo ascending.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Counts {
+    /// The number of different terms in each photo.
+    pub lengths: Vec<i64>,
+    /// Those terms, photo after photo.
+    pub terms: Vec<i32>,
+    /// How often each occurs.
+    pub counts: Vec<f32>,
+}
+
+impl Vocabulary {
+    /// Checks that the terms are few enough to have a weight each: at most 2^24 bigrams.
+    pub fn new(codes: usize, bigrams: bool) -> Result<Self> {
+        let (most, expected) = match bigrams {
+            true => (1 << 12, "from 1 to 4096 with bigrams"),
+            false => (1 << 24, "from 1 to 16777216"),
+        };
+        if !(1..=most).contains(&codes) {
+            return Err(Error::Parameter { name: "n_codes", expected, value: codes as f64 });
+        }
+        Ok(Self { codes, bigrams })
+    }
+
+    /// The number of terms.
+    pub fn size(&self) -> usize {
+        self.codes + if self.bigrams { self.codes * self.codes } else { 0 }
+    }
+
+    /// Counts the terms of each photo. `shapes` has the blocks down and across in each photo, and
+    /// `codes` every photo's codes in reading order.
+    pub fn count(&self, job: &Job, codes: &[u32], shapes: Matrix<u32>) -> Result<Counts> {
+        if let Some(&code) = codes.iter().max().filter(|&&code| code as usize >= self.codes) {
+            return Err(Error::OutOfRange { what: "code", index: code.into(), count: self.codes });
+        }
+        let tasks = grids(codes, shapes)?;
+        let tasks = tasks.par_chunks(TASK_PHOTOS).map(|grids| {
+            let (mut tally, mut counts) = (Tally::new(self.size()), Counts::default());
+            for &grid in grids {
+                job.check()?;
+                self.tally(grid, &mut tally);
+                tally.drain_into(&mut counts);
+            }
+            Ok(counts)
+        });
+        let parts: Vec<Counts> = tasks.collect::<Result<_>>()?;
+        Ok(Counts {
+            lengths: parts.iter().map(|part| &part.lengths[..]).collect::<Vec<_>>().concat(),
+            terms: parts.iter().map(|part| &part.terms[..]).collect::<Vec<_>>().concat(),
+            counts: parts.iter().map(|part| &part.counts[..]).collect::<Vec<_>>().concat(),
+        })
+    }
+
+    fn tally(&self, grid: Matrix<u32>, tally: &mut Tally) {
+        grid.values().iter().for_each(|&code| tally.add(code as usize));
+        if !self.bigrams {
+            return;
+        }
+        // Four directions, each read both ways, reach all eight neighbours.
+        let mut pair_up = |first: &[u32], second: &[u32]| {
+            for (&a, &b) in first.iter().zip(second) {
+                tally.add((a as usize + 1) * self.codes + b as usize);
+                tally.add((b as usize + 1) * self.codes + a as usize);
+            }
+        };
+        for down in 0..grid.rows() {
+            let row = grid.row(down);
+            pair_up(row, &row[1..]);
+            if down > 0 {
+                let above = grid.row(down - 1);
+                pair_up(row, above);
+                pair_up(row, &above[1..]);
+                pair_up(&row[1..], above);
+            }
+        }
+    }
+}
+
+fn grids<'a>(codes: &'a [u32], shapes: Matrix<u32>) -> Result<Vec<Matrix<'a, u32>>> {
+    Error::check_size("sides of a grid", 2, shapes.columns())?;
+    let shapes = shapes.values().as_chunks().0;
+    let area = |&[down, across]: &[u32; 2]| down as usize * across as usize;
+    Error::check_size(
+        "codes",
+        shapes.iter().map(area).fold(0, usize::saturating_add),
+        codes.len(),
+    )?;
+    let mut rest = codes;
+    let grid = |shape| {
+        let own;
+        (own, rest) = rest.split_at(area(shape));
+        Matrix::new(own, shape[1] as usize)
+    };
+    shapes.iter().map(grid).collect()
+}
+
+/// A counter for each term, and a bit for each that is in use. Reading the bits gives a photo's
+/// few hundred terms in order, with no sort and no pass over the counters.
+struct Tally {
+    counts: Vec<u32>,
+    seen: Vec<u64>,
+}
+
+impl Tally {
+    fn new(terms: usize) -> Self {
+        Self { counts: vec![0; terms], seen: vec![0; terms.div_ceil(64)] }
+    }
+
+    #[inline]
+    fn add(&mut self, term: usize) {
+        self.counts[term] += 1;
+        self.seen[term / 64] |= 1 << (term % 64);
+    }
+
+    fn drain_into(&mut self, out: &mut Counts) {
+        let before = out.terms.len();
+        for (word, seen) in self.seen.iter_mut().enumerate() {
+            let mut bits = std::mem::take(seen);
+            while bits != 0 {
+                out.terms.push((64 * word) as i32 + bits.trailing_zeros() as i32);
+                bits &= bits - 1;
+            }
+        }
+        let terms = &out.terms[before..];
+        let take = |&term: &i32| std::mem::take(&mut self.counts[term as usize]) as f32;
+        out.counts.extend(terms.iter().map(take));
+        out.lengths.push(terms.len() as i64);
+    }
+}
