@@ -4,6 +4,8 @@ The store is one SQLite file of digests and bytes. Each call has a connection an
 its own, which keeps it safe under threads, forks, other processes and a kill at any moment.
 """
 
+import hashlib
+import json
 import os
 import sqlite3
 import time
@@ -38,6 +40,11 @@ def cache_folder() -> Path:
     """The folder that KINTAG_CACHE names, or else kintag's among the user's caches."""
     named = os.environ.get("KINTAG_CACHE")
     return Path(named).expanduser() if named else user_cache_path("kintag", appauthor=False)
+
+
+def key_of(*settings: object) -> bytes:
+    """A digest of JSON values."""
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).digest()
 
 
 def _size_limit() -> int:

@@ -1,12 +1,12 @@
 """A pretrained network as a feature."""
 
-import hashlib
 import json
 import os
 import platform
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from kintag.arrays import Bytes, Floats, State
 from kintag.features.base import Runtime
-from kintag.features.cache import FeatureCache, cache_folder
+from kintag.features.cache import FeatureCache, cache_folder, key_of
 from kintag.features.encoders.checkpoint import Checkpoint
 from kintag.features.encoders.devices import Placement, check_device, place
 from kintag.features.encoders.extra import import_deep
@@ -35,8 +35,13 @@ class _Prepared(NamedTuple):
     image: Bytes | None = None
 
 
-def _digest(*settings: object) -> bytes:
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).digest()
+@lru_cache(maxsize=2)
+def _network(folder: Path, checkpoint: Checkpoint, placement: Placement) -> "ImageNetwork":
+    """Kept, so that repeated calls of `extract` and a cluster's tasks load it once."""
+    import_deep("transformers")
+    from kintag.features.encoders.network import ImageNetwork
+
+    return ImageNetwork(folder, checkpoint.preprocessing, placement)
 
 
 class Encoder:
@@ -49,7 +54,7 @@ class Encoder:
         self.checkpoint = checkpoint
         self.runtime = runtime
         folder = cache_folder() if runtime.cache is True else runtime.cache
-        self._cache = FeatureCache.in_folder(Path(folder)) if folder else None
+        self.cache = FeatureCache.in_folder(Path(folder)) if folder else None
         self._lock = threading.RLock()
         self._placement: Placement | None = None
         self._network: ImageNetwork | None = None
@@ -92,17 +97,17 @@ class Encoder:
         """
         with self._lock:
             if self._placement is None:
-                noted = self._cache and self._cache.get(self._machine_key())
+                noted = self.cache and self.cache.get(self._machine_key())
                 self._placement = Placement(*json.loads(noted)) if noted else self._place()
             return self._placement
 
     def prepare(self, photo: Photo) -> _Prepared:
         """Look a photo up in the cache, or else decode it and, on a processor, encode it."""
-        if self._cache and (kept := self._cache.get(key := self._key(photo))):
+        if self.cache and (kept := self.cache.get(key := self._key(photo))):
             return _Prepared(key, np.frombuffer(kept, "<f4"))
         image = self.checkpoint.preprocessing.resize(photo)
         network = self._loaded()
-        key = self._key(photo) if self._cache else b""
+        key = self._key(photo) if self.cache else b""
         if self.placement.device != "cpu":
             return _Prepared(key, None, image)
         # A processor gains little from batches, and single photos let Ctrl-C act at once.
@@ -118,24 +123,24 @@ class Encoder:
             for vector in self._loaded()(images[start : start + size])
         )
         rows = [next(encoded) if each.vector is None else each.vector for each in prepared]
-        if self._cache:
+        if self.cache:
             values = (row.astype("<f4").tobytes() for row in rows)
             keys = (each.key for each in prepared)
-            self._cache.keep(self.name, dict(zip(keys, values, strict=True)))
+            self.cache.keep(self.name, dict(zip(keys, values, strict=True)))
         return np.array(rows, np.float32)
 
     def _key(self, photo: Photo) -> bytes:
         network = self.checkpoint.revision, asdict(self.checkpoint.preprocessing)
-        return _digest(photo.digest, asdict(photo.decoding), network, self.placement)
+        return key_of(photo.digest, asdict(photo.decoding), network, self.placement)
 
     def _machine_key(self) -> bytes:
-        return _digest(platform.node(), self.runtime.device, os.environ.get("CUDA_VISIBLE_DEVICES"))
+        return key_of(platform.node(), self.runtime.device, os.environ.get("CUDA_VISIBLE_DEVICES"))
 
     def _place(self) -> Placement:
         placement = place(self.runtime.device)
-        if self._cache:
+        if self.cache:
             noted = json.dumps(placement).encode()
-            self._cache.keep(PLACEMENT_ENTRIES, {self._machine_key(): noted})
+            self.cache.keep(PLACEMENT_ENTRIES, {self._machine_key(): noted})
         return placement
 
     def _loaded(self) -> "ImageNetwork":
@@ -143,8 +148,5 @@ class Encoder:
             if self._network is None:
                 folder = self.checkpoint.folder()
                 self._placement = self._place()
-                import_deep("transformers")
-                from kintag.features.encoders.network import ImageNetwork
-
-                self._network = ImageNetwork(folder, self.checkpoint.preprocessing, self._placement)
+                self._network = _network(folder, self.checkpoint, self._placement)
             return self._network

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from kintag.errors import InputError
 from kintag.features.cache import cache_folder
-from kintag.features.encoders.hub import TOKENIZER_FILE
 from kintag.features.encoders.preprocessing import SETTINGS_FILE
 
 
@@ -52,7 +51,7 @@ def _note(digest: str) -> Path:
 
 
 def _digest(folder: Path) -> str:
-    settings = (folder / name for name in ("config.json", SETTINGS_FILE, TOKENIZER_FILE))
+    settings = (folder / "config.json", folder / SETTINGS_FILE)
     whole = hashlib.sha256()
     for path in filter(Path.is_file, [*settings, *sorted(folder.glob("*.safetensors*"))]):
         with path.open("rb") as file:

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from tokenizers import Tokenizer
 from transformers.utils import logging
 
 from kintag.arrays import Bytes, Floats
 from kintag.errors import InputError
 from kintag.features.encoders.devices import Placement
+from kintag.features.encoders.hub import TOKENIZER_FILE
 from kintag.features.encoders.preprocessing import Preprocessing
 
 _loading = threading.Lock()
@@ -62,13 +64,13 @@ def _quietly() -> Iterator[None]:
         logging.set_tqdm_hook(hook)
 
 
-def _load(folder: Path, tower: str, placement: Placement) -> tuple[Any, set[str]]:
+def _load(loader: Any, folder: Path, tower: str, placement: Placement) -> tuple[Any, set[str]]:
     """A network, or one tower of a pair, and the names of the weights that its files lack."""
     safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
         with _loading, _quietly(), _one_thread, torch.random.fork_rng(devices=[]):
             config = transformers.AutoConfig.from_pretrained(folder, **safely)
-            model, report = transformers.AutoModel.from_pretrained(
+            model, report = loader.from_pretrained(
                 folder,
                 config=getattr(config, f"{tower}_config", config),
                 dtype=getattr(torch, placement.precision),
@@ -87,7 +89,7 @@ class ImageNetwork:
     """Gives each image its pooled output or, if the pooling was never trained, its class token."""
 
     def __init__(self, folder: Path, preprocessing: Preprocessing, placement: Placement) -> None:
-        self._model, missing = _load(folder, "vision", placement)
+        self._model, missing = _load(transformers.AutoModel, folder, "vision", placement)
         if self._model.main_input_name != "pixel_values":
             raise InputError(f"the network in {folder} does not take images")
         # transformers fills in missing weights at random.
@@ -114,18 +116,21 @@ class ImageNetwork:
 
 
 class TextNetwork:
-    """The text tower of a SigLIP pair."""
+    """The text tower of SigLIP."""
 
     def __init__(self, folder: Path, placement: Placement) -> None:
-        self._model, missing = _load(folder, "text", placement)
-        if missing:
-            raise InputError(f"the encoder in {folder} lacks the weights of its text tower")
+        self._model, _ = _load(transformers.SiglipTextModel, folder, "text", placement)
+        # It was trained on texts of one length, padded with their end mark.
+        length = self._model.config.max_position_embeddings
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        self._tokenizer.enable_truncation(length)
+        self._tokenizer.enable_padding(length=length, pad_id=self._tokenizer.token_to_id("</s>"))
 
-    def __call__(self, tokens: list[list[int]]) -> Floats:
-        """From sequences of one length to a row for each."""
+    def __call__(self, text: str) -> Floats:
+        """The vector of one text."""
         with _one_thread, torch.inference_mode():
-            output = self._model(input_ids=torch.tensor(tokens, device=self._model.device))
-            return _as_rows(output.pooler_output)
+            tokens = torch.tensor([self._tokenizer.encode(text).ids], device=self._model.device)
+            return _as_rows(self._model(input_ids=tokens).pooler_output).ravel()
 
 
 def _as_rows(vectors: torch.Tensor) -> Floats:

@@ -1,0 +1,128 @@
+"""The store behind the feature cache."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from kintag.errors import InputError, KintagWarning
+from kintag.features.cache import FeatureCache, cache_folder, key_of
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+# Keeps batches of eight, each value made from its key, and prints a batch's number once it is kept.
+WRITER = """
+import sys
+from pathlib import Path
+from kintag.features.cache import FeatureCache, key_of
+
+cache = FeatureCache.in_folder(Path(sys.argv[1]))
+for batch in range(int(sys.argv[2]), int(sys.argv[3])):
+    cache.keep("test", {key_of(batch, at): 100 * key_of(batch, at) for at in range(8)})
+    assert cache.get(key_of(batch, 0))
+    print(batch, flush=True)
+"""
+
+
+def start_writer(folder, first, end):
+    command = [sys.executable, "-W", "error", "-c", WRITER, folder, str(first), str(end)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE)
+
+
+def holds_batch(cache, batch):
+    return all(cache.get(key_of(batch, at)) == 100 * key_of(batch, at) for at in range(8))
+
+
+def test_it_is_made_on_first_use_and_private(tmp_path):
+    cache = FeatureCache.in_folder(tmp_path / "new")
+    assert (cache.get(b"a"), cache.counts(), cache.size()) == (None, {}, 0)
+    assert not cache.path.parent.exists()
+    umask = os.umask(0)
+    cache.keep("test", {b"a": b"1"})
+    os.umask(umask)
+    assert cache.get(b"a") == b"1"
+    assert [path.stat().st_mode & 0o077 for path in (cache.path, cache.path.parent)] == [0, 0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG folders")
+def test_its_folder_is_the_users_own_unless_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("KINTAG_CACHE", str(tmp_path / "named"))
+    assert cache_folder() == tmp_path / "named"
+    monkeypatch.delenv("KINTAG_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert cache_folder() == tmp_path / "kintag"
+
+
+def test_past_its_limit_the_longest_unused_entries_go(tmp_path, monkeypatch):
+    monkeypatch.setenv("KINTAG_CACHE_MB", "1")
+    cache, value = FeatureCache.in_folder(tmp_path), bytes(3000)
+    for batch in range(40):
+        cache.keep("test", {key_of(batch, at): value for at in range(20)} | {b"in use": value})
+    assert cache.size() < 1_100_000
+    assert cache.counts()["test"] > 200
+    assert cache.get(key_of(0, 0)) is None
+    assert cache.get(b"in use") == cache.get(key_of(39, 0)) == value
+
+
+@pytest.mark.parametrize("limit", ["0", "-1", "2GB"])
+def test_a_wrong_limit_is_refused(limit, tmp_path, monkeypatch):
+    monkeypatch.setenv("KINTAG_CACHE_MB", limit)
+    with pytest.raises(InputError, match="KINTAG_CACHE_MB"):
+        FeatureCache.in_folder(tmp_path)
+
+
+def test_two_processes_lose_nothing(tmp_path):
+    with start_writer(tmp_path, 0, 60) as first, start_writer(tmp_path, 40, 100) as second:
+        assert (first.wait(), second.wait()) == (0, 0)
+    cache = FeatureCache.in_folder(tmp_path)
+    assert cache.counts() == {"test": 800}
+    assert all(holds_batch(cache, batch) for batch in range(100))
+
+
+def test_a_kill_leaves_every_finished_batch_and_no_part_of_another(tmp_path):
+    cache = FeatureCache.in_folder(tmp_path)
+    for attempt in range(4):
+        with start_writer(tmp_path, 1000 * attempt, 1000 * attempt + 999) as writer:
+            finished = [int(writer.stdout.readline()) for _ in range(3)]
+            while not cache.path.with_name("features.sqlite-journal").exists():
+                assert writer.poll() is None
+            writer.kill()
+        assert all(holds_batch(cache, batch) for batch in finished)
+        assert cache.counts()["test"] % 8 == 0
+    with closing(sqlite3.connect(cache.path)) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_damaged_file_is_warned_of_once_and_replaced(tmp_path):
+    cache = FeatureCache.in_folder(tmp_path)
+    cache.path.write_bytes(b"not a database" * 100)
+    with pytest.warns(KintagWarning, match="the next run starts a new one"):
+        assert cache.get(b"a") is None
+    cache.keep("test", {b"a": b"1"})
+    next_run = FeatureCache.in_folder(tmp_path)
+    next_run.keep("test", {b"b": b"2"})
+    assert next_run.counts() == {"test": 1}
+
+
+def test_a_folder_that_cannot_be_made_is_only_a_warning(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.warns(KintagWarning, match="set KINTAG_CACHE"):
+        FeatureCache.in_folder(tmp_path / "file" / "cache").keep("test", {b"a": b"1"})
+
+
+def test_the_command_shows_and_clears_it(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("KINTAG_CACHE", str(tmp_path))
+    (tmp_path / "mine.txt").touch()
+    cache = FeatureCache.in_folder(tmp_path)
+    cache.keep("dinov2", {key_of(at): bytes(1536) for at in range(1200)})
+    shown = run("cache")
+    assert str(cache.path) in shown.out
+    assert shown.out.split()[-4:] == ["vectors", "1,200", "dinov2", "1,200"]
+    assert run("cache", "clear").out.split()[-2:] == ["vectors", "0"]
+    assert cache.size() < 50_000
+    cache.path.write_bytes(b"not a database" * 100)
+    assert run("cache", "clear").status == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]

@@ -1,0 +1,87 @@
+"""The real DINOv2 and SigLIP, which are downloaded if this machine lacks them."""
+
+import csv
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import kintag
+from kintag.errors import NotApplicableError
+from kintag.features.base import Runtime
+from kintag.features.encoders import Encoder
+from kintag.features.zero_shot import LEAST_CHANCE, ZeroShot, find_siglip
+
+# The command line, in a process that can neither import torch nor decode a photo.
+CACHE_ALONE = """
+import sys
+from kintag.cli import main
+from kintag.pixels import photo
+
+sys.modules["torch"] = sys.modules["transformers"] = photo.decode_file = None
+main()
+"""
+
+
+@pytest.fixture(autouse=True)
+def _deep(need_module):
+    need_module("transformers")
+
+
+@pytest.fixture(scope="module")
+def corel(data):
+    with (data / "corel5k" / "train.csv").open() as table:
+        return [(data / "corel5k" / name, words) for name, words in list(csv.reader(table))[1:]]
+
+
+def cosines(first, second):
+    first, second = first.astype(float), second.astype(float)
+    return (first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)
+
+
+def test_dinov2_tags_photos_and_a_second_run_reads_only_the_cache(
+    data, corel, run, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("KINTAG_CACHE", str(tmp_path / "cache"))
+    rows = {
+        word: [at for at, (_, words) in enumerate(corel) if word in words.split(";")][:12]
+        for word in ("tiger", "plane", "flowers")
+    }
+    table = [f"{corel[at][0]},{word}" for word, found in rows.items() for at in found[:9]]
+    (tmp_path / "tagged.csv").write_text("\n".join(["file_name,keywords", *table]))
+    model, new = tmp_path / "m.kintag", [at for found in rows.values() for at in found[9:]]
+    assert run("train", tmp_path / "tagged.csv", "-o", model, "--features", "dinov2").status == 0
+
+    annotate = ["annotate", model, *(corel[at][0] for at in new), "--top", "1"]
+    first = run(*annotate)
+    assert [line.split()[-2] for line in first.out.splitlines()] == np.repeat([*rows], 3).tolist()
+    second = subprocess.check_output([sys.executable, "-c", CACHE_ALONE, *annotate], text=True)
+    assert second == first.out
+
+    found = kintag.extract([corel[at][0] for at in new], "dinov2", cache=True)
+    assert cosines(found, np.load(data / "corel5k" / "dinov2-small.npy")[new]).min() > 0.998
+
+
+def test_siglip_judges_words_from_their_text(data, corel, tmp_path, monkeypatch):
+    published = np.load(data / "corel5k" / "siglip-base.npy")[: len(corel)]
+    found = kintag.extract([path for path, _ in corel[:2]], "siglip")
+    assert cosines(found, published[:2]).min() > 0.998
+
+    siglip = Encoder.named("siglip", Runtime(cache=tmp_path))
+    judge = ZeroShot.of(["Animals|Tiger", "lighthouse"], siglip)
+    chances = judge.chances(published)
+    tigers = np.array(["tiger" in words.split(";") for _, words in corel])
+    given = chances[:, 0] >= LEAST_CHANCE
+    assert given[tigers].mean() > 0.8
+    assert given[~tigers].mean() < 0.01
+    assert np.array_equal(pickle.loads(pickle.dumps(judge)).chances(published[7:8]), chances[7:8])
+
+    monkeypatch.setitem(sys.modules, "torch", None)
+    alone = ZeroShot.of(["lighthouse"], siglip)
+    assert np.array_equal(alone.chances(published), chances[:, 1:])
+
+    assert find_siglip(["grid", siglip]) == 1
+    with pytest.raises(NotApplicableError, match="--features siglip"):
+        find_siglip([Encoder.named("dinov2", Runtime())])
