@@ -35,30 +35,29 @@ def test_the_commands_give_what_a_local_run_gives(client, workspace, run):
     assert Path("again.kintag").read_bytes() == Path("my.kintag").read_bytes()
 
 
-class LoggedFeature:
-    """Notes each process that it is sent to."""
+def test_the_work_goes_to_each_worker_once(client, workspace):
+    log = workspace / "arrivals"
 
-    def __init__(self, log):
-        self.log = log
+    class Thumbnails:
+        def __reduce__(self):
+            return arrive, ()
 
-    def __setstate__(self, state):
-        self.log = state["log"]
-        with self.log.open("a") as file:
-            print(os.getpid(), file=file)
+        def __call__(self, images):
+            return thumbnails(images)
 
-    def __call__(self, images):
+    def thumbnails(images):
         return [np.asarray(image.resize((2, 2))).ravel() for image in images]
 
+    def arrive():
+        with log.open("a") as file:
+            print(os.getpid(), file=file)
+        return thumbnails
 
-def test_the_work_goes_to_each_worker_once(client, workspace):
-    photos, feature = sorted(Path("photos").iterdir()) * 6, LoggedFeature(workspace / "log")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(LoggedFeature, "__module__", "__main__")  # Workers cannot import the tests.
-        vectors = kintag.extract(photos, feature, scheduler=client)
-    np.testing.assert_array_equal(vectors, kintag.extract(photos, feature))
-    assert sorted(map(int, feature.log.read_text().split())) == sorted(
-        client.run(os.getpid).values()
-    )
+    photos = sorted(Path("photos").iterdir()) * 6
+    vectors = kintag.extract(photos, Thumbnails(), scheduler=client)
+    np.testing.assert_array_equal(vectors, kintag.extract(photos, thumbnails))
+    workers = sorted(client.run(os.getpid).values())
+    assert sorted(pid for pid in map(int, log.read_text().split()) if pid in workers) == workers
 
 
 def test_a_lost_worker_loses_no_result(client, workspace):

@@ -3,7 +3,7 @@
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 from kintag.errors import KintagError, import_extra
@@ -39,8 +39,14 @@ def map_batches(
         if not isinstance(client, distributed.Client):
             client = stack.enter_context(_connect(scheduler))
         plugin = f"kintag-{uuid.uuid4().hex}"
-        client.register_plugin(_Resident(work), name=plugin)
-        stack.callback(client.unregister_worker_plugin, plugin)
+        stack.callback(_evict, client, plugin)
+        try:
+            client.register_plugin(_Resident(work), name=plugin)
+        except Exception as error:  # Dask passes on a worker's failure as a bare Exception.
+            raise KintagError(
+                f"the workers could not load the model ({error}); each needs this version of "
+                "kintag, and any module that a feature comes from"
+            ) from error
         pending: deque[tuple[Batch, Any]] = deque()
         stack.callback(lambda: client.cancel([future for _, future in pending]))
         ahead = _BATCHES_AHEAD_PER_THREAD * max(1, sum(client.nthreads().values()))
@@ -57,6 +63,11 @@ def _connect(address: Any) -> Any:
         return distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise KintagError(f"no Dask scheduler answers at {address}: {error}") from error
+
+
+def _evict(client: Any, plugin: str) -> None:
+    with suppress(Exception):  # A worker that has just gone must not fail a finished run.
+        client.unregister_worker_plugin(plugin)
 
 
 def _collect(batch: Batch, future: Any) -> tuple[Batch, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -165,8 +166,15 @@ class TrainingSet:
             extractor.check_widths((vectors.shape[1],))
             self.digests = [digest(vector) for vector in vectors]
             return vectors
+
+        def finish(prepared: list[Any], threads: int) -> Iterable[tuple[Floats, Any]]:
+            # On a cluster, it is a worker's copy of the extractor that learns the widths.
+            return zip(extractor.finish(prepared), repeat(extractor.widths))
+
+        steps = Steps(extractor.prepare, finish, extractor.batch_size)
         most, matrix = len(self), None
-        for row, vector in enumerate(self.read(extractor.steps, "Describing photos")):
+        for row, (vector, widths) in enumerate(self.read(steps, "Describing photos")):
+            extractor.check_widths(widths)
             if matrix is None:
                 matrix = np.empty((most, len(vector)), np.float32)
             matrix[row] = vector
