@@ -1,4 +1,8 @@
-"""Several spaces as one distance, and the kriging kernel over it."""
+"""Several spaces as one distance, and the kriging kernel over it.
+
+The spaces' weights and the kernel are learned together, by Gauss-Newton steps on the squared
+error of held-out kriged t-values.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
@@ -28,10 +32,10 @@ _SEARCHES = 2
 _STEPS = 4
 _LONGEST_STEP = 0.7
 
-# Where learning starts, for distances of mean 1, and what a small collection stays close to.
-_USUAL = Kernel(rate=2.0, nugget=0.15)
+_USUAL_NUGGET = 0.1
 _NUGGETS = (0.02, 0.5)
-# The squared error that a change by a factor of e has to save.
+# The squared error that moving a setting by a factor of e must save. It keeps a small collection
+# near equal weights and the usual kernel, and is nothing to a large one.
 _RELUCTANCE = 1.0
 _WORD_POWER = 0.0
 
@@ -60,31 +64,18 @@ def learn_similarity(
     )
     store = VectorStore.build(X, parts, threads=threads)
     check_trainable(store, labels)
-    kriging, several = settings.transfer == KRIGING, len(parts) > 1
-    if not (kriging or several):
-        return Similarity(store.reweighted([1.0]), None)
-
-    means = _mean_distances(store, threads)
+    several = len(parts) > 1
+    means = _mean_distances(store, threads) if several else np.ones(1)
     shares = np.array([part.weight for part in parts])
-    usual = np.append(_USUAL.rate * shares / shares.sum() / means, _USUAL.nugget)
+    store = store.reweighted((shares / shares.sum() / means).tolist())
+
     free = [several and settings.learn_weights and weight is None for _, _, weight in spaces]
-    # What each learned number multiplies: every rate, one space's rate, or the nugget.
-    reach = np.vstack([[*np.ones(len(parts)), 0], np.eye(len(parts) + 1)[[*free, True]]])
-    logs = np.zeros(len(reach))
-
-    def similarity() -> tuple[VectorStore, Kernel]:
-        *rates, nugget = usual * np.exp(logs @ reach)
-        rate = float(rates @ means if several else rates[0])
-        return store.reweighted([float(each / rate) for each in rates]), Kernel(rate, float(nugget))
-
-    # New weights bring other neighbours, so learning them takes more than one search.
-    for _ in range(_SEARCHES if any(free) else int(kriging)):
-        problem = _Problem(similarity()[0], labels, settings.bursts, threads)
-        for _ in range(_STEPS):
-            logs += problem.step(usual * np.exp(logs @ reach), reach, logs)
-            logs[-1] = np.clip(logs[-1], *np.log(np.divide(_NUGGETS, _USUAL.nugget)))
-    store, kernel = similarity()
-    return Similarity(store, kernel if kriging else None)
+    if settings.transfer != KRIGING and not any(free):
+        return Similarity(store, None)
+    *rates, nugget = _learn(store, labels, free, settings.bursts, threads).tolist()
+    rate = float(means @ rates)
+    store = store.reweighted([each / rate for each in rates])
+    return Similarity(store, Kernel(rate, nugget) if settings.transfer == KRIGING else None)
 
 
 def _mean_distances(store: VectorStore, threads: int) -> Doubles:
@@ -96,8 +87,32 @@ def _mean_distances(store: VectorStore, threads: int) -> Doubles:
     return np.where(means > 0, means, 1.0)
 
 
+def _learn(
+    store: VectorStore, labels: SparseRows, free: list[bool], bursts: bool, threads: int
+) -> Doubles:
+    """The kernel's rate in each space, and its nugget. Spaces that are not `free` move as one."""
+    problem = _Problem(store, labels, bursts, threads)
+    weights = np.array([part.weight for part in store.parts])
+    usual = np.append(weights / problem.typical_distance(), _USUAL_NUGGET)
+    # What each learned factor multiplies: every rate, one space's rate, or the nugget.
+    reach = np.vstack([[*np.ones(len(free)), 0], np.eye(len(free) + 1)[[*free, True]]])
+    logs, settings = np.zeros(len(reach)), usual
+    for step in range(_STEPS * (_SEARCHES if any(free) else 1)):
+        if step and step % _STEPS == 0:
+            # New weights bring other neighbours.
+            problem = _Problem(store.reweighted(settings[:-1].tolist()), labels, bursts, threads)
+        errors, slopes = problem.linearised(settings)
+        jacobian = reach @ slopes
+        curvature = jacobian @ jacobian.T + _RELUCTANCE * np.eye(len(logs))
+        move = np.linalg.solve(curvature, jacobian @ errors + _RELUCTANCE * logs)
+        logs -= np.clip(move, -_LONGEST_STEP, _LONGEST_STEP)
+        logs[-1] = np.clip(logs[-1], *np.log(np.divide(_NUGGETS, _USUAL_NUGGET)))
+        settings = usual * np.exp(logs @ reach)
+    return settings
+
+
 class _Problem:
-    """The squared error of held-out kriged t-values, as the kernel's settings vary."""
+    """Held-out photos and their neighbours, with every distance kept space by space."""
 
     def __init__(self, store: VectorStore, labels: SparseRows, bursts: bool, threads: int) -> None:
         self._held_out = HeldOut.search(
@@ -109,8 +124,13 @@ class _Problem:
         self._among = [store.among(rows, part=at, threads=threads) for at in range(len(distances))]
         self._threads = threads
 
-    def step(self, settings: Doubles, reach: Doubles, logs: Doubles) -> Doubles:
-        """The Gauss-Newton step in `logs` from `settings`: each space's rate, then the nugget."""
+    def typical_distance(self) -> float:
+        """How far a photo's neighbours are. A good kernel falls to about 1/e over that."""
+        distances = self._held_out.neighbours.distances
+        return float(np.median(distances[distances > 0])) if distances.any() else 1.0
+
+    def linearised(self, settings: Doubles) -> tuple[Doubles, Doubles]:
+        """Each t-value's error, and its slope by the logarithm of each rate and the nugget."""
         held_out, threads = self._held_out, self._threads
         solved = core.kriging_slopes(
             self._among, self._distances, settings[:-1].tolist(), settings[-1], threads
@@ -122,8 +142,5 @@ class _Problem:
         counts = held_out.labels.column_counts()
         emphasis = counts[t_values.indices] ** -_WORD_POWER
         emphasis /= (counts[held_out.truth.indices] ** (-2 * _WORD_POWER)).mean() ** 0.5
-        errors = (t_values.data - t_values.found_in(held_out.truth)) * emphasis
-        jacobian = reach @ np.array([slope.data for slope in slopes]) * emphasis
-        curvature = jacobian @ jacobian.T + _RELUCTANCE * np.eye(len(logs))
-        step = -np.linalg.solve(curvature, jacobian @ errors + _RELUCTANCE * logs)
-        return np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
+        errors = t_values.data - t_values.found_in(held_out.truth)
+        return errors * emphasis, np.array([slope.data for slope in slopes]) * emphasis
