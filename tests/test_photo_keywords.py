@@ -59,7 +59,7 @@ def test_properties_are_matched_by_namespace_in_every_description_of_the_photo(t
         </r:RDF>""",
         "utf-16",
     )
-    assert existing_keywords(photo(tmp_path / "a.jpg")) == ["two", "one"]
+    assert existing_keywords(photo(tmp_path / "a.jpg")) == ["one", "two"]
 
 
 def test_file_sidecar_and_caption_are_united(tmp_path):

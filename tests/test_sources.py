@@ -93,14 +93,23 @@ def test_a_photo_without_keywords_is_untagged_and_a_broken_link_is_missing(tmp_p
     assert collection.untagged == [tmp_path / "2006/bare.jpg"]
 
 
+def test_captions_that_are_passed_over_are_told_of(tmp_path):
+    photo(tmp_path / "a.jpg")
+    (tmp_path / "a.txt").write_text("A dog runs along the beach.")
+    with pytest.warns(KintagWarning, match=r"passed over 1 text file: .*a\.txt is prose"):
+        assert read_collection(tmp_path).keywords == []
+
+
 def test_class_folders_count_only_when_nothing_else_does(tmp_path):
     cat, *_ = photos(tmp_path, "cat/a.jpg", "dog/b.jpg", "loose.jpg")
     (tmp_path / "pet").mkdir()
     (tmp_path / "pet/a.jpg").symlink_to(cat)
-    KeywordWriter("xmp").write(cat, ["unconfirmed"])
+    KeywordWriter("xmp").write(cat, ["dog"])
     classes = {"cat/a.jpg": ["cat", "pet"], "dog/b.jpg": ["dog"]}
     with pytest.warns(KintagWarning, match="each takes the name of its folder"):
         assert by_id(read_collection(tmp_path)) == classes
+    KeywordWriter("xmp").write(cat, ["from another model"])
+    assert read_collection(tmp_path).keywords == []
     (tmp_path / "loose.txt").write_text("stray")
     assert by_id(read_collection(tmp_path)) == {"loose.jpg": ["stray"]}
     assert by_id(read_collection(tmp_path, class_folders=True)) == classes

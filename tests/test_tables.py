@@ -44,6 +44,8 @@ SAME_AS_CLEAN = {
     "no header": CLEAN.partition("\n")[2],
     "titles": "My photos\n,\nFile,export.csv\nCover,cover.jpg\n\n" + CLEAN,
     "blank rows and totals": CLEAN.replace("\n", "\n,\n  \n") + "Total,3\n",
+    "sections": CLEAN.replace("p/", "Summer 2004\np/"),
+    "last without extension": CLEAN.replace("b.jpg", "b").replace("p/c.jpg,\n", ""),
     "joined end to end": CLEAN + CLEAN,
     "semicolons": table("sep=;\nDatei;Stichwörter", '{0};"sky;München"', "{1};sea"),
     "semicolons unquoted": table("File Name;TAGS", "{0};sky;München", "{1};sea"),
@@ -230,6 +232,21 @@ def test_json_records(read, fields):
     records = [{"file_name": name, **fields(words)} for name, words in WORDS.items()]
     assert by_id(read("\n\n".join(map(json.dumps, records)), "t.jsonl")) == WORDS
     assert by_id(read(json.dumps(records, indent=1), "t.json")) == WORDS
+
+
+def test_numbered_columns_of_flags_are_words(read):
+    assert read(table("file,label1,label2", "{0},1,0", "{1},1,1")).words == ["label1", "label2"]
+
+
+def test_a_word_in_brackets_is_not_a_list(read):
+    assert read(table("file,tags", "{0},[1920]", "{1},sea")).keywords == [["[1920]"], ["sea"]]
+
+
+@pytest.mark.parametrize("name", ["\0/a.jpg", "\ud800/../a.jpg", "p/a.jpg/b.jpg", "p"])
+def test_a_name_that_no_file_can_have_is_missing(read, name):
+    lines = [json.dumps({"file_name": each, "tags": ["sky"]}) for each in ("p/c.jpg", name)]
+    with pytest.warns(KintagWarning, match="1 missing"):
+        assert read("\n".join(lines), "t.jsonl").ids == ["p/c.jpg"]
 
 
 def test_json_lists_are_taken_as_they_are(read):

@@ -199,6 +199,14 @@ def test_a_new_list_starts_with_the_keywords_that_it_would_hide(tmp_path, write,
     }
 
 
+def test_control_characters_in_old_keywords_do_not_stop_a_write(tmp_path, write):
+    exif = Image.Exif()
+    exif[0x9C9E] = "old\x01word\0".encode("utf-16-le")
+    path = photo(tmp_path / "a.jpg", exif=exif)
+    write("xmp", path, ["sky"])
+    assert existing_keywords(path, confirmed=True) == ["old word", "sky"]
+
+
 def _content(path):
     """An XML file's elements, attributes, text and comments, without its layout."""
     root = etree.fromstring(path.read_bytes().replace(b"\x1a", b""))  # One sample is invalid.

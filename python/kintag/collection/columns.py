@@ -41,7 +41,7 @@ def keyword_columns(grid: Grid, file: int, named: tuple[str, ...]) -> tuple[list
         # Numbered headings, as in keyword1 and keyword2, are one list spread over columns.
         kinds = {column: heading_key(grid.header[column]).rstrip("0123456789") for column in others}
         known = [column for column in others if kinds[column] in group]
-        if known and not (len(flags) > len(known) and set(known) <= set(flags)):
+        if known and not (len(flags) > 1 and set(known) <= set(flags)):
             if len({kinds[column] for column in known}) > 1:
                 raise _unclear(grid, known)
             return known, False

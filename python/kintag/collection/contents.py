@@ -89,10 +89,18 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     real_folder = cache(os.path.realpath)
     photos: dict[str, Path] = {}
     mentions: dict[str, list[str]] = {}
+    missing: dict[Path, None] = {}
     unconfirmed = set()
     for photo, words, suggested in findings.entries:
-        linked = os.path.islink(photo)  # noqa: PTH114 (Path.is_symlink raises on some bad names.)
-        file = os.path.realpath(photo) if linked else f"{real_folder(photo.parent)}/{photo.name}"
+        if not is_file(photo):
+            missing[photo] = None
+            continue
+        linked = photo.is_symlink()
+        file = (
+            os.path.realpath(photo)
+            if linked
+            else f"{real_folder(photo.parent)}{os.sep}{photo.name}"
+        )
         # The least spelling stands for the photo, so that the order of rows does not matter.
         photos[file] = min(photos.get(file, photo), photo)
         mentions.setdefault(file, []).extend([*words, *suggested] if confirmed else words)
@@ -100,11 +108,9 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
             unconfirmed.add(file)
 
     tagged: dict[Path, list[str]] = {}
-    untagged, missing = [], []
+    untagged = []
     for file, photo in photos.items():
-        if not is_file(photo):
-            missing.append(photo)
-        elif words := [word for word in dict.fromkeys(mentions[file]) if word.strip("\0").strip()]:
+        if words := [word for word in dict.fromkeys(mentions[file]) if word.strip("\0").strip()]:
             tagged[photo] = words
         else:
             untagged.append(photo)
@@ -118,7 +124,7 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         words=sorted(set(shown.values()), key=word_key),
         root=root,
         untagged=untagged,
-        missing=missing,
+        missing=list(missing),
         unreadable=findings.unreadable,
         unconfirmed=len(unconfirmed),
     )

@@ -4,9 +4,9 @@ import warnings
 from pathlib import Path
 
 from kintag.collection import delimited, jsonl
-from kintag.collection.contents import Entry, Findings
-from kintag.collection.grid import heading_key
+from kintag.collection.contents import Entry, Findings, counted
 from kintag.collection.metadata.keywords import PhotoKeywords
+from kintag.collection.metadata.lists import keys
 from kintag.collection.options import Options
 from kintag.collection.paths import absolute, is_file
 from kintag.collection.photos import is_photo_name, walk
@@ -31,23 +31,49 @@ def read(top: Path, options: Options) -> Findings:
 
     _read_manifests(files, found, options)
     listed = {absolute(entry.photo) for entry in found.entries}
+    _read_photos([photo for photo in photos if not listed or absolute(photo) not in listed], found)
+    if listed or not _is_sorted_by_class(found):
+        return found
+    message = f"{top}: no photo has keywords, so each takes the name of its folder"
+    if tables := [file for file in files if file.suffix.lower() in _TABLE_SUFFIXES]:
+        message += f"; if they are in {tables[0]}, give that file instead"
+    warnings.warn(message, KintagWarning, stacklevel=4)
+    return found._replace(entries=[_with_class(entry, top) for entry in found.entries])
+
+
+def _read_photos(photos: list[Path], found: Findings) -> None:
+    passed_over = {}
     for photo in photos:
-        if listed and absolute(photo) in listed:
-            continue
         try:
             keywords = PhotoKeywords.read(photo)
-            found.entries.append(Entry(photo, keywords.own(), keywords.suggested()))
         except InputError as error:
             if is_file(photo):
                 found.unreadable[photo] = str(error)
             else:
-                found.entries.append(Entry(photo, ()))
+                found.entries.append(Entry(photo, ()))  # A broken link, to be counted as missing.
+            continue
+        found.entries.append(Entry(photo, keywords.own(), keywords.suggested()))
+        if keywords.caption.objection:
+            passed_over[keywords.caption.path] = keywords.caption.objection
+    if passed_over:
+        caption, objection = next(iter(passed_over.items()))
+        message = f"passed over {counted(len(passed_over), 'text file')}: {caption} {objection}"
+        warnings.warn(message, KintagWarning, stacklevel=5)
 
-    has_words = any(e.words or (options.confirmed and e.suggested) for e in found.entries)
-    if listed or has_words or all(photo.parent == top for photo in photos):
-        return found
-    _tell_of_class_folders(top, files)
-    return found._replace(entries=[_with_class(entry, top) for entry in found.entries])
+
+def _is_sorted_by_class(found: Findings) -> bool:
+    """Whether folders are all there is to go by.
+
+    kintag's own words speak against that, as it has tagged an archive, unless they are the
+    names of the folders, which it learned from.
+    """
+    if any(entry.words for entry in found.entries):
+        return False
+    folders = keys(
+        {entry.photo.parent.name for entry in found.entries if entry.photo.parent != found.folder}
+    )
+    suggested = keys({word for entry in found.entries for word in entry.suggested})
+    return bool(folders) and suggested <= folders
 
 
 def _read_manifests(files: list[Path], found: Findings, options: Options) -> None:
@@ -68,17 +94,10 @@ def _read_manifests(files: list[Path], found: Findings, options: Options) -> Non
 def _names_files(manifest: Path, options: Options) -> bool:
     """An archive may well have a metadata.csv of its own, about something else."""
     with manifest.open("rb") as file:
-        start = heading_key(file.read(1 << 16).decode("utf-8", "ignore"))
-    return manifest.suffix == ".json" or heading_key(options.file_column or "file_name") in start
+        start = file.read(1 << 16).replace(b"\0", b"").lower()
+    return manifest.suffix == ".json" or bool(options.file_column) or b"file_name" in start
 
 
 def _with_class(entry: Entry, top: Path) -> Entry:
     folder = entry.photo.parent
     return entry if folder == top else entry._replace(words=[folder.name])
-
-
-def _tell_of_class_folders(top: Path, files: list[Path]) -> None:
-    message = f"{top}: no photo has keywords, so each takes the name of its folder"
-    if tables := [file for file in files if file.suffix.lower() in _TABLE_SUFFIXES]:
-        message += f"; if they are in {tables[0]}, give that file instead"
-    warnings.warn(message, KintagWarning, stacklevel=5)

@@ -1,6 +1,5 @@
 """Tables of photos and keywords, in their three shapes, whatever file they came from."""
 
-import re
 from pathlib import Path
 
 from kintag.collection.cells import splitter
@@ -22,7 +21,7 @@ def read_grid(grid: Grid, table: Path, options: Options) -> Findings:
     if not grid.rows:
         raise InputError("lists no photos; it needs a column of files and a column of keywords")
     file = file_column(grid, options.file_column)
-    grid = _without_footer(grid, file)
+    grid = _without_remarks(grid, file)
     columns, are_flags = keyword_columns(grid, file, options.keyword_columns)
     if are_flags:
         keywords = [_flagged(grid, row, columns) for row in grid.rows]
@@ -37,7 +36,7 @@ def read_grid(grid: Grid, table: Path, options: Options) -> Findings:
         _check_words(row, words)
 
     photos, folder = _photos(grid, file, table, options)
-    scores = grid.headed(["scores"])
+    scores = set(grid.headed(["scores"])).difference(columns)
     entries = []
     for row, photo, words in zip(grid.rows, photos, keywords, strict=True):
         if row.cell(file):
@@ -55,13 +54,18 @@ def _check_words(row: Row, words: list[str]) -> None:
         raise InputError(f"line {row.line} has a list of 0 and 1; list the words themselves")
 
 
-def _without_footer(grid: Grid, file: int) -> Grid:
-    """Drop totals and remarks: what follows the last photo and has no extension."""
+def _without_remarks(grid: Grid, file: int) -> Grid:
+    """Drop section titles, and totals below the last photo. Neither has an extension or a word."""
     last = max((i for i, row in enumerate(grid.rows) if is_photo_name(row.cell(file))), default=-1)
+
+    def is_remark(at: int, row: Row) -> bool:
+        rest = "".join(row.cells[:file] + row.cells[file + 1 :])
+        is_total = at > last and not any(map(str.isalpha, rest))
+        return "." not in row.cell(file) and (not rest or is_total)
+
     if last < 0:
         return grid
-    below = [row for row in grid.rows[last + 1 :] if not re.fullmatch(r"[^./\\]+", row.cell(file))]
-    return Grid(grid.header, grid.rows[: last + 1] + below)
+    return Grid(grid.header, [row for at, row in enumerate(grid.rows) if not is_remark(at, row)])
 
 
 def _photos(grid: Grid, file: int, table: Path, options: Options) -> tuple[list[Path], Path]:

@@ -1,6 +1,5 @@
 """Writing suggested keywords beside or into photos, and taking them back."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from kintag.collection.metadata.keywords import PhotoKeywords
 from kintag.collection.metadata.lists import (
     ADDED,
     CREATED,
+    NOT_XML,
     SUBJECT,
     Lists,
     apart_from,
@@ -32,8 +32,6 @@ from kintag.output.xmp_edits import WHOLE_FILE, with_words, without_words
 from kintag.words import tidy
 
 TARGETS = ("xmp", "txt", "embed")
-
-_NOT_TEXT = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class _Editor:
@@ -56,6 +54,8 @@ class _Editor:
 
         check_writable(path)
         document = Document(path.read_bytes() if path.exists() else b"")
+        if document.lists() != before:
+            raise InputError(f"another program changed {path.name} meanwhile, so it was left alone")
         document.update(after)
         if not self._dry_run:
             unused = WHOLE_FILE in before[CREATED] and document.is_empty()
@@ -100,7 +100,7 @@ class KeywordWriter(_Editor):
         return change
 
     def _holds(self, word: str) -> bool:
-        if _NOT_TEXT.search(word):
+        if NOT_XML.search(word):
             return False
         if self._target == "txt":
             return caption_edits.holds(word)

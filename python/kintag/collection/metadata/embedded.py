@@ -5,6 +5,7 @@ reach the text after its pixels, and loads every TIFF tag whatever its size.
 """
 
 import mmap
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -14,11 +15,14 @@ from typing import NamedTuple, TypeAlias
 
 from kintag.collection.metadata.companions import is_raw
 from kintag.collection.metadata.limits import METADATA_BYTES, check_size
+from kintag.collection.metadata.lists import NOT_XML
 
 _Data: TypeAlias = bytes | mmap.mmap
 _Blocks: TypeAlias = Iterator[tuple[str, bytes]]
 """Pieces of metadata, each with its kind: xmp, iptc or windows."""
 
+_JPEG_MARKER = re.compile(rb"\xff[^\0\xff]..", re.DOTALL)
+_START_OF_SCAN = 0xDA
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 _PHOTOSHOP = b"Photoshop 3.0\0"
@@ -52,7 +56,7 @@ def read_embedded(photo: Path) -> Embedded:
                     found.legacy.extend(_iptc_keywords(block))
                 else:
                     found.legacy.extend(block.decode("utf-16-le", "ignore").strip("\0").split(";"))
-    return found
+    return found._replace(legacy=[NOT_XML.sub(" ", word) for word in found.legacy])
 
 
 def _blocks(data: _Data, *, raw: bool) -> _Blocks:
@@ -70,16 +74,13 @@ def _jpeg(data: _Data) -> _Blocks:
     extended: dict[bytes, bytes] = {}
     resources = []
     at = 2
-    while (at := data.find(b"\xff", at)) >= 0 and at + 4 <= len(data) and data[at + 1] != 0xDA:
-        check_size(at)
+    while found := _JPEG_MARKER.search(data, at):
+        at = check_size(found.start())
         marker, length = struct.unpack_from(">BH", data, at + 1)
-        if marker in (0x00, 0xFF):  # Padding.
-            at += 1
-            continue
+        if marker == _START_OF_SCAN or at + 2 + length > len(data):
+            break
         body = data[at + 4 : at + 2 + length] if marker in (0xE1, 0xED) else b""
         at += 2 + length
-        if at > len(data):
-            break
         if body.startswith(_XMP):
             yield "xmp", body[len(_XMP) :]
         elif body.startswith(_EXTENDED_XMP):

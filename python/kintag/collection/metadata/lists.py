@@ -1,7 +1,9 @@
 """XMP's three lists of keywords, kintag's marks beside them, and the words that they amount to."""
 
+import re
 from collections.abc import Iterable, Mapping
 from enum import Enum
+from functools import lru_cache
 from typing import TypeAlias
 
 from kintag.errors import InputError
@@ -9,6 +11,10 @@ from kintag.words import tidy, word_key
 
 MARKS_NAMESPACE = "urn:kintag:marks/"
 MARKS_VERSION = "1"
+NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
+"""Characters that no keyword in XMP can hold."""
+
+_MACHINE_ROOTS = ("darktable", "_Digikam_Internal_Tags_")
 
 
 class Property(Enum):
@@ -39,8 +45,11 @@ Lists: TypeAlias = Mapping[Property, list[str]]
 
 def merged(places: Iterable[Lists]) -> dict[Property, list[str]]:
     """Several places' entries, end to end."""
-    places = list(places)
-    return {name: [entry for lists in places for entry in lists[name]] for name in Property}
+    together: dict[Property, list[str]] = {name: [] for name in Property}
+    for lists in places:
+        for name, found in lists.items():
+            together[name] += found
+    return together
 
 
 def check_version(version: object) -> None:
@@ -55,6 +64,7 @@ def levels(word: str) -> list[str]:
     return parts if all(parts) else [tidy(word)]
 
 
+@lru_cache(maxsize=1 << 14)
 def key(word: str) -> str:
     """What all spellings of a word or an entry share."""
     return word_key("|".join(levels(word)))
@@ -99,9 +109,6 @@ def words_in(lists: Lists) -> list[str]:
         machine_made += [word for word in paths if word.startswith("auto|")]
     flat = apart_from(lists[SUBJECT], entries(SUBJECT, paths))
     return apart_from(distinct(entries(HIERARCHY, flat + paths)), machine_made)
-
-
-_MACHINE_ROOTS = ("darktable", "_Digikam_Internal_Tags_")
 
 
 def _paths(lists: Lists) -> list[str]:

@@ -12,6 +12,7 @@ from kintag.errors import InputError
 _RDF_NAMESPACE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDF = f"{{{_RDF_NAMESPACE}}}"
 _CONTAINERS = (f"{_RDF}Bag", f"{_RDF}Seq", f"{_RDF}Alt")
+_PROPERTIES = {name.tag: name for name in Property}
 _EMPTY = f"""<?xml version="1.0" encoding="UTF-8"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/">
  <rdf:RDF xmlns:rdf="{_RDF_NAMESPACE}">
@@ -23,7 +24,7 @@ _EMPTY = f"""<?xml version="1.0" encoding="UTF-8"?>
 # XML has no way to hold these, but programs leave them as padding or as a botched byte order mark.
 _FORBIDDEN = bytes(set(range(32)) - set(b"\t\n\r"))
 # Every property of ours has one of these in its name, or is in UTF-16.
-_WORTH_PARSING = re.compile(rb"ubject|TagsList|kintag|<\0")
+_WORTH_PARSING = re.compile(rb"subject|hierarchicalSubject|TagsList|kintag|<\0")
 
 
 def packet_lists(packet: bytes) -> Lists | None:
@@ -51,7 +52,13 @@ class Document:
 
     def lists(self) -> dict[Property, list[str]]:
         """The entries of each property, wherever and however the document states it."""
-        lists = {name: list(self._entries(name)) for name in Property}
+        lists: dict[Property, list[str]] = {name: [] for name in Property}
+        for node in self._nodes():
+            for tag, text in node.items():
+                if tag in _PROPERTIES and text.strip():
+                    lists[_PROPERTIES[tag]].append(text)
+            for element in node.iterchildren(*_PROPERTIES):
+                lists[_PROPERTIES[element.tag]] += self._entries(element)
         for version in lists[VERSION]:
             check_version(version.strip())
         return lists
@@ -93,12 +100,10 @@ class Document:
             return next((node for node in shared if node.get(f"{_RDF}nodeID") == reference), None)
         return next(element.iter(*_CONTAINERS), None)
 
-    def _entries(self, name: Property) -> Iterator[str]:
-        yield from filter(None, (node.get(name.tag) for node in self._nodes()))
-        for element in self._stated(name):
-            container = self._container(element)
-            items = [element] if container is None else container.iterchildren(f"{_RDF}li")
-            yield from filter(str.strip, map(_text, items))
+    def _entries(self, element: Element) -> Iterator[str]:
+        container = self._container(element)
+        items = [element] if container is None else container.iterchildren(f"{_RDF}li")
+        return filter(str.strip, map(_text, items))
 
     def _set(self, name: Property, entries: list[str]) -> None:
         for node in self._nodes():

@@ -130,6 +130,8 @@ function card(photo) {
 
   verdict.addEventListener("change", () => changed(verdict.checked));
   extra.addEventListener("change", addTyped);
+  // Attached late, as a browser reads the whole list for every field that has it.
+  extra.addEventListener("focus", () => extra.setAttribute("list", "known"), { once: true });
   node.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.isComposing || event.target.matches("summary")) return;
     event.preventDefault();

@@ -1,0 +1,88 @@
+"""Reading and writing keywords in one large folder, beside ExifTool.
+
+    python benches/archive.py [PHOTOS]
+
+Every photo is a copy of one Corel5k JPEG with three embedded keywords. Times are CPU time,
+child processes included, so that waiting for the disk does not count.
+"""
+
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from harness import data_folder, print_setting, print_table
+from kintag.collection import find_photos, read_collection
+from kintag.output.writing import KeywordWriter
+
+SMALL = 1000
+EMBEDDED = 100
+
+
+def cpu_seconds() -> float:
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def milliseconds_each(photos: int, run: Callable[[], object]) -> float:
+    start = cpu_seconds()
+    run()
+    return 1000 * (cpu_seconds() - start) / photos
+
+
+def exiftool(*arguments: str | Path) -> None:
+    subprocess.run(["exiftool", "-q", "-q", *arguments], check=True, stdout=subprocess.DEVNULL)
+
+
+def fill(folder: Path, photo: Path, count: int) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for number in range(count):
+        shutil.copyfile(photo, folder / f"{number}.jpg")
+    return folder
+
+
+def write(target: str, folder: Path) -> None:
+    with KeywordWriter(target) as writer:
+        for photo in find_photos(folder):
+            if not writer.write(photo, ["new"]).words:
+                sys.exit(f"nothing was written for {photo}")
+
+
+def rows(scratch: Path, large: int) -> Iterator[tuple[object, ...]]:
+    photo = scratch / "photo.jpg"
+    source = next(find_photos(data_folder() / "corel5k"))
+    exiftool("-sep", ",", "-XMP-dc:Subject=sky,sea,sand", "-o", photo, source)
+    folder = scratch / "photos"
+    lists = ("-Subject", "-HierarchicalSubject", "-TagsList", "-Keywords", "-XPKeywords")
+    add = "-XMP-dc:Subject+=new"
+    jobs: list[tuple[str, int, Callable[[], object], tuple[str, ...]]] = [
+        ("Read keywords", SMALL, lambda: read_collection(folder), ("-fast", "-json", *lists)),
+        ("Write sidecars", SMALL, lambda: write("xmp", folder), (add, "-o", "%d%f.xmp")),
+        ("Embed", EMBEDDED, lambda: write("embed", folder), (add, "-overwrite_original")),
+    ]
+    for name, count, ours, theirs in jobs:
+        fill(folder, photo, count)
+        kintag = milliseconds_each(count, ours)
+        fill(folder, photo, count)
+        peer = milliseconds_each(count, partial(exiftool, *theirs, "-ext", "jpg", folder))
+        yield name, f"{count:,}", kintag, peer, f"{peer / kintag:.1f}"
+    fill(folder, photo, large)
+    for name, _, ours, _ in jobs[:2]:
+        yield name, f"{large:,}", milliseconds_each(large, ours), "", ""
+
+
+def main() -> None:
+    print_setting("lxml")
+    large = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
+    header = ["Job", "Photos", "kintag, ms a photo", "ExifTool, ms a photo", "Ratio"]
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(header, rows(Path(scratch), large))
+
+
+if __name__ == "__main__":
+    main()
