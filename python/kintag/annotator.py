@@ -1,5 +1,7 @@
 """The annotator: learns keywords from tagged photos, and gives them to others."""
 
+import heapq
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,21 +11,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from kintag import model_file
+from kintag import model_file, ranking
 from kintag.annotation import Annotation, Vote
 from kintag.arrays import Progress, no_progress, thread_count
-from kintag.errors import ImageError, NotFittedError
+from kintag.errors import InputError, NotFittedError
 from kintag.features.extraction import checked_runtime
-from kintag.features.pipeline import check_many
+from kintag.features.pipeline import OnError, check_many, readable
 from kintag.features.spaces import Features, as_spaces
 from kintag.files import PathLike
 from kintag.methods import corrections
 from kintag.methods.base import Recipe
 from kintag.methods.trained import METHODS, Trained
-from kintag.methods.training_set import OnError, Tagged, TrainingSet
+from kintag.methods.training_set import Tagged, TrainingSet
 from kintag.pixels import Decoding, ImageLike, Photo
 from kintag.tagging import Choices, Tagger, check_length_rule
-from kintag.vocabulary import Vocabulary, resolve_synonyms
+from kintag.vocabulary import Vocabulary, as_words, resolve_synonyms
 
 
 class Annotator:
@@ -221,12 +223,8 @@ class Annotator:
             ImageError: If a photo cannot be read.
         """
         check_many(images)
-        keywords = []
-        for _, outcome in self.tagger(**options).outcomes(images, known, self.threads, scheduler):
-            if isinstance(outcome, ImageError):
-                raise outcome
-            keywords.append(outcome[0])
-        return keywords
+        outcomes = self.tagger(**options).outcomes(images, known, self.threads, scheduler)
+        return [answer[0] for _, _, answer in readable(outcomes, None)]
 
     def explain(self, image: ImageLike) -> dict[str, list[Vote]]:
         """The training photos behind each word that the photo's neighbours carry.
@@ -245,6 +243,47 @@ class Annotator:
             for word in labels.indices[labels.span(row)]:
                 votes.setdefault(trained.vocabulary.words[word], []).append(vote)
         return dict(sorted(votes.items(), key=lambda item: -sum(vote.weight for vote in item[1])))
+
+    def search(
+        self,
+        images: Iterable[ImageLike],
+        words: str | Iterable[str] | None = None,
+        *,
+        like: ImageLike | None = None,
+        top: int | None = None,
+        progress: Progress | None = None,
+        on_error: OnError | None = None,
+    ) -> list[ranking.Match]:
+        """Rank photos, best first, as pairs of an image and its score.
+
+        Args:
+            images: The photos to rank.
+            words: Keywords, as a list or as one text such as "sky sunset". The score is the
+                geometric mean of their chances.
+            like: A photo to rank by in place of words. The score is the distance from it.
+            top: Return only this many.
+            progress: As for `fit`, like `on_error`.
+        """
+        check_many(images)
+        check_length_rule(top, None)
+        trained = self.trained
+        if isinstance(words, str):
+            words = ranking.split_query(words, trained.vocabulary)
+        if words is not None and like is None:
+            measure, sign = ranking.fit_to_words(trained, as_words(words, "words")), -1
+        elif words is None and like is not None:
+            measure, sign = ranking.distance_from(trained, like), 1
+        else:
+            raise InputError("search takes either words or a photo to be like")
+        matches = ranking.measured(
+            trained,
+            images,
+            measure,
+            threads=self.threads,
+            progress=progress or no_progress,
+            on_error=on_error,
+        )
+        return heapq.nsmallest(top or sys.maxsize, matches, key=lambda match: sign * match.score)
 
     def add(
         self,

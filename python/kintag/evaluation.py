@@ -10,10 +10,10 @@ import numpy as np
 from kintag import metrics
 from kintag.annotator import Annotator
 from kintag.arrays import Integers, Progress, as_count, no_progress
-from kintag.errors import ImageError, InputError, KintagWarning
-from kintag.features.pipeline import Steps, map_photos
+from kintag.errors import InputError, KintagWarning
+from kintag.features.pipeline import OnError, Steps, map_photos, readable
 from kintag.methods.neighbours import NeighbourModel
-from kintag.methods.training_set import OnError, Tagged, photo_digest
+from kintag.methods.training_set import Tagged, photo_digest
 from kintag.pixels import Photo
 from kintag.sparse import SparseRows
 from kintag.vocabulary import Vocabulary
@@ -85,13 +85,8 @@ def judge(
         scheduler=scheduler,
     )
     answers: dict[int, _Answer] = {}
-    for row, (_, outcome) in enumerate(outcomes):
-        if not isinstance(outcome, ImageError):
-            answers[row] = outcome
-        elif on_error:
-            on_error(outcome)
-        else:
-            raise outcome
+    for row, _, answer in readable(outcomes, on_error):
+        answers[row] = answer
         progress("Annotating test photos", row + 1, len(test))
     if not answers:
         raise InputError("there is no tagged test photo that can be read")

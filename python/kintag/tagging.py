@@ -5,19 +5,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from kintag.annotation import Annotation
-from kintag.arrays import as_count
+from kintag.arrays import Doubles, as_count
 from kintag.errors import ImageError, InputError
+from kintag.features.encoders import Encoder
 from kintag.features.pipeline import Steps, map_photos
+from kintag.features.zero_shot import LEAST_CHANCE, ZeroShot, find_siglip
+from kintag.methods.neighbours import NeighbourModel
 from kintag.methods.trained import Trained
 from kintag.pixels import ImageLike
+from kintag.scoring.candidates import Candidates
 from kintag.scoring.selection import Selection
 from kintag.sparse import SparseRows
 from kintag.vocabulary import Vocabulary, as_words, resolve_synonyms
+from kintag.words import word_key
 
 Answer = tuple[list[str], list[float], list[str]]
 """The keywords, scores and zero-shot words of an `Annotation`."""
@@ -47,6 +52,33 @@ class Choices:
     also: Iterable[str] = ()
 
 
+class Judge:
+    """Scores a model's own words and, from their text alone, any other `words`."""
+
+    def __init__(self, trained: Trained, words: Sequence[str]) -> None:
+        self.model = trained.model
+        unknown = [word for word in words if trained.vocabulary.number(word) is None]
+        self.untaught = Vocabulary().extended([unknown])
+        if unknown:
+            extractor = trained.neighbours("judging words without examples").extractor
+            at, widths = find_siglip(extractor.features), extractor.widths or ()
+            self.columns = slice(sum(widths[:at]), sum(widths[: at + 1]))
+            self.zero_shot = ZeroShot.of(self.untaught.words, cast(Encoder, extractor.features[at]))
+
+    def scores(
+        self, prepared: Sequence[Any], threads: int, known: SparseRows | None = None
+    ) -> tuple[Candidates, Doubles]:
+        """The model's candidates, and the chance of each untaught word (photos, words)."""
+        if not self.untaught:
+            found = self.model.candidates(prepared, threads=threads, known=known)
+            return found, np.empty((len(prepared), 0))
+        vectors = self.model.vectors(prepared)
+        found = cast(NeighbourModel, self.model).scorer.candidates(
+            vectors, threads=threads, known=known
+        )
+        return found, self.zero_shot.chances(vectors[:, self.columns])
+
+
 class Tagger:
     """A trained model bound to choices. It pickles, so that it can travel to a cluster."""
 
@@ -64,7 +96,14 @@ class Tagger:
             preferred = map(trained.vocabulary.preferred, as_words(words, name))
             return np.isin(shown_as, self.shown.labels([list(preferred)]).indices)
 
-        permitted = ~marked(choices.deny, "deny")
+        denied = as_words(choices.deny, "deny")
+        also = [
+            word
+            for word in as_words(choices.also, "also")
+            if word_key(word) not in map(word_key, denied)
+        ]
+        self.judge = Judge(trained, also)
+        permitted = ~marked(denied, "deny")
         if choices.allow is not None:
             permitted &= marked(choices.allow, "allow")
         least_chance = None
@@ -76,15 +115,27 @@ class Tagger:
         )
 
     def answers(
-        self, prepared: Sequence[Any], threads: int, known: SparseRows | None = None
+        self, prepared: Sequence[Any], threads: int, known: Sequence[list[str]] | None = None
     ) -> list[Answer]:
-        """The keywords of prepared photos."""
-        candidates = self.trained.model.candidates(prepared, threads=threads, known=known)
-        spelled = self.shown.words
-        return [
-            ([spelled[word] for word in words], chances, [])
-            for words, chances in self.selection.apply(candidates, known)
+        """The keywords of prepared photos, beyond any that each is `known` to have."""
+        labels = None if known is None else self.trained.vocabulary.labels(known)
+        candidates, by_text = self.judge.scores(prepared, threads, labels)
+        answers: list[Answer] = [
+            ([self.shown.words[word] for word in words], chances, [])
+            for words, chances in self.selection.apply(candidates, labels)
         ]
+        if not self.judge.untaught:
+            return answers
+        had = self.judge.untaught.labels(known or [[]] * len(prepared)).to_dense()
+        return list(map(self._with_untaught, answers, np.where(had, 0, by_text)))
+
+    def _with_untaught(self, answer: Answer, chances: Doubles) -> Answer:
+        least = max(LEAST_CHANCE, self.selection.least_chance or 0)
+        judged = zip(self.judge.untaught.words, chances.tolist(), strict=True)
+        found = {word: chance for word, chance in judged if chance >= least}
+        scores = found | dict(zip(answer[0], answer[1], strict=True))
+        words = sorted(scores, key=lambda word: -scores[word])[: self.selection.top]
+        return words, [scores[word] for word in words], [word for word in words if word in found]
 
     def annotate(
         self,
@@ -122,8 +173,8 @@ class Tagger:
             if len(words) != len(batch):
                 raise InputError("known must hold a list of words for each image")
             read = [at for at, (_, each) in enumerate(batch) if not isinstance(each, ImageError)]
-            labels = self.trained.vocabulary.labels([words[at] for at in read])
-            answers = self.answers([batch[at][1] for at in read], threads, labels) if read else []
+            had = [words[at] for at in read]
+            answers = self.answers([batch[at][1] for at in read], threads, had) if read else []
             found = dict(zip(read, answers, strict=True))
             for at, (image, prepared) in enumerate(batch):
                 yield image, found.get(at, prepared)

@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from kintag.arrays import Floats, State, thread_count
-from kintag.errors import ChoiceError, ImageError, InputError, ModelFileError, NotApplicableError
+from kintag.errors import ChoiceError, InputError, ModelFileError, NotApplicableError
 from kintag.features.base import Feature, Runtime
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor, describe
 from kintag.features.encoders import PRESETS, Encoder, check_device
-from kintag.features.pipeline import Steps, check_many, map_photos
+from kintag.features.pipeline import Steps, check_many, map_photos, readable
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Features, Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed
 from kintag.files import PathLike
@@ -203,17 +203,14 @@ def extract(
     """
     check_many(images)
     extractor = Extractor.of(expand(as_spaces(features)), checked_runtime(threads, device, cache))
-    rows = []
-    for _, row in map_photos(
+    outcomes = map_photos(
         images,
         extractor.steps,
         decoding=Decoding(),
         threads=thread_count(threads),
         scheduler=scheduler,
-    ):
-        if isinstance(row, ImageError):
-            raise row
-        rows.append(row)
+    )
+    rows = [row for _, _, row in readable(outcomes, None)]
     if not rows:
         return np.empty((0, sum(getattr(each, "length", 0) for each in extractor.features)), "f4")
     return np.array(rows)

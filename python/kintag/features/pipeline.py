@@ -23,6 +23,9 @@ from kintag.pixels import Decoding, ImageLike, Photo
 
 Result = TypeVar("Result")
 
+OnError = Callable[[ImageError], None]
+"""Told of each unreadable photo, which is then left out."""
+
 # An image as it was given, and what to read in its place or why there is nothing.
 _Taken = tuple[Any, ImageLike | ImageError]
 
@@ -82,6 +85,19 @@ def map_photos(
     if scheduler is None:
         return _on_threads(taken, steps, decoding, threads)
     return _on_cluster(taken, steps, decoding, scheduler)
+
+
+def readable(
+    outcomes: Iterable[tuple[ImageLike, Result | ImageError]], on_error: OnError | None
+) -> Iterator[tuple[int, ImageLike, Result]]:
+    """The position, image and result of each photo that was read. Errors are raised by default."""
+    for position, (image, outcome) in enumerate(outcomes):
+        if not isinstance(outcome, ImageError):
+            yield position, image, outcome
+        elif on_error:
+            on_error(outcome)
+        else:
+            raise outcome
 
 
 def _own_copy(image: ImageLike, decoding: Decoding) -> ImageLike | ImageError:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from kintag.arrays import State
+from kintag.arrays import Floats, State
 from kintag.errors import NotApplicableError
 from kintag.features.base import Runtime
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Space
@@ -104,6 +104,9 @@ class Model(Protocol):
 
     def prepare(self, photo: Photo) -> Any:
         """Do what can be done for one photo alone."""
+
+    def vectors(self, prepared: Sequence[Any]) -> Floats:
+        """A row for each prepared photo. Photos that are alike have rows that are alike."""
 
     def candidates(
         self, prepared: Sequence[Any], *, threads: int, known: SparseRows | None = None

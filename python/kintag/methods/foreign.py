@@ -72,11 +72,15 @@ class ForeignModel:
         """Do what can be done for one photo alone."""
         return self.extractor.prepare(photo)
 
+    def vectors(self, prepared: Sequence[Any]) -> Floats:
+        """A row of features for each prepared photo."""
+        return self.extractor.finish(prepared)
+
     def candidates(
         self, prepared: Sequence[Any], *, threads: int, known: SparseRows | None = None
     ) -> Candidates:
         """Score prepared photos."""
-        vectors = self.extractor.finish(prepared)
+        vectors = self.vectors(prepared)
         predicted = np.reshape(self.estimator.predict(vectors), (len(vectors), -1)) > 0
         chance = self._chances(vectors, predicted.astype(np.float64))
         strength = SparseRows.from_dense(chance + _PREDICTED * predicted)

@@ -1,18 +1,18 @@
 """The tagged photos that a method learns from."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from kintag.arrays import Floats, Progress, as_matrix, thread_count
-from kintag.errors import ImageError, InputError
+from kintag.errors import InputError
 from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor, expand
-from kintag.features.pipeline import Steps, check_many, map_photos
+from kintag.features.pipeline import OnError, Steps, check_many, map_photos, readable
 from kintag.features.spaces import Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, Precomputed, are_vectors, is_vector
 from kintag.pixels import Decoding, Photo
@@ -21,9 +21,6 @@ from kintag.sparse import SparseRows
 from kintag.vocabulary import Vocabulary, as_words
 
 Result = TypeVar("Result")
-
-OnError: TypeAlias = Callable[[ImageError], None]
-"""Told of each unreadable photo, which is then left out."""
 
 
 def photo_digest(photo: Photo) -> int:
@@ -144,20 +141,15 @@ class TrainingSet:
             threads=self.threads,
             scheduler=self.scheduler,
         )
-        readable: dict[int, int] = {}
-        for row, (_, outcome) in enumerate(outcomes):
-            if not isinstance(outcome, ImageError):
-                result, readable[row] = outcome
-                yield result
-            elif first and self.on_error:
-                self.on_error(outcome)
-            else:
-                raise outcome
+        digests: dict[int, int] = {}
+        for row, _, (result, mark) in readable(outcomes, self.on_error if first else None):
+            digests[row] = mark
+            yield result
             self.progress(stage, row + 1, len(self))
-        if not readable:
+        if not digests:
             raise InputError("none of the tagged photos could be read")
         if first:
-            self.photos, self.digests = self.photos.take(list(readable)), list(readable.values())
+            self.photos, self.digests = self.photos.take(list(digests)), list(digests.values())
 
     def describe(self, extractor: Extractor) -> Floats:
         """Read the photos into one matrix of features."""

@@ -1,0 +1,47 @@
+"""`kintag search`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from kintag.annotator import Annotator
+from kintag.cli import options
+from kintag.cli.console import Watch, as_cell
+from kintag.cli.options import Options
+from kintag.cli.sources import photos_in
+
+
+@click.command()
+@options.model_argument
+@click.argument("arguments", nargs=-1, required=True, metavar="[WORDS] PATH...")
+@click.option("--like", type=options.PATH, help="Rank by likeness to this photo, with no WORDS.")
+@click.option("--top", type=options.COUNT, metavar="N", help="Show only the N best photos.")
+@click.option("--format", "form", type=click.Choice(["text", "jsonl"]), default="text")
+@options.machine_options
+def command(
+    model: Path,
+    arguments: tuple[str, ...],
+    like: Path | None,
+    top: int | None,
+    form: str,
+    machine: Options,
+) -> None:
+    """Rank photos by keywords, or by likeness to one photo.
+
+    WORDS is one argument, such as "sky sunset". The best photo comes first, with its score
+    (from 1 down to 0) or its distance (from 0 up).
+    """
+    words, paths = (None, arguments) if like else (arguments[0], arguments[1:])
+    if not paths:
+        raise click.UsageError("Give the words, and then the photos or folders to search.")
+    annotator = Annotator.load(model, **machine)
+    with Watch() as watch:
+        photos = photos_in([Path(path) for path in paths], watch)
+        matches = annotator.search(
+            photos, words, like=like, top=top, progress=watch.progress, on_error=watch.fail
+        )
+        watch.clear()
+        for photo, score in matches:
+            record = {"file_name": photo.as_posix(), "distance" if like else "score": score}
+            click.echo(json.dumps(record) if form == "jsonl" else f"{as_cell(photo)}\t{score:.4g}")
