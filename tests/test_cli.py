@@ -136,12 +136,12 @@ def test_evaluate_agrees_with_the_library(run):
 
 
 def test_evaluate_counts_unknown_words_as_missed_and_warns_of_copies(run):
-    Image.open("photos/0003.jpg").save("copy.jpg", quality=85)
-    Path("test.csv").write_text("file_name,keywords\ncopy.jpg,zebra\nnew.jpg,zebra\n")
+    Image.open("photos/0003.jpg").point(lambda level: level + 1).save("copy.png")
+    Path("test.csv").write_text("file_name,keywords\ncopy.png,zebra\nnew.jpg,zebra\n")
     _, out, err = run("evaluate", "tagged.csv", "--test", "test.csv", "--json", "--per-word")
     assert json.loads(out)["words"]["zebra"]["true"] == 2
     assert json.loads(out)["word_recall"] == 0
-    assert "copy.jpg ~ photos/0003.jpg" in err
+    assert "copy.png ~ photos/0003.jpg" in err
 
 
 def test_cross_validation_is_seeded_and_can_be_plotted(run, need_module):

@@ -37,7 +37,9 @@ def test_a_known_photo_is_retagged_in_any_form_and_place(annotator):
 
 
 def test_a_retouched_file_replaces_its_old_self(annotator):
-    Image.open("photos/0003.jpg").save("photos/0003.jpg", quality=80)
+    retouched = Image.open("photos/0003.jpg").copy()
+    retouched.putpixel((0, 0), tuple(level ^ 1 for level in retouched.getpixel((0, 0))))
+    retouched.save("photos/0003.jpg", "PNG")
     assert len(annotator.add(["photos/0003.jpg"], [["retouched"]]).ids) == 120
 
 
