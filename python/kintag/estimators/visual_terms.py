@@ -15,7 +15,7 @@ from kintag.errors import ImageError, InputError
 from kintag.estimators.lbg import as_seed
 from kintag.features.blocks import describe_blocks, in_batches
 from kintag.features.pipeline import Steps, check_many, map_photos
-from kintag.features.terms import TermSettings, learn_dictionaries
+from kintag.features.terms import Pairs, TermSettings, learn_dictionaries
 from kintag.pixels import Decoding, ImageLike
 from kintag.sparse import SparseRows
 
@@ -67,7 +67,8 @@ class VisualTerms(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
     def fit_transform(self, X: Iterable[ImageLike], y: Any = None) -> csr_matrix:
         """Learn from images, and return their rows (images, terms) from the same reading."""
         seed = as_seed(self.random_state)
-        settings = TermSettings(self.n_codes, bool(self.bigrams), bool(self.normalize), seed)
+        pairs: Pairs = "ordered" if self.bigrams else "none"
+        settings = TermSettings(self.n_codes, pairs, bool(self.normalize), seed)
         check_many(X)
         images = list(X)
         if not images:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -27,28 +27,31 @@ Reader: TypeAlias = Callable[[Steps[Any], str], Iterator[Any]]
 
 _BLOCKS_PER_CODE = 1024  # About as many as LBG draws.
 
+Pairs: TypeAlias = Literal["none", "ordered", "merged"]
+"""Which bigrams are counted. Merging (a, b) with (b, a) halves the work, and changes no score."""
+
 
 @dataclass(frozen=True)
 class TermSettings:
     """How dictionaries are learned. `kintag.VisualTerms` describes each setting."""
 
     n_codes: int = 128
-    bigrams: bool = True
+    pairs: Pairs = "merged"
     normalize: bool = True
     seed: int = 0
 
     def __post_init__(self) -> None:
-        core.vocabulary_size(as_count(self.n_codes, "n_codes"), self.bigrams)
+        core.vocabulary_size(as_count(self.n_codes, "n_codes"), self.pairs)
 
 
 def count_terms(
-    blocks: Sequence[Floats], codebook: Codebook, *, bigrams: bool, threads: int
+    blocks: Sequence[Floats], codebook: Codebook, *, pairs: Pairs, threads: int
 ) -> SparseRows:
     """Count the terms (photos, terms) in each photo's blocks (down, across, values)."""
     codes = codebook.nearest(as_points(blocks), threads=threads)
     shapes = np.array([photo.shape[:2] for photo in blocks], np.uint32)
-    counted = core.count_terms(codes, shapes, len(codebook), bigrams, threads)
-    return SparseRows.from_lengths(*counted, core.vocabulary_size(len(codebook), bigrams))
+    counted = core.count_terms(codes, shapes, len(codebook), pairs, threads)
+    return SparseRows.from_lengths(*counted, core.vocabulary_size(len(codebook), pairs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +65,13 @@ class Dictionary:
 
     block_feature: str
     codebook: Codebook
-    bigrams: bool
+    pairs: Pairs
     weights: Floats
     normalize: bool
 
     def rows(self, blocks: Sequence[Floats], *, threads: int) -> SparseRows:
         """A row (photos, terms) for each photo's blocks (down, across, values)."""
-        return self.weigh(count_terms(blocks, self.codebook, bigrams=self.bigrams, threads=threads))
+        return self.weigh(count_terms(blocks, self.codebook, pairs=self.pairs, threads=threads))
 
     def weigh(self, counts: SparseRows) -> SparseRows:
         """Turn counts into rows. A term that weighs nothing keeps its entry, as a zero."""
@@ -87,7 +90,7 @@ class Dictionary:
                 f"the model needs revision {state['revision']} of {name}-terms, "
                 "which this release lacks; upgrade kintag"
             )
-        return cls(name, codebook, state["bigrams"], state["weights"], state["normalize"])
+        return cls(name, codebook, state["pairs"], state["weights"], state["normalize"])
 
 
 def learn_dictionaries(
@@ -107,12 +110,12 @@ def learn_dictionaries(
     counted: list[list[SparseRows]] = [[] for _ in names]
     for batch in in_batches(survey.kept or read(Steps(describe), "Counting terms")):
         for parts, codebook, blocks in zip(counted, codebooks, batch, strict=True):
-            parts.append(count_terms(blocks, codebook, bigrams=settings.bigrams, threads=threads))
+            parts.append(count_terms(blocks, codebook, pairs=settings.pairs, threads=threads))
 
     learned = []
     for name, codebook, parts in zip(names, codebooks, counted, strict=True):
         counts = SparseRows.stack(parts)
         weights = core.entropy_weights(counts, counts.data)
-        dictionary = Dictionary(name, codebook, settings.bigrams, weights, settings.normalize)
+        dictionary = Dictionary(name, codebook, settings.pairs, weights, settings.normalize)
         learned.append((dictionary, dictionary.weigh(counts)))
     return learned

@@ -1,7 +1,7 @@
 """Visual terms, a linear classifier for each feature, and fusion: Vella and Lee (2007)."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -34,12 +34,11 @@ def _settings(recipe: Recipe) -> MFoMSettings:
             raise NotApplicableError(
                 f"{setting} does not apply to the method mfom, which searches no neighbours"
             )
-    if isinstance(recipe.method, str):
-        return MFoMSettings(recipe.objective or "auto")
-    if recipe.method.top is not None or recipe.method.threshold != "auto":
-        raise NotApplicableError("an annotator makes its own decisions: give it top, not the MFoM")
-    settings: MFoMSettings = recipe.method.settings()
-    return replace(settings, objective=recipe.objective or settings.objective)
+    given = recipe.parameters or {}
+    if given.get("threshold", "auto") != "auto":
+        raise NotApplicableError("an annotator tunes its own threshold; give MFoM none")
+    training = {name: given[name] for name in ("eta", "epochs") if name in given}
+    return MFoMSettings(recipe.objective or given.get("objective", "auto"), **training)
 
 
 def _sorted_spaces(training: TrainingSet, recipe: Recipe) -> tuple[list[Space], list[Space]]:

@@ -22,7 +22,7 @@ def leads(scores: Doubles) -> Doubles:
     if scores.shape[1] == 1:
         return np.ones_like(scores)
     best = np.arange(len(scores)), scores.argmax(axis=1)
-    behind = scores - scores[best][:, None]
+    behind: Doubles = scores - scores[best][:, None]
     behind[best] = -np.inf
     behind[best] = np.maximum(-behind.max(axis=1), 1e-12)
     return behind

@@ -1,6 +1,6 @@
 //! Counting and weighting terms.
 
-use kintag_core::terms::{self, Scaling, Vocabulary};
+use kintag_core::terms::{self, Pairs, Scaling, Vocabulary};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -11,8 +11,8 @@ use crate::convert::{SparsePattern, matrix, values};
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
 #[pyfunction]
-pub fn vocabulary_size(n_codes: usize, bigrams: bool) -> PyResult<usize> {
-    Ok(Vocabulary::new(n_codes, bigrams).or_raise()?.size())
+pub fn vocabulary_size(n_codes: usize, pairs: &str) -> PyResult<usize> {
+    Ok(Vocabulary::new(n_codes, Pairs::named(pairs).or_raise()?).or_raise()?.size())
 }
 
 #[pyfunction]
@@ -21,10 +21,10 @@ pub fn count_terms<'py>(
     codes: PyReadonlyArray1<'py, u32>,
     shapes: PyReadonlyArray2<'py, u32>,
     n_codes: usize,
-    bigrams: bool,
+    pairs: &str,
     threads: usize,
 ) -> PyResult<(Vector<'py, i64>, Vector<'py, i32>, Vector<'py, f32>)> {
-    let vocabulary = Vocabulary::new(n_codes, bigrams).or_raise()?;
+    let vocabulary = Vocabulary::new(n_codes, Pairs::named(pairs).or_raise()?).or_raise()?;
     let (codes, shapes) = (values(&codes)?, matrix(&shapes)?);
     let found = in_pool(py, threads, |job| vocabulary.count(job, codes, shapes))?;
     Ok((

@@ -6,7 +6,7 @@
 
 use rayon::prelude::*;
 
-use super::lanes::Lanes;
+use super::lanes::{LANES, Lanes, in_turn, total};
 use super::rows::Rows;
 use super::table::{TASK_ROWS, Table};
 use crate::matrix::{Matrix, Pattern};
@@ -21,6 +21,9 @@ pub struct Gram<'a> {
     transpose: Rows<'a>,
     /// The mean row.
     pub centre: &'a [f64],
+    /// Room for one tile's lanes for each row, and for each column.
+    by_row: Vec<Lanes>,
+    by_column: Vec<Lanes>,
 }
 
 /// What a [`Gram`] borrows.
@@ -77,59 +80,64 @@ impl Transpose {
 impl<'a> Gram<'a> {
     pub fn new(rows: Rows<'a>, transpose: &'a Transpose) -> Result<Self> {
         let Transpose { starts, indices, values, centre } = transpose;
-        let (count, _) = rows.shape()?;
+        let (count, columns) = rows.shape()?;
         let transpose = match rows {
             Rows::Dense(_) => Rows::Dense(Matrix::new(values, count)?),
             Rows::Sparse(..) => Rows::Sparse(Pattern::new(starts, indices, count)?, values),
         };
-        Ok(Self { rows, transpose, centre })
+        let [by_row, by_column] = [count, columns].map(|length| vec![Lanes::default(); length]);
+        Ok(Self { rows, transpose, centre, by_row, by_column })
     }
 
     /// Writes to `scores` what the weights that `coefficients` stand for give the centred rows.
-    pub fn apply(&self, job: &Job, coefficients: &Table, scores: &mut Table) -> Result<()> {
-        let tiles = (0..coefficients.tiles).into_par_iter().map(|tile| {
-            let weights = self.tile_weights(job, coefficients, tile)?;
-            product(job, coefficients.level, self.rows, &weights).map(centred)
-        });
-        interleave(&tiles.collect::<Result<Vec<_>>>()?, scores);
+    pub fn apply(&mut self, job: &Job, coefficients: &Table, scores: &mut Table) -> Result<()> {
+        for tile in 0..coefficients.tiles {
+            self.tile_weights(job, coefficients, tile)?;
+            product(job, scores.level, self.rows, &self.by_column, &mut self.by_row)?;
+            centre(scores.level, &mut self.by_row);
+            scores.set_tile(tile, &self.by_row);
+        }
         Ok(())
     }
 
     /// The weights that `coefficients` stand for, columns by classes.
-    pub fn weights(&self, job: &Job, coefficients: &Table) -> Result<Table> {
+    pub fn weights(&mut self, job: &Job, coefficients: &Table) -> Result<Table> {
         let Table { tiles, level, .. } = *coefficients;
-        let parts = (0..tiles).into_par_iter().map(|at| self.tile_weights(job, coefficients, at));
-        let lanes = vec![Lanes::default(); self.centre.len() * tiles];
-        let mut weights = Table { lanes, tiles, level };
-        interleave(&parts.collect::<Result<Vec<_>>>()?, &mut weights);
+        let mut weights = Table::zeros(level, self.by_column.len(), tiles * LANES);
+        for tile in 0..tiles {
+            self.tile_weights(job, coefficients, tile)?;
+            weights.set_tile(tile, &self.by_column);
+        }
         Ok(weights)
     }
 
-    fn tile_weights(&self, job: &Job, coefficients: &Table, tile: usize) -> Result<Vec<Lanes>> {
-        let column = coefficients.lanes[tile..].iter().step_by(coefficients.tiles);
+    fn tile_weights(&mut self, job: &Job, coefficients: &Table, tile: usize) -> Result<()> {
+        coefficients.get_tile(tile, &mut self.by_row);
         // Centring the coefficients has the effect of centring the rows.
-        product(job, coefficients.level, self.transpose, &centred(column.copied().collect()))
+        centre(coefficients.level, &mut self.by_row);
+        product(job, coefficients.level, self.transpose, &self.by_row, &mut self.by_column)
     }
 }
 
-fn centred(mut tile: Vec<Lanes>) -> Vec<Lanes> {
-    let add = |sum, lanes| sum + lanes;
-    let parts = tile.chunks(TASK_ROWS).map(|part| part.iter().copied().fold(Lanes::default(), add));
-    let mean = parts.fold(Lanes::default(), add) * (1.0 / tile.len() as f32);
-    tile.iter_mut().for_each(|lanes| *lanes = *lanes - mean);
-    tile
+fn centre(level: Level, tile: &mut [Lanes]) {
+    vectorized(
+        level,
+        #[inline(always)]
+        || {
+            let mut sum = Lanes::default();
+            for part in tile.chunks(TASK_ROWS) {
+                sum += total(part);
+            }
+            let mean = sum * (1.0 / tile.len() as f32);
+            for lanes in in_turn(tile) {
+                *lanes = *lanes - mean;
+            }
+        },
+    );
 }
 
-fn interleave(tiles: &[Vec<Lanes>], table: &mut Table) {
-    let rows = table.lanes.par_chunks_mut(tiles.len()).with_min_len(TASK_ROWS);
-    rows.enumerate().for_each(|(row, lanes)| {
-        lanes.iter_mut().zip(tiles).for_each(|(lanes, tile)| *lanes = tile[row]);
-    });
-}
-
-/// `rows * tile`, where `tile` has lanes for each column.
-fn product(job: &Job, level: Level, rows: Rows, tile: &[Lanes]) -> Result<Vec<Lanes>> {
-    let mut sums = vec![Lanes::default(); rows.shape()?.0];
+/// Writes `rows * tile` to `sums`, where `tile` has lanes for each column.
+fn product(job: &Job, level: Level, rows: Rows, tile: &[Lanes], sums: &mut [Lanes]) -> Result<()> {
     sums.par_chunks_mut(TASK_ROWS / 4).enumerate().try_for_each(|(task, sums)| {
         let first = task * (TASK_ROWS / 4);
         vectorized(
@@ -145,8 +153,7 @@ fn product(job: &Job, level: Level, rows: Rows, tile: &[Lanes]) -> Result<Vec<La
             },
         );
         job.check()
-    })?;
-    Ok(sums)
+    })
 }
 
 /// Four sums run side by side, so that no addition waits for the one before.

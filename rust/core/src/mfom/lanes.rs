@@ -31,9 +31,20 @@ impl Lanes {
         self
     }
 
+    /// Combines the lanes by halves, which is a few shuffles.
+    #[inline(always)]
+    pub fn reduce(mut self, combine: impl Fn(f32, f32) -> f32) -> f32 {
+        for half in [8, 4, 2, 1] {
+            for lane in 0..half {
+                self.0[lane] = combine(self.0[lane], self.0[lane + half]);
+            }
+        }
+        self.0[0]
+    }
+
     #[inline(always)]
     pub fn sum(self) -> f32 {
-        self.0.iter().sum()
+        self.reduce(|a, b| a + b)
     }
 
     #[inline(always)]
@@ -82,6 +93,24 @@ impl Mul<f32> for Lanes {
     fn mul(self, factor: f32) -> Self {
         self.map(|value| value * factor)
     }
+}
+
+/// Marks a loop whose items are whole vectors already.
+///
+/// Left alone, the compiler vectorises across the items as well, with gathers that are ten times
+/// slower. It cannot do that past `black_box`, which costs nothing itself.
+#[inline(always)]
+pub fn in_turn<I: IntoIterator>(items: I) -> impl Iterator<Item = I::Item> {
+    items.into_iter().inspect(|_| std::hint::black_box(()))
+}
+
+#[inline(always)]
+pub fn total<'a>(items: impl IntoIterator<Item = &'a Lanes>) -> Lanes {
+    let mut sum = Lanes::default();
+    for &lanes in in_turn(items) {
+        sum += lanes;
+    }
+    sum
 }
 
 /// One class's value in a row of lanes.

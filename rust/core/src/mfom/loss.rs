@@ -7,7 +7,7 @@
 
 use rayon::prelude::*;
 
-use super::lanes::{LANES, Lanes, at, at_mut, exp};
+use super::lanes::{LANES, Lanes, at, at_mut, exp, in_turn};
 use super::objective::{Counts, Figure, Objective};
 use super::table::{TASK_ROWS, Table};
 use crate::matrix::{Matrix, Pattern};
@@ -167,17 +167,17 @@ impl<'a> Contest<'a> {
         self.true_shares.iter_mut().for_each(|share| *share *= scale);
 
         let mut best = Lanes::splat(f32::MIN);
-        for &scores in &self.false_scores {
+        for &scores in in_turn(&self.false_scores) {
             best = best.zip(scores, larger);
         }
-        let (best, mut sum) = (best.0.into_iter().fold(f32::MIN, larger), Lanes::default());
-        for (shares, &scores) in self.false_shares.iter_mut().zip(&self.false_scores) {
+        let (best, mut sum) = (best.reduce(larger), Lanes::default());
+        for (shares, &scores) in in_turn(self.false_shares.iter_mut().zip(&self.false_scores)) {
             *shares = ((scores - Lanes::splat(best)) * eta).exp();
             sum += *shares;
         }
         let scale;
         (self.false_rival, scale) = rival(best, sum.sum(), self.classes - truths.len(), eta);
-        for shares in &mut self.false_shares {
+        for shares in in_turn(&mut self.false_shares) {
             *shares = *shares * scale;
         }
     }
@@ -200,7 +200,7 @@ impl<'a> Contest<'a> {
         for (&class, &score) in self.truths.iter().zip(&self.true_scores) {
             *at_mut(true_hits, class as usize) += self.true_hit(score);
         }
-        for (hits, &scores) in false_hits.iter_mut().zip(&self.false_scores) {
+        for (hits, &scores) in in_turn(false_hits.iter_mut().zip(&self.false_scores)) {
             *hits += self.false_hits(scores);
         }
     }
@@ -209,7 +209,9 @@ impl<'a> Contest<'a> {
     #[inline(always)]
     fn differentiate(&self, [true_slopes, false_slopes]: &[Vec<Lanes>; 2], out: &mut [Lanes]) {
         let mut false_pull = Lanes::default();
-        for ((out, &scores), &slopes) in out.iter_mut().zip(&self.false_scores).zip(false_slopes) {
+        for ((out, &scores), &slopes) in
+            in_turn(out.iter_mut().zip(&self.false_scores).zip(false_slopes))
+        {
             let hits = self.false_hits(scores);
             *out = slopes * hits * (Lanes::splat(1.0) - hits);
             false_pull += *out;
@@ -221,7 +223,7 @@ impl<'a> Contest<'a> {
             *at_mut(out, class as usize) = pull - self.true_shares[truth] * false_pull;
             true_pull += pull;
         }
-        for (out, &shares) in out.iter_mut().zip(&self.false_shares) {
+        for (out, &shares) in in_turn(out.iter_mut().zip(&self.false_shares)) {
             *out = *out - shares * true_pull;
         }
     }

@@ -5,8 +5,8 @@ use super::table::Table;
 use crate::Result;
 use crate::pool::Job;
 
-/// Steps end when the gradient has shrunk by this factor. It is only a start.
-const TOLERANCE: f64 = 1e-3;
+/// Steps end when two in a row add less than this share to all that has been gained.
+const TOLERANCE: f64 = 3e-4;
 const MOST_STEPS: usize = 100;
 
 /// Weights, as a coefficient for each row and class, with the scores that they give those rows.
@@ -30,7 +30,7 @@ impl Weights {
 }
 
 /// Minimises the squared error of the scores plus `penalty` times the squared weights.
-pub fn ridge(job: &Job, gram: &Gram, targets: Table, penalty: f64) -> Result<Weights> {
+pub fn ridge(job: &Job, gram: &mut Gram, targets: Table, penalty: f64) -> Result<Weights> {
     let zeros = Table { lanes: vec![Default::default(); targets.lanes.len()], ..targets };
     let mut solution = Weights { coefficients: zeros.clone(), scores: zeros };
     let mut direction = solution.clone();
@@ -38,11 +38,11 @@ pub fn ridge(job: &Job, gram: &Gram, targets: Table, penalty: f64) -> Result<Wei
     let means = residual.coefficients.means();
     residual.coefficients.shift(&means, -1.0);
 
-    let (mut previous, mut enough) = (f64::INFINITY, None);
+    let (mut previous, mut gained, mut last_gain) = (f64::INFINITY, 0.0, 0.0);
     for _ in 0..MOST_STEPS {
         gram.apply(job, &residual.coefficients, &mut residual.scores)?;
         let remaining = residual.squared_length();
-        if remaining <= *enough.get_or_insert(remaining.max(0.0) * TOLERANCE * TOLERANCE) {
+        if remaining <= 0.0 {
             break;
         }
         direction.blend(remaining / previous, &residual, 1.0);
@@ -51,6 +51,11 @@ pub fn ridge(job: &Job, gram: &Gram, targets: Table, penalty: f64) -> Result<Wei
             direction.scores.dot(&direction.scores) + penalty * direction.squared_length();
         let step = remaining / curvature;
         solution.blend(1.0, &direction, step);
+        let gain = step * remaining;
+        if gain + last_gain < TOLERANCE * gained {
+            break;
+        }
+        (gained, last_gain) = (gained + gain, gain);
         residual.coefficients.blend(1.0, &direction.scores, -step);
         residual.coefficients.blend(1.0, &direction.coefficients, -step * penalty);
     }

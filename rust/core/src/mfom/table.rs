@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::lanes::{LANES, Lanes};
+use super::lanes::{LANES, Lanes, in_turn, total};
 use crate::simd::{Level, vectorized};
 
 /// Rows in one task. Sums are taken task by task, so this fixes their order.
@@ -35,6 +35,15 @@ impl Table {
         &mut self.lanes[row * self.tiles..][..self.tiles]
     }
 
+    /// Copies one tile of every row to `lanes`.
+    pub fn get_tile(&self, tile: usize, lanes: &mut [Lanes]) {
+        lanes.iter_mut().zip(self.lanes.chunks(self.tiles)).for_each(|(to, row)| *to = row[tile]);
+    }
+
+    pub fn set_tile(&mut self, tile: usize, lanes: &[Lanes]) {
+        self.lanes.chunks_mut(self.tiles).zip(lanes).for_each(|(row, &from)| row[tile] = from);
+    }
+
     /// The lanes in one task's rows.
     pub fn task_size(&self) -> usize {
         TASK_ROWS * self.tiles
@@ -42,8 +51,13 @@ impl Table {
 
     /// The values row by row, without the padding.
     pub fn to_values(&self, classes: usize) -> Vec<f32> {
-        let rows = self.lanes.chunks(self.tiles);
-        rows.flat_map(|row| row.iter().flat_map(|lanes| lanes.0).take(classes)).collect()
+        let mut values = vec![0.0; self.rows() * classes];
+        for (values, row) in values.chunks_mut(classes).zip(self.lanes.chunks(self.tiles)) {
+            for (values, lanes) in values.chunks_mut(LANES).zip(row) {
+                values.copy_from_slice(&lanes.0[..values.len()]);
+            }
+        }
+        values
     }
 
     /// Becomes `own * self + theirs * other`.
@@ -53,7 +67,11 @@ impl Table {
             vectorized(
                 level,
                 #[inline(always)]
-                || a.iter_mut().zip(b).for_each(|(a, &b)| *a = *a * own + b * theirs),
+                || {
+                    for (a, &b) in in_turn(a.iter_mut().zip(b)) {
+                        *a = *a * own + b * theirs;
+                    }
+                },
             );
         });
     }
@@ -67,7 +85,13 @@ impl Table {
                 vectorized(
                     self.level,
                     #[inline(always)]
-                    || a.iter().zip(b).fold(Lanes::default(), |sum, (&a, &b)| sum + a * b),
+                    || {
+                        let mut sum = Lanes::default();
+                        for (&a, &b) in in_turn(a.iter().zip(b)) {
+                            sum += a * b;
+                        }
+                        sum
+                    },
                 )
                 .sum()
             })
@@ -80,8 +104,7 @@ impl Table {
         let mut means = vec![Lanes::default(); self.tiles];
         for task in self.lanes.chunks(self.task_size()) {
             for (tile, mean) in means.iter_mut().enumerate() {
-                let column = task[tile..].iter().step_by(self.tiles);
-                *mean += column.fold(Lanes::default(), |sum, &lanes| sum + lanes);
+                *mean += total(task[tile..].iter().step_by(self.tiles));
             }
         }
         means.into_iter().map(|sum| sum.map(|sum| sum / self.rows() as f32)).collect()
@@ -90,7 +113,9 @@ impl Table {
     /// Adds `factor * offsets` to every row.
     pub fn shift(&mut self, offsets: &[Lanes], factor: f64) {
         self.lanes.par_chunks_mut(self.tiles).with_min_len(TASK_ROWS).for_each(|row| {
-            row.iter_mut().zip(offsets).for_each(|(own, &offset)| *own += offset * factor as f32);
+            for (own, &offset) in in_turn(row.iter_mut().zip(offsets)) {
+                *own += offset * factor as f32;
+            }
         });
     }
 }

@@ -54,12 +54,12 @@ pub fn train(job: &Job, rows: Rows, labels: Pattern, settings: Settings) -> Resu
     let smoothing = Smoothing { eta: settings.eta, alpha: ALPHA as f32 };
     let loss = Loss::new(labels, settings.objective, smoothing)?;
     let transpose = Transpose::new(job, rows)?;
-    let gram = Gram::new(rows, &transpose)?;
+    let mut gram = Gram::new(rows, &transpose)?;
 
     // With more rows than columns there is less to overfit.
     let penalty = RIDGE_PENALTY * (columns as f64 / count as f64).min(1.0);
-    let mut model = start(job, &gram, labels, penalty)?;
-    let losses = descend(job, &gram, &loss, &mut model, settings.epochs)?;
+    let mut model = start(job, &mut gram, labels, penalty)?;
+    let losses = descend(job, &mut gram, &loss, &mut model, settings.epochs)?;
 
     let classes = labels.columns();
     let weights = gram.weights(job, &model.coefficients)?.to_values(classes);
@@ -75,7 +75,7 @@ pub fn train(job: &Job, rows: Rows, labels: Pattern, settings: Settings) -> Resu
 }
 
 /// The ridge solution, scaled so that its scores have the spread that the constants assume.
-fn start(job: &Job, gram: &Gram, labels: Pattern, penalty: f64) -> Result<Weights> {
+fn start(job: &Job, gram: &mut Gram, labels: Pattern, penalty: f64) -> Result<Weights> {
     let (rows, classes) = (labels.rows(), labels.columns());
     let cells = (rows * classes) as f64;
     let density = (labels.entries() as f64 / cells) as f32;
@@ -97,7 +97,7 @@ fn start(job: &Job, gram: &Gram, labels: Pattern, penalty: f64) -> Result<Weight
 /// Lowers the loss, and returns its course.
 fn descend(
     job: &Job,
-    gram: &Gram,
+    gram: &mut Gram,
     loss: &Loss,
     model: &mut Weights,
     epochs: usize,
@@ -136,7 +136,7 @@ fn descend(
 
 /// Given the loss's derivatives by the scores as coefficients, which are then its gradient by the
 /// weights, finds how the scores change when the weights and biases follow that gradient.
-fn through_weights(job: &Job, gram: &Gram, gradient: &mut Weights) -> Result<()> {
+fn through_weights(job: &Job, gram: &mut Gram, gradient: &mut Weights) -> Result<()> {
     let by_bias = gradient.coefficients.means();
     gradient.coefficients.shift(&by_bias, -1.0);
     gram.apply(job, &gradient.coefficients, &mut gradient.scores)?;

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::error::look_up;
 use crate::matrix::Matrix;
 use crate::pool::Job;
 use crate::{Error, Result};
@@ -9,11 +10,35 @@ use crate::{Error, Result};
 /// Photos in one task, which share a tally.
 const TASK_PHOTOS: usize = 128;
 
-/// The terms over `M` codes. Code `a` is term `a`, and the bigram `(a, b)` is term `M + a M + b`.
+/// Which pairs of neighbouring codes are terms, over `M` codes. Code `a` itself is term `a`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pairs {
+    /// Codes alone.
+    None,
+    /// As published: `(a, b)` is term `M + a M + b`.
+    Ordered,
+    /// `(a, b)` and `(b, a)`, whose counts are always equal, add up in term `M + b (b + 1) / 2 + a`
+    /// for `a <= b`. The square roots of such counts have the same dot products as those of
+    /// ordered pairs, so a classifier learns the same from half the entries.
+    Merged,
+}
+
+impl Pairs {
+    /// Finds a kind of pairs by name.
+    pub fn named(name: &str) -> Result<Self> {
+        look_up(
+            "pairs",
+            name,
+            &[("none", Self::None), ("ordered", Self::Ordered), ("merged", Self::Merged)],
+        )
+    }
+}
+
+/// The terms over some codes.
 #[derive(Debug, Clone, Copy)]
 pub struct Vocabulary {
     codes: usize,
-    bigrams: bool,
+    pairs: Pairs,
 }
 
 /// Photos by terms, with the terms of each photo ascending.
@@ -29,20 +54,25 @@ pub struct Counts {
 
 impl Vocabulary {
     /// Checks that the terms are few enough to have a weight each: at most 2^24 bigrams.
-    pub fn new(codes: usize, bigrams: bool) -> Result<Self> {
-        let (most, expected) = match bigrams {
-            true => (1 << 12, "from 1 to 4096 with bigrams"),
-            false => (1 << 24, "from 1 to 16777216"),
+    pub fn new(codes: usize, pairs: Pairs) -> Result<Self> {
+        let (most, expected) = match pairs {
+            Pairs::None => (1 << 24, "from 1 to 16777216"),
+            _ => (1 << 12, "from 1 to 4096 with bigrams"),
         };
         if !(1..=most).contains(&codes) {
             return Err(Error::Parameter { name: "n_codes", expected, value: codes as f64 });
         }
-        Ok(Self { codes, bigrams })
+        Ok(Self { codes, pairs })
     }
 
     /// The number of terms.
     pub fn size(&self) -> usize {
-        self.codes + if self.bigrams { self.codes * self.codes } else { 0 }
+        self.codes
+            + match self.pairs {
+                Pairs::None => 0,
+                Pairs::Ordered => self.codes * self.codes,
+                Pairs::Merged => self.codes * (self.codes + 1) / 2,
+            }
     }
 
     /// Counts the terms of each photo. `shapes` has the blocks down and across in each photo, and
@@ -70,26 +100,34 @@ impl Vocabulary {
     }
 
     fn tally(&self, grid: Matrix<u32>, tally: &mut Tally) {
-        grid.values().iter().for_each(|&code| tally.add(code as usize));
-        if !self.bigrams {
-            return;
+        grid.values().iter().for_each(|&code| tally.add(code as usize, 1));
+        match self.pairs {
+            Pairs::None => {}
+            Pairs::Ordered => each_touching_pair(grid, |a, b| {
+                tally.add(self.codes + a * self.codes + b, 1);
+                tally.add(self.codes + b * self.codes + a, 1);
+            }),
+            Pairs::Merged => each_touching_pair(grid, |a, b| {
+                let (low, high) = (a.min(b), a.max(b));
+                tally.add(self.codes + high * (high + 1) / 2 + low, 2);
+            }),
         }
-        // Four directions, each read both ways, reach all eight neighbours.
-        let mut pair_up = |first: &[u32], second: &[u32]| {
-            for (&a, &b) in first.iter().zip(second) {
-                tally.add((a as usize + 1) * self.codes + b as usize);
-                tally.add((b as usize + 1) * self.codes + a as usize);
-            }
-        };
-        for down in 0..grid.rows() {
-            let row = grid.row(down);
-            pair_up(row, &row[1..]);
-            if down > 0 {
-                let above = grid.row(down - 1);
-                pair_up(row, above);
-                pair_up(row, &above[1..]);
-                pair_up(&row[1..], above);
-            }
+    }
+}
+
+/// Visits, once each, the pairs of codes that share a side or a corner.
+fn each_touching_pair(grid: Matrix<u32>, mut visit: impl FnMut(usize, usize)) {
+    let mut pair_up = |first: &[u32], second: &[u32]| {
+        first.iter().zip(second).for_each(|(&a, &b)| visit(a as usize, b as usize));
+    };
+    for down in 0..grid.rows() {
+        let row = grid.row(down);
+        pair_up(row, &row[1..]);
+        if down > 0 {
+            let above = grid.row(down - 1);
+            pair_up(row, above);
+            pair_up(row, &above[1..]);
+            pair_up(&row[1..], above);
         }
     }
 }
@@ -125,8 +163,8 @@ impl Tally {
     }
 
     #[inline]
-    fn add(&mut self, term: usize) {
-        self.counts[term] += 1;
+    fn add(&mut self, term: usize, times: u32) {
+        self.counts[term] += times;
         self.seen[term / 64] |= 1 << (term % 64);
     }
 
