@@ -1,5 +1,6 @@
 //! Colour conversions of one pixel, free of branches and library calls so that they vectorise.
 
+use std::ops::{Add, Mul};
 use std::sync::LazyLock;
 
 /// The light, from 0 to 1, that each sRGB byte stands for.
@@ -28,6 +29,12 @@ pub fn hsv([r, g, b]: [u8; 3]) -> [f32; 3] {
         range as f32 / largest.max(1) as f32,
         largest as f32 * (1.0 / 255.0),
     ]
+}
+
+/// A thousand times the luma, which is a whole number.
+#[inline(always)]
+pub fn milli_luma<T: From<u16> + Add<Output = T> + Mul<Output = T>>([r, g, b]: [T; 3]) -> T {
+    T::from(299) * r + T::from(587) * g + T::from(114) * b
 }
 
 /// Full-range YCbCr, in 16-bit fixed point.
@@ -68,6 +75,13 @@ fn cube_root(t: f32) -> f32 {
     let guess = f32::from_bits(t.to_bits() / 3 + 0x2a51_0554);
     let cube = guess * guess * guess;
     guess * (cube + 2.0 * t) / (2.0 * cube + t)
+}
+
+/// Rounds a value from 0 to 255 down.
+#[inline(always)]
+pub fn floor_byte(value: f32) -> u8 {
+    let nearest = nearest_byte(value);
+    nearest - u8::from(f32::from(nearest) > value)
 }
 
 /// Rounds a value from 0 to 255. A cast would check the range, one lane at a time.

@@ -9,9 +9,11 @@ use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use super::lanes::Lanes;
 use super::plane::Plane;
 use super::planes::Planes;
-use crate::simd::{Level, vectorized};
+use super::rows::Rows;
+use crate::simd::{Level, Simd, with_simd};
 
 const HIGHEST_FREQUENCY: f64 = 0.4;
 const LOWEST_FREQUENCY: f64 = 0.05;
@@ -23,7 +25,7 @@ pub(super) const LENGTH: usize = 60;
 /// For five scales by six orientations, the mean and the deviation of the response's magnitude.
 pub(super) fn describe(planes: &Planes) -> Vec<f32> {
     static BANK: LazyLock<GaborBank> = LazyLock::new(|| GaborBank::new(5, 6));
-    BANK.apply(planes).iter().flat_map(Magnitudes::mean_and_deviation).collect()
+    BANK.apply(planes).iter().flat_map(|it| it.mean_and_deviation(planes.level())).collect()
 }
 
 /// Filters from 0.05 to 0.4 cycles per pixel in equal ratios, at evenly spaced orientations.
@@ -34,30 +36,22 @@ pub struct GaborBank {
 
 #[derive(Debug, Clone)]
 struct Scale {
+    /// Pixels between the points of the lattice.
     step: usize,
-    envelope: Vec<f32>,
-    filters: Vec<Filter>,
+    orientations: usize,
+    /// The waves down and across, for orientations up to a right angle. The rest mirror these.
+    filters: Vec<[Wave; 2]>,
 }
 
+/// The envelope times a cosine and a sine, from the centre outwards along one axis.
 #[derive(Debug, Clone)]
-struct Filter {
-    down: Wave,
-    across: Wave,
-}
-
-/// The envelope times a complex wave, along one axis.
-#[derive(Debug, Clone)]
-struct Wave {
-    cosine: Vec<f32>,
-    sine: Vec<f32>,
-}
+struct Wave(Vec<[f32; 2]>);
 
 /// The magnitude of one filter's response, to grey values from 0 to 1.
-#[derive(Debug, Clone)]
 pub struct Magnitudes {
     step: usize,
     /// A row for each column of the lattice.
-    transposed: Plane<f32>,
+    transposed: Rows,
 }
 
 impl GaborBank {
@@ -74,81 +68,111 @@ impl GaborBank {
     /// Each filter's response to the photo's luma: every orientation of the coarsest scale first.
     /// Edge pixels are repeated outwards.
     pub fn apply(&self, planes: &Planes) -> Vec<Magnitudes> {
-        let grey = planes.ycbcr()[0].map(|luma| f32::from(luma) * (1.0 / 255.0));
-        self.scales.iter().flat_map(|scale| scale.apply(&grey, planes.level())).collect()
+        with_simd!(planes.level(), |simd| {
+            let grey = Rows::from_bytes(simd, &planes.ycbcr()[0]);
+            let mut responses = Vec::new();
+            for scale in &self.scales {
+                responses.extend(scale.apply(simd, &grey));
+            }
+            responses
+        })
     }
 }
 
 impl Scale {
     fn new(frequency: f64, orientations: usize) -> Self {
         let deviation = DEVIATION / frequency;
-        let reach = (3.0 * deviation).ceil() as i32;
-        let offsets = || (-reach..=reach).map(f64::from);
-        let bell = |offset: f64| (-0.5 * (offset / deviation).powi(2)).exp();
-        let total: f64 = offsets().map(bell).sum();
-        let taps = |carrier: &dyn Fn(f64) -> f64| -> Vec<f32> {
-            offsets().map(|offset| (bell(offset) / total * carrier(offset)) as f32).collect()
-        };
-        let wave = |cycles: f64| Wave {
-            cosine: taps(&|offset| (TAU * cycles * offset).cos()),
-            sine: taps(&|offset| (TAU * cycles * offset).sin()),
-        };
         let filter = |index| {
             let (sine, cosine) = (PI * index as f64 / orientations as f64).sin_cos();
-            Filter { down: wave(frequency * sine), across: wave(frequency * cosine) }
+            [sine, cosine].map(|share| Wave::new(frequency * share, deviation))
         };
-        Self {
-            step: 1 << (deviation as usize).ilog2(),
-            envelope: taps(&|_| 1.0),
-            filters: (0..orientations).map(filter).collect(),
-        }
+        let filters = (0..=orientations / 2).map(filter).collect();
+        Self { step: 1 << (deviation.round() as usize).ilog2(), orientations, filters }
     }
 
-    fn apply(&self, grey: &Plane<f32>, level: Level) -> Vec<Magnitudes> {
-        let pass = |plane: &Plane<f32>, taps: &[f32]| filter_down(plane, taps, self.step, level);
-        let local_mean = pass(&pass(grey, &self.envelope).transposed(), &self.envelope);
-        let respond = |Filter { down, across }: &Filter| {
-            let real = pass(grey, &down.cosine).transposed();
-            let imaginary = pass(grey, &down.sine).transposed();
-            let products = [
-                pass(&real, &across.cosine),
-                pass(&imaginary, &across.sine),
-                pass(&real, &across.sine),
-                pass(&imaginary, &across.cosine),
-            ];
-            let gain_on_flat = down.cosine.iter().sum::<f32>() * across.cosine.iter().sum::<f32>();
-            let [rc, is, rs, ic] = products.each_ref().map(Plane::values);
-            let terms = rc.iter().zip(is).zip(rs).zip(ic).zip(local_mean.values());
-            let magnitudes = terms.map(|((((rc, is), rs), ic), mean)| {
-                let (real, imaginary) = (rc - is - gain_on_flat * mean, rs + ic);
-                (real * real + imaginary * imaginary).sqrt()
-            });
-            let transposed = Plane::new(magnitudes.collect(), local_mean.width());
-            Magnitudes { step: self.step, transposed }
-        };
-        self.filters.iter().map(respond).collect()
+    #[inline(always)]
+    fn apply<S: Simd>(&self, simd: S, grey: &Rows) -> Vec<Magnitudes> {
+        // At orientation 0 the wave down is flat, so that its cosine is the bare envelope.
+        let envelope = &self.filters[0][0];
+        let [smoothed, _] = envelope.filter_down(simd, grey, self.step);
+        let [local_mean, _] = envelope.filter_down(simd, &smoothed.transposed(simd), self.step);
+
+        let (mut responses, mut mirrored) = (Vec::new(), Vec::new());
+        for (index, [down, across]) in self.filters.iter().enumerate() {
+            let [cosine, sine] = down.filter_down(simd, grey, self.step);
+            let of_cosine = across.filter_down(simd, &cosine.transposed(simd), self.step);
+            let of_sine = across.filter_down(simd, &sine.transposed(simd), self.step);
+            let offset = (&local_mean, down.gain_on_flat() * across.gain_on_flat());
+            responses.push(self.magnitudes(simd, [&of_cosine, &of_sine], offset, 1.0));
+            if index > 0 && 2 * index < self.orientations {
+                mirrored.push(self.magnitudes(simd, [&of_cosine, &of_sine], offset, -1.0));
+            }
+        }
+        responses.extend(mirrored.into_iter().rev());
+        responses
+    }
+
+    /// Joins the four real responses into a complex one, less `gain` times the local mean.
+    /// A `turn` of -1 gives that of the mirrored filter.
+    #[inline(always)]
+    fn magnitudes<S: Simd>(
+        &self,
+        simd: S,
+        [[cos_cos, cos_sin], [sin_cos, sin_sin]]: [&[Rows; 2]; 2],
+        (local_mean, gain): (&Rows, f32),
+        turn: f32,
+    ) -> Magnitudes {
+        let mut blocks = Plane::zeros(local_mean.blocks.width(), local_mean.blocks.height());
+        for (at, magnitude) in blocks.values_mut().iter_mut().enumerate() {
+            let read = |rows: &Rows| rows.blocks.values()[at].on(simd);
+            let real = read(cos_cos) - read(sin_sin) * turn - read(local_mean) * gain;
+            let imaginary = read(cos_sin) * turn + read(sin_cos);
+            *magnitude = (real.squared() + imaginary.squared()).sqrt().block;
+        }
+        Magnitudes { step: self.step, transposed: Rows { blocks, width: local_mean.width } }
     }
 }
 
-/// Filters each column with `taps`, keeping the middle row of every `step`.
-fn filter_down(plane: &Plane<f32>, taps: &[f32], step: usize, level: Level) -> Plane<f32> {
-    let mut filtered = Plane::zeros(plane.width(), plane.height().div_ceil(step));
-    let first_offset = (step / 2) as isize - (taps.len() / 2) as isize;
-    vectorized(
-        level,
-        #[inline(always)]
-        || {
-            for index in 0..filtered.height() {
-                let sums = filtered.row_mut(index);
-                for (offset, &tap) in (first_offset..).zip(taps) {
-                    for (sum, value) in sums.iter_mut().zip(plane.row_near(index * step, offset)) {
-                        *sum += tap * value;
-                    }
+impl Wave {
+    fn new(frequency: f64, deviation: f64) -> Self {
+        let reach = (3.0 * deviation).ceil() as i32;
+        let bell = |offset: i32| (-0.5 * (f64::from(offset) / deviation).powi(2)).exp();
+        let total: f64 = (-reach..=reach).map(bell).sum();
+        let taps = |offset: i32| {
+            // Taps work on the pair of pixels at their offset, and the centre pairs with itself.
+            let weight = bell(offset) / total / if offset == 0 { 2.0 } else { 1.0 };
+            let (sine, cosine) = (TAU * frequency * f64::from(offset)).sin_cos();
+            [(weight * cosine) as f32, (weight * sine) as f32]
+        };
+        Self((0..=reach).map(taps).collect())
+    }
+
+    fn gain_on_flat(&self) -> f32 {
+        2.0 * self.0.iter().map(|[cosine, _]| cosine).sum::<f32>()
+    }
+
+    /// The responses of each column to the cosine and the sine, in the middle row of every `step`.
+    #[inline(always)]
+    fn filter_down<S: Simd>(&self, simd: S, image: &Rows, step: usize) -> [Rows; 2] {
+        let (across, down) = (image.blocks.width(), image.blocks.height().div_ceil(step));
+        let (mut cosines, mut sines) = (Plane::zeros(across, down), Plane::zeros(across, down));
+        let mut pairs = Vec::with_capacity(self.0.len());
+        for y in 0..down {
+            let row = |offset: isize| image.blocks.row_near(y * step + step / 2, offset);
+            pairs.clear();
+            pairs.extend((0..self.0.len() as isize).map(|offset| (row(-offset), row(offset))));
+            for (x, outputs) in cosines.row_mut(y).iter_mut().zip(sines.row_mut(y)).enumerate() {
+                let [mut even, mut odd] = [Lanes::splat(simd, 0.0); 2];
+                for (&[cosine, sine], (above, below)) in self.0.iter().zip(&pairs) {
+                    let (above, below) = (above[x].on(simd), below[x].on(simd));
+                    even += (below + above) * cosine;
+                    odd += (below - above) * sine;
                 }
+                (*outputs.0, *outputs.1) = (even.block, odd.block);
             }
-        },
-    );
-    filtered
+        }
+        [cosines, sines].map(|blocks| Rows { blocks, width: image.width })
+    }
 }
 
 impl Magnitudes {
@@ -161,17 +185,14 @@ impl Magnitudes {
             |pixels: Range<usize>| pixels.start / self.step..pixels.end.div_ceil(self.step);
         let (columns, rows) = (on_lattice(columns), on_lattice(rows));
         let count = columns.len() * rows.len();
-        let sums = columns.map(|x| self.transposed.row(x)[rows.clone()].iter().sum::<f32>());
+        let sums = columns.map(|x| rows.clone().map(|y| self.transposed.get(y, x)).sum::<f32>());
         sums.sum::<f32>() / count as f32
     }
 
-    fn mean_and_deviation(&self) -> [f32; 2] {
-        let values = self.transposed.values();
-        let (sum, squares) = values
-            .iter()
-            .map(|&value| f64::from(value))
-            .fold((0.0, 0.0), |(sum, squares), value| (sum + value, squares + value * value));
-        let mean = sum / values.len() as f64;
-        [mean as f32, (squares / values.len() as f64 - mean * mean).max(0.0).sqrt() as f32]
+    fn mean_and_deviation(&self, level: Level) -> [f32; 2] {
+        let count = (self.transposed.width * self.transposed.blocks.height()) as f64;
+        let [mean, square] =
+            with_simd!(level, |simd| self.transposed.sums(simd)).map(|sum| sum / count);
+        [mean as f32, (square - mean * mean).max(0.0).sqrt() as f32]
     }
 }

@@ -1,6 +1,6 @@
 //! One Gaussian fitted to the cell vectors of an image, for the `gauss-kl` and `gauss-js` metrics.
 
-use super::square::{self, LARGEST};
+use super::square::{Square, add_scaled};
 
 /// Added to each variance, on features from 0 to 1. It keeps flat images and fits to few cells
 /// invertible, and well enough conditioned for float32 to hold the inverse.
@@ -15,6 +15,7 @@ pub const fn length(dimensions: usize) -> usize {
 #[inline(always)]
 pub fn fit(cells: &[f32], dimensions: usize) -> Vec<f32> {
     let count = (cells.len() / dimensions) as f64;
+    let per_root_count = count.sqrt().recip();
     let mut mean = vec![0.0; dimensions];
     for cell in cells.chunks_exact(dimensions) {
         for (sum, &value) in mean.iter_mut().zip(cell) {
@@ -23,23 +24,20 @@ pub fn fit(cells: &[f32], dimensions: usize) -> Vec<f32> {
     }
     mean.iter_mut().for_each(|sum| *sum /= count);
 
-    let mut covariance = vec![[0.0; LARGEST]; dimensions];
-    let mut centred = [0.0; LARGEST];
+    let mut covariance = Square::zeros(dimensions);
+    let mut centred = covariance[0].to_vec();
     for cell in cells.chunks_exact(dimensions) {
         for ((centred, &value), mean) in centred.iter_mut().zip(cell).zip(&mean) {
-            *centred = f64::from(value) - mean;
+            *centred = (f64::from(value) - mean) * per_root_count;
         }
-        for (row, scale) in covariance.iter_mut().zip(centred) {
-            for (sum, value) in row.iter_mut().zip(&centred) {
-                *sum += scale * value;
-            }
+        for row in 0..dimensions {
+            add_scaled(&mut covariance[row], centred[row], &centred);
         }
     }
-    covariance.as_flattened_mut().iter_mut().for_each(|sum| *sum /= count);
-    square::add_ridge(&mut covariance, RIDGE);
+    covariance.add_ridge(RIDGE);
 
     let mut precision = covariance.clone();
-    let log_determinant = square::invert(&mut precision).ln();
-    let matrices = covariance.iter().chain(&precision).flat_map(|row| &row[..dimensions]);
+    let log_determinant = precision.invert().ln();
+    let matrices = covariance.entries().chain(precision.entries());
     mean.iter().chain(matrices).chain([&log_determinant]).map(|&value| value as f32).collect()
 }

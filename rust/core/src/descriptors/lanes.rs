@@ -1,40 +1,92 @@
-//! Sixteen floats that move in step, so that a formula reads as usual and compiles to vector code.
+//! Sixteen floats that move in step, so that a formula reads as usual and runs as vector code.
+//!
+//! The count is the same for every instruction set, and each operation rounds once, so all of
+//! them give the same bits.
 
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
+
+use crate::simd::Simd;
 
 /// One AVX-512 register, two of AVX2 or four of NEON.
 pub const LANES: usize = 16;
 
-/// A float for each of [`LANES`] pixels or cells. Arithmetic takes other lanes or one float.
+/// The bits of [`Lanes`], as they rest in memory.
 #[derive(Debug, Clone, Copy, Default)]
 #[repr(align(64))]
-pub struct Lanes(pub [f32; LANES]);
+pub struct Block(pub [u32; LANES]);
 
-impl Lanes {
-    /// `value(lane)` in each lane.
+impl Block {
     #[inline(always)]
-    pub fn from_fn(value: impl Fn(usize) -> f32) -> Self {
-        let mut lanes = Self::default();
-        for lane in 0..LANES {
-            lanes.0[lane] = value(lane);
-        }
-        lanes
+    pub fn get(&self, lane: usize) -> f32 {
+        f32::from_bits(self.0[lane])
     }
 
-    /// The first [`LANES`] of `values`.
     #[inline(always)]
-    pub fn load(values: &[f32]) -> Self {
-        Self(*values.first_chunk().expect("rows are padded to whole lanes"))
+    pub fn set(&mut self, lane: usize, value: f32) {
+        self.0[lane] = value.to_bits();
+    }
+
+    /// These values, ready for arithmetic.
+    #[inline(always)]
+    pub fn on<S: Simd>(self, simd: S) -> Lanes<S> {
+        Lanes { simd, block: self }
+    }
+}
+
+/// A float for each of [`LANES`] pixels or cells. Arithmetic takes other lanes or one float.
+#[derive(Clone, Copy)]
+pub struct Lanes<S> {
+    simd: S,
+    pub block: Block,
+}
+
+/// Applies one of [`Simd`]'s operations to as many registers as the lanes fill.
+macro_rules! each_register {
+    ($operation:ident, $first:expr $(, $other:expr)*) => {{
+        let (simd, mut block) = ($first.simd, Block::default());
+        for register in 0..LANES / S::LANES {
+            let at = register * S::LANES;
+            let result = simd.$operation(
+                simd.load(&$first.block.0[at..]) $(, simd.load(&$other.block.0[at..]))*
+            );
+            simd.store(result, &mut block.0[at..]);
+        }
+        block.on(simd)
+    }};
+}
+
+impl<S: Simd> Lanes<S> {
+    /// `value` in every lane.
+    #[inline(always)]
+    pub fn splat(simd: S, value: f32) -> Self {
+        let mut block = Block::default();
+        for register in 0..LANES / S::LANES {
+            simd.store(simd.splat_float(value), &mut block.0[register * S::LANES..]);
+        }
+        block.on(simd)
+    }
+
+    /// `value` in every lane, on the same instruction set.
+    #[inline(always)]
+    pub fn constant(self, value: f32) -> Self {
+        Self::splat(self.simd, value)
+    }
+
+    /// Reads each lane's bits as an integer, and gives the value of its byte `index`, up to 2.
+    #[inline(always)]
+    pub fn byte(self, index: u32) -> Self {
+        let masked = each_register!(and, self, self.constant(f32::from_bits(255 << (8 * index))));
+        each_register!(ints_to_floats, masked) * (1.0 / (1 << (8 * index)) as f32)
     }
 
     #[inline(always)]
     pub fn abs(self) -> Self {
-        Self::from_fn(|lane| self.0[lane].abs())
+        each_register!(and, self, self.constant(f32::from_bits(u32::MAX >> 1)))
     }
 
     #[inline(always)]
     pub fn sqrt(self) -> Self {
-        Self::from_fn(|lane| self.0[lane].sqrt())
+        each_register!(sqrt, self)
     }
 
     #[inline(always)]
@@ -42,48 +94,71 @@ impl Lanes {
         self * self
     }
 
+    #[inline(always)]
+    pub fn reciprocal(self) -> Self {
+        self.constant(1.0) / self
+    }
+
+    /// 1 / √x of positive lanes, within a relative 3e-5, and faster than a root and a division.
+    #[inline(always)]
+    pub fn inverse_sqrt(self) -> Self {
+        // Halving and negating the exponent guesses within 3.5%. A parabola mends the rest.
+        let mut guess = self;
+        for bits in &mut guess.block.0 {
+            *bits = 0x5f37_59df - (*bits >> 1);
+        }
+        let excess = self * guess * guess;
+        guess * ((excess * 0.3763 - 1.253_69) * excess + 1.877_39)
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        each_register!(max, self, other)
+    }
+
     /// Negative lanes become 0.
     #[inline(always)]
     pub fn positive_part(self) -> Self {
-        Self::from_fn(|lane| if self.0[lane] > 0.0 { self.0[lane] } else { 0.0 })
+        self.max(self.constant(0.0))
     }
 
     /// The sum of the lanes, by halves.
     #[inline(always)]
-    pub fn sum(mut self) -> f32 {
-        for half in [8, 4, 2, 1] {
-            for lane in 0..half {
-                self.0[lane] += self.0[lane + half];
-            }
+    pub fn sum(self) -> f32 {
+        let mut quarter = [0.0; 4];
+        for (at, sum) in quarter.iter_mut().enumerate() {
+            let lanes = &self.block;
+            *sum = (lanes.get(at) + lanes.get(at + 8)) + (lanes.get(at + 4) + lanes.get(at + 12));
         }
-        self.0[0]
+        (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
     }
 }
 
-impl From<f32> for Lanes {
-    #[inline(always)]
-    fn from(value: f32) -> Self {
-        Self([value; LANES])
-    }
-}
-
-macro_rules! lane_by_lane {
+macro_rules! operators {
     ($($operator:ident $method:ident),*) => {$(
-        impl<T: Into<Lanes>> $operator<T> for Lanes {
+        impl<S: Simd> $operator for Lanes<S> {
             type Output = Self;
 
             #[inline(always)]
-            fn $method(self, other: T) -> Self {
-                let other = other.into();
-                Self::from_fn(|lane| self.0[lane].$method(other.0[lane]))
+            fn $method(self, other: Self) -> Self {
+                each_register!($method, self, other)
+            }
+        }
+
+        impl<S: Simd> $operator<f32> for Lanes<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: f32) -> Self {
+                self.$method(self.constant(other))
             }
         }
     )*};
 }
 
-lane_by_lane!(Add add, Sub sub, Mul mul, Div div);
+operators!(Add add, Sub sub, Mul mul, Div div);
 
-impl AddAssign for Lanes {
+impl<S: Simd> AddAssign for Lanes<S> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;

@@ -16,17 +16,30 @@ macro_rules! compiled_for {
     };
 }
 
+mod cedd;
 mod cells;
 mod color;
+mod color_layout;
+mod cooccurrence;
+mod correlogram;
+mod dct;
+mod fcth;
+mod fuzzy_color;
+mod fuzzy_palette;
 mod gabor;
 mod gaussian;
+mod general_layout;
 mod grid;
+mod integral;
+mod jpeg_histogram;
 mod lanes;
 mod moments;
 mod plane;
 mod planes;
+mod rows;
 mod square;
 mod table;
+mod tamura;
 
 pub use gabor::{GaborBank, Magnitudes};
 pub use plane::Plane;

@@ -36,6 +36,11 @@ impl<T: Copy + Default> Plane<T> {
         &self.values
     }
 
+    #[inline]
+    pub(super) fn values_mut(&mut self) -> &mut [T] {
+        &mut self.values
+    }
+
     /// One row.
     #[inline]
     pub fn row(&self, y: usize) -> &[T] {
@@ -86,17 +91,6 @@ impl<T: Copy + Default> Plane<T> {
             thrice(self.row(y + 2), length),
         ]
     }
-
-    pub(super) fn transposed(&self) -> Self {
-        let mut transposed = Self::zeros(self.height(), self.width);
-        for x in 0..self.width {
-            let rows = self.values.chunks_exact(self.width);
-            for (to, row) in transposed.row_mut(x).iter_mut().zip(rows) {
-                *to = row[x];
-            }
-        }
-        transposed
-    }
 }
 
 #[inline(always)]
@@ -104,19 +98,25 @@ fn thrice<T>(row: &[T], length: usize) -> [&[T]; 3] {
     [&row[..length], &row[1..][..length], &row[2..][..length]]
 }
 
-/// Converts three channels to three others, pixel by pixel.
+/// Converts three channels to `N` others, pixel by pixel.
 #[inline(always)]
-pub(super) fn map_channels<T: Copy + Default, U: Copy + Default>(
+pub(super) fn map_channels<T: Copy + Default, U: Copy + Default, const N: usize>(
     [first, second, third]: &[Plane<T>; 3],
-    convert: impl Fn([T; 3]) -> [U; 3],
-) -> [Plane<U>; 3] {
+    convert: impl Fn([T; 3]) -> [U; N],
+) -> [Plane<U>; N] {
     let count = first.values.len();
     let from = [&first.values[..count], &second.values[..count], &third.values[..count]];
-    let mut mapped = [(); 3].map(|()| Plane::zeros(first.width, first.height()));
-    let [a, b, c] = &mut mapped;
-    let (a, b, c) = (&mut a.values[..count], &mut b.values[..count], &mut c.values[..count]);
+    let mut mapped = [(); N].map(|()| Plane::zeros(first.width, first.height));
+    let mut to = mapped.each_mut().map(|plane| plane.values.as_mut_slice());
+    for channel in &mut to {
+        // Lengths that the compiler can see spare the loop its bounds checks.
+        *channel = &mut std::mem::take(channel)[..count];
+    }
     for at in 0..count {
-        [a[at], b[at], c[at]] = convert([from[0][at], from[1][at], from[2][at]]);
+        for (channel, value) in to.iter_mut().zip(convert([from[0][at], from[1][at], from[2][at]]))
+        {
+            channel[at] = value;
+        }
     }
     mapped
 }

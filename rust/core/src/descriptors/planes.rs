@@ -3,10 +3,11 @@
 use std::cell::OnceCell;
 
 use super::color;
+use super::integral::Integral;
 use super::moments::Cells;
 use super::plane::{Plane, map_channels};
 use crate::pixels::Pixels;
-use crate::simd::Level;
+use crate::simd::{Level, Simd, with_simd};
 
 /// What descriptors read: one photo, and the conversions of it that they share.
 pub struct Planes<'a> {
@@ -16,6 +17,8 @@ pub struct Planes<'a> {
     hsv: OnceCell<[Plane<f32>; 3]>,
     ycbcr: OnceCell<[Plane<u8>; 3]>,
     lab: OnceCell<[Plane<u8>; 3]>,
+    luma: OnceCell<[Plane<u8>; 1]>,
+    rgb_sums: OnceCell<[Integral; 3]>,
     cells: OnceCell<Vec<Cells>>,
 }
 
@@ -29,6 +32,8 @@ impl<'a> Planes<'a> {
             hsv: OnceCell::new(),
             ycbcr: OnceCell::new(),
             lab: OnceCell::new(),
+            luma: OnceCell::new(),
+            rgb_sums: OnceCell::new(),
             cells: OnceCell::new(),
         }
     }
@@ -67,16 +72,30 @@ impl<'a> Planes<'a> {
         })
     }
 
-    /// The measurements that the default descriptors share.
-    pub(super) fn cells(&self) -> &[Cells] {
-        self.cells.get_or_init(|| compiled_for!(self.level, Cells::of(self.pixels)))
+    /// Luma, rounded down.
+    pub(super) fn luma(&self) -> &Plane<u8> {
+        let luma = |[r, g, b]: [u8; 3]| {
+            [(color::milli_luma::<u32>([r.into(), g.into(), b.into()]) / 1000) as u8]
+        };
+        &self.luma.get_or_init(|| self.converted(self.rgb(), luma))[0]
     }
 
-    fn converted<T: Copy + Default, U: Copy + Default>(
+    /// The summed-area tables of red, green and blue.
+    pub(super) fn rgb_sums(&self) -> &[Integral; 3] {
+        self.rgb_sums.get_or_init(|| self.rgb().each_ref().map(Integral::new))
+    }
+
+    /// The measurements that the default descriptors share.
+    pub(super) fn cells(&self) -> &[Cells] {
+        self.cells.get_or_init(|| with_simd!(self.level, |simd| Cells::of(simd, self.pixels)))
+    }
+
+    /// Converts three channels to `N` others, by a vectorised loop.
+    pub(super) fn converted<T: Copy + Default, U: Copy + Default, const N: usize>(
         &self,
         channels: &[Plane<T>; 3],
-        convert: impl Fn([T; 3]) -> [U; 3],
-    ) -> [Plane<U>; 3] {
+        convert: impl Fn([T; 3]) -> [U; N],
+    ) -> [Plane<U>; N] {
         compiled_for!(self.level, map_channels(channels, convert))
     }
 }

@@ -1,41 +1,88 @@
-//! Small positive definite matrices, in rows of one fixed width so that row operations vectorise.
+//! Small positive definite matrices.
 
-/// The most rows that a matrix may have.
-pub const LARGEST: usize = 32;
+use std::ops::{Index, IndexMut};
 
-/// A row of a matrix, with zeros past its size.
-pub type Row = [f64; LARGEST];
+/// Rows are padded with zeros to a multiple of this, so that row operations are whole vectors.
+const ROW_STEP: usize = 8;
 
-/// Adds `ridge` to the diagonal.
-#[inline(always)]
-pub fn add_ridge(matrix: &mut [Row], ridge: f64) {
-    for (index, row) in matrix.iter_mut().enumerate() {
-        row[index] += ridge;
+/// A square matrix. Indexing gives a padded row.
+#[derive(Debug, Clone)]
+pub struct Square {
+    values: Vec<f64>,
+    size: usize,
+    stride: usize,
+}
+
+impl Square {
+    pub fn zeros(size: usize) -> Self {
+        let stride = size.next_multiple_of(ROW_STEP);
+        Self { values: vec![0.0; size * stride], size, stride }
+    }
+
+    /// The number of rows.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The entries row by row, without padding.
+    pub fn entries(&self) -> impl Iterator<Item = &f64> {
+        self.values.chunks_exact(self.stride).flat_map(|row| &row[..self.size])
+    }
+
+    /// Adds `ridge` to the diagonal.
+    pub fn add_ridge(&mut self, ridge: f64) {
+        self.values.iter_mut().step_by(self.stride + 1).for_each(|entry| *entry += ridge);
+    }
+
+    /// Adds `scale` times another matrix of this size.
+    #[inline(always)]
+    pub fn add(&mut self, scale: f64, other: &Self) {
+        add_scaled(&mut self.values, scale, &other.values);
+    }
+
+    /// Inverts in place by Gauss-Jordan elimination, which needs no pivoting on a positive
+    /// definite matrix. Returns the determinant that the matrix had.
+    #[inline(always)]
+    pub fn invert(&mut self) -> f64 {
+        let mut determinant = 1.0;
+        let mut pivot_row = vec![0.0; self.stride];
+        for step in 0..self.size {
+            let reciprocal = 1.0 / self[step][step];
+            determinant *= self[step][step];
+            pivot_row.fill(0.0);
+            add_scaled(&mut pivot_row, reciprocal, &self[step]);
+            // With the extra 1, one subtraction clears this column and fills in the inverse's.
+            pivot_row[step] = 1.0 + reciprocal;
+            for row in self.values.chunks_exact_mut(self.stride) {
+                add_scaled(row, -row[step], &pivot_row);
+            }
+            pivot_row[step] = reciprocal;
+            self[step].copy_from_slice(&pivot_row);
+        }
+        determinant
     }
 }
 
-/// Inverts in place by Gauss-Jordan elimination, which needs no pivoting on a positive definite
-/// matrix. Returns the determinant that the matrix had.
+/// Adds `scale` times `terms` to `sums`.
 #[inline(always)]
-pub fn invert(matrix: &mut [Row]) -> f64 {
-    let mut determinant = 1.0;
-    for step in 0..matrix.len() {
-        let pivot = matrix[step][step];
-        determinant *= pivot;
-        let mut pivot_row = matrix[step];
-        for value in &mut pivot_row {
-            *value *= 1.0 / pivot;
-        }
-        // With the extra 1, one subtraction clears this column and fills in the inverse's.
-        pivot_row[step] = 1.0 + 1.0 / pivot;
-        for row in matrix.iter_mut() {
-            let factor = row[step];
-            for (value, pivot_value) in row.iter_mut().zip(&pivot_row) {
-                *value -= factor * pivot_value;
-            }
-        }
-        pivot_row[step] = 1.0 / pivot;
-        matrix[step] = pivot_row;
+pub fn add_scaled(sums: &mut [f64], scale: f64, terms: &[f64]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += scale * term;
     }
-    determinant
+}
+
+impl Index<usize> for Square {
+    type Output = [f64];
+
+    #[inline(always)]
+    fn index(&self, row: usize) -> &[f64] {
+        &self.values[row * self.stride..][..self.stride]
+    }
+}
+
+impl IndexMut<usize> for Square {
+    #[inline(always)]
+    fn index_mut(&mut self, row: usize) -> &mut [f64] {
+        &mut self.values[row * self.stride..][..self.stride]
+    }
 }

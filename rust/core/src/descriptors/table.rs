@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use super::grid::Grid;
 use super::moments::View;
 use super::planes::Planes;
-use super::{gabor, gaussian};
+use super::{
+    cedd, color_layout, cooccurrence, correlogram, fcth, fuzzy_color, gabor, gaussian,
+    general_layout, jpeg_histogram, tamura,
+};
 use crate::{Error, Result};
 
 /// The descriptors that an annotator uses unless told otherwise.
@@ -14,38 +17,55 @@ pub const DEFAULT_DESCRIPTORS: &[&str] =
 
 /// Every descriptor.
 pub static DESCRIPTORS: LazyLock<Vec<Descriptor>> = LazyLock::new(|| {
-    let mut table = vec![Descriptor::new("gabor", gabor::LENGTH, "l1", gabor::describe)];
-
-    for (name, view) in [
-        ("moments-top", View::TOP),
-        ("moments-bottom", View::BOTTOM),
-        ("moments-subject", View::SUBJECT),
-        ("moments-texture", View::TEXTURE),
-    ] {
-        table.push(Descriptor::new(name, view.length(), "l2", move |p: &Planes| view.describe(p)));
-    }
-
     let best_grid = Grid::new(5, "hsv-dev-hes");
-    let (per_cell, describe) =
-        (best_grid.values_per_cell(), move |p: &Planes| best_grid.describe(p));
-    table.push(Descriptor::new("grid", 25 * per_cell, "l1", describe));
-    table.push(Descriptor::gaussian("gauss-grid", per_cell, "gauss-js", describe));
-    table.push(Descriptor::gaussian("gauss-kl", per_cell, "gauss-kl", describe));
-    table.push(Descriptor::gaussian("gauss-js", per_cell, "gauss-js", describe));
-
-    for (suffix, side) in [("", 5), ("20", 20)] {
-        for variant in Grid::VARIANTS {
-            let (name, grid) = (format!("grid{suffix}-{variant}"), Grid::new(side, variant));
-            let (per_cell, describe) = (grid.values_per_cell(), move |p: &Planes| grid.describe(p));
-            table.push(Descriptor::new(&name, side * side * per_cell, "l1", describe));
-            if !grid.has_centres() {
-                let name = format!("gauss-{name}");
-                table.push(Descriptor::gaussian(&name, per_cell, "gauss-js", describe));
-            }
-        }
-    }
+    let (per_cell, grid) = (best_grid.values_per_cell(), move |it: &Planes| best_grid.describe(it));
+    let mut table = vec![
+        Descriptor::moments("moments-top", View::TOP),
+        Descriptor::moments("moments-bottom", View::BOTTOM),
+        Descriptor::moments("moments-subject", View::SUBJECT),
+        Descriptor::moments("moments-texture", View::TEXTURE),
+        Descriptor::new("cedd", cedd::LENGTH, "tanimoto", cedd::describe),
+        Descriptor::new("fcth", fcth::LENGTH, "tanimoto", fcth::describe),
+        Descriptor::new("fuzzy-color", fuzzy_color::LENGTH, "l2", fuzzy_color::describe),
+        Descriptor::new("color-layout", color_layout::LENGTH, "l2", color_layout::describe),
+        Descriptor::new("correlogram", correlogram::LENGTH, "js", correlogram::describe),
+        Descriptor::new("jpeg-histogram", jpeg_histogram::LENGTH, "l1", jpeg_histogram::describe),
+        Descriptor::new("general-layout", general_layout::LENGTH, "l1", general_layout::describe),
+        Descriptor::new("gabor", gabor::LENGTH, "l1", gabor::describe),
+        Descriptor::new("tamura", tamura::LENGTH, "l1", tamura::describe),
+        Descriptor::new("grid", 25 * per_cell, "l1", grid),
+        Descriptor::gaussian("gauss-grid", per_cell, "gauss-js", grid),
+        Descriptor::gaussian("gauss-kl", per_cell, "gauss-kl", grid),
+        Descriptor::gaussian("gauss-js", per_cell, "gauss-js", grid),
+    ];
+    table.extend(by_cell("", 5));
+    table.extend(by_cell("20", 20));
     table
 });
+
+/// The descriptors that work on `side` x `side` cells, and the Gaussian fits to those cells.
+fn by_cell(suffix: &str, side: usize) -> Vec<Descriptor> {
+    let (name, per_cell) = (format!("cooccurrence{suffix}"), cooccurrence::VALUES_PER_CELL);
+    let describe = move |planes: &Planes| cooccurrence::describe(planes, side);
+    let mut family = vec![
+        Descriptor::new(&name, side * side * per_cell, "l1", describe),
+        Descriptor::gaussian(&format!("gauss-{name}"), per_cell, "gauss-js", describe),
+    ];
+    for variant in Grid::VARIANTS {
+        let (name, grid) = (format!("grid{suffix}-{variant}"), Grid::new(side, variant));
+        let (per_cell, describe) = (grid.values_per_cell(), move |it: &Planes| grid.describe(it));
+        family.push(Descriptor::new(&name, side * side * per_cell, "l1", describe));
+        if !grid.has_centres() {
+            family.push(Descriptor::gaussian(
+                &format!("gauss-{name}"),
+                per_cell,
+                "gauss-js",
+                describe,
+            ));
+        }
+    }
+    family
+}
 
 trait Describe: Fn(&Planes) -> Vec<f32> + Send + Sync + 'static {}
 
@@ -67,6 +87,10 @@ pub struct Descriptor {
 impl Descriptor {
     fn new(name: &str, length: usize, metric: &'static str, describe: impl Describe) -> Self {
         Self { name: name.to_owned(), length, metric, revision: 1, describe: Box::new(describe) }
+    }
+
+    fn moments(name: &str, view: View) -> Self {
+        Self::new(name, view.length(), "l2", move |planes: &Planes| view.describe(planes))
     }
 
     /// A Gaussian fitted to the cells of a descriptor that has `per_cell` values for each.

@@ -1,6 +1,6 @@
 //! A photo resampled to a standard area, and cut into cells of 4 x 4 pixels.
 
-use crate::descriptors::lanes::LANES;
+use crate::descriptors::lanes::{Block, LANES};
 use crate::pixels::Pixels;
 
 /// The side of a cell, in pixels.
@@ -18,7 +18,7 @@ pub struct Canvas {
     pub across: usize,
     pub down: usize,
     /// By row in the cell, column in the cell, then cell. Cells are numbered down the columns.
-    pixels: Vec<[u8; 4]>,
+    pixels: Vec<u32>,
 }
 
 impl Canvas {
@@ -40,25 +40,28 @@ impl Canvas {
                 column[place] = [r, g, b, 0];
             }
         }
-        let mut pixels = vec![[0; 4]; CELL * CELL * across * down + LANES];
+        let mut pixels = vec![0; CELL * CELL * across * down + LANES];
         for x in 0..CELL * across {
             let column = blender.blend(columns.as_flattened(), width, x, CELL * across);
             for (row_in_cell, run) in column.as_chunks().0.chunks_exact(down).enumerate() {
                 let start = ((row_in_cell * CELL + x % CELL) * across + x / CELL) * down;
-                pixels[start..][..down].copy_from_slice(run);
+                for (pixel, &bytes) in pixels[start..].iter_mut().zip(run) {
+                    *pixel = u32::from_le_bytes(bytes);
+                }
             }
         }
         Self { across, down, pixels }
     }
 
     /// For [`LANES`] cells from `first` on, the pixel at (`x`, `y`) from the cell's top left.
+    /// Red is its lowest byte.
     #[inline(always)]
-    pub fn pixels(&self, first: usize, x: isize, y: isize) -> &[[u8; 4]; LANES] {
+    pub fn pixels(&self, first: usize, x: isize, y: isize) -> Block {
         let side = CELL as isize;
         let array = (y.rem_euclid(side) * side + x.rem_euclid(side)) as usize;
         let shift = x.div_euclid(side) * self.down as isize + y.div_euclid(side);
         let start = array * self.across * self.down + first.wrapping_add_signed(shift);
-        self.pixels[start..].first_chunk().expect("the last array is padded")
+        Block(*self.pixels[start..].first_chunk().expect("the last array is padded"))
     }
 }
 

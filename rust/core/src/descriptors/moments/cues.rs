@@ -6,8 +6,9 @@
 use super::canvas::Canvas;
 use super::texture::{self, Texture};
 use super::window::{Opponent, Window};
-use crate::descriptors::lanes::{LANES, Lanes};
+use crate::descriptors::lanes::{Block, LANES, Lanes};
 use crate::pixels::Pixels;
+use crate::simd::Simd;
 
 /// One measurement of a cell.
 #[derive(Debug, Clone, Copy)]
@@ -51,59 +52,61 @@ const COARSE_SCALE: f32 = 0.75;
 /// The cues of sixteen cells.
 pub struct Cells {
     /// 1 for a cell that counts, and 0 for one on the photo's border, which lacks neighbours.
-    pub inside: Lanes,
+    pub inside: Block,
     /// From -1 at the top to 1 at the bottom.
-    pub down: Lanes,
+    pub down: Block,
     /// From 0 on the vertical centre line to 1 at either side.
-    pub outward: Lanes,
-    cues: [Lanes; FIRST_COARSE + Texture::COUNT],
+    pub outward: Block,
+    cues: [Block; FIRST_COARSE + Texture::COUNT],
 }
 
 impl Cells {
     /// Measures every cell of a photo.
     #[inline(always)]
-    pub fn of(photo: Pixels) -> Vec<Self> {
+    pub fn of<S: Simd>(simd: S, photo: Pixels) -> Vec<Self> {
         let canvas = Canvas::new(photo);
         let firsts = (canvas.down + 1..(canvas.across - 1) * canvas.down - 1).step_by(LANES);
         let mut all = Vec::with_capacity(firsts.len());
-        let mut window = Window::default();
+        let mut window = Window::black(simd);
         for first in firsts {
-            let mut cells = Self::placed(&canvas, first);
-            window.load(&canvas, first);
-            cells.cues[FIRST_FINE..FIRST_COARSE].copy_from_slice(&texture::measure(
-                &window,
-                2..6,
-                1,
-            ));
+            let mut cells = Self::placed(simd, &canvas, first);
+            window.load(simd, &canvas, first);
+            cells.set(FIRST_FINE, &texture::measure(simd, &window, 2..6, 1), 1.0);
             window.blur();
-            let coarse = texture::measure(&window, 2..5, 2);
-            for (cue, &texture) in cells.cues[FIRST_COARSE..].iter_mut().zip(&coarse) {
-                *cue = texture * COARSE_SCALE;
-            }
-            cells.cues[FIRST_COLOR..FIRST_FINE].copy_from_slice(&colors(window.cell_color()));
+            cells.set(FIRST_COARSE, &texture::measure(simd, &window, 2..5, 2), COARSE_SCALE);
+            cells.set(FIRST_COLOR, &colors(window.cell_color()), 1.0);
             all.push(cells);
         }
         all
     }
 
     #[inline(always)]
-    fn placed(canvas: &Canvas, first: usize) -> Self {
-        let [mut inside, mut across, mut down] = [Lanes::default(); 3];
+    fn placed<S: Simd>(simd: S, canvas: &Canvas, first: usize) -> Self {
+        let [mut inside, mut columns, mut rows] = [Block::default(); 3];
         let (mut x, mut y) = (first / canvas.down, first % canvas.down);
         for lane in 0..LANES {
-            inside.0[lane] = f32::from(x < canvas.across - 1 && (1..canvas.down - 1).contains(&y));
-            (across.0[lane], down.0[lane]) = (x as f32, y as f32);
+            inside.set(lane, f32::from(x < canvas.across - 1 && (1..canvas.down - 1).contains(&y)));
+            columns.set(lane, x as f32);
+            rows.set(lane, y as f32);
             (x, y) = if y + 1 < canvas.down { (x, y + 1) } else { (x + 1, 0) };
         }
-        let down = (down * 2.0 + 1.0) / canvas.down as f32 - 1.0;
-        let outward = ((across * 2.0 + 1.0) / canvas.across as f32 - 1.0).abs();
-        let mut cues = [Lanes::default(); _];
-        (cues[0], cues[1]) = (down * 1.5, outward * 2.0 - 1.0);
-        Self { inside, down, outward, cues }
+        let down = (rows.on(simd) * 2.0 + 1.0) / canvas.down as f32 - 1.0;
+        let outward = ((columns.on(simd) * 2.0 + 1.0) / canvas.across as f32 - 1.0).abs();
+        let cues = [Block::default(); _];
+        let mut cells = Self { inside, down: down.block, outward: outward.block, cues };
+        cells.set(0, &[down * 1.5, outward * 2.0 - 1.0], 1.0);
+        cells
     }
 
     #[inline(always)]
-    pub fn get(&self, cue: Cue) -> Lanes {
+    fn set<S: Simd>(&mut self, first: usize, values: &[Lanes<S>], scale: f32) {
+        for (cue, &value) in self.cues[first..].iter_mut().zip(values) {
+            *cue = (value * scale).block;
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, cue: Cue) -> Block {
         self.cues[match cue {
             Cue::Down => 0,
             Cue::Outward => 1,
@@ -116,9 +119,9 @@ impl Cells {
 
 /// Each [`Color`] in order.
 #[inline(always)]
-fn colors(Opponent { luma, red, yellow }: Opponent) -> [Lanes; COLORS] {
+fn colors<S: Simd>(Opponent { luma, red, yellow }: Opponent<S>) -> [Lanes<S>; COLORS] {
     let chroma = (red.squared() + (yellow * 0.8).squared()).sqrt();
-    let for_brightness = Lanes::from(150.0) / (luma + 40.0);
+    let for_brightness = luma.constant(150.0) / (luma + 40.0);
     let (redness, yellowness) = (red * for_brightness, yellow * for_brightness);
     [
         luma / 50.0 - 2.0,
@@ -134,6 +137,6 @@ fn colors(Opponent { luma, red, yellow }: Opponent) -> [Lanes; COLORS] {
 }
 
 #[inline(always)]
-fn hue(strength: Lanes) -> Lanes {
+fn hue<S: Simd>(strength: Lanes<S>) -> Lanes<S> {
     ((strength - 4.0).positive_part() + 1.0).sqrt() * 0.5 - 1.25
 }

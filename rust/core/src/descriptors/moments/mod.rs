@@ -18,17 +18,18 @@ pub use cues::Cells;
 pub use views::View;
 
 use super::color::nearest_byte;
-use super::lanes::Lanes;
+use super::lanes::{Block, Lanes};
 use super::planes::Planes;
-use super::square::{self, LARGEST, Row};
+use super::square::Square;
+use crate::simd::{Simd, with_simd};
 
 /// How much the means count beside the covariances.
 const MEAN_SCALE: f64 = 0.5;
 /// An eigenvalue x becomes the mean of x / (x + knee). That is near a logarithm between the knees
 /// and flat beyond them, and takes an inversion each where a logarithm takes eigenvectors.
 const KNEES: [f64; 2] = [0.25, 2.0];
-/// Products are summed for this many rows and columns at once, in registers.
-const TILE: (usize, usize) = (2, 4);
+/// Products are summed for this many cues by as many, in registers.
+const TILE: usize = 4;
 
 impl View {
     /// The number of values in the vector.
@@ -39,9 +40,11 @@ impl View {
 
     /// The lower triangle of the compressed matrix, row by row, in whole numbers from 0 to 255.
     pub fn describe(self, planes: &Planes) -> Vec<f32> {
-        let matrix = compiled_for!(planes.level(), compressed(&self.moments(planes.cells())));
+        let matrix =
+            with_simd!(planes.level(), |simd| compressed(&self.moments(simd, planes.cells())));
         let mut vector = Vec::with_capacity(self.length());
-        for (index, row) in matrix.iter().enumerate() {
+        for index in 0..matrix.size() {
+            let row = &matrix[index];
             // An entry off the diagonal stands for two, hence the root.
             vector.extend(row[..index].iter().map(|entry| (128.0 + 255.0 * SQRT_2 * entry) as f32));
             vector.push((255.0 * row[index]) as f32);
@@ -54,21 +57,22 @@ impl View {
 
     /// With C the covariance and m the scaled mean, the matrix [[1, m'], [m, C + m m']].
     #[inline(always)]
-    fn moments(self, all: &[Cells]) -> Vec<Row> {
+    fn moments<S: Simd>(self, simd: S, all: &[Cells]) -> Square {
         let cues = self.cues.concat();
         let size = cues.len() + 1;
-        let mut series = vec![Lanes::default(); size.next_multiple_of(TILE.1) * all.len()];
+        let mut series = vec![[Block::default(); TILE]; size.div_ceil(TILE) * all.len()];
         for (at, cells) in all.iter().enumerate() {
-            let amplitude = self.region.amplitude(cells);
-            series[at] = amplitude;
+            let amplitude = self.region.amplitude(simd, cells);
+            series[at][0] = amplitude.block;
             for (index, &cue) in (1..).zip(&cues) {
-                series[index * all.len() + at] = cells.get(cue) * amplitude;
+                let weighed = cells.get(cue).on(simd) * amplitude;
+                series[index / TILE * all.len() + at][index % TILE] = weighed.block;
             }
         }
 
-        let sums = products(&series, all.len());
+        let sums = products(simd, &series, all.len());
         let per_weight = 1.0 / sums[0][0];
-        let mut matrix = vec![[0.0; LARGEST]; size];
+        let mut matrix = Square::zeros(size);
         matrix[0][0] = 1.0;
         for i in 1..size {
             let mean = sums[i][0] * per_weight;
@@ -83,24 +87,24 @@ impl View {
     }
 }
 
-/// The dot product of each series of `length` with itself and those before it.
+/// The dot product of each series with itself and those before it. `series` has `length` steps
+/// of the first [`TILE`] series, then as many of the next.
 #[inline(always)]
-fn products(series: &[Lanes], length: usize) -> Vec<Row> {
-    let mut products = vec![[0.0; LARGEST]; series.len() / length];
-    for (top, rows) in (0..).step_by(TILE.0).zip(series.chunks_exact(TILE.0 * length)) {
-        let lefts = (0..top + TILE.0).step_by(TILE.1);
-        for (left, columns) in lefts.zip(series.chunks_exact(TILE.1 * length)) {
-            let mut sums = [[Lanes::default(); TILE.1]; TILE.0];
-            for at in 0..length {
-                for i in 0..TILE.0 {
-                    for j in 0..TILE.1 {
-                        sums[i][j] += rows[i * length + at] * columns[j * length + at];
+fn products<S: Simd>(simd: S, series: &[[Block; TILE]], length: usize) -> Square {
+    let mut products = Square::zeros(series.len() / length * TILE);
+    for (down, rows) in series.chunks_exact(length).enumerate() {
+        for (across, columns) in series.chunks_exact(length).take(down + 1).enumerate() {
+            let mut sums = [[Lanes::splat(simd, 0.0); TILE]; TILE];
+            for (rows, columns) in rows.iter().zip(columns) {
+                for i in 0..TILE {
+                    for j in 0..TILE {
+                        sums[i][j] += rows[i].on(simd) * columns[j].on(simd);
                     }
                 }
             }
-            for (row, sums) in products[top..].iter_mut().zip(&sums) {
-                for (product, sum) in row[left..].iter_mut().zip(sums) {
-                    *product = f64::from(sum.sum());
+            for i in 0..TILE {
+                for j in 0..TILE {
+                    products[down * TILE + i][across * TILE + j] = f64::from(sums[i][j].sum());
                 }
             }
         }
@@ -110,17 +114,15 @@ fn products(series: &[Lanes], length: usize) -> Vec<Row> {
 
 /// The matrix with each eigenvalue compressed into 0 to 1.
 #[inline(always)]
-fn compressed(matrix: &[Row]) -> Vec<Row> {
-    let mut compressed = vec![[0.0; LARGEST]; matrix.len()];
-    square::add_ridge(&mut compressed, 1.0);
+fn compressed(matrix: &Square) -> Square {
+    let mut compressed = Square::zeros(matrix.size());
+    compressed.add_ridge(1.0);
     for knee in KNEES {
         // x / (x + knee) = 1 - knee / (x + knee)
-        let mut inverse = matrix.to_vec();
-        square::add_ridge(&mut inverse, knee);
-        square::invert(&mut inverse);
-        for (sum, entry) in compressed.as_flattened_mut().iter_mut().zip(inverse.as_flattened()) {
-            *sum -= knee / KNEES.len() as f64 * entry;
-        }
+        let mut inverse = matrix.clone();
+        inverse.add_ridge(knee);
+        inverse.invert();
+        compressed.add(-knee / KNEES.len() as f64, &inverse);
     }
     compressed
 }

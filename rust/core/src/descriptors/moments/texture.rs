@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::window::Window;
 use crate::descriptors::lanes::Lanes;
+use crate::simd::Simd;
 
 /// What is measured.
 #[derive(Debug, Clone, Copy)]
@@ -50,33 +51,37 @@ impl Texture {
 }
 
 /// Responses summed over the pixels of a cell.
-#[derive(Default)]
-struct Sums {
+struct Sums<S> {
     /// Absolute first differences: across, down and along each diagonal.
-    slopes: [Lanes; 4],
+    slopes: [Lanes<S>; 4],
     /// Absolute second differences: across, down and mixed.
-    bends: [Lanes; 3],
-    hollow: Lanes,
-    rising: Lanes,
-    energy: Lanes,
-    upright_share: Lanes,
-    diagonal_share: Lanes,
-    red: ChromaSums,
-    yellow: ChromaSums,
+    bends: [Lanes<S>; 3],
+    hollow: Lanes<S>,
+    rising: Lanes<S>,
+    energy: Lanes<S>,
+    upright_share: Lanes<S>,
+    diagonal_share: Lanes<S>,
+    red: ChromaSums<S>,
+    yellow: ChromaSums<S>,
 }
 
-#[derive(Default)]
-struct ChromaSums {
-    slope: Lanes,
-    energy: Lanes,
-    with_luma: Lanes,
+#[derive(Clone, Copy)]
+struct ChromaSums<S> {
+    slope: Lanes<S>,
+    energy: Lanes<S>,
+    with_luma: Lanes<S>,
 }
 
 /// Each [`Texture`] in order, over the rows and columns `centres` of the window. Differences take
 /// the pixels `reach` away.
 #[inline(always)]
-pub fn measure(window: &Window, centres: Range<usize>, reach: usize) -> [Lanes; Texture::COUNT] {
-    let mut sums = Sums::default();
+pub fn measure<S: Simd>(
+    simd: S,
+    window: &Window<S>,
+    centres: Range<usize>,
+    reach: usize,
+) -> [Lanes<S>; Texture::COUNT] {
+    let mut sums = Sums::new(Lanes::splat(simd, 0.0));
     for y in centres.clone() {
         for x in centres.clone() {
             sums.add(window, x, y, reach);
@@ -85,9 +90,25 @@ pub fn measure(window: &Window, centres: Range<usize>, reach: usize) -> [Lanes; 
     sums.textures((centres.len() * centres.len()) as f32)
 }
 
-impl Sums {
+impl<S: Simd> Sums<S> {
     #[inline(always)]
-    fn add(&mut self, window: &Window, x: usize, y: usize, reach: usize) {
+    fn new(zero: Lanes<S>) -> Self {
+        let chroma = ChromaSums { slope: zero, energy: zero, with_luma: zero };
+        Self {
+            slopes: [zero; 4],
+            bends: [zero; 3],
+            hollow: zero,
+            rising: zero,
+            energy: zero,
+            upright_share: zero,
+            diagonal_share: zero,
+            red: chroma,
+            yellow: chroma,
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, window: &Window<S>, x: usize, y: usize, reach: usize) {
         let (above, level, below) = (&window.0[y - reach], &window.0[y], &window.0[y + reach]);
         let (left, right, top, bottom) =
             (&level[x - reach], &level[x + reach], &above[x], &below[x]);
@@ -109,7 +130,7 @@ impl Sums {
         self.hollow += xx + yy;
 
         let energy = dx.squared() + dy.squared();
-        let per_energy = Lanes::from(1.0) / (energy + 16.0);
+        let per_energy = (energy + 16.0).reciprocal();
         self.energy += energy;
         self.upright_share += (dx.squared() - dy.squared()) * per_energy;
         self.diagonal_share += (dx * dy).abs() * per_energy;
@@ -119,11 +140,11 @@ impl Sums {
     }
 
     #[inline(always)]
-    fn textures(&self, pixels: f32) -> [Lanes; Texture::COUNT] {
+    fn textures(&self, pixels: f32) -> [Lanes<S>; Texture::COUNT] {
         let [across, down, falling_diagonal, rising_diagonal] = self.slopes;
         let contrast =
             (across + down + (falling_diagonal + rising_diagonal) * 0.8) / (4.0 * pixels);
-        let relative = Lanes::from(1.0 / pixels) / (contrast + 2.0);
+        let relative = ((contrast + 2.0) * pixels).reciprocal();
         let upright = (across - down) * relative;
         let chroma_floor = self.energy + 30.0 * pixels;
         [
@@ -147,9 +168,9 @@ impl Sums {
     }
 }
 
-impl ChromaSums {
+impl<S: Simd> ChromaSums<S> {
     #[inline(always)]
-    fn add(&mut self, [dx, dy]: [Lanes; 2], [luma_dx, luma_dy]: [Lanes; 2]) {
+    fn add(&mut self, [dx, dy]: [Lanes<S>; 2], [luma_dx, luma_dy]: [Lanes<S>; 2]) {
         self.slope += dx.abs() + dy.abs();
         self.energy += dx.squared() + dy.squared();
         self.with_luma += dx * luma_dx + dy * luma_dy;

@@ -7,6 +7,7 @@ use super::cues::Color::*;
 use super::cues::Cue::{self, *};
 use super::texture::Texture::*;
 use crate::descriptors::lanes::Lanes;
+use crate::simd::Simd;
 
 /// A part of the photo, and what to measure in it.
 #[derive(Debug, Clone, Copy)]
@@ -28,18 +29,18 @@ pub(super) enum Region {
 impl Region {
     /// The square root of each cell's weight.
     #[inline(always)]
-    pub fn amplitude(self, cells: &Cells) -> Lanes {
+    pub fn amplitude<S: Simd>(self, simd: S, cells: &Cells) -> Lanes<S> {
+        let (one, down) = (Lanes::splat(simd, 1.0), cells.down.on(simd));
         let amplitude = match self {
-            Self::Whole => Lanes::from(1.0),
-            Self::Top => Lanes::from(1.0) - cells.down,
-            Self::Bottom => cells.down + 1.0,
+            Self::Whole => one,
+            Self::Top => one - down,
+            Self::Bottom => one + down,
             Self::Subject => {
-                let nearness =
-                    Lanes::from(1.0) - cells.outward.squared() - (cells.down - 0.1).squared();
-                nearness.positive_part() * (cells.get(Fine(Contrast)) + 6.0)
+                let nearness = one - cells.outward.on(simd).squared() - (down - 0.1).squared();
+                nearness.positive_part() * (cells.get(Fine(Contrast)).on(simd) + 6.0)
             }
         };
-        amplitude * cells.inside
+        amplitude * cells.inside.on(simd)
     }
 }
 

@@ -1,23 +1,24 @@
 //! The 8 x 8 pixels around a cell, in opponent colours, for sixteen cells at once.
 
 use super::canvas::Canvas;
-use crate::descriptors::lanes::{LANES, Lanes};
+use crate::descriptors::lanes::Lanes;
+use crate::simd::Simd;
 
 /// Pixels across a window. Its cell is the middle four.
 const SIDE: usize = 8;
 
 /// A colour as luma, red less green and yellow less blue, in byte units.
-#[derive(Clone, Copy, Default)]
-pub struct Opponent {
-    pub luma: Lanes,
-    pub red: Lanes,
-    pub yellow: Lanes,
+#[derive(Clone, Copy)]
+pub struct Opponent<S> {
+    pub luma: Lanes<S>,
+    pub red: Lanes<S>,
+    pub yellow: Lanes<S>,
 }
 
-impl Opponent {
+impl<S: Simd> Opponent<S> {
     #[inline(always)]
-    fn new(pixels: &[[u8; 4]; LANES]) -> Self {
-        let (r, g, b) = (channel(pixels, 0), channel(pixels, 1), channel(pixels, 2));
+    fn new(pixels: Lanes<S>) -> Self {
+        let (r, g, b) = (pixels.byte(0), pixels.byte(1), pixels.byte(2));
         Self { luma: ((r + b) * 0.5 + g) * 0.5, red: r - g, yellow: (r + g) * 0.5 - b }
     }
 
@@ -31,22 +32,21 @@ impl Opponent {
     }
 }
 
-#[inline(always)]
-fn channel(pixels: &[[u8; 4]; LANES], index: usize) -> Lanes {
-    Lanes::from_fn(|lane| (i32::from_le_bytes(pixels[lane]) >> (8 * index) & 255) as f32)
-}
-
 /// Rows of pixels.
-#[derive(Default)]
-pub struct Window(pub [[Opponent; SIDE]; SIDE]);
+pub struct Window<S>(pub [[Opponent<S>; SIDE]; SIDE]);
 
-impl Window {
+impl<S: Simd> Window<S> {
+    #[inline(always)]
+    pub fn black(simd: S) -> Self {
+        Self([[Opponent::new(Lanes::splat(simd, 0.0)); SIDE]; SIDE])
+    }
+
     /// Moves to the cells from `first` on, which must have a neighbour on every side.
     #[inline(always)]
-    pub fn load(&mut self, canvas: &Canvas, first: usize) {
+    pub fn load(&mut self, simd: S, canvas: &Canvas, first: usize) {
         for (y, row) in (-2..).zip(&mut self.0) {
             for (x, pixel) in (-2..).zip(row) {
-                *pixel = Opponent::new(canvas.pixels(first, x, y));
+                *pixel = Opponent::new(canvas.pixels(first, x, y).on(simd));
             }
         }
     }
@@ -63,12 +63,12 @@ impl Window {
 
     /// The cell's mean colour, once the window is blurred.
     #[inline(always)]
-    pub fn cell_color(&self) -> Opponent {
+    pub fn cell_color(&self) -> Opponent<S> {
         self.mean_of_corners(2, 2, 2)
     }
 
     #[inline(always)]
-    fn mean_of_corners(&self, x: usize, y: usize, side: usize) -> Opponent {
+    fn mean_of_corners(&self, x: usize, y: usize, side: usize) -> Opponent<S> {
         let (top, bottom) = (&self.0[y], &self.0[y + side]);
         Opponent::mean([&top[x], &top[x + side], &bottom[x], &bottom[x + side]])
     }
