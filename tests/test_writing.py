@@ -1,6 +1,7 @@
 """Writing keywords to sidecars, captions and photos, and taking them back."""
 
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -133,6 +134,43 @@ def test_a_word_deleted_from_digikams_list_alone_is_deleted(tmp_path, write):
     write("xmp", path, ["sky", "sea"])
     sidecar.write_bytes(sidecar.read_bytes().replace(b"<rdf:li>sea</rdf:li>", b"", 1))
     assert existing_keywords(path, confirmed=True) == ["mine", "sky"]
+
+
+def test_the_persons_deleted_word_does_not_live_on_in_a_list_that_kintag_made(
+    tmp_path, write, undo
+):
+    path = photo(tmp_path / "a.jpg")
+    (tmp_path / "a.jpg.xmp").write_bytes(packet(flat=["mine", "mistake"]))
+    write("xmp", path, ["sky"])
+    assert b"hierarchicalSubject" in (tmp_path / "a.jpg.xmp").read_bytes()
+    delete("mistake", "xmp", path)
+    assert existing_keywords(path) == ["mine"]
+    undo(path)
+    assert existing_keywords(path) == ["mine"]
+
+
+def test_any_overlap_of_words_and_levels_is_kept_apart_and_undone(tmp_path, write, undo):
+    chance = random.Random(0)
+    flat = ["a", "b", "c", "d", "x/y"]
+    words = [*flat, "a|b", "a|b|c", "d|b", "d|e", "f|x/y"]
+
+    def some_lists():
+        pools = {"flat": flat, "paths": words, "tags": ["a", "a/b", "d/e", "auto/c"]}
+        return packet(**{n: chance.sample(p, 2) for n, p in pools.items() if chance.random() < 0.4})
+
+    for case in range(150):
+        path, sidecar = photo(tmp_path / f"{case}.jpg", xmp=some_lists()), tmp_path / f"{case}.xmp"
+        sidecar.write_bytes(some_lists())
+        own, before, written = set(existing_keywords(path)), _content(sidecar), []
+        for _ in range(2):
+            given = chance.sample(words, 3)
+            written += write("xmp", path, given)
+            assert write("xmp", path, given) == []
+            assert set(existing_keywords(path)) == own, case
+            assert set(existing_keywords(path, confirmed=True)) == own | set(written), case
+        assert undo(path) == written
+        assert set(existing_keywords(path, confirmed=True)) == own, case
+        assert _content(sidecar) == before, case
 
 
 def test_words_that_a_program_copies_into_the_file_are_still_unconfirmed(tmp_path, write):

@@ -11,6 +11,7 @@ from kintag.collection.metadata.lists import (
     MARKS_VERSION,
     REJECTED,
     SUBJECT,
+    TAGS,
     VERSION,
     Lists,
     Property,
@@ -23,6 +24,7 @@ from kintag.collection.metadata.lists import (
     merged,
     standing,
     without_added,
+    without_stale_copies,
 )
 
 WHOLE_FILE = "sidecar"
@@ -43,7 +45,7 @@ def with_words(
     """
     everywhere = merged([lists, *elsewhere])
     theirs = without_added(everywhere, everywhere)
-    own = own_words([everywhere], legacy)
+    own = own_words([lists, *elsewhere], legacy)
     has_levels = any(len(levels(word)) > 1 for word in [*own, *words])
 
     # A level that was there before is the person's, though one of our words now needs it too.
@@ -57,7 +59,8 @@ def with_words(
     for name in KEYWORD_LISTS:
         new = fresh if name is SUBJECT else entries(name, [w for w in words if fits(name, w)])
         if not lists[name]:
-            if not (name is SUBJECT or has_levels or everywhere[name]):
+            # Immich ignores dc:subject, so Lightroom's list is made for flat words too.
+            if name is TAGS and not (has_levels or everywhere[name]):
                 continue
             ours = [word for word in standing(lists) if fits(name, word)]
             new = [*theirs[name], *entries(name, [*own, *ours]), *new]
@@ -71,7 +74,7 @@ def without_words(
 ) -> dict[Property, list[str]]:
     """The lists as they would be had kintag never written, but for a note of deleted words."""
     rejected = distinct([*lists[REJECTED], *apart_from(lists[ADDED], standing(lists))])
-    after = without_added(lists, lists)
+    after = without_added(without_stale_copies(lists), lists)
     after |= {ADDED: [], KEPT: [], CREATED: [], REJECTED: rejected}
     after[VERSION] = [MARKS_VERSION] if rejected else []
 

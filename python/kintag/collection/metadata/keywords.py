@@ -19,6 +19,7 @@ from kintag.collection.metadata.lists import (
     merged,
     standing,
     without_added,
+    without_stale_copies,
     words_in,
 )
 from kintag.errors import InputError
@@ -80,7 +81,7 @@ def own_words(places: Iterable[Lists], legacy: list[str]) -> list[str]:
     Programs copy keywords between a file and its sidecar without the marks, so the marks in one
     place hold for all.
     """
-    lists = merged(places)
+    lists = merged(map(without_stale_copies, places))
     if words := words_in(without_added(lists, lists)):
         return words
     copies = [level for word in lists[ADDED] for level in (word, *word.split("|"))]

@@ -14,7 +14,7 @@ MARKS_VERSION = "1"
 NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 """Characters that no keyword in XMP can hold."""
 
-_MACHINE_ROOTS = ("darktable", "_Digikam_Internal_Tags_")
+_MACHINE_ROOTS = ("darktable|", "_Digikam_Internal_Tags_|")
 
 
 class Property(Enum):
@@ -104,11 +104,15 @@ def fits(name: Property, word: str) -> bool:
 def words_in(lists: Lists) -> list[str]:
     """The words in the three lists, without repeats, loose levels or other tools' own tags."""
     paths = _paths(lists)
-    machine_made = [word for word in paths if levels(word)[0] in _MACHINE_ROOTS and "|" in word]
-    if any(entry.startswith("auto/") for entry in lists[TAGS]):
-        machine_made += [word for word in paths if word.startswith("auto|")]
     flat = apart_from(lists[SUBJECT], entries(SUBJECT, paths))
-    return apart_from(distinct(entries(HIERARCHY, flat + paths)), machine_made)
+    return distinct(entries(HIERARCHY, flat + _without_machine_tags(paths, lists)))
+
+
+def _without_machine_tags(paths: list[str], lists: Lists) -> list[str]:
+    # `auto` is digiKam's only if digiKam's list has it, since it is also a word for a car.
+    from_digikam = any(entry.startswith("auto/") for entry in lists[TAGS])
+    roots = (*_MACHINE_ROOTS, "auto|") if from_digikam else _MACHINE_ROOTS
+    return [path for path in paths if not path.startswith(roots)]
 
 
 def _paths(lists: Lists) -> list[str]:
@@ -126,9 +130,17 @@ def without_added(lists: Lists, marks: Lists) -> dict[Property, list[str]]:
     if added := marks[ADDED]:
         for name in KEYWORD_LISTS[1:]:
             rest[name] = apart_from(lists[name], entries(name, added))
-        needed = [*marks[KEPT], *entries(SUBJECT, _paths(rest))]
+        needed = [*marks[KEPT], *entries(SUBJECT, _without_machine_tags(_paths(rest), rest))]
         rest[SUBJECT] = apart_from(lists[SUBJECT], apart_from(entries(SUBJECT, added), needed))
     return rest
+
+
+def without_stale_copies(lists: Lists) -> Lists:
+    """The lists less the flat words that kintag copied from dc:subject, and that have left it."""
+    if HIERARCHY.local_name not in lists[CREATED]:
+        return lists
+    flat = keys(lists[SUBJECT])
+    return {**lists, HIERARCHY: [e for e in lists[HIERARCHY] if "|" in e or key(e) in flat]}
 
 
 def standing(lists: Lists) -> list[str]:
