@@ -11,6 +11,7 @@ from kintag.scoring.transfer import Neighbours
 from kintag.sparse import SparseRows
 
 PHOTOS, WORDS, K = 2000, 260, 50
+KERNEL = (0.3, 1.0, 1.0, 0.1)
 RANDOM = np.random.default_rng(0)
 LABELS = SparseRows.from_dense(RANDOM.random((PHOTOS, WORDS)) < 0.5 / np.arange(1, WORDS + 1))
 FOUND = Neighbours(np.sort(RANDOM.random((PHOTOS, K))), RANDOM.integers(PHOTOS, size=(PHOTOS, K)))
@@ -35,12 +36,14 @@ def test_t_values(benchmark: BenchmarkFixture) -> None:
 @pytest.mark.parametrize("k", [48, 192])
 def test_kriging_weights(benchmark: BenchmarkFixture, k: int) -> None:
     among = distances_among(k)
-    benchmark(core.kriging_weights, among, among[:, 0] + np.float64(0.1), 4.0, 0.1, [k], 1)
+    benchmark(core.kriging_weights, among, among[:, 0] + np.float64(0.1), KERNEL, [k], 1)
 
 
 def test_kriging_slopes(benchmark: BenchmarkFixture) -> None:
     among = [distances_among(48) for _ in range(8)]
-    benchmark(core.kriging_slopes, among, [each[:, 0] + 0.1 for each in among], [0.5] * 8, 0.1, 1)
+    benchmark(
+        core.kriging_slopes, among, [each[:, 0] + 0.1 for each in among], [0.5] * 8, KERNEL, 1
+    )
 
 
 def test_best_threshold(benchmark: BenchmarkFixture) -> None:

@@ -53,17 +53,17 @@ def test_damaged_labels_are_refused(indptr, indices, row, cause):
 @pytest.mark.parametrize("k", [*range(1, 36), 63, 64, 65, 192])
 def test_kriging_agrees_with_the_reference_for_each_leading_block(k):
     among, distances = distances_in_a_cloud(3, k, seed=k)
-    sizes = [(k + 1) // 2, k]
-    solved = np.split(core.kriging_weights(among, distances, 4.0, 0.05, sizes, 2), sizes[:1], 1)
+    sizes, kernel = [(k + 1) // 2, k], (0.3, 1.2, 0.8, 0.05)
+    solved = np.split(core.kriging_weights(among, distances, kernel, sizes, 2), sizes[:1], 1)
     for size, weights in zip(sizes, solved, strict=True):
         block = among[:, :size, :size], distances[:, :size]
-        np.testing.assert_allclose(weights, reference.kriging_weights(*block, 4.0, 0.05), atol=2e-5)
+        np.testing.assert_allclose(weights, reference.kriging_weights(*block, *kernel), atol=2e-5)
 
 
 def test_duplicates_share_one_vote():
     among = np.ones((1, 11, 11), np.float32)
     among[0, :10, :10] = among[0, 10, 10] = 0
-    weights = core.kriging_weights(among, np.full((1, 11), 0.5), 2.0, 0.02, [11], 1)[0]
+    weights = core.kriging_weights(among, np.full((1, 11), 0.5), (1, 2, 1, 0.02), [11], 1)[0]
     np.testing.assert_allclose(weights[:10], weights[10] / 10, rtol=0.05)
 
 
@@ -71,8 +71,9 @@ def test_a_neighbour_that_makes_the_kernel_indefinite_gets_no_vote():
     # The third is next to both of the others, although those are far apart.
     among = np.array([[[0, 9, 0, 1], [9, 0, 0, 1], [0, 0, 0, 1], [1, 1, 1, 0]]], np.float32)
     distances, sound = np.array([[0.8, 0.9, 1.0, 1.1]]), [0, 1, 3]
-    weights = core.kriging_weights(among, distances, 1.0, 0.1, [4], 1)
-    expected = reference.kriging_weights(among[:, sound][:, :, sound], distances[:, sound], 1, 0.1)
+    weights = core.kriging_weights(among, distances, (1, 1, 1, 0.1), [4], 1)
+    block = among[:, sound][:, :, sound], distances[:, sound]
+    expected = reference.kriging_weights(*block, 1, 1, 1, 0.1)
     np.testing.assert_allclose(weights, np.insert(expected, 2, 0, axis=1), atol=1e-6)
 
 
@@ -81,7 +82,7 @@ def test_weights_stay_moderate_under_any_distances(scale):
     rng = np.random.default_rng(0)
     among = np.triu(rng.exponential(scale, (200, 40, 40)), 1).astype(np.float32)
     distances = np.sort(rng.exponential(scale, (200, 40)))
-    weights = core.kriging_weights(among + among.mT, distances, 2.0, 0.02, [40], 1)
+    weights = core.kriging_weights(among + among.mT, distances, (1, 2, 1, 0.02), [40], 1)
     assert np.abs(weights).max() < 100
 
 
@@ -90,13 +91,13 @@ def test_slopes_agree_with_finite_differences():
     among, distances = (np.array(each, np.float32) for each in zip(*spaces, strict=True))
 
     def weights(logs):
-        *rates, nugget = np.exp(logs)
-        combined = (np.tensordot(rates, each, 1) for each in (among, distances))
-        return reference.kriging_weights(*combined, 1.0, nugget)
+        *factors, rate, power, nugget = np.exp(logs)
+        combined = (np.tensordot(factors, each, 1) for each in (among, distances))
+        return reference.kriging_weights(*combined, 1.5, rate, power, nugget)
 
-    logs, nudges = np.log([1.0, 3.0, 0.2]), 1e-5 * np.eye(3)
+    logs, nudges = np.log([1, 3, 0.7, 0.9, 0.2]), 1e-5 * np.eye(5)
     slopes = [(weights(logs + nudge) - weights(logs - nudge)) / 2e-5 for nudge in nudges]
-    solved = core.kriging_slopes(list(among), list(distances), [1.0, 3.0], 0.2, 2)
+    solved = core.kriging_slopes(list(among), list(distances), [1, 3], (1.5, 0.7, 0.9, 0.2), 2)
     np.testing.assert_allclose(solved, np.hstack([weights(logs), *slopes]), atol=2e-5)
 
 

@@ -53,10 +53,12 @@ def t_values(rows, weights, labels):
     return sums
 
 
-def kriging_weights(among, distances, rate, nugget):
-    among, identity = np.asarray(among, np.float64), np.eye(distances.shape[1])
-    system, target = np.exp(-rate * among) + nugget * identity, np.exp(-rate * distances)
-    return np.linalg.solve(system, target[..., None])[..., 0]
+def kriging_weights(among, distances, reach, rate, power, nugget):
+    def kernel(distance):
+        return np.exp(-rate * (distance.astype(np.float64) / reach) ** power)
+
+    system = kernel(among) + nugget * np.eye(distances.shape[1])
+    return np.linalg.solve(system, kernel(distances)[..., None])[..., 0]
 
 
 def nearest(distances, k):

@@ -44,16 +44,15 @@ def strongest(scored: SparseRows, scores: Doubles, count: int) -> Flags: ...
 def kriging_weights(
     among: Floats,
     distances: Doubles,
-    rate: float,
-    nugget: float,
+    kernel: tuple[float, float, float, float],
     sizes: Sequence[int],
     threads: int,
 ) -> Doubles: ...
 def kriging_slopes(
     among: Sequence[Floats],
     distances: Sequence[Floats],
-    rates: Sequence[float],
-    nugget: float,
+    factors: Sequence[float],
+    kernel: tuple[float, float, float, float],
     threads: int,
 ) -> Doubles: ...
 def published_weights(transfer: str, distances: Doubles) -> Doubles: ...

@@ -18,6 +18,9 @@ TRANSFERS = (*PUBLISHED, KRIGING)
 # Distances among neighbours that one thread handles at once: about as many as stay in its cache.
 _PAIRS_PER_THREAD = 1 << 19
 
+# How far past the horizon weights are halved, as a share of it.
+_HALF_FADED = 0.15
+
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
@@ -54,10 +57,17 @@ class Neighbours:
 
 
 class Kernel(NamedTuple):
-    """Kriging's model: photos at distance d agree by exp(-rate d), and labels have this noise."""
+    """Kriging's model of the labels.
 
+    Photos at distance d agree by exp(-rate (d / reach) ^ power), and `nugget` is the noise.
+    A photo with no neighbour within `horizon` is unlike anything known, and its weights fade.
+    """
+
+    reach: float
     rate: float
+    power: float
     nugget: float
+    horizon: float
 
     def weights(
         self, store: VectorStore, neighbours: Neighbours, sizes: Sequence[int], threads: int
@@ -72,6 +82,8 @@ class Kernel(NamedTuple):
                 penalties = neighbours.penalties[batch].astype(np.float32)
                 among += np.abs(penalties[:, :, None] - penalties[:, None, :])
             weights[batch] = core.kriging_weights(
-                among, neighbours.distances[batch], self.rate, self.nugget, sizes, threads
+                among, neighbours.distances[batch], self[:4], sizes, threads
             )
+        beyond = np.maximum(neighbours.distances[:, :1] / self.horizon - 1, 0)
+        weights /= 1 + (beyond / _HALF_FADED) ** 2
         return np.split(weights, np.cumsum(sizes)[:-1], axis=1)

@@ -1,10 +1,11 @@
 //! The kriging transfer function, under which neighbours that resemble each other share a vote.
 //!
-//! With the kernel `exp(-rate * distance)`, the weights `w` of a query's neighbours solve
-//! `(K + nugget I) w = b`, where `K` is the kernel among the neighbours and `b` that to the query.
+//! The weights `w` of a query's neighbours solve `(K + nugget I) w = b`, where `K` is the kernel
+//! among the neighbours and `b` the kernel from them to the query.
 
 use rayon::prelude::*;
 
+use super::Kernel;
 use super::cholesky::{Cholesky, dot};
 use crate::matrix::Matrix;
 use crate::pool::Job;
@@ -19,12 +20,11 @@ pub fn kriging_weights(
     job: &Job,
     among: &[f32],
     distances: Matrix<f64>,
-    rate: f32,
-    nugget: f32,
+    kernel: Kernel,
     sizes: &[usize],
 ) -> Result<Vec<f64>> {
     let (level, k) = (Level::chosen()?, distances.columns());
-    check(&[among], distances.rows(), k, nugget)?;
+    check(&[among], distances.rows(), k, kernel)?;
     if let Some(&size) = sizes.iter().find(|&&size| size > k) {
         return Err(Error::OutOfRange { what: "k", index: size as i64, count: k });
     }
@@ -33,10 +33,10 @@ pub fn kriging_weights(
             level,
             #[inline(always)]
             || {
-                factor(system, &among[query * k * k..][..k * k], rate, nugget);
+                factor(system, &among[query * k * k..][..k * k], kernel);
                 let to_query = distances.row(query).iter();
-                let mut halfway: Vec<_> = to_query.map(|&far| decay(rate * far as f32)).collect();
-                forward_while_sound(system, &mut halfway, nugget);
+                let mut halfway: Vec<_> = to_query.map(|&far| kernel.at(far as f32)).collect();
+                forward_while_sound(system, &mut halfway, kernel.nugget);
                 for &size in sizes {
                     let start = weights.len();
                     weights.extend(&halfway[..size]);
@@ -49,31 +49,31 @@ pub fn kriging_weights(
 
 /// The weights, and how they move with each setting of the kernel, for learning those settings.
 ///
-/// Here the kernel is `exp(-sum of rate * distance)` over several spaces. Each has an entry in
-/// `among`, `distances` and `rates`. A row of the result holds the weights, their derivatives by
-/// the logarithm of each rate, and their derivatives by the logarithm of the nugget.
+/// Here a distance is the sum over several spaces of a factor times that space's distance. Each
+/// space has an entry in `among`, `distances` and `factors`. A row of the result holds the weights,
+/// and then their derivatives by the logarithms of each factor, the rate, the power and the nugget.
 pub fn kriging_slopes(
     job: &Job,
     among: &[&[f32]],
     distances: &[Matrix<f32>],
-    rates: &[f32],
-    nugget: f32,
+    factors: &[f32],
+    kernel: Kernel,
 ) -> Result<Vec<f64>> {
     let first = distances.first().ok_or(Error::Empty("spaces"))?;
     let (level, queries, k) = (Level::chosen()?, first.rows(), first.columns());
     Error::check_size("spaces", distances.len(), among.len())?;
-    Error::check_size("rates", distances.len(), rates.len())?;
-    check(among, queries, k, nugget)?;
+    Error::check_size("factors", distances.len(), factors.len())?;
+    check(among, queries, k, kernel)?;
     for space in distances {
         Error::check_size("distances", queries * k, space.values().len())?;
     }
-    for_each_query(job, queries, k, (rates.len() + 2) * k, |system, query, out| {
+    for_each_query(job, queries, k, (factors.len() + 4) * k, |system, query, out| {
         let among: Vec<_> = among.iter().map(|space| &space[query * k * k..][..k * k]).collect();
         let to_query: Vec<_> = distances.iter().map(|at| &at.values()[query * k..][..k]).collect();
         vectorized(
             level,
             #[inline(always)]
-            || slopes(system, &among, &to_query, rates, nugget, out),
+            || slopes(system, &among, &to_query, factors, kernel, out),
         )
     })
 }
@@ -83,49 +83,45 @@ fn slopes(
     system: &mut Cholesky,
     among: &[&[f32]],
     to_query: &[&[f32]],
-    rates: &[f32],
-    nugget: f32,
+    factors: &[f32],
+    kernel: Kernel,
     out: &mut Vec<f32>,
 ) {
-    let (mut pulls, mut target) = (weighted_sum(among, rates), weighted_sum(to_query, rates));
-    let k = target.len();
-    factor(system, &pulls, 1.0, nugget);
-    for value in &mut target {
-        *value = decay(*value);
-    }
-    let mut weights = target.clone();
-    let sound = forward_while_sound(system, &mut weights, nugget);
+    let (between, from_query) = (weighted_sum(among, factors), weighted_sum(to_query, factors));
+    let (k, spaces) = (from_query.len(), factors.len());
+    factor(system, &between, kernel);
+    let mut weights: Vec<_> = from_query.iter().map(|&far| kernel.at(far)).collect();
+    let sound = forward_while_sound(system, &mut weights, kernel.nugget);
     system.backward(&mut weights);
     out.extend(&weights);
+    out.resize((spaces + 4) * k, 0.0);
 
     // Differentiating `A w = b` gives `A w' = b' - A' w`: one more solve with the same factor.
-    for row in pulls.chunks_exact_mut(k) {
-        for (pull, weight) in row.iter_mut().zip(&weights) {
-            *pull = decay(*pull) * weight;
+    let slopes = &mut out[k..];
+    let (mut by_distance, mut by_rate, mut by_power) = (vec![0.0; k], vec![0.0; k], vec![0.0; k]);
+    for (row, between) in between.chunks_exact(k).enumerate() {
+        for at in 0..k {
+            (by_distance[at], by_rate[at], by_power[at]) = kernel.falls_at(between[at]);
         }
-    }
-    for (space, rate) in rates.iter().enumerate() {
-        for row in 0..k {
-            let pull = dot(&among[space][row * k..][..k], &pulls[row * k..][..k]);
-            out.push(rate * (pull - to_query[space][row] * target[row]));
+        let target = kernel.falls_at(from_query[row]);
+        by_distance.iter_mut().zip(&weights).for_each(|(fall, weight)| *fall *= weight);
+        for (space, factor) in factors.iter().enumerate() {
+            let pull = dot(&among[space][row * k..][..k], &by_distance);
+            slopes[space * k + row] = factor * (pull - target.0 * to_query[space][row]);
         }
+        slopes[spaces * k + row] = dot(&by_rate, &weights) - target.1;
+        slopes[(spaces + 1) * k + row] = dot(&by_power, &weights) - target.2;
+        slopes[(spaces + 2) * k + row] = -kernel.nugget * weights[row];
     }
-    out.extend(weights.iter().map(|weight| -nugget * weight));
-    for slope in out.chunks_exact_mut(k).skip(1) {
+    for slope in slopes.chunks_exact_mut(k) {
         system.forward(slope);
         slope[sound..].fill(0.0);
         system.backward(slope);
     }
 }
 
-fn check(among: &[&[f32]], queries: usize, k: usize, nugget: f32) -> Result<()> {
-    if !(nugget.is_finite() && nugget > 0.0) {
-        return Err(Error::Parameter {
-            name: "nugget",
-            expected: "positive",
-            value: nugget.into(),
-        });
-    }
+fn check(among: &[&[f32]], queries: usize, k: usize, kernel: Kernel) -> Result<()> {
+    kernel.check()?;
     among.iter().try_for_each(|space| {
         Error::check_size("distances among neighbours", queries * k * k, space.len())
     })
@@ -154,17 +150,17 @@ fn for_each_query(
 
 /// Fills `system` with `K + nugget I`, and factors it.
 #[inline(always)]
-fn factor(system: &mut Cholesky, among: &[f32], rate: f32, nugget: f32) {
+fn factor(system: &mut Cholesky, among: &[f32], kernel: Kernel) {
     for (row, distances) in among.chunks_exact(system.size()).enumerate() {
         let (first, entries) = system.row_mut(row);
         for (entry, &distance) in entries.iter_mut().zip(&distances[first..]) {
-            *entry = decay(rate * distance);
+            *entry = kernel.at(distance);
         }
-        entries[row - first] += nugget;
+        entries[row - first] += kernel.nugget;
     }
     // A positive definite kernel leaves every pivot at least the nugget. A far smaller one marks
     // a neighbour whose distances contradict those of nearer ones, and it gets no vote.
-    system.factor(nugget / 2.0);
+    system.factor(kernel.nugget / 2.0);
 }
 
 /// Solves `Uᵀz = b` in place, and returns how many neighbours may vote.
@@ -185,33 +181,14 @@ fn forward_while_sound(system: &Cholesky, target: &mut [f32], nugget: f32) -> us
 }
 
 #[inline(always)]
-fn weighted_sum(spaces: &[&[f32]], rates: &[f32]) -> Vec<f32> {
+fn weighted_sum(spaces: &[&[f32]], factors: &[f32]) -> Vec<f32> {
     let mut sums = vec![0.0; spaces[0].len()];
-    for (distances, rate) in spaces.iter().zip(rates) {
+    for (distances, factor) in spaces.iter().zip(factors) {
         for (sum, distance) in sums.iter_mut().zip(*distances) {
-            *sum += rate * distance;
+            *sum += factor * distance;
         }
     }
     sums
-}
-
-/// `exp(-x)` to float32 accuracy, in operations that vectorise.
-///
-/// It levels off at about 1e-7, where a neighbour no longer matters, so that products of kernel
-/// values stay clear of the slow denormal range.
-#[inline(always)]
-fn decay(x: f32) -> f32 {
-    const FARTHEST: f32 = 16.0;
-    // Adding this rounds to a whole number, and leaves that number in the lowest bits.
-    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
-    let power = -std::f32::consts::LOG2_E * if x < FARTHEST { x } else { FARTHEST };
-    let rounded = power + ROUNDER;
-    let rest = (power - (rounded - ROUNDER)) * std::f32::consts::LN_2;
-    let mut series = 1.0 / 720.0;
-    for coefficient in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
-        series = series * rest + coefficient;
-    }
-    f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23))
 }
 
 #[cfg(test)]
@@ -219,16 +196,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn decay_is_the_exponential() {
-        for step in 0..1600 {
-            let x = step as f32 / 100.0;
-            assert!((decay(x) / (-x).exp() - 1.0).abs() < 2e-6, "{x}");
-        }
-        assert_eq!(decay(f32::INFINITY), decay(16.0));
-    }
-
-    #[test]
     fn every_level_gives_the_same_bits() {
+        let kernel = Kernel { reach: 1.0, rate: 0.7, power: 1.3, nugget: 0.1 };
         let mut random = fastrand::Rng::with_seed(0);
         for k in 1..70 {
             let points: Vec<f32> = (0..k).map(|_| random.f32()).collect();
@@ -240,7 +209,7 @@ mod tests {
                 vectorized(
                     level,
                     #[inline(always)]
-                    || slopes(&mut system, &[&among], &[&to_query], &[2.0], 0.1, &mut out),
+                    || slopes(&mut system, &[&among], &[&to_query], &[2.0], kernel, &mut out),
                 );
                 out
             };

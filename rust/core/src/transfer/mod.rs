@@ -1,10 +1,12 @@
 //! Keyword transfer: each neighbour gets a weight, and each word the sum of its carriers' weights.
 
 mod cholesky;
+mod kernel;
 mod kriging;
 mod published;
 mod sums;
 
+pub use kernel::Kernel;
 pub use kriging::{kriging_slopes, kriging_weights};
 pub use published::Transfer;
 pub(crate) use sums::WordSums;
