@@ -10,7 +10,7 @@ WIDEST = 192
 """How many neighbours to look through for those that have the known words."""
 
 # What lacking every known word adds, as a share of the distance to the farthest of those.
-_PENALTY = 0.3
+_PENALTY = 0.12
 
 
 def preferring_known(

@@ -97,7 +97,8 @@ class HeldOutFavour:
         if found.any():
             found *= len(truth.indices) / found.sum()
         totals = np.bincount(words, found, labels.n_columns) + _UNSEEN_EASE
-        seen = truth.column_counts() + 1
+        # A word's only photo can get no vote for it, which says nothing of the word.
+        seen = np.where(labels.column_counts() > 1, truth.column_counts(), 0) + 1
         self._t_values = t_values
         self._favour = Favour.of(Powers(), labels, totals / seen)
         self._ease = (totals[words] - found) / (seen[words] - right)

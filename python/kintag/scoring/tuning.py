@@ -20,13 +20,14 @@ from kintag.search import VectorStore
 from kintag.sparse import SparseRows
 
 _KRIGED_SIZES = (32, 48, 64, 96, 128, 192)
-# How much of the objective a smaller and faster neighbourhood may cost.
-_TOLERANCE = 0.002
+# Kriging's time goes with k squared. This asks 0.004 of the objective for going from 128 to 192.
+_COST_OF_A_PAIR = 2e-7
 
-_USUAL_POWERS = Powers(rarity=0.1, difficulty=0.25, filling=0.5)
+_USUAL_POWERS = Powers(rarity=0.1, difficulty=0.15, filling=0.5)
+_DOUBT = 40
 _POWERS = [
     _USUAL_POWERS._replace(rarity=rarity, difficulty=difficulty)
-    for rarity, difficulty in itertools.product((0.0, 0.1, 0.2, 0.3, 0.4), (0.0, 0.25, 0.5))
+    for rarity, difficulty in itertools.product((0.0, 0.1, 0.2, 0.3), (0.0, 0.15, 0.3, 0.5))
 ]
 
 
@@ -131,30 +132,31 @@ def _published(
 def _kriged(
     store: VectorStore, kernel: Kernel, held_out: HeldOut, settings: NeighbourSettings, threads: int
 ) -> tuple[int, SparseRows]:
-    """The smallest k that does about as well as the largest, and its t-values.
+    """The k below which accuracy falls faster than time, and its t-values.
 
-    More neighbours only slow kriging down, so a k that does better than larger ones was lucky.
+    More neighbours do kriging no harm, so the search runs downwards and is not drawn to a small
+    k that was lucky.
     """
     neighbours = held_out.neighbours
     sizes = _KRIGED_SIZES if settings.k == "auto" else (int(settings.k),)
     weights = kernel.weights(store, neighbours, [min(k, neighbours.k) for k in sizes], threads)
-    shrinking = (
-        (k, neighbours.t_values(each, held_out.labels, threads))
+    trials = (
+        (k, neighbours.t_values(each, held_out.labels, threads), each.shape[1] ** 2)
         for k, each in zip(sizes[::-1], weights[::-1], strict=True)
     )
-    chosen = next(shrinking)
-    enough = _merit(chosen[1], held_out, settings) - _TOLERANCE
-    for smaller in shrinking:
-        if _merit(smaller[1], held_out, settings) < enough:
+    best_worth = -math.inf
+    for k, t_values, pairs in trials:
+        worth = _merit(t_values, held_out, settings) - _COST_OF_A_PAIR * pairs
+        if worth < best_worth:
             break
-        chosen = smaller
+        best_worth, chosen = worth, (k, t_values)
     return chosen
 
 
 def _best_powers(judge: Judge) -> Powers:
-    """The powers that do best, by more than luck if they are not the usual ones."""
-    luck = 1 / math.sqrt(1 + judge.n_right)
+    """The powers that do best. The fewer the photos, the more it takes to leave the usual ones."""
+    doubt = _DOUBT / (1 + judge.n_right)
     return max(
         _POWERS,
-        key=lambda powers: judge.trial(powers).merit - luck * math.dist(powers, _USUAL_POWERS),
+        key=lambda powers: judge.trial(powers).merit - doubt * math.dist(powers, _USUAL_POWERS),
     )
