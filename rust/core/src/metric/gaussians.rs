@@ -18,6 +18,27 @@ impl<'a> Gaussian<'a> {
         let (precision, rest) = rest.split_at(dimensions * dimensions);
         Self { mean, covariance, precision, log_determinant: rest[0].into() }
     }
+
+    /// tr(P C') - d + (m' - m)ᵀ P (m' - m), where P is this one's precision and primes are `other`'s.
+    #[inline(always)]
+    fn misfit(&self, other: &Self) -> f64 {
+        // tr(P C) stands in for d, which it equals but for rounding. That puts equal rows at 0.
+        let mut total = sum(self.precision, other.covariance, |p, c| p * c)
+            - sum(self.precision, self.covariance, |p, c| p * c);
+        let shifts =
+            || other.mean.iter().zip(self.mean).map(|(&a, &b)| f64::from(a) - f64::from(b));
+        for (axis, (row, shift)) in
+            self.precision.chunks_exact(self.mean.len()).zip(shifts()).enumerate()
+        {
+            // P is symmetric, so each entry before the diagonal counts twice.
+            let mut pull = 0.0;
+            for (&p, earlier) in row[..axis].iter().zip(shifts()) {
+                pull += f64::from(p) * earlier;
+            }
+            total += shift * (2.0 * pull + f64::from(row[axis]) * shift);
+        }
+        total
+    }
 }
 
 #[inline(always)]
@@ -34,20 +55,11 @@ pub(super) fn fits(columns: usize) -> bool {
 #[inline(always)]
 pub(super) fn kl(query: &[f32], stored: &[f32]) -> f64 {
     let (query, stored) = (Gaussian::new(query), Gaussian::new(stored));
-    // The stored Gaussian's own trace stands in for the dimension, which it equals but for
-    // rounding. That puts identical rows at exactly 0.
-    let spread = sum(stored.precision, query.covariance, |p, c| p * c)
-        - sum(stored.precision, stored.covariance, |p, c| p * c);
-    let shift = |axis: usize| f64::from(query.mean[axis]) - f64::from(stored.mean[axis]);
-    let mut mahalanobis = 0.0;
-    for (axis, precisions) in stored.precision.chunks_exact(stored.mean.len()).enumerate() {
-        let pulls = precisions.iter().enumerate().map(|(other, &p)| f64::from(p) * shift(other));
-        mahalanobis += shift(axis) * pulls.sum::<f64>();
-    }
-    0.5 * (spread + mahalanobis + (stored.log_determinant - query.log_determinant))
+    0.5 * (stored.misfit(&query) + (stored.log_determinant - query.log_determinant))
 }
 
 #[inline(always)]
 pub(super) fn symmetrised_kl(query: &[f32], stored: &[f32]) -> f64 {
-    0.5 * (kl(query, stored) + kl(stored, query))
+    let (query, stored) = (Gaussian::new(query), Gaussian::new(stored));
+    0.25 * (stored.misfit(&query) + query.misfit(&stored))
 }

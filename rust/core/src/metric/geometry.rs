@@ -1,15 +1,14 @@
 //! Distances between points and between directions.
 
-use super::sum;
+use super::sum::{sum, sums};
 
 #[inline(always)]
 pub(super) fn l1(query: &[f32], stored: &[f32]) -> f64 {
     sum(query, stored, |q, x| (q - x).abs())
 }
 
-/// The squared Euclidean distance. Call it inside [`crate::simd::vectorized`] for speed.
 #[inline(always)]
-pub fn squared_l2(query: &[f32], stored: &[f32]) -> f64 {
+pub(super) fn squared_l2(query: &[f32], stored: &[f32]) -> f64 {
     sum(query, stored, |q, x| (q - x) * (q - x))
 }
 
@@ -31,9 +30,15 @@ pub(crate) fn mean(row: &[f32]) -> f64 {
 
 #[inline(always)]
 fn cosine_about(query: &[f32], query_origin: f64, stored: &[f32], stored_origin: f64) -> f64 {
-    let product = sum(query, stored, |q, x| (q - query_origin) * (x - stored_origin));
-    let query_square = sum(query, query, |q, _| (q - query_origin) * (q - query_origin));
-    let stored_square = sum(stored, stored, |x, _| (x - stored_origin) * (x - stored_origin));
+    let [product, query_square, stored_square] = sums(
+        query,
+        stored,
+        #[inline(always)]
+        |q, x| {
+            let (q, x) = (q - query_origin, x - stored_origin);
+            [q * x, q * q, x * x]
+        },
+    );
     match (query_square > 0.0, stored_square > 0.0) {
         // One root of the product, so that identical rows give exactly 0.
         (true, true) => 1.0 - product / (query_square * stored_square).sqrt(),

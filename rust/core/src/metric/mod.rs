@@ -10,12 +10,14 @@ mod sum;
 
 pub(crate) use distributions::{KL_FLOOR, Shares, log_ratio};
 pub(crate) use geometry::mean;
-pub use geometry::squared_l2;
 pub(crate) use sum::sum;
 
 use crate::error::look_up;
-use crate::simd::{Level, vectorized};
+use crate::simd::{Level, prefetch, vectorized};
 use crate::{Error, Result};
+
+/// How many values ahead rows are fetched.
+const LOOKAHEAD: usize = 1024;
 
 /// A way to measure how far a stored row is from a query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,30 +88,45 @@ impl Metric {
         Ok(())
     }
 
-    /// Whether query and stored row can change places.
-    pub fn is_symmetric(self) -> bool {
-        !matches!(self, Self::Kl | Self::GaussKl)
-    }
-
     /// The distance from `query` to `stored`, which are finite and have passed the checks above.
     pub fn distance(self, level: Level, query: &[f32], stored: &[f32]) -> f64 {
-        let distance = vectorized(
+        let mut distance = [0.0];
+        self.distances(level, query, &[stored], &mut distance);
+        distance[0]
+    }
+
+    /// Writes [`Self::distance`] for each of `rows`, which may lie anywhere in memory.
+    pub fn distances(self, level: Level, query: &[f32], rows: &[&[f32]], distances: &mut [f64]) {
+        let distances = &mut distances[..rows.len()];
+        let ahead = LOOKAHEAD.div_ceil(query.len().max(1));
+        rows.iter().take(ahead).skip(1).for_each(|row| prefetch(row));
+        vectorized(
             level,
             #[inline(always)]
-            || match self {
-                Self::L1 => geometry::l1(query, stored),
-                Self::L2 => squared_l2(query, stored).sqrt(),
-                Self::Cosine => geometry::cosine(query, stored),
-                Self::Correlation => geometry::correlation(query, stored),
-                Self::Chi2 => distributions::chi2(query, stored),
-                Self::Tanimoto => distributions::tanimoto(query, stored),
-                Self::Kl => distributions::kl(query, stored),
-                Self::Js => distributions::js(query, stored),
-                Self::GaussKl => gaussians::kl(query, stored),
-                Self::GaussJs => gaussians::symmetrised_kl(query, stored),
+            || {
+                for (at, (&stored, distance)) in rows.iter().zip(&mut *distances).enumerate() {
+                    if let Some(upcoming) = rows.get(at + ahead) {
+                        prefetch(upcoming);
+                    }
+                    *distance = match self {
+                        Self::L1 => geometry::l1(query, stored),
+                        Self::L2 => geometry::squared_l2(query, stored),
+                        Self::Cosine => geometry::cosine(query, stored),
+                        Self::Correlation => geometry::correlation(query, stored),
+                        Self::Chi2 => distributions::chi2(query, stored),
+                        Self::Tanimoto => distributions::tanimoto(query, stored),
+                        Self::Kl => distributions::kl(query, stored),
+                        Self::Js => distributions::js(query, stored),
+                        Self::GaussKl => gaussians::kl(query, stored),
+                        Self::GaussJs => gaussians::symmetrised_kl(query, stored),
+                    };
+                }
+                for distance in distances {
+                    // Rounding can leave a hair below zero.
+                    let positive = if *distance > 0.0 { *distance } else { 0.0 };
+                    *distance = if self == Self::L2 { positive.sqrt() } else { positive };
+                }
             },
         );
-        // Rounding can leave a hair below zero.
-        if distance > 0.0 { distance } else { 0.0 }
     }
 }

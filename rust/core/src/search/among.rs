@@ -1,7 +1,7 @@
 //! The distances within a small set of rows, straight from the kernels.
 //!
 //! Whole bytes are compared as integers and other values as float32. Only what float32 cannot
-//! hold, or no symmetric kernel computes, goes pair by pair through float64.
+//! hold, or no kernel computes, goes pair by pair through float64.
 
 use super::bounds::Shape;
 use super::codes::is_whole;
@@ -44,14 +44,15 @@ impl<'a> Among<'a> {
         let mut floats = std::mem::take(&mut self.floats);
         for part in store.layout.weighted() {
             let bytes: Vec<_> = codes.iter().map(|codes| part.sketch_in(codes)).collect();
-            let suits_float32 = ORDINARY.contains(&part.weight) && part.metric.is_symmetric();
+            let suits_float32 = ORDINARY.contains(&part.weight);
             match (part.byte_kernel(), part.float_kernel()) {
                 (Some(kernel), _) if suits_float32 && bytes.iter().all(|at| is_whole(at)) => {
                     bytes.iter().for_each(|sketch| prefetch(sketch));
                     self.add_sketches(job, part, kernel, &bytes)?;
                 }
                 (_, Some(kernel)) if suits_float32 && is_ordinary(level, part, &vectors) => {
-                    floats.fill(level, part, Side::Stored, &vectors);
+                    let kernel = if kernel == Kernel::Kl { Kernel::KlBothWays } else { kernel };
+                    floats.fill(level, part, Side::Both, &vectors);
                     self.add_sketches(job, part, kernel, &floats.iter().collect::<Vec<_>>())?;
                 }
                 _ => self.add_pairs(job, part, &vectors)?,
@@ -99,13 +100,22 @@ impl<'a> Among<'a> {
 
     fn add_pairs(&mut self, job: &Job, part: &Part, vectors: &[&[f32]]) -> Result<()> {
         let level = self.store.level;
-        let from = |a, b| part.metric.distance(level, part.of(a), part.of(b));
-        for ((lines, lanes), totals) in blocks(vectors.len()).zip(&mut self.totals) {
+        // Both directions of the Gaussian divergence are quicker together than apart.
+        let metric = if part.metric == Metric::GaussKl { Metric::GaussJs } else { part.metric };
+        let rows: Vec<_> = vectors.iter().map(|vector| part.of(vector)).collect();
+        let mut distances = [0.0; WIDTH];
+        for ((lines, lanes), totals) in blocks(rows.len()).zip(&mut self.totals) {
             job.check()?;
-            for (&a, totals) in vectors[lines].iter().zip(totals) {
-                for (&b, total) in vectors[lanes.clone()].iter().zip(&mut totals.0) {
-                    let there = from(a, b);
-                    let back = if part.metric.is_symmetric() { there } else { from(b, a) };
+            for (&line, totals) in rows[lines].iter().zip(totals) {
+                metric.distances(level, line, &rows[lanes.clone()], &mut distances);
+                for ((total, there), lane) in
+                    totals.0.iter_mut().zip(distances).zip(&rows[lanes.clone()])
+                {
+                    let back = if metric == Metric::Kl {
+                        metric.distance(level, lane, line)
+                    } else {
+                        there
+                    };
                     let weighted = (part.weight * (there + back) / 2.0) as f32;
                     *total = (f32::from_bits(*total) + weighted).to_bits();
                 }

@@ -1,8 +1,8 @@
-//! Turning a kernel's results into lower and upper bounds on the true distances.
+//! Turning a kernel's results into lower bounds on the true distances.
 //!
 //! A result, or its root for the squared kernels, is within `relative * value + errors` of the
-//! truth, where the errors are those in the two sketches' headers. Overflow is harmless: it gives
-//! an infinite or NaN slack, and so a lower bound of 0.
+//! truth, where the errors are those in the two sketches' headers. Overflow is harmless: it makes
+//! that slack infinite or NaN, and so the bound 0.
 
 use super::codes::Grid;
 use super::floats::summing_error;
@@ -14,7 +14,7 @@ use crate::simd::{Level, Simd, with_simd};
 /// Covers [`Simd::rough_inverse_sqrt`].
 const ROOT_ERROR: f32 = 1.0 / 2048.0;
 
-/// Covers the few roundings between an exact integer result and a bound.
+/// Covers the few roundings between an exact result and a bound.
 const ROUNDING_ERROR: f32 = 8.0 * f32::EPSILON;
 
 /// How a kernel's result relates to a distance.
@@ -24,7 +24,7 @@ pub(super) enum Shape {
     Plain,
     /// It is the square of the distance.
     Squared,
-    /// It is the squared distance between unit vectors, or twice the part's distance.
+    /// It is the squared distance between unit vectors, which is twice the part's distance.
     Chord,
 }
 
@@ -43,8 +43,8 @@ impl Shape {
 pub(super) struct Margin {
     shape: Shape,
     relative: f32,
-    /// The weight, rounded down for the lower bound and up for the upper.
-    weights: [f32; 2],
+    /// Rounded down.
+    weight: f32,
 }
 
 impl Margin {
@@ -69,60 +69,64 @@ impl Margin {
         };
         // Adding up the parts rounds once or twice for each.
         let leeway = (layout.parts.len() + 8) as f64 * f64::from(f32::EPSILON);
-        let down = ((weight * (1.0 - leeway)) as f32).next_down().max(0.0);
-        let up = ((weight * (1.0 + leeway)) as f32).next_up();
-        Self { shape, relative, weights: [down, up] }
+        let weight = ((weight * (1.0 - leeway)) as f32).next_down().max(0.0);
+        Self { shape, relative, weight }
     }
 }
 
-/// Bounds for each of some lines and each lane, summed over parts.
+/// A lower bound for each of some lines and each lane, summed over parts.
 #[derive(Debug, Clone)]
 pub(super) struct Bounds<const LINES: usize> {
     pub lower: [Lanes; LINES],
-    pub upper: [Lanes; LINES],
-    parts_added: usize,
+    is_first_part: bool,
 }
 
 impl<const LINES: usize> Bounds<LINES> {
     pub fn new() -> Self {
-        Self { lower: [Lanes::default(); LINES], upper: [Lanes::default(); LINES], parts_added: 0 }
+        Self { lower: [Lanes::default(); LINES], is_first_part: true }
     }
 
     /// Makes the next part the first.
     pub fn restart(&mut self) {
-        self.parts_added = 0;
+        self.is_first_part = true;
     }
 
-    /// Adds one part's `results`, for as many lines as have errors.
+    /// Adds one part's `results`.
     pub fn add(
         &mut self,
         level: Level,
         margin: Margin,
         results: &[Lanes; LINES],
         lane_errors: &Lanes,
-        line_errors: &[u32],
+        line_errors: &[u32; LINES],
     ) {
-        let is_first = self.parts_added == 0;
-        self.parts_added += 1;
-        let lines = results.iter().zip(line_errors).zip(self.lower.iter_mut().zip(&mut self.upper));
-        with_simd!(level, |simd| {
-            for ((results, &line_error), (lower, upper)) in lines {
-                for lane in registers(simd) {
-                    let errors = simd.add(lane_errors.load(simd, lane), simd.splat(line_error));
-                    let bounds = bound(simd, margin, results.load(simd, lane), errors);
-                    for (side, total) in [&mut *lower, &mut *upper].into_iter().enumerate() {
-                        let weight = simd.splat_float(margin.weights[side]);
-                        let before = if is_first { simd.splat(0) } else { total.load(simd, lane) };
-                        total.store(simd, lane, simd.mul_add(bounds[side], weight, before));
-                    }
-                }
-            }
-        });
+        let is_first = std::mem::take(&mut self.is_first_part);
+        let (lower, errors) = (&mut self.lower, (lane_errors, line_errors));
+        with_simd!(level, |simd| add(simd, margin, is_first, results, errors, lower));
     }
 }
 
 #[inline(always)]
-fn bound<S: Simd>(simd: S, margin: Margin, result: S::Vector, errors: S::Vector) -> [S::Vector; 2] {
+fn add<S: Simd, const LINES: usize>(
+    simd: S,
+    margin: Margin,
+    is_first: bool,
+    results: &[Lanes; LINES],
+    (lane_errors, line_errors): (&Lanes, &[u32; LINES]),
+    totals: &mut [Lanes; LINES],
+) {
+    for ((total, results), &line_error) in totals.iter_mut().zip(results).zip(line_errors) {
+        for lane in registers(simd) {
+            let errors = simd.add(lane_errors.load(simd, lane), simd.splat(line_error));
+            let bound = bound(simd, margin, results.load(simd, lane), errors);
+            let before = if is_first { simd.splat(0) } else { total.load(simd, lane) };
+            total.store(simd, lane, simd.mul_add(bound, simd.splat_float(margin.weight), before));
+        }
+    }
+}
+
+#[inline(always)]
+fn bound<S: Simd>(simd: S, margin: Margin, result: S::Vector, errors: S::Vector) -> S::Vector {
     let value = if margin.shape == Shape::Plain {
         result
     } else {
@@ -130,10 +134,6 @@ fn bound<S: Simd>(simd: S, margin: Margin, result: S::Vector, errors: S::Vector)
         simd.mul(result, simd.rough_inverse_sqrt(normal))
     };
     let slack = simd.mul_add(value, simd.splat_float(margin.relative), errors);
-    let (lower, upper) = (simd.max(simd.sub(value, slack), simd.splat(0)), simd.add(value, slack));
-    if margin.shape == Shape::Chord {
-        [simd.mul(lower, lower), simd.mul(upper, upper)]
-    } else {
-        [lower, upper]
-    }
+    let bound = simd.max(simd.sub(value, slack), simd.splat(0));
+    if margin.shape == Shape::Chord { simd.mul(bound, bound) } else { bound }
 }

@@ -6,7 +6,7 @@
 //! badly the grid fits: an outlier is clamped, gets a large error, and is always rescored.
 
 use super::floats::{rounding_error, write_point};
-use super::kernels::HEADER;
+use super::kernels::{ERROR, HEADER};
 use super::layout::Part;
 use crate::matrix::Matrix;
 use crate::metric::{Metric, sum};
@@ -66,8 +66,11 @@ impl<'a> Grid<'a> {
                     };
                     let error = if can_be_whole && missed == 0.0 { 0.0 } else { missed + slack };
                     let error = error as f32 * (1.0 + 8.0 * f32::EPSILON);
-                    let constant = bytes.iter().map(|&byte| i32::from(byte)).map(|x| x * (x - 256));
-                    header.copy_from_slice(&[error.to_bits(), constant.sum::<i32>() as u32]);
+                    let mut constant = 0;
+                    for x in bytes.iter().map(|&byte| i32::from(byte)) {
+                        constant += if is_l1 { x } else { x * (x - 256) };
+                    }
+                    header.copy_from_slice(&[error.to_bits(), constant as u32]);
                 }
             },
         );
@@ -92,7 +95,7 @@ impl<'a> Grid<'a> {
 /// Whether a sketch's bytes are the part's very values, whichever segment's grid it came from.
 #[inline(always)]
 pub(super) fn is_whole(sketch: &[u32]) -> bool {
-    sketch[0] == 0
+    sketch[ERROR] == 0
 }
 
 /// Writes a grid that suits the part of these rows, of which there is at least one.

@@ -1,9 +1,9 @@
 //! Float32 sketches: a part scaled as its metric asks, so that a short kernel can compare it.
 
-use super::kernels::{HEADER, Kernel};
+use super::kernels::HEADER;
 use super::layout::Part;
 use crate::metric::{KL_FLOOR, Metric, Shares, log_ratio, mean, sum};
-use crate::simd::{Level, vectorized};
+use crate::simd::{Level, prefetch, vectorized};
 
 /// Stands in for a share of zero, which kernels can neither divide by nor take the logarithm of.
 const LEAST_SHARE: f32 = 1e-15;
@@ -13,6 +13,7 @@ const LEAST_SHARE: f32 = 1e-15;
 pub(super) enum Side {
     Query,
     Stored,
+    Both,
 }
 
 /// The float sketches of one part of a few rows.
@@ -25,16 +26,20 @@ pub(super) struct FloatSketches {
 impl FloatSketches {
     /// Replaces the sketches with those of `rows`, which are whole rows.
     pub fn fill(&mut self, level: Level, part: &Part, side: Side, rows: &[&[f32]]) {
-        self.length = HEADER + part.coordinates();
+        let has_logarithms_too = (part.metric, side) == (Metric::Kl, Side::Both);
+        self.length = HEADER + part.coordinates() * (1 + usize::from(has_logarithms_too));
         self.words.resize(rows.len() * self.length, 0);
         let error = rounding_error(part);
         vectorized(
             level,
             #[inline(always)]
             || {
-                for (row, sketch) in rows.iter().zip(self.words.chunks_exact_mut(self.length)) {
+                for (at, sketch) in self.words.chunks_exact_mut(self.length).enumerate() {
+                    if let Some(next) = rows.get(at + 1) {
+                        prefetch(part.of(next));
+                    }
                     let (header, values) = bytemuck::cast_slice_mut(sketch).split_at_mut(HEADER);
-                    header.copy_from_slice(&[error, write(part, side, part.of(row), values)]);
+                    header.copy_from_slice(&[error, write(part, side, part.of(rows[at]), values)]);
                 }
             },
         );
@@ -61,20 +66,27 @@ fn write(part: &Part, side: Side, row: &[f32], values: &mut [f32]) -> f32 {
     for (value, &entry) in values.iter_mut().zip(row) {
         *value = (scale * shares.of(entry.into()) + floor) as f32;
     }
-    let constant = match (part.float_kernel(), side) {
-        (Some(Kernel::Kl), Side::Stored) => {
+    let constant = match (part.metric, side) {
+        (Metric::Kl, Side::Stored) => {
             for value in values {
                 *value = -log_ratio((*value).into(), 1.0) as f32;
             }
             0.0
         }
-        (Some(Kernel::Kl | Kernel::Js), _) => sum(
+        (Metric::Kl, Side::Both) => {
+            for (pair, &entry) in values.as_chunks_mut().0.iter_mut().zip(row) {
+                let share = shares.of(entry.into()) + floor;
+                *pair = [share as f32, log_ratio(share, 1.0) as f32];
+            }
+            0.0
+        }
+        (Metric::Kl | Metric::Js, _) => sum(
             values,
             values,
             #[inline(always)]
             |value, _| value * log_ratio(value, scale),
         ),
-        (Some(Kernel::Tanimoto), _) => sum(values, values, |value, _| value * value),
+        (Metric::Tanimoto, _) => sum(values, values, |value, _| value * value),
         _ => 0.0,
     };
     constant as f32

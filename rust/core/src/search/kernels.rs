@@ -1,14 +1,17 @@
-//! Comparing sketches: a panel with many lines, or one pair of byte sketches.
+//! Comparing a panel of sketches with many others.
 //!
 //! A sketch is a header followed by values, in 32-bit words. The header holds a float32 error,
 //! for `bounds`, and a constant that the kernel needs.
 
 use super::panel::{Lanes, WIDTH, transpose};
-use super::summands::{ByteL1, ByteSquaredL2, Chi2, Js, L1, Product, SquaredL2, Summand, Tanimoto};
+use super::summands::{
+    ByteL1, ByteSquaredL2, Chi2, Js, KlBothWays, L1, Product, SquaredL2, Summand, Tanimoto,
+};
 use crate::simd::{Level, Simd, with_simd};
 
 /// The words that precede a sketch's values.
 pub(super) const HEADER: usize = 2;
+pub(super) const ERROR: usize = 0;
 pub(super) const CONSTANT: usize = 1;
 
 /// What is computed for two sketches.
@@ -21,6 +24,7 @@ pub(super) enum Kernel {
     Chi2,
     Tanimoto,
     Kl,
+    KlBothWays,
     Js,
 }
 
@@ -46,6 +50,7 @@ impl Kernel {
             Self::Chi2 => compare::<Chi2, 1>,
             Self::Tanimoto => compare::<Tanimoto, 1>,
             Self::Kl => compare::<Product, 1>,
+            Self::KlBothWays => compare::<KlBothWays, 2>,
             Self::Js => compare::<Js, 1>,
         };
         compare(level, panel, lines, block);
@@ -121,33 +126,9 @@ pub(super) fn tile<S: Simd, T: Summand<WORDS>, const WORDS: usize, const LINES: 
         }
         for at in 0..LINES {
             for half in 0..2 {
-                sums[at][half] = T::add(simd, sums[at][half], lanes[half], words[at][step]);
+                sums[at][half] = T::add(simd, sums[at][half], lanes[half], &words[at][step]);
             }
         }
     }
     sums
-}
-
-/// The L1 distance between two byte sketches, or their squared L2 distance.
-#[inline(always)]
-pub(super) fn compare_bytes<S: Simd>(simd: S, is_l1: bool, a: &[u32], b: &[u32]) -> u32 {
-    let (a, b) = (&a[HEADER..], &b[HEADER..a.len()]);
-    let (a, b) = (a.chunks_exact(S::LANES), b.chunks_exact(S::LANES));
-    let tails = [simd.load_partial(a.remainder()), simd.load_partial(b.remainder())];
-    let mut sum = add_byte_pairs(simd, is_l1, simd.splat(0), tails);
-    for (a, b) in a.zip(b) {
-        sum = add_byte_pairs(simd, is_l1, sum, [simd.load(a), simd.load(b)]);
-    }
-    simd.sum_ints(sum)
-}
-
-#[inline(always)]
-fn add_byte_pairs<S: Simd>(
-    simd: S,
-    is_l1: bool,
-    sum: S::Vector,
-    pair: [S::Vector; 2],
-) -> S::Vector {
-    let apart = simd.byte_differences(pair[0], pair[1]);
-    if is_l1 { simd.add_bytes(sum, apart) } else { simd.add_byte_squares(sum, apart) }
 }

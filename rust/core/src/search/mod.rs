@@ -1,9 +1,9 @@
 //! Exact nearest-neighbour search: filter with cheap bounds, then rescore what survives.
 //!
 //! A distance is what [`crate::metric`] computes in float64. Computing it for every pair would be
-//! slow, so a scan first bounds it from both sides, and scores only those rows whose lower bound
-//! does not exceed the k-th least upper bound. The bounds are proven, so they decide how long a
-//! search takes and never what it finds.
+//! slow, so a scan first bounds it from below, and scores only those rows whose bound does not
+//! exceed the true distance of the k-th nearest so far. The bounds are proven, so they decide how
+//! long a search takes and never what it finds.
 //!
 //! Bounds come from a *sketch* of each part of a row: a byte for each column (`codes`), or
 //! float32 values (`floats`), with a header that says how far the sketch may be from the part.
@@ -12,11 +12,11 @@
 //! | Job | Module |
 //! |---|---|
 //! | Sharing queries and rows among threads | `store` |
-//! | Walking the rows, and giving up on codes that do not pay | `scan` |
+//! | Walking the rows, and giving up on codes that do not pay | `scan`, `guess` |
 //! | Comparing sketches, 32 queries at once or one by one | `tiled` or `pairwise` |
-//! | The arithmetic of a comparison | `kernels`, `summands`, `panel` |
+//! | The arithmetic of a comparison | `kernels`, `lone`, `summands`, `panel` |
 //! | Turning comparisons into bounds | `bounds` |
-//! | Keeping candidates and rescoring them | `selection` |
+//! | Keeping candidates and rescoring them | `shortlist`, `selection`, `queries` |
 //!
 //! `among` and `nearest_code` put the same kernels to other uses.
 
@@ -24,14 +24,18 @@ mod among;
 mod bounds;
 mod codes;
 mod floats;
+mod guess;
 mod kernels;
 mod layout;
+mod lone;
 mod nearest_code;
 mod pairwise;
 mod panel;
+mod queries;
 mod scan;
 mod segment;
 mod selection;
+mod shortlist;
 mod store;
 mod summands;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 //! A kernel then compares a whole register of rows with one broadcast word of another row, called
 //! a *line*. It needs no sum across lanes, and lines are read as they are stored.
 
-use crate::simd::Simd;
+use crate::simd::{MOST_LANES, Simd};
 
 /// The lanes of a panel, and the lines of a block.
 pub(super) const WIDTH: usize = 32;
@@ -24,6 +24,16 @@ impl Lanes {
         simd.store(vector, &mut self.0[lane..]);
     }
 
+    /// A bit for each lane whose float is greater than that of `limits`.
+    #[inline(always)]
+    pub fn exceeding<S: Simd>(&self, simd: S, limits: &Self) -> u32 {
+        let mut bits = 0;
+        for lane in registers(simd) {
+            bits |= simd.exceeds(self.load(simd, lane), limits.load(simd, lane)) << lane;
+        }
+        bits
+    }
+
     #[inline(always)]
     pub fn float(&self, lane: usize) -> f32 {
         f32::from_bits(self.0[lane])
@@ -42,7 +52,6 @@ pub(super) fn registers<S: Simd>(_: S) -> impl Iterator<Item = usize> {
 /// Turns 1 to [`WIDTH`] rows, each as long as `panel`, on their side. Spare lanes repeat the last.
 #[inline(always)]
 pub(super) fn transpose<S: Simd>(simd: S, rows: &[&[u32]], panel: &mut [Lanes]) {
-    const MOST_LANES: usize = 16;
     for lane in registers(simd) {
         for (chunk, words) in panel.chunks_mut(S::LANES).enumerate() {
             let mut square = [simd.splat(0); MOST_LANES];

@@ -1,12 +1,15 @@
 //! A run of stored rows, with the byte codes that were fitted to them.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::codes::{Grid, fit_grid};
-use super::layout::Layout;
+use super::layout::{Layout, Part};
+use super::panel::WIDTH;
 use crate::matrix::Matrix;
 use crate::pool::Job;
-use crate::simd::Level;
+use crate::simd::{Level, prefetch};
 use crate::{Error, Result};
 
 const VALUES_PER_TASK: usize = 1 << 16;
@@ -14,16 +17,18 @@ const VALUES_PER_TASK: usize = 1 << 16;
 /// Rows, and what [`encode`] made of them.
 #[derive(Debug, Clone, Copy)]
 pub struct Segment<'a> {
-    pub(super) vectors: Matrix<'a>,
     pub(super) grids: &'a [f32],
+    vectors: Matrix<'a>,
     codes: &'a [u32],
     words: usize,
+    /// The store's number for the first row. The methods below count rows as the store does.
+    start: usize,
 }
 
 impl<'a> Segment<'a> {
     /// Reads nothing, so the slices may be memory maps.
     pub fn new(vectors: Matrix<'a>, grids: &'a [f32], codes: &'a [u32]) -> Self {
-        Self { vectors, grids, codes, words: codes.len() / vectors.rows().max(1) }
+        Self { vectors, grids, codes, words: codes.len() / vectors.rows().max(1), start: 0 }
     }
 
     pub(super) fn check(&self, layout: &Layout) -> Result<()> {
@@ -32,10 +37,39 @@ impl<'a> Segment<'a> {
         Error::check_size("words of codes", self.vectors.rows() * layout.words(), self.codes.len())
     }
 
+    pub(super) fn starting_at(self, start: usize) -> Self {
+        Self { start, ..self }
+    }
+
+    pub(super) fn rows(&self) -> Range<usize> {
+        self.start..self.start + self.vectors.rows()
+    }
+
+    #[inline(always)]
+    pub(super) fn vector(&self, row: usize) -> &'a [f32] {
+        self.vectors.row(row - self.start)
+    }
+
     /// One row's byte sketches, end to end.
     #[inline(always)]
     pub(super) fn codes(&self, row: usize) -> &'a [u32] {
-        &self.codes[row * self.words..][..self.words]
+        &self.codes[(row - self.start) * self.words..][..self.words]
+    }
+
+    /// A part's byte sketches of up to [`WIDTH`] rows, followed by empty ones.
+    #[inline(always)]
+    pub(super) fn sketches(&self, part: &Part, rows: &[usize]) -> [&'a [u32]; WIDTH] {
+        let mut sketches = [&[][..]; WIDTH];
+        for (sketch, &row) in sketches.iter_mut().zip(rows) {
+            *sketch = part.sketch_in(self.codes(row));
+        }
+        sketches
+    }
+
+    /// Starts to fetch the codes of those of `rows` that come before the segment's end.
+    pub(super) fn fetch_codes(&self, rows: Range<usize>) {
+        let place = |row: usize| self.codes.len().min((row - self.start) * self.words);
+        prefetch(&self.codes[place(rows.start)..place(rows.end)]);
     }
 }
 

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use super::among::Among;
 use super::layout::Layout;
 use super::panel::WIDTH;
-use super::scan::scan;
+use super::queries::Neighbour;
+use super::scan::Scan;
 use super::segment::Segment;
-use super::selection::{Neighbour, Selection};
 use crate::matrix::Matrix;
 use crate::pool::Job;
 use crate::simd::Level;
@@ -40,19 +40,18 @@ pub struct Store<'a> {
     pub(super) level: Level,
     pub(super) layout: Layout,
     segments: Vec<Segment<'a>>,
-    /// Each segment's first row, and then the number of rows.
-    starts: Vec<usize>,
 }
 
 impl<'a> Store<'a> {
     /// Joins segments that were encoded for the metrics and columns of `layout`.
-    pub fn new(level: Level, layout: Layout, segments: Vec<Segment<'a>>) -> Result<Self> {
-        let mut starts = vec![0];
-        for segment in &segments {
+    pub fn new(level: Level, layout: Layout, mut segments: Vec<Segment<'a>>) -> Result<Self> {
+        let mut start = 0;
+        for segment in &mut segments {
             segment.check(&layout)?;
-            starts.push(starts[starts.len() - 1] + segment.vectors.rows());
+            *segment = segment.starting_at(start);
+            start = segment.rows().end;
         }
-        let store = Self { level, layout, segments, starts };
+        let store = Self { level, layout, segments };
         if u32::try_from(store.rows()).is_err() {
             let (name, expected) = ("the number of rows", "below 2³²");
             return Err(Error::Parameter { name, expected, value: store.rows() as f64 });
@@ -62,7 +61,7 @@ impl<'a> Store<'a> {
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.starts[self.segments.len()]
+        self.segments.last().map_or(0, |last| last.rows().end)
     }
 
     /// Writes each query's `k` nearest rows and their distances, ascending, with ties by row.
@@ -88,10 +87,12 @@ impl<'a> Store<'a> {
         batches.with_max_len(1).try_for_each(|(batch, (distances, rows))| {
             let batch = Matrix::new(batch, queries.columns())?;
             let found = self.search_slices(job, batch, k, sketches, slices)?;
+            // Only damaged codes can leave a query short.
+            Error::check_size("neighbours", rows.len(), found.iter().map(Vec::len).sum())?;
             for (found, (distance, row)) in
                 found.iter().flatten().zip(distances.iter_mut().zip(rows))
             {
-                (*distance, *row) = (found.distance(), found.row.into());
+                (*distance, *row) = (found.distance(), found.row().into());
             }
             Ok(())
         })
@@ -124,32 +125,36 @@ impl<'a> Store<'a> {
         let parts = &self.layout.parts;
         Error::check_size("sets of rows", queries.rows(), sets.rows())?;
         Error::check_size("distances", sets.values().len() * parts.len(), distances.len())?;
-        let pairs = distances.par_chunks_mut(parts.len()).zip(sets.values()).enumerate();
-        pairs.with_min_len(256).try_for_each(|(pair, (distances, &row))| {
-            let (query, (vector, _)) = (queries.row(pair / sets.columns()), self.row(row as usize));
-            for (distance, part) in distances.iter_mut().zip(parts) {
-                *distance = part.metric.distance(self.level, part.of(query), part.of(vector));
+        let per_query = distances.par_chunks_mut(sets.columns() * parts.len()).enumerate();
+        per_query.try_for_each(|(query, distances)| {
+            let mut found = vec![0.0; sets.columns()];
+            for (at, part) in parts.iter().enumerate() {
+                job.check()?;
+                let rows: Vec<_> =
+                    sets.row(query).iter().map(|&row| part.of(self.row(row as usize).0)).collect();
+                part.metric.distances(self.level, part.of(queries.row(query)), &rows, &mut found);
+                let places = distances[at..].iter_mut().step_by(parts.len());
+                places.zip(&found).for_each(|(place, &distance)| *place = distance);
             }
-            job.check()
+            Ok(())
         })
     }
 
     /// A row's values and its codes.
     #[inline(always)]
     pub(super) fn row(&self, row: usize) -> (&'a [f32], &'a [u32]) {
-        let home = self.starts.partition_point(|&start| start <= row) - 1;
-        let (segment, row) = (&self.segments[home], row - self.starts[home]);
-        (segment.vectors.row(row), segment.codes(row))
+        let segment = &self.segments[self.segments.partition_point(|at| at.rows().end <= row)];
+        (segment.vector(row), segment.codes(row))
     }
 
-    /// The segments that hold any of `rows`, each with its first row and its own range of them.
+    /// The segments that hold any of `rows`, each with those that it holds.
     pub(super) fn segments_within(
         &self,
         rows: Range<usize>,
-    ) -> impl Iterator<Item = (usize, Segment<'a>, Range<usize>)> {
-        self.segments.iter().zip(self.starts.windows(2)).filter_map(move |(&segment, ends)| {
-            let (first, end) = (rows.start.max(ends[0]), rows.end.min(ends[1]));
-            (first < end).then(|| (ends[0], segment, first - ends[0]..end - ends[0]))
+    ) -> impl Iterator<Item = (Segment<'a>, Range<usize>)> {
+        self.segments.iter().filter_map(move |&segment| {
+            let shared = rows.start.max(segment.rows().start)..rows.end.min(segment.rows().end);
+            (!shared.is_empty()).then_some((segment, shared))
         })
     }
 
@@ -177,9 +182,7 @@ impl<'a> Store<'a> {
     ) -> Result<Vec<Vec<Neighbour>>> {
         let search = |slice: usize| {
             let rows = slice * self.rows() / slices..(slice + 1) * self.rows() / slices;
-            let mut selection = Selection::new(job, self, queries, k);
-            scan(job, self, sketches, rows, &mut selection)?;
-            selection.finish()
+            Scan { job, store: self, rows, k, sketches }.nearest(queries)
         };
         let merge = |mut found: Vec<Vec<Neighbour>>, more: Vec<Vec<Neighbour>>| {
             for (nearest, more) in found.iter_mut().zip(more) {

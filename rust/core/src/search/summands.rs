@@ -4,13 +4,16 @@ use super::kernels::{CONSTANT, HEADER};
 use super::panel::{Lanes, registers};
 use crate::simd::Simd;
 
+/// Flipping these takes 128 from each unsigned byte of a word, and leaves it signed.
+pub(super) const SIGN_BITS: u32 = 0x8080_8080;
+
 /// One step of a kernel, which takes `WORDS` words of each sketch.
 pub(super) trait Summand<const WORDS: usize> {
     fn add<S: Simd>(
         simd: S,
         sum: S::Vector,
         lanes: [S::Vector; WORDS],
-        line: [u32; WORDS],
+        line: &[u32; WORDS],
     ) -> S::Vector;
 
     /// The float32 result, given the constants of the lanes and of the line.
@@ -20,17 +23,22 @@ pub(super) trait Summand<const WORDS: usize> {
     }
 }
 
+/// Σ|q - x|, exactly. A sketch's constant is Σx.
 pub(super) struct ByteL1;
 
 impl Summand<2> for ByteL1 {
     #[inline(always)]
-    fn add<S: Simd>(simd: S, sum: S::Vector, q: [S::Vector; 2], x: [u32; 2]) -> S::Vector {
+    fn add<S: Simd>(simd: S, sum: S::Vector, q: [S::Vector; 2], x: &[u32; 2]) -> S::Vector {
         simd.add_byte_distances(sum, q, x)
     }
 
     #[inline(always)]
-    fn finish<S: Simd>(simd: S, sum: S::Vector, _: [S::Vector; 2]) -> S::Vector {
-        simd.ints_to_floats(sum)
+    fn finish<S: Simd>(simd: S, sum: S::Vector, [q, x]: [S::Vector; 2]) -> S::Vector {
+        simd.ints_to_floats(if S::OMITS_BYTE_SUMS {
+            simd.add_ints(sum, simd.add_ints(q, x))
+        } else {
+            sum
+        })
     }
 }
 
@@ -48,7 +56,7 @@ impl ByteSquaredL2 {
             let mut products = simd.splat(0);
             for word in &mut *words {
                 let unsigned = word.load(simd, lane);
-                let signed = simd.xor(unsigned, simd.splat(0x8080_8080));
+                let signed = simd.xor(unsigned, simd.splat(SIGN_BITS));
                 word.store(simd, lane, signed);
                 products = simd
                     .add_ints(products, simd.add_byte_products(simd.splat(0), unsigned, signed));
@@ -63,7 +71,7 @@ impl ByteSquaredL2 {
 
 impl Summand<1> for ByteSquaredL2 {
     #[inline(always)]
-    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], [x]: [u32; 1]) -> S::Vector {
+    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], &[x]: &[u32; 1]) -> S::Vector {
         simd.add_byte_products(sum, simd.splat(x), q)
     }
 
@@ -77,7 +85,7 @@ pub(super) struct L1;
 
 impl Summand<1> for L1 {
     #[inline(always)]
-    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], [x]: [u32; 1]) -> S::Vector {
+    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], &[x]: &[u32; 1]) -> S::Vector {
         simd.add(sum, simd.and(simd.sub(q, simd.splat(x)), simd.splat(u32::MAX >> 1)))
     }
 }
@@ -87,7 +95,7 @@ pub(super) struct SquaredL2;
 
 impl Summand<1> for SquaredL2 {
     #[inline(always)]
-    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], [x]: [u32; 1]) -> S::Vector {
+    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], &[x]: &[u32; 1]) -> S::Vector {
         let apart = simd.sub(q, simd.splat(x));
         simd.mul_add(apart, apart, sum)
     }
@@ -97,7 +105,7 @@ pub(super) struct Chi2;
 
 impl Summand<1> for Chi2 {
     #[inline(always)]
-    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], [x]: [u32; 1]) -> S::Vector {
+    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], &[x]: &[u32; 1]) -> S::Vector {
         let apart = simd.sub(q, simd.splat(x));
         simd.mul_add(apart, simd.div(apart, simd.add(q, simd.splat(x))), sum)
     }
@@ -113,7 +121,7 @@ pub(super) struct Tanimoto;
 
 impl Summand<1> for Tanimoto {
     #[inline(always)]
-    fn add<S: Simd>(simd: S, sum: S::Vector, q: [S::Vector; 1], x: [u32; 1]) -> S::Vector {
+    fn add<S: Simd>(simd: S, sum: S::Vector, q: [S::Vector; 1], x: &[u32; 1]) -> S::Vector {
         SquaredL2::add(simd, sum, q, x)
     }
 
@@ -128,13 +136,28 @@ pub(super) struct Product;
 
 impl Summand<1> for Product {
     #[inline(always)]
-    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], [x]: [u32; 1]) -> S::Vector {
+    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], &[x]: &[u32; 1]) -> S::Vector {
         simd.mul_add(q, simd.splat(x), sum)
     }
 
     #[inline(always)]
     fn finish<S: Simd>(simd: S, sum: S::Vector, [q, x]: [S::Vector; 2]) -> S::Vector {
         simd.add(simd.add(q, x), sum)
+    }
+}
+
+/// ½Σ(q - x)(ln q - ln x), the mean of KL's two directions. Each share precedes its logarithm.
+pub(super) struct KlBothWays;
+
+impl Summand<2> for KlBothWays {
+    #[inline(always)]
+    fn add<S: Simd>(simd: S, sum: S::Vector, q: [S::Vector; 2], x: &[u32; 2]) -> S::Vector {
+        simd.mul_add(simd.sub(q[0], simd.splat(x[0])), simd.sub(q[1], simd.splat(x[1])), sum)
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(simd: S, sum: S::Vector, _: [S::Vector; 2]) -> S::Vector {
+        simd.mul(sum, simd.splat_float(0.5))
     }
 }
 
@@ -145,7 +168,7 @@ pub(super) struct Js;
 
 impl Summand<1> for Js {
     #[inline(always)]
-    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], [x]: [u32; 1]) -> S::Vector {
+    fn add<S: Simd>(simd: S, sum: S::Vector, [q]: [S::Vector; 1], &[x]: &[u32; 1]) -> S::Vector {
         let middle = simd.add(q, simd.splat(x));
         simd.mul_add(middle, ln(simd, middle), sum)
     }

@@ -14,7 +14,7 @@ impl Simd for Avx2 {
 
     #[inline(always)]
     fn enable<T>(self, work: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx2,fma")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
         fn enabled<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
@@ -51,17 +51,7 @@ impl Simd for Avx2 {
                 _mm256_madd_epi16(_mm256_srli_epi16::<8>(unsigned), _mm256_srai_epi16::<8>(signed));
             _mm256_add_epi32(sum, _mm256_add_epi32(even, odd))
         };
-        byte_differences(a, b) => _mm256_sub_epi8(_mm256_max_epu8(a, b), _mm256_min_epu8(a, b));
-        add_bytes(sum, bytes) => {
-            _mm256_add_epi32(sum, _mm256_sad_epu8(bytes, _mm256_setzero_si256()))
-        };
-        add_byte_squares(sum, bytes) => {
-            let even = _mm256_and_si256(bytes, _mm256_set1_epi16(0xff));
-            let odd = _mm256_srli_epi16::<8>(bytes);
-            let squares =
-                _mm256_add_epi32(_mm256_madd_epi16(even, even), _mm256_madd_epi16(odd, odd));
-            _mm256_add_epi32(sum, squares)
-        };
+        add_byte_differences(sum, a, b) => _mm256_add_epi32(sum, _mm256_sad_epu8(a, b));
     }
 
     #[inline(always)]
@@ -124,10 +114,10 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn add_byte_distances(self, sum: __m256i, [a, b]: [__m256i; 2], words: [u32; 2]) -> __m256i {
+    fn add_byte_distances(self, sum: __m256i, [a, b]: [__m256i; 2], words: &[u32; 2]) -> __m256i {
         // SAFETY: `self` proves the instruction set.
         unsafe {
-            let bytes = _mm256_set1_epi64x(bytemuck::cast(words));
+            let bytes = _mm256_set1_epi64x(bytemuck::cast(*words));
             let low = _mm256_sad_epu8(_mm256_unpacklo_epi32(a, b), bytes);
             let high = _mm256_sad_epu8(_mm256_unpackhi_epi32(a, b), bytes);
             // Packing undoes the unpacking, so each distance lands in its own lane.

@@ -11,10 +11,12 @@ pub(crate) struct Avx512(pub(super) ());
 impl Simd for Avx512 {
     type Vector = __m512i;
     const LANES: usize = 16;
+    const OMITS_BYTE_SUMS: bool = true;
 
     #[inline(always)]
     fn enable<T>(self, work: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
         fn enabled<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
@@ -44,15 +46,7 @@ impl Simd for Avx512 {
         sub_ints(a, b) => _mm512_sub_epi32(a, b);
         ints_to_floats(a) => _mm512_cvtepi32_ps(a);
         add_byte_products(sum, unsigned, signed) => _mm512_dpbusd_epi32(sum, unsigned, signed);
-        byte_differences(a, b) => _mm512_sub_epi8(_mm512_max_epu8(a, b), _mm512_min_epu8(a, b));
-        add_bytes(sum, bytes) => {
-            _mm512_add_epi32(sum, _mm512_sad_epu8(bytes, _mm512_setzero_si512()))
-        };
-        add_byte_squares(sum, bytes) => {
-            let even = _mm512_and_si512(bytes, _mm512_set1_epi16(0xff));
-            let odd = _mm512_srli_epi16::<8>(bytes);
-            _mm512_add_epi32(sum, _mm512_dpwssd_epi32(_mm512_madd_epi16(even, even), odd, odd))
-        };
+        add_byte_differences(sum, a, b) => _mm512_add_epi32(sum, _mm512_sad_epu8(a, b));
     }
 
     #[inline(always)]
@@ -102,15 +96,14 @@ impl Simd for Avx512 {
         unsafe { _mm512_reduce_add_epi32(a) as u32 }
     }
 
+    /// |a - b| = a + b - 2 min(a, b). Minima keep to their lanes, which differences would not.
     #[inline(always)]
-    fn add_byte_distances(self, sum: __m512i, [a, b]: [__m512i; 2], words: [u32; 2]) -> __m512i {
+    fn add_byte_distances(self, sum: __m512i, [a, b]: [__m512i; 2], words: &[u32; 2]) -> __m512i {
+        let (first, second) = (self.splat(words[0]), self.splat(words[1]));
         // SAFETY: `self` proves the instruction set.
         unsafe {
-            let bytes = _mm512_set1_epi64(bytemuck::cast(words));
-            let low = _mm512_sad_epu8(_mm512_unpacklo_epi32(a, b), bytes);
-            let high = _mm512_sad_epu8(_mm512_unpackhi_epi32(a, b), bytes);
-            // Packing undoes the unpacking, so each distance lands in its own lane.
-            _mm512_add_epi32(sum, _mm512_packus_epi32(low, high))
+            let sum = _mm512_dpbusd_epi32(sum, _mm512_min_epu8(a, first), _mm512_set1_epi8(-2));
+            _mm512_dpbusd_epi32(sum, _mm512_min_epu8(b, second), _mm512_set1_epi8(-2))
         }
     }
 }

@@ -14,6 +14,7 @@ pub struct Level(pub(super) Kind);
 pub(super) enum Kind {
     Scalar,
     #[cfg(target_arch = "x86_64")]
+    /// AVX2, FMA and the bit manipulation that came with them.
     Avx2,
     /// AVX-512 F, BW, DQ, VL and VNNI.
     #[cfg(target_arch = "x86_64")]
@@ -30,7 +31,7 @@ impl Level {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("fma") {
+            if has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("popcnt") {
                 levels.push(Self(Kind::Avx2));
                 let core = has!("avx512f") && has!("avx512bw") && has!("avx512dq");
                 if core && has!("avx512vl") && has!("avx512vnni") {

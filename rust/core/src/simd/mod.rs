@@ -14,4 +14,4 @@ mod portable;
 mod vector;
 
 pub use level::{Level, vectorized};
-pub(crate) use vector::{Backend, Simd, prefetch, with_simd};
+pub(crate) use vector::{Backend, MOST_LANES, Simd, prefetch, with_simd};

@@ -2,6 +2,7 @@
 
 use std::arch::aarch64::*;
 
+use super::portable::Portable;
 use super::vector::{Simd, operations};
 
 /// NEON is part of every AArch64 processor.
@@ -58,11 +59,8 @@ impl Simd for Neon {
     }
 
     operations! { uint8x16_t:
-        byte_differences(a, b) => vabdq_u8(a, b);
-        add_bytes(sum, bytes) => vpadalq_u16(vreinterpretq_u32_u8(sum), vpaddlq_u8(bytes));
-        add_byte_squares(sum, bytes) => {
-            let low = vmull_u8(vget_low_u8(bytes), vget_low_u8(bytes));
-            vpadalq_u16(vpadalq_u16(vreinterpretq_u32_u8(sum), low), vmull_high_u8(bytes, bytes))
+        add_byte_differences(sum, a, b) => {
+            vpadalq_u16(vreinterpretq_u32_u8(sum), vpaddlq_u8(vabdq_u8(a, b)))
         };
     }
 
@@ -80,7 +78,11 @@ impl Simd for Neon {
 
     #[inline(always)]
     fn load_partial(self, words: &[u32]) -> uint32x4_t {
-        self.load(&super::portable::Portable.load_partial(words))
+        if words.len() >= Self::LANES {
+            self.load(words)
+        } else {
+            self.load(&Portable.load_partial(words))
+        }
     }
 
     #[inline(always)]
@@ -113,14 +115,19 @@ impl Simd for Neon {
         self,
         sum: uint32x4_t,
         lanes: [uint32x4_t; 2],
-        words: [u32; 2],
+        words: &[u32; 2],
     ) -> uint32x4_t {
-        let first = self.byte_differences(lanes[0], self.splat(words[0]));
-        let second = self.byte_differences(lanes[1], self.splat(words[1]));
         // SAFETY: `self` proves the instruction set.
         unsafe {
-            let pairs = vpaddlq_u8(vreinterpretq_u8_u32(first));
-            vpadalq_u16(sum, vpadalq_u8(pairs, vreinterpretq_u8_u32(second)))
+            let first = vabdq_u8(
+                vreinterpretq_u8_u32(lanes[0]),
+                vreinterpretq_u8_u32(self.splat(words[0])),
+            );
+            let second = vabdq_u8(
+                vreinterpretq_u8_u32(lanes[1]),
+                vreinterpretq_u8_u32(self.splat(words[1])),
+            );
+            vpadalq_u16(sum, vpadalq_u8(vpaddlq_u8(first), second))
         }
     }
 }

@@ -56,16 +56,14 @@ impl Simd for Portable {
         add_ints(a, b) => a.wrapping_add(b);
         sub_ints(a, b) => a.wrapping_sub(b);
         ints_to_floats(a) => (a as i32 as f32).to_bits();
-        add_bytes(sum, bytes) => plus(sum, bytes.to_ne_bytes().map(i32::from));
-        add_byte_squares(sum, bytes) => plus(sum, bytes.to_ne_bytes().map(|x| i32::from(x).pow(2)));
+        add_byte_differences(sum, a, b) => {
+            let (a, b) = (a.to_ne_bytes(), b.to_ne_bytes());
+            plus(sum, from_fn(|at| a[at].abs_diff(b[at]).into()))
+        };
         add_byte_products(sum, unsigned, signed) => {
             let (unsigned, signed) = (unsigned.to_ne_bytes(), signed.to_ne_bytes());
             plus(sum, from_fn(|at| i32::from(unsigned[at]) * i32::from(signed[at] as i8)))
         };
-    }
-
-    lanewise! { u32::to_ne_bytes, u32::from_ne_bytes:
-        byte_differences(a, b) => from_fn(|at| a[at].abs_diff(b[at]));
     }
 
     #[inline(always)]
@@ -104,8 +102,8 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn add_byte_distances(self, sum: Words, lanes: [Words; 2], words: [u32; 2]) -> Words {
-        let sum = self.add_bytes(sum, self.byte_differences(lanes[0], self.splat(words[0])));
-        self.add_bytes(sum, self.byte_differences(lanes[1], self.splat(words[1])))
+    fn add_byte_distances(self, sum: Words, lanes: [Words; 2], words: &[u32; 2]) -> Words {
+        let sum = self.add_byte_differences(sum, lanes[0], self.splat(words[0]));
+        self.add_byte_differences(sum, lanes[1], self.splat(words[1]))
     }
 }

@@ -3,6 +3,9 @@
 use super::Level;
 use super::level::Kind;
 
+/// The lanes of the widest register.
+pub(crate) const MOST_LANES: usize = 16;
+
 /// An instruction set's operations on registers of 32-bit lanes. Holding one proves that it runs.
 ///
 /// A register has no element type: each operation reads it as floats, wrapping integers or bytes.
@@ -11,6 +14,8 @@ pub(crate) trait Simd: Copy {
     type Vector: Copy;
     /// The lanes in a register: 4, 8 or 16.
     const LANES: usize;
+    /// Whether [`Self::add_byte_distances`] leaves the caller to add all the bytes of both sides.
+    const OMITS_BYTE_SUMS: bool = false;
 
     /// Runs `work`, which must be `#[inline(always)]`, compiled for this instruction set.
     fn enable<T>(self, work: impl FnOnce() -> T) -> T;
@@ -68,14 +73,15 @@ pub(crate) trait Simd: Copy {
         self,
         sum: Self::Vector,
         lanes: [Self::Vector; 2],
-        words: [u32; 2],
+        words: &[u32; 2],
     ) -> Self::Vector;
-    /// |a - b| for each unsigned byte.
-    fn byte_differences(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// Adds each unsigned byte to some lane of `sum`.
-    fn add_bytes(self, sum: Self::Vector, bytes: Self::Vector) -> Self::Vector;
-    /// Adds the square of each unsigned byte to some lane of `sum`.
-    fn add_byte_squares(self, sum: Self::Vector, bytes: Self::Vector) -> Self::Vector;
+    /// Adds |a - b| for each unsigned byte to some lane of `sum`.
+    fn add_byte_differences(
+        self,
+        sum: Self::Vector,
+        a: Self::Vector,
+        b: Self::Vector,
+    ) -> Self::Vector;
 
     #[inline(always)]
     fn splat_float(self, value: f32) -> Self::Vector {
@@ -159,19 +165,19 @@ pub(crate) use with_simd;
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
     const CACHE_LINE: usize = 64;
-    for line in values.chunks(CACHE_LINE / size_of::<T>()) {
-        let _address = line.as_ptr();
+    for line in 0..=size_of_val(values) / CACHE_LINE {
+        let _address = values.as_ptr().wrapping_byte_add(line * CACHE_LINE);
         // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
         #[cfg(target_arch = "x86_64")]
         unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(_address.cast());
         }
         // SAFETY: every AArch64 processor has the instruction, and it cannot fault.
         #[cfg(target_arch = "aarch64")]
         unsafe {
             std::arch::asm!(
-                "prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags)
+                "prfm pldl2keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags)
             );
         }
     }

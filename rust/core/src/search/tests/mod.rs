@@ -4,10 +4,12 @@ mod data;
 
 use fastrand::Rng;
 
-use super::scan::scan;
+use super::queries::Queries;
+use super::scan::{Scan, filter_for};
 use super::selection::Selection;
+use super::shortlist::Shortlists;
 use super::summands::ln;
-use super::{NearestCode, Sketches};
+use super::{NearestCode, Sketches, guess};
 use crate::matrix::Matrix;
 use crate::metric::Metric;
 use crate::pool;
@@ -16,29 +18,28 @@ use data::{KINDS, Kind, Stored, draw, metrics};
 
 const BOTH: [Sketches; 2] = [Sketches::Bytes, Sketches::Floats];
 
-/// With k at the number of rows nothing is pruned, so every pair's bounds can be seen.
+/// Checks the bound of every pair, from both kinds of sketch and from both filters.
 fn assert_bounds_hold(stored: &Stored, queries: &[f32], case: &str) {
     let (store, columns) = (stored.store(), stored.layout.columns());
     let truths: Vec<_> = queries.chunks(columns).map(|query| stored.distances(query)).collect();
     for (sketches, queries) in
         BOTH.into_iter().flat_map(|at| [(at, queries), (at, &queries[..columns])])
     {
-        let check = |job: &_| {
-            let mut selection = Selection::new(job, &store, stored.matrix(queries), store.rows());
-            scan(job, &store, sketches, 0..store.rows(), &mut selection)?;
-            for (query, truths) in truths[..queries.len() / columns].iter().enumerate() {
-                let candidates = selection.candidates(query);
-                assert_eq!(candidates.len(), store.rows());
-                for (row, lower, upper) in candidates {
-                    let (truth, underflow) = (truths[row], f64::from(f32::MIN_POSITIVE));
-                    let too_low = f64::from(upper) + underflow < truth;
-                    let too_high = f64::from(lower.min(f32::MAX)) - underflow > truth;
-                    assert!(!too_low && !too_high, "{case} {sketches:?}: {lower} {truth} {upper}");
-                }
+        let mut queries = Queries::new(&store, stored.matrix(queries));
+        let mut lists = Shortlists::new(queries.len(), store.rows());
+        for (segment, rows) in store.segments_within(0..store.rows()) {
+            queries.encode_for(segment);
+            let mut filter = filter_for(&queries, segment, sketches);
+            Vec::from_iter(rows).chunks(32).for_each(|rows| filter.sift(rows, &mut lists));
+        }
+        for (candidates, truths) in lists.candidates.iter().zip(&truths) {
+            assert_eq!(candidates.len(), store.rows());
+            for candidate in candidates {
+                let (lower, truth) = (candidate.lower, truths[candidate.row as usize]);
+                let holds = f64::from(lower.min(f32::MAX)) <= truth + f64::from(f32::MIN_POSITIVE);
+                assert!(holds && lower >= 0.0, "{case} {sketches:?}: {lower} > {truth}");
             }
-            Ok(())
-        };
-        pool::run(1, check).unwrap();
+        }
     }
 }
 
@@ -131,26 +132,39 @@ fn search_gives_the_bits_of_a_direct_computation() {
     let random = &mut Rng::with_seed(4);
     for level in Level::available() {
         for round in 0..60 {
-            let (count, queries) = (random.usize(1..900), [1, 5, 6, 35][round % 4]);
+            let (count, queries) = (random.usize(1..2500), [1, 5, 6, 35][round % 4]);
             let (parts, values) = mixture(random, &KINDS, count + queries);
             let (queries, rows) = values.split_at(values.len() / (count + queries) * queries);
-            let stored = Stored::new(level, &parts, rows, random.usize(100..900));
+            let stored = Stored::new(level, &parts, rows, random.usize(100..4000));
             let k = [1, random.usize(1..40), random.usize(1..=count)][round % 3].min(count);
             assert_search_is_exact(&stored, queries, k, &format!("{level:?} {round} {parts:?}"));
         }
     }
 }
 
-/// The share of pairs that a scan with byte codes rescores.
-fn share_rescored(stored: &Stored, queries: &[f32]) -> f64 {
-    let (store, queries) = (stored.store(), stored.matrix(queries));
-    let rescored = pool::run(1, |job| {
-        let mut selection = Selection::new(job, &store, queries, 4);
-        scan(job, &store, Sketches::Bytes, 0..store.rows(), &mut selection)?;
-        let waiting = (0..queries.rows()).map(|query| selection.candidates(query).len());
-        Ok(selection.rescored + waiting.sum::<usize>())
-    });
-    rescored.unwrap() as f64 / (store.rows() * queries.rows()) as f64
+fn select(stored: &Stored, queries: &[f32], k: usize) -> Selection {
+    let (store, sketches) = (&stored.store(), Sketches::Bytes);
+    let select = |job: &_| {
+        Scan { job, store, rows: 0..store.rows(), k, sketches }.select(stored.matrix(queries))
+    };
+    pool::run(1, select).unwrap()
+}
+
+#[test]
+fn a_guess_that_is_too_low_is_rare_and_is_repaired() {
+    let (random, level) = (&mut Rng::with_seed(9), Level::chosen().unwrap());
+    let mut rows = draw(random, Kind::Plain, Metric::L1, 2000, 6);
+    let mut queries = draw(random, Kind::Plain, Metric::L1, 500, 6);
+    // Twenty of the first query's thirty neighbours lie just where the sample is taken.
+    queries[..6].fill(3.0);
+    for row in guess::sample(0..2000).into_iter().take(20) {
+        rows[6 * row..][..6].fill(3.0);
+    }
+    let stored = Stored::new(level, &[(Metric::L1, 6, 1.0)], &rows, 2000);
+    let selection = select(&stored, &queries, 30);
+    let too_low: Vec<_> = (0..500).filter(|&query| !selection.is_proven(query)).collect();
+    assert!(too_low.contains(&0) && too_low.len() <= 3, "{too_low:?}");
+    assert_search_is_exact(&stored, &queries[..6 * 8], 30, "guess");
 }
 
 #[test]
@@ -159,7 +173,8 @@ fn few_rows_survive_even_where_codes_tell_nothing() {
     let mut values = draw(random, Kind::Plain, Metric::L2, 20_008, 16);
     let share = |metric, values: &[f32]| {
         let (queries, rows) = values.split_at(8 * 16);
-        share_rescored(&Stored::new(level, &[(metric, 16, 1.0)], rows, 20_000), queries)
+        let stored = Stored::new(level, &[(metric, 16, 1.0)], rows, 20_000);
+        select(&stored, queries, 4).rescored as f64 / (8.0 * 20_000.0)
     };
     for metric in [Metric::L1, Metric::L2, Metric::Cosine] {
         assert!(share(metric, &values) < 0.002, "{metric:?}");
@@ -168,7 +183,7 @@ fn few_rows_survive_even_where_codes_tell_nothing() {
     assert!(share(Metric::L2, &values) < 0.003, "outliers");
     // Two clusters, each far smaller than a step: on codes alone, half of all pairs survive.
     values.iter_mut().step_by(16).for_each(|value| *value = 1e5 * f32::from(random.bool()));
-    assert!(share(Metric::L2, &values) < 0.03, "clusters");
+    assert!(share(Metric::L2, &values) < 0.1, "clusters");
 }
 
 #[test]

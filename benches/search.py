@@ -1,0 +1,221 @@
+"""Exact search beside faiss, scikit-learn, NumPy and numkong: python benches/search.py --help"""
+
+import argparse
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import faiss
+import numkong
+import numpy as np
+from harness import best_times, give_blas_its_best_kernel, print_setting, print_table
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
+from vectors import rows_and_queries
+
+from kintag._core import simd_level
+from kintag.arrays import Floats, Integers, thread_count
+from kintag.search import Part, VectorStore
+
+K = 32
+QUERIES = 1000
+SAMPLE = 64
+"""The queries on which recall is measured, and on which a peer that needs minutes is timed."""
+SOURCES = {"cedd": 20_000, "gaussian-144": 20_000, "dinov2-small": 100_000, "gaussian-384": 100_000}
+METRICS = ("l2", "cosine", "l1", "js")
+
+Search = Callable[[Floats], Integers]
+
+
+class Case(NamedTuple):
+    source: str
+    metric: str
+    X: Floats
+    Q: Floats
+    threads: int
+
+    @property
+    def label(self) -> list[str]:
+        return [self.source.partition("-")[0], "{:,} x {}".format(*self.X.shape), self.metric]
+
+    def scaled(self, rows: Floats) -> Floats:
+        """Rows as a peer needs them: of unit length for cosine, and of sum 1 for JS."""
+        if self.metric == "js":
+            rows = rows + np.float32(1e-12)  # faiss gives NaN for an empty bin.
+        elif self.metric != "cosine":
+            return rows
+        order = 1 if self.metric == "js" else 2
+        return np.asarray(rows / np.linalg.norm(rows, order, axis=1, keepdims=True))
+
+
+def with_kintag(case: Case, *, byte_codes: bool = True) -> Search:
+    store = VectorStore.build(case.X, [Part(case.metric, case.X.shape[1])])
+    return lambda Q: store.search(Q, K, threads=case.threads, byte_codes=byte_codes)[1]
+
+
+def with_faiss(case: Case) -> Search:
+    names = {"l2": "L2", "cosine": "INNER_PRODUCT", "l1": "L1", "js": "JensenShannon"}
+    index = faiss.IndexFlat(case.X.shape[1], getattr(faiss, f"METRIC_{names[case.metric]}"))
+    index.add(case.scaled(case.X))
+    return lambda Q: np.asarray(index.search(case.scaled(Q), K)[1])
+
+
+def with_scikit_learn(case: Case) -> Search:
+    # Its cosine takes a slow path, and L2 on unit rows finds the same neighbours.
+    metric = "manhattan" if case.metric == "l1" else "sqeuclidean"
+    index = NearestNeighbors(algorithm="brute", metric=metric).fit(case.scaled(case.X))
+    return lambda Q: np.asarray(index.kneighbors(case.scaled(Q), K, return_distance=False))
+
+
+def least(table: Floats) -> Integers:
+    rows = np.argpartition(table, K, axis=1)[:, :K]
+    return np.take_along_axis(rows, np.take_along_axis(table, rows, 1).argsort(axis=1), 1)
+
+
+def with_numpy(case: Case) -> Search:
+    X = case.scaled(case.X)
+    half_squares = np.einsum("ij,ij->i", X, X) / 2
+    return lambda Q: least((half_squares - X @ case.scaled(Q)[0])[None])
+
+
+def with_numkong(case: Case) -> Search:
+    slices, pool = np.array_split(case.X, case.threads), ThreadPoolExecutor(case.threads)
+    measure = numkong.angular if case.metric == "cosine" else numkong.sqeuclidean
+    return lambda Q: least(np.concatenate([*pool.map(lambda X: measure(X, Q), slices)])[None])
+
+
+def recall(case: Case, found: Integers) -> float:
+    """The share of the rows found that are among the K nearest in float64."""
+    names = {"l2": "euclidean", "cosine": "cosine", "l1": "cityblock", "js": "jensenshannon"}
+    table = cdist(case.Q[: len(found)].astype(np.float64), case.X, names[case.metric])
+    kth = np.partition(table, K - 1, axis=1)[:, K - 1 : K]
+    return float((np.take_along_axis(table, found, axis=1) <= kth).mean())
+
+
+def arithmetic_peaks(threads: int) -> dict[str, float]:
+    """Elements a second for the instructions behind each metric, with every thread at work."""
+    if simd_level() not in ("avx2", "avx512"):
+        return dict.fromkeys(("float", "l2", "cosine", "l1"), np.nan)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(threads) as pool:
+        program = Path(folder) / "peak"
+        subprocess.run(["cc", "-O1", Path(__file__).with_name("peak.c"), "-o", program], check=True)
+        outputs = pool.map(subprocess.check_output, [[program, simd_level()]] * threads)
+        floats, products, differences = 1e9 * sum(np.loadtxt(out.split()) for out in outputs)
+    return {"float": floats, "l2": products, "cosine": products, "l1": differences}
+
+
+def batch_row(case: Case, peaks: dict[str, float], rounds: int) -> list[object]:
+    searches = {"kintag": with_kintag(case), "faiss": with_faiss(case)}
+    if case.metric != "js":
+        searches["floats"] = with_kintag(case, byte_codes=False)
+        searches["scikit-learn"] = with_scikit_learn(case)
+    slow = {"js": "faiss", "l1": "scikit-learn"}.get(case.metric)
+    batches = {name: case.Q[:SAMPLE] if name == slow else case.Q for name in searches}
+    best = best_times({name: partial(searches[name], Q) for name, Q in batches.items()}, rounds)
+    seconds = {name: best[name] * QUERIES / len(Q) for name, Q in batches.items()}
+    peer = min(seconds["faiss"], seconds.get("scikit-learn", np.inf))
+    rate = QUERIES * case.X.size / seconds["kintag"]
+    coded = case.metric != "js"
+    return [
+        *case.label,
+        *(
+            f"{1e3 * seconds[name]:,.0f}" if name in seconds else ""
+            for name in ("kintag", "faiss", "scikit-learn")
+        ),
+        f"{peer / seconds['kintag']:.1f}x",
+        f"{peer / seconds['floats']:.1f}x" if coded else "",
+        f"{rate / peaks[case.metric]:.0%}" if coded else "",
+        recall(case, searches["kintag"](case.Q)[:SAMPLE]),
+    ]
+
+
+def print_batches(cases: Iterator[Case], threads: int, rounds: int) -> None:
+    peaks = arithmetic_peaks(threads)
+    print(
+        "Peaks in 10^9 elements a second: float32 multiply-add {:.0f}, byte multiply-add {:.0f}, "
+        "byte difference {:.0f}\n".format(*(peaks[name] / 1e9 for name in ("float", "l2", "l1")))
+    )
+    header = ["Vectors", "Rows", "Metric", "kintag ms", "faiss ms", "scikit-learn ms"]
+    header += ["Against the faster", "Without byte codes", "Share of peak", "Recall"]
+    print_table(header, (batch_row(case, peaks, rounds) for case in cases))
+
+
+def median_seconds(search: Search, Q: Floats) -> tuple[float, Integers]:
+    """The median time of the queries, asked one by one, and what they found."""
+    time.sleep(0.2)  # OpenMP and BLAS threads spin on after their turn.
+    found, moments = [], [time.perf_counter()]
+    for query in Q:
+        found.append(search(query[None]))
+        moments.append(time.perf_counter())
+    return float(np.median(np.diff(moments))), np.concatenate(found)
+
+
+def single_row(case: Case, rounds: int) -> list[object]:
+    searches = [make(case) for make in (with_kintag, with_faiss, with_numpy, with_numkong)]
+    Q = case.Q[: SAMPLE // 4]
+    runs = [[median_seconds(search, Q) for search in searches] for _ in range(rounds)]
+    ours, *peers = np.min([[seconds for seconds, _ in run] for run in runs], axis=0)
+    cells = [f"{1e3 * seconds:.2f}" for seconds in (ours, *peers)]
+    return [*case.label, *cells, f"{min(peers) / ours:.1f}x", recall(case, runs[0][0][1])]
+
+
+def print_singles(cases: Iterator[Case], threads: int, rounds: int) -> None:
+    header = ["Vectors", "Rows", "Metric", "kintag ms", "faiss ms", "NumPy ms", "numkong ms"]
+    rows = (single_row(case, rounds) for case in cases if case.metric in ("l2", "cosine"))
+    print_table([*header, "Against the fastest", "Recall"], rows)
+
+
+def resident_megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def scaling_row(case: Case, rounds: int) -> list[object]:
+    alone, shared = with_kintag(case._replace(threads=1)), with_kintag(case)
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    before = resident_megabytes("VmRSS")
+    best = best_times({"alone": partial(alone, case.Q), "shared": partial(shared, case.Q)}, rounds)
+    growth = resident_megabytes("VmHWM") - before
+    return [*case.label, f"{best['alone'] / best['shared']:.2f}x", f"{growth:.1f}"]
+
+
+def print_scaling(cases: Iterator[Case], threads: int, rounds: int) -> None:
+    header = ["Vectors", "Rows", "Metric", f"{threads} threads against 1", "Search memory, MB"]
+    print_table(header, (scaling_row(case, rounds) for case in cases))
+
+
+def make_cases(sources: Sequence[str], metrics: Sequence[str], threads: int) -> Iterator[Case]:
+    for source in sources:
+        X, Q = rows_and_queries(source, SOURCES[source], QUERIES)
+        for metric in metrics:
+            if metric != "js":
+                yield Case(source, metric, X, Q, threads)
+            elif X.shape[1] == 144:
+                yield Case(source, metric, np.abs(X), np.abs(Q), threads)
+
+
+def main() -> None:
+    tables = {"batch": print_batches, "single": print_singles, "scaling": print_scaling}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    parser.add_argument("--sources", nargs="+", choices=SOURCES, default=SOURCES)
+    parser.add_argument("--metrics", nargs="+", choices=METRICS, default=METRICS)
+    parser.add_argument("--threads", type=int, default=thread_count(None))
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    give_blas_its_best_kernel()
+    with threadpool_limits(options.threads):
+        print_setting("faiss-cpu", "scikit-learn", "numkong")
+        for table in options.tables:
+            cases = make_cases(options.sources, options.metrics, options.threads)
+            tables[table](cases, options.threads, options.rounds)
+
+
+if __name__ == "__main__":
+    main()
