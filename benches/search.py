@@ -13,15 +13,15 @@ from typing import NamedTuple
 import faiss
 import numkong
 import numpy as np
-from harness import best_times, give_blas_its_best_kernel, print_setting, print_table
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
-from vectors import rows_and_queries
 
+from harness import best_times, give_blas_its_best_kernel, print_setting, print_table
 from kintag._core import simd_level
 from kintag.arrays import Floats, Integers, thread_count
 from kintag.search import Part, VectorStore
+from vectors import rows_and_queries
 
 K = 32
 QUERIES = 1000

@@ -1,6 +1,7 @@
 """A mutable index whose rows keep their numbers."""
 
 import threading
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Index:
             self._added += len(rows)
             return np.arange(self._added - len(rows), self._added, dtype=np.int64)
 
-    def remove(self, rows: ArrayLike) -> None:
+    def remove(self, rows: ArrayLike | Set[int]) -> None:
         """Remove the rows of these numbers. The others keep theirs."""
         with self._lock:
             numbers = set(as_rows(rows, self._added).ravel().tolist())

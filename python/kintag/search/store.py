@@ -1,6 +1,6 @@
 """Stored vectors, and exact search among them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Self
 
 import numpy as np
@@ -13,9 +13,12 @@ from kintag.search.parts import Part, as_parts
 from kintag.search.segments import Segment, encoded, extended
 
 
-def as_rows(rows: ArrayLike, count: int) -> Integers:
+def as_rows(rows: ArrayLike | Set[int], count: int) -> Integers:
     """Return `rows`, of any shape, if each is a whole number from 0 to below `count`."""
-    given = np.asarray(rows)
+    try:
+        given = np.asarray(list(rows) if isinstance(rows, Set) else rows)
+    except ValueError as error:
+        raise InputError(f"rows must be an array of whole numbers: {error}") from error
     if given.size and given.dtype.kind not in "iu":
         raise InputError(f"rows must be whole numbers, got {given.dtype}")
     outside = given[(given < 0) | (given >= count)]
@@ -85,6 +88,10 @@ class VectorStore:
         """
         parts = self.parts
         if part is not None:
+            if part not in range(len(parts)):
+                raise InputError(
+                    f"there is no part {part!r}: they count from 0 to {len(parts) - 1}"
+                )
             parts = self.reweighted([float(at == part) for at in range(len(parts))]).parts
         return core.among(parts, self._segments, self._as_sets(rows), thread_count(threads))
 
