@@ -1,15 +1,16 @@
 """From files to keywords beside decoding alone, the gain from a second thread, and start-up.
 
-Models are trained on Corel5k's training photos. They are kept in the folder given as an argument,
-if any, so that a second run only measures.
+Models are trained on Corel5k's training photos.
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from PIL import Image
@@ -21,8 +22,8 @@ from harness import best_times, data_folder, decode_with_pillow, print_setting, 
 from kintag.pixels import Decoding, Photo
 
 ROUNDS = 3
-COREL_PHOTOS = 1000
-CAMERA_REPEATS = 8
+COREL_REPEATS = 3
+CAMERA_REPEATS = 6
 
 Row = tuple[object, ...]
 Work = Callable[[Sequence[Path], int], object]
@@ -54,6 +55,10 @@ def in_shares(decode: Callable[[Sequence[Path]], None]) -> Work:
     return work
 
 
+PILLOW = "Pillow decoding", in_shares(decode_with_pillow)
+PILLOW_REDUCED = "Pillow decoding at 1/8", in_shares(decode_reduced)
+
+
 def tagging(model: Path) -> Work:
     """kintag's whole path, with the model already loaded."""
     loaded = {threads: kintag.Annotator.load(model, threads=threads) for threads in (1, 2)}
@@ -69,6 +74,12 @@ def race(name: str, paths: Sequence[Path], ours: Work, peer: str, theirs: Work) 
         yield name, threads, f"{our_rate:,.0f}", peer, f"{their_rate:,.0f}", ratio
 
 
+def print_races(*races: Iterator[Row]) -> None:
+    """One table of them all."""
+    header = ["Work", "Threads", "kintag, photos/s", "Peer", "Peer, photos/s", "Ratio"]
+    print_table(header, chain(*races))
+
+
 def second_thread(name: str, paths: Sequence[Path], features: str) -> Row:
     """Photos a second on one thread and on two."""
     runs = {str(n): partial(kintag.extract, paths, features, threads=n) for n in (1, 2)}
@@ -76,67 +87,98 @@ def second_thread(name: str, paths: Sequence[Path], features: str) -> Row:
     return name, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}"
 
 
-def start_up(model: Path, photo: Path) -> Iterator[Row]:
-    """Whole processes, beside one that only imports what any such tool needs."""
-    commands = {
-        'python -c "import numpy, PIL.Image"': ["-c", "import numpy, PIL.Image"],
-        "kintag --help": ["-m", "kintag", "--help"],
-        "kintag annotate MODEL PHOTO": ["-m", "kintag", "annotate", str(model), str(photo)],
-    }
-    run = partial(subprocess.run, check=True, capture_output=True)
-    runs = {name: partial(run, [sys.executable, *words]) for name, words in commands.items()}
-    times = best_times(runs, 2 * ROUNDS)
-    floor = next(iter(times.values()))
-    return ((f"`{name}`", f"{1000 * at:.0f}", f"{at / floor:.2f}") for name, at in times.items())
+class Workload:
+    """The photos, and models that are trained when first asked for."""
 
+    def __init__(self, models: Path) -> None:
+        corel = data_folder() / "corel5k"
+        self.tagged = kintag.read_collection(corel / "train.csv")
+        self.test = kintag.read_collection(corel / "test.csv").images
+        self.small = self.test * COREL_REPEATS
+        self.large = sorted((data_folder() / "camera").glob("*.jpg")) * CAMERA_REPEATS
+        self._models = models
 
-def main(models: Path) -> None:
-    """Print the three tables."""
-    corel = data_folder() / "corel5k"
-    tagged, test = (kintag.read_collection(corel / f"{name}.csv") for name in ("train", "test"))
-    small = (test.images * 3)[:COREL_PHOTOS]
-    large = sorted((data_folder() / "camera").glob("*.jpg")) * CAMERA_REPEATS
-    default, grid = models / "default.kintag", models / "grid.kintag"
-    recipes = {default: kintag.Annotator(), grid: kintag.Annotator("grid", "patsi")}
-    for path, annotator in recipes.items():
+    def model(self, features: str = "default", method: str = "auto") -> Path:
+        """The file of a model."""
+        path = self._models / f"{features}.kintag"
         if not path.exists():
-            annotator.fit(tagged.images, tagged.keywords).save(path)
+            annotator = kintag.Annotator(features, method)
+            annotator.fit(self.tagged.images, self.tagged.keywords).save(path)
+        return path
 
-    patsi = kintag.Annotator.load(grid)
-    script = GridScript(tagged.images, tagged.keywords, *map(patsi.info().get, ("k", "threshold")))
-    pairs = zip(script.predict(test.images, 1), patsi.predict(test.images), strict=True)
+
+def keywords(load: Workload) -> None:
+    """The whole path, beside a script that does the same and beside decoding alone."""
+    grid, default = tagging(load.model("grid", "patsi")), tagging(load.model())
+    patsi = kintag.Annotator.load(load.model("grid", "patsi"))
+    tuned = patsi.info()
+    script = GridScript(load.tagged.images, load.tagged.keywords, tuned["k"], tuned["threshold"])
+    pairs = zip(script.predict(load.test, 1), patsi.predict(load.test), strict=True)
     words = [(set(theirs), set(ours)) for theirs, ours in pairs]
     shared = sum(len(a & b) for a, b in words) / sum(len(a | b) for a, b in words)
-
-    print_setting("pillow", "faiss-cpu")
     print(f"The script and kintag agree on {shared:.0%} of the words that either gives.\n")
-    pillow, reduced, decode = map(
-        in_shares, (decode_with_pillow, decode_reduced, decode_with_kintag)
+    print_races(
+        race("Corel files to keywords, `grid`", load.small, grid, "script", script.predict),
+        race("Corel files to keywords, default", load.small, default, *PILLOW),
+        race("Camera JPEGs to keywords, default", load.large, default, *PILLOW_REDUCED),
     )
-    races = [
-        ("Corel files to keywords, `grid`", small, tagging(grid), "script", script.predict),
-        ("Corel files to keywords, default", small, tagging(default), "Pillow decoding", pillow),
-        ("Camera JPEGs to keywords, default", large, tagging(default), "Pillow at 1/8", reduced),
-        ("Corel files to pixels", small, decode, "Pillow decoding", pillow),
-        ("Camera JPEGs to pixels", large, decode, "Pillow at 1/8", reduced),
-    ]
-    print_table(
-        ["Work", "Threads", "kintag, photos/s", "Peer", "Peer, photos/s", "Ratio"],
-        (row for each in races for row in race(*each)),
+
+
+def decoding(load: Workload) -> None:
+    """Decoding alone."""
+    decode = in_shares(decode_with_kintag)
+    print_races(
+        race("Corel files to pixels", load.small, decode, *PILLOW),
+        race("Camera JPEGs to pixels", load.large, decode, *PILLOW_REDUCED),
     )
+
+
+def scaling(load: Workload) -> None:
+    """Extraction on two threads beside one."""
     extractions = [
-        ("Corel files, default", tagged.images, "default"),
-        ("Corel files, `grid`", tagged.images, "grid"),
-        ("Camera JPEGs, default", 2 * large, "default"),
+        ("Corel files, default", load.tagged.images, "default"),
+        ("Corel files, `grid`", load.tagged.images, "grid"),
+        ("Camera JPEGs, default", 2 * load.large, "default"),
     ]
     print_table(
         ["Extraction", "One thread, photos/s", "Two threads", "Ratio"],
         (second_thread(*each) for each in extractions),
     )
-    print_table(["Command", "Milliseconds", "Ratio"], start_up(default, small[0]))
+
+
+def start_up(load: Workload) -> None:
+    """Whole processes, beside one that only imports what any such tool needs."""
+    commands = {
+        'python -c "import numpy, PIL.Image"': ["-c", "import numpy, PIL.Image"],
+        "kintag --help": ["-m", "kintag", "--help"],
+        "kintag annotate MODEL PHOTO": ["-m", "kintag", "annotate", load.model(), load.test[0]],
+    }
+    run = partial(subprocess.run, check=True, capture_output=True)
+    runs = {name: partial(run, [sys.executable, *words]) for name, words in commands.items()}
+    times = best_times(runs, 2 * ROUNDS)
+    floor = next(iter(times.values()))
+    print_table(
+        ["Command", "Milliseconds", "Ratio"],
+        ((f"`{name}`", f"{1000 * at:.0f}", f"{at / floor:.2f}") for name, at in times.items()),
+    )
+
+
+TABLES = {"keywords": keywords, "decoding": decoding, "threads": scaling, "start-up": start_up}
+
+
+def main() -> None:
+    """Print the tables that were asked for."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--table", choices=TABLES, action="append", help="by default, all")
+    parser.add_argument("--models", type=Path, help="a folder that keeps the models between runs")
+    options = parser.parse_args()
+    print_setting("pillow", "faiss-cpu")
+    # The script's small matrix products are fastest on the thread that asks for them.
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1, "blas"):
+        load = Workload(options.models or Path(scratch))
+        for name in options.table or TABLES:
+            TABLES[name](load)
 
 
 if __name__ == "__main__":
-    # The script's small matrix products are fastest on the thread that asks for them.
-    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1, "blas"):
-        main(Path(sys.argv[1] if sys.argv[1:] else scratch))
+    main()

@@ -15,7 +15,7 @@ def test_jpeg_to_pixels(benchmark, size):
 
 def test_block_means(benchmark):
     file = encoded(scene(1600, 1200, grain=12), "JPEG", quality=92)
-    assert len(benchmark(jpeg_block_means, file)) == 200 * 150 * 3
+    assert benchmark(jpeg_block_means, file).shape == (150, 200, 3)
 
 
 def test_shrink(benchmark):

@@ -1,4 +1,4 @@
-"""The core's reading of large JPEGs against libjpeg-turbo's, and its shrinking against float64."""
+"""The core's JPEG readers against libjpeg-turbo's, and its shrinking against float64."""
 
 import io
 import os
@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from kintag._core import simd_levels
-from kintag._core.photo import jpeg_block_means, jpeg_header, shrink
+from kintag._core.photo import jpeg_block_means, jpeg_full_size, jpeg_header, shrink
 from kintag.errors import ImageError, InputError
 from kintag.pixels import Decoding, Photo
 from pixels_support import difference, encoded, scene
@@ -19,40 +19,61 @@ from reference import pixels as reference
 TINY = Decoding(working_size=8)
 
 
-def eighth_by_pillow(file, mode="RGB"):
+def by_pillow(file, scale):
     image = Image.open(io.BytesIO(file))
-    image.draft(mode, (image.width // 8, image.height // 8))
+    image.draft(None, (image.width // scale, image.height // scale))
     return np.asarray(image)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_block_means_are_libjpegs_bit_for_bit(seed):
+def random_jpeg(seed, subsamplings):
     random = np.random.default_rng(seed)
-    photo = scene(*random.integers(8, 200, 2), seed=seed, grain=random.choice([0, 10, 255]))
-    file = encoded(
+    photo = scene(*random.integers(8, 200, 2), seed=seed, grain=random.choice([0, 10, 255, 9999]))
+    return encoded(
         photo,
         "JPEG",
         quality=int(random.choice([3, 50, 90, 100])),
-        subsampling=random.choice(["4:4:4", "4:2:2"]).item(),
+        subsampling=random.choice(subsamplings).item(),
         optimize=bool(random.integers(2)) and photo.size < 30_000,
         restart_marker_blocks=int(random.choice([0, 1, 7])),
     )
-    assert jpeg_block_means(file) == eighth_by_pillow(file).tobytes()
+
+
+def test_full_size_is_libjpegs_bit_for_bit():
+    for seed in range(300):
+        file = random_jpeg(seed, ["4:4:4", "4:2:2", "4:2:0"])
+        assert np.array_equal(jpeg_full_size(file), by_pillow(file, 1)), seed
+
+
+@pytest.mark.parametrize("subsampling", ["4:2:2", "4:2:0"])
+def test_the_smallest_jpegs_are_libjpegs_too(subsampling):
+    for width, height in np.ndindex(9, 5):
+        file = encoded(scene(width + 1, height + 1, grain=99), "JPEG", subsampling=subsampling)
+        assert np.array_equal(Photo(file).pixels, by_pillow(file, 1))
+
+
+def test_real_photos_are_libjpegs_too(data):
+    for path in sorted((data / "corel5k" / "images").glob("*/*"))[::20]:
+        assert np.array_equal(jpeg_full_size(path.read_bytes()), by_pillow(path.read_bytes(), 1))
+
+
+def test_block_means_are_libjpegs_bit_for_bit():
+    for seed in range(100):
+        file = random_jpeg(seed, ["4:4:4", "4:2:2"])
+        assert np.array_equal(jpeg_block_means(file), by_pillow(file, 8)), seed
 
 
 def test_block_means_with_chroma_halved_both_ways():
     # libjpeg keeps a little more of such chroma, so only a grey photo comes out the same.
     colour = scene(803, 595, grain=20)
     grey = encoded(np.dstack([colour[..., 0]] * 3), "JPEG", subsampling="4:2:0")
-    assert jpeg_block_means(grey) == eighth_by_pillow(grey).tobytes()
+    assert np.array_equal(jpeg_block_means(grey), by_pillow(grey, 8))
     file = encoded(colour, "JPEG", subsampling="4:2:0")
-    expected = eighth_by_pillow(file)
-    assert difference(np.frombuffer(jpeg_block_means(file), np.uint8), expected.ravel()) < 3
+    assert difference(jpeg_block_means(file), by_pillow(file, 8)) < 3
 
 
 def test_camera_files_take_the_fast_path_and_match_their_full_decoding(data):
     for path in (data / "camera").glob("*.jpg"):
-        assert jpeg_block_means(path.read_bytes())
+        assert jpeg_block_means(path.read_bytes()) is not None
         with Image.open(path) as whole:
             assert difference(Photo(path).pixels, Photo(whole).pixels) < 1.5
 
@@ -64,7 +85,7 @@ def test_camera_files_take_the_fast_path_and_match_their_full_decoding(data):
 def test_other_jpegs_are_left_to_the_general_decoder(mode, options):
     image = Image.fromarray(scene()).convert(mode)
     file = encoded(image, "JPEG", **options)
-    assert jpeg_block_means(file) is None
+    assert jpeg_block_means(file) is jpeg_full_size(file) is None
     assert difference(Photo(file, TINY).pixels, Photo(image, TINY).pixels) < 3
 
 
@@ -76,11 +97,12 @@ def test_stray_bytes_that_viewers_pass_over():
 
 
 @pytest.mark.parametrize("restarts", [0, 2])
-def test_a_large_jpeg_that_is_cut_short_is_refused(restarts):
+@pytest.mark.parametrize("decoding", [Decoding(), TINY], ids=["whole", "eighth"])
+def test_a_jpeg_that_is_cut_short_is_refused(restarts, decoding):
     file = encoded(scene(grain=30), "JPEG", restart_marker_blocks=restarts)
     for length in range(3, len(file) - 20, 13):
         with pytest.raises(ImageError, match="cut short"):
-            _ = Photo(file[:length], TINY).pixels
+            _ = Photo(file[:length], decoding).pixels
 
 
 def test_damage_never_panics_and_never_gives_a_wrong_size():
@@ -91,8 +113,9 @@ def test_damage_never_panics_and_never_gives_a_wrong_size():
         damaged[random.integers(0, 700, 3)] = random.integers(0, 256, 3)
         header, means = jpeg_header(damaged.tobytes()), jpeg_block_means(damaged.tobytes())
         if means is not None:
-            assert len(means) == 3 * -(-header.width // 8) * -(-header.height // 8)
-            read += 1
+            assert means.shape == (-(-header.height // 8), -(-header.width // 8), 3)
+        if header and header.width * header.height < 10**6:
+            read += jpeg_full_size(damaged.tobytes()) is not None
     assert 100 < read < 2900
 
 
@@ -115,9 +138,9 @@ def test_shrinking_does_not_enlarge(size):
 def test_every_instruction_set_gives_the_same_pixels(level):
     file = encoded(scene(803, 595, grain=20), "JPEG")
     program = (
-        "import sys; from kintag.pixels import Decoding, Photo;"
-        "sys.stdout.buffer.write(Photo(sys.stdin.buffer.read(), Decoding(64)).pixels.tobytes())"
+        "import sys; from kintag.pixels import Decoding, Photo; file = sys.stdin.buffer.read()\n"
+        "for size in 64, 999: sys.stdout.buffer.write(Photo(file, Decoding(size)).pixels)"
     )
     environment = os.environ | {"KINTAG_SIMD": level}
     output = subprocess.check_output([sys.executable, "-c", program], input=file, env=environment)
-    assert output == Photo(file, Decoding(64)).pixels.tobytes()
+    assert output == b"".join(Photo(file, Decoding(size)).pixels for size in (64, 999))

@@ -36,6 +36,11 @@ def as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+def is_srgb(profile: bytes | None) -> bool:
+    """Whether `as_srgb` would leave RGB with this profile as it is."""
+    return not profile or _transform(profile, "RGB") is None
+
+
 def _deep_grey_as_bytes(image: Image.Image) -> Image.Image:
     """Pillow's own conversion would clip every level above 255."""
     levels = np.asarray(image)

@@ -12,7 +12,7 @@ class Decoding:
 
     Attributes:
         working_size: The longer side, in pixels, that larger photos are reduced to.
-        decoder: What decodes JPEG files; decoders differ in their rounding.
+        decoder: Whose pixels a JPEG gives; decoders differ in their rounding.
         large_jpeg: How a JPEG of eight times the working size is read: a pixel for each block.
         resampling: How a photo is reduced: each new pixel is the mean of the area that it covers.
         background: What shows through transparent pixels.

@@ -11,7 +11,7 @@ from kintag.errors import import_extra
 from kintag.pixels.jpeg import decode_jpeg
 from kintag.pixels.limits import UnreadableError, check_size
 from kintag.pixels.orientation import orientation_of
-from kintag.pixels.stored import Stored
+from kintag.pixels.stored import Stored, size_of
 
 _TURN_OR_FLIP_BOX = re.compile(rb"\0\0\0\x09(?:irot|imir)")
 # LibRaw's number for a turn and flip, and EXIF's.
@@ -41,7 +41,7 @@ def decode_raw(data: bytes, working_size: int) -> Stored:
             preview = raw.extract_thumb()
             if preview.format == rawpy.ThumbFormat.JPEG:
                 stored = decode_jpeg(preview.data, working_size)
-                if min(stored.image.size) >= working_size:
+                if min(size_of(stored.image)) >= working_size:
                     return stored._replace(orientation=_ORIENTATION_OF_FLIP[raw.sizes.flip])
         return _develop(raw)
 

@@ -11,13 +11,12 @@ from kintag._core.photo import shrink
 from kintag.arrays import Bytes
 from kintag.errors import ImageError
 from kintag.files import PathLike
-from kintag.pixels.colour import as_bytes, as_srgb
 from kintag.pixels.decoding import Decoding
 from kintag.pixels.formats import decode_file, read_file
 from kintag.pixels.in_memory import from_array, from_pillow
 from kintag.pixels.limits import UnreadableError
-from kintag.pixels.orientation import upright
-from kintag.pixels.stored import Stored, reduction
+from kintag.pixels.rendering import render
+from kintag.pixels.stored import Stored
 
 ImageLike: TypeAlias = PathLike | bytes | Image.Image | Bytes
 """A path, a file's bytes, a PIL image, or a uint8 array of shape (height, width[, channels])."""
@@ -37,7 +36,7 @@ class Photo:
         self._path = os.fsdecode(image) if isinstance(image, str | os.PathLike) else None
         # functools.cached_property would make all threads share one lock before Python 3.12.
         self._data: bytes | None = None
-        self._picture: Image.Image | None = None
+        self._rendered: Image.Image | Bytes | None = None
         self._pixels: Bytes | None = None
 
     @property
@@ -46,20 +45,15 @@ class Photo:
 
         A large photo is halved for as long as both sides keep the working size.
         """
-        if self._picture is None:
-            try:
-                self._picture = self._render(self._decode())
-            except UnreadableError as cause:
-                raise self._error(cause) from cause
-        return self._picture
+        rendered = self._render()
+        return rendered if isinstance(rendered, Image.Image) else Image.fromarray(rendered)
 
     @property
     def pixels(self) -> Bytes:
         """Upright sRGB of shape (height, width, 3), in C order, at most the working size long."""
         if self._pixels is None:
-            picture, longest = self.picture, self.decoding.working_size
-            width, height = picture.size
-            pixels = np.ndarray((height, width, 3), np.uint8, picture.tobytes())
+            pixels, longest = np.asarray(self._render()), self.decoding.working_size
+            height, width, _ = pixels.shape
             if (side := max(width, height)) > longest:
                 size = (max(1, round(each * longest / side)) for each in (width, height))
                 pixels = shrink(pixels, *size)
@@ -93,18 +87,13 @@ class Photo:
             return from_pillow(self.source)
         return decode_file(self._file(), self._path or "", self.decoding.working_size)
 
-    def _render(self, stored: Stored) -> Image.Image:
-        try:
-            image = upright(as_bytes(stored.image), stored.orientation)
-        except (ValueError, TypeError) as error:
-            raise UnreadableError(f"cannot convert its colours: {error}") from error
-        if (factor := reduction(image.size, self.decoding.working_size)) > 1:
-            image = image.reduce(factor)
-        image = as_srgb(image, stored.profile)
-        if image is self.source or type(image) is not Image.Image:
-            image = image.copy()
-        image.info = {}
-        return image
+    def _render(self) -> Image.Image | Bytes:
+        if self._rendered is None:
+            try:
+                self._rendered = render(self._decode(), self.decoding.working_size)
+            except UnreadableError as cause:
+                raise self._error(cause) from cause
+        return self._rendered
 
     def _error(self, cause: UnreadableError) -> ImageError:
         name = self._path or f"an image given as {type(self.source).__name__}"

@@ -4,19 +4,27 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from kintag.arrays import Bytes
+
 
 class Stored(NamedTuple):
-    """Decoded pixels in any of Pillow's modes, and how they are meant to be shown.
+    """Decoded pixels, and how they are meant to be shown.
 
     Attributes:
-        image: It may be the caller's own, so it is never changed.
+        image: RGB from the core, or an image in any of Pillow's modes. That may be the caller's
+            own, so it is never changed.
         orientation: EXIF's number for the turn and flip that make it upright.
         profile: Its ICC profile, if any.
     """
 
-    image: Image.Image
+    image: Image.Image | Bytes
     orientation: int = 1
     profile: bytes | None = None
+
+
+def size_of(image: Image.Image | Bytes) -> tuple[int, int]:
+    """The width and height."""
+    return image.size if isinstance(image, Image.Image) else (image.shape[1], image.shape[0])
 
 
 def reduction(size: tuple[int, int], working_size: int) -> int:

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from kintag.errors import InputError
 from kintag.features.encoders.extra import import_deep
 from kintag.features.encoders.preprocessing import SETTINGS_FILE
@@ -32,6 +30,8 @@ def find(repository: str, revision: str) -> Path | None:
 
 def download(repository: str, revision: str, *, show_progress: bool) -> Path:
     """Fetch a revision's settings and safetensors weights, and nothing that could hold code."""
+    from tqdm import tqdm
+
     hub = import_deep("huggingface_hub")
     for needed in ("torch", "transformers"):  # Better said before the download than after.
         import_deep(needed)

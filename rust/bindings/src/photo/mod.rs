@@ -1,6 +1,6 @@
-//! `kintag._core.photo`: JPEG headers, and bringing large photos down to size.
+//! `kintag._core.photo`: reading JPEG files, and shrinking photos.
 
-use kintag_core::photo::{self, Jpeg};
+use kintag_core::photo::{self, jpeg, jpeg::Jpeg};
 use kintag_core::simd::Level;
 use numpy::prelude::*;
 use numpy::{PyArray3, PyReadonlyArray3};
@@ -36,11 +36,28 @@ fn jpeg_header(py: Python<'_>, file: &[u8]) -> Option<JpegHeader> {
     })
 }
 
-#[pyfunction]
-fn jpeg_block_means<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Bound<'py, PyBytes>>> {
+type Rgb<'py> = Bound<'py, PyArray3<u8>>;
+
+fn decode<'py>(
+    py: Python<'py>,
+    file: &[u8],
+    scale: usize,
+    reader: fn(Level, &Jpeg) -> Option<Vec<u8>>,
+) -> PyResult<Option<Rgb<'py>>> {
     let level = Level::chosen().or_raise()?;
-    let rgb = py.detach(|| photo::block_means(level, &Jpeg::read(file)?));
-    Ok(rgb.map(|rgb| PyBytes::new(py, &rgb)))
+    let Some(jpeg) = Jpeg::read(file) else { return Ok(None) };
+    let shape = [jpeg.height.div_ceil(scale), jpeg.width.div_ceil(scale), 3];
+    py.detach(|| reader(level, &jpeg)).map(|rgb| rgb.into_pyarray(py).reshape(shape)).transpose()
+}
+
+#[pyfunction]
+fn jpeg_full_size<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Rgb<'py>>> {
+    decode(py, file, 1, jpeg::full_size)
+}
+
+#[pyfunction]
+fn jpeg_block_means<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Rgb<'py>>> {
+    decode(py, file, 8, jpeg::block_means)
 }
 
 #[pyfunction]
@@ -49,7 +66,7 @@ fn shrink<'py>(
     pixels: PyReadonlyArray3<'py, u8>,
     width: usize,
     height: usize,
-) -> PyResult<Bound<'py, PyArray3<u8>>> {
+) -> PyResult<Rgb<'py>> {
     let (level, pixels) = (Level::chosen().or_raise()?, convert::pixels(&pixels)?);
     let rgb = py.detach(|| photo::shrink(level, pixels, width, height)).or_raise()?;
     rgb.into_pyarray(py).reshape([height, width, 3])
@@ -58,6 +75,7 @@ fn shrink<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<JpegHeader>()?;
     module.add_function(wrap_pyfunction!(jpeg_header, module)?)?;
+    module.add_function(wrap_pyfunction!(jpeg_full_size, module)?)?;
     module.add_function(wrap_pyfunction!(jpeg_block_means, module)?)?;
     module.add_function(wrap_pyfunction!(shrink, module)?)
 }

@@ -1,10 +1,6 @@
-//! Bringing a large photo down to the size that features are computed at.
+//! From a photo's file to pixels at the size that features are computed at.
 
-mod block_means;
-mod huffman;
-mod jpeg;
+pub mod jpeg;
 mod shrink;
 
-pub use block_means::block_means;
-pub use jpeg::Jpeg;
 pub use shrink::shrink;

@@ -41,8 +41,7 @@ pub struct Jpeg<'a> {
 pub(super) struct Component {
     pub id: u8,
     /// Its blocks across and down in each unit of the scan.
-    pub across: usize,
-    pub down: usize,
+    pub unit: [usize; 2],
     pub quantisation_table: u8,
 }
 
@@ -108,8 +107,7 @@ impl<'a> Jpeg<'a> {
         self.components = (components.as_chunks().0.iter())
             .map(|&[id, sampling, quantisation_table]| Component {
                 id,
-                across: usize::from(sampling >> 4),
-                down: usize::from(sampling & 15),
+                unit: [sampling >> 4, sampling & 15].map(usize::from),
                 quantisation_table,
             })
             .collect();

@@ -1,0 +1,27 @@
+"""From stored pixels to those that a viewer shows."""
+
+from PIL import Image
+
+from kintag.arrays import Bytes
+from kintag.pixels.colour import as_bytes, as_srgb, is_srgb
+from kintag.pixels.limits import UnreadableError
+from kintag.pixels.orientation import upright
+from kintag.pixels.stored import Stored, reduction, size_of
+
+
+def render(stored: Stored, working_size: int) -> Image.Image | Bytes:
+    """Upright sRGB without metadata, halved for as long as both sides keep the working size."""
+    image, factor = stored.image, reduction(size_of(stored.image), working_size)
+    if not isinstance(image, Image.Image):
+        if factor == 1 and stored.orientation == 1 and is_srgb(stored.profile):
+            return image
+        image = Image.fromarray(image)
+    try:
+        image = upright(as_bytes(image), stored.orientation)
+    except (ValueError, TypeError) as error:
+        raise UnreadableError(f"cannot convert its colours: {error}") from error
+    image = as_srgb(image.reduce(factor) if factor > 1 else image, stored.profile)
+    if image is stored.image:
+        image = image.copy()
+    image.info = {}
+    return image

@@ -1,0 +1,17 @@
+//! The JPEG files that cameras write, at the two sizes that matter most: small photos whole, and
+//! large ones at an eighth.
+//!
+//! Both readers give None for any other kind of JPEG and for any irregularity. The caller then
+//! turns to a general decoder, which also judges whether the file is damaged.
+
+mod block_means;
+mod colour;
+mod cosines;
+mod full_size;
+mod header;
+mod huffman;
+mod scan;
+
+pub use block_means::block_means;
+pub use full_size::full_size;
+pub use header::Jpeg;
