@@ -50,7 +50,8 @@ class LBG(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn codes for the rows of `X` (rows, columns)."""
         # The core looks for NaN itself, on all threads. Here that would take longer than the fit.
-        points = validate_data(self, X, dtype=np.float32, order="C", ensure_all_finite=False)
+        with np.errstate(over="ignore"):
+            points = validate_data(self, X, dtype=np.float32, order="C", ensure_all_finite=False)
         self.codebook_ = Codebook.fit(
             np.require(points, requirements="A"),
             self.n_codes,

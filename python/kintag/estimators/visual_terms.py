@@ -68,7 +68,9 @@ class VisualTerms(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         """Learn from images, and return their rows (images, terms) from the same reading."""
         seed = as_seed(self.random_state)
         pairs: Pairs = "ordered" if self.bigrams else "none"
-        settings = TermSettings(self.n_codes, pairs, bool(self.normalize), seed)
+        settings = TermSettings(
+            self.n_codes, shrink=False, pairs=pairs, normalize=bool(self.normalize), seed=seed
+        )
         check_many(X)
         images = list(X)
         if not images:

@@ -43,10 +43,12 @@ class Survey:
     """What one reading of a collection leaves.
 
     Attributes:
+        photos: How many were read.
         samples: For each block feature, blocks drawn equally from every photo.
         kept: Each photo's result of `describe_blocks`, or None if they would not all fit.
     """
 
+    photos: int
     samples: list[Floats]
     kept: list[list[Floats]] | None
 
@@ -63,4 +65,5 @@ class Survey:
             kept.append(features)
             if room < 0:
                 kept.clear()
-        return cls([as_points(blocks) for blocks in zip(*drawn, strict=True)], kept or None)
+        samples = [as_points(blocks) for blocks in zip(*drawn, strict=True)]
+        return cls(len(drawn), samples, kept or None)

@@ -13,6 +13,14 @@ from kintag.errors import InputError
 MOST_CODES = 1 << 20
 
 
+def as_code_count(n_codes: object) -> int:
+    """Return `n_codes` if a codebook can have that size."""
+    count = as_count(n_codes, "n_codes")
+    if count > MOST_CODES:
+        raise InputError(f"n_codes must be at most {MOST_CODES:,}, got {count}")
+    return count
+
+
 @dataclass(frozen=True, eq=False)
 class Codebook:
     """Codes, of shape (codes, columns)."""
@@ -30,9 +38,7 @@ class Codebook:
         threads: int,
     ) -> Self:
         """Learn `n_codes` codes for `points` (points, columns) by the LBG algorithm."""
-        if as_count(n_codes, "n_codes") > MOST_CODES:
-            raise InputError(f"n_codes must be at most {MOST_CODES}, got {n_codes}")
-        return cls(core.lbg(points, n_codes, exhaustive, seed, threads))
+        return cls(core.lbg(points, as_code_count(n_codes), exhaustive, seed, threads))
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from kintag._core import terms as core
-from kintag.arrays import Floats, State, as_count
+from kintag.arrays import Floats, State
 from kintag.errors import ModelFileError, check_choice
 from kintag.features.blocks import (
     BLOCK_FEATURES,
@@ -18,7 +18,7 @@ from kintag.features.blocks import (
     describe_blocks,
     in_batches,
 )
-from kintag.features.codebook import Codebook
+from kintag.features.codebook import Codebook, as_code_count
 from kintag.features.pipeline import Steps
 from kintag.sparse import SparseRows
 
@@ -26,6 +26,7 @@ Reader: TypeAlias = Callable[[Steps[Any], str], Iterator[Any]]
 """Runs steps on the same photos each time that it is called. The text names the stage."""
 
 _BLOCKS_PER_CODE = 1024  # About as many as LBG draws.
+_LEAST_BLOCKS_PER_CODE = 12
 
 Pairs: TypeAlias = Literal["none", "ordered", "merged"]
 """Which bigrams are counted. Merging (a, b) with (b, a) halves the work, and changes no score."""
@@ -33,15 +34,21 @@ Pairs: TypeAlias = Literal["none", "ordered", "merged"]
 
 @dataclass(frozen=True)
 class TermSettings:
-    """How dictionaries are learned. `kintag.VisualTerms` describes each setting."""
+    """How dictionaries are learned.
+
+    Attributes:
+        shrink: Use fewer codes for a few photos, which would otherwise have no terms in common.
+        normalize: As in `Dictionary`.
+    """
 
     n_codes: int = 128
+    shrink: bool = True
     pairs: Pairs = "merged"
     normalize: bool = True
     seed: int = 0
 
     def __post_init__(self) -> None:
-        core.vocabulary_size(as_count(self.n_codes, "n_codes"), self.pairs)
+        core.vocabulary_size(as_code_count(self.n_codes), self.pairs)
 
 
 def count_terms(
@@ -102,8 +109,11 @@ def learn_dictionaries(
     describe = partial(describe_blocks, names=names)
     share = -(-_BLOCKS_PER_CODE * settings.n_codes // n_photos)
     survey = Survey.of(read(Steps(describe), "Describing blocks"), share, settings.seed)
+    n_codes = settings.n_codes
+    if settings.shrink:
+        n_codes = min(n_codes, max(survey.photos, len(survey.samples[0]) // _LEAST_BLOCKS_PER_CODE))
     codebooks = [
-        Codebook.fit(sample, settings.n_codes, seed=settings.seed, threads=threads)
+        Codebook.fit(sample, n_codes, seed=settings.seed, threads=threads)
         for sample in survey.samples
     ]
 

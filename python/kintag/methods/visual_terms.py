@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kintag.arrays import State
+from kintag.arrays import Floats, State
 from kintag.errors import InputError, NotApplicableError, check_choice
 from kintag.features.base import Runtime
 from kintag.features.blocks import BLOCK_FEATURES, describe_blocks
@@ -17,7 +17,7 @@ from kintag.methods.base import Recipe
 from kintag.methods.training_set import TrainingSet
 from kintag.pixels import Photo
 from kintag.scoring.candidates import Candidates
-from kintag.scoring.ensemble import Ensemble
+from kintag.scoring.ensemble import Ensemble, side_by_side
 from kintag.scoring.expectation import Expectation
 from kintag.scoring.fusion import FUSERS, SumFuser
 from kintag.scoring.mfom import MFoMSettings, Rows, check_size
@@ -66,7 +66,7 @@ def _given_weights(spaces: Sequence[Space], fusion: str) -> list[float] | None:
     return [space.weight or 1.0 for space in spaces]
 
 
-def _split(extractor: Extractor, vectors: Any) -> list[Rows]:
+def _split(extractor: Extractor, vectors: Floats) -> list[Rows]:
     ends = np.cumsum(extractor.widths or ())
     return [np.ascontiguousarray(part) for part in np.hsplit(vectors, ends[:-1])]
 
@@ -166,6 +166,13 @@ class VisualTermsModel:
         self, prepared: Sequence[Any], *, threads: int, known: SparseRows | None = None
     ) -> Candidates:
         """Score prepared photos. The words that they have already play no part."""
+        return self.ensemble.candidates(self._features(prepared, threads), threads=threads)
+
+    def vectors(self, prepared: Sequence[Any]) -> Floats:
+        """Rows whose cosine tells how alike photos are: the classifiers' scores side by side."""
+        return side_by_side(self.ensemble.classifiers, self._features(prepared, 1), threads=1)
+
+    def _features(self, prepared: Sequence[Any], threads: int) -> list[Rows]:
         *blocks, others = zip(*prepared, strict=True)
         features: list[Rows] = [
             dictionary.rows(photos, threads=threads)
@@ -173,7 +180,7 @@ class VisualTermsModel:
         ]
         if self.extractor:
             features += _split(self.extractor, self.extractor.finish(others))
-        return self.ensemble.candidates(features, threads=threads)
+        return features
 
     def summary(self) -> dict[str, Any]:
         """The features, and what tuning chose."""

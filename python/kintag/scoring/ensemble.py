@@ -66,15 +66,19 @@ class Ensemble:
         classifiers = tuple(train(rows, labels) for rows in features)
         fused = folds.held_out(fuse, held_out, threads=threads)
         fuser = fuse(held_out, labels)
-        # A threshold tuned on noise would keep every word or none.
-        own = fused if folds.telling else _scores(classifiers, fuser, features, threads)
+        own: Floats | Doubles = fused
+        if not folds.telling:  # A threshold tuned on noise would keep every word or none.
+            own = fuser.scores(
+                side_by_side(classifiers, features, threads=threads), threads=threads
+            )
         return cls(
             classifiers, fuser, Decision.fit(fused, labels, settings.aim.threshold, tune_on=own)
         )
 
     def candidates(self, features: Sequence[Rows], *, threads: int) -> Candidates:
         """Score every word for each photo."""
-        return self.decision.candidates(_scores(self.classifiers, self.fuser, features, threads))
+        scores = side_by_side(self.classifiers, features, threads=threads)
+        return self.decision.candidates(self.fuser.scores(scores, threads=threads))
 
     def to_state(self) -> State:
         """What a model file stores."""
@@ -93,9 +97,10 @@ class Ensemble:
         )
 
 
-def _scores(
-    classifiers: Sequence[Classifier], fuser: Fuser, features: Sequence[Rows], threads: int
-) -> Doubles:
+def side_by_side(
+    classifiers: Sequence[Classifier], features: Sequence[Rows], *, threads: int
+) -> Floats:
+    """What a fuser reads: each classifier's scores (photos, words) for its own feature."""
     pairs = zip(classifiers, features, strict=True)
     scores = [classifier.scores(rows, threads=threads) for classifier, rows in pairs]
-    return fuser.scores(np.hstack(scores, dtype=np.float32), threads=threads)
+    return np.hstack(scores, dtype=np.float32)

@@ -7,9 +7,6 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers, State
 
-# Pruning keeps a branch only if it saves more bits than it takes to state.
-_BITS_PER_SPLIT = 8.0
-
 
 @dataclass(frozen=True, eq=False)
 class DecisionTree:
@@ -36,9 +33,9 @@ class DecisionTree:
 
         # scikit-learn takes values closer than 1e-7 for equal, whatever their scale.
         scales = np.abs(rows).max(axis=0).astype(np.float64).clip(1e-30)
-        grower = DecisionTreeClassifier(
-            criterion="entropy", ccp_alpha=_BITS_PER_SPLIT / len(rows), random_state=0
-        )
+        # Pruning keeps a split only if it saves more bits than it takes to say where it is.
+        bits_per_row = np.log2(rows.size) / len(rows)
+        grower = DecisionTreeClassifier(criterion="entropy", ccp_alpha=bits_per_row, random_state=0)
         tree = grower.fit(rows / scales, answers).tree_
         children = np.column_stack([tree.children_left, tree.children_right]).astype(np.int64)
         columns = tree.feature.clip(0).astype(np.int64)
