@@ -90,7 +90,7 @@ class Tagger:
         self.shown = renaming.extended([own_words]) if renaming.synonyms else trained.vocabulary
         shown_as = np.arange(len(own_words))
         if renaming.synonyms:
-            shown_as[:] = [self.shown.number(word) for word in own_words]
+            shown_as[:] = [self.shown.require(word) for word in own_words]
 
         def marked(words: Iterable[str], name: str) -> Any:
             preferred = map(trained.vocabulary.preferred, as_words(words, name))

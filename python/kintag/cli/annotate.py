@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import tee
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 import click
 
@@ -77,10 +77,10 @@ def command(
 
             writer = stack.enter_context(KeywordWriter(write, dry_run=dry_run))
         finished = _earlier_records(records, output, resume, watch)
-        out: TextIO = sys.stdout
+        out: IO[str] = sys.stdout
         if output:
-            mode = "a" if resume else "w"
-            out = stack.enter_context(output.open(mode, encoding="utf-8", newline=""))  # type: ignore[arg-type]
+            file = output.open("a" if resume else "w", encoding="utf-8", newline="")
+            out = stack.enter_context(file)
         if not finished:
             out.write(records.header)
 
@@ -152,7 +152,7 @@ def _with_own_words(photos: Iterable[Path], watch: Watch) -> Iterator[tuple[Path
 
 
 def _show(
-    annotation: Annotation, records: Records, out: TextIO, plan: list[str] | None, form: str
+    annotation: Annotation, records: Records, out: IO[str], plan: list[str] | None, form: str
 ) -> None:
     """A plan takes the place of text, and stays out of the formats that programs read."""
     if plan is not None and form == "text":

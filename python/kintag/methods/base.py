@@ -63,7 +63,7 @@ class Recipe:
         spaces = state["spaces"] and tuple(
             Space(name or next(unused), metric, weight) for name, metric, weight in state["spaces"]
         )
-        return cls(**state | {"spaces": spaces})
+        return replace(cls(**state), spaces=spaces)
 
 
 def _shareable(feature: str | FeatureFunction) -> str | None:

@@ -60,8 +60,8 @@ class Selection:
             keep &= candidates.chance >= self.least_chance
         elif self.top is None:
             keep &= found.data > self.threshold
-        entries = (found.entry_rows(), found.indices, found.data, candidates.chance)
-        rows, words, strength, chance = (column[keep] for column in entries)
+        rows, words = found.entry_rows()[keep], found.indices[keep].astype(np.int64)
+        strength, chance = found.data[keep], candidates.chance[keep]
         if self.top is not None and self.least_chance is None:
             spare = self._spare_words(known)
             rows = np.append(rows, np.repeat(np.arange(photos), len(spare)))
