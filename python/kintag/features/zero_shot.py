@@ -25,7 +25,7 @@ _VAGUE_WORDS = (
 )
 
 # Logistic regression on the margin, and the cut with the best mean of word and micro F1, both on
-# Corel5k's training photos. `benches/encoders.py zero-shot` tries them on other photos.
+# Corel5k's training photos. benches/encoders.py tries them on other photos.
 _SLOPE, _INTERCEPT = 58.0, -5.6
 LEAST_CHANCE = 0.16
 """A word is given if its chance is at least this."""
