@@ -56,7 +56,7 @@ class Document:
         for node in self._nodes():
             for tag, text in node.items():
                 if tag in _PROPERTIES and text.strip():
-                    lists[_PROPERTIES[tag]].append(text)
+                    lists[_PROPERTIES[tag]].append(str(text))
             for element in node.iterchildren(*_PROPERTIES):
                 lists[_PROPERTIES[element.tag]] += self._entries(element)
         for version in lists[VERSION]:
