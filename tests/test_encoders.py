@@ -201,6 +201,26 @@ def test_a_loaded_model_never_downloads_but_says_how(folder, monkeypatch):
             Encoder.from_state(state | damage, Runtime())
 
 
+def test_a_download_takes_only_settings_and_safetensors(tmp_path, monkeypatch):
+    remote, local = tmp_path / "remote", tmp_path / (40 * "a")
+    save_network(remote).save_pretrained(remote, max_shard_size="20KB")
+    (remote / "model.safetensors").unlink(missing_ok=True)
+    wanted = set(os.listdir(remote))
+    assert "model.safetensors.index.json" in wanted
+    for unwanted in ("pytorch_model.bin", "modeling.py"):
+        (remote / unwanted).touch()
+    local.mkdir()
+    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda *_, **__: os.listdir(remote))
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", lambda _, name, **__: shutil.copy(remote / name, local)
+    )
+    assert Checkpoint.fetch("hf:owner/tiny").revision == local.name
+    assert set(os.listdir(local)) == wanted
+    (remote / "model.safetensors.index.json").unlink()
+    with pytest.raises(InputError, match="with safetensors weights"):
+        Checkpoint.fetch("hf:owner/tiny")
+
+
 def test_pickled_weights_are_refused(folder, torch):
     torch.save(save_network(folder).state_dict(), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,14 +41,11 @@ def download(repository: str, revision: str, *, show_progress: bool) -> Path:
         options.update(disable=None if show_progress else True, leave=False)
         return tqdm(**options)
 
-    def fetch(name: str) -> Path | None:
-        try:
-            return Path(hub.hf_hub_download(repository, name, revision=revision, tqdm_class=bar))
-        except hub.errors.RemoteEntryNotFoundError:
-            return None
-
     try:
-        folder = _gather(fetch)
+        # Asking for an absent file would not do: a mirror's answer looks like a lost connection.
+        listed = hub.list_repo_files(repository, revision=revision)
+        fetch = partial(hub.hf_hub_download, repository, revision=revision, tqdm_class=bar)
+        folder = _gather(lambda name: Path(fetch(name)) if name in listed else None)
     except Exception as error:  # The client, its transport and the disk each raise their own.
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
