@@ -105,7 +105,7 @@ def words_in(lists: Lists) -> list[str]:
     """The words in the three lists, without repeats, loose levels or other tools' own tags."""
     paths = _paths(lists)
     flat = apart_from(lists[SUBJECT], entries(SUBJECT, paths))
-    return distinct(entries(HIERARCHY, flat + _without_machine_tags(paths, lists)))
+    return distinct(entries(HIERARCHY, _without_machine_tags(flat + paths, lists)))
 
 
 def _without_machine_tags(paths: list[str], lists: Lists) -> list[str]:
