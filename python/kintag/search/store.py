@@ -1,5 +1,7 @@
 """Stored vectors, and exact search among them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence, Set
 from typing import Self
 
@@ -40,7 +42,9 @@ class VectorStore:
         self._starts = np.cumsum([0, *(len(segment.vectors) for segment in self._segments)])
 
     @classmethod
-    def build(cls, X: ArrayLike, parts: Iterable[Part], *, threads: int | None = None) -> Self:
+    def build(
+        cls, X: ArrayLike, parts: Iterable[Part], *, threads: int | None = None
+    ) -> VectorStore:
         """Store a copy of `X` (rows, columns)."""
         return cls(parts).added(X, threads=threads)
 
@@ -107,14 +111,14 @@ class VectorStore:
             thread_count(threads),
         )
 
-    def added(self, X: ArrayLike, *, threads: int | None = None) -> Self:
+    def added(self, X: ArrayLike, *, threads: int | None = None) -> VectorStore:
         """This store followed by a copy of `X` (rows, columns)."""
         rows = as_matrix(X)
         core.check_rows(self.parts, rows)
         segments = extended(self._segments, rows, self.parts, thread_count(threads))
-        return type(self)(self.parts, segments)
+        return VectorStore(self.parts, segments)
 
-    def without(self, rows: ArrayLike, *, threads: int | None = None) -> Self:
+    def without(self, rows: ArrayLike, *, threads: int | None = None) -> VectorStore:
         """This store with no trace of `rows`. Later rows move up to fill the gaps."""
         gone = np.unique(as_rows(rows, len(self)))
         by_segment = np.split(gone, np.searchsorted(gone, self._starts[1:-1]))
@@ -125,14 +129,14 @@ class VectorStore:
             elif len(lost) < len(segment.vectors):
                 kept = np.delete(segment.vectors, lost - start, axis=0)
                 segments.append(encoded(kept, self.parts, thread_count(threads)))
-        return type(self)(self.parts, segments)
+        return VectorStore(self.parts, segments)
 
-    def reweighted(self, weights: Sequence[float]) -> Self:
+    def reweighted(self, weights: Sequence[float]) -> VectorStore:
         """The same rows with another weight for each part."""
         if len(weights) != len(self.parts):
             raise InputError(f"expected {len(self.parts)} weights, got {len(weights)}")
         pairs = zip(self.parts, weights, strict=True)
-        return type(self)((part._replace(weight=weight) for part, weight in pairs), self._segments)
+        return VectorStore((part._replace(weight=weight) for part, weight in pairs), self._segments)
 
     def to_state(self) -> State:
         """Everything that `from_state` needs. The arrays are shared, and must not be changed."""
