@@ -16,7 +16,7 @@ from splits import DEFAULT, Split
 
 SHOWN = ("word_precision", "word_recall", "word_f1", "words_recalled", "micro_f1")
 R1 = NeighbourSettings()
-SIZES = (50, 100, 300, 1000, 2000)
+SIZES = (50, 100, 300, 1000, 2000, 4500)
 DRAWS = 3
 
 
@@ -24,7 +24,9 @@ def headline(name: str, split: Split, scorer: NeighbourScorer) -> Iterator[list[
     """The default model's figures, with variable length and, given many words, the top 5."""
     protocols = {"variable length": split.figures(scorer)}
     if len(split.words) > 5:
-        protocols["top 5"] = split.figures(split.fit(replace(DEFAULT, top=5)), top=5)
+        for objective in ("balanced", "word_f1"):
+            tuned = split.fit(replace(DEFAULT, objective=objective, top=5))
+            protocols[f"top 5, tuned for {objective}"] = split.figures(tuned, top=5)
     for protocol, figures in protocols.items():
         keys = (*SHOWN, "mean_average_precision", "mean_length")
         yield [name, protocol, *(figures[key] for key in keys)]
@@ -66,16 +68,16 @@ def at_precision(split: Split, scorer: NeighbourScorer, wanted: float) -> list[o
     return [wanted, promise.recall, figures["micro_precision"], figures["micro_recall"], attainable]
 
 
-def learning_curve(split: Split) -> Iterator[list[object]]:
-    """The default beside r1 on the same features, as means over seeded draws of photos."""
-    for size in (*(size for size in SIZES if size < len(split.X)), len(split.X)):
-        draws = []
-        for seed in range(DRAWS if size < len(split.X) else 1):
-            rows = np.sort(np.random.default_rng(seed).permutation(len(split.X))[:size])
-            smaller = split.trained_on(rows)
-            both = [smaller.figures(smaller.fit(settings)) for settings in (DEFAULT, R1)]
-            draws.append([figures[key] for key in ("word_f1", "micro_f1") for figures in both])
-        yield [size, *np.mean(draws, axis=0)]
+def with_few_photos(split: Split, size: int) -> list[float]:
+    """word_f1 and micro_f1, each of the default and of r1, as means over seeded draws of photos."""
+    draws = []
+    for seed in range(DRAWS if size < len(split.X) else 1):
+        smaller = split.trained_on(
+            np.sort(np.random.default_rng(seed).permutation(len(split.X))[:size])
+        )
+        both = [smaller.figures(smaller.fit(settings)) for settings in (DEFAULT, R1)]
+        draws.append([figures[key] for key in ("word_f1", "micro_f1") for figures in both])
+    return list(np.mean(draws, axis=0))
 
 
 def main() -> None:
@@ -95,8 +97,10 @@ def main() -> None:
             ["Precision asked", "Recall promised", "Precision", "Recall", "Recall attainable"],
             (at_precision(split, scorer, wanted) for wanted in (0.7, 0.8, 0.9, 0.95)),
         )
+        sizes = sorted({min(size, len(split.X)) for size in SIZES})
         print_table(
-            ["Photos", "word_f1", "word_f1, r1", "micro_f1", "micro_f1, r1"], learning_curve(split)
+            ["Photos", "word_f1", "word_f1, r1", "micro_f1", "micro_f1, r1"],
+            ([size, *with_few_photos(split, size)] for size in sizes),
         )
 
 

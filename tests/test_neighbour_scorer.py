@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -52,6 +53,23 @@ def test_threads_batches_and_saving_change_nothing(scorer):
     assert json.loads(json.dumps(twin.summary())) == scorer.summary()
 
 
+def test_filling_a_list_changes_neither_what_is_kept_nor_a_words_order_of_photos(scorer):
+    favour = scorer.tuning.favour
+    unfilled = replace(favour, powers=favour.powers._replace(filling=0))
+    plain = replace(scorer, tuning=replace(scorer.tuning, favour=unfilled))
+    before, after = (each.candidates(NEW).strength.to_dense() for each in (plain, scorer))
+    np.testing.assert_array_equal(after > scorer.threshold, before > scorer.threshold)
+    np.testing.assert_array_equal(after.argsort(0, stable=True), before.argsort(0, stable=True))
+    commonest, rarest = (after - before)[:, [favour.counts.argmax(), favour.counts.argmin()]].sum(0)
+    assert commonest > 0 > rarest
+
+
+def test_kriging_copes_with_a_distance_that_gives_no_true_kernel():
+    shares, spaces = np.exp(X), [("kl", 24, None)]
+    kriged, published = (fit(shares, Y, spaces, k=32, transfer=name) for name in ("kriging", "r1"))
+    assert kriged.expectation.score > published.expectation.score - 0.03
+
+
 def test_a_useless_space_loses_its_weight_unless_that_was_given():
     noise = np.random.default_rng(0).normal(size=(1000, 24)).astype(np.float32)
     stored, new = np.hstack([X, 50 * noise[:400]]), np.hstack([NEW, 50 * noise[400:]])
@@ -71,11 +89,12 @@ def test_a_useless_space_loses_its_weight_unless_that_was_given():
 
 
 @BOTH
-@pytest.mark.parametrize("jitter", [0, 0.01, 0.4])
+@pytest.mark.parametrize("jitter", [0, 0.3, 0.7])
 def test_copies_do_not_inflate_tuning(settings, jitter):
-    tripled = fit(jittered(np.tile(X, (3, 1)), jitter), np.tile(Y, (3, 1)), **settings)
-    single = fit(X, Y, **settings)
-    assert tripled.expectation.score == pytest.approx(single.expectation.score, abs=0.04)
+    copies = np.vstack([X[:200], jittered(np.tile(X[:200], (2, 1)), jitter)])
+    tripled = fit(copies, np.tile(Y[:200], (3, 1)), **settings)
+    single = fit(X[:200], Y[:200], **settings)
+    assert -0.08 < tripled.expectation.score - single.expectation.score < 0.03
     assert figures(tripled, NEW, NEW_Y)["micro_f1"] > figures(single, NEW, NEW_Y)["micro_f1"] - 0.04
 
 

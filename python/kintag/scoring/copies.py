@@ -1,8 +1,9 @@
 """Telling copies and bursts from photos that are merely alike.
 
 The copies of a photo lie much nearer to it than any other photo does, so they show as a jump in
-the distances to its neighbours. How large a jump chance can make depends on how many dimensions
-the data really has, which those same distances reveal.
+the distances to its neighbours. A jump is measured by the ratio of the distances before and after
+it. How low chance can take that ratio depends on how many dimensions the data really has, which
+those same distances reveal.
 """
 
 import numpy as np
@@ -15,13 +16,19 @@ MOST_COPIES = 64
 # The share of photos in evenly spread data whose nearest neighbour may pass for a copy.
 _FALSE_ALARMS = 1e-3
 
-# The mildest jumps that count, as the ratio of the distances before and after them.
-_BURST_RATIO = 0.7
+# The greatest ratio that counts: for any rows, for photos, and for photos full of bursts.
 _DUPLICATE_RATIO = 0.1
+_BURST_RATIO = 0.6
+_LOOSE_BURST_RATIO = 0.88
+
+# Few photos have a jump that just misses the limit, unless loose copies abound.
+_JUST_MISSED = 1.1
+_CROWDED = 0.06
 
 
 def copy_ratio(distances: Doubles, *, bursts: bool) -> float:
-    """The ratio of successive distances (queries, k) below which a jump is no accident."""
+    """The ratio below which a jump in these distances (queries, k) is no accident."""
+    distances = distances[:, :MOST_COPIES]
     near, far = distances[:, distances.shape[1] // 4], distances[:, -1]
     usable = near > 0
     # In m dimensions, four times the neighbours lie within 4 ** (1 / m) times the distance.
@@ -30,12 +37,31 @@ def copy_ratio(distances: Doubles, *, bursts: bool) -> float:
     return float(np.clip(by_chance, 1e-3, _BURST_RATIO if bursts else _DUPLICATE_RATIO))
 
 
+def loosened(ratio: float, distances: Doubles) -> float:
+    """Raise `ratio` for as long as jumps in these distances (queries, k) crowd just above it."""
+    ratios = _ratios(distances[:, : MOST_COPIES + 1])
+    while ratio < _LOOSE_BURST_RATIO:
+        looser = min(ratio * _JUST_MISSED, _LOOSE_BURST_RATIO)
+        missed = ((ratio <= ratios) & (ratios < looser)).any(axis=1).sum()
+        # The square root is the margin for luck in a small collection.
+        if missed < _CROWDED * len(ratios) + np.sqrt(len(ratios)):
+            break
+        ratio = looser
+    return ratio
+
+
 def count_copies(distances: Doubles, ratio: float, stored: int) -> Integers:
     """How many of each query's neighbours (queries, k), of `stored` photos, lie before a jump."""
-    before = distances[:, :-1][:, :MOST_COPIES]
-    jumps = before < ratio * distances[:, 1 : MOST_COPIES + 1]
+    ratios = _ratios(distances[:, : MOST_COPIES + 1])
+    jumps = ratios < ratio
     # A jump after much of a small collection only shows that the rest is odd.
     most = max(2, stored // 4)
-    jumps[:, most:] &= before[:, most:] == 0
+    jumps[:, most:] &= ratios[:, most:] == 0
     counts: Integers = (jumps * np.arange(1, jumps.shape[1] + 1)).max(axis=1, initial=0)
     return counts
+
+
+def _ratios(distances: Doubles) -> Doubles:
+    before, after = distances[:, :-1], distances[:, 1:]
+    ratios: Doubles = np.divide(before, after, out=np.ones_like(before), where=after > 0)
+    return ratios

@@ -7,7 +7,7 @@ import numpy as np
 
 from kintag.arrays import Integers
 from kintag.errors import InputError
-from kintag.scoring.copies import MOST_COPIES, copy_ratio, count_copies
+from kintag.scoring.copies import MOST_COPIES, copy_ratio, count_copies, loosened
 from kintag.scoring.transfer import Neighbours
 from kintag.search import VectorStore
 from kintag.sparse import SparseRows
@@ -25,7 +25,7 @@ class HeldOut:
         neighbours: Their nearest other rows.
         truth: Their words.
         labels: The words of every row.
-        copy_ratio: The jump in distance that set copies apart.
+        copy_ratio: The jump in distance that marks a copy beyond doubt.
     """
 
     queries: Integers
@@ -57,7 +57,9 @@ class HeldOut:
         distances, rows = (found[others].reshape(len(queries), -1) for found in (distances, rows))
 
         ratio, truth = copy_ratio(distances, bursts=bursts), labels.take(queries)
-        copies = count_copies(distances, ratio, len(store))
+        copies = count_copies(
+            distances, loosened(ratio, distances) if bursts else ratio, len(store)
+        )
         copies = _giving_away(copies, Neighbours(distances, rows), truth, labels, threads)
         kept = copies[:, None] + np.arange(min(k, rows.shape[1] - copies.max()))
         neighbours = Neighbours(

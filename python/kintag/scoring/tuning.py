@@ -24,11 +24,10 @@ _KRIGED_SIZES = (32, 48, 64, 96, 128, 192)
 _COST_OF_A_PAIR = 2e-7
 
 _USUAL_POWERS = Powers(rarity=0.1, difficulty=0.15, filling=0.5)
+_RARITIES, _DIFFICULTIES, _FILLINGS = (0.0, 0.1, 0.2, 0.3), (0.0, 0.15, 0.3, 0.5), (0.5, 1.0)
+# Leave-one-out misjudges rare words in a small collection. Moving the powers by d must gain this
+# times d, over the number of right words that it was judged on.
 _DOUBT = 40
-_POWERS = [
-    _USUAL_POWERS._replace(rarity=rarity, difficulty=difficulty)
-    for rarity, difficulty in itertools.product((0.0, 0.1, 0.2, 0.3), (0.0, 0.15, 0.3, 0.5))
-]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +86,7 @@ def tune(
         k, t_values = _published(held_out, settings, threads)
 
     judge = Judge(t_values, held_out.truth, held_out.labels, settings)
-    powers = _best_powers(judge) if settings.rare_words else Powers()
+    powers = _best_powers(judge, settings.top) if settings.rare_words else Powers()
     trial = judge.trial(powers)
     calibration = Calibration.fit(t_values, held_out.truth)
     if kernel:
@@ -153,10 +152,12 @@ def _kriged(
     return chosen
 
 
-def _best_powers(judge: Judge) -> Powers:
+def _best_powers(judge: Judge, top: int | None) -> Powers:
     """The powers that do best. The fewer the photos, the more it takes to leave the usual ones."""
-    doubt = _DOUBT / (1 + judge.n_right)
-    return max(
-        _POWERS,
-        key=lambda powers: judge.trial(powers).merit - doubt * math.dist(powers, _USUAL_POWERS),
-    )
+
+    def worth(powers: Powers) -> float:
+        doubt = _DOUBT * math.dist(powers, _USUAL_POWERS) / (1 + judge.n_right)
+        return judge.trial(powers).merit - doubt
+
+    fillings = _FILLINGS if top else [_USUAL_POWERS.filling]
+    return max(map(Powers._make, itertools.product(_RARITIES, _DIFFICULTIES, fillings)), key=worth)
