@@ -95,7 +95,9 @@ def test_copies_do_not_inflate_tuning(settings, jitter):
     tripled = fit(copies, np.tile(Y[:200], (3, 1)), **settings)
     single = fit(X[:200], Y[:200], **settings)
     assert -0.08 < tripled.expectation.score - single.expectation.score < 0.03
-    assert figures(tripled, NEW, NEW_Y)["micro_f1"] > figures(single, NEW, NEW_Y)["micro_f1"] - 0.04
+    assert tripled.k >= single.k / 2
+    found = figures(tripled, NEW, NEW_Y)
+    assert tripled.expectation.precision == pytest.approx(found["micro_precision"], abs=0.06)
 
 
 def test_near_copies_are_traced_to_their_originals(scorer):

@@ -19,7 +19,7 @@ from kintag.scoring.settings import NeighbourSettings
 from kintag.scoring.similarity import SpaceLayout, learn_similarity
 from kintag.scoring.transfer import Neighbours
 from kintag.scoring.tuning import Tuning, neighbours_needed, tune
-from kintag.search import VectorStore
+from kintag.search import VectorStore, store_from_state
 from kintag.sparse import SparseRows
 
 __all__ = ["NeighbourScorer", "NeighbourSettings"]
@@ -68,7 +68,7 @@ class NeighbourScorer:
     def from_state(cls, state: State) -> Self:
         """The inverse of `to_state`. Its large arrays are neither copied nor read."""
         return cls(
-            VectorStore.from_state(state["store"]),
+            store_from_state(state["store"]),
             SparseRows.from_state(state["labels"]),
             Tuning.from_state(state["tuning"]),
         )

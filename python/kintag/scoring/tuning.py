@@ -22,6 +22,8 @@ from kintag.sparse import SparseRows
 _KRIGED_SIZES = (32, 48, 64, 96, 128, 192)
 # Kriging's time goes with k squared. This asks 0.004 of the objective for going from 128 to 192.
 _COST_OF_A_PAIR = 2e-7
+# A smaller k must win by more than this many labels, which matters in a small collection.
+_LUCKY_WORDS = 5
 
 _USUAL_POWERS = Powers(rarity=0.1, difficulty=0.15, filling=0.5)
 _RARITIES, _DIFFICULTIES, _FILLINGS = (0.0, 0.1, 0.2, 0.3), (0.0, 0.15, 0.3, 0.5), (0.5, 1.0)
@@ -143,10 +145,10 @@ def _kriged(
         (k, neighbours.t_values(each, held_out.labels, threads), each.shape[1] ** 2)
         for k, each in zip(sizes[::-1], weights[::-1], strict=True)
     )
-    best_worth = -math.inf
+    best_worth, luck = -math.inf, _LUCKY_WORDS / max(1, len(held_out.truth.indices))
     for k, t_values, pairs in trials:
         worth = _merit(t_values, held_out, settings) - _COST_OF_A_PAIR * pairs
-        if worth < best_worth:
+        if worth < best_worth + luck:
             break
         best_worth, chosen = worth, (k, t_values)
     return chosen
