@@ -92,7 +92,7 @@ def test_other_jpegs_are_left_to_the_general_decoder(mode, options):
 def test_stray_bytes_that_viewers_pass_over():
     file = encoded(scene(), "JPEG", subsampling="4:4:4", restart_marker_blocks=3)
     padded = file.replace(b"\xff\xd1", b"\xff\xff\xd1").replace(b"\xff\xdb", b"junk\xff\xdb")
-    for odd in (padded, file + b"a film follows the photo"):
+    for odd in (padded, file + b"a film follows the photo", file + bytes(512), file[:-2]):
         assert np.array_equal(Photo(odd, TINY).pixels, Photo(file, TINY).pixels)
 
 
@@ -103,6 +103,12 @@ def test_a_jpeg_that_is_cut_short_is_refused(restarts, decoding):
     for length in range(3, len(file) - 20, 13):
         with pytest.raises(ImageError, match="cut short"):
             _ = Photo(file[:length], decoding).pixels
+
+
+def test_a_jpeg_whose_second_half_was_never_written_is_refused():
+    file = encoded(scene(grain=30), "JPEG")
+    with pytest.raises(ImageError, match="cut short"):
+        _ = Photo(file[: len(file) // 2].ljust(len(file), b"\0")).pixels
 
 
 def test_damage_never_panics_and_never_gives_a_wrong_size():

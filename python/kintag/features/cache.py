@@ -15,8 +15,6 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from kintag.errors import InputError, KintagWarning
 
 _DEFAULT_MEGABYTES = 2000
@@ -38,6 +36,8 @@ _EVICT = "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY
 
 def cache_folder() -> Path:
     """The folder that KINTAG_CACHE names, or else kintag's among the user's caches."""
+    from platformdirs import user_cache_path  # Slow to import, and most commands need no cache.
+
     named = os.environ.get("KINTAG_CACHE")
     return Path(named).expanduser() if named else user_cache_path("kintag", appauthor=False)
 

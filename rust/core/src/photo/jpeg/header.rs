@@ -63,7 +63,7 @@ impl<'a> Jpeg<'a> {
                 0xC3 | 0xC5..=0xC7 | 0xCB | 0xCD..=0xCF => return None,
                 SCAN => {
                     (jpeg.scan_header, jpeg.scan) = (body, segments.0);
-                    return (jpeg.frame != 0).then_some(jpeg);
+                    return (jpeg.frame != 0 && !ends_in_filler(jpeg.scan)).then_some(jpeg);
                 }
                 _ => jpeg.read_metadata(marker, body),
             }
@@ -127,6 +127,12 @@ impl<'a> Jpeg<'a> {
             self.stored_as_rgb |= adobe.get(6) == Some(&0);
         }
     }
+}
+
+/// An interrupted copy can leave a file at its full length, with zeros for the rest. Those would
+/// decode without an error.
+fn ends_in_filler(scan: &[u8]) -> bool {
+    scan.ends_with(&[0; 64]) && !scan.windows(2).any(|pair| pair == [0xFF, END])
 }
 
 pub(super) fn big_endian(bytes: [u8; 2]) -> usize {
