@@ -109,6 +109,7 @@ def test_it_works_with_scikit_learns_tools():
         ({"spaces": []}, (X, Y), "spaces must list"),
         ({"metric": "js"}, (X, Y), "negative"),
         ({}, (np.where(np.arange(120)[:, None] == 7, np.nan, X), Y), "row 7 of X holds NaN"),
+        ({"transfer": "kriging"}, (X * 1e-42, Y), "rescale the features"),
         ({}, (X, Y[:-1]), "X has 120 rows, but Y has 119"),
         ({}, (X, 0 * Y), "no labels"),
         ({}, (X, 2 * Y), "only 0 and 1"),

@@ -10,6 +10,7 @@ import numpy as np
 
 from kintag._core import scoring as core
 from kintag.arrays import Doubles, Flags
+from kintag.errors import InputError
 from kintag.scoring.held_out import HeldOut
 from kintag.scoring.transfer import Kernel
 from kintag.search import VectorStore
@@ -32,6 +33,9 @@ _STARTING_POWERS = (1.0, 0.5, 0.25)
 # The squared error that moving a setting by a factor of e must save. It keeps a small collection
 # near equal weights and the usual kernel, and is little to a large one.
 _RELUCTANCE = 1.0
+
+# Kriging works in float32, and needs some room on either side of its distances.
+_MOST_DECADES = 34
 
 
 class _Point(NamedTuple):
@@ -81,6 +85,11 @@ class _Problem:
         )
         found, queries = self._held_out.neighbours, store.vectors(self._held_out.queries)
         by_space = store.part_distances(queries, found.rows, threads=threads).transpose(2, 0, 1)
+        farthest = by_space.max(axis=(1, 2))
+        if (np.abs(np.log10(farthest[farthest > 0])) > _MOST_DECADES).any():
+            raise InputError(
+                "distances are too large or too small for float32: rescale the features"
+            )
         self._distances = list(np.ascontiguousarray(by_space, np.float32))
         self._among = [
             store.among(found.rows, part=at, threads=threads) for at in range(len(weights))

@@ -52,16 +52,16 @@ class NeighbourScorer:
     ) -> Self:
         """Store `X` (rows, columns), in which `spaces` lie side by side, and tune on it."""
         threads = thread_count(threads)
-        progress("tuning", 0, 3)
+        progress("Tuning", 0, 3)
         similarity = learn_similarity(X, spaces, labels, settings, threads)
-        progress("tuning", 1, 3)
+        progress("Tuning", 1, 3)
         k = neighbours_needed(settings, similarity.kernel)
         held_out = HeldOut.search(
             similarity.store, labels, k, bursts=settings.bursts, threads=threads
         )
-        progress("tuning", 2, 3)
+        progress("Tuning", 2, 3)
         tuning = tune(similarity, held_out, settings, threads)
-        progress("tuning", 3, 3)
+        progress("Tuning", 3, 3)
         return cls(similarity.store, labels, tuning)
 
     @classmethod
