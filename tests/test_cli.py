@@ -10,8 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.metrics import precision_recall_curve
 
 import kintag
+from kintag import plots
+from kintag.sparse import SparseRows
 
 FIGURES = {
     *("word_precision", "word_recall", "word_f1", "words_recalled", "micro_precision"),
@@ -150,6 +153,21 @@ def test_cross_validation_is_seeded_and_can_be_plotted(run, need_module):
     assert run(*arguments, "--plot", "curve.png").out == run(*arguments).out
     assert run(*arguments, "--seed", "1").out != run(*arguments).out
     assert Image.open("curve.png").size == (720, 540)
+
+
+def test_a_fused_models_plot_has_a_curve_for_each_feature(run, need_module):
+    need_module("matplotlib")
+    run("evaluate", "tagged.csv", "--test", "new.csv", "--method", "mfom", "--plot", "curves.svg")
+    drawing = Path("curves.svg").read_text()
+    assert all(name in drawing for name in ("rgb-terms", "gabor-terms", "fused"))
+
+
+def test_the_curve_is_scikit_learns():
+    random = np.random.default_rng(0)
+    truth, scores = random.random((30, 4)) < 0.3, random.integers(1, 9, (30, 4)).astype(float)
+    ours = plots.precision_recall_curve(*map(SparseRows.from_dense, (truth, scores)))
+    theirs = precision_recall_curve(truth.ravel(), scores.ravel())
+    np.testing.assert_allclose(ours, [curve[-2::-1] for curve in theirs[:2]])
 
 
 def test_vector_files_without_words_match_by_position(run):

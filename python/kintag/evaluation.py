@@ -1,7 +1,7 @@
 """Judging an annotator on photos that it has not seen."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,13 +9,15 @@ import numpy as np
 
 from kintag import metrics
 from kintag.annotator import Annotator
-from kintag.arrays import Integers, Progress, as_count, no_progress
+from kintag.arrays import Doubles, Floats, Integers, Progress, as_count, no_progress
 from kintag.errors import InputError, KintagWarning
 from kintag.features.pipeline import OnError, Steps, map_photos, readable
 from kintag.methods.neighbours import NeighbourModel
 from kintag.methods.training_set import Tagged, photo_digest
 from kintag.pixels import Photo
+from kintag.scoring.matrices import as_scores
 from kintag.sparse import SparseRows
+from kintag.tagging import Tagger
 from kintag.vocabulary import Vocabulary
 
 
@@ -26,6 +28,7 @@ class Verdict:
     Attributes:
         words: The model's words, and then the test words that it does not know.
         copies: Each test photo that nearly copies a training photo, with that photo's id.
+        alone: The scores of each fused feature's own classifier, if they were asked for.
     """
 
     words: Sequence[str]
@@ -33,6 +36,7 @@ class Verdict:
     predicted: SparseRows
     chances: SparseRows
     copies: list[tuple[str, str]]
+    alone: dict[str, SparseRows]
 
     def figures(self) -> dict[str, Any]:
         """The fields of `evaluate --json`."""
@@ -42,44 +46,57 @@ class Verdict:
 class _Answer(NamedTuple):
     kept: list[int]
     candidates: Any
-    chances: Any
+    chances: Doubles
     original: int
+    scores_alone: Floats
 
 
-def judge(
-    annotator: Annotator,
-    test: Tagged,
-    *,
-    progress: Progress = no_progress,
-    on_error: OnError | None = None,
-    scheduler: Any = None,
-) -> Verdict:
-    """Annotate tagged test photos, and note any that the model has in effect seen."""
-    tagger = annotator.tagger()
-    trained, model = tagger.trained, tagger.trained.model
+def _steps(tagger: Tagger, each_feature: bool) -> Steps[_Answer]:
+    """Annotating a photo, keeping all its scores, and finding any training photo that it copies."""
+    model, roster = tagger.trained.model, tagger.trained.roster
 
-    def prepare(photo: Photo) -> tuple[Any, list[int]]:
-        exact = not isinstance(model, NeighbourModel)
-        return model.prepare(photo), trained.roster.rows_showing(
-            photo_digest(photo)
-        ) if exact else []
+    def prepare(photo: Photo) -> tuple[Any, int]:
+        # A model that keeps no vectors can tell only exact copies.
+        same = [] if isinstance(model, NeighbourModel) else roster.rows_showing(photo_digest(photo))
+        return model.prepare(photo), same[0] if same else -1
 
-    def finish(batch: list[tuple[Any, list[int]]], threads: int) -> Iterator[_Answer]:
-        prepared = [each for each, _ in batch]
+    def finish(batch: list[tuple[Any, int]], threads: int) -> Iterator[_Answer]:
+        prepared, originals = map(list, zip(*batch, strict=True))
         if isinstance(model, NeighbourModel):
             vectors = model.vectors(prepared)
             found = model.scorer.candidates(vectors, threads=threads)
             originals = model.scorer.near_copies(vectors, threads=threads).tolist()
         else:
             found = model.candidates(prepared, threads=threads)
-            originals = [copies[0] if copies else -1 for _, copies in batch]
+        alone = model.vectors(prepared) if each_feature else np.empty((len(batch), 0), np.float32)
         for row, (kept, _) in enumerate(tagger.selection.apply(found)):
             span = found.strength.span(row)
-            yield _Answer(kept, found.strength.indices[span], found.chance[span], originals[row])
+            words, chances = found.strength.indices[span], found.chance[span]
+            yield _Answer(kept, words, chances, originals[row], alone[row])
 
+    return Steps(prepare, finish, model.batch_size)
+
+
+def judge(
+    annotator: Annotator,
+    test: Tagged,
+    *,
+    each_feature: bool = False,
+    progress: Progress = no_progress,
+    on_error: OnError | None = None,
+    scheduler: Any = None,
+) -> Verdict:
+    """Annotate tagged test photos, and note any that the model has in effect seen.
+
+    With `each_feature`, a model that fuses several classifiers also gives their own scores.
+    """
+    tagger = annotator.tagger()
+    trained = tagger.trained
+    features = trained.model.summary()["features"]
+    fused = features if each_feature and trained.method == "mfom" and len(features) > 1 else []
     outcomes = map_photos(
         test.images,
-        Steps(prepare, finish, model.batch_size),
+        _steps(tagger, bool(fused)),
         decoding=trained.decoding,
         threads=annotator.threads,
         scheduler=scheduler,
@@ -93,7 +110,8 @@ def judge(
 
     keywords = [test.keywords[row] for row in answers]
     vocabulary = trained.vocabulary.extended(keywords)
-    kept, candidates, chances, _ = zip(*answers.values(), strict=True)
+    kept, candidates, chances, _, alone = zip(*answers.values(), strict=True)
+    by_feature = np.hsplit(np.array(alone), len(fused)) if fused else []
     copies = [
         (test.ids[row] or f"row {row}", trained.roster.ids[answer.original])
         for row, answer in answers.items()
@@ -110,6 +128,7 @@ def judge(
             len(vocabulary),
         ),
         copies,
+        dict(zip(fused, map(as_scores, by_feature), strict=True)),
     )
 
 
@@ -158,12 +177,18 @@ def pooled(verdicts: Sequence[Verdict]) -> Verdict:
         entries = columns[order], matrix.data[order]
         return SparseRows.from_lengths(matrix.lengths(), *entries, len(vocabulary))
 
-    truth, predicted, chances = (
-        SparseRows.stack([renumbered(getattr(each, name), each.words) for each in verdicts])
-        for name in ("truth", "predicted", "chances")
+    def stacked(matrices: Iterable[SparseRows]) -> SparseRows:
+        pairs = zip(matrices, verdicts, strict=True)
+        return SparseRows.stack([renumbered(matrix, verdict.words) for matrix, verdict in pairs])
+
+    return Verdict(
+        vocabulary.words,
+        stacked(verdict.truth for verdict in verdicts),
+        stacked(verdict.predicted for verdict in verdicts),
+        stacked(verdict.chances for verdict in verdicts),
+        [pair for verdict in verdicts for pair in verdict.copies],
+        {name: stacked(each.alone[name] for each in verdicts) for name in verdicts[0].alone},
     )
-    copies = [pair for verdict in verdicts for pair in verdict.copies]
-    return Verdict(vocabulary.words, truth, predicted, chances, copies)
 
 
 def mean_figures(figures: Sequence[dict[str, Any]]) -> dict[str, Any]:

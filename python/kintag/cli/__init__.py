@@ -17,19 +17,33 @@ import kintag
 from kintag.cli.console import complain
 from kintag.errors import ChoiceError, KintagError, KintagWarning
 
-COMMANDS = (
-    *("train", "annotate", "explain", "search", "report", "undo"),
-    *("add", "remove", "info", "evaluate", "compare", "cache"),
-)
+COMMANDS = {
+    "train": "Learn keywords from tagged photos.",
+    "annotate": "Give keywords to photos.",
+    "explain": "Show the tagged photos behind a photo's keywords.",
+    "search": "Rank photos by keywords, or by likeness to one photo.",
+    "report": "Make a page on which to review the suggested keywords.",
+    "undo": "Take back the keywords that annotate --write added.",
+    "add": "Teach a model more photos, or corrections.",
+    "remove": "Make a model forget photos.",
+    "info": "Show a model's words and settings.",
+    "evaluate": "Measure accuracy on photos held out from training.",
+    "compare": "Cross-validate features, metrics and transfer functions.",
+    "cache": "Show or clear the cache of encoders' vectors.",
+}
 
 _INTERRUPTED = 130
 
 
 class _Commands(click.Group):
-    """Imports a command only when it is run or listed."""
+    """Imports a command only when it is run."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"kintag.cli.{cmd_name}").command if cmd_name in COMMANDS else None

@@ -72,7 +72,7 @@ def command(
                 "scheduler": scheduler,
             }
             annotator.fit(taught.images, taught.keywords, taught.ids, **how)
-            return evaluation.judge(annotator, tested, **how)
+            return evaluation.judge(annotator, tested, each_feature=bool(plot), **how)
 
         photos = read_source(source, reading, watch)
         fetch_encoders(training["features"])
@@ -127,6 +127,7 @@ def _per_word(verdict: Verdict) -> dict[str, dict[str, Any]]:
 
 def _plot(path: Path, verdicts: Sequence[Verdict], name: str, figures: dict[str, Any]) -> None:
     verdict = evaluation.pooled(verdicts)
-    curve = plots.precision_recall_curve(verdict.truth, verdict.chances)
+    scores = verdict.alone | {"fused" if verdict.alone else name: verdict.chances}
+    curves = {name: plots.precision_recall_curve(verdict.truth, scores[name]) for name in scores}
     given = figures["micro_precision"], figures["micro_recall"]
-    plots.plot_precision_recall(path, {name: curve}, [given])
+    plots.plot_precision_recall(path, curves, [given])
