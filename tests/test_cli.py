@@ -181,6 +181,20 @@ def test_vector_files_without_words_match_by_position(run):
     assert json.loads(out)["word_f1"] > 0.9
 
 
+def test_an_approximate_index_is_measured_saved_and_corrected(run, need_module):
+    need_module("usearch")
+    X = np.random.default_rng(0).normal(size=(1500, 8))
+    np.savez("rows.npz", X=X, Y=np.column_stack([X[:, 0] > 0, X[:, 0] <= 0]))
+    assert "measured recall" not in run("train", "rows.npz", "-o", "exact.kintag").out
+    assert "measured recall" in run("train", "rows.npz", "-o", "graph.kintag", "--approximate").out
+    with kintag.Annotator.editing("graph.kintag") as annotator:
+        annotator.add(X[:1] + 9, [["far"]]).remove(X[:10])
+    exact, graph = map(kintag.Annotator.load, ("exact.kintag", "graph.kintag"))
+    assert graph.info()["index_recall"] > 0.95
+    assert "far" in graph.predict(X[:1] + 9)[0]
+    assert graph.predict(X[10:60], top=1) == exact.predict(X[10:60], top=1)
+
+
 def test_explain_lists_the_photos_behind_each_keyword(run):
     annotator = kintag.Annotator.load("my.kintag")
     [words], votes = annotator.predict(["new.jpg"]), annotator.explain("new.jpg")
@@ -206,6 +220,7 @@ def test_add_and_remove_change_the_file(run):
         ("train tagged.csv -o m --features sift", 2, "unknown feature"),
         ("train tagged.csv -o m --synonyms men", 2, "WORD=PREFERRED"),
         ("train tagged.csv -o m --fusion tree", 1, "mfom only"),
+        ("train tagged.csv -o m --method mfom --approximate", 1, "does not apply"),
         ("train tagged.csv -o tagged.csv", 1, "not a kintag model"),
         ("train tagged.csv -o nowhere/m", 1, "does not exist"),
         ("train absent.csv -o m", 1, "absent.csv"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from kintag.arrays import Floats, State
-from kintag.errors import NotApplicableError, check_choice
+from kintag.errors import NotApplicableError, check_choice, import_extra
 from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor
 from kintag.features.spaces import FeatureFunction
@@ -15,7 +15,7 @@ from kintag.pixels import Photo
 from kintag.scoring.candidates import Candidates
 from kintag.scoring.expectation import Expectation
 from kintag.scoring.neighbours import NeighbourScorer, NeighbourSettings
-from kintag.search import METRICS
+from kintag.search import METRICS, ApproximateStore
 from kintag.sparse import SparseRows
 
 _ESTIMATOR_SETTINGS = (
@@ -58,6 +58,13 @@ class NeighbourModel:
             check_choice("metric", space.metric or feature.metric, METRICS)
             for space, feature in zip(spaces, extractor.features, strict=True)
         ]
+        if recipe.approximate:
+            import_extra("usearch", extra="approximate", purpose="the approximate index")
+            if len(spaces) > 1:
+                raise NotApplicableError(
+                    f"the approximate index serves one space, and these features have "
+                    f"{len(spaces)}; name a single feature, such as dinov2"
+                )
         vectors = training.describe(extractor)
         weights = [space.weight for space in spaces]
         scorer = NeighbourScorer.fit(
@@ -68,6 +75,10 @@ class NeighbourModel:
             threads=training.threads,
             progress=training.progress,
         )
+        if recipe.approximate:
+            training.progress("Building the index", 0, None)
+            store = ApproximateStore.build(scorer.store, threads=training.threads)
+            scorer = replace(scorer, store=store)
         return cls(extractor, scorer)
 
     @classmethod
@@ -117,4 +128,7 @@ class NeighbourModel:
 
     def summary(self) -> dict[str, Any]:
         """The features, and what tuning chose."""
-        return {"features": [each.name for each in self.extractor.features]} | self.scorer.summary()
+        summary: dict[str, Any] = {"features": [each.name for each in self.extractor.features]}
+        if isinstance(self.scorer.store, ApproximateStore):
+            summary["index_recall"] = self.scorer.store.recall
+        return summary | self.scorer.summary()
