@@ -21,7 +21,7 @@ from grid_script import GridScript
 from harness import best_times, data_folder, decode_with_pillow, print_setting, print_table
 from kintag.pixels import Decoding, Photo
 
-ROUNDS = 3
+ROUNDS = 5
 COREL_REPEATS = 3
 CAMERA_REPEATS = 6
 
