@@ -162,6 +162,35 @@ def test_an_iterator_may_reuse_or_close_what_it_yields(annotator, new):
     expected = answers(annotator, new.images)
     assert answers(annotator, frames()) == expected
     assert answers(annotator, opened()) == expected
+    for images in (frames(), opened()):
+        assert len(set(kintag.Annotator("grid").fit(images, new.keywords).ids)) == 24
+
+
+def test_photos_before_a_failing_iterator_keep_their_results(annotator, new):
+    def failing():
+        yield from new.images
+        raise ConnectionError
+
+    annotations = annotator.annotate(failing())
+    assert len(list(itertools.islice(annotations, 24))) == 24
+    with pytest.raises(ConnectionError):
+        next(annotations)
+
+
+def test_a_saved_precision_holds_when_a_call_limits_the_length(tagged, new):
+    annotator = kintag.Annotator("grid", min_precision=0.99).fit(tagged.images, tagged.keywords)
+    assert annotator.predict(new.images, top=10**30) == annotator.predict(new.images)
+    assert len(annotator.predict(new.images, top=2)[0]) <= 2
+
+
+def test_functions_are_matched_by_name_on_loading(tagged, new, tmp_path):
+    def darkness(images):
+        return 255 - np.array(mean_colours(images))
+
+    annotator = kintag.Annotator([mean_colours, darkness]).fit(tagged.images, tagged.keywords)
+    annotator.save(tmp_path / "model")
+    loaded = kintag.Annotator.load(tmp_path / "model", [darkness, mean_colours])
+    assert answers(loaded, new.images) == answers(annotator, new.images)
 
 
 def test_explanations_sum_to_the_t_values(tagged, new):

@@ -14,6 +14,7 @@ from sklearn.metrics import precision_recall_curve
 
 import kintag
 from kintag import plots
+from kintag.cli.results_file import ResultsFile
 from kintag.sparse import SparseRows
 
 FIGURES = {
@@ -96,6 +97,35 @@ def test_a_killed_run_resumes_to_the_output_of_a_whole_one(name, run):
         Path(name).write_bytes(leftover)
         assert run(*arguments, "--resume").status == 1
         assert Path(name).read_bytes() == whole
+
+
+def test_resume_refuses_the_file_of_another_run(run, monkeypatch):
+    arguments = ["annotate", "my.kintag", "new", "-o", "out.jsonl"]
+    with monkeypatch.context() as killed:
+        killed.setattr(ResultsFile, "finish", lambda _: None)
+        run(*arguments)
+    assert "other arguments" in run(*arguments, "--top", "1", "--resume").err
+    assert run(*arguments, "--resume").status == 0
+    assert not list(Path().glob(".out*"))
+
+
+def test_a_slip_replaces_neither_results_nor_a_file_of_the_users(run):
+    run("annotate", "my.kintag", "new", "-o", "out.csv")
+    Path("empty").mkdir()
+    Path("mine.tsv").write_text("a.jpg\tsea;sky")
+    Image.open("new.jpg").save("holiday.png")
+    before = snapshot()
+    for slip in ("nwe -o out.csv", "empty -o out.csv", "new -o mine.tsv"):
+        assert run("annotate", "my.kintag", *slip.split()).status == 1
+    assert "not a plot" in run("evaluate", "new.csv", "--plot", "holiday.png").err
+    assert snapshot() == before
+
+
+def test_small_folds_do_not_flatter_the_figures(run):
+    rows = [f"photos/{number:04}.jpg,word{number % 6}" for number in range(30)]
+    Path("noise.csv").write_text("\n".join(["file_name,keywords", *rows]))
+    arguments = "evaluate noise.csv --folds 30 --json --method patsi --features grid"
+    assert json.loads(run(*arguments.split()).out)["mean_average_precision"] < 0.5
 
 
 def test_output_is_learned_only_when_confirmed(run):

@@ -37,6 +37,7 @@ def test_an_undefined_combination_is_left_out_with_its_reason(run):
     outcome = run("compare", "new.csv", "--features", "grid,cedd", "--metrics", "gauss-kl")
     assert [line.split()[0] for line in outcome.out.splitlines()] == ["features", "grid"]
     assert "cedd under gauss-kl is left out" in outcome.err
+    assert run("compare", "new.csv", "--features", "cedd", "--metric", "gauss-kl").status == 1
     assert run("compare", "new.csv", "--metrics", "l3").status == 2
 
 

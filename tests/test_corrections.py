@@ -53,11 +53,46 @@ def test_namesakes_from_two_folders_stay_distinct(annotator):
     assert ("2004" in annotator.words, "2006" in annotator.words) == (True, False)
 
 
-def test_given_ids_decide_what_is_known(annotator):
-    annotator.add(["new.jpg", "new.jpg"], [["x"], ["y"]], ids=["first", "second"])
-    annotator.add(["new/1001.jpg"], [["z"]], ids=["first"])
-    assert annotator.ids[120:] == ["second", "first"]
+def test_an_id_names_a_photo_but_never_replaces_another(annotator):
+    annotator.add(["new.jpg"], [["x"]], ids=["first"])
+    annotator.add(["new/1001.jpg", "new.jpg"], [["y"], ["z"]], ids=["first", "other"])
+    assert sorted(name[:6] for name in annotator.ids[120:]) == ["first", "first#"]
     assert annotator.words[9:] == ["y", "z"]
+
+
+def test_two_rows_for_one_known_photo_pool_their_words(annotator):
+    shutil.copy("photos/0003.jpg", "copy.jpg")
+    annotator.add(["photos/0003.jpg", "copy.jpg"], [["alpha"], ["beta"]])
+    assert (len(annotator.ids), annotator.words[9:]) == (120, ["alpha", "beta"])
+
+
+def test_a_namesake_from_another_folder_is_not_removed(annotator, run, monkeypatch):
+    Path("2006/photos").mkdir(parents=True)
+    shutil.copy("new.jpg", "2006/photos/0003.jpg")
+    monkeypatch.chdir("2006")
+    for stranger in (".", "photos/0003.jpg", "../2006/photos/0004.jpg"):
+        assert run("remove", "../my.kintag", stranger).status == 1
+    assert "119 photos" in run("remove", "../my.kintag", "--id", "photos/0003.jpg").out
+
+
+def test_remove_names_a_copy_that_stays(workspace, run):
+    Path("tagged.csv").write_text("file_name,keywords\nnew.jpg,a\nnew/1000.jpg,a\nnew/1001.jpg,b\n")
+    run("train", "tagged.csv", "-o", "my.kintag")
+    assert "still has new/1000.jpg" in run("remove", "my.kintag", "new.jpg").err
+
+
+def test_a_row_left_without_words_forgets_its_photo(workspace, run):
+    Path("fixes.csv").write_text("file_name,keywords\nphotos/0003.jpg,\nnew.jpg,\n")
+    assert "Forgot 1 photo" in run("add", "my.kintag", "fixes.csv").out
+    assert "photos/0003.jpg" not in kintag.Annotator.load("my.kintag").ids
+
+
+def test_confirmed_suggestions_join_a_photos_words(annotator, run):
+    annotator.add(["photos/0003.jpg"], [["grandma"]]).save("my.kintag")
+    run("annotate", "my.kintag", "photos", "--allow", "sea", "-o", "more.csv")
+    assert run("add", "my.kintag", "more.csv", "--confirmed").status == 0
+    after = kintag.Annotator.load("my.kintag")
+    assert (len(after.ids), "grandma" in after.words) == (120, True)
 
 
 def test_a_photo_retagged_with_nothing_is_forgotten(annotator):
@@ -80,9 +115,11 @@ def test_a_removed_photo_leaves_no_trace_in_the_file(annotator):
     assert not any(trace in Path("my.kintag").read_bytes() for trace in [*traces, b"0003.jpg"])
 
 
-def test_a_deleted_file_is_removed_by_the_path_that_it_had(annotator, workspace):
+def test_a_deleted_file_is_removed_by_its_id(annotator, workspace):
     Path("photos/0003.jpg").unlink()
-    assert "photos/0003.jpg" not in annotator.remove([workspace / "photos/0003.jpg"]).ids
+    with pytest.raises(InputError, match=r"the id photos/0003\.jpg"):
+        annotator.remove([workspace / "photos/0003.jpg"])
+    assert "photos/0003.jpg" not in annotator.remove([Path("photos/0003.jpg")]).ids
 
 
 @pytest.mark.parametrize("stranger", ["new.jpg", "no such id", "typo/photos/0004.jpg"])

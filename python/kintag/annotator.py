@@ -1,11 +1,11 @@
 """The annotator: learns keywords from tagged photos, and gives them to others."""
 
 import heapq
+import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -87,13 +87,15 @@ class Annotator:
         self._synonyms = resolve_synonyms(synonyms)
         self._runtime = checked_runtime(threads, device, cache)
         self._trained: Trained | None = None
-        self._changing = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_changing"}
+        return vars(self) | {"_locks": {}}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _changing=threading.Lock())
+    @property
+    def _changing(self) -> threading.Lock:
+        # One for each process, since a child may be forked while another thread holds it.
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def __repr__(self) -> str:
         if self._trained is None:
@@ -162,12 +164,12 @@ class Annotator:
 
     def tagger(self, **options: Any) -> Tagger:
         """The state as it is now, bound to `annotate`'s options. It is private to kintag."""
-        choices = Choices(**options)
-        if choices.top is None and choices.min_precision is None:
-            choices = replace(
-                choices, top=self._recipe.top, min_precision=self._recipe.min_precision
-            )
-        return Tagger(self.trained, choices)
+        saved: dict[str, Any] = {
+            "top": self._recipe.top,
+            "min_precision": self._recipe.min_precision,
+        }
+        given = {name: value for name, value in options.items() if value is not None}
+        return Tagger(self.trained, Choices(**saved | given))
 
     def annotate(
         self,
@@ -240,7 +242,7 @@ class Annotator:
             *model.scorer.votes(vector, threads=self.threads), strict=True
         ):
             vote = Vote(trained.roster.ids[row], float(distance), float(weight))
-            for word in labels.indices[labels.span(row)]:
+            for word in labels.columns_of(row):
                 votes.setdefault(trained.vocabulary.words[word], []).append(vote)
         return dict(sorted(votes.items(), key=lambda item: -sum(vote.weight for vote in item[1])))
 
@@ -291,14 +293,15 @@ class Annotator:
         keywords: Iterable[Iterable[str]],
         ids: Iterable[str] | None = None,
         *,
-        match_ids: bool = True,
+        merge: bool = False,
         progress: Progress | None = None,
         on_error: OnError | None = None,
     ) -> Self:
         """Learn more photos at once, with no retraining. New words work straight away.
 
-        A known photo is retagged, or forgotten if it is given no keywords. It is known by its id
-        if `ids` are given and `match_ids` is true, and otherwise by its pixels. The other
+        A photo is known by its pixels, or as a near-copy with the same name. It is then retagged
+        under the id that it has, or forgotten if it is given no keywords; with `merge` it keeps
+        its words too. Another photo's id gets `#` and a digest added if it is taken. The other
         arguments are those of `fit`.
         """
         photos = Tagged.checked(images, keywords, ids)
@@ -313,12 +316,14 @@ class Annotator:
                     progress or no_progress,
                     on_error,
                 )
-                by_id = match_ids and ids is not None
-                self._trained = corrections.with_photos(trained, lesson, match_ids=by_id)
+                self._trained = corrections.with_photos(trained, lesson, merge=merge)
         return self
 
     def remove(self, images_or_ids: Iterable[ImageLike | str]) -> Self:
-        """Forget photos, and any word that only they carried. If one is unknown, none goes."""
+        """Forget photos, and any word that only they carried. If one is unknown, none goes.
+
+        Text is an id if the model has such a one, and otherwise a path.
+        """
         check_many(images_or_ids)
         with self._changing:
             self._trained = corrections.without_photos(self.trained, images_or_ids, self.threads)
@@ -369,7 +374,7 @@ class Annotator:
 
         Args:
             path: What `save` wrote.
-            features: The functions among the model's features, if any, in their first order.
+            features: The functions among the model's features, if any.
             threads: As for the constructor, like `device` and `cache`.
         """
         given = () if features is None else as_spaces(features)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from kintag import metrics
-from kintag.arrays import Floats, Integers
+from kintag.arrays import Floats
 from kintag.errors import InputError, KintagWarning, check_choice
-from kintag.evaluation import mean_figures, split
+from kintag.evaluation import split
 from kintag.features.extraction import Extractor, expand
 from kintag.features.spaces import Space, as_spaces
 from kintag.methods.training_set import TrainingSet
@@ -20,6 +20,8 @@ from kintag.scoring.selection import Selection
 from kintag.scoring.similarity import SpaceLayout
 from kintag.search import METRICS
 from kintag.sparse import SparseRows
+
+_NOTHING_DEFINED = "none of these features can be compared by these metrics"
 
 
 @dataclass(frozen=True)
@@ -43,22 +45,28 @@ class Study:
 
 
 def compare(photos: TrainingSet, study: Study) -> list[dict[str, Any]]:
-    """A row of figures, each a mean over the folds, for every combination that is defined.
+    """A row of figures, over all folds together, for every combination that is defined.
 
     Each photo is decoded once, and each feature extracted once. Every combination meets the same
     folds, and is tuned on their training photos alone.
     """
     settings = [
-        NeighbourSettings(transfer, objective=study.objective, top=study.top)
+        NeighbourSettings(
+            transfer,
+            objective="balanced" if study.objective == "auto" else study.objective,
+            top=study.top,
+        )
         for transfer in study.transfers
     ]
     contenders = dict(_contenders(study))
+    if not contenders:
+        raise InputError(_NOTHING_DEFINED)
     wanted = {space.feature: space for spaces in contenders.values() for space in spaces}
     extractor = Extractor.of(wanted.values(), photos.runtime)
     blocks = np.split(photos.describe(extractor), np.cumsum(extractor.widths or ())[:-1], axis=1)
     vectors = dict(zip(wanted, blocks, strict=True))
     suited = dict(zip(wanted, (feature.metric for feature in extractor.features), strict=True))
-    folds = list(split(len(photos), study.folds, study.seed))
+    split(len(photos), study.folds, study.seed)  # Too many folds is no fault of one contender.
 
     rows = []
     trials = list(product(contenders.items(), settings))
@@ -71,25 +79,25 @@ def compare(photos: TrainingSet, study: Study) -> list[dict[str, Any]]:
         ]
         metric = "+".join(dict.fromkeys(metric for metric, _, _ in layout))
         try:
-            figures = [_trial(X, layout, photos, setting, fold, study.best_words) for fold in folds]
+            figures = _cross_validated(X, layout, photos, setting, study)
         except InputError as error:
             _pass_over(name, metric, error)
             continue
         labels = {"features": name, "metric": metric, "transfer": setting.transfer}
-        rows.append(labels | mean_figures(figures))
+        rows.append(labels | figures)
     if not rows:
-        raise InputError("none of these features can be compared by these metrics")
+        raise InputError(_NOTHING_DEFINED)
     return rows
 
 
-def _contenders(study: Study) -> Iterator[tuple[tuple[str, str | None], list[Space]]]:
+def _contenders(study: Study) -> Iterator[tuple[tuple[str, object], list[Space]]]:
     for name, metric in product(study.features, study.metrics):
         spaces = as_spaces(name.split("+"), metric)
         for space in spaces:
             if space.metric:
                 check_choice("metric", space.metric, METRICS)
         try:
-            yield (name, spaces[0].metric), list(expand(spaces))
+            yield (name, tuple(space.metric for space in spaces)), list(expand(spaces))
         except InputError as error:
             _pass_over(name, metric, error)
 
@@ -98,26 +106,29 @@ def _pass_over(name: str, metric: str | None, error: InputError) -> None:
     warnings.warn(f"{name} under {metric} is left out: {error}", KintagWarning, stacklevel=3)
 
 
-def _trial(
+def _cross_validated(
     X: Floats,
     layout: Sequence[SpaceLayout],
     photos: TrainingSet,
     settings: NeighbourSettings,
-    fold: tuple[Integers, Integers],
-    best_words: Sequence[int],
+    study: Study,
 ) -> dict[str, Any]:
-    (taught, tested), threads = fold, photos.threads
-    labels, truth = photos.labels.take(taught), photos.labels.take(tested)
-    scorer = NeighbourScorer.fit(X[taught], layout, labels, settings, threads=threads)
-    found = scorer.candidates(X[tested], threads=threads)
-    chosen = Selection.plain(scorer.threshold, settings.top, labels.column_counts()).apply(found)
-    predicted = SparseRows.from_sets((words for words, _ in chosen), truth.n_columns)
-    figures = {"k": scorer.k, "threshold": scorer.threshold}
-    figures |= metrics.evaluate(truth, predicted, found.strength.with_data(found.chance))
+    threads, truths, given, chances, tuned = photos.threads, [], [], [], []
+    for taught, tested in split(len(photos), study.folds, study.seed):
+        labels = photos.labels.take(taught)
+        scorer = NeighbourScorer.fit(X[taught], layout, labels, settings, threads=threads)
+        found = scorer.candidates(X[tested], threads=threads)
+        selection = Selection.plain(scorer.threshold, settings.top, labels.column_counts())
+        given += [words for words, _ in selection.apply(found)]
+        truths.append(photos.labels.take(tested))
+        chances.append(found.strength.with_data(found.chance))
+        tuned.append((scorer.k, scorer.threshold))
+    truth, predicted = SparseRows.stack(truths), SparseRows.from_sets(given, len(photos.vocabulary))
+    figures = dict(zip(("k", "threshold"), np.median(tuned, axis=0).tolist(), strict=True))
+    figures |= metrics.evaluate(truth, predicted, SparseRows.stack(chances))
     table = metrics.per_word(truth, predicted)
-    present = np.flatnonzero(table.true)
-    for count in best_words:
-        best = present[np.argsort(-table.f1[present], kind="stable")[:count]]
+    for count in study.best_words:
+        best = np.argsort(-table.f1, kind="stable")[:count]
         precision, recall = float(table.precision[best].mean()), float(table.recall[best].mean())
         figures[f"best_{count}_precision"], figures[f"best_{count}_recall"] = precision, recall
         figures[f"best_{count}_f1"] = 2 * precision * recall / (precision + recall or 1)

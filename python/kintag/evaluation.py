@@ -132,11 +132,10 @@ def judge(
     )
 
 
-def warn_of_copies(verdicts: Sequence[Verdict]) -> None:
+def warn_of_copies(verdict: Verdict) -> None:
     """Say how many test photos nearly copy a training photo, and name a few."""
-    copies = [pair for verdict in verdicts for pair in verdict.copies]
-    if copies:
-        tested = sum(len(verdict.truth) for verdict in verdicts)
+    if copies := verdict.copies:
+        tested = len(verdict.truth)
         pairs = ", ".join(f"{copy} ~ {original}" for copy, original in copies[:3])
         warnings.warn(
             f"{len(copies)} of {tested} test photos are near-duplicates of training photos, "
@@ -158,17 +157,22 @@ def split(count: int, folds: int, seed: int) -> Iterator[tuple[Integers, Integer
 
 def cross_validate(
     trial: Callable[[Tagged, Tagged], Verdict], photos: Tagged, folds: int, seed: int
-) -> list[Verdict]:
+) -> Verdict:
     """Run `trial` on the training and test photos of each fold."""
     photos = photos.for_training()
-    return [
-        trial(photos.take(training.tolist()), photos.take(test.tolist()))
-        for training, test in split(len(photos), folds, seed)
-    ]
+    return _pooled(
+        [
+            trial(photos.take(training.tolist()), photos.take(test.tolist()))
+            for training, test in split(len(photos), folds, seed)
+        ]
+    )
 
 
-def pooled(verdicts: Sequence[Verdict]) -> Verdict:
-    """The verdicts of several folds as one, though each fold numbers its words differently."""
+def _pooled(verdicts: Sequence[Verdict]) -> Verdict:
+    """The verdicts of several folds as one, though each fold numbers its words differently.
+
+    A mean of the folds' own figures would rise as folds shrink, since each has fewer words.
+    """
     vocabulary = Vocabulary().extended(verdict.words for verdict in verdicts)
 
     def renumbered(matrix: SparseRows, words: Sequence[str]) -> SparseRows:
@@ -189,10 +193,3 @@ def pooled(verdicts: Sequence[Verdict]) -> Verdict:
         [pair for verdict in verdicts for pair in verdict.copies],
         {name: stacked(each.alone[name] for each in verdicts) for name in verdicts[0].alone},
     )
-
-
-def mean_figures(figures: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Each figure's mean over folds."""
-    if len(figures) == 1:
-        return figures[0]
-    return {name: float(np.mean([fold[name] for fold in figures])) for name in figures[0]}

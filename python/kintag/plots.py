@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kintag.arrays import Doubles
-from kintag.errors import check_choice, import_extra
+from kintag.errors import InputError, check_choice, import_extra
 from kintag.files import PathLike, replacing
 from kintag.sparse import SparseRows
 
@@ -20,7 +20,11 @@ def check_plot_path(path: PathLike) -> None:
     """Fail before the work whose result could not be drawn."""
     check_choice("plot format", Path(path).suffix.lower(), _FORMATS)
     import_extra("matplotlib", extra="plot", purpose="drawing a plot")
-    Path(path).parent.stat()
+    target = Path(path)
+    target.parent.stat()
+    # Matplotlib signs what it saves, which tells an earlier plot from a photo.
+    if target.exists() and target.stat().st_size and b"Matplotlib" not in target.read_bytes():
+        raise InputError(f"{path} exists and is not a plot; choose another name")
 
 
 @contextmanager

@@ -85,6 +85,10 @@ class SparseRows:
         """Where one row lies in `indices` and `data`."""
         return slice(self.indptr[row], self.indptr[row + 1])
 
+    def columns_of(self, row: int) -> list[int]:
+        """The columns in which one row has entries."""
+        return self.indices[self.span(row)].tolist()
+
     def lengths(self) -> Integers:
         """The number of entries in each row."""
         return np.diff(self.indptr)

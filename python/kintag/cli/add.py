@@ -1,6 +1,7 @@
 """`kintag add`."""
 
-from pathlib import Path
+import warnings
+from pathlib import Path, PurePosixPath
 
 import click
 
@@ -8,7 +9,8 @@ from kintag.annotator import Annotator
 from kintag.cli import options
 from kintag.cli.console import Watch
 from kintag.cli.options import Options
-from kintag.cli.sources import as_tagged, read_source
+from kintag.cli.sources import as_tagged, check_tagged, read_source
+from kintag.collection import Collection, read_collection
 from kintag.collection.contents import counted
 
 
@@ -27,22 +29,38 @@ def command(model: Path, source: Path, reading: Options, machine: Options) -> No
         with Annotator.editing(model, **machine) as annotator:
             before = annotator.trained
             before.neighbours("add")
-            photos = as_tagged(read_source(source, reading, watch))
-            unread = watch.failures
-            # Two collections may use one name for different photos.
-            annotator.add(
-                photos.images,
-                photos.keywords,
-                photos.ids,
-                match_ids=False,
-                progress=watch.progress,
-                on_error=watch.fail,
-            )
+            collection = read_source(source, reading, watch, may_be_untagged=True)
+            # The rows that annotate writes need not repeat the words that a photo has already.
+            merge = source.is_file() and _has_suggestions(source, reading, collection)
+            cleared = _cleared(collection, annotator) if source.is_file() and not merge else []
+            if not cleared:
+                check_tagged(source, collection)
+            photos, failures = as_tagged(collection), watch.failures
+            how: Options = {"progress": watch.progress, "on_error": watch.fail}
+            annotator.add(photos.images, photos.keywords, photos.ids, merge=merge, **how)
+            taught, readable = annotator.trained, len(photos) - (watch.failures - failures)
+            annotator.add(cleared, [[]] * len(cleared), **how)
         watch.clear()
         after = annotator.trained
-        added = len(after.roster) - len(before.roster)
-        retagged = len(photos.images) - (watch.failures - unread) - added
+        added, forgot = (len(taught.roster) - len(other.roster) for other in (before, after))
+        if forgot:
+            click.echo(f"Forgot {counted(forgot, 'photo')} left without a keyword.")
         click.echo(
-            f"Added {counted(added, 'photo')} and retagged {retagged:,}. The model has "
+            f"Added {counted(added, 'photo')} and retagged {readable - added:,}. The model has "
             f"{counted(len(after.roster), 'photo')} and {counted(len(after.vocabulary), 'word')}."
         )
+
+
+def _has_suggestions(source: Path, reading: Options, collection: Collection) -> bool:
+    if reading["confirmed"]:
+        unconfirmed: Options = reading | {"confirmed": False}
+        with warnings.catch_warnings(action="ignore"):  # They were shown on the first reading.
+            collection = read_collection(source, **unconfirmed)
+    return collection.unconfirmed > 0
+
+
+def _cleared(collection: Collection, annotator: Annotator) -> list[Path]:
+    """The photos that a table lists with no keyword, and that the model may know."""
+    names = {PurePosixPath(name.rpartition("#")[0] or name).name for name in annotator.ids}
+    names |= {PurePosixPath(name).name for name in annotator.ids}
+    return [photo for photo in collection.untagged if photo.name in names]

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import tee
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import IO
 
@@ -15,12 +15,13 @@ from kintag.annotator import Annotator
 from kintag.cli import options
 from kintag.cli.console import Watch, complain, tell
 from kintag.cli.options import Options
+from kintag.cli.results_file import ResultsFile
 from kintag.cli.sources import photos_in
 from kintag.collection.contents import counted
 from kintag.errors import InputError
-from kintag.output.records import FORMATS, Finished, Records, redirected_to
+from kintag.output.records import FORMATS, Records, redirected_to
 
-_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv"}
+_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 
 
 @click.command()
@@ -66,23 +67,23 @@ def command(
         raise click.UsageError("--dry-run goes with --write, and not with -o.")
     annotator = Annotator.load(model, **machine)
     choices = read_choices(choosing, annotator)
-    annotator.tagger(**choices)  # Wrong choices must fail before the output is replaced.
     form = form or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
     records = Records(form, output or redirected_to(sys.stdout))
+    run = (paths, form, write, only_untagged, complete, choices)
+    results = ResultsFile(output, records, model, run) if output else None
 
     with Watch() as watch, ExitStack() as stack:
+        finished = results.resume() if results and resume else []
+        if results and not resume:
+            results.check_replaceable()
+        for record in finished:
+            if record.error is not None:
+                watch.fail(record.error)
         writer = None
         if write:
             from kintag.output.writing import KeywordWriter
 
             writer = stack.enter_context(KeywordWriter(write, dry_run=dry_run))
-        finished = _earlier_records(records, output, resume, watch)
-        out: IO[str] = sys.stdout
-        if output:
-            file = output.open("a" if resume else "w", encoding="utf-8", newline="")
-            out = stack.enter_context(file)
-        if not finished:
-            out.write(records.header)
 
         photos = records.remaining(photos_in(paths, watch), finished)
         known = None
@@ -91,6 +92,11 @@ def command(
             pairs, again = tee(pair for pair in pairs if not (only_untagged and pair[1]))
             photos, known = (photo for photo, _ in pairs), (words for _, words in again)
         annotations = annotator.annotate(photos, known=known, scheduler=scheduler, **choices)
+        if output and output.exists() and not resume:
+            annotations = _started(annotations)
+        out = stack.enter_context(results.open(append=resume)) if results else sys.stdout
+        if not finished:
+            out.write(records.header)
 
         changed = 0
         for done, annotation in enumerate(annotations, start=len(finished) + 1):
@@ -105,6 +111,8 @@ def command(
             _show(annotation, records, out, plan if dry_run else None, form)
             if not out.isatty():  # There the results show the progress.
                 watch.progress("Annotating", done, None)
+        if results:
+            results.finish()
         if writer:
             tell(f"{'Would add' if dry_run else 'Added'} keywords to {counted(changed, 'photo')}.")
 
@@ -122,25 +130,12 @@ def read_choices(choosing: Options, annotator: Annotator) -> Options:
     return choosing | words | {"allow": words["allow"] if choosing["allow"] else None}
 
 
-def _earlier_records(
-    records: Records, output: Path | None, resume: bool, watch: Watch
-) -> list[Finished]:
-    if output is None or not output.is_file():
-        return []
-    try:
-        finished = records.resume()
-    except InputError:
-        if resume:
-            raise
-        raise InputError(
-            f"{output} exists and is not kintag's output in this format; choose another name"
-        ) from None
-    if not resume:
-        return []
-    for record in finished:
-        if record.error is not None:
-            watch.fail(record.error)
-    return finished
+def _started(annotations: Iterator[Annotation]) -> Iterator[Annotation]:
+    """Fail now if the first photo is absent, so that a typing slip replaces no results."""
+    first = list(islice(annotations, 1))
+    if first and not first[0].image.exists():
+        raise InputError(first[0].error)
+    return chain(first, annotations)
 
 
 def _with_own_words(photos: Iterable[Path], watch: Watch) -> Iterator[tuple[Path, list[str]]]:

@@ -22,20 +22,20 @@ def complain(message: object) -> None:
     tell(f"kintag: {message}")
 
 
-def as_cell(value: object) -> str:
+def as_shown(value: object) -> str:
     """A value as a person reads it."""
     if isinstance(value, float):
         return f"{value:.3f}" if 1e-3 <= abs(value) < 1e6 or value == 0 else f"{value:.3g}"
     if isinstance(value, list):
-        return ", ".join(map(as_cell, value))
+        return ", ".join(map(as_shown, value))
     if isinstance(value, dict):
-        return " ".join(f"{name} {as_cell(each)}" for name, each in value.items())
+        return " ".join(f"{name} {as_shown(each)}" for name, each in value.items())
     return "-" if value is None else one_line(str(value))
 
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:
     """Print rows to stdout, with their columns lined up."""
-    cells = [[as_cell(value) for value in row] for row in rows]
+    cells = [[as_shown(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

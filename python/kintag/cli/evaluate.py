@@ -1,7 +1,6 @@
 """`kintag evaluate`."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -77,14 +76,14 @@ def command(
         photos = read_source(source, reading, watch)
         fetch_encoders(training["features"])
         if test:
-            verdicts = [trial(*_aligned(photos, read_source(test, reading, watch)))]
+            verdict = trial(*_aligned(photos, read_source(test, reading, watch)))
         else:
-            verdicts = evaluation.cross_validate(trial, as_tagged(photos), folds or _FOLDS, seed)
+            verdict = evaluation.cross_validate(trial, as_tagged(photos), folds or _FOLDS, seed)
         watch.clear()
-        evaluation.warn_of_copies(verdicts)
+        evaluation.warn_of_copies(verdict)
 
-        figures = evaluation.mean_figures([verdict.figures() for verdict in verdicts])
-        words = _per_word(evaluation.pooled(verdicts)) if per_word else {}
+        figures = verdict.figures()
+        words = _per_word(verdict) if per_word else {}
         if as_json:
             click.echo(json.dumps(figures | ({"words": words} if words else {})))
         else:
@@ -94,7 +93,7 @@ def command(
                 header = ["word", *next(iter(words.values()))]
                 print_table([header, *([word, *row.values()] for word, row in words.items())])
         if plot:
-            _plot(plot, verdicts, f"{training['method']}, {training['features']}", figures)
+            _plot(plot, verdict, f"{training['method']}, {training['features']}", figures)
 
 
 def _aligned(training: Collection, test: Collection) -> tuple[Tagged, Tagged]:
@@ -125,8 +124,7 @@ def _per_word(verdict: Verdict) -> dict[str, dict[str, Any]]:
     }
 
 
-def _plot(path: Path, verdicts: Sequence[Verdict], name: str, figures: dict[str, Any]) -> None:
-    verdict = evaluation.pooled(verdicts)
+def _plot(path: Path, verdict: Verdict, name: str, figures: dict[str, Any]) -> None:
     scores = verdict.alone | {"fused" if verdict.alone else name: verdict.chances}
     curves = {name: plots.precision_recall_curve(verdict.truth, scores[name]) for name in scores}
     given = figures["micro_precision"], figures["micro_recall"]

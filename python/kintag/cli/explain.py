@@ -7,7 +7,7 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import as_cell, print_table
+from kintag.cli.console import as_shown, print_table
 from kintag.cli.options import Options
 
 # A photo that gets no keyword is explained by the words that came nearest.
@@ -44,7 +44,7 @@ def command(
     for word, cast in shown.items():
         verdict = f"score {scores[word]:.2f}" if word in scores else "not given"
         total = float(sum(vote.weight for vote in cast))
-        click.echo(f"{as_cell(word)}: {verdict}, t-value {as_cell(total)}")
+        click.echo(f"{as_shown(word)}: {verdict}, t-value {as_shown(total)}")
         heaviest = sorted(cast, key=lambda vote: -abs(vote.weight))
         rows = [
             ["", f"{vote.weight:+.3g}", vote.id, f"at distance {vote.distance:.4g}"]

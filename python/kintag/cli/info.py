@@ -8,7 +8,7 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import as_cell, print_table
+from kintag.cli.console import as_shown, print_table
 from kintag.collection.contents import counted
 
 # With fewer examples than this, a word is seldom given rightly.
@@ -18,7 +18,7 @@ _MOST_WORDS_LISTED = 20
 
 def _some(words: list[str]) -> str:
     more = len(words) - _MOST_WORDS_LISTED
-    return as_cell(words[:_MOST_WORDS_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    return as_shown(words[:_MOST_WORDS_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def print_outlook(info: dict[str, Any]) -> None:

@@ -86,7 +86,7 @@ reading_options = _group(
 )
 
 _LENGTH: dict[str, Options] = {
-    "top": {"type": COUNT, "metavar": "N", "help": "Give each photo its N best words."},
+    "top": {"type": COUNT, "metavar": "N", "help": "Give each photo N words."},
     "min_precision": {
         "type": click.FloatRange(0, 1, min_open=True),
         "metavar": "P",

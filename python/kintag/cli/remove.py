@@ -7,34 +7,51 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import Watch, as_cell
+from kintag.cli.console import Watch, as_shown, complain
 from kintag.cli.options import Options
 from kintag.cli.sources import photos_in
 from kintag.collection.contents import counted
 from kintag.errors import ImageError, InputError
 from kintag.methods.corrections import rows_of
+from kintag.roster import Roster
 
 
 @click.command()
 @options.model_argument
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--id", "by_id", is_flag=True, help="Take ids, even where a file has such a name.")
 @options.machine_options
-def command(model: Path, paths: tuple[str, ...], machine: Options) -> None:
+def command(model: Path, paths: tuple[str, ...], by_id: bool, machine: Options) -> None:
     """Make a model forget photos.
 
     A PATH is a photo, a folder of them, or an id as `kintag info --ids` lists it.
     """
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
-            before, photos = annotator.ids, list[str | Path]()
-            for path in paths:
-                photos += _known_in(Path(path), annotator, watch) if Path(path).is_dir() else [path]
+            before, photos = annotator.trained.roster, list[str | Path]()
+            for text in paths:
+                if by_id:
+                    photos.append(text)
+                elif Path(text).is_dir():
+                    photos += _known_in(Path(text), annotator, watch)
+                else:
+                    photos.append(Path(text) if Path(text).exists() else text)
             annotator.remove(photos)
         watch.clear()
-        removed = Counter(before) - Counter(annotator.ids)
+        after = annotator.trained.roster
+        removed = Counter(before.ids) - Counter(after.ids)
         for name in removed:
-            click.echo(f"Removed {as_cell(name)}")
-        click.echo(f"The model has {counted(len(before) - removed.total(), 'photo')} left.")
+            click.echo(f"Removed {as_shown(name)}")
+            for survivor in _lookalikes(name, before, after):
+                complain(f"warning: the model still has {survivor}, a copy or namesake of {name}")
+        click.echo(f"The model has {counted(len(after), 'photo')} left.")
+
+
+def _lookalikes(name: str, before: Roster, after: Roster) -> set[str]:
+    """What may be the removed photo in another place, or as it was before an edit."""
+    mark = int(before.digests[before.rows_named(name)[0]])
+    rows = after.rows_showing(mark) + after.rows_named(name.removesuffix(f"#{mark:016x}"))
+    return {after.ids[row] for row in rows}
 
 
 def _known_in(folder: Path, annotator: Annotator, watch: Watch) -> list[Path]:

@@ -7,7 +7,7 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import Watch, as_cell
+from kintag.cli.console import Watch, as_shown
 from kintag.cli.options import Options
 from kintag.cli.sources import photos_in
 
@@ -44,4 +44,4 @@ def command(
         watch.clear()
         for photo, score in matches:
             record = {"file_name": photo.as_posix(), "distance" if like else "score": score}
-            click.echo(json.dumps(record) if form == "jsonl" else f"{as_cell(photo)}\t{score:.4g}")
+            click.echo(json.dumps(record) if form == "jsonl" else f"{as_shown(photo)}\t{score:.4g}")

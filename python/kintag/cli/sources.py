@@ -14,14 +14,22 @@ from kintag.features.spaces import as_spaces
 from kintag.methods.training_set import Tagged
 
 
-def read_source(source: Path, reading: Options, watch: Watch) -> Collection:
-    """Read a collection that must have tagged photos, and say what it holds."""
+def read_source(
+    source: Path, reading: Options, watch: Watch, *, may_be_untagged: bool = False
+) -> Collection:
+    """Read a collection, and say what it holds."""
     collection = read_collection(source, **reading)
-    if not collection.keywords:
-        raise InputError(f"no photo in {source} has a keyword ({collection.summary()})")
+    if not may_be_untagged:
+        check_tagged(source, collection)
     tell(f"{source}: {collection.summary()}")
     watch.failures += len(collection.missing) + len(collection.unreadable)
     return collection
+
+
+def check_tagged(source: Path, collection: Collection) -> None:
+    """Refuse a collection with nothing to learn from."""
+    if not collection.keywords:
+        raise InputError(f"no photo in {source} has a keyword ({collection.summary()})")
 
 
 def as_tagged(collection: Collection) -> Tagged:

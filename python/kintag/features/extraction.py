@@ -15,7 +15,7 @@ from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descri
 from kintag.features.encoders import PRESETS, Encoder, check_device
 from kintag.features.pipeline import Steps, check_many, map_photos, readable
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Features, Space, as_spaces
-from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed
+from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed, take_function
 from kintag.files import PathLike
 from kintag.pixels import Decoding, ImageLike, Photo
 
@@ -75,7 +75,7 @@ def _open(feature: str | FeatureFunction, runtime: Runtime) -> Descriptor | Feat
 
 
 def _restore(
-    state: State, runtime: Runtime, functions: Iterator[FeatureFunction]
+    state: State, runtime: Runtime, functions: list[FeatureFunction]
 ) -> Descriptor | Feature:
     if state["kind"] == "descriptor":
         descriptor = DESCRIPTORS.get(state["name"])
@@ -88,13 +88,7 @@ def _restore(
     if state["kind"] == Precomputed.kind:
         return Precomputed()
     if state["kind"] == FunctionFeature.kind:
-        function = next(functions, None)
-        if function is None:
-            raise InputError(
-                f"the model uses the function {state['name']} as a feature; "
-                f"pass it again, as in Annotator.load(path, features={state['name']})"
-            )
-        return FunctionFeature(function)
+        return FunctionFeature(take_function(state["name"], functions))
     return Encoder.from_state(state, runtime)
 
 
@@ -170,8 +164,8 @@ class Extractor:
     def from_state(
         cls, state: State, runtime: Runtime, functions: Sequence[FeatureFunction]
     ) -> Self:
-        """The inverse of `to_state`, given the user's functions in their first order."""
-        unused = iter(functions)
+        """The inverse of `to_state`, given the user's functions."""
+        unused = list(functions)
         features = tuple(_restore(feature, runtime, unused) for feature in state["features"])
         return cls(features, tuple(state["widths"]))
 

@@ -80,11 +80,27 @@ def map_photos(
 
     With a `scheduler`, the workers of that Dask cluster take the place of the threads.
     """
-    borrowed = isinstance(images, Iterator)
-    taken = ((image, _own_copy(image, decoding) if borrowed else image) for image in images)
+    failures = []
+
+    def taken() -> Iterator[_Taken]:
+        try:
+            yield from held(images, decoding)
+        except Exception as failure:  # The photos that came before it still get their results.
+            failures.append(failure)
+
     if scheduler is None:
-        return _on_threads(taken, steps, decoding, threads)
-    return _on_cluster(taken, steps, decoding, scheduler)
+        yield from _on_threads(taken(), steps, decoding, threads)
+    else:
+        yield from _on_cluster(taken(), steps, decoding, scheduler)
+    if failures:
+        raise failures[0]
+
+
+def held(images: Iterable[Any], decoding: Decoding) -> Iterator[_Taken]:
+    """Each image, with a form of it that stays valid while later ones are fetched."""
+    if isinstance(images, list | tuple | np.ndarray):
+        return ((image, image) for image in images)
+    return ((image, _own_copy(image, decoding)) for image in images)
 
 
 def readable(
@@ -100,10 +116,15 @@ def readable(
             raise outcome
 
 
-def _own_copy(image: ImageLike, decoding: Decoding) -> ImageLike | ImageError:
-    """An iterator may overwrite an array, or close an image, once it is asked for the next."""
+def _own_copy(image: Any, decoding: Decoding) -> Any:
+    """An iterator may overwrite an array, or close an image, once it is asked for the next.
+
+    Returns an `ImageError` for an image that cannot be read.
+    """
     if isinstance(image, np.ndarray):
         return image.copy()
+    if isinstance(image, bytearray | memoryview):
+        return bytes(image)
     if isinstance(image, Image.Image):
         try:
             return np.array(Photo(image, decoding).picture)

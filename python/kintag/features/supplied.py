@@ -26,6 +26,22 @@ def are_vectors(images: Any) -> bool:
     return len(images) > 0 and is_vector(images[0])
 
 
+def name_of(function: FeatureFunction) -> str:
+    """What a model calls a function."""
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def take_function(name: str, unused: list[FeatureFunction]) -> FeatureFunction:
+    """Take the function of this name from those given to `load`, or else the first."""
+    if not unused:
+        raise InputError(
+            f"the model uses the function {name} as a feature; "
+            f"pass it again, as in Annotator.load(path, features={name})"
+        )
+    names = [name_of(function) for function in unused]
+    return unused.pop(names.index(name) if name in names else 0)
+
+
 class FunctionFeature:
     """The user's function. It need not be thread-safe: one thread calls it at a time."""
 
@@ -35,7 +51,7 @@ class FunctionFeature:
 
     def __init__(self, function: FeatureFunction) -> None:
         self.function = function
-        self.name: str = getattr(function, "__name__", type(function).__name__)
+        self.name = name_of(function)
         self._turn = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:

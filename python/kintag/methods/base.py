@@ -9,6 +9,7 @@ from kintag.arrays import Floats, State
 from kintag.errors import NotApplicableError
 from kintag.features.base import Runtime
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Space
+from kintag.features.supplied import name_of, take_function
 from kintag.methods.training_set import TrainingSet
 from kintag.pixels import Photo
 from kintag.scoring.candidates import Candidates
@@ -58,18 +59,19 @@ class Recipe:
 
     @classmethod
     def from_state(cls, state: State, functions: Sequence[FeatureFunction]) -> Self:
-        """The inverse of `to_state`, given the user's functions in their first order."""
-        unused = iter(functions)
+        """The inverse of `to_state`, given the user's functions."""
+        unused = list(functions)
         spaces = state["spaces"] and tuple(
-            Space(name or next(unused), metric, weight) for name, metric, weight in state["spaces"]
+            Space(name if isinstance(name, str) else take_function(name["function"], unused), *rest)
+            for name, *rest in state["spaces"]
         )
         return replace(cls(**state), spaces=spaces)
 
 
-def _shareable(feature: str | FeatureFunction) -> str | None:
+def _shareable(feature: str | FeatureFunction) -> str | dict[str, str]:
     """A feature's name, with no code and no path of the machine that it was trained on."""
     if not isinstance(feature, str):
-        return None
+        return {"function": name_of(feature)}
     folder = Path(feature.removeprefix(HUB_PREFIX)).expanduser()
     return HUB_PREFIX + folder.name if folder.is_absolute() else feature
 

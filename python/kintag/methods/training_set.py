@@ -12,7 +12,7 @@ from kintag.arrays import Floats, Progress, as_matrix, thread_count
 from kintag.errors import InputError
 from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor, expand
-from kintag.features.pipeline import OnError, Steps, check_many, map_photos, readable
+from kintag.features.pipeline import OnError, Steps, check_many, held, map_photos, readable
 from kintag.features.spaces import Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, Precomputed, are_vectors, is_vector
 from kintag.pixels import Decoding, Photo
@@ -42,7 +42,9 @@ class Tagged:
     ) -> "Tagged":
         """Check a caller's arguments against each other."""
         check_many(images)
-        listed: Any = images if isinstance(images, np.ndarray) else list(images)
+        listed: Any = images
+        if not isinstance(images, np.ndarray):
+            listed = [image for _, image in held(images, Decoding())]
         if isinstance(keywords, str) or not isinstance(keywords, Iterable):
             raise InputError("keywords must hold a list of words for each image")
         words = [as_words(row, "each image's keywords") for row in keywords]

@@ -87,5 +87,5 @@ class Selection:
     def _spare_words(self, known: SparseRows | None) -> Integers:
         """Enough of the commonest words to fill any photo's list."""
         taken = 0 if known is None else int(known.lengths().max())
-        merged = np.count_nonzero(self.shown_as != np.arange(len(self.shown_as)))
+        merged = int(np.count_nonzero(self.shown_as != np.arange(len(self.shown_as))))
         return self.commonest[self.permitted[self.commonest]][: (self.top or 0) + taken + merged]
