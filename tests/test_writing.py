@@ -149,6 +149,36 @@ def test_the_persons_deleted_word_does_not_live_on_in_a_list_that_kintag_made(
     assert existing_keywords(path) == ["mine"]
 
 
+@pytest.mark.parametrize("target", ["xmp", "embed"])
+@pytest.mark.parametrize("left", [["mine", "Paris"], []])
+def test_a_copied_word_goes_with_its_original_unless_all_went(tmp_path, target, left, write, undo):
+    def give(xmp):
+        if target == "xmp":
+            photo(tmp_path / "a.jpg", xmp=xmp)
+        else:
+            (tmp_path / "a.xmp").write_bytes(xmp)
+
+    path = photo(tmp_path / "a.jpg")
+    give(packet(flat=["mine", "mistake"], paths=["Places|Paris"]))
+    own = set(existing_keywords(path))
+    write(target, path, ["Places|Rome"])
+    give(packet(flat=left))
+    own = set(left) or own
+    assert set(existing_keywords(path)) == own
+    assert write(target, path, ["mistake", "sky"]) == ["sky"]
+    assert set(existing_keywords(path, confirmed=True)) == own | {"Places|Rome", "sky"}
+    undo(path)
+    assert set(existing_keywords(path, confirmed=True)) == own
+
+
+def test_marks_that_a_program_copies_into_the_file_cost_no_word(tmp_path, write):
+    write("xmp", photo(tmp_path / "a.jpg", xmp=packet(flat=["mine"])), ["sky"])
+    sidecar = tmp_path / "a.jpg.xmp"
+    edited = sidecar.read_bytes().replace(b"<rdf:li>", b"<rdf:li>new</rdf:li><rdf:li>", 1)
+    sidecar.write_bytes(edited)
+    assert existing_keywords(photo(tmp_path / "a.jpg", xmp=edited)) == ["new", "mine"]
+
+
 def test_any_overlap_of_words_and_levels_is_kept_apart_and_undone(tmp_path, write, undo):
     chance = random.Random(0)
     flat = ["a", "b", "c", "d", "x/y"]

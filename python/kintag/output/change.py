@@ -29,13 +29,8 @@ class Change:
     problems: list[str] = field(default_factory=list)
 
     @property
-    def files(self) -> list[Path]:
-        """The files that changed."""
-        return list(self.edits)
-
-    @property
     def words(self) -> list[str]:
-        """The words that any of them gained or lost."""
+        """The words that any file gained or lost."""
         return list(dict.fromkeys(word for words in self.edits.values() for word in words))
 
     def lines(self) -> list[str]:

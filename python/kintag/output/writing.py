@@ -111,7 +111,7 @@ class KeywordWriter(_Editor):
         places = own or {Companion(companions.new_sidecar(change.photo)): merged([])}
         for sidecar, lists in places.items():
             if new := apart_from(words, lists[ADDED]):
-                after = with_words(lists, new, _other_places(found, lists), found.legacy)
+                after = with_words(found, lists, new)
                 if not own:
                     after[CREATED] = [WHOLE_FILE, *after[CREATED]]
                 self._store_sidecar(sidecar.path, lists, after)
@@ -122,7 +122,7 @@ class KeywordWriter(_Editor):
             suffix = change.photo.suffix.lower()
             if suffix == ".bmp" or (companions.is_raw(change.photo) and suffix != ".dng"):
                 raise InputError(f"kintag does not write into {suffix} files; use --write xmp")
-            after = with_words(found.embedded, new, list(found.sidecars.values()), found.legacy)
+            after = with_words(found, found.embedded, new)
             self._store_embedded(change.photo, found.embedded, after)
             change.edits[change.photo] = new
 
@@ -151,12 +151,12 @@ class Undoer(_Editor):
             found = PhotoKeywords.read(change.photo)
             for sidecar, lists in found.sidecars.items():
                 if lists[ADDED]:
-                    after = without_words(lists, _other_places(found, lists), found.legacy)
+                    after = without_words(found, lists)
                     self._store_sidecar(sidecar.path, lists, after)
                     found.sidecars[sidecar] = after
                     _record(change, sidecar.path, standing(lists))
             if found.embedded[ADDED]:
-                after = without_words(found.embedded, list(found.sidecars.values()), found.legacy)
+                after = without_words(found, found.embedded)
                 self._store_embedded(change.photo, found.embedded, after)
                 _record(change, change.photo, standing(found.embedded))
             caption = found.caption
@@ -164,10 +164,6 @@ class Undoer(_Editor):
                 caption_edits.undo(caption, dry_run=self._dry_run)
                 _record(change, caption.path, caption.suggested())
         return change
-
-
-def _other_places(found: PhotoKeywords, lists: Lists) -> list[Lists]:
-    return [other for other in found.xmp() if other is not lists]
 
 
 def _record(change: Change, file: Path, words: list[str]) -> None:

@@ -1,10 +1,9 @@
 """What XMP's lists become when kintag adds words or takes them back, in a sidecar or a photo."""
 
-from collections.abc import Sequence
-
-from kintag.collection.metadata.keywords import own_words
+from kintag.collection.metadata.keywords import PhotoKeywords, own_words
 from kintag.collection.metadata.lists import (
     ADDED,
+    COPIED,
     CREATED,
     KEPT,
     KEYWORD_LISTS,
@@ -19,33 +18,35 @@ from kintag.collection.metadata.lists import (
     distinct,
     entries,
     fits,
+    key,
     keys,
     levels,
     merged,
     standing,
     without_added,
     without_stale_copies,
+    words_in,
 )
 
 WHOLE_FILE = "sidecar"
 """Among the created, beside the names of lists: kintag made the file itself."""
 
 
-def with_words(
-    lists: Lists, words: list[str], elsewhere: Sequence[Lists], legacy: list[str]
-) -> dict[Property, list[str]]:
+def with_words(found: PhotoKeywords, lists: Lists, words: list[str]) -> dict[Property, list[str]]:
     """The lists with new words, and the marks that tell those from the person's.
 
+    Programs that find a list here ignore the same list in the photo's other files, and its IPTC
+    keywords, so a new list starts with copies of all that the photo already has.
+
     Args:
+        found: All of the photo's keywords.
         lists: The place that is written to.
         words: None of which it has yet.
-        elsewhere: The photo's other XMP. Programs that find a list here ignore the same list
-            there, so a new list starts with all that the photo already has.
-        legacy: The photo's IPTC keywords and XPKeywords, carried over likewise.
     """
-    everywhere = merged([lists, *elsewhere])
+    places = [found.current(lists), *found.elsewhere(lists)]
+    everywhere = merged(places)
     theirs = without_added(everywhere, everywhere)
-    own = own_words([lists, *elsewhere], legacy)
+    own = own_words(places, found.legacy)
     has_levels = any(len(levels(word)) > 1 for word in [*own, *words])
 
     # A level that was there before is the person's, though one of our words now needs it too.
@@ -66,20 +67,24 @@ def with_words(
             new = [*theirs[name], *entries(name, [*own, *ours]), *new]
             after[CREATED] = distinct([*after[CREATED], name.local_name])
         after[name] = [*lists[name], *apart_from(distinct(new), lists[name])]
+
+    arrived = apart_from(words_in(without_added(after, after)), words_in(lists))
+    originals = keys(found.originals(lists))
+    after[COPIED] = distinct([*lists[COPIED], *(w for w in arrived if key(w) in originals)])
     return after
 
 
-def without_words(
-    lists: Lists, elsewhere: Sequence[Lists], legacy: list[str]
-) -> dict[Property, list[str]]:
+def without_words(found: PhotoKeywords, lists: Lists) -> dict[Property, list[str]]:
     """The lists as they would be had kintag never written, but for a note of deleted words."""
     rejected = distinct([*lists[REJECTED], *apart_from(lists[ADDED], standing(lists))])
-    after = without_added(without_stale_copies(lists), lists)
-    after |= {ADDED: [], KEPT: [], CREATED: [], REJECTED: rejected}
+    current = found.current(lists)
+    after = without_added(without_stale_copies(current), current)
+    after |= {ADDED: [], KEPT: [], COPIED: [], CREATED: [], REJECTED: rejected}
     after[VERSION] = [MARKS_VERSION] if rejected else []
 
     # A list that kintag made goes too, unless it has become the only home of a word.
     created = [name for name in KEYWORD_LISTS if name.local_name in lists[CREATED]]
     bare = {name: [] if name in created else after[name] for name in Property}
-    kept, left = (keys(own_words([place, *elsewhere], legacy)) for place in (after, bare))
+    elsewhere = found.elsewhere(lists)
+    kept, left = (keys(own_words([place, *elsewhere], found.legacy)) for place in (after, bare))
     return bare if kept <= left else after

@@ -12,12 +12,14 @@ from kintag.collection.metadata.embedded import read_embedded
 from kintag.collection.metadata.limits import check_size
 from kintag.collection.metadata.lists import (
     ADDED,
+    COPIED,
     REJECTED,
     Lists,
     apart_from,
     distinct,
     merged,
     standing,
+    without,
     without_added,
     without_stale_copies,
     words_in,
@@ -59,7 +61,31 @@ class PhotoKeywords:
 
     def own(self) -> list[str]:
         """The person's words."""
-        return distinct([*own_words(self.xmp(), self.legacy), *self.caption.own()])
+        in_metadata = own_words(map(self.current, self.xmp()), self.legacy)
+        return distinct([*in_metadata, *self.caption.own()])
+
+    def elsewhere(self, place: Lists) -> list[Lists]:
+        """The XMP in the photo's other files, as it is current."""
+        return [self.current(other) for other in self.xmp() if other is not place]
+
+    def originals(self, place: Lists) -> list[str]:
+        """The words in the photo's other files, but for those that kintag added."""
+        others = merged(lists for lists in self.xmp() if lists is not place)
+        words = words_in(without_added(others, merged(self.xmp())))
+        return words if place is self.embedded else distinct([*words, *map(tidy, self.legacy)])
+
+    def outdated(self, place: Lists) -> list[str]:
+        """The words that kintag copied to a place, and that have left the file they came from.
+
+        A file with no keyword left may have been stripped or lost, so then the copies stand.
+        """
+        originals = self.originals(place) if place[COPIED] else []
+        return apart_from(place[COPIED], originals) if originals else []
+
+    def current(self, place: Lists) -> Lists:
+        """A place's lists without its outdated copies."""
+        outdated = self.outdated(place)
+        return without(place, outdated) if outdated else place
 
     def suggested(self) -> list[str]:
         """The words that kintag wrote, and that the person has neither deleted nor given."""
@@ -68,10 +94,11 @@ class PhotoKeywords:
         return apart_from(distinct(words), [*self.own(), *self.rejected()]) if words else []
 
     def rejected(self) -> list[str]:
-        """The words that kintag wrote and the person deleted."""
+        """The words that kintag wrote or copied, and that the person deleted."""
         words = self.caption.rejected()
         for lists in self.xmp():
             words += [*lists[REJECTED], *apart_from(lists[ADDED], standing(lists))]
+            words += apart_from(self.outdated(lists), self.own()) if lists[COPIED] else []
         return words
 
 

@@ -27,6 +27,7 @@ class Property(Enum):
     ADDED = ("kintag", MARKS_NAMESPACE, "Added")
     REJECTED = ("kintag", MARKS_NAMESPACE, "Rejected")
     KEPT = ("kintag", MARKS_NAMESPACE, "Kept")
+    COPIED = ("kintag", MARKS_NAMESPACE, "Copied")
     CREATED = ("kintag", MARKS_NAMESPACE, "Created")
 
     def __init__(self, prefix: str, namespace: str, local_name: str) -> None:
@@ -36,7 +37,7 @@ class Property(Enum):
         self.tag = f"{{{namespace}}}{local_name}"
 
 
-SUBJECT, HIERARCHY, TAGS, VERSION, ADDED, REJECTED, KEPT, CREATED = Property
+SUBJECT, HIERARCHY, TAGS, VERSION, ADDED, REJECTED, KEPT, COPIED, CREATED = Property
 KEYWORD_LISTS = (SUBJECT, HIERARCHY, TAGS)
 
 Lists: TypeAlias = Mapping[Property, list[str]]
@@ -133,6 +134,12 @@ def without_added(lists: Lists, marks: Lists) -> dict[Property, list[str]]:
         needed = [*marks[KEPT], *entries(SUBJECT, _without_machine_tags(_paths(rest), rest))]
         rest[SUBJECT] = apart_from(lists[SUBJECT], apart_from(entries(SUBJECT, added), needed))
     return rest
+
+
+def without(lists: Lists, words: list[str]) -> dict[Property, list[str]]:
+    """The lists less some of the person's words. What kintag added stays whole."""
+    rest = without_added(lists, {ADDED: words, KEPT: entries(SUBJECT, standing(lists))})
+    return rest | {KEPT: apart_from(lists[KEPT], entries(SUBJECT, words))}
 
 
 def without_stale_copies(lists: Lists) -> Lists:
