@@ -98,7 +98,13 @@ def test_a_file_cut_anywhere_resumes_to_the_whole(annotations, form):
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize(
     "content",
-    [b"my diary", b"file_name,keywords\na.jpg,sky", b'{"file_name": "a.jpg", "keywords": []}\n'],
+    [
+        b"my diary",
+        b"file_name,keywords\na.jpg,sky",
+        b"file\ttags\ra.jpg\tsky\rb.jpg\tsea",
+        b'{"file_name": "a.jpg", "keywords": []}\n',
+        b'{"file_name": "a.jpg", "keywords": ["sky"]}',
+    ],
 )
 def test_resume_leaves_another_kind_of_file_alone(tmp_path, form, content):
     (tmp_path / "t").write_bytes(content)

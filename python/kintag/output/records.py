@@ -87,6 +87,7 @@ def _parse_csv(line: str) -> Finished:
     return Finished(name, error or None)
 
 
+_CUT_TEXT = re.compile(rb"[^\0-\x1f]+\t[^\0-\x1f]*")
 _CSV_HEADER = "file_name,keywords,scores,zero_shot,error\n"
 _FORMATS = {
     "text": _Format("", b"", one_line, _render_text, _parse_text),
@@ -155,8 +156,8 @@ class Records:
                     if line.endswith(b"\n"):
                         finished.append(self._format.parse(line.decode().rstrip("\r\n")))
                         whole = file.tell()
-                    elif not (finished or opening or b"\t" in line):
-                        raise ValueError("text that may be anything")
+                    elif not finished:
+                        self._check_only_line(line)
             except (ValueError, LookupError, TypeError, csv.Error) as error:
                 raise InputError(
                     f"{self._file} is not kintag's {self._name} output, so it cannot be resumed; "
@@ -174,6 +175,13 @@ class Records:
                 done[name] -= 1
             else:
                 yield photo
+
+    def _check_only_line(self, line: bytes) -> None:
+        """A file of one unended line may be someone's own, and not a record cut short."""
+        if self._name == "text" and not _CUT_TEXT.fullmatch(line):
+            raise ValueError("text that may be anything")
+        if self._name == "jsonl" and (line.endswith(b"]}") or b"\r" in line):
+            self._format.parse(line.decode())
 
     def _file_name(self, photo: PathLike) -> str:
         path = Path(photo)
