@@ -115,6 +115,24 @@ def test_class_folders_count_only_when_nothing_else_does(tmp_path):
     assert by_id(read_collection(tmp_path, class_folders=True)) == classes
 
 
+def test_folders_are_not_taken_for_classes_beside_a_table_of_the_photos(tmp_path):
+    photos(tmp_path, "2004/a.jpg", "2006/b.jpg")
+    (tmp_path / "about.json").write_text('{"licence": "CC0"}')
+    (tmp_path / "out.csv").write_text("file_name,keywords,scores\n2004/a.jpg,,\n2006/b.jpg,,\n")
+    with pytest.warns(KintagWarning, match="each takes the name of its folder"):
+        assert read_collection(tmp_path).words == ["2004", "2006"]
+    (tmp_path / "tags.csv").write_text("file,tags\n2004/a.jpg,sky\n2006/b.jpg,sea\n")
+    with pytest.raises(InputError, match=r"give .*tags\.csv .* --class-folders"):
+        read_collection(tmp_path)
+
+
+def test_notes_in_an_unknown_encoding_do_not_cost_a_photo_its_keywords(tmp_path):
+    KeywordWriter("xmp").write(photo(tmp_path / "a.jpg"), ["sky"])
+    (tmp_path / "a.txt").write_bytes("Москва".encode("cp1251"))
+    with pytest.warns(KintagWarning, match=r"a\.txt is not UTF-8"):
+        assert read_collection(tmp_path, confirmed=True).keywords == [["sky"]]
+
+
 def coco(keywords):
     classes = {
         word: 3 * at + 1 for at, word in enumerate({w: 0 for k in keywords.values() for w in k})

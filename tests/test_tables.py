@@ -51,6 +51,7 @@ SAME_AS_CLEAN = {
     "semicolons unquoted": table("File Name;TAGS", "{0};sky;München", "{1};sea"),
     "commas": table("image,labels", '{0}, "sky, München" ', "{1}, sea"),
     "commas unquoted": table("image,labels", "{0},sky,München", "{1},sea"),
+    "wide commas": table("image,labels", "{0},sky\u3001München", "{1},sea"),
     "line breaks": table("image,labels", '{0},"sky\nMünchen"', "{1},sea"),
     "other columns": table(",id,tags,ok,path,", "0,7,sky;München,1,{0},", "1,9,sea,0,{1},"),
     "pandas lists": table("file,tags", "{0},\"['sky', 'München']\"", "{1},['sea']"),
@@ -87,7 +88,7 @@ def test_a_word_is_shown_in_its_commonest_spelling(read):
 
 @pytest.mark.parametrize("word", ["€5", "👨\u200d🔧 ✅", "é", "Straße", "à la mer", "España"])
 def test_little_text_is_not_taken_for_another_encoding(tmp_path, word):
-    for encoding in ["utf-8", "utf-16", *(["cp1252"] if "✅" not in word else [])]:
+    for encoding in ["utf-8", "utf-16", *(["cp1252"] if word in ("é", "Straße") else [])]:
         for text in (word, f"file,tags\na.jpg,{word}\n"):
             (tmp_path / "t").write_text(text, encoding)
             assert read_text(tmp_path / "t") == text
@@ -121,10 +122,47 @@ def test_little_text_is_not_taken_for_another_encoding(tmp_path, word):
             [["sky"], ["sea"]],
         ),
         (
-            table("file,tags", "{0},Москва").encode("cp1251"),
-            "pass --encoding",
-            {"encoding": "cp1251"},
-            [["Москва"]],
+            table("file,tags", '{0},"sky, sea"', '{1},"sand, dune"', "p/c.jpg,cat;dog"),
+            "line 2: .* --separator ','",
+            {"separator": ","},
+            [["sky", "sea"], ["sand", "dune"], ["cat;dog"]],
+        ),
+        (
+            table("Datei,Schlagworte", '{0},"sky, sea"', '{1},"sand, dune"', '{0},"sky, sea"'),
+            "line 2: .* --separator ','",
+            {"separator": ","},
+            [["sky", "sea"], ["sand", "dune"]],
+        ),
+        *(
+            (
+                table("file,tags", "{0},sky+sea", "{1},sea+sand", "p/c.jpg,sand+sky").replace(
+                    "+", mark
+                ),
+                f"line 2: .* --separator '[{mark}]'",
+                {"separator": mark},
+                [["sky", "sea"], ["sea", "sand"], ["sand", "sky"]],
+            )
+            for mark in "| "
+        ),
+        *(
+            (
+                f"file,tags\np/a.jpg,{word}\n".encode(encoding),
+                "pass --encoding",
+                {"encoding": encoding},
+                [[word]],
+            )
+            for encoding, word in [
+                ("cp1250", "moře"),
+                ("cp1250", "erdő"),
+                ("cp1251", "лес"),
+                ("cp1252", "forêt"),
+                ("cp1254", "ağaç"),
+                ("shift_jis", "ビル"),
+                ("gbk", "天空"),
+                ("mac_roman", "München"),
+                ("mac_roman", "Gebäude"),
+                ("utf-16-le", "лес"),
+            ]
         ),
     ],
 )
@@ -262,3 +300,30 @@ def test_json_lists_are_taken_as_they_are(read):
 def test_bad_json_names_its_line(read, last, message):
     with pytest.raises(InputError, match=f"line 2 is {message}"):
         read('{"file_name": "p/a.jpg", "tags": ["sky"]}\n' + last, "t.jsonl")
+
+
+@pytest.mark.parametrize(
+    "words", [["sea lion", "sea", "lion cub"], ["Places|Paris", "Places|Rome", "Places"]]
+)
+def test_phrases_and_hierarchies_that_share_a_part_stay_whole(read, words):
+    rows = [f"{name},{word}" for name, word in zip(["{0}", "{1}", "p/c.jpg"], words, strict=True)]
+    assert read(table("file,tags", *rows)).keywords == [[word] for word in words]
+
+
+def test_commas_divide_words_in_each_of_several_named_columns(read):
+    content = table("file,animals,place", '{0},"cat, dog",Paris')
+    assert read(content, keyword_column=["animals", "place"]).keywords == [["cat", "dog", "Paris"]]
+
+
+def test_joined_downloads_keep_their_own_folders(read, tmp_path):
+    paths = photos(tmp_path, "2004/a.jpg", "2006/a.jpg")
+    parts = [f"file_name,keywords,relative_to\na.jpg,{p.parent.name},{p.parent}\n" for p in paths]
+    found = read("".join(parts))
+    assert (found.images, found.keywords) == (paths, [["2004"], ["2006"]])
+
+
+def test_nested_keywords_are_not_passed_over_for_another_field(read):
+    record = '{"file_name": "p/a.jpg", "camera": "Leica", "tags": [{"%s": "sky", "id": 3}]}'
+    assert read(record % "name", "t.jsonl").keywords == [["sky"]]
+    with pytest.raises(InputError, match="'tags' is nested"):
+        read(record % "text", "t.jsonl")

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Self
 
@@ -11,6 +12,7 @@ from kintag.collection.text import split_words
 from kintag.errors import InputError
 
 _LIST = re.compile(r"""\[\s*(['"\d].{0,100000})?\]""", re.DOTALL)
+_WIDE_SEPARATORS = "\uff1b\uff0c\u3001"  # As Chinese and Japanese keyboards type them.
 
 
 class Listed(str):
@@ -55,34 +57,60 @@ def _saved_lists(cells: set[str]) -> dict[str, list[str]]:
 
 
 def _separator(grid: Grid, file: int, columns: list[int]) -> str:
-    """A semicolon or a comma. The difficulty is that one keyword may hold a comma."""
-    lines = {row.cell(column): row.line for row in reversed(grid.rows) for column in columns}
-    cells = [cell for cell in reversed(lines) if not isinstance(cell, Listed)]
-    with_commas = {
-        cell: split_words(cell, ",") for cell in cells if "," in cell and ";" not in cell
-    }
-    if not with_commas or len(columns) > 1 or _has_a_row_per_word(grid, file, columns[0]):
-        return ";"
-    alone = {word.lower() for cell in cells for word in split_words(cell, ";")}
-    if any(";" in cell for cell in cells):
-        unclear = [c for c, parts in with_commas.items() if all(p.lower() in alone for p in parts)]
-        if not unclear:
-            return ";"
-    else:
-        unclear = list(with_commas)
-        for cell, parts in with_commas.items():
-            if not _is_like_a_name(cell, parts) or any(part.lower() in alone for part in parts):
-                return ","
-    raise InputError(
-        f"line {lines[unclear[0]]}: {unclear[0]!r} may be one keyword or several; pass "
-        "--separator ',' to split it or --separator ';' to keep it whole"
-    )
+    """What joins the words in a cell. The difficulty is that one keyword may hold it too."""
+    cells = [cell for c in columns for cell in grid.values(c) if not isinstance(cell, Listed)]
+    # How often the table shows a way to give a photo several words that needs no comma.
+    without_commas = sum(";" in cell for cell in cells) + _further_cells(grid, file, columns)
+    distinct = dict.fromkeys(cells)
+    with_commas = {c: split_words(c, ",") for c in distinct if "," in c and ";" not in c}
+    if not with_commas:
+        return ";" if without_commas else _rarer_separator(grid, distinct)
+
+    alone = {word.lower() for cell in distinct for word in split_words(cell, ";")}
+    lists = {cell for cell, parts in with_commas.items() if not _is_like_a_name(cell, parts)}
+    known = {c: [part.lower() in alone for part in parts] for c, parts in with_commas.items()}
+    if not without_commas:
+        if lists or any(map(any, known.values())):
+            return ","
+        raise _unclear(grid, next(iter(with_commas)), ",")
+    outnumbered = sum(cell in lists for cell in cells) > without_commas
+    for cell in with_commas:
+        if all(known[cell]) or (outnumbered and cell in lists):
+            raise _unclear(grid, cell, ",")
+    return ";"
 
 
-def _has_a_row_per_word(grid: Grid, file: int, column: int) -> bool:
+def _further_cells(grid: Grid, file: int, columns: list[int]) -> int:
+    """How many cells add to an earlier one's words, under `tag1` and `tag2` or a row per word."""
+    kinds = {heading_key(grid.header[c]).rstrip("0123456789") for c in columns if grid.header}
+    if len(columns) > 1:
+        return sum(len(grid.values(c)) for c in columns[1:]) if len(kinds) < 2 else 0
     names = grid.values(file)
-    singular = bool(grid.header) and not heading_key(grid.header[column]).endswith("s")
-    return singular and len(set(names)) < len(names)
+    return len(names) - len(set(names)) if any(not k.endswith("s") for k in kinds) else 0
+
+
+def _rarer_separator(grid: Grid, cells: Collection[str]) -> str:
+    """For cells without a comma or a semicolon, each of which is usually one keyword."""
+    for mark in _WIDE_SEPARATORS:
+        if any(mark in cell for cell in cells):
+            return mark
+    for mark in "| ":
+        # A phrase or a hierarchy mostly has a part of its own, whereas lists share their words.
+        parts = {cell: set(split_words(cell.lower(), mark)) for cell in cells}
+        uses = Counter(part for found in set(map(frozenset, parts.values())) for part in found)
+        joined = [cell for cell in cells if len(parts[cell]) > 1]
+        shared = [cell for cell in joined if all(uses[part] > 1 for part in parts[cell])]
+        if 2 * len(shared) > len(joined) > 1:
+            raise _unclear(grid, shared[0], mark)
+    return ";"
+
+
+def _unclear(grid: Grid, cell: str, mark: str) -> InputError:
+    line = next(row.line for row in grid.rows if cell in row.cells)
+    return InputError(
+        f"line {line}: {cell!r} may be one keyword or several; pass "
+        f"--separator '{mark}' to split it or --separator ';' to keep it whole"
+    )
 
 
 def _is_like_a_name(cell: str, parts: list[str]) -> bool:

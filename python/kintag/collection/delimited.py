@@ -22,6 +22,8 @@ _SPACE_AFTER_QUOTE = re.compile(r'" +(?=[,;\t\r\n]|\Z)')
 def read(path: Path, options: Options) -> Findings:
     """Read a table with whichever delimiter makes the most sense of its first rows."""
     text = _SPACE_AFTER_QUOTE.sub('"', read_text(path, options.encoding))
+    if "\0" in text[:2]:
+        raise InputError("has a zero between its letters; pass --encoding, such as utf-16-le")
 
     def likelihood(delimiter: str) -> Likelihood:
         start = []

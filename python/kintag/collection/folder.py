@@ -11,6 +11,7 @@ from kintag.collection.options import Options
 from kintag.collection.paths import absolute, is_file
 from kintag.collection.photos import is_photo_name, walk
 from kintag.errors import InputError, KintagWarning
+from kintag.suffixes import PHOTO_SUFFIXES
 
 # The files by which Hugging Face and Roboflow describe the folder that they lie in.
 _MANIFESTS = {
@@ -18,7 +19,7 @@ _MANIFESTS = {
     "metadata.jsonl": jsonl.read,
     "_annotations.coco.json": jsonl.read,
 }
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
+_TEXT_TABLES = (".csv", ".tsv", ".jsonl", ".json")
 
 
 def read(top: Path, options: Options) -> Findings:
@@ -34,9 +35,12 @@ def read(top: Path, options: Options) -> Findings:
     _read_photos([photo for photo in photos if not listed or absolute(photo) not in listed], found)
     if listed or not _is_sorted_by_class(found):
         return found
+    if table := next(filter(_lists_photos, files), None):
+        raise InputError(
+            f"no photo has keywords of its own; give {table} if they are in that file, or pass "
+            "--class-folders to take the names of the folders"
+        )
     message = f"{top}: no photo has keywords, so each takes the name of its folder"
-    if tables := [file for file in files if file.suffix.lower() in _TABLE_SUFFIXES]:
-        message += f"; if they are in {tables[0]}, give that file instead"
     warnings.warn(message, KintagWarning, stacklevel=4)
     return found._replace(entries=[_with_class(entry, top) for entry in found.entries])
 
@@ -93,9 +97,24 @@ def _read_manifests(files: list[Path], found: Findings, options: Options) -> Non
 
 def _names_files(manifest: Path, options: Options) -> bool:
     """An archive may well have a metadata.csv of its own, about something else."""
-    with manifest.open("rb") as file:
-        start = file.read(1 << 16).replace(b"\0", b"").lower()
-    return manifest.suffix == ".json" or bool(options.file_column) or b"file_name" in start
+    return (
+        manifest.suffix == ".json" or bool(options.file_column) or "file_name" in _start(manifest)
+    )
+
+
+def _lists_photos(file: Path) -> bool:
+    """Whether a file may be the table that holds the folder's keywords."""
+    if file.suffix.lower() not in _TEXT_TABLES:
+        return file.suffix.lower() == ".xlsx"
+    start = _start(file)
+    is_kintags = "scores" in start and "file_name" in start
+    return not is_kintags and sum(map(start.count, PHOTO_SUFFIXES)) > 1
+
+
+def _start(file: Path) -> str:
+    """Enough of a text's ASCII to tell what it is about, in lower case."""
+    with file.open("rb") as opened:
+        return opened.read(1 << 16).replace(b"\0", b"").decode("ascii", "ignore").lower()
 
 
 def _with_class(entry: Entry, top: Path) -> Entry:

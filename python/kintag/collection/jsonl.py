@@ -9,7 +9,7 @@ from typing import Any
 from kintag.collection import coco
 from kintag.collection.cells import Listed
 from kintag.collection.contents import Findings
-from kintag.collection.grid import Grid, Row, check_width
+from kintag.collection.grid import KEYWORD_HEADINGS, Grid, Row, check_width, heading_key
 from kintag.collection.options import Options
 from kintag.collection.table import read_grid
 from kintag.collection.text import read_text
@@ -58,13 +58,19 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _cells(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """A record's fields as text. Those of an inner record, such as `objects`, count too."""
+    """A record's fields as text. Those of inner records, such as `objects`, count too."""
     for name, value in record.items():
         for heading, field in value.items() if isinstance(value, dict) else [(name, value)]:
             if not isinstance(field, list | dict):
                 yield heading, _text(field).strip()
-            elif isinstance(field, list) and not any(isinstance(x, list | dict) for x in field):
-                yield heading, Listed([_text(item) for item in field])
+            elif isinstance(field, list):
+                items = [
+                    item.get("name", item) if isinstance(item, dict) else item for item in field
+                ]
+                if not any(isinstance(item, list | dict) for item in items):
+                    yield heading, Listed(list(map(_text, items)))
+                elif any(heading_key(heading) in group for group in KEYWORD_HEADINGS):
+                    raise InputError(f"the field {heading!r} is nested; make it a list of words")
 
 
 def _text(value: object) -> str:

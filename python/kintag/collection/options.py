@@ -6,9 +6,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Options:
-    """The keyword arguments of `read_collection`, which describes them."""
+    """The options of `read_collection`, which describes them."""
 
-    confirmed: bool
     photo_folder: Path | None
     file_column: str | None
     keyword_columns: tuple[str, ...]

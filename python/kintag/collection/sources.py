@@ -53,7 +53,7 @@ def read_collection(
         file_column: The heading of the column that names the photos.
         keyword_column: The heading of the column of keywords, or of several.
         separator: What joins the keywords in a cell. Empty if a cell is one keyword.
-        encoding: The text encoding, if not UTF-8, UTF-16 or Windows-1252.
+        encoding: The text encoding, such as `cp1252`.
         sheet: The sheet of a workbook.
         labels: The XML file that lists an ARFF file's labels.
         class_folders: Take each photo's folder as its keyword, whatever else it has.
@@ -67,7 +67,6 @@ def read_collection(
     path = Path(source)
     columns = [keyword_column] if isinstance(keyword_column, str) else keyword_column or ()
     options = Options(
-        confirmed=confirmed,
         photo_folder=None if photo_folder is None else Path(photo_folder),
         file_column=file_column,
         keyword_columns=tuple(columns),

@@ -1,5 +1,6 @@
 """Tables of photos and keywords, in their three shapes, whatever file they came from."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from kintag.collection.cells import splitter
@@ -69,19 +70,36 @@ def _without_remarks(grid: Grid, file: int) -> Grid:
 
 
 def _photos(grid: Grid, file: int, table: Path, options: Options) -> tuple[list[Path], Path]:
+    # A report's download says where the report lay, as browsers save it elsewhere. Downloads that
+    # were joined into one table may each say another place.
+    column = grid.headed(["relativeto"])[:1]
+    by_start = defaultdict(list)
+    start = ""
+    for at, row in enumerate(grid.rows):
+        start = next(filter(None, map(row.cell, column)), start)
+        by_start[start].append(at)
+    photos: dict[int, Path] = {}
+    for start, numbers in by_start.items():
+        folders = [*([Path(start)] if start else []), table.parent, table.with_suffix(""), Path()]
+        part = Grid(grid.header, [grid.rows[at] for at in numbers])
+        found, folder = _located(part, file, folders, options.photo_folder)
+        photos.update(zip(numbers, found, strict=True))
+    return [photos[at] for at in sorted(photos)], folder
+
+
+def _located(
+    grid: Grid, file: int, folders: list[Path], photo_folder: Path | None
+) -> tuple[list[Path], Path]:
     names = [from_cell(row.cell(file)) for row in grid.rows]
-    # A report's download says where the report lay, as browsers save it elsewhere.
-    stated = [Path(cell) for c in grid.headed(["relativeto"]) for cell in grid.values(c)[:1]]
-    folders = [*stated, table.parent, table.with_suffix(""), Path()]
     for column in grid.headed(FOLDER_HEADINGS)[:1]:
         paths = [
             f"{row.cell(column)}/{name}" if row.cell(column) else name
             for row, name in zip(grid.rows, names, strict=True)
         ]
-        photos, folder = locate(paths, folders, options.photo_folder)
+        photos, folder = locate(paths, folders, photo_folder)
         if any(map(is_file, photos)):
             return photos, folder
-    return locate(names, folders, options.photo_folder)
+    return locate(names, folders, photo_folder)
 
 
 def _flagged(grid: Grid, row: Row, columns: list[int]) -> list[str]:

@@ -85,8 +85,8 @@ class Caption:
             return cls(path, [], CaptionMarks(), f"is larger than {CAPTION_BYTES >> 20} MiB")
         try:
             text = read_text(path)
-        except InputError as error:
-            raise InputError(f"{path.name} is not readable text; save it as UTF-8") from error
+        except InputError:
+            return cls(path, [], CaptionMarks(), "is not UTF-8")
         if objection := objection_to(text):
             return cls(path, [], CaptionMarks(), objection)
         return cls(path, tags_in(text), marks)
