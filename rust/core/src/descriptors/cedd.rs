@@ -3,8 +3,8 @@
 use std::f32::consts::SQRT_2;
 
 use super::color::milli_luma;
-use super::fuzzy_palette::{self, COLORS, Levels, Memberships};
-use super::integral::Integral;
+use super::edges::Edges;
+use super::fuzzy_palette::{self, BlockColors, COLORS, Levels};
 use super::planes::Planes;
 
 const CLASSES: usize = 6;
@@ -26,41 +26,38 @@ const DIAGONAL: Levels =
 /// 24 colours for each class: no edge, undirected, horizontal, vertical, 45° and 135°.
 pub fn describe(planes: &Planes) -> Vec<f32> {
     let (width, height) = (planes.pixels().width(), planes.pixels().height());
-    let (across, down, quadrant) = match width.min(height) {
-        0..40 => (width / 2, height / 2, (1, 1)),
-        40..80 => (20, 20, (width / 40, height / 40)),
-        _ => (40, 40, (width / 80, height / 80)),
+    let (across, down) = match width.min(height) {
+        1 => return vec![0.0; LENGTH],
+        2..40 => (width / 2, height / 2),
+        40..80 => (20, 20),
+        _ => (40, 40),
     };
+    let quadrant_edges = |length: usize, blocks: usize| -> Vec<usize> {
+        (0..=2 * blocks).map(|index| index * (length / (2 * blocks))).collect()
+    };
+    let quadrants =
+        Edges { columns: quadrant_edges(width, across), rows: quadrant_edges(height, down) };
+
+    let [luma] = planes.converted(planes.rgb(), |rgb| [milli_luma(rgb)]);
+    let classes = compiled_for!(planes.level(), {
+        let lumas = quadrants.means(&luma).map(|milli| (milli / 1000.0).floor() as f32);
+        lumas.map_quads(classes)
+    });
     let mut histogram = [[0.0; COLORS]; CLASSES];
-    for row in 0..down {
-        for column in 0..across {
-            add_block(&mut histogram, planes.rgb_sums(), (2 * column, 2 * row), quadrant);
+    let colors = BlockColors::new(planes, &quadrants.merged(2));
+    for (block, mut classes) in classes.values().iter().copied().enumerate() {
+        while classes != 0 {
+            colors.add(block, 1.0, &mut histogram[classes.trailing_zeros() as usize]);
+            classes &= classes - 1;
         }
     }
     let levels = [&PLAIN, &UNDIRECTED, &STRAIGHT, &STRAIGHT, &DIAGONAL, &DIAGONAL];
     fuzzy_palette::quantized(&histogram, &levels)
 }
 
-/// Adds the block whose top left quadrant is number `x` across and `y` down.
-fn add_block(
-    histogram: &mut [[f32; COLORS]; CLASSES],
-    rgb: &[Integral; 3],
-    (x, y): (usize, usize),
-    (width, height): (usize, usize),
-) {
-    let area = (width * height) as u32;
-    let (mut lumas, mut totals) = ([0.0; 4], [0; 3]);
-    for (luma, (x, y)) in lumas.iter_mut().zip([(x, y), (x + 1, y), (x, y + 1), (x + 1, y + 1)]) {
-        let mut sums = [0; 3];
-        for ((sum, total), channel) in sums.iter_mut().zip(&mut totals).zip(rgb) {
-            *sum = channel.sum(x * width..(x + 1) * width, y * height..(y + 1) * height);
-            *total += *sum;
-        }
-        *luma = (milli_luma(sums.map(i64::from)) / (1000 * i64::from(area))) as f32;
-    }
-    let colors = Memberships::of(totals.map(|total| total / (4 * area)));
-
-    let [a, b, c, d] = lumas;
+/// A bit for each class of the block whose quadrants have these lumas.
+#[inline(always)]
+fn classes([a, b, c, d]: [f32; 4]) -> u32 {
     let responses = [
         2.0 * (a - b - c + d).abs(),
         (a + b - c - d).abs(),
@@ -69,12 +66,9 @@ fn add_block(
         SQRT_2 * (b - c).abs(),
     ];
     let strongest = responses.into_iter().fold(0.0, f32::max);
-    if strongest < LEAST_EDGE {
-        return colors.add_to(&mut histogram[0], 1.0);
+    let mut edges = 0;
+    for (class, response) in responses.into_iter().enumerate() {
+        edges |= u32::from(response / strongest > SHARES[class]) << (class + 1);
     }
-    for ((bins, response), share) in histogram[1..].iter_mut().zip(responses).zip(SHARES) {
-        if response / strongest > share {
-            colors.add_to(bins, 1.0);
-        }
-    }
+    if strongest < LEAST_EDGE { 1 } else { edges }
 }

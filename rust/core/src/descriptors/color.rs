@@ -1,6 +1,5 @@
 //! Colour conversions of one pixel, free of branches and library calls so that they vectorise.
 
-use std::ops::{Add, Mul};
 use std::sync::LazyLock;
 
 /// The light, from 0 to 1, that each sRGB byte stands for.
@@ -33,8 +32,8 @@ pub fn hsv([r, g, b]: [u8; 3]) -> [f32; 3] {
 
 /// A thousand times the luma, which is a whole number.
 #[inline(always)]
-pub fn milli_luma<T: From<u16> + Add<Output = T> + Mul<Output = T>>([r, g, b]: [T; 3]) -> T {
-    T::from(299) * r + T::from(587) * g + T::from(114) * b
+pub fn milli_luma([r, g, b]: [u8; 3]) -> i32 {
+    299 * i32::from(r) + 587 * i32::from(g) + 114 * i32::from(b)
 }
 
 /// Full-range YCbCr, in 16-bit fixed point.

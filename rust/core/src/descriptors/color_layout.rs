@@ -2,7 +2,7 @@
 
 use super::color::milli_luma;
 use super::dct::{self, Blocks};
-use super::integral::Integral;
+use super::edges::Edges;
 use super::planes::Planes;
 use crate::simd::{Simd, with_simd};
 
@@ -14,17 +14,13 @@ const KEPT: [usize; 3] = [21, 6, 6];
 /// For each channel, quantised coefficients in JPEG's zigzag order.
 pub fn describe(planes: &Planes) -> Vec<f32> {
     let (width, height) = (planes.pixels().width(), planes.pixels().height());
-    let eighth =
-        |length: usize, at: usize| (at * length).div_ceil(8)..((at + 1) * length).div_ceil(8);
+    let eighths = |length: usize| (0..=8).map(|index| (index * length).div_ceil(8)).collect();
+    let cells = Edges { columns: eighths(width), rows: eighths(height) };
     let mut thumbnail = Blocks::default();
     for (channel, plane) in planes.converted(planes.rgb(), studio_ycbcr).iter().enumerate() {
-        let integral = Integral::new(plane);
-        for (y, row) in thumbnail.iter_mut().enumerate() {
-            for (x, cell) in row.iter_mut().enumerate() {
-                let (columns, rows) = (eighth(width, x), eighth(height, y));
-                let area = (columns.len() * rows.len()).max(1) as u32;
-                cell.set(channel, (integral.sum(columns, rows) / area) as f32);
-            }
+        let means = compiled_for!(planes.level(), cells.means(plane));
+        for (cell, mean) in thumbnail.as_flattened_mut().iter_mut().zip(means.values()) {
+            cell.set(channel, mean.floor() as f32);
         }
     }
     let coefficients = with_simd!(planes.level(), |simd| dct::transform(simd, &thumbnail));
@@ -50,8 +46,7 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
 /// rounded, where y, b and r are in 256ths.
 #[inline(always)]
 fn studio_ycbcr([r, g, b]: [u8; 3]) -> [u8; 3] {
-    let [r, g, b] = [i32::from(r), i32::from(g), i32::from(b)];
-    let luma = milli_luma([r, g, b]);
+    let (luma, r, b) = (milli_luma([r, g, b]), i32::from(r), i32::from(b));
     [
         ((219 * luma + 4_224_000) / 256_000) as u8,
         ((987 * (1000 * b - luma) + 257_000_000) / 2_000_000) as u8,

@@ -1,13 +1,15 @@
 //! The fuzzy colour and texture histogram (Chatzichristofis and Boutalis 2008).
 
-use std::ops::Range;
-
-use super::fuzzy_palette::{self, COLORS, Levels, Memberships, ramp};
-use super::integral::Integral;
+use super::edges::Edges;
+use super::fuzzy_palette::{self, BlockColors, COLORS, Levels, least, ramp};
+use super::plane::Plane;
 use super::planes::Planes;
 
 const CLASSES: usize = 8;
 pub const LENGTH: usize = CLASSES * COLORS;
+
+/// The side of a block in pixels, in all but large photos.
+const LEAST_SIDE: usize = 4;
 
 const SMOOTH: Levels =
     [130.089, 9317.313, 22434.356, 43120.549, 83168.640, 101430.526, 174840.658, 224480.415];
@@ -22,26 +24,29 @@ const BUSY: Levels =
 /// top-bottom detail is strong.
 pub fn describe(planes: &Planes) -> Vec<f32> {
     let (width, height) = (planes.pixels().width(), planes.pixels().height());
-    let luma = Integral::new(planes.luma());
+    if width.min(height) <= LEAST_SIDE {
+        return vec![0.0; LENGTH];
+    }
+    let cells = Edges { columns: cell_edges(width), rows: cell_edges(height) };
+    let [diagonal, left_right, top_bottom] = compiled_for!(planes.level(), {
+        let means = cells.means(planes.luma());
+        [
+            detail(&means, |[a, b, c, d]| a - b - c + d, 90.0),
+            detail(&means, |[a, b, c, d]| a - b + c - d, 90.0),
+            detail(&means, |[a, b, c, d]| a + b - c - d, 80.0),
+        ]
+    });
+
     let mut histogram = [[0.0; COLORS]; CLASSES];
-    for rows in blocks(height) {
-        for columns in blocks(width) {
-            let area = (columns.len() * rows.len()) as u32;
-            let sums = planes.rgb_sums().each_ref().map(|it| it.sum(columns.clone(), rows.clone()));
-            let colors = Memberships::of(sums.map(|sum| sum / area));
-            let [diagonal, left_right, top_bottom] = details(&luma, &columns, &rows);
-            let high = [
-                ramp(top_bottom, 20.0, 80.0),
-                ramp(left_right, 20.0, 90.0),
-                ramp(diagonal, 20.0, 90.0),
-            ];
-            for (class, bins) in histogram.iter_mut().enumerate() {
-                let of =
-                    |bit: usize| if class >> bit & 1 == 1 { high[bit] } else { 1.0 - high[bit] };
-                let strength = of(0).min(of(1)).min(of(2));
-                if strength > 0.0 {
-                    colors.add_to(bins, strength);
-                }
+    let colors = BlockColors::new(planes, &cells.merged(4));
+    for block in 0..diagonal.values().len() {
+        let [diagonal, left_right, top_bottom] = [&diagonal, &left_right, &top_bottom]
+            .map(|high| [1.0 - high.values()[block], high.values()[block]]);
+        for (class, bins) in histogram.iter_mut().enumerate() {
+            let strength =
+                least(least(diagonal[class / 4], left_right[class / 2 % 2]), top_bottom[class % 2]);
+            if strength > 0.0 {
+                colors.add(block, strength, bins);
             }
         }
     }
@@ -49,29 +54,21 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
     fuzzy_palette::quantized(&histogram, &levels)
 }
 
-/// The blocks along one side. As in the published vectors, none touches the far edge.
-fn blocks(length: usize) -> impl Iterator<Item = Range<usize>> {
-    let side = (length / 80 * 2).max(4);
-    (0..(length - 1) / side).map(move |index| index * side..(index + 1) * side)
+/// Four cells to a block along one side. As in the published vectors, none touches the far edge.
+fn cell_edges(length: usize) -> Vec<usize> {
+    let side = (length / 80 * 2).max(LEAST_SIDE);
+    (0..=(length - 1) / side * 4).map(|index| index * side / 4).collect()
 }
 
-/// The root mean square of the diagonal, left-right and top-bottom Haar details of 4 x 4 cells.
-fn details(luma: &Integral, columns: &Range<usize>, rows: &Range<usize>) -> [f32; 3] {
-    let quarter = |block: &Range<usize>, index: usize| {
-        block.start + index * block.len() / 4..block.start + (index + 1) * block.len() / 4
-    };
-    let mean = |x: usize, y: usize| {
-        let (columns, rows) = (quarter(columns, x), quarter(rows, y));
-        let area = (columns.len() * rows.len()) as f64;
-        f64::from(luma.sum(columns, rows)) / area
-    };
-    let mut squares = [0; 3];
-    for (x, y) in [(0, 0), (2, 0), (0, 2), (2, 2)] {
-        let (a, b, c, d) = (mean(x, y), mean(x + 1, y), mean(x, y + 1), mean(x + 1, y + 1));
-        for (sum, detail) in squares.iter_mut().zip([a - b - c + d, a - b + c - d, a + b - c - d]) {
-            // The published vectors wrap to a signed byte, so that very strong edges read as weak.
-            *sum += i32::from(detail.abs() as i32 as i8).pow(2);
-        }
-    }
-    squares.map(|sum| (sum as f32 / 4.0).sqrt())
+/// How strong one Haar detail is in each block, from 0 to 1, which it reaches at `strong`.
+#[inline(always)]
+fn detail(means: &Plane<f64>, haar: impl Fn([f64; 4]) -> f64, strong: f32) -> Plane<f32> {
+    let squares = means.map_quads(|cells| {
+        // The margin keeps a whole number whole, though it was summed from thirds or sixths.
+        let whole = (haar(cells).abs() + 1e-9).floor() as f32;
+        // The published vectors wrap to a signed byte, so that very strong edges read as weak.
+        let wrapped = whole - 256.0 * ((whole + 128.0) / 256.0).floor();
+        wrapped * wrapped
+    });
+    squares.map_quads(|[a, b, c, d]| ramp(((a + b + c + d) / 4.0).sqrt(), 20.0, strong))
 }

@@ -1,5 +1,10 @@
 //! What CEDD and FCTH share: 24 fuzzy colours, and histograms of them quantised to three bits.
 
+use super::color::nearest_byte;
+use super::edges::Edges;
+use super::plane::{Plane, map_channels};
+use super::planes::Planes;
+
 /// White, grey and black, then a light, a plain and a dark shade of each of seven hues.
 pub const COLORS: usize = 24;
 
@@ -24,67 +29,94 @@ pub fn ramp(value: f32, start: f32, end: f32) -> f32 {
     ((value - start) / (end - start)).clamp(0.0, 1.0)
 }
 
-/// How strongly a block's mean colour belongs to the fuzzy colours. At most two hues take part.
-pub struct Memberships {
-    greys: [f32; 3],
-    hues: [(usize, f32); 2],
-    shades: [f32; 3],
+/// Fuzzy "and". Unlike `f32::min` it spends nothing on NaN.
+#[inline(always)]
+pub fn least(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
 }
 
-impl Memberships {
-    #[inline(always)]
-    pub fn of(rgb: [u32; 3]) -> Self {
-        let [hue, saturation, value] = whole_hsv(rgb.map(|channel| channel as i32));
-        let fade = HUE_FADES[..6].iter().filter(|&&(_, end)| hue >= end).count();
-        let next = ramp(hue, HUE_FADES[fade].0, HUE_FADES[fade].1);
-        let vivid = ramp(saturation, 10.0, 75.0);
-        let (dark, bright) = (1.0 - ramp(value, 10.0, 75.0), ramp(value, 180.0, 220.0));
-        let middle = 1.0 - dark - bright;
+/// How strongly the mean colour of each block belongs to the fuzzy colours.
+pub struct BlockColors {
+    greys: [Plane<f32>; 3],
+    /// The first of the two neighbouring hues that take part, and the strength of each.
+    hues: [Plane<f32>; 3],
+    shades: [Plane<f32>; 3],
+}
 
-        // Each rule fires with the least of its hue, saturation and value memberships.
-        let mut greys = [0.0; 3];
-        let mut hues = [(fade, 1.0 - next), ((fade + 1) % 7, next)];
-        for (_, strength) in &mut hues {
-            let (pale, vivid) = (strength.min(1.0 - vivid), strength.min(vivid));
-            greys[0] += pale.min(bright);
-            greys[1] += pale.min(middle);
-            greys[2] += pale.min(dark) + vivid.min(dark);
-            *strength = vivid.min(middle) + vivid.min(bright);
-        }
-
-        let (s, v) = (ramp(saturation, 68.0, 188.0), ramp(value, 68.0, 188.0));
-        let shades = [(1.0 - s).min(v), s.min(v), (1.0 - s).min(1.0 - v) + s.min(1.0 - v)];
-        Self { greys, hues, shades }
+impl BlockColors {
+    pub fn new(planes: &Planes, blocks: &Edges) -> Self {
+        compiled_for!(planes.level(), {
+            let [r, g, b] = planes.rgb();
+            let hsv = map_channels(&[blocks.means(r), blocks.means(g), blocks.means(b)], whole_hsv);
+            let [white, grey, black, hues @ ..] = map_channels(&hsv, greys_and_hues);
+            Self { greys: [white, grey, black], hues, shades: map_channels(&hsv, shades) }
+        })
     }
 
-    /// Adds the memberships, times `weight`, to one class's bins.
+    /// Adds one block's memberships, times `weight`, to one class's bins.
     #[inline(always)]
-    pub fn add_to(&self, bins: &mut [f32; COLORS], weight: f32) {
-        for (bin, grey) in bins.iter_mut().zip(self.greys) {
-            *bin += weight * grey;
-        }
-        for (hue, strength) in self.hues {
-            for (bin, shade) in bins[3 + 3 * hue..].iter_mut().zip(self.shades) {
-                *bin += weight * strength * shade;
+    pub fn add(&self, block: usize, weight: f32, bins: &mut [f32; COLORS]) {
+        let read =
+            |[a, b, c]: &[Plane<f32>; 3]| [a.values()[block], b.values()[block], c.values()[block]];
+        let mut add = |first: usize, weight: f32, strengths: [f32; 3]| {
+            for (bin, strength) in bins[first..first + 3].iter_mut().zip(strengths) {
+                *bin += weight * strength;
             }
-        }
+        };
+        let [hue, strength, next_strength] = read(&self.hues);
+        let hue = usize::from(nearest_byte(hue));
+        add(0, weight, read(&self.greys));
+        add(3 + 3 * (hue % 7), weight * strength, read(&self.shades));
+        add(3 + 3 * ((hue + 1) % 7), weight * next_strength, read(&self.shades));
     }
 }
 
 /// Whole degrees and bytes. Hues start from 359, 119 and 239, as in the published vectors.
 #[inline(always)]
-fn whole_hsv([r, g, b]: [i32; 3]) -> [f32; 3] {
+fn whole_hsv([r, g, b]: [f64; 3]) -> [f32; 3] {
+    let [r, g, b] = [r.floor() as f32, g.floor() as f32, b.floor() as f32];
     let largest = r.max(g).max(b);
     let range = largest - r.min(g).min(b);
     let (start, rise) = if largest == r {
-        (if g < b { 359 } else { 0 }, g - b)
+        (if g < b { 359.0 } else { 0.0 }, g - b)
     } else if largest == g {
-        (119, b - r)
+        (119.0, b - r)
     } else {
-        (239, r - g)
+        (239.0, r - g)
     };
-    let hue = (start * range + 60 * rise) / range.max(1);
-    [hue as f32, (255 * range / largest.max(1)) as f32, largest as f32]
+    let hue = start + (60.0 * rise / range.max(1.0)).floor();
+    [hue, (255.0 * range / largest.max(1.0)).floor(), largest]
+}
+
+#[inline(always)]
+fn greys_and_hues([hue, saturation, value]: [f32; 3]) -> [f32; 6] {
+    let mut hues_past_red = 0.0;
+    for (start, end) in HUE_FADES {
+        hues_past_red += ramp(hue, start, end);
+    }
+    let first = hues_past_red.floor();
+    let vivid = ramp(saturation, 10.0, 75.0);
+    let (dark, bright) = (1.0 - ramp(value, 10.0, 75.0), ramp(value, 180.0, 220.0));
+    let middle = 1.0 - dark - bright;
+
+    // Each rule fires with the least of its hue, saturation and value memberships.
+    let [mut white, mut grey, mut black] = [0.0; 3];
+    let mut strengths = [1.0 - (hues_past_red - first), hues_past_red - first];
+    for strength in &mut strengths {
+        let (pale, vivid) = (least(*strength, 1.0 - vivid), least(*strength, vivid));
+        white += least(pale, bright);
+        grey += least(pale, middle);
+        black += least(pale, dark) + least(vivid, dark);
+        *strength = least(vivid, middle) + least(vivid, bright);
+    }
+    [white, grey, black, first, strengths[0], strengths[1]]
+}
+
+/// Light, plain and dark.
+#[inline(always)]
+fn shades([_, saturation, value]: [f32; 3]) -> [f32; 3] {
+    let (s, v) = (ramp(saturation, 68.0, 188.0), ramp(value, 68.0, 188.0));
+    [least(1.0 - s, v), least(s, v), least(1.0 - s, 1.0 - v) + least(s, 1.0 - v)]
 }
 
 /// Scales the histogram to sum 1, and gives each bin the number of its class's nearest level.

@@ -3,6 +3,7 @@
 //! The count is the same for every instruction set, and each operation rounds once, so all of
 //! them give the same bits.
 
+use std::f32::consts::LOG2_E;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
 use crate::simd::Simd;
@@ -72,11 +73,28 @@ impl<S: Simd> Lanes<S> {
         Self::splat(self.simd, value)
     }
 
+    /// The first [`LANES`] of `bytes`, or all of them and then zeros.
+    #[inline(always)]
+    pub fn from_bytes(simd: S, bytes: &[u8]) -> Self {
+        let mut padded = [0; LANES];
+        let whole = bytes.first_chunk().unwrap_or_else(|| {
+            padded[..bytes.len()].copy_from_slice(bytes);
+            &padded
+        });
+        Block(whole.map(u32::from)).on(simd).integers()
+    }
+
+    /// Reads each lane's bits as an integer, and gives its value.
+    #[inline(always)]
+    pub fn integers(self) -> Self {
+        each_register!(ints_to_floats, self)
+    }
+
     /// Reads each lane's bits as an integer, and gives the value of its byte `index`, up to 2.
     #[inline(always)]
     pub fn byte(self, index: u32) -> Self {
         let masked = each_register!(and, self, self.constant(f32::from_bits(255 << (8 * index))));
-        each_register!(ints_to_floats, masked) * (1.0 / (1 << (8 * index)) as f32)
+        masked.integers() * (1.0 / (1 << (8 * index)) as f32)
     }
 
     #[inline(always)]
@@ -99,16 +117,24 @@ impl<S: Simd> Lanes<S> {
         self.constant(1.0) / self
     }
 
-    /// 1 / √x of positive lanes, within a relative 3e-5, and faster than a root and a division.
+    /// 1 / √x within a relative 3.7e-4. Its bits do depend on the instruction set.
     #[inline(always)]
-    pub fn inverse_sqrt(self) -> Self {
-        // Halving and negating the exponent guesses within 3.5%. A parabola mends the rest.
-        let mut guess = self;
-        for bits in &mut guess.block.0 {
-            *bits = 0x5f37_59df - (*bits >> 1);
+    pub fn rough_inverse_sqrt(self) -> Self {
+        each_register!(rough_inverse_sqrt, self)
+    }
+
+    /// The binary logarithm of normal, positive lanes, within 2e-6.
+    #[inline(always)]
+    pub fn log2(self) -> Self {
+        const EXPONENT: u32 = 0x7f80_0000;
+        let power = each_register!(and, self, self.constant(f32::from_bits(EXPONENT)));
+        // The series of 2 atanh z = ln((1 + z) / (1 - z)), for z up to a third.
+        let z = (self - power) / (self + power);
+        let mut series = self.constant(0.0);
+        for odd in [9.0, 7.0, 5.0, 3.0, 1.0] {
+            series = series * z.squared() + 2.0 * LOG2_E / odd;
         }
-        let excess = self * guess * guess;
-        guess * ((excess * 0.3763 - 1.253_69) * excess + 1.877_39)
+        power.integers() / (1 << 23) as f32 - 127.0 + series * z
     }
 
     #[inline(always)]

@@ -68,6 +68,19 @@ impl<T: Copy + Default> Plane<T> {
         mapped
     }
 
+    /// Makes one value of each 2 x 2, given in reading order. Both sides must be even.
+    #[inline(always)]
+    pub(super) fn map_quads<U: Copy + Default>(&self, merge: impl Fn([T; 4]) -> U) -> Plane<U> {
+        let mut merged = Plane::zeros(self.width / 2, self.height / 2);
+        for y in 0..merged.height {
+            let quads = self.row(2 * y).as_chunks().0.iter().zip(self.row(2 * y + 1).as_chunks().0);
+            for (to, (&[a, b], &[c, d])) in merged.row_mut(y).iter_mut().zip(quads) {
+                *to = merge([a, b, c, d]);
+            }
+        }
+        merged
+    }
+
     /// This plane with its edge pixels repeated `margin` times on every side.
     pub(super) fn padded(&self, margin: usize) -> Self {
         let mut padded = Self::zeros(self.width + 2 * margin, self.height() + 2 * margin);

@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 
 use super::color;
-use super::integral::Integral;
 use super::moments::Cells;
 use super::plane::{Plane, map_channels};
 use crate::pixels::Pixels;
@@ -18,7 +17,6 @@ pub struct Planes<'a> {
     ycbcr: OnceCell<[Plane<u8>; 3]>,
     lab: OnceCell<[Plane<u8>; 3]>,
     luma: OnceCell<[Plane<u8>; 1]>,
-    rgb_sums: OnceCell<[Integral; 3]>,
     cells: OnceCell<Vec<Cells>>,
 }
 
@@ -33,7 +31,6 @@ impl<'a> Planes<'a> {
             ycbcr: OnceCell::new(),
             lab: OnceCell::new(),
             luma: OnceCell::new(),
-            rgb_sums: OnceCell::new(),
             cells: OnceCell::new(),
         }
     }
@@ -74,15 +71,8 @@ impl<'a> Planes<'a> {
 
     /// Luma, rounded down.
     pub(super) fn luma(&self) -> &Plane<u8> {
-        let luma = |[r, g, b]: [u8; 3]| {
-            [(color::milli_luma::<u32>([r.into(), g.into(), b.into()]) / 1000) as u8]
-        };
+        let luma = |rgb| [(color::milli_luma(rgb) / 1000) as u8];
         &self.luma.get_or_init(|| self.converted(self.rgb(), luma))[0]
-    }
-
-    /// The summed-area tables of red, green and blue.
-    pub(super) fn rgb_sums(&self) -> &[Integral; 3] {
-        self.rgb_sums.get_or_init(|| self.rgb().each_ref().map(Integral::new))
     }
 
     /// The measurements that the default descriptors share.

@@ -22,12 +22,7 @@ impl Rows {
         for y in 0..plane.height() {
             for (block, bytes) in rows.blocks.row_mut(y).iter_mut().zip(plane.row(y).chunks(LANES))
             {
-                let mut whole = [0; LANES];
-                let bytes = bytes.first_chunk::<LANES>().unwrap_or_else(|| {
-                    whole[..bytes.len()].copy_from_slice(bytes);
-                    &whole
-                });
-                *block = (Block(bytes.map(u32::from)).on(simd).byte(0) * (1.0 / 255.0)).block;
+                *block = (Lanes::from_bytes(simd, bytes) * (1.0 / 255.0)).block;
             }
         }
         rows

@@ -2,7 +2,6 @@
 
 use std::f32::consts::PI;
 
-use super::integral::Integral;
 use super::plane::Plane;
 use super::planes::Planes;
 
@@ -34,41 +33,54 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
 /// meet at a pixel. Ties go to the larger window.
 #[inline(always)]
 fn coarseness(luma: &Plane<u8>) -> f64 {
-    let integral = Integral::new(&luma.padded(LARGEST_WINDOW));
-    let width = luma.width();
-    let [mut beside, mut above, mut below] = [(); 3].map(|()| vec![0; width + 2 * LARGEST_WINDOW]);
-    let mut best = vec![0u32; width];
-    let mut total = 0;
-    for y in LARGEST_WINDOW..LARGEST_WINDOW + luma.height() {
-        best.fill(0);
-        for power in 1..=LARGEST_WINDOW.ilog2() {
-            let side = 1 << power;
-            integral.squares(y - side / 2, side, &mut beside);
-            integral.squares(y - side, side, &mut above);
-            integral.squares(y, side, &mut below);
-            let from = |back: usize| LARGEST_WINDOW - back..LARGEST_WINDOW - back + width;
-            let (left, right) = (&beside[from(side)], &beside[from(0)]);
-            let (above, below) = (&above[from(side / 2)], &below[from(side / 2)]);
-            // The difference of means in 1024ths, and below it a byte for the side.
-            let shift = 2 * (LARGEST_WINDOW.ilog2() - power) + 8;
-            for (x, best) in best[..width].iter_mut().enumerate() {
-                let difference = left[x].abs_diff(right[x]).max(above[x].abs_diff(below[x]));
-                *best = (*best).max(difference << shift | side as u32);
-            }
+    // All rows are treated as one, in which a neighbour is a fixed offset away.
+    let padded = luma.padded(LARGEST_WINDOW);
+    let stride = padded.width();
+    let first_pixel = LARGEST_WINDOW * (stride + 1);
+    let mut windows = padded.map(u32::from);
+    let mut best = vec![0u32; (luma.height() - 1) * stride + luma.width()];
+    for power in 1..=LARGEST_WINDOW.ilog2() {
+        let (side, half) = (1 << power, 1 << (power - 1));
+        double_windows(windows.values_mut(), half, stride);
+        let back =
+            |x: usize, y: usize| &windows.values()[first_pixel - y * stride - x..][..best.len()];
+        let (left, right, above, below) =
+            (back(side, half), back(0, half), back(half, side), back(half, 0));
+        // The difference of means in 1024ths, and below it a byte for the side.
+        let shift = 2 * (LARGEST_WINDOW.ilog2() - power) + 8;
+        for at in 0..best.len() {
+            let difference = left[at].abs_diff(right[at]).max(above[at].abs_diff(below[at]));
+            best[at] = best[at].max(difference << shift | side as u32);
         }
-        for key in &best {
+    }
+    let mut total = 0;
+    for row in best.chunks(stride) {
+        for key in &row[..luma.width()] {
             total += u64::from(key & 255);
         }
     }
     total as f64 / luma.values().len() as f64
 }
 
+/// Turns the sums of windows of `side`, each held at its top left, into those of twice the side.
+#[inline(always)]
+fn double_windows(sums: &mut [u32], side: usize, stride: usize) {
+    let mut tall = vec![0; stride];
+    for start in (0..sums.len() - side * stride).step_by(stride) {
+        for ((tall, top), bottom) in
+            tall.iter_mut().zip(&sums[start..]).zip(&sums[start + side * stride..])
+        {
+            *tall = top + bottom;
+        }
+        for ((sum, left), right) in sums[start..].iter_mut().zip(&tall).zip(&tall[side..]) {
+            *sum = left + right;
+        }
+    }
+}
+
 /// The variance over the fourth root of the fourth central moment.
 fn contrast(luma: &Plane<u8>) -> f64 {
-    let mut counts = [0u32; 256];
-    for &value in luma.values() {
-        counts[usize::from(value)] += 1;
-    }
+    let counts = histogram(luma);
     let moment = |about: f64, power: i32| {
         let terms =
             (0..).zip(counts).map(|(v, n)| f64::from(n) * (f64::from(v) - about).powi(power));
@@ -84,9 +96,9 @@ fn directions(luma: &Plane<u8>) -> [u32; DIRECTIONS] {
     let borders: [f32; DIRECTIONS / 2] =
         std::array::from_fn(|index| (PI * (index as f32 + 0.5) / DIRECTIONS as f32).tan());
     let padded = luma.padded(1).map(f32::from);
-    let mut bins = vec![0; luma.width()];
-    let mut counts = [0; DIRECTIONS + 1];
+    let mut all_bins = Plane::zeros(luma.width(), luma.height());
     for y in 0..luma.height() {
+        let bins = all_bins.row_mut(y);
         let [above, level, below] = padded.neighbourhoods(y, bins.len());
         for x in 0..bins.len() {
             let dx = (above[2][x] + level[2][x] + below[2][x])
@@ -100,12 +112,23 @@ fn directions(luma: &Plane<u8>) -> [u32; DIRECTIONS] {
             let bin =
                 if dx * dy < 0.0 { passed.wrapping_neg() % DIRECTIONS as u32 } else { passed };
             let is_edge = dx.abs() + dy.abs() >= 2.0 * LEAST_GRADIENT;
-            bins[x] = if is_edge { bin } else { DIRECTIONS as u32 };
-        }
-        for &bin in &bins {
-            counts[bin as usize] += 1;
+            bins[x] = if is_edge { bin as u8 } else { u8::MAX };
         }
     }
-    let [counts @ .., _flat] = counts;
-    counts
+    let counts = histogram(&all_bins);
+    std::array::from_fn(|bin| counts[bin])
+}
+
+fn histogram(plane: &Plane<u8>) -> [u32; 256] {
+    // Four tables take turns, so that a run of one value does not wait on its own count.
+    let mut tables = [[0; 256]; 4];
+    let (fours, rest) = plane.values().as_chunks::<4>();
+    let mut count = |values: &[u8]| {
+        for (table, &value) in tables.iter_mut().zip(values) {
+            table[usize::from(value)] += 1;
+        }
+    };
+    fours.iter().for_each(|four| count(four));
+    count(rest);
+    std::array::from_fn(|value| tables.iter().map(|table| table[value]).sum())
 }

@@ -35,9 +35,9 @@ impl Canvas {
         for y in 0..CELL * down {
             let row = blender.blend(photo.rgb().as_flattened(), height, y, CELL * down);
             let place = y % CELL * down + y / CELL;
-            for (column, pixel) in columns.chunks_exact_mut(CELL * down).zip(row.as_chunks().0) {
-                let [r, g, b] = *pixel;
-                column[place] = [r, g, b, 0];
+            // A fourth byte, never read, lets each pixel move as one word.
+            for (x, column) in columns.chunks_exact_mut(CELL * down).enumerate() {
+                column[place] = *row[3 * x..].first_chunk().expect("a spare byte follows the row");
             }
         }
         let mut pixels = vec![0; CELL * CELL * across * down + LANES];
@@ -73,7 +73,7 @@ struct Blender {
 }
 
 impl Blender {
-    /// Row `index` of `wanted`, from an image of `rows` rows.
+    /// Row `index` of `wanted`, from an image of `rows` rows, and a spare byte.
     #[inline(always)]
     fn blend(&mut self, image: &[u8], rows: usize, index: usize, wanted: usize) -> &[u8] {
         let scale = rows as f64 / wanted as f64;
@@ -95,7 +95,7 @@ impl Blender {
                 *sum += weight * u16::from(byte);
             }
         }
-        self.blended.resize(length, 0);
+        self.blended.resize(length + 1, 0);
         for (byte, sum) in self.blended.iter_mut().zip(&self.sums) {
             *byte = (sum >> 8) as u8;
         }

@@ -43,7 +43,7 @@ pub enum Color {
 }
 
 const COLORS: usize = Color::Purple as usize + 1;
-const FIRST_COLOR: usize = 2;
+const FIRST_COLOR: usize = 3;
 const FIRST_FINE: usize = FIRST_COLOR + COLORS;
 const FIRST_COARSE: usize = FIRST_FINE + Texture::COUNT;
 /// Coarse textures rest on fewer independent pixels, and would otherwise vary more than fine ones.
@@ -57,10 +57,14 @@ pub struct Cells {
     pub down: Block,
     /// From 0 on the vertical centre line to 1 at either side.
     pub outward: Block,
-    cues: [Block; FIRST_COARSE + Texture::COUNT],
+    /// The number 1, and then every cue.
+    pub slots: [Block; FIRST_COARSE + Texture::COUNT],
 }
 
 impl Cells {
+    /// The slot that holds 1.
+    pub const CONSTANT: usize = 0;
+
     /// Measures every cell of a photo.
     #[inline(always)]
     pub fn of<S: Simd>(simd: S, photo: Pixels) -> Vec<Self> {
@@ -92,28 +96,30 @@ impl Cells {
         }
         let down = (rows.on(simd) * 2.0 + 1.0) / canvas.down as f32 - 1.0;
         let outward = ((columns.on(simd) * 2.0 + 1.0) / canvas.across as f32 - 1.0).abs();
-        let cues = [Block::default(); _];
-        let mut cells = Self { inside, down: down.block, outward: outward.block, cues };
-        cells.set(0, &[down * 1.5, outward * 2.0 - 1.0], 1.0);
+        let slots = [Block::default(); _];
+        let mut cells = Self { inside, down: down.block, outward: outward.block, slots };
+        cells.set(0, &[down.constant(1.0), down * 1.5, outward * 2.0 - 1.0], 1.0);
         cells
     }
 
     #[inline(always)]
     fn set<S: Simd>(&mut self, first: usize, values: &[Lanes<S>], scale: f32) {
-        for (cue, &value) in self.cues[first..].iter_mut().zip(values) {
+        for (cue, &value) in self.slots[first..].iter_mut().zip(values) {
             *cue = (value * scale).block;
         }
     }
+}
 
-    #[inline(always)]
-    pub fn get(&self, cue: Cue) -> Block {
-        self.cues[match cue {
-            Cue::Down => 0,
-            Cue::Outward => 1,
-            Cue::Color(color) => FIRST_COLOR + color as usize,
-            Cue::Fine(texture) => FIRST_FINE + texture as usize,
-            Cue::Coarse(texture) => FIRST_COARSE + texture as usize,
-        }]
+impl Cue {
+    /// Where this cue is in [`Cells::slots`].
+    pub const fn slot(self) -> usize {
+        match self {
+            Self::Down => 1,
+            Self::Outward => 2,
+            Self::Color(color) => FIRST_COLOR + color as usize,
+            Self::Fine(texture) => FIRST_FINE + texture as usize,
+            Self::Coarse(texture) => FIRST_COARSE + texture as usize,
+        }
     }
 }
 

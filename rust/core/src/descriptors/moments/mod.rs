@@ -22,6 +22,7 @@ use super::lanes::{Block, Lanes};
 use super::planes::Planes;
 use super::square::Square;
 use crate::simd::{Simd, with_simd};
+use cues::Cue;
 
 /// How much the means count beside the covariances.
 const MEAN_SCALE: f64 = 0.5;
@@ -58,15 +59,23 @@ impl View {
     /// With C the covariance and m the scaled mean, the matrix [[1, m'], [m, C + m m']].
     #[inline(always)]
     fn moments<S: Simd>(self, simd: S, all: &[Cells]) -> Square {
-        let cues = self.cues.concat();
-        let size = cues.len() + 1;
-        let mut series = vec![[Block::default(); TILE]; size.div_ceil(TILE) * all.len()];
-        for (at, cells) in all.iter().enumerate() {
-            let amplitude = self.region.amplitude(simd, cells);
-            series[at][0] = amplitude.block;
-            for (index, &cue) in (1..).zip(&cues) {
-                let weighed = cells.get(cue).on(simd) * amplitude;
-                series[index / TILE * all.len() + at][index % TILE] = weighed.block;
+        let mut slots = vec![Cells::CONSTANT];
+        slots.extend(self.cues.concat().into_iter().map(Cue::slot));
+        let size = slots.len();
+        slots.resize(size.next_multiple_of(TILE), Cells::CONSTANT);
+
+        let mut amplitudes = Vec::with_capacity(all.len());
+        for cells in all {
+            amplitudes.push(self.region.amplitude(simd, cells));
+        }
+        let mut series = Vec::with_capacity(slots.len() / TILE * all.len());
+        for slots in slots.as_chunks::<TILE>().0 {
+            for (cells, &amplitude) in all.iter().zip(&amplitudes) {
+                let mut weighed = [Block::default(); TILE];
+                for (weighed, &slot) in weighed.iter_mut().zip(slots) {
+                    *weighed = (cells.slots[slot].on(simd) * amplitude).block;
+                }
+                series.push(weighed);
             }
         }
 
@@ -94,22 +103,29 @@ fn products<S: Simd>(simd: S, series: &[[Block; TILE]], length: usize) -> Square
     let mut products = Square::zeros(series.len() / length * TILE);
     for (down, rows) in series.chunks_exact(length).enumerate() {
         for (across, columns) in series.chunks_exact(length).take(down + 1).enumerate() {
-            let mut sums = [[Lanes::splat(simd, 0.0); TILE]; TILE];
-            for (rows, columns) in rows.iter().zip(columns) {
-                for i in 0..TILE {
-                    for j in 0..TILE {
-                        sums[i][j] += rows[i].on(simd) * columns[j].on(simd);
-                    }
-                }
-            }
-            for i in 0..TILE {
-                for j in 0..TILE {
-                    products[down * TILE + i][across * TILE + j] = f64::from(sums[i][j].sum());
-                }
+            for (at, sum) in tile(simd, rows, columns).as_flattened().iter().enumerate() {
+                products[down * TILE + at / TILE][across * TILE + at % TILE] = f64::from(*sum);
             }
         }
     }
     products
+}
+
+#[inline(always)]
+fn tile<S: Simd>(
+    simd: S,
+    rows: &[[Block; TILE]],
+    columns: &[[Block; TILE]],
+) -> [[f32; TILE]; TILE] {
+    let mut sums = [[Lanes::splat(simd, 0.0); TILE]; TILE];
+    for (rows, columns) in rows.iter().zip(columns) {
+        for (sums, row) in sums.iter_mut().zip(rows) {
+            for (sum, column) in sums.iter_mut().zip(columns) {
+                *sum += row.on(simd) * column.on(simd);
+            }
+        }
+    }
+    sums.map(|sums| sums.map(Lanes::sum))
 }
 
 /// The matrix with each eigenvalue compressed into 0 to 1.

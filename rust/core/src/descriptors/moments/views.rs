@@ -37,7 +37,7 @@ impl Region {
             Self::Bottom => one + down,
             Self::Subject => {
                 let nearness = one - cells.outward.on(simd).squared() - (down - 0.1).squared();
-                nearness.positive_part() * (cells.get(Fine(Contrast)).on(simd) + 6.0)
+                nearness.positive_part() * (cells.slots[Fine(Contrast).slot()].on(simd) + 6.0)
             }
         };
         amplitude * cells.inside.on(simd)

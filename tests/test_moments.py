@@ -1,0 +1,54 @@
+"""The default descriptors: their values, and what they should not notice."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from descriptors_support import IMAGES, clouds
+from kintag.features.descriptors import DEFAULT_DESCRIPTORS, describe
+from reference.moments import moments
+
+
+def vector(image):
+    return describe(np.asarray(image), DEFAULT_DESCRIPTORS)
+
+
+def recompressed(image):
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=60)
+    return Image.open(file)
+
+
+@pytest.mark.parametrize("image", IMAGES.values(), ids=IMAGES)
+def test_values_are_the_reference_rounded_to_bytes(image):
+    expected = moments(image)
+    assert tuple(expected) == DEFAULT_DESCRIPTORS
+    for name in DEFAULT_DESCRIPTORS:
+        values = describe(image, [name])
+        np.testing.assert_array_equal(values, values.astype(np.uint8))
+        np.testing.assert_allclose(values, expected[name], atol=0.51)
+
+
+def test_a_mirrored_photo_gets_the_same_vector():
+    image = clouds(128, 192)
+    assert np.abs(vector(image) - vector(image[:, ::-1])).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        recompressed,
+        lambda image: image.resize((image.width * 4 // 3, image.height * 4 // 3)),
+        lambda image: image.resize((image.width * 2 // 3, image.height * 2 // 3)),
+        lambda image: image.crop((5, 3, image.width, image.height)),
+    ],
+    ids=["recompressed", "enlarged", "reduced", "cropped"],
+)
+def test_a_changed_photo_is_still_nearest_to_its_original(data, change):
+    paths = sorted((data / "corel5k" / "images" / "1000").glob("*.jpeg"))
+    originals = [Image.open(io.BytesIO(path.read_bytes())).convert("RGB") for path in paths]
+    stored = np.array([vector(image) for image in originals])
+    nearest = [np.linalg.norm(stored - vector(change(it)), axis=1).argmin() for it in originals]
+    assert nearest == list(range(100))
