@@ -69,7 +69,9 @@ def cooccurrence(pixels, side):
         "entropy": np.log(64),
         "variance": 12.25,
     }
-    statistics = np.hstack([feature.graycoprops(matrices, name) / largest[name] for name in largest])
+    statistics = np.hstack(
+        [feature.graycoprops(matrices, name) / largest[name] for name in largest]
+    )
     statistics[:, 4] = (statistics[:, 4] + 1) / 2
     return statistics.reshape(side * side, 21)
 
@@ -148,4 +150,4 @@ def tamura(pixels):
     dy, dx = (ndimage.prewitt(grey, axis, mode="nearest") for axis in (0, 1))
     angles = np.arctan2(dy, dx)[(abs(dx) + abs(dy)) / 2 >= 12]
     counts = np.bincount(np.rint(angles / np.pi * 16).astype(int) % 16, minlength=16)
-    return np.hstack([coarseness / 8, contrast / 48, counts / max(len(angles), 1)])
+    return np.hstack([coarseness / 12, contrast / 48, counts / max(len(angles), 1)])

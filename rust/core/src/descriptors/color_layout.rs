@@ -42,8 +42,8 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
     vector
 }
 
-/// YCbCr at studio range: Y = 219 y + 16, Cb = 126.336 (b - y) + 128 and Cr = 159.712 (r - y) + 128,
-/// rounded, where y, b and r are in 256ths.
+/// YCbCr at studio range, rounded. With y, b and r in 256ths, Y is 219 y + 16, Cb is
+/// 126.336 (b - y) + 128 and Cr is 159.712 (r - y) + 128.
 #[inline(always)]
 fn studio_ycbcr([r, g, b]: [u8; 3]) -> [u8; 3] {
     let (luma, r, b) = (milli_luma([r, g, b]), i32::from(r), i32::from(b));

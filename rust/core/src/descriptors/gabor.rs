@@ -2,8 +2,8 @@
 //!
 //! The envelope is a round Gaussian one octave wide, so each filter is a pass down the columns
 //! and a pass along the rows. A response's magnitude is as smooth as the envelope, so it is
-//! computed only on a lattice no coarser than the envelope's deviation. That makes wide filters
-//! as cheap as narrow ones.
+//! computed only on a lattice about as fine as the envelope's deviation. That makes wide filters
+//! cheaper than narrow ones.
 
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;

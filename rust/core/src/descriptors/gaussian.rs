@@ -1,6 +1,6 @@
 //! One Gaussian fitted to the cell vectors of an image, for the `gauss-kl` and `gauss-js` metrics.
 
-use super::square::{Square, add_scaled};
+use super::square::Square;
 
 /// Added to each variance, on features from 0 to 1. It keeps flat images and fits to few cells
 /// invertible, and well enough conditioned for float32 to hold the inverse.
@@ -25,13 +25,21 @@ pub fn fit(cells: &[f32], dimensions: usize) -> Vec<f32> {
     mean.iter_mut().for_each(|sum| *sum /= count);
 
     let mut covariance = Square::zeros(dimensions);
-    let mut centred = covariance[0].to_vec();
-    for cell in cells.chunks_exact(dimensions) {
-        for ((centred, &value), mean) in centred.iter_mut().zip(cell).zip(&mean) {
-            *centred = (f64::from(value) - mean) * per_root_count;
+    let mut centred = Square::zeros(dimensions);
+    // Two cells at a time halve the passes over the matrix. An odd one out is paired with zeros.
+    for pair in cells.chunks(2 * dimensions) {
+        centred[1].fill(0.0);
+        for (at, cell) in pair.chunks_exact(dimensions).enumerate() {
+            for ((centred, &value), mean) in centred[at].iter_mut().zip(cell).zip(&mean) {
+                *centred = (f64::from(value) - mean) * per_root_count;
+            }
         }
+        let (first, second) = (&centred[0], &centred[1]);
         for row in 0..dimensions {
-            add_scaled(&mut covariance[row], centred[row], &centred);
+            let scales = (first[row], second[row]);
+            for ((sum, a), b) in covariance[row].iter_mut().zip(first).zip(second) {
+                *sum += scales.0 * a + scales.1 * b;
+            }
         }
     }
     covariance.add_ridge(RIDGE);

@@ -1,7 +1,7 @@
 //! Sixteen floats that move in step, so that a formula reads as usual and runs as vector code.
 //!
-//! The count is the same for every instruction set, and each operation rounds once, so all of
-//! them give the same bits.
+//! The count is the same for every instruction set and nothing is fused, so all of them give the
+//! same bits, unless a method says otherwise.
 
 use std::f32::consts::LOG2_E;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};

@@ -1,9 +1,9 @@
 //! Image descriptors: each turns a photo into a vector of fixed length.
 //!
 //! A descriptor is one file and one line in `table.rs`. It reads [`Planes`], which converts a
-//! photo's colours when first asked and shares the result. Its loops are plain Rust over whole
-//! rows, which [`vectorized`](crate::simd::vectorized) compiles for each instruction set, and so
-//! every instruction set gives the same bits.
+//! photo's colours when first asked and shares the result. Its loops are either plain Rust over
+//! whole rows, compiled for each instruction set, or formulas on `lanes::Lanes` where the compiler
+//! cannot find the vector form. Either way every instruction set gives the same bits.
 
 /// Evaluates an expression with its inlined loops compiled for an instruction set.
 macro_rules! compiled_for {

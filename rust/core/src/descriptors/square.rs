@@ -65,7 +65,7 @@ impl Square {
 
 /// Adds `scale` times `terms` to `sums`.
 #[inline(always)]
-pub fn add_scaled(sums: &mut [f64], scale: f64, terms: &[f64]) {
+fn add_scaled(sums: &mut [f64], scale: f64, terms: &[f64]) {
     for (sum, term) in sums.iter_mut().zip(terms) {
         *sum += scale * term;
     }

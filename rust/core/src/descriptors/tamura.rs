@@ -14,7 +14,7 @@ const LARGEST_WINDOW: usize = 32;
 const LEAST_GRADIENT: f32 = 12.0;
 /// With these units, each part adds about as much to the L1 distance between photos as the
 /// histogram of directions, which sums to 1.
-const COARSENESS_UNIT: f64 = 8.0;
+const COARSENESS_UNIT: f64 = 12.0;
 const CONTRAST_UNIT: f64 = 48.0;
 
 /// Coarseness, contrast, then the share of edge pixels whose gradient is nearest to each of 16
