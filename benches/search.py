@@ -106,7 +106,8 @@ def arithmetic_peaks(threads: int) -> dict[str, float]:
         program = Path(folder) / "peak"
         subprocess.run(["cc", "-O1", Path(__file__).with_name("peak.c"), "-o", program], check=True)
         outputs = pool.map(subprocess.check_output, [[program, simd_level()]] * threads)
-        floats, products, differences = 1e9 * sum(np.loadtxt(out.split()) for out in outputs)
+        each = np.array([output.split() for output in outputs], float)
+    floats, products, differences = 1e9 * each.sum(axis=0)
     return {"float": floats, "l2": products, "cosine": products, "l1": differences}
 
 

@@ -15,8 +15,8 @@ from kintag.search.store import VectorStore, as_rows
 RECALL_AT = 32
 """The k at which recall is measured."""
 
-_BREADTHS = (128, 256, 512, 1024)
-_GOOD_RECALL = 0.99
+_BREADTHS = (128, 192, 256, 384, 512)
+_GOOD_RECALL = 0.96
 _HELD_OUT = 256
 _QUERIES_AT_ONCE = 1024
 
@@ -132,7 +132,8 @@ class ApproximateStore(VectorStore):
 
 def store_from_state(state: State) -> VectorStore:
     """Open a saved store of either kind."""
-    return {"exact": VectorStore, "approximate": ApproximateStore}[state["kind"]].from_state(state)
+    kinds: dict[str, type[VectorStore]] = {"exact": VectorStore, "approximate": ApproximateStore}
+    return kinds[state["kind"]].from_state(state)
 
 
 def _rescored(

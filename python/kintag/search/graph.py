@@ -13,7 +13,7 @@ from kintag.errors import InputError, import_extra
 from kintag.search.store import VectorStore
 
 _LINKS = 16
-_BUILDING_BREADTH = 64
+_BUILDING_BREADTH = 128
 _ROWS_AT_ONCE = 1024
 """Ctrl-C is noticed between batches of this many rows."""
 
@@ -60,7 +60,7 @@ class Draft:
         self._store, self._metric, self._threads = store, store.parts[0].metric, threads
         self.index = _new_index(self._metric, store.columns)
         if start is not None:
-            self.index.load(memoryview(start.data))
+            self.index.load(start.data.data)
 
     def add(self, rows: Integers, keys: Integers) -> None:
         """Link in these rows of the store, each under its key."""
@@ -138,5 +138,5 @@ class Graph:
     @cached_property
     def _view(self) -> tuple[Any, threading.Lock]:
         index = _new_index(self.metric, self.columns)
-        index.view(memoryview(self.data))
+        index.view(self.data.data)
         return index, threading.Lock()

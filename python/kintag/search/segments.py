@@ -28,9 +28,9 @@ def encoded(vectors: Floats, parts: Sequence[Part], threads: int) -> Segment:
 
 
 def extended(
-    segments: Sequence[Segment], rows: Floats, parts: Sequence[Part], threads: int
+    segments: Sequence[Segment], rows: Floats, parts: Sequence[Part], threads: int, *, copy: bool
 ) -> tuple[Segment, ...]:
-    """`segments` followed by a copy of `rows`.
+    """`segments` followed by `rows`, which are kept as they are unless `copy` is set.
 
     New rows absorb the last segments for as long as those are at most twice their length. So
     segments stay few, and a row is copied a logarithmic number of times however rows arrive.
@@ -42,5 +42,6 @@ def extended(
         while kept and len(kept[-1].vectors) <= min(2 * length, MOST_ROWS - length):
             pieces.insert(0, kept.pop().vectors)
             length += len(pieces[0])
-        kept.append(encoded(np.concatenate(pieces), parts, threads))
+        vectors = np.concatenate(pieces) if copy or len(pieces) > 1 else pieces[0]
+        kept.append(encoded(vectors, parts, threads))
     return tuple(kept)

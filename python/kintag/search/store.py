@@ -115,7 +115,10 @@ class VectorStore:
         """This store followed by a copy of `X` (rows, columns)."""
         rows = as_matrix(X)
         core.check_rows(self.parts, rows)
-        segments = extended(self._segments, rows, self.parts, thread_count(threads))
+        converted = isinstance(X, np.ndarray) and not np.may_share_memory(rows, X)
+        segments = extended(
+            self._segments, rows, self.parts, thread_count(threads), copy=not converted
+        )
         return VectorStore(self.parts, segments)
 
     def without(self, rows: ArrayLike, *, threads: int | None = None) -> VectorStore:

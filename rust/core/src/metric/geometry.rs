@@ -12,37 +12,36 @@ pub(super) fn squared_l2(query: &[f32], stored: &[f32]) -> f64 {
     sum(query, stored, |q, x| (q - x) * (q - x))
 }
 
-#[inline(always)]
-pub(super) fn cosine(query: &[f32], stored: &[f32]) -> f64 {
-    cosine_about(query, 0.0, stored, 0.0)
-}
-
-#[inline(always)]
-pub(super) fn correlation(query: &[f32], stored: &[f32]) -> f64 {
-    cosine_about(query, mean(query), stored, mean(stored))
-}
-
 /// The mean, which for a constant row is that constant exactly.
 #[inline(always)]
 pub(crate) fn mean(row: &[f32]) -> f64 {
     sum(row, row, |value, _| value) / row.len() as f64
 }
 
+/// The sum of the squares of a row's entries, measured from `origin`.
 #[inline(always)]
-fn cosine_about(query: &[f32], query_origin: f64, stored: &[f32], stored_origin: f64) -> f64 {
-    let [product, query_square, stored_square] = sums(
+pub(crate) fn squared_length(row: &[f32], origin: f64) -> f64 {
+    sum(row, row, |entry, _| (entry - origin) * (entry - origin))
+}
+
+/// q·x and x·x, with each row measured from its own origin.
+#[inline(always)]
+pub(super) fn products(query: &[f32], stored: &[f32], origins: [f64; 2]) -> [f64; 2] {
+    sums(
         query,
         stored,
         #[inline(always)]
         |q, x| {
-            let (q, x) = (q - query_origin, x - stored_origin);
-            [q * x, q * q, x * x]
+            let (q, x) = (q - origins[0], x - origins[1]);
+            [q * x, x * x]
         },
-    );
-    match (query_square > 0.0, stored_square > 0.0) {
-        // One root of the product, so that identical rows give exactly 0.
-        (true, true) => 1.0 - product / (query_square * stored_square).sqrt(),
-        (false, false) => 0.0,
-        _ => 1.0,
-    }
+    )
+}
+
+/// One less the cosine, from q·x, q·q and x·x.
+#[inline(always)]
+pub(super) fn cosine(product: f64, query_square: f64, stored_square: f64) -> f64 {
+    // One root of the product, so that identical rows give exactly 0.
+    let lengths = (query_square * stored_square).sqrt();
+    if lengths > 0.0 { 1.0 - product / lengths } else { f64::from(query_square != stored_square) }
 }

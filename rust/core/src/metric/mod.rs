@@ -9,7 +9,7 @@ mod geometry;
 mod sum;
 
 pub(crate) use distributions::{KL_FLOOR, Shares, log_ratio};
-pub(crate) use geometry::mean;
+pub(crate) use geometry::{mean, squared_length};
 pub(crate) use sum::sum;
 
 use crate::error::look_up;
@@ -18,6 +18,9 @@ use crate::{Error, Result};
 
 /// How many values ahead rows are fetched.
 const LOOKAHEAD: usize = 1024;
+
+/// Rows whose sums are taken before any root or quotient, which would hold up the next sum.
+const BATCH: usize = 32;
 
 /// A way to measure how far a stored row is from a query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,36 +100,68 @@ impl Metric {
 
     /// Writes [`Self::distance`] for each of `rows`, which may lie anywhere in memory.
     pub fn distances(self, level: Level, query: &[f32], rows: &[&[f32]], distances: &mut [f64]) {
-        let distances = &mut distances[..rows.len()];
         let ahead = LOOKAHEAD.div_ceil(query.len().max(1));
         rows.iter().take(ahead).skip(1).for_each(|row| prefetch(row));
         vectorized(
             level,
             #[inline(always)]
             || {
-                for (at, (&stored, distance)) in rows.iter().zip(&mut *distances).enumerate() {
-                    if let Some(upcoming) = rows.get(at + ahead) {
-                        prefetch(upcoming);
+                let origin = if self == Self::Correlation { mean(query) } else { 0.0 };
+                let query_square =
+                    if self.is_angular() { squared_length(query, origin) } else { 0.0 };
+                for (batch, distances) in distances[..rows.len()].chunks_mut(BATCH).enumerate() {
+                    let mut stored_squares = [0.0; BATCH];
+                    for (at, distance) in distances.iter_mut().enumerate() {
+                        let row = batch * BATCH + at;
+                        if let Some(upcoming) = rows.get(row + ahead) {
+                            prefetch(upcoming);
+                        }
+                        [*distance, stored_squares[at]] = self.add_up(query, origin, rows[row]);
                     }
-                    *distance = match self {
-                        Self::L1 => geometry::l1(query, stored),
-                        Self::L2 => geometry::squared_l2(query, stored),
-                        Self::Cosine => geometry::cosine(query, stored),
-                        Self::Correlation => geometry::correlation(query, stored),
-                        Self::Chi2 => distributions::chi2(query, stored),
-                        Self::Tanimoto => distributions::tanimoto(query, stored),
-                        Self::Kl => distributions::kl(query, stored),
-                        Self::Js => distributions::js(query, stored),
-                        Self::GaussKl => gaussians::kl(query, stored),
-                        Self::GaussJs => gaussians::symmetrised_kl(query, stored),
-                    };
-                }
-                for distance in distances {
-                    // Rounding can leave a hair below zero.
-                    let positive = if *distance > 0.0 { *distance } else { 0.0 };
-                    *distance = if self == Self::L2 { positive.sqrt() } else { positive };
+                    for (distance, stored_square) in distances.iter_mut().zip(stored_squares) {
+                        *distance = self.finish(*distance, query_square, stored_square);
+                    }
                 }
             },
         );
+    }
+
+    /// Whether only the directions of rows count.
+    #[inline(always)]
+    pub fn is_angular(self) -> bool {
+        matches!(self, Self::Cosine | Self::Correlation)
+    }
+
+    /// The sum over the columns and, for an angular metric, the stored row's squared length.
+    #[inline(always)]
+    fn add_up(self, query: &[f32], query_origin: f64, stored: &[f32]) -> [f64; 2] {
+        let total = match self {
+            Self::Cosine => return geometry::products(query, stored, [0.0; 2]),
+            Self::Correlation => {
+                return geometry::products(query, stored, [query_origin, mean(stored)]);
+            }
+            Self::L1 => geometry::l1(query, stored),
+            Self::L2 => geometry::squared_l2(query, stored),
+            Self::Chi2 => distributions::chi2(query, stored),
+            Self::Tanimoto => distributions::tanimoto(query, stored),
+            Self::Kl => distributions::kl(query, stored),
+            Self::Js => distributions::js(query, stored),
+            Self::GaussKl => gaussians::kl(query, stored),
+            Self::GaussJs => gaussians::symmetrised_kl(query, stored),
+        };
+        [total, 0.0]
+    }
+
+    #[inline(always)]
+    fn finish(self, total: f64, query_square: f64, stored_square: f64) -> f64 {
+        let distance = match self {
+            Self::L2 => total.sqrt(),
+            Self::Cosine | Self::Correlation => {
+                geometry::cosine(total, query_square, stored_square)
+            }
+            _ => total,
+        };
+        // Rounding can leave a hair below zero.
+        if distance > 0.0 { distance } else { 0.0 }
     }
 }

@@ -44,7 +44,7 @@ impl<'a> Grid<'a> {
     pub fn encode(self, level: Level, part: &Part, rows: Matrix, codes: &mut [u32]) {
         let words = codes.len() / rows.rows();
         let in_units = self.step == 1.0 && self.offsets.iter().all(|&offset| offset == 0.0);
-        let can_be_whole = in_units && !part.is_angular();
+        let can_be_whole = in_units && !part.metric.is_angular();
         let is_l1 = part.metric == Metric::L1;
         let columns = self.offsets.len() as f64;
         let slack = PLACING_ERROR * if is_l1 { columns } else { columns.sqrt() }
@@ -103,7 +103,7 @@ pub(super) fn fit_grid(level: Level, part: &Part, rows: Matrix, grid: &mut [f32]
     let sampled = rows.rows().min(SAMPLE);
     let mut point = vec![0.0; part.coordinates()];
     let mut extremes = Extremes::new(point.len(), 1 + sampled / TRIM);
-    let mut whole = !part.is_angular();
+    let mut whole = !part.metric.is_angular();
     vectorized(
         level,
         #[inline(always)]

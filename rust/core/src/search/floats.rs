@@ -2,7 +2,7 @@
 
 use super::kernels::HEADER;
 use super::layout::Part;
-use crate::metric::{KL_FLOOR, Metric, Shares, log_ratio, mean, sum};
+use crate::metric::{KL_FLOOR, Metric, Shares, log_ratio, mean, squared_length, sum};
 use crate::simd::{Level, prefetch, vectorized};
 
 /// Stands in for a share of zero, which kernels can neither divide by nor take the logarithm of.
@@ -98,11 +98,11 @@ fn write(part: &Part, side: Side, row: &[f32], values: &mut [f32]) -> f32 {
 /// vector of an extra axis, which puts it at 1 from every other row and at 0 from its like.
 #[inline(always)]
 pub(super) fn write_point(part: &Part, row: &[f32], point: &mut [f32]) {
-    if !part.is_angular() {
+    if !part.metric.is_angular() {
         return point.copy_from_slice(row);
     }
     let origin = if part.metric == Metric::Correlation { mean(row) } else { 0.0 };
-    let length = sum(row, row, |entry, _| (entry - origin) * (entry - origin)).sqrt();
+    let length = squared_length(row, origin).sqrt();
     let scale = if length > 0.0 { 1.0 / length } else { 0.0 };
     for (value, &entry) in point.iter_mut().zip(row) {
         *value = ((f64::from(entry) - origin) * scale) as f32;

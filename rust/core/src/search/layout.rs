@@ -34,14 +34,9 @@ impl Part {
         &codes[self.words.clone()]
     }
 
-    /// Whether rows are compared as points on the unit sphere.
-    pub fn is_angular(&self) -> bool {
-        matches!(self.metric, Metric::Cosine | Metric::Correlation)
-    }
-
     /// The number of values in a sketch. Angular parts have one more, which marks a zero row.
     pub fn coordinates(&self) -> usize {
-        self.columns.len() + usize::from(self.is_angular())
+        self.columns.len() + usize::from(self.metric.is_angular())
     }
 
     pub fn float_kernel(&self) -> Option<Kernel> {

@@ -12,7 +12,7 @@ use super::summands::Product;
 use crate::matrix::Matrix;
 use crate::metric::{Metric, sum};
 use crate::pool::Job;
-use crate::simd::{Level, Simd, with_simd};
+use crate::simd::{Level, Simd, prefetch, with_simd};
 use crate::{Error, Result};
 
 /// The multiplications in a task: about a tenth of a millisecond's worth.
@@ -94,6 +94,8 @@ impl NearestCode {
             for (lane, row) in rows[..nearest.len()].iter_mut().enumerate() {
                 *row = bytemuck::cast_slice(point(lane));
             }
+            let mut upcoming = points.values().chunks(WIDTH * points.columns());
+            prefetch(upcoming.nth(batch + 1).unwrap_or_default());
             with_simd!(self.level, |simd| {
                 transpose(simd, &rows[..nearest.len()], &mut panel);
                 self.centre(simd, &mut panel, &mut leaders);

@@ -16,7 +16,7 @@ use crate::simd::Level;
 use crate::{Error, Result};
 
 /// The most panels of queries that share one pass over the rows. More would crowd the cache.
-const MOST_PANELS: usize = 4;
+const MOST_PANELS: usize = 8;
 
 /// The most neighbours, and the most query values, that one task holds.
 const MOST_HELD: usize = 1 << 17;
@@ -163,8 +163,8 @@ impl<'a> Store<'a> {
         let threads = rayon::current_num_threads();
         let rounds = |batch: usize| queries.div_ceil(batch).div_ceil(threads);
         let sizes = (1..=MOST_PANELS).rev().map(|panels| panels * WIDTH);
-        // A pass over the rows costs about a quarter as much as a panel's arithmetic.
-        let quickest = sizes.min_by_key(|&batch| rounds(batch) * (batch + WIDTH / 4));
+        // A pass over the rows costs about half as much as a panel's arithmetic.
+        let quickest = sizes.min_by_key(|&batch| rounds(batch) * (batch + WIDTH / 2));
         let held = (MOST_HELD / k).min(MOST_VALUES / self.layout.columns());
         let batch = quickest.unwrap_or(WIDTH).min(held).max(1);
         // Rows are cut only for threads that would otherwise idle, since each slice rescores its own.

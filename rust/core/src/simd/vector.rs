@@ -165,7 +165,7 @@ pub(crate) use with_simd;
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
     const CACHE_LINE: usize = 64;
-    for line in 0..=size_of_val(values) / CACHE_LINE {
+    for line in 0..size_of_val(values) / CACHE_LINE + 1 {
         let _address = values.as_ptr().wrapping_byte_add(line * CACHE_LINE);
         // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
         #[cfg(target_arch = "x86_64")]
