@@ -1,6 +1,6 @@
 """LBG against k-means on the blocks of Corel's training photos, at equal distortion.
 
-    python benches/lbg.py [--features rgb gabor] [--threads N]
+    python benches/lbg.py [--features rgb gabor] [--threads N] [--remember FILE]
 
 The yardstick is faiss with 20 steps on every point. Each peer then gets the cheapest sample size
 and number of steps with which its distortion, on every point and averaged over seeds, is within
@@ -8,9 +8,11 @@ and number of steps with which its distortion, on every point and averaged over 
 """
 
 import argparse
+import json
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import faiss
@@ -94,7 +96,9 @@ PEERS: dict[str, Peer] = {
 }
 
 
-def compare(points: Floats, threads: int) -> Iterator[list[str]]:
+def compare(points: Floats, threads: int, known: dict[str, float]) -> Iterator[list[str]]:
+    """`known` holds the distortion of each setting that has been tried, and gains the new ones."""
+
     def distortion(learn: Callable[[int], Any]) -> float:
         books = (Codebook(np.ascontiguousarray(learn(seed), np.float32)) for seed in SEEDS)
         return float(np.mean([book.distortion(points, threads=threads) for book in books]))
@@ -102,9 +106,11 @@ def compare(points: Floats, threads: int) -> Iterator[list[str]]:
     def lbg(seed: int) -> Any:
         return kintag.LBG(CODES, random_state=seed, threads=threads).fit(points).codebook_
 
-    @cache
     def tried(peer: str, per_code: int, steps: int) -> float:
-        return distortion(partial(PEERS[peer], points, per_code, steps, threads))
+        setting = f"{peer} {per_code} {steps}"
+        if setting not in known:
+            known[setting] = distortion(partial(PEERS[peer], points, per_code, steps, threads))
+        return known[setting]
 
     yardstick = partial(with_faiss, points, len(points) // CODES + 1, 20, threads)
     entries: dict[str, tuple[Callable[[int], Any], float]] = {
@@ -114,14 +120,13 @@ def compare(points: Floats, threads: int) -> Iterator[list[str]]:
     own, full = (found for _, found in entries.values())
     cheapest_first = sorted(product(POINTS_PER_CODE, STEPS), key=lambda at: at[0] * (at[1] + 1))
     for (goal, most), peer in product({"within 1%": 1.01 * full, "as LBG": own}.items(), PEERS):
-        # A peer that never gets there is shown at its most thorough.
         reaching = (at for at in cheapest_first if tried(peer, *at) <= most)
         per_code, steps = next(reaching, cheapest_first[-1])
-        entries[f"{goal}: {peer}, {per_code} points a code, {steps} steps"] = (
-            partial(PEERS[peer], points, per_code, steps, threads),
-            tried(peer, per_code, steps),
-        )
-    times = best_times({name: partial(learn, 0) for name, (learn, _) in entries.items()})
+        found = tried(peer, per_code, steps)
+        name = f"{goal}: {peer}, {per_code} points a code, {steps} steps"
+        learn = partial(PEERS[peer], points, per_code, steps, threads)
+        entries[name if found <= most else f"{name} (falls short)"] = learn, found
+    times = best_times({name: partial(learn, 0) for name, (learn, _) in entries.items()}, rounds=3)
     for name, (_, found) in entries.items():
         seconds = times[name]
         yield [name, f"{found / full:.3f}", f"{1e3 * seconds:.1f}", f"{seconds / times['LBG']:.1f}"]
@@ -131,7 +136,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--features", nargs="+", choices=BLOCK_FEATURES, default=["rgb", "gabor"])
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--remember", type=Path, help="keep the search for settings in this file")
     arguments = parser.parse_args()
+    memo = arguments.remember
+    known = json.loads(memo.read_text()) if memo and memo.exists() else {}
     give_blas_its_best_kernel()
     threads = thread_count(arguments.threads)
     photos = kintag.read_collection(data_folder() / "corel5k" / "categories-train.csv").images
@@ -141,7 +149,10 @@ def main() -> None:
         for name, blocks in zip(arguments.features, zip(*described, strict=True), strict=True):
             points = as_points(blocks)
             title = f"{name}, {len(points):,} x {points.shape[1]}"
-            print_table([title, "distortion", "ms", "times LBG's"], compare(points, threads))
+            rows = compare(points, threads, known.setdefault(name, {}))
+            print_table([title, "distortion", "ms", "times LBG's"], rows)
+    if memo:
+        memo.write_text(json.dumps(known))
 
 
 if __name__ == "__main__":

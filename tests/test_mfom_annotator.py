@@ -109,7 +109,7 @@ def test_an_estimators_settings_and_given_weights_are_used():
     X, Y = words_in_noise(100, 4, 10)
     keywords = [[str(word) for word in np.flatnonzero(row)] for row in Y]
     model = Annotator(method=MFoM("micro_f1", epochs=3)).fit(X, keywords)
-    assert summary(model)["objective"] == "micro_f1"
+    assert summary(model)["objective"] == summary(model)["tuned_for"] == "micro_f1"
     assert len(model.trained.model.ensemble.classifiers[0].losses) == 4
 
     spaces = [Space("grid", weight=1), Space("rgb-terms", weight=3)]
@@ -161,3 +161,14 @@ def test_the_command_line(workspace, run):
     line = json.loads(run("annotate", "m.kintag", "new.jpg", "--top", 2, "--format", "jsonl").out)
     assert set(line["keywords"]) <= set(kintag.read_collection("new.csv").keywords[0])
     assert "1000.jpg" in run("search", "m.kintag", "new", "--like", "new.jpg").out.splitlines()[0]
+
+
+def test_five_corel_categories_are_told_apart(data):
+    def first_five(part):
+        photos = kintag.read_collection(data / "corel5k" / f"categories-{part}.csv")
+        wanted = sorted(photos.words)[:5]
+        pairs = zip(photos.images, photos.keywords, strict=True)
+        return zip(*((image, words) for image, words in pairs if words[0] in wanted), strict=True)
+
+    images, keywords = first_five("test")
+    assert f1(Annotator(method="mfom").fit(*first_five("train")).predict(images), keywords) > 0.65

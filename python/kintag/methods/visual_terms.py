@@ -190,7 +190,7 @@ class VisualTermsModel:
         summary: dict[str, Any] = {"features": names, "fusion": fuser.kind}
         if isinstance(fuser, SumFuser):
             summary["weights"] = fuser.weights.tolist()
-        summary["trained_for"] = self.settings.aim.training
-        summary["objective"] = self.settings.aim.threshold
-        summary["decision"] = "best word" if decision.one_label else "threshold"
-        return summary | {"threshold": decision.threshold}
+        summary["objective"] = self.settings.aim.training
+        if decision.one_label:
+            return summary | {"decision": "best word"}
+        return summary | {"threshold": self.threshold, "tuned_for": self.settings.aim.threshold}

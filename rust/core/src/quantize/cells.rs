@@ -42,10 +42,13 @@ impl<'a> Sample<'a> {
             );
         }
         let mut random = fastrand::Rng::with_seed(self.seed ^ part.start as u64);
+        let drawn: Vec<_> =
+            part.map(|_| self.points.row(random.u64(..rows as u64) as usize)).collect();
+        // Touching the rows in a tight loop overlaps their cache misses, which copying would not.
+        let ends = drawn.iter().map(|row| row[0].to_bits() ^ row[columns - 1].to_bits());
+        std::hint::black_box(ends.fold(0, |all, bits| all ^ bits));
         buffer.clear();
-        for _ in part {
-            buffer.extend_from_slice(self.points.row(random.u64(..rows as u64) as usize));
-        }
+        drawn.iter().for_each(|row| buffer.extend_from_slice(row));
         Matrix::new(buffer, columns)
     }
 }
