@@ -50,7 +50,7 @@ def test_block_energies_match_the_reference():
     smooth = gaussian_filter(noise((64, 96)).astype(float), (1, 2, 0))
     pixels = (128 + 4 * (smooth - 128)).clip(0, 255).astype(np.uint8)
     [found] = core.describe_blocks(pixels, ["gabor"])
-    assert_allclose(found, reference.block_energies(pixels), rtol=0.1)
+    assert_allclose(found, reference.block_energies(pixels), atol=0.12)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

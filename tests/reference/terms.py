@@ -43,7 +43,7 @@ def block_histograms(pixels, space):
 def block_energies(pixels):
     """Filters at every pixel, where the core samples smooth responses on a lattice."""
     grey, magnitudes = _yuv(pixels)[..., 0] / 255, []
-    for frequency, angle in product(np.geomspace(0.05, 0.4, 3), np.arange(4) * np.pi / 4):
+    for frequency, angle in product([0.1, 0.2, 0.4], np.arange(4) * np.pi / 4):
         deviation = 0.562 / frequency
         reach = int(np.ceil(3 * deviation))
         y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
@@ -53,7 +53,8 @@ def block_energies(pixels):
         padded = np.pad(grey, reach, mode="edge")
         magnitudes.append(np.abs(fftconvolve(padded, kernel - kernel.sum() * bell, mode="valid")))
     rows = _blocks(np.dstack(magnitudes))
-    return np.sqrt([[block.mean(axis=(0, 1)) for block in row] for row in rows])
+    logs = np.log1p([[1000 * block.mean(axis=(0, 1)) for block in row] for row in rows])
+    return logs - 0.65 * logs.mean(axis=2, keepdims=True)
 
 
 def squared_distances(points, codes):
