@@ -100,6 +100,8 @@ def test_a_file_cut_anywhere_resumes_to_the_whole(annotations, form):
     "content",
     [
         b"my diary",
+        b"file_name,keywords,scores,zero_shot,error\na.jpg,confirmed,,,\n",
+        b'{"file_name": "a.jpg", "keywords": ["sky", "typed"], "scores": [0.5]}\n',
         b"file_name,keywords\na.jpg,sky",
         b"file\ttags\ra.jpg\tsky\rb.jpg\tsea",
         b'{"file_name": "a.jpg", "keywords": []}\n',

@@ -196,3 +196,15 @@ def test_two_thousand_photos_are_paged_and_filtered(page, tmp_path):
     assert len(page.download().read_text().splitlines()) == 1 + 101
     page.all("#status option[value=open]")[0].click()
     assert page.texts("#position") == ["1 to 99 of 99"]
+
+
+def test_add_is_not_advised_for_a_model_that_refuses_it(workspace, run):
+    assert (
+        run(
+            "train", "tagged.csv", "-o", "m.kintag", "--method", "mfom", "--features", "grid"
+        ).status
+        == 0
+    )
+    said = run("report", "m.kintag", "new.jpg").err
+    assert "trained again" in said
+    assert "kintag add" not in said

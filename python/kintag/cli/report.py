@@ -17,6 +17,7 @@ from kintag.collection import existing_keywords
 from kintag.collection.contents import counted
 from kintag.collection.paths import absolute
 from kintag.errors import ImageError, InputError
+from kintag.methods.neighbours import NeighbourModel
 from kintag.output.report import Report
 from kintag.output.review import cards, neighbour_thumbnails
 
@@ -84,10 +85,13 @@ def command(
                     )
             report.finish(thumbnails)
 
-        teach = ["kintag", "add", str(model), "corrections.csv"]
-        if report.photo_folder:
-            teach += ["--photo-folder", str(report.photo_folder)]
-        tell(f"Wrote {output} with {counted(shown, 'photo')}. Afterwards: {shlex.join(teach)}")
+        advice = "This model learns corrections only by being trained again with them."
+        if isinstance(tagger.trained.model, NeighbourModel):
+            teach = ["kintag", "add", str(model), "corrections.csv"]
+            if report.photo_folder:
+                teach += ["--photo-folder", str(report.photo_folder)]
+            advice = f"Afterwards: {shlex.join(teach)}"
+        tell(f"Wrote {output} with {counted(shown, 'photo')}. {advice}")
 
 
 def _is_tagged(photo: Path) -> bool:

@@ -6,14 +6,14 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from kintag.annotation import Annotation
 from kintag.collection.paths import is_file
-from kintag.collection.text import as_cell, join_words, one_line
+from kintag.collection.text import as_cell, join_words, one_line, split_words
 from kintag.errors import InputError, check_choice
 from kintag.files import PathLike
 
@@ -67,7 +67,10 @@ def _render_json(name: str, annotation: Annotation) -> str:
 
 def _parse_json(line: str) -> Finished:
     record = json.loads(line)
-    return Finished(record["file_name"], None if "scores" in record else record["error"])
+    if "keywords" not in record:
+        return Finished(record["file_name"], record["error"])
+    _check_unedited(record["keywords"], record["scores"])
+    return Finished(record["file_name"], None)
 
 
 def _render_csv(name: str, annotation: Annotation) -> str:
@@ -83,8 +86,15 @@ def _render_csv(name: str, annotation: Annotation) -> str:
 
 
 def _parse_csv(line: str) -> Finished:
-    name, _, _, _, error = next(csv.reader([line]))
+    name, words, scores, _, error = next(csv.reader([line]))
+    _check_unedited(split_words(words, ";"), split_words(scores, ";"))
     return Finished(name, error or None)
+
+
+def _check_unedited(words: Sized, scores: Sized) -> None:
+    """A word without a score is one that the person typed or confirmed, and must not be lost."""
+    if len(words) != len(scores):
+        raise ValueError("an edited record")
 
 
 _CUT_TEXT = re.compile(rb"[^\0-\x1f]+\t[^\0-\x1f]*")
@@ -160,8 +170,8 @@ class Records:
                         self._check_only_line(line)
             except (ValueError, LookupError, TypeError, csv.Error) as error:
                 raise InputError(
-                    f"{self._file} is not kintag's {self._name} output, so it cannot be resumed; "
-                    "check --format, or choose another file"
+                    f"{self._file} is not kintag's {self._name} output, or has been edited, so it "
+                    "cannot be resumed; check --format, or choose another file"
                 ) from error
             file.truncate(whole)
         return finished
