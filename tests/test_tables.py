@@ -327,3 +327,8 @@ def test_nested_keywords_are_not_passed_over_for_another_field(read):
     assert read(record % "name", "t.jsonl").keywords == [["sky"]]
     with pytest.raises(InputError, match="'tags' is nested"):
         read(record % "text", "t.jsonl")
+
+
+def test_a_record_whose_list_of_scores_was_emptied_is_confirmed(read):
+    record = '{"file_name": "p/a.jpg", "keywords": ["sky"], "scores": []}'
+    assert read(record, "t.jsonl").keywords == [["sky"]]

@@ -21,7 +21,7 @@ class Listed(str):
     words: list[str]
 
     def __new__(cls, words: list[str]) -> Self:
-        cell = super().__new__(cls, words)
+        cell = super().__new__(cls, words or "")
         cell.words = words
         return cell
 
