@@ -76,7 +76,7 @@ def write_state(path: PathLike, state: State) -> None:
 @contextmanager
 def reading(path: PathLike) -> Iterator[State]:
     """Yield a file's state. What fails in making sense of it is reported as damage."""
-    with Path(path).open("rb") as file:
+    with Path(path).open("rb", buffering=0) as file:  # A buffer would copy the content again.
         if file.read(_LENGTH_BYTES + len(_SIGNATURE))[_LENGTH_BYTES:] != _SIGNATURE:
             raise ModelFileError(f"{path} is not a kintag model; make one with kintag train")
         file.seek(0)
