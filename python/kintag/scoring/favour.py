@@ -51,7 +51,7 @@ class Favour:
     def of(cls, powers: Powers, labels: SparseRows, ease: Doubles) -> Self:
         """Count the words in `labels`. Those past the end of `ease` are new."""
         counts = labels.column_counts()
-        typical = np.exp(counts @ np.log(np.maximum(counts, 1)) / max(1, counts.sum()))
+        typical = np.exp((counts * np.log(np.maximum(counts, 1))).sum() / max(1, counts.sum()))
         ease = np.append(ease, np.full(len(counts) - len(ease), _UNSEEN_EASE))
         return cls(powers, counts, float(typical), ease)
 

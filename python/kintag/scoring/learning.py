@@ -122,11 +122,12 @@ class _Problem:
         errors = clipped**2 * (3 - 2 * clipped) - right
         jacobian = np.array([slope.data for slope in slopes]) * (6 * clipped * (1 - clipped))
         missed = len(held_out.truth.indices) - right.sum()
+        # einsum, because BLAS would start its own threads and sum in an order that depends on them.
         return _Point(
             logs,
-            float(errors @ errors + missed + _RELUCTANCE * logs @ logs),
-            jacobian @ errors + _RELUCTANCE * logs,
-            jacobian @ jacobian.T + _RELUCTANCE * np.eye(len(logs)),
+            float(np.square(errors).sum() + missed + _RELUCTANCE * logs @ logs),
+            np.einsum("ij,j", jacobian, errors) + _RELUCTANCE * logs,
+            np.einsum("ij,kj", jacobian, jacobian) + _RELUCTANCE * np.eye(len(logs)),
         )
 
     def descend(self, point: _Point, movable: Flags) -> _Point:

@@ -103,14 +103,14 @@ fn slopes(
         for at in 0..k {
             (by_distance[at], by_rate[at], by_power[at]) = kernel.falls_at(between[at]);
         }
-        let target = kernel.falls_at(from_query[row]);
+        let (own_by_distance, own_by_rate, own_by_power) = kernel.falls_at(from_query[row]);
         by_distance.iter_mut().zip(&weights).for_each(|(fall, weight)| *fall *= weight);
         for (space, factor) in factors.iter().enumerate() {
             let pull = dot(&among[space][row * k..][..k], &by_distance);
-            slopes[space * k + row] = factor * (pull - target.0 * to_query[space][row]);
+            slopes[space * k + row] = factor * (pull - own_by_distance * to_query[space][row]);
         }
-        slopes[spaces * k + row] = dot(&by_rate, &weights) - target.1;
-        slopes[(spaces + 1) * k + row] = dot(&by_power, &weights) - target.2;
+        slopes[spaces * k + row] = dot(&by_rate, &weights) - own_by_rate;
+        slopes[(spaces + 1) * k + row] = dot(&by_power, &weights) - own_by_power;
         slopes[(spaces + 2) * k + row] = -kernel.nugget * weights[row];
     }
     for slope in slopes.chunks_exact_mut(k) {
