@@ -6,6 +6,9 @@ use super::square::Square;
 /// invertible, and well enough conditioned for float32 to hold the inverse.
 const RIDGE: f64 = 1e-4;
 
+/// A dot product is summed in this many parts, which need not wait on each other.
+const PARTIAL_SUMS: usize = 8;
+
 /// The length of a fit in `dimensions` dimensions.
 pub const fn length(dimensions: usize) -> usize {
     2 * dimensions * dimensions + dimensions + 1
@@ -15,31 +18,19 @@ pub const fn length(dimensions: usize) -> usize {
 #[inline(always)]
 pub fn fit(cells: &[f32], dimensions: usize) -> Vec<f32> {
     let count = (cells.len() / dimensions) as f64;
-    let per_root_count = count.sqrt().recip();
-    let mut mean = vec![0.0; dimensions];
-    for cell in cells.chunks_exact(dimensions) {
-        for (sum, &value) in mean.iter_mut().zip(cell) {
-            *sum += f64::from(value);
-        }
-    }
-    mean.iter_mut().for_each(|sum| *sum /= count);
-
     let mut covariance = Square::zeros(dimensions);
-    let mut centred = Square::zeros(dimensions);
-    // Two cells at a time halve the passes over the matrix. An odd one out is paired with zeros.
-    for pair in cells.chunks(2 * dimensions) {
-        centred[1].fill(0.0);
-        for (at, cell) in pair.chunks_exact(dimensions).enumerate() {
-            for ((centred, &value), mean) in centred[at].iter_mut().zip(cell).zip(&mean) {
-                *centred = (f64::from(value) - mean) * per_root_count;
-            }
-        }
-        let (first, second) = (&centred[0], &centred[1]);
-        for row in 0..dimensions {
-            let scales = (first[row], second[row]);
-            for ((sum, a), b) in covariance[row].iter_mut().zip(first).zip(second) {
-                *sum += scales.0 * a + scales.1 * b;
-            }
+    let mut mean = vec![0.0; dimensions];
+    let mut centred = Vec::with_capacity(dimensions);
+    for (dimension, mean) in mean.iter_mut().enumerate() {
+        let mut values: Vec<f64> =
+            cells[dimension..].iter().step_by(dimensions).map(|&it| it.into()).collect();
+        *mean = values.iter().sum::<f64>() / count;
+        values.iter_mut().for_each(|value| *value -= *mean);
+        values.resize(values.len().next_multiple_of(PARTIAL_SUMS), 0.0);
+        centred.push(values);
+        for (other, values) in centred.iter().enumerate() {
+            let entry = dot(&centred[dimension], values) / count;
+            (covariance[dimension][other], covariance[other][dimension]) = (entry, entry);
         }
     }
     covariance.add_ridge(RIDGE);
@@ -48,4 +39,15 @@ pub fn fit(cells: &[f32], dimensions: usize) -> Vec<f32> {
     let log_determinant = precision.invert().ln();
     let matrices = covariance.entries().chain(precision.entries());
     mean.iter().chain(matrices).chain([&log_determinant]).map(|&value| value as f32).collect()
+}
+
+#[inline(always)]
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let mut sums = [0.0; PARTIAL_SUMS];
+    for (a, b) in a.as_chunks::<PARTIAL_SUMS>().0.iter().zip(b.as_chunks::<PARTIAL_SUMS>().0) {
+        for at in 0..PARTIAL_SUMS {
+            sums[at] += a[at] * b[at];
+        }
+    }
+    sums.iter().sum()
 }
