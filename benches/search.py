@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from harness import best_times, give_blas_its_best_kernel, print_setting, print_table
 from kintag._core import simd_level
-from kintag.arrays import Floats, Integers, thread_count
+from kintag.arrays import Doubles, Floats, Integers, thread_count
 from kintag.search import Part, VectorStore
 from vectors import rows_and_queries
 
@@ -105,9 +105,12 @@ def arithmetic_peaks(threads: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(threads) as pool:
         program = Path(folder) / "peak"
         subprocess.run(["cc", "-O1", Path(__file__).with_name("peak.c"), "-o", program], check=True)
-        outputs = pool.map(subprocess.check_output, [[program, simd_level()]] * threads)
-        each = np.array([output.split() for output in outputs], float)
-    floats, products, differences = 1e9 * each.sum(axis=0)
+
+        def measure() -> Doubles:
+            outputs = pool.map(subprocess.check_output, [[program, simd_level()]] * threads)
+            return np.asarray(np.array([output.split() for output in outputs], float).sum(axis=0))
+
+        floats, products, differences = 1e9 * np.max([measure() for _ in range(3)], axis=0)
     return {"float": floats, "l2": products, "cosine": products, "l1": differences}
 
 
