@@ -68,7 +68,10 @@ impl Simd for Avx2 {
 
     #[inline(always)]
     fn load_partial(self, words: &[u32]) -> __m256i {
-        let length = self.splat(words.len().min(Self::LANES) as u32);
+        if words.len() >= Self::LANES {
+            return self.load(words); // Masked loads are slow on AVX2.
+        }
+        let length = self.splat(words.len() as u32);
         // SAFETY: as above, and the mask leaves memory past the slice unread.
         unsafe {
             let present = _mm256_cmpgt_epi32(length, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
