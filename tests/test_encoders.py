@@ -201,21 +201,25 @@ def test_a_loaded_model_never_downloads_but_says_how(folder, monkeypatch):
             Encoder.from_state(state | damage, Runtime())
 
 
+def names_in(folder):
+    return {path.name for path in folder.iterdir()}
+
+
 def test_a_download_takes_only_settings_and_safetensors(tmp_path, monkeypatch):
     remote, local = tmp_path / "remote", tmp_path / (40 * "a")
     save_network(remote).save_pretrained(remote, max_shard_size="20KB")
     (remote / "model.safetensors").unlink(missing_ok=True)
-    wanted = set(os.listdir(remote))
+    wanted = names_in(remote)
     assert "model.safetensors.index.json" in wanted
     for unwanted in ("pytorch_model.bin", "modeling.py"):
         (remote / unwanted).touch()
     local.mkdir()
-    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda *_, **__: os.listdir(remote))
+    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda *_, **__: names_in(remote))
     monkeypatch.setattr(
         "huggingface_hub.hf_hub_download", lambda _, name, **__: shutil.copy(remote / name, local)
     )
     assert Checkpoint.fetch("hf:owner/tiny").revision == local.name
-    assert set(os.listdir(local)) == wanted
+    assert names_in(local) == wanted
     (remote / "model.safetensors.index.json").unlink()
     with pytest.raises(InputError, match="with safetensors weights"):
         Checkpoint.fetch("hf:owner/tiny")
