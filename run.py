@@ -47,8 +47,10 @@ def demo() -> None:
 def test() -> None:
     """Run the Rust tests, the Python tests, and each kernel's benchmark once without timing."""
     set_up("test")
-    call("cargo", "test", "--quiet", "--locked", "--package", "kintag-core")
-    call(PYTHON, "-m", "pytest", "--quiet", "--benchmark-disable", "tests", "benches")
+    cargo_test = ("cargo", "test", "--quiet", "--locked", "--package", "kintag-core")
+    call(*cargo_test, "--lib")
+    call(*cargo_test, "--doc", "--release")  # That build of the library exists already.
+    call(PYTHON, "-m", "pytest", "--quiet", "--benchmark-disable", "--durations=10", "tests", "benches")
 
 
 def lint() -> None:
