@@ -50,7 +50,7 @@ def test() -> None:
     cargo_test = ("cargo", "test", "--quiet", "--locked", "--package", "kintag-core")
     call(*cargo_test, "--lib")
     call(*cargo_test, "--doc", "--release")  # That build of the library exists already.
-    call(PYTHON, "-m", "pytest", "--quiet", "--benchmark-disable", "--durations=10", "tests", "benches")
+    call(PYTHON, "-m", "pytest", "--quiet", "--benchmark-disable", "tests", "benches")
 
 
 def lint() -> None:

@@ -41,7 +41,8 @@ class Split:
         spaces = [
             (DESCRIPTORS[name].metric, DESCRIPTORS[name].length, None) for name in descriptors
         ]
-        return cls._of(spaces, X, train.keywords, test_X, test.keywords)
+        split = cls._of(spaces, X, train.keywords, test_X, test.keywords)
+        return split.trained_on(np.argsort(train.ids))  # The order that an annotator trains in.
 
     @classmethod
     def embedded(cls, folder: Path, encoder: str) -> Self:
@@ -80,9 +81,8 @@ class Split:
         least_chance: float | None = None,
     ) -> SparseRows:
         """The keywords that an annotator picks from these candidates."""
-        commonest = np.argsort(-self.labels.column_counts(), kind="stable")
-        everything = np.ones(len(self.words), bool), np.arange(len(self.words))
-        selection = Selection(threshold, top, least_chance, *everything, commonest)
+        plain = Selection.plain(threshold, top, self.labels.column_counts())
+        selection = replace(plain, least_chance=least_chance)
         return SparseRows.from_sets((words for words, _ in selection.apply(found)), len(self.words))
 
     def figures(self, scorer: NeighbourScorer, top: int | None = None) -> dict[str, Any]:

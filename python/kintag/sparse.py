@@ -87,7 +87,8 @@ class SparseRows:
 
     def columns_of(self, row: int) -> list[int]:
         """The columns in which one row has entries."""
-        return self.indices[self.span(row)].tolist()
+        columns: list[int] = self.indices[self.span(row)].tolist()
+        return columns
 
     def lengths(self) -> Integers:
         """The number of entries in each row."""
