@@ -52,7 +52,7 @@ def cost_of_fitting(rows: int, variants: int) -> Cost:
     training, test = corel("dinov2-small")
     lines = (data_folder() / "corel5k" / "train.csv").read_text().splitlines()[1:]
     real = [(line.split(",")[1] or "nothing").split(";") for line in lines]
-    variant = np.random.default_rng(0).integers(variants, size=rows)
+    variant = np.random.default_rng(1).integers(variants, size=rows)
     keywords = [
         [f"{word}{number}" for word in real[origin]]
         for origin, number in zip(origins(len(real), rows), variant, strict=True)

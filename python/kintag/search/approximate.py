@@ -9,15 +9,16 @@ from numpy.typing import ArrayLike
 
 from kintag._core import search as core
 from kintag.arrays import Doubles, Floats, Integers, State, as_count, as_matrix, thread_count
-from kintag.search.graph import Draft, Graph, nearest_keys
+from kintag.search.graph import FAITHFUL, Draft, Graph, nearest_keys
 from kintag.search.store import VectorStore, as_rows
 
 RECALL_AT = 32
 """The k at which recall is measured."""
 
-_BREADTHS = (128, 192, 256, 384, 512)
-_GOOD_RECALL = 0.96
+_BREADTHS = (128, 192, 256, 320, 384, 448, 512)
+_GOOD_RECALL = 0.975
 _HELD_OUT = 256
+_SPARE = 48
 _QUERIES_AT_ONCE = 1024
 
 # Changing the graph copies it, so new rows are scanned exactly until they are this share of all.
@@ -118,7 +119,7 @@ class ApproximateStore(VectorStore):
     def _search_batch(
         self, Q: Floats, k: int, count: int, threads: int
     ) -> tuple[Doubles, Integers]:
-        rows = self._graph.nearest_rows(Q, count, threads)
+        rows = _worth_rescoring(self, self._graph.nearest_rows(Q, count, threads), k)
         if len(self._unlinked):
             recent = self._unlinked.search(Q, k, threads=threads)[1]
             rows = np.hstack([rows, len(self._graph.keys) + recent])
@@ -134,6 +135,13 @@ def store_from_state(state: State) -> VectorStore:
     """Open a saved store of either kind."""
     kinds: dict[str, type[VectorStore]] = {"exact": VectorStore, "approximate": ApproximateStore}
     return kinds[state["kind"]].from_state(state)
+
+
+def _worth_rescoring(store: VectorStore, candidates: Integers, k: int) -> Integers:
+    """A broad search finds its way better, but its furthest candidates are not among the `k`."""
+    return (
+        candidates[:, : max(2 * k, k + _SPARE)] if store.parts[0].metric in FAITHFUL else candidates
+    )
 
 
 def _rescored(
@@ -157,6 +165,7 @@ def _choose_breadth(
 
     def recall(breadth: int, half: slice) -> float:
         candidates = nearest_keys(draft.index, store.parts[0].metric, Q[half], breadth, threads)
+        candidates = _worth_rescoring(store, candidates, RECALL_AT)
         found = _rescored(store, Q[half], candidates, RECALL_AT, threads)[0]
         return float((found <= furthest[half]).mean())
 

@@ -12,7 +12,7 @@ from kintag.arrays import Bytes, Floats, Integers
 from kintag.errors import InputError, import_extra
 from kintag.search.store import VectorStore
 
-_LINKS = 16
+_LINKS = 24
 _BUILDING_BREADTH = 128
 _ROWS_AT_ONCE = 1024
 """Ctrl-C is noticed between batches of this many rows."""
@@ -38,6 +38,10 @@ _SPACES: dict[str, tuple[str, str, Callable[[Floats], Any]]] = {
     "tanimoto": ("l2sq", "bf16", _shares),
     **dict.fromkeys(("chi2", "kl", "js"), ("l2sq", "bf16", lambda rows: np.sqrt(_shares(rows)))),
 }
+
+
+# Under these the graph's own distances differ from the true ones by rounding alone.
+FAITHFUL = ("l2", "cosine", "correlation")
 
 
 def _new_index(metric: str, columns: int) -> Any:
