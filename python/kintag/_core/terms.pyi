@@ -7,6 +7,21 @@ from numpy.typing import NDArray
 from kintag.arrays import Bytes, Doubles, Floats, Integers
 from kintag.sparse import SparseRows
 
+__all__ = [
+    "BLOCK_FEATURES",
+    "count_terms",
+    "describe_blocks",
+    "distortion",
+    "entropy_weights",
+    "lbg",
+    "linear_scores",
+    "mfom_loss",
+    "nearest_codes",
+    "train_mfom",
+    "vocabulary_size",
+    "weigh_terms",
+]
+
 _Rows: TypeAlias = Floats | tuple[SparseRows, Floats]
 
 BLOCK_FEATURES: list[str]
