@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import signal
 import sys
 import warnings
 from pathlib import Path
@@ -13,6 +14,9 @@ import pytest
 import kintag
 from kintag.cli import main
 from kintag.drawings import draw_collection
+
+# A background job starts with Ctrl-C ignored, which the processes that tests start would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
