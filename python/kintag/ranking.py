@@ -12,7 +12,7 @@ from kintag.methods.neighbours import NeighbourModel
 from kintag.methods.trained import Trained
 from kintag.pixels import ImageLike, Photo
 from kintag.search import Part, VectorStore
-from kintag.tagging import Judge
+from kintag.tagging import WordScorer
 from kintag.vocabulary import Vocabulary
 
 Measure = Callable[[list[Any], int], Doubles]
@@ -48,7 +48,7 @@ def fit_to_words(trained: Trained, words: Sequence[str]) -> Measure:
     if not words:
         raise InputError("there is no word to search for")
     try:
-        judge = Judge(trained, words)
+        scorer = WordScorer(trained, words)
     except NotApplicableError:
         for word in words:
             trained.vocabulary.require(word)
@@ -56,7 +56,7 @@ def fit_to_words(trained: Trained, words: Sequence[str]) -> Measure:
     columns = trained.vocabulary.labels([words]).indices
 
     def measure(prepared: list[Any], threads: int) -> Doubles:
-        found, by_text = judge.scores(prepared, threads)
+        found, by_text = scorer.scores(prepared, threads)
         learned = found.strength.with_data(found.chance).to_dense()[:, columns]
         chances = np.maximum(np.hstack([learned, by_text]), _LEAST_CHANCE)
         scores: Doubles = np.exp(np.log(chances).mean(axis=1))

@@ -52,7 +52,7 @@ class Choices:
     also: Iterable[str] = ()
 
 
-class Judge:
+class WordScorer:
     """Scores a model's own words and, from their text alone, any other `words`."""
 
     def __init__(self, trained: Trained, words: Sequence[str]) -> None:
@@ -102,7 +102,7 @@ class Tagger:
             for word in as_words(choices.also, "also")
             if word_key(word) not in map(word_key, denied)
         ]
-        self.judge = Judge(trained, also)
+        self.word_scorer = WordScorer(trained, also)
         permitted = ~marked(denied, "deny")
         if choices.allow is not None:
             permitted &= marked(choices.allow, "allow")
@@ -119,19 +119,19 @@ class Tagger:
     ) -> list[Answer]:
         """The keywords of prepared photos, beyond any that each is `known` to have."""
         labels = None if known is None else self.trained.vocabulary.labels(known)
-        candidates, by_text = self.judge.scores(prepared, threads, labels)
+        candidates, by_text = self.word_scorer.scores(prepared, threads, labels)
         answers: list[Answer] = [
             ([self.shown.words[word] for word in words], chances, [])
             for words, chances in self.selection.apply(candidates, labels)
         ]
-        if not self.judge.untaught:
+        if not self.word_scorer.untaught:
             return answers
-        had = self.judge.untaught.labels(known or [[]] * len(prepared)).to_dense()
+        had = self.word_scorer.untaught.labels(known or [[]] * len(prepared)).to_dense()
         return list(map(self._with_untaught, answers, np.where(had, 0, by_text)))
 
     def _with_untaught(self, answer: Answer, chances: Doubles) -> Answer:
         least = max(LEAST_CHANCE, self.selection.least_chance or 0)
-        judged = zip(self.judge.untaught.words, chances.tolist(), strict=True)
+        judged = zip(self.word_scorer.untaught.words, chances.tolist(), strict=True)
         found = {word: chance for word, chance in judged if chance >= least}
         scores = found | dict(zip(answer[0], answer[1], strict=True))
         words = sorted(scores, key=lambda word: -scores[word])[: self.selection.top]

@@ -12,8 +12,8 @@ from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor
 from kintag.features.spaces import FeatureFunction
 from kintag.methods.base import Recipe
+from kintag.methods.on_features import OnFeatures
 from kintag.methods.training_set import TrainingSet
-from kintag.pixels import Photo
 from kintag.scoring.candidates import Candidates
 from kintag.scoring.expectation import Expectation
 from kintag.sparse import SparseRows
@@ -23,10 +23,9 @@ _PREDICTED = 2.0
 
 
 @dataclass(frozen=True)
-class ForeignModel:
+class ForeignModel(OnFeatures):
     """The estimator's `predict` decides, and its own probabilities are the scores."""
 
-    extractor: Extractor
     estimator: Any
     threshold: float = _PREDICTED - 0.5
 
@@ -62,19 +61,6 @@ class ForeignModel:
     def expectation(self) -> Expectation:
         """Refused: nothing was held out."""
         raise NotApplicableError("the precision of a foreign estimator is not measured in training")
-
-    @property
-    def batch_size(self) -> int:
-        """The fewest photos that `candidates` should get at once."""
-        return self.extractor.batch_size
-
-    def prepare(self, photo: Photo) -> Any:
-        """Do what can be done for one photo alone."""
-        return self.extractor.prepare(photo)
-
-    def vectors(self, prepared: Sequence[Any]) -> Floats:
-        """A row of features for each prepared photo."""
-        return self.extractor.finish(prepared)
 
     def candidates(
         self, prepared: Sequence[Any], *, threads: int, known: SparseRows | None = None

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from kintag.arrays import Floats, State
+from kintag.arrays import State
 from kintag.errors import NotApplicableError, check_choice, import_extra
 from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor
 from kintag.features.spaces import FeatureFunction
 from kintag.methods.base import Recipe
+from kintag.methods.on_features import OnFeatures
 from kintag.methods.training_set import TrainingSet
-from kintag.pixels import Photo
 from kintag.scoring.candidates import Candidates
 from kintag.scoring.expectation import Expectation
 from kintag.scoring.neighbours import NeighbourScorer, NeighbourSettings
@@ -42,10 +42,9 @@ def _settings(recipe: Recipe) -> NeighbourSettings:
 
 
 @dataclass(frozen=True)
-class NeighbourModel:
+class NeighbourModel(OnFeatures):
     """The features of every tagged photo, and how their words are transferred."""
 
-    extractor: Extractor
     scorer: NeighbourScorer
 
     @classmethod
@@ -102,19 +101,6 @@ class NeighbourModel:
     def expectation(self) -> Expectation:
         """How the model did on training photos that were left out."""
         return self.scorer.expectation
-
-    @property
-    def batch_size(self) -> int:
-        """The fewest photos that `candidates` should get at once."""
-        return self.extractor.batch_size
-
-    def prepare(self, photo: Photo) -> Any:
-        """Do what can be done for one photo alone."""
-        return self.extractor.prepare(photo)
-
-    def vectors(self, prepared: Sequence[Any]) -> Floats:
-        """A row of features for each prepared photo."""
-        return self.extractor.finish(prepared)
 
     def candidates(
         self, prepared: Sequence[Any], *, threads: int, known: SparseRows | None = None
