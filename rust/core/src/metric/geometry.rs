@@ -1,15 +1,54 @@
 //! Distances between points and between directions.
 
 use super::sum::{sum, sums};
+use crate::simd::Simd;
 
-#[inline(always)]
-pub(super) fn l1(query: &[f32], stored: &[f32]) -> f64 {
-    sum(query, stored, |q, x| (q - x).abs())
+/// A query, a stored row, and a row that will be needed soon.
+#[derive(Clone, Copy)]
+pub(super) struct Pair<'a, S> {
+    pub simd: S,
+    pub query: &'a [f32],
+    pub stored: &'a [f32],
+    pub upcoming: &'a [f32],
 }
 
-#[inline(always)]
-pub(super) fn squared_l2(query: &[f32], stored: &[f32]) -> f64 {
-    sum(query, stored, |q, x| (q - x) * (q - x))
+impl<S: Simd> Pair<'_, S> {
+    #[inline(always)]
+    pub fn l1(self) -> f64 {
+        self.sums(|[sum], q, x| [sum + (q - x).abs()])[0]
+    }
+
+    #[inline(always)]
+    pub fn squared_l2(self) -> f64 {
+        self.sums(|[sum], q, x| [sum + (q - x) * (q - x)])[0]
+    }
+
+    /// q·x and x·x.
+    #[inline(always)]
+    pub fn products(self) -> [f64; 2] {
+        let simd = self.simd;
+        self.sums(
+            #[inline(always)]
+            |[qx, xx], q, x| [simd.add_exact_product(qx, q, x), simd.add_exact_product(xx, x, x)],
+        )
+    }
+
+    /// q·x and x·x, with each row measured from its own origin.
+    #[inline(always)]
+    pub fn products_from(self, origins: [f64; 2]) -> [f64; 2] {
+        self.sums(
+            #[inline(always)]
+            |[qx, xx], q, x| {
+                let (q, x) = (q - origins[0], x - origins[1]);
+                [qx + q * x, xx + x * x]
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn sums<const N: usize>(self, add: impl Fn([f64; N], f64, f64) -> [f64; N]) -> [f64; N] {
+        sums(self.simd, self.query, self.stored, Some(self.upcoming), add)
+    }
 }
 
 /// The mean, which for a constant row is that constant exactly.
@@ -22,20 +61,6 @@ pub(crate) fn mean(row: &[f32]) -> f64 {
 #[inline(always)]
 pub(crate) fn squared_length(row: &[f32], origin: f64) -> f64 {
     sum(row, row, |entry, _| (entry - origin) * (entry - origin))
-}
-
-/// q·x and x·x, with each row measured from its own origin.
-#[inline(always)]
-pub(super) fn products(query: &[f32], stored: &[f32], origins: [f64; 2]) -> [f64; 2] {
-    sums(
-        query,
-        stored,
-        #[inline(always)]
-        |q, x| {
-            let (q, x) = (q - origins[0], x - origins[1]);
-            [q * x, x * x]
-        },
-    )
 }
 
 /// One less the cosine, from q·x, q·q and x·x.

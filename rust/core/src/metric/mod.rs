@@ -12,12 +12,14 @@ pub(crate) use distributions::{KL_FLOOR, Shares, log_ratio};
 pub(crate) use geometry::{mean, squared_length};
 pub(crate) use sum::sum;
 
+use geometry::Pair;
+
 use crate::error::look_up;
-use crate::simd::{Level, prefetch, vectorized};
+use crate::simd::{Level, Simd, prefetch, with_simd};
 use crate::{Error, Result};
 
 /// How many values ahead rows are fetched.
-const LOOKAHEAD: usize = 1024;
+const LOOKAHEAD: usize = 2048;
 
 /// Rows whose sums are taken before any root or quotient, which would hold up the next sum.
 const BATCH: usize = 32;
@@ -98,32 +100,36 @@ impl Metric {
         distance[0]
     }
 
-    /// Writes [`Self::distance`] for each of `rows`, which may lie anywhere in memory.
+    /// Fills `distances` with [`Self::distance`] for `rows`, which may lie anywhere in memory.
+    ///
+    /// Any further rows are those that the caller wants next, and the first few are fetched.
     pub fn distances(self, level: Level, query: &[f32], rows: &[&[f32]], distances: &mut [f64]) {
+        with_simd!(level, |simd| match self {
+            // Short rows of these take hardly longer to add up than the choice of metric does.
+            Self::L1 => Self::L1.fill(simd, query, rows, distances),
+            Self::L2 => Self::L2.fill(simd, query, rows, distances),
+            Self::Cosine => Self::Cosine.fill(simd, query, rows, distances),
+            _ => self.fill(simd, query, rows, distances),
+        });
+    }
+
+    #[inline(always)]
+    fn fill(self, simd: impl Simd, query: &[f32], rows: &[&[f32]], distances: &mut [f64]) {
         let ahead = LOOKAHEAD.div_ceil(query.len().max(1));
-        rows.iter().take(ahead).skip(1).for_each(|row| prefetch(row));
-        vectorized(
-            level,
-            #[inline(always)]
-            || {
-                let origin = if self == Self::Correlation { mean(query) } else { 0.0 };
-                let query_square =
-                    if self.is_angular() { squared_length(query, origin) } else { 0.0 };
-                for (batch, distances) in distances[..rows.len()].chunks_mut(BATCH).enumerate() {
-                    let mut stored_squares = [0.0; BATCH];
-                    for (at, distance) in distances.iter_mut().enumerate() {
-                        let row = batch * BATCH + at;
-                        if let Some(upcoming) = rows.get(row + ahead) {
-                            prefetch(upcoming);
-                        }
-                        [*distance, stored_squares[at]] = self.add_up(query, origin, rows[row]);
-                    }
-                    for (distance, stored_square) in distances.iter_mut().zip(stored_squares) {
-                        *distance = self.finish(*distance, query_square, stored_square);
-                    }
-                }
-            },
-        );
+        let origin = if self == Self::Correlation { mean(query) } else { 0.0 };
+        let query_square = if self.is_angular() { squared_length(query, origin) } else { 0.0 };
+        for (batch, distances) in distances.chunks_mut(BATCH).enumerate() {
+            let mut stored_squares = [0.0; BATCH];
+            for (at, distance) in distances.iter_mut().enumerate() {
+                let row = batch * BATCH + at;
+                let (stored, upcoming) = (rows[row], rows[(row + ahead).min(rows.len() - 1)]);
+                let pair = Pair { simd, query, stored: &stored[..query.len()], upcoming };
+                [*distance, stored_squares[at]] = self.add_up(pair, origin);
+            }
+            for (distance, stored_square) in distances.iter_mut().zip(stored_squares) {
+                *distance = self.finish(*distance, query_square, stored_square);
+            }
+        }
     }
 
     /// Whether only the directions of rows count.
@@ -134,14 +140,16 @@ impl Metric {
 
     /// The sum over the columns and, for an angular metric, the stored row's squared length.
     #[inline(always)]
-    fn add_up(self, query: &[f32], query_origin: f64, stored: &[f32]) -> [f64; 2] {
+    fn add_up(self, pair: Pair<impl Simd>, query_origin: f64) -> [f64; 2] {
+        let Pair { query, stored, upcoming, .. } = pair;
+        if !matches!(self, Self::L1 | Self::L2 | Self::Cosine | Self::Correlation) {
+            prefetch(upcoming);
+        }
         let total = match self {
-            Self::Cosine => return geometry::products(query, stored, [0.0; 2]),
-            Self::Correlation => {
-                return geometry::products(query, stored, [query_origin, mean(stored)]);
-            }
-            Self::L1 => geometry::l1(query, stored),
-            Self::L2 => geometry::squared_l2(query, stored),
+            Self::Cosine => return pair.products(),
+            Self::Correlation => return pair.products_from([query_origin, mean(stored)]),
+            Self::L1 => pair.l1(),
+            Self::L2 => pair.squared_l2(),
             Self::Chi2 => distributions::chi2(query, stored),
             Self::Tanimoto => distributions::tanimoto(query, stored),
             Self::Kl => distributions::kl(query, stored),

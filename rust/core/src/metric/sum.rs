@@ -1,5 +1,9 @@
 //! The one order in which float64 sums are taken.
 
+use std::array::from_fn;
+
+use crate::simd::{Portable, Simd, prefetch_past};
+
 /// Independent running sums: two AVX-512 registers, which hides the latency of an addition.
 const STRANDS: usize = 16;
 
@@ -7,49 +11,52 @@ const STRANDS: usize = 16;
 #[inline(always)]
 pub(crate) fn sum(left: &[f32], right: &[f32], term: impl Fn(f64, f64) -> f64) -> f64 {
     sums(
+        Portable,
         left,
         right,
+        None,
         #[inline(always)]
-        |left, right| [term(left, right)],
+        |[sum], left, right| [sum + term(left, right)],
     )[0]
 }
 
-/// Several sums in one pass.
+/// Several sums in one pass, to which `add` adds the terms of a pair.
 ///
 /// The order is written out, so the compiler can vectorise it at any width without changing it.
+/// An `upcoming` row is fetched bit by bit along the way, since asking for all of it would stall.
 #[inline(always)]
 pub(super) fn sums<const N: usize>(
+    simd: impl Simd,
     left: &[f32],
     right: &[f32],
-    terms: impl Fn(f64, f64) -> [f64; N],
+    upcoming: Option<&[f32]>,
+    add: impl Fn([f64; N], f64, f64) -> [f64; N],
 ) -> [f64; N] {
     let (left, left_tail) = left.as_chunks::<STRANDS>();
     let (right, right_tail) = right.as_chunks::<STRANDS>();
     let mut strands = [[0.0; STRANDS]; N];
-    for (left, right) in left.iter().zip(right) {
+    if let Some(upcoming) = upcoming {
+        prefetch_past(upcoming, 0);
+        prefetch_past(upcoming, upcoming.len());
+    }
+    for (chunk, (left, right)) in left.iter().zip(right).enumerate() {
+        if let Some(upcoming) = upcoming {
+            prefetch_past(upcoming, (chunk + 1) * STRANDS);
+        }
         for strand in 0..STRANDS {
-            let terms = terms(left[strand].into(), right[strand].into());
+            let before = from_fn(|sum| strands[sum][strand]);
+            let after = add(before, left[strand].into(), right[strand].into());
             for sum in 0..N {
-                strands[sum][strand] += terms[sum];
+                strands[sum][strand] = after[sum];
             }
         }
     }
-    // Seeing the sums below, LLVM would vectorise the loop above in pairs, not at full width.
-    let strands = std::hint::black_box(strands);
     let mut totals = [0.0; N];
     for sum in 0..N {
-        [totals[sum]] = halve(&halve::<2>(&halve::<4>(&halve::<8>(&strands[sum]))));
+        totals[sum] = simd.sum_by_halves(strands[sum]);
     }
     for (&left, &right) in left_tail.iter().zip(right_tail) {
-        let terms = terms(left.into(), right.into());
-        for sum in 0..N {
-            totals[sum] += terms[sum];
-        }
+        totals = add(totals, left.into(), right.into());
     }
     totals
-}
-
-#[inline(always)]
-fn halve<const HALF: usize>(strands: &[f64]) -> [f64; HALF] {
-    std::array::from_fn(|strand| strands[strand] + strands[HALF + strand])
 }

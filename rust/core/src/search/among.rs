@@ -38,7 +38,7 @@ impl<'a> Among<'a> {
     pub fn measure(&mut self, job: &Job, set: &[i64], distances: &mut [f32]) -> Result<()> {
         let (store, level) = (self.store, self.store.level);
         let (vectors, codes): (Vec<_>, Vec<_>) =
-            set.iter().map(|&row| store.row(row as usize)).unzip();
+            set.iter().map(|&row| (store.vector(row as usize), store.codes(row as usize))).unzip();
         self.totals.clear();
         self.totals.resize(blocks(set.len()).count(), Block::default());
         let mut floats = std::mem::take(&mut self.floats);
@@ -107,7 +107,7 @@ impl<'a> Among<'a> {
         for ((lines, lanes), totals) in blocks(rows.len()).zip(&mut self.totals) {
             job.check()?;
             for (&line, totals) in rows[lines].iter().zip(totals) {
-                metric.distances(level, line, &rows[lanes.clone()], &mut distances);
+                metric.distances(level, line, &rows[lanes.clone()], &mut distances[..lanes.len()]);
                 for ((total, there), lane) in
                     totals.0.iter_mut().zip(distances).zip(&rows[lanes.clone()])
                 {

@@ -4,12 +4,14 @@
 //! truth, where the errors are those in the two sketches' headers. Overflow is harmless: it makes
 //! that slack infinite or NaN, and so the bound 0.
 
+use std::mem::take;
+
 use super::codes::Grid;
 use super::floats::summing_error;
 use super::layout::{Layout, Part};
-use super::panel::{Lanes, registers};
+use super::panel::{Block, Lanes, WIDTH, registers};
 use crate::metric::Metric;
-use crate::simd::{Level, Simd, with_simd};
+use crate::simd::Simd;
 
 /// Covers [`Simd::rough_inverse_sqrt`].
 const ROOT_ERROR: f32 = 1.0 / 2048.0;
@@ -45,6 +47,9 @@ pub(super) struct Margin {
     relative: f32,
     /// Rounded down.
     weight: f32,
+    /// 1 / weight and 1 / (1 - relative), rounded up.
+    per_weight: f32,
+    stretch: f32,
 }
 
 impl Margin {
@@ -70,7 +75,49 @@ impl Margin {
         // Adding up the parts rounds once or twice for each.
         let leeway = (layout.parts.len() + 8) as f64 * f64::from(f32::EPSILON);
         let weight = ((weight * (1.0 - leeway)) as f32).next_down().max(0.0);
-        Self { shape, relative, weight }
+        let stretch = (1.0 + ROUNDING_ERROR) / (1.0 - relative);
+        Self { shape, relative, weight, per_weight: weight.recip().next_up(), stretch }
+    }
+
+    /// The bound of a row's only part, for one result.
+    #[inline(always)]
+    pub fn lower(self, result: f32, errors: f32) -> f32 {
+        let value = if self.shape == Shape::Plain { result } else { result.sqrt() };
+        let bound = value - (value * self.relative + errors);
+        let bound = if bound > 0.0 { bound } else { 0.0 };
+        self.weight * if self.shape == Shape::Chord { bound * bound } else { bound }
+    }
+
+    /// For each line, a bit for each lane whose result puts a row's only part beyond its limit.
+    ///
+    /// This undoes [`Self::lower`] once for each limit, which spares a root for each result.
+    #[inline(always)]
+    pub fn screen<S: Simd>(
+        self,
+        simd: S,
+        results: &Block,
+        (lane_errors, line_errors): (&Lanes, &[u32; WIDTH]),
+        limits: &Lanes,
+    ) -> [u32; WIDTH] {
+        let stretch = simd.splat_float(self.stretch);
+        let mut reaches = Lanes::default();
+        for lane in registers(simd) {
+            let reach = simd.mul(limits.load(simd, lane), simd.splat_float(self.per_weight));
+            let reach = if self.shape == Shape::Chord { simd.sqrt(reach) } else { reach };
+            let reach = simd.add(reach, lane_errors.load(simd, lane));
+            reaches.store(simd, lane, simd.mul(reach, stretch));
+        }
+        let mut beyond = [0; WIDTH];
+        for ((beyond, results), &error) in beyond.iter_mut().zip(results).zip(line_errors) {
+            let mut most = Lanes::default();
+            for lane in registers(simd) {
+                let reach = simd.mul_add(simd.splat(error), stretch, reaches.load(simd, lane));
+                let is_squared = self.shape != Shape::Plain;
+                most.store(simd, lane, if is_squared { simd.mul(reach, reach) } else { reach });
+            }
+            *beyond = results.exceeding(simd, &most);
+        }
+        beyond
     }
 }
 
@@ -92,35 +139,23 @@ impl<const LINES: usize> Bounds<LINES> {
     }
 
     /// Adds one part's `results`.
-    pub fn add(
+    #[inline(always)]
+    pub fn add<S: Simd>(
         &mut self,
-        level: Level,
+        simd: S,
         margin: Margin,
         results: &[Lanes; LINES],
         lane_errors: &Lanes,
         line_errors: &[u32; LINES],
     ) {
-        let is_first = std::mem::take(&mut self.is_first_part);
-        let (lower, errors) = (&mut self.lower, (lane_errors, line_errors));
-        with_simd!(level, |simd| add(simd, margin, is_first, results, errors, lower));
-    }
-}
-
-#[inline(always)]
-fn add<S: Simd, const LINES: usize>(
-    simd: S,
-    margin: Margin,
-    is_first: bool,
-    results: &[Lanes; LINES],
-    (lane_errors, line_errors): (&Lanes, &[u32; LINES]),
-    totals: &mut [Lanes; LINES],
-) {
-    for ((total, results), &line_error) in totals.iter_mut().zip(results).zip(line_errors) {
-        for lane in registers(simd) {
-            let errors = simd.add(lane_errors.load(simd, lane), simd.splat(line_error));
-            let bound = bound(simd, margin, results.load(simd, lane), errors);
-            let before = if is_first { simd.splat(0) } else { total.load(simd, lane) };
-            total.store(simd, lane, simd.mul_add(bound, simd.splat_float(margin.weight), before));
+        let (is_first, weight) = (take(&mut self.is_first_part), simd.splat_float(margin.weight));
+        for ((total, results), &line_error) in self.lower.iter_mut().zip(results).zip(line_errors) {
+            for lane in registers(simd) {
+                let errors = simd.add(lane_errors.load(simd, lane), simd.splat(line_error));
+                let bound = bound(simd, margin, results.load(simd, lane), errors);
+                let before = if is_first { simd.splat(0) } else { total.load(simd, lane) };
+                total.store(simd, lane, simd.mul_add(bound, weight, before));
+            }
         }
     }
 }

@@ -83,12 +83,14 @@ fn compare_in_tiles<S: Simd, T: Summand<WORDS>, const WORDS: usize, const LINES:
     lines: &[&[u32]],
     block: &mut [Lanes],
 ) {
-    let (header, panel) = panel.split_at(HEADER);
-    for (lines, block) in lines.chunks(LINES).zip(block.as_chunks_mut::<LINES>().0) {
+    let (length, (header, panel)) = (panel.len(), panel.split_at(HEADER));
+    let (whole, rest) = lines.as_chunks::<LINES>();
+    let padded = rest.last().map(|&last| std::array::from_fn(|at| *rest.get(at).unwrap_or(&last)));
+    for (lines, block) in whole.iter().chain(&padded).zip(block.as_chunks_mut::<LINES>().0) {
         let mut values = [&[][..]; LINES];
         let mut constants = [0; LINES];
         for at in 0..LINES {
-            let line = lines[at.min(lines.len() - 1)];
+            let line = &lines[at][..length];
             (constants[at], values[at]) = (line[CONSTANT], &line[HEADER..]);
         }
         for first in (0..WIDTH).step_by(2 * S::LANES) {

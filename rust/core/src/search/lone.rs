@@ -1,63 +1,104 @@
 //! Comparing one byte sketch with several, along their columns, where a panel would be all but empty.
 
-use super::kernels::{CONSTANT, HEADER, Kernel};
+use super::kernels::{CONSTANT, ERROR, HEADER, Kernel};
 use super::panel::{Lanes, registers};
 use super::summands::SIGN_BITS;
-use crate::simd::{Level, MOST_LANES, Simd, with_simd};
+use crate::simd::{MOST_LANES, Simd, prefetch_past};
 
-/// A byte kernel's exact results, as integers, for `query` and each of 1 to `WIDTH` sketches.
-pub(super) fn compare_one(
-    level: Level,
-    kernel: Kernel,
-    query: &[u32],
-    sketches: &[&[u32]],
-) -> Lanes {
-    let mut results = Lanes::default();
-    with_simd!(level, |simd| {
-        for lane in registers(simd) {
-            if lane >= sketches.len() {
-                break;
-            }
-            let sums = if kernel == Kernel::ByteL1 {
-                compare_register::<_, false>(simd, query, &sketches[lane..])
-            } else {
-                compare_register::<_, true>(simd, query, &sketches[lane..])
-            };
-            results.store(simd, lane, sums);
-        }
-    });
-    results
+/// A sketch in each lane.
+#[derive(Default)]
+pub(super) struct Comparisons {
+    /// The kernel's exact results, as integers.
+    pub sums: Lanes,
+    /// The errors from the sketches' headers.
+    pub errors: Lanes,
 }
 
-/// The results for as many sketches as a register has lanes. `ByteSquaredL2` explains the squares.
+/// Compares `query` with `count` sketches, from 1 to `WIDTH`, which `sketch` gives by number.
+///
+/// As it goes, it fetches what lies `ahead` words past whatever it reads.
 #[inline(always)]
-fn compare_register<S: Simd, const SQUARED: bool>(
+pub(super) fn compare_one<'a>(
+    simd: impl Simd,
+    kernel: Kernel,
+    query: &[u32],
+    count: usize,
+    sketch: impl Fn(usize) -> &'a [u32],
+    ahead: usize,
+) -> Comparisons {
+    if kernel == Kernel::ByteL1 {
+        compare::<_, false>(simd, query, count, sketch, ahead)
+    } else {
+        compare::<_, true>(simd, query, count, sketch, ahead)
+    }
+}
+
+/// `ByteSquaredL2` explains the squares.
+#[inline(always)]
+fn compare<'a, S: Simd, const SQUARED: bool>(
     simd: S,
     query: &[u32],
-    sketches: &[&[u32]],
-) -> S::Vector {
-    let (mut rows, mut constants) = ([query; MOST_LANES], [0; MOST_LANES]);
-    for at in 0..S::LANES {
-        rows[at] = &sketches[at.min(sketches.len() - 1)][..query.len()];
-        constants[at] = rows[at][CONSTANT];
-    }
-    let (mut sums, mut own_products) = ([simd.splat(0); MOST_LANES], simd.splat(0));
-    let mut start = HEADER;
-    while start < query.len() {
-        let ours = simd.load_partial(&query[start..]);
-        let signed = simd.xor(ours, simd.splat(SIGN_BITS));
-        own_products = simd.add_byte_products(own_products, ours, signed);
-        for at in 0..S::LANES {
-            let theirs = simd.load_partial(&rows[at][start..]);
-            sums[at] = if SQUARED {
-                simd.add_byte_products(sums[at], theirs, signed)
-            } else {
-                simd.add_byte_differences(sums[at], theirs, ours)
-            };
+    count: usize,
+    sketch: impl Fn(usize) -> &'a [u32],
+    ahead: usize,
+) -> Comparisons {
+    let own_products = simd.sum_ints(add_up::<S, SQUARED>(simd, query, query, 0));
+    let squares = own_products.wrapping_mul(2).wrapping_sub(query[CONSTANT]);
+    let (mut found, mut constants) = (Comparisons::default(), Lanes::default());
+    let mut sums = [simd.splat(0); MOST_LANES];
+    for lane in registers(simd).take_while(|&lane| lane < count) {
+        for (sum, at) in sums[..S::LANES].iter_mut().zip(lane..count) {
+            let theirs = &sketch(at)[..query.len()];
+            (found.errors.0[at], constants.0[at]) = (theirs[ERROR], theirs[CONSTANT]);
+            *sum = add_up::<S, SQUARED>(simd, query, theirs, ahead);
         }
-        start += S::LANES;
+        let mut totals = total_each(simd, sums);
+        if SQUARED {
+            let constants = simd.add_ints(constants.load(simd, lane), simd.splat(squares));
+            totals = simd.sub_ints(constants, simd.add_ints(totals, totals));
+        }
+        found.sums.store(simd, lane, totals);
     }
-    // Each round halves the registers, until one is left with a row's total in each lane.
+    found
+}
+
+/// A register whose lanes add up to the sum of two sketches' differences, or of their products.
+#[inline(always)]
+fn add_up<S: Simd, const SQUARED: bool>(
+    simd: S,
+    ours: &[u32],
+    theirs: &[u32],
+    ahead: usize,
+) -> S::Vector {
+    let (ours, theirs) = (&ours[HEADER..], &theirs[HEADER..]);
+    let whole = ours.len() / S::LANES * S::LANES;
+    let mut sum = simd.splat(0);
+    for (ours, theirs) in ours.chunks_exact(S::LANES).zip(theirs.chunks_exact(S::LANES)) {
+        prefetch_past(theirs, ahead);
+        sum = add::<S, SQUARED>(simd, sum, ours, theirs);
+    }
+    prefetch_past(&theirs[whole..], ahead);
+    add::<S, SQUARED>(simd, sum, &ours[whole..], &theirs[whole..])
+}
+
+#[inline(always)]
+fn add<S: Simd, const SQUARED: bool>(
+    simd: S,
+    sum: S::Vector,
+    ours: &[u32],
+    theirs: &[u32],
+) -> S::Vector {
+    let (ours, theirs) = (simd.load_partial(ours), simd.load_partial(theirs));
+    if SQUARED {
+        simd.add_byte_products(sum, theirs, simd.xor(ours, simd.splat(SIGN_BITS)))
+    } else {
+        simd.add_byte_differences(sum, theirs, ours)
+    }
+}
+
+/// A register with the total of one of `sums` in each lane. Each round halves their number.
+#[inline(always)]
+fn total_each<S: Simd>(simd: S, mut sums: [S::Vector; MOST_LANES]) -> S::Vector {
     for round in 1..=S::LANES.ilog2() {
         let half = S::LANES >> round;
         for at in 0..S::LANES / 2 {
@@ -67,10 +108,5 @@ fn compare_register<S: Simd, const SQUARED: bool>(
             }
         }
     }
-    if !SQUARED {
-        return sums[0];
-    }
-    let squares = simd.sum_ints(own_products).wrapping_mul(2).wrapping_sub(query[CONSTANT]);
-    let constants = simd.add_ints(simd.load(&constants), simd.splat(squares));
-    simd.sub_ints(constants, simd.add_ints(sums[0], sums[0]))
+    sums[0]
 }

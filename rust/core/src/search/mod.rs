@@ -13,25 +13,29 @@
 //! |---|---|
 //! | Sharing queries and rows among threads | `store` |
 //! | Walking the rows, and giving up on codes that do not pay | `scan`, `guess` |
-//! | Comparing sketches, 32 queries at once or one by one | `tiled` or `pairwise` |
+//! | Comparing sketches, 32 queries at once or one by one | `filter`: `tiled` or `pairwise` |
 //! | The arithmetic of a comparison | `kernels`, `lone`, `summands`, `panel` |
 //! | Turning comparisons into bounds | `bounds` |
-//! | Keeping candidates and rescoring them | `shortlist`, `selection`, `queries` |
+//! | Keeping candidates and rescoring them | `shortlist`, `selection`, `likeliest`, `rescoring` |
 //!
 //! `among` and `nearest_code` put the same kernels to other uses.
 
 mod among;
+mod bits;
 mod bounds;
 mod codes;
+mod filter;
 mod floats;
 mod guess;
 mod kernels;
 mod layout;
+mod likeliest;
 mod lone;
 mod nearest_code;
 mod pairwise;
 mod panel;
 mod queries;
+mod rescoring;
 mod scan;
 mod segment;
 mod selection;

@@ -1,17 +1,22 @@
 //! The filter for a few queries: one at a time, as fast as memory delivers the rows.
 
+use std::ops::Range;
+
+use super::bits::SetBits;
 use super::bounds::{Bounds, Margin};
 use super::codes::Grid;
 use super::kernels::{ERROR, Kernel};
 use super::layout::Part;
 use super::lone::compare_one;
-use super::panel::{Lanes, WIDTH};
+use super::panel::{Lanes, WIDTH, registers};
 use super::queries::Queries;
-use super::scan::Filter;
 use super::segment::Segment;
 use super::shortlist::{Candidate, Shortlists};
 use super::store::Sketches;
 use crate::simd::{Simd, with_simd};
+
+/// How many words ahead codes are fetched.
+const AHEAD: usize = 2048;
 
 pub(super) struct Pairwise<'a> {
     queries: &'a Queries<'a>,
@@ -20,6 +25,7 @@ pub(super) struct Pairwise<'a> {
     parts: Vec<(&'a Part, Option<Kernel>, Margin)>,
     /// For one query, with a row in each lane.
     bounds: Bounds<1>,
+    hits: SetBits,
 }
 
 impl<'a> Pairwise<'a> {
@@ -38,51 +44,56 @@ impl<'a> Pairwise<'a> {
             segment,
             parts: layout.weighted().map(plan).collect(),
             bounds: Bounds::new(),
+            hits: SetBits::default(),
         }
     }
 
-    fn bound(&mut self, query: usize, rows: &[usize]) {
-        let Self { queries, segment, .. } = *self;
-        let level = queries.store.level;
-        self.bounds.restart();
-        for &(part, kernel, margin) in &self.parts {
-            let (mut results, mut errors) = (Lanes::default(), Lanes::default());
-            let query_error = if let Some(kernel) = kernel {
-                let (ours, theirs) = (queries.sketch(query, part), segment.sketches(part, rows));
-                let theirs = &theirs[..rows.len()];
-                let sums = compare_one(level, kernel, ours, theirs);
-                results.0 = sums.0.map(|sum| (sum as i32 as f32).to_bits());
-                errors.0.iter_mut().zip(theirs).for_each(|(error, sketch)| *error = sketch[ERROR]);
-                ours[ERROR]
-            } else {
-                let vectors: Vec<_> = rows.iter().map(|&row| segment.vector(row)).collect();
-                let distances = queries.between_values(query, part, &vectors);
-                results.0 = distances.map(|distance| (distance as f32).to_bits());
-                f32::MIN_POSITIVE.to_bits()
-            };
-            self.bounds.add(level, margin, &[results], &errors, &[query_error]);
-        }
-    }
-}
-
-impl Filter for Pairwise<'_> {
-    fn sift(&mut self, rows: &[usize], lists: &mut Shortlists) {
+    /// Offers each of 1 to [`WIDTH`] rows to the queries whose limits it may be within.
+    pub fn sift(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
         for query in 0..self.queries.len() {
-            self.bound(query, rows);
-            let (lower, limits) =
-                (&self.bounds.lower[0], Lanes([lists.limit(query).to_bits(); WIDTH]));
-            let beaten =
-                with_simd!(self.queries.store.level, |simd| lower.exceeding(simd, &limits));
-            if beaten != u32::MAX {
-                let hits = rows.iter().enumerate().filter(|(lane, _)| beaten >> lane & 1 == 0);
-                lists.offer(hits.map(|(lane, &row)| {
-                    (query, Candidate { lower: lower.float(lane), row: row as u32 })
-                }));
+            let beyond = with_simd!(self.queries.store.level, |simd| {
+                self.bound(simd, query, rows.clone());
+                self.bounds.lower[0].exceeding(simd, &Lanes::splat(lists.limit(query)))
+            });
+            let within = !beyond & u32::MAX >> (WIDTH - rows.len());
+            if within != 0 {
+                lists.offer(
+                    query / WIDTH,
+                    self.hits.list::<3>(&[within, 0]).iter().map(|&lane| {
+                        let row = rows.start as u32 + lane;
+                        (
+                            query % WIDTH,
+                            Candidate { lower: self.bounds.lower[0].float(lane as usize), row },
+                        )
+                    }),
+                );
             }
         }
     }
 
-    fn break_even(&self) -> usize {
-        2
+    #[inline(always)]
+    fn bound(&mut self, simd: impl Simd, query: usize, rows: Range<usize>) {
+        let Self { queries, segment, .. } = *self;
+        let (level, words) = (queries.store.level, queries.store.layout.words());
+        self.bounds.restart();
+        for &(part, kernel, margin) in &self.parts {
+            if let Some(kernel) = kernel {
+                let ours = queries.sketch(query, part);
+                let codes = &segment.codes_from(rows.start)[part.words.start..];
+                let theirs = |at| &codes[at * words..];
+                let found = compare_one(simd, kernel, ours, rows.len(), theirs, AHEAD);
+                let mut results = Lanes::default();
+                for lane in registers(simd) {
+                    results.store(simd, lane, simd.ints_to_floats(found.sums.load(simd, lane)));
+                }
+                self.bounds.add(simd, margin, &[results], &found.errors, &[ours[ERROR]]);
+            } else {
+                let theirs: Vec<_> = rows.clone().map(|row| part.of(segment.vector(row))).collect();
+                let (ours, mut distances) = (part.of(queries.vectors.row(query)), [0.0; WIDTH]);
+                part.metric.distances(level, ours, &theirs, &mut distances[..rows.len()]);
+                let results = Lanes(distances.map(|distance| (distance as f32).to_bits()));
+                self.bounds.add(simd, margin, &[results], &Lanes::splat(f32::MIN_POSITIVE), &[0]);
+            }
+        }
     }
 }

@@ -15,6 +15,11 @@ pub(super) struct Lanes(pub [u32; WIDTH]);
 
 impl Lanes {
     #[inline(always)]
+    pub fn splat(value: f32) -> Self {
+        Self([value.to_bits(); WIDTH])
+    }
+
+    #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, lane: usize) -> S::Vector {
         simd.load(&self.0[lane..])
     }

@@ -2,30 +2,17 @@
 
 use std::ops::Range;
 
+use super::filter::Filter;
 use super::guess::guess_limits;
-use super::pairwise::Pairwise;
 use super::panel::WIDTH;
-use super::queries::{Neighbour, Queries};
+use super::queries::Queries;
+use super::rescoring::Neighbour;
 use super::segment::Segment;
 use super::selection::Selection;
-use super::shortlist::Shortlists;
 use super::store::{Sketches, Store};
-use super::tiled::Tiled;
 use crate::Result;
 use crate::matrix::Matrix;
 use crate::pool::Job;
-
-/// Fewer queries than this leave so many of a panel's lanes idle that pairs are quicker.
-const FEWEST_FOR_A_PANEL: usize = 6;
-
-/// Bounds the distances from some queries to one segment's rows.
-pub(super) trait Filter {
-    /// Offers each of 1 to [`WIDTH`] rows to the queries whose limits its lower bounds are within.
-    fn sift(&mut self, rows: &[usize], lists: &mut Shortlists);
-
-    /// About how many pairs must be filtered by bytes, not floats, to pay for rescoring one.
-    fn break_even(&self) -> usize;
-}
 
 /// What to search for, and where.
 #[derive(Clone)]
@@ -58,7 +45,7 @@ impl Scan<'_> {
             queries.encode_for(segment);
             self.walk(&queries, segment, rows, &mut selection)?;
         }
-        (0..queries.len()).try_for_each(|query| selection.settle(self.job, &queries, query))?;
+        selection.settle(self.job, &queries, &Vec::from_iter(0..queries.len()))?;
         Ok(selection)
     }
 
@@ -70,24 +57,18 @@ impl Scan<'_> {
         selection: &mut Selection,
     ) -> Result<()> {
         let (mut sketches, rescored_before) = (self.sketches, selection.rescored);
-        let mut filter = filter_for(queries, segment, sketches);
+        let mut filter = Filter::new(queries, segment, sketches);
         let is_mostly_ahead = rows.len() > rows.start - self.rows.start;
-        if is_mostly_ahead && queries.len() >= FEWEST_FOR_A_PANEL {
-            let limits = guess_limits(self.job, queries, &mut *filter, rows.clone(), self.k)?;
-            for (query, limit) in limits.into_iter().enumerate() {
-                selection.lists.tighten(query, limit);
-            }
+        if let (Filter::Tiled(tiled), true) = (&mut filter, is_mostly_ahead) {
+            guess_limits(self.job, queries, tiled, rows.clone(), self.k, &mut selection.lists)?;
         }
         for first in rows.clone().step_by(WIDTH) {
             self.job.check()?;
-            let (block, end) =
-                (std::array::from_fn::<_, WIDTH, _>(|at| first + at), rows.end.min(first + WIDTH));
-            if sketches == Sketches::Bytes {
-                segment.fetch_codes(end..end + WIDTH);
-            }
-            filter.sift(&block[..end - first], &mut selection.lists);
-            while let Some(query) = selection.lists.full.pop() {
-                selection.settle(self.job, queries, query)?;
+            let end = rows.end.min(first + WIDTH);
+            filter.sift(first..end, &mut selection.lists);
+            if !selection.lists.full.is_empty() {
+                let full = std::mem::take(&mut selection.lists.full);
+                selection.settle(self.job, queries, &full)?;
             }
 
             // Codes are given up once they have cost more than they saved, and a quarter of all
@@ -96,21 +77,9 @@ impl Scan<'_> {
             let saving = (end - rows.start).max(rows.len() / 4) * queries.len();
             if sketches == Sketches::Bytes && cost > saving {
                 sketches = Sketches::Floats;
-                filter = filter_for(queries, segment, sketches);
+                filter = Filter::new(queries, segment, sketches);
             }
         }
         Ok(())
-    }
-}
-
-pub(super) fn filter_for<'a>(
-    queries: &'a Queries,
-    segment: Segment<'a>,
-    sketches: Sketches,
-) -> Box<dyn Filter + 'a> {
-    let fills_a_panel = queries.len() >= FEWEST_FOR_A_PANEL;
-    match fills_a_panel.then(|| Tiled::new(queries, segment, sketches)).flatten() {
-        Some(tiled) => Box::new(tiled),
-        None => Box::new(Pairwise::new(queries, segment, sketches)),
     }
 }

@@ -5,8 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::codes::{Grid, fit_grid};
-use super::layout::{Layout, Part};
-use super::panel::WIDTH;
+use super::layout::Layout;
 use crate::matrix::Matrix;
 use crate::pool::Job;
 use crate::simd::{Level, prefetch};
@@ -23,12 +22,14 @@ pub struct Segment<'a> {
     words: usize,
     /// The store's number for the first row. The methods below count rows as the store does.
     start: usize,
+    end: usize,
 }
 
 impl<'a> Segment<'a> {
     /// Reads nothing, so the slices may be memory maps.
     pub fn new(vectors: Matrix<'a>, grids: &'a [f32], codes: &'a [u32]) -> Self {
-        Self { vectors, grids, codes, words: codes.len() / vectors.rows().max(1), start: 0 }
+        let rows = vectors.rows();
+        Self { vectors, grids, codes, words: codes.len() / rows.max(1), start: 0, end: rows }
     }
 
     pub(super) fn check(&self, layout: &Layout) -> Result<()> {
@@ -38,11 +39,12 @@ impl<'a> Segment<'a> {
     }
 
     pub(super) fn starting_at(self, start: usize) -> Self {
-        Self { start, ..self }
+        Self { start, end: start + self.vectors.rows(), ..self }
     }
 
+    #[inline(always)]
     pub(super) fn rows(&self) -> Range<usize> {
-        self.start..self.start + self.vectors.rows()
+        self.start..self.end
     }
 
     #[inline(always)]
@@ -53,17 +55,13 @@ impl<'a> Segment<'a> {
     /// One row's byte sketches, end to end.
     #[inline(always)]
     pub(super) fn codes(&self, row: usize) -> &'a [u32] {
-        &self.codes[(row - self.start) * self.words..][..self.words]
+        &self.codes_from(row)[..self.words]
     }
 
-    /// A part's byte sketches of up to [`WIDTH`] rows, followed by empty ones.
+    /// The codes of this row and of all that follow it.
     #[inline(always)]
-    pub(super) fn sketches(&self, part: &Part, rows: &[usize]) -> [&'a [u32]; WIDTH] {
-        let mut sketches = [&[][..]; WIDTH];
-        for (sketch, &row) in sketches.iter_mut().zip(rows) {
-            *sketch = part.sketch_in(self.codes(row));
-        }
-        sketches
+    pub(super) fn codes_from(&self, row: usize) -> &'a [u32] {
+        &self.codes[(row - self.start) * self.words..]
     }
 
     /// Starts to fetch the codes of those of `rows` that come before the segment's end.

@@ -1,10 +1,13 @@
 //! Rescoring candidates, the likeliest first, until no other could be among the nearest.
 
-use super::panel::Lanes;
-use super::queries::{Neighbour, Queries};
-use super::shortlist::{Candidate, Shortlists, keep, quantile};
+use super::likeliest::Likeliest;
+use super::panel::WIDTH;
+use super::queries::Queries;
+use super::rescoring::{Neighbour, Rescoring};
+use super::shortlist::Shortlists;
 use crate::Result;
 use crate::pool::Job;
+use crate::simd::prefetch;
 
 /// A shortlist may grow this far past 4k. One that starts from a guess seldom does.
 const SPARE_CAPACITY: usize = 1024;
@@ -17,8 +20,8 @@ pub(super) struct Selection {
     pub nearest: Vec<Vec<Neighbour>>,
     /// The number of true distances computed.
     pub rescored: usize,
-    keys: Vec<Lanes>,
-    likeliest: Vec<Candidate>,
+    likeliest: Likeliest,
+    keys: Vec<u64>,
 }
 
 impl Selection {
@@ -26,37 +29,52 @@ impl Selection {
         Self {
             k,
             lists: Shortlists::new(queries, 4 * k + SPARE_CAPACITY),
-            nearest: vec![Vec::new(); queries],
+            nearest: (0..queries).map(|_| Vec::with_capacity(k + WIDTH)).collect(),
             rescored: 0,
+            likeliest: Likeliest::default(),
             keys: Vec::new(),
-            likeliest: Vec::new(),
         }
     }
 
-    /// Empties a query's shortlist. The first `k` usually bring the limit close to its last value.
-    pub fn settle(&mut self, job: &Job, queries: &Queries, query: usize) -> Result<()> {
-        let Self { k, lists, nearest, rescored, keys, likeliest } = self;
-        let nearest = &mut nearest[query];
-        let mut round = *k;
-        while !lists.candidates[query].is_empty() {
-            job.check()?;
-            let candidates = &mut lists.candidates[query];
-            let cut = quantile(queries.store.level, candidates, round, keys);
-            round = round.saturating_mul(8);
-            likeliest.clone_from(candidates);
-            keep(likeliest, |lower| lower <= cut);
-            keep(candidates, |lower| lower > cut);
-            if likeliest.is_empty() {
-                break; // Only the bounds of damaged codes defy the quantile.
+    /// Empties the shortlists of `which` queries.
+    pub fn settle(&mut self, job: &Job, queries: &Queries, which: &[usize]) -> Result<()> {
+        let mut rescoring = Rescoring::new(queries);
+        which.chunks(WIDTH).try_for_each(|which| self.settle_together(job, &mut rescoring, which))
+    }
+
+    /// Works in rounds. The first `k` rows usually bring a limit close to its last value.
+    fn settle_together(
+        &mut self,
+        job: &Job,
+        rescoring: &mut Rescoring,
+        which: &[usize],
+    ) -> Result<()> {
+        let Self { k, lists, nearest, rescored, likeliest, keys } = self;
+        let level = rescoring.queries.store.level;
+        let mut cuts: Vec<_> = which.iter().map(|&query| (query, f32::NEG_INFINITY)).collect();
+        let mut count = *k;
+        while !cuts.is_empty() {
+            for at in 0..cuts.len() {
+                if let Some(&(next, _)) = cuts.get(at + 1) {
+                    prefetch(&lists.candidates[next]);
+                }
+                let (query, cut) = &mut cuts[at];
+                let (candidates, limit) = (&lists.candidates[*query], lists.limit(*query));
+                let (next_cut, rows) = likeliest.pick(level, candidates, count, [*cut, limit]);
+                rescoring.ask(*query, rows);
+                *cut = next_cut;
             }
-            *rescored += likeliest.len();
-            let known = nearest.len();
-            queries.rescore(query, likeliest, nearest);
-            keep_nearest(nearest, known, *k);
-            if let Some(furthest) = nearest.get(*k - 1) {
-                lists.tighten(query, furthest.limit());
-            }
+            rescoring.answer(job, |query, found| {
+                *rescored += found.len();
+                keep_nearest(&mut nearest[query], found, *k, keys);
+                if let Some(furthest) = nearest[query].get(*k - 1) {
+                    lists.tighten(query, furthest.limit());
+                }
+            })?;
+            cuts.retain(|&(query, cut)| cut < lists.limit(query));
+            count = count.saturating_mul(8);
         }
+        which.iter().for_each(|&query| lists.candidates[query].clear());
         Ok(())
     }
 
@@ -67,14 +85,19 @@ impl Selection {
     }
 }
 
-/// Keeps the `k` nearest, in order. The first `known` are in order already.
-fn keep_nearest(neighbours: &mut Vec<Neighbour>, known: usize, k: usize) {
-    if known == k {
-        let furthest = neighbours[k - 1];
-        neighbours.retain(|&neighbour| neighbour <= furthest);
-    }
-    if neighbours.len() > known {
-        neighbours.sort();
-        neighbours.truncate(k);
+/// Keeps in `nearest`, in order, the `k` nearest of it and `found`. `keys` is working space.
+fn keep_nearest(nearest: &mut Vec<Neighbour>, found: &[Neighbour], k: usize, keys: &mut Vec<u64>) {
+    // Single words sort several times as fast. They leave only near ties for the true sort to mend.
+    let (known, furthest) = (nearest.len(), nearest.get(k - 1));
+    let place_bits = found.len().next_power_of_two() as u64 - 1;
+    let is_nearer = |&(found, _): &(&Neighbour, u64)| furthest.is_none_or(|last| found < last);
+    let nearer = found.iter().zip(0..).filter(is_nearer);
+    keys.clear();
+    keys.extend(nearer.map(|(found, place)| found.distance().to_bits() & !place_bits | place));
+    keys.sort_unstable();
+    nearest.extend(keys.iter().map(|key| found[(key & place_bits) as usize]));
+    if nearest.len() > known {
+        nearest.sort();
+        nearest.truncate(k);
     }
 }

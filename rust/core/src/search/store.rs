@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::among::Among;
 use super::layout::Layout;
 use super::panel::WIDTH;
-use super::queries::Neighbour;
+use super::rescoring::Neighbour;
 use super::scan::Scan;
 use super::segment::Segment;
 use crate::matrix::Matrix;
@@ -131,7 +131,7 @@ impl<'a> Store<'a> {
             for (at, part) in parts.iter().enumerate() {
                 job.check()?;
                 let rows: Vec<_> =
-                    sets.row(query).iter().map(|&row| part.of(self.row(row as usize).0)).collect();
+                    sets.row(query).iter().map(|&row| part.of(self.vector(row as usize))).collect();
                 part.metric.distances(self.level, part.of(queries.row(query)), &rows, &mut found);
                 let places = distances[at..].iter_mut().step_by(parts.len());
                 places.zip(&found).for_each(|(place, &distance)| *place = distance);
@@ -140,11 +140,19 @@ impl<'a> Store<'a> {
         })
     }
 
-    /// A row's values and its codes.
     #[inline(always)]
-    pub(super) fn row(&self, row: usize) -> (&'a [f32], &'a [u32]) {
-        let segment = &self.segments[self.segments.partition_point(|at| at.rows().end <= row)];
-        (segment.vector(row), segment.codes(row))
+    pub(super) fn vector(&self, row: usize) -> &'a [f32] {
+        self.segment_of(row).vector(row)
+    }
+
+    #[inline(always)]
+    pub(super) fn codes(&self, row: usize) -> &'a [u32] {
+        self.segment_of(row).codes(row)
+    }
+
+    #[inline(always)]
+    fn segment_of(&self, row: usize) -> &Segment<'a> {
+        &self.segments[self.segments.partition_point(|at| at.rows().end <= row)]
     }
 
     /// The segments that hold any of `rows`, each with those that it holds.

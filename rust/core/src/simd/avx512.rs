@@ -96,6 +96,19 @@ impl Simd for Avx512 {
         unsafe { _mm512_reduce_add_epi32(a) as u32 }
     }
 
+    #[inline(always)]
+    fn sum_by_halves(self, values: [f64; 16]) -> f64 {
+        // SAFETY: `self` proves the instruction set, and any bits are a valid register.
+        unsafe {
+            let [low, high] = std::mem::transmute::<[f64; 16], [__m512d; 2]>(values);
+            let eight = _mm512_add_pd(low, high);
+            let four =
+                _mm256_add_pd(_mm512_castpd512_pd256(eight), _mm512_extractf64x4_pd::<1>(eight));
+            let two = _mm_add_pd(_mm256_castpd256_pd128(four), _mm256_extractf128_pd::<1>(four));
+            _mm_cvtsd_f64(_mm_add_sd(two, _mm_unpackhi_pd(two, two)))
+        }
+    }
+
     /// |a - b| = a + b - 2 min(a, b). Minima keep to their lanes, which differences would not.
     #[inline(always)]
     fn add_byte_distances(self, sum: __m512i, [a, b]: [__m512i; 2], words: &[u32; 2]) -> __m512i {

@@ -11,7 +11,10 @@ mod level;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+mod prefetch;
 mod vector;
 
 pub use level::{Level, vectorized};
-pub(crate) use vector::{Backend, MOST_LANES, Simd, prefetch, with_simd};
+pub(crate) use portable::Portable;
+pub(crate) use prefetch::{prefetch, prefetch_past};
+pub(crate) use vector::{Backend, MOST_LANES, Simd, with_simd};

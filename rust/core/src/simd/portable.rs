@@ -97,6 +97,11 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn add_exact_product(self, sum: f64, a: f64, b: f64) -> f64 {
+        sum + a * b
+    }
+
+    #[inline(always)]
     fn sum_ints(self, a: Words) -> u32 {
         a.into_iter().fold(0, u32::wrapping_add)
     }

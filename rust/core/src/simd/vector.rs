@@ -83,6 +83,25 @@ pub(crate) trait Simd: Copy {
         b: Self::Vector,
     ) -> Self::Vector;
 
+    /// Adds the second half of `values` to the first, again and again, until one is left.
+    #[inline(always)]
+    fn sum_by_halves(self, values: [f64; 16]) -> f64 {
+        #[inline(always)]
+        fn halve<const HALF: usize>(values: &[f64]) -> [f64; HALF] {
+            std::array::from_fn(|at| values[at] + values[HALF + at])
+        }
+        // Seeing this, LLVM would vectorise the loop that made the values in pairs, not at full width.
+        let values = std::hint::black_box(values);
+        halve::<1>(&halve::<2>(&halve::<4>(&halve::<8>(&values))))[0]
+    }
+
+    /// sum + a b, for factors that came from float32. Their product is exact, so it makes no
+    /// difference whether this is one instruction or two.
+    #[inline(always)]
+    fn add_exact_product(self, sum: f64, a: f64, b: f64) -> f64 {
+        a.mul_add(b, sum)
+    }
+
     #[inline(always)]
     fn splat_float(self, value: f32) -> Self::Vector {
         self.splat(value.to_bits())
@@ -160,25 +179,3 @@ macro_rules! with_simd {
     };
 }
 pub(crate) use with_simd;
-
-/// Starts fetching `values` into the cache.
-#[inline(always)]
-pub(crate) fn prefetch<T>(values: &[T]) {
-    const CACHE_LINE: usize = 64;
-    for line in 0..size_of_val(values) / CACHE_LINE + 1 {
-        let _address = values.as_ptr().wrapping_byte_add(line * CACHE_LINE);
-        // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(_address.cast());
-        }
-        // SAFETY: every AArch64 processor has the instruction, and it cannot fault.
-        #[cfg(target_arch = "aarch64")]
-        unsafe {
-            std::arch::asm!(
-                "prfm pldl2keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags)
-            );
-        }
-    }
-}

@@ -4,10 +4,13 @@ mod data;
 
 use fastrand::Rng;
 
+use super::filter::Filter;
+use super::likeliest::Likeliest;
 use super::queries::Queries;
-use super::scan::{Scan, filter_for};
+use super::rescoring::Neighbour;
+use super::scan::Scan;
 use super::selection::Selection;
-use super::shortlist::Shortlists;
+use super::shortlist::{Candidate, Shortlists};
 use super::summands::ln;
 use super::{NearestCode, Sketches, guess};
 use crate::matrix::Matrix;
@@ -18,27 +21,44 @@ use data::{KINDS, Kind, Stored, draw, metrics};
 
 const BOTH: [Sketches; 2] = [Sketches::Bytes, Sketches::Floats];
 
-/// Checks the bound of every pair, from both kinds of sketch and from both filters.
-fn assert_bounds_hold(stored: &Stored, queries: &[f32], case: &str) {
-    let (store, columns) = (stored.store(), stored.layout.columns());
-    let truths: Vec<_> = queries.chunks(columns).map(|query| stored.distances(query)).collect();
-    for (sketches, queries) in
-        BOTH.into_iter().flat_map(|at| [(at, queries), (at, &queries[..columns])])
-    {
-        let mut queries = Queries::new(&store, stored.matrix(queries));
-        let mut lists = Shortlists::new(queries.len(), store.rows());
-        for (segment, rows) in store.segments_within(0..store.rows()) {
-            queries.encode_for(segment);
-            let mut filter = filter_for(&queries, segment, sketches);
-            Vec::from_iter(rows).chunks(32).for_each(|rows| filter.sift(rows, &mut lists));
+/// What the filters offer each query, given its limit.
+fn offers(stored: &Stored, queries: &[f32], sketches: Sketches, limits: &[f32]) -> Shortlists {
+    let store = stored.store();
+    let mut queries = Queries::new(&store, stored.matrix(queries));
+    let mut lists = Shortlists::new(queries.len(), store.rows());
+    limits.iter().enumerate().for_each(|(query, &limit)| lists.tighten(query, limit));
+    for (segment, rows) in store.segments_within(0..store.rows()) {
+        queries.encode_for(segment);
+        let mut filter = Filter::new(&queries, segment, sketches);
+        for first in rows.clone().step_by(32) {
+            filter.sift(first..rows.end.min(first + 32), &mut lists);
         }
-        for (candidates, truths) in lists.candidates.iter().zip(&truths) {
-            assert_eq!(candidates.len(), store.rows());
+    }
+    lists
+}
+
+/// Checks, for both kinds of sketch and both filters, that no pair's bound exceeds its distance,
+/// and that no row is passed over by a limit that is its very own distance.
+fn assert_bounds_hold(stored: &Stored, queries: &[f32], case: &str) {
+    let columns = stored.layout.columns();
+    let truths: Vec<_> = queries.chunks(columns).map(|query| stored.distances(query)).collect();
+    for (sketches, count) in BOTH.into_iter().flat_map(|at| [(at, truths.len()), (at, 1)]) {
+        let (queries, truths) = (&queries[..count * columns], &truths[..count]);
+        let unlimited = offers(stored, queries, sketches, &[]);
+        for (candidates, truths) in unlimited.candidates.iter().zip(truths) {
+            assert_eq!(candidates.len(), truths.len());
             for candidate in candidates {
                 let (lower, truth) = (candidate.lower, truths[candidate.row as usize]);
                 let holds = f64::from(lower.min(f32::MAX)) <= truth + f64::from(f32::MIN_POSITIVE);
                 assert!(holds && lower >= 0.0, "{case} {sketches:?}: {lower} > {truth}");
             }
+        }
+        for row in (0..truths[0].len()).step_by(3) {
+            let limit = |truths: &Vec<f64>| Neighbour::new(truths[row], 0).limit();
+            let lists =
+                offers(stored, queries, sketches, &Vec::from_iter(truths.iter().map(limit)));
+            let is_offered = |list: &Vec<Candidate>| list.iter().any(|at| at.row as usize == row);
+            assert!(lists.candidates.iter().all(is_offered), "{case} {sketches:?}: row {row}");
         }
     }
 }
@@ -139,6 +159,25 @@ fn search_gives_the_bits_of_a_direct_computation() {
             let k = [1, random.usize(1..40), random.usize(1..=count)][round % 3].min(count);
             assert_search_is_exact(&stored, queries, k, &format!("{level:?} {round} {parts:?}"));
         }
+    }
+}
+
+#[test]
+fn the_likeliest_are_those_that_a_sort_puts_first() {
+    let (random, mut likeliest) = (&mut Rng::with_seed(10), Likeliest::default());
+    for (level, round) in
+        Level::available().into_iter().flat_map(|at| (0..300).map(move |n| (at, n)))
+    {
+        let values = [3, 1 << 20][round % 2];
+        let candidate = |row| Candidate { lower: random.u32(..values) as f32, row };
+        let candidates: Vec<_> = (0..round as u32).map(candidate).collect();
+        let (count, limit) = (random.usize(1..60), [f32::INFINITY, 4e5, 1.0][round % 3]);
+        let mut sorted: Vec<_> = candidates.iter().map(|at| at.lower).collect();
+        sorted.sort_by(f32::total_cmp);
+        let last = sorted.get(count - 1).map_or(limit, |last| last.min(limit));
+        let wanted = candidates.iter().filter(|at| 0.0 < at.lower && at.lower <= last);
+        let (_, rows) = likeliest.pick(level, &candidates, count, [0.0, limit]);
+        assert!(rows.eq(wanted.map(|at| at.row)), "{level:?} {round}");
     }
 }
 

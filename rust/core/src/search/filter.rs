@@ -1,0 +1,44 @@
+//! The choice of how to bound the distances from some queries to one segment's rows.
+
+use std::ops::Range;
+
+use super::pairwise::Pairwise;
+use super::queries::Queries;
+use super::segment::Segment;
+use super::shortlist::Shortlists;
+use super::store::Sketches;
+use super::tiled::Tiled;
+
+/// Fewer queries than this leave so many of a panel's lanes idle that pairs are quicker.
+const FEWEST_FOR_A_PANEL: usize = 6;
+
+pub(super) enum Filter<'a> {
+    Tiled(Box<Tiled<'a>>),
+    Pairwise(Box<Pairwise<'a>>),
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(queries: &'a Queries, segment: Segment<'a>, sketches: Sketches) -> Self {
+        let fills_a_panel = queries.len() >= FEWEST_FOR_A_PANEL;
+        match fills_a_panel.then(|| Tiled::new(queries, segment, sketches)).flatten() {
+            Some(tiled) => Self::Tiled(Box::new(tiled)),
+            None => Self::Pairwise(Box::new(Pairwise::new(queries, segment, sketches))),
+        }
+    }
+
+    /// Offers each of a block of rows to the queries whose limits it may be within.
+    pub fn sift(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
+        match self {
+            Self::Tiled(tiled) => tiled.sift(rows, lists),
+            Self::Pairwise(pairwise) => pairwise.sift(rows, lists),
+        }
+    }
+
+    /// About how many pairs must be filtered by bytes, not floats, to pay for rescoring one.
+    pub fn break_even(&self) -> usize {
+        match self {
+            Self::Tiled(_) => 32,
+            Self::Pairwise(_) => 2,
+        }
+    }
+}

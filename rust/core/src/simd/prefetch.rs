@@ -1,0 +1,34 @@
+//! Asking for memory before it is needed.
+
+const CACHE_LINE: usize = 64;
+
+/// Starts fetching `values` into the cache.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T]) {
+    for line in 0..size_of_val(values) / CACHE_LINE + 1 {
+        fetch(values.as_ptr().wrapping_byte_add(line * CACHE_LINE));
+    }
+}
+
+/// Starts fetching the cache line that lies `ahead` places past the start of `values`, if any does.
+#[inline(always)]
+pub(crate) fn prefetch_past<T>(values: &[T], ahead: usize) {
+    fetch(values.as_ptr().wrapping_add(ahead));
+}
+
+#[inline(always)]
+fn fetch<T>(_address: *const T) {
+    // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+    // SAFETY: every AArch64 processor has the instruction, and it cannot fault.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!(
+            "prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags)
+        );
+    }
+}
