@@ -1,4 +1,4 @@
-// Prints one core's arithmetic peaks, in 10^9 vector elements a second, for `avx2` or `avx512`:
+// Prints one core's arithmetic peaks, in 10^9 vector elements a second, for a level of x86:
 // float32 multiply-adds, byte multiply-adds and byte absolute differences.
 // Each loop works on registers alone, with twelve independent sums.
 #include <stdio.h>
@@ -32,7 +32,10 @@ int main(int count, char **arguments) {
         MEASURE(64, "vpsadbw %zmm14, %zmm15, %zmm13; vpaddd %zmm13, %zmm\\n, %zmm\\n")
     } else {
         MEASURE(8, "vfmadd231ps %ymm14, %ymm15, %ymm\\n")
-        MEASURE(16, "vpmaddwd %ymm14, %ymm15, %ymm13; vpaddd %ymm13, %ymm\\n, %ymm\\n")
+        if (count == 2 && strcmp(arguments[1], "avxvnni") == 0)
+            MEASURE(32, "{vex} vpdpbusd %ymm14, %ymm15, %ymm\\n")
+        else
+            MEASURE(16, "vpmaddwd %ymm14, %ymm15, %ymm13; vpaddd %ymm13, %ymm\\n, %ymm\\n")
         MEASURE(32, "vpsadbw %ymm14, %ymm15, %ymm13; vpaddd %ymm13, %ymm\\n, %ymm\\n")
     }
 }

@@ -100,7 +100,7 @@ def recall(case: Case, found: Integers) -> float:
 
 def arithmetic_peaks(threads: int) -> dict[str, float]:
     """Elements a second for the instructions behind each metric, with every thread at work."""
-    if simd_level() not in ("avx2", "avx512"):
+    if not simd_level().startswith("avx"):
         return dict.fromkeys(("float", "l2", "cosine", "l1"), np.nan)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(threads) as pool:
         program = Path(folder) / "peak"

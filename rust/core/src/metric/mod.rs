@@ -19,7 +19,7 @@ use crate::simd::{Level, Simd, prefetch, with_simd};
 use crate::{Error, Result};
 
 /// How many values ahead rows are fetched.
-const LOOKAHEAD: usize = 2048;
+const LOOKAHEAD: usize = 4096;
 
 /// Rows whose sums are taken before any root or quotient, which would hold up the next sum.
 const BATCH: usize = 32;

@@ -7,7 +7,7 @@ use super::panel::{Lanes, WIDTH, transpose};
 use super::summands::{
     ByteL1, ByteSquaredL2, Chi2, Js, KlBothWays, L1, Product, SquaredL2, Summand, Tanimoto,
 };
-use crate::simd::{Level, Simd, with_simd};
+use crate::simd::{Level, Simd, with_byte_products, with_simd};
 
 /// The words that precede a sketch's values.
 pub(super) const HEADER: usize = 2;
@@ -44,7 +44,7 @@ impl Kernel {
     pub fn compare(self, level: Level, panel: &[Lanes], lines: &[&[u32]], block: &mut [Lanes]) {
         let compare = match self {
             Self::ByteL1 => compare::<ByteL1, 2>,
-            Self::ByteSquaredL2 => compare::<ByteSquaredL2, 1>,
+            Self::ByteSquaredL2 => compare_byte_squares,
             Self::L1 => compare::<L1, 1>,
             Self::SquaredL2 => compare::<SquaredL2, 1>,
             Self::Chi2 => compare::<Chi2, 1>,
@@ -63,11 +63,27 @@ fn compare<T: Summand<WORDS>, const WORDS: usize>(
     lines: &[&[u32]],
     block: &mut [Lanes],
 ) {
-    with_simd!(level, |simd| if has_many_registers(simd) {
-        compare_in_tiles::<_, T, WORDS, 8>(simd, panel, lines, block);
+    with_simd!(level, |simd| compare_with::<_, T, WORDS>(simd, panel, lines, block));
+}
+
+fn compare_byte_squares(level: Level, panel: &[Lanes], lines: &[&[u32]], block: &mut [Lanes]) {
+    with_byte_products!(level, |simd| compare_with::<_, ByteSquaredL2, 1>(
+        simd, panel, lines, block
+    ));
+}
+
+#[inline(always)]
+fn compare_with<S: Simd, T: Summand<WORDS>, const WORDS: usize>(
+    simd: S,
+    panel: &[Lanes],
+    lines: &[&[u32]],
+    block: &mut [Lanes],
+) {
+    if has_many_registers(simd) {
+        compare_in_tiles::<S, T, WORDS, 8>(simd, panel, lines, block);
     } else {
-        compare_in_tiles::<_, T, WORDS, 4>(simd, panel, lines, block);
-    });
+        compare_in_tiles::<S, T, WORDS, 4>(simd, panel, lines, block);
+    }
 }
 
 /// Whether a tile may have eight lines, and not only four.

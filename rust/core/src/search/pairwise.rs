@@ -13,7 +13,7 @@ use super::queries::Queries;
 use super::segment::Segment;
 use super::shortlist::{Candidate, Shortlists};
 use super::store::Sketches;
-use crate::simd::{Simd, with_simd};
+use crate::simd::{Simd, with_byte_products};
 
 /// How many words ahead codes are fetched.
 const AHEAD: usize = 2048;
@@ -51,7 +51,7 @@ impl<'a> Pairwise<'a> {
     /// Offers each of 1 to [`WIDTH`] rows to the queries whose limits it may be within.
     pub fn sift(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
         for query in 0..self.queries.len() {
-            let beyond = with_simd!(self.queries.store.level, |simd| {
+            let beyond = with_byte_products!(self.queries.store.level, |simd| {
                 self.bound(simd, query, rows.clone());
                 self.bounds.lower[0].exceeding(simd, &Lanes::splat(lists.limit(query)))
             });

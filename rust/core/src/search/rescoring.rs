@@ -13,7 +13,7 @@ use super::queries::Queries;
 use crate::Result;
 use crate::metric::Metric;
 use crate::pool::Job;
-use crate::simd::{Simd, with_simd};
+use crate::simd::{Simd, with_byte_products};
 
 /// A row at its true distance. These order by distance, and then by row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,7 +126,7 @@ fn between_whole_bytes(
         for (sketch, &row) in theirs.iter_mut().zip(rows) {
             *sketch = Some(part.sketch_in(store.codes(row as usize))).filter(|at| is_whole(at))?;
         }
-        let sums = with_simd!(store.level, |simd| {
+        let sums = with_byte_products!(store.level, |simd| {
             compare_one(simd, kernel, ours, rows.len(), |at| theirs[at], 0).sums
         });
         for (distance, sum) in distances.iter_mut().zip(sums.0) {

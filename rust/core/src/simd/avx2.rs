@@ -1,4 +1,4 @@
-//! Eight lanes on AVX2 with FMA.
+//! Eight lanes on AVX2 with FMA, and with AVX-VNNI if `VNNI` is set.
 
 use std::arch::x86_64::*;
 
@@ -6,9 +6,9 @@ use super::vector::{Simd, operations};
 
 /// Made only from a level that has these instructions.
 #[derive(Clone, Copy)]
-pub(crate) struct Avx2(pub(super) ());
+pub(crate) struct Avx2<const VNNI: bool>(pub(super) ());
 
-impl Simd for Avx2 {
+impl<const VNNI: bool> Simd for Avx2<VNNI> {
     type Vector = __m256i;
     const LANES: usize = 8;
 
@@ -18,8 +18,12 @@ impl Simd for Avx2 {
         fn enabled<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,avxvnni")]
+        fn enabled_with_vnni<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
         // SAFETY: `self` proves the instruction set.
-        unsafe { enabled(work) }
+        unsafe { if VNNI { enabled_with_vnni(work) } else { enabled(work) } }
     }
 
     operations! { __m256:
@@ -41,8 +45,10 @@ impl Simd for Avx2 {
         add_ints(a, b) => _mm256_add_epi32(a, b);
         sub_ints(a, b) => _mm256_sub_epi32(a, b);
         ints_to_floats(a) => _mm256_cvtepi32_ps(a);
-        // AVX2's own byte multiplication saturates, so the bytes are widened first.
-        add_byte_products(sum, unsigned, signed) => {
+        add_byte_products(sum, unsigned, signed) => if VNNI {
+            _mm256_dpbusd_avx_epi32(sum, unsigned, signed)
+        } else {
+            // AVX2's own byte multiplication saturates, so the bytes are widened first.
             let even = _mm256_madd_epi16(
                 _mm256_and_si256(unsigned, _mm256_set1_epi16(0xff)),
                 _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(signed)),

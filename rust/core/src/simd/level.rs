@@ -13,9 +13,12 @@ pub struct Level(pub(super) Kind);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Scalar,
-    #[cfg(target_arch = "x86_64")]
     /// AVX2, FMA and the bit manipulation that came with them.
+    #[cfg(target_arch = "x86_64")]
     Avx2,
+    /// The same, and byte multiplication, as on Intel's desktop processors since Alder Lake.
+    #[cfg(target_arch = "x86_64")]
+    AvxVnni,
     /// AVX-512 F, BW, DQ, VL and VNNI.
     #[cfg(target_arch = "x86_64")]
     Avx512,
@@ -33,6 +36,9 @@ impl Level {
             use std::arch::is_x86_feature_detected as has;
             if has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("popcnt") {
                 levels.push(Self(Kind::Avx2));
+                if has!("avxvnni") {
+                    levels.push(Self(Kind::AvxVnni));
+                }
                 let core = has!("avx512f") && has!("avx512bw") && has!("avx512dq");
                 if core && has!("avx512vl") && has!("avx512vnni") {
                     levels.push(Self(Kind::Avx512));
@@ -66,6 +72,8 @@ impl Level {
             Kind::Scalar => "scalar",
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Kind::AvxVnni => "avxvnni",
             #[cfg(target_arch = "x86_64")]
             Kind::Avx512 => "avx512",
             #[cfg(target_arch = "aarch64")]

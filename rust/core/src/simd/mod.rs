@@ -7,6 +7,7 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod backend;
 mod level;
 #[cfg(target_arch = "aarch64")]
 mod neon;
@@ -14,7 +15,8 @@ mod portable;
 mod prefetch;
 mod vector;
 
+pub(crate) use backend::{Backend, with_byte_products, with_simd};
 pub use level::{Level, vectorized};
 pub(crate) use portable::Portable;
 pub(crate) use prefetch::{prefetch, prefetch_past};
-pub(crate) use vector::{Backend, MOST_LANES, Simd, with_simd};
+pub(crate) use vector::{MOST_LANES, Simd};

@@ -1,8 +1,5 @@
 //! The vector operations that kernels are written against.
 
-use super::Level;
-use super::level::Kind;
-
 /// The lanes of the widest register.
 pub(crate) const MOST_LANES: usize = 16;
 
@@ -125,57 +122,3 @@ macro_rules! operations {
 }
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub(super) use operations;
-
-/// The [`Simd`] of a level.
-pub(crate) enum Backend {
-    Portable(super::portable::Portable),
-    #[cfg(target_arch = "x86_64")]
-    Avx2(super::avx2::Avx2),
-    #[cfg(target_arch = "x86_64")]
-    Avx512(super::avx512::Avx512),
-    #[cfg(target_arch = "aarch64")]
-    Neon(super::neon::Neon),
-}
-
-impl From<Level> for Backend {
-    #[inline(always)]
-    fn from(level: Level) -> Self {
-        match level.0 {
-            Kind::Scalar => Self::Portable(super::portable::Portable),
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => Self::Avx2(super::avx2::Avx2(())),
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => Self::Avx512(super::avx512::Avx512(())),
-            #[cfg(target_arch = "aarch64")]
-            Kind::Neon => Self::Neon(super::neon::Neon(())),
-        }
-    }
-}
-
-/// `with_simd!(level, |simd| body)` compiles `body` for every backend, and runs that of `level`.
-macro_rules! with_simd {
-    ($level:expr, |$simd:ident| $body:expr) => {
-        match $crate::simd::Backend::from($level) {
-            $crate::simd::Backend::Portable($simd) => $simd.enable(
-                #[inline(always)]
-                || $body,
-            ),
-            #[cfg(target_arch = "x86_64")]
-            $crate::simd::Backend::Avx2($simd) => $simd.enable(
-                #[inline(always)]
-                || $body,
-            ),
-            #[cfg(target_arch = "x86_64")]
-            $crate::simd::Backend::Avx512($simd) => $simd.enable(
-                #[inline(always)]
-                || $body,
-            ),
-            #[cfg(target_arch = "aarch64")]
-            $crate::simd::Backend::Neon($simd) => $simd.enable(
-                #[inline(always)]
-                || $body,
-            ),
-        }
-    };
-}
-pub(crate) use with_simd;

@@ -1,0 +1,83 @@
+//! From a [`Level`] to code that is compiled for it.
+
+use super::Level;
+use super::level::Kind;
+
+/// The [`Simd`] of a level.
+pub(crate) enum Backend {
+    Portable(super::portable::Portable),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(super::avx2::Avx2<false>),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(super::avx512::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(super::neon::Neon),
+}
+
+impl From<Level> for Backend {
+    #[inline(always)]
+    fn from(level: Level) -> Self {
+        match level.0 {
+            Kind::Scalar => Self::Portable(super::portable::Portable),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx2 | Kind::AvxVnni => Self::Avx2(super::avx2::Avx2(())),
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 => Self::Avx512(super::avx512::Avx512(())),
+            #[cfg(target_arch = "aarch64")]
+            Kind::Neon => Self::Neon(super::neon::Neon(())),
+        }
+    }
+}
+
+/// `with_simd!(level, |simd| body)` compiles `body` for every backend, and runs that of `level`.
+macro_rules! with_simd {
+    ($level:expr, |$simd:ident| $body:expr) => {
+        match $crate::simd::Backend::from($level) {
+            $crate::simd::Backend::Portable($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Backend::Avx2($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Backend::Avx512($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Backend::Neon($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+        }
+    };
+}
+pub(crate) use with_simd;
+
+impl Level {
+    /// The backend that has AVX-VNNI, if this level is that one.
+    #[inline(always)]
+    pub(crate) fn avx_vnni(self) -> Option<impl super::Simd> {
+        #[cfg(target_arch = "x86_64")]
+        return (self.0 == Kind::AvxVnni).then_some(super::avx2::Avx2::<true>(()));
+        #[cfg(not(target_arch = "x86_64"))]
+        None::<super::Portable>
+    }
+}
+
+/// [`with_simd`] for a `body` that multiplies bytes. No other is worth compiling for AVX-VNNI too.
+macro_rules! with_byte_products {
+    ($level:expr, |$simd:ident| $body:expr) => {
+        match $level.avx_vnni() {
+            Some($simd) => $simd.enable(
+                #[inline(always)]
+                || $body,
+            ),
+            None => $crate::simd::with_simd!($level, |$simd| $body),
+        }
+    };
+}
+pub(crate) use with_byte_products;
