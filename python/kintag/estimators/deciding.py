@@ -5,12 +5,11 @@ from numbers import Real
 from typing import Any, Generic, Literal, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kintag.arrays import Doubles, as_count, as_matrix, thread_count
 from kintag.errors import InputError
+from kintag.estimators.base import MultiLabelClassifier
 from kintag.estimators.targets import Targets
 from kintag.scoring.decision import tuned_threshold
 from kintag.scoring.folds import Folds, Scorer
@@ -35,7 +34,7 @@ def as_rows(X: Any) -> Rows:
     return rows
 
 
-class Deciding(ClassifierMixin, BaseEstimator, ABC, Generic[Fitted]):  # type: ignore[misc]
+class Deciding(MultiLabelClassifier, ABC, Generic[Fitted]):
     """Predicts the best class for a vector of classes, and a set of words for a 0/1 matrix."""
 
     objective: str
@@ -74,14 +73,6 @@ class Deciding(ClassifierMixin, BaseEstimator, ABC, Generic[Fitted]):  # type: i
         if self.threshold_ is None:
             raise InputError("fit with top=None to tune a threshold")
         return self._targets.matrix(SparseRows.from_dense(scores > self.threshold_))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_scorer")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
 
     @abstractmethod
     def _fit_scorer(self, rows: Any, labels: SparseRows) -> Fitted: ...

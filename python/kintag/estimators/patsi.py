@@ -5,20 +5,21 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kintag.arrays import Doubles, Floats, Integers, as_count, as_matrix
 from kintag.errors import InputError
+from kintag.estimators.base import MultiLabelClassifier
 from kintag.estimators.targets import Targets
-from kintag.scoring.neighbours import NeighbourScorer, NeighbourSettings
+from kintag.scoring.candidates import Candidates
+from kintag.scoring.neighbours import NeighbourScorer
+from kintag.scoring.selection import Selection
+from kintag.scoring.settings import NeighbourSettings
 from kintag.scoring.similarity import SpaceLayout
-from kintag.scoring.thresholds import strongest
 from kintag.sparse import SparseRows
 
 
-class PATSI(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class PATSI(MultiLabelClassifier):
     """Photo annotation through similar images.
 
     A row's k nearest training rows each get a weight, a word's t-value is the sum of the weights
@@ -98,41 +99,29 @@ class PATSI(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: ArrayLike) -> Doubles:
         """The t-values, of shape (rows, words). For two classes, the second one's lead (rows,)."""
-        strength = self._strength(X)
+        strength = self._candidates(X).strength
         return self._targets.decision(strength.to_dense())
 
     def predict(self, X: ArrayLike) -> Any:
         """A 0/1 matrix (rows, words), sparse if Y was, or a vector of classes (rows,)."""
-        strength = self._strength(X)
+        candidates = self._candidates(X)
+        strength = candidates.strength
         if not self._targets.multilabel:
             return self._targets.best_classes(strength.to_dense())
         if self.top is None:
             return self._targets.matrix(strength.where(strength.data > self.threshold_))
-        return self._targets.matrix(self._top_words(strength, as_count(self.top, "top")))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_scorer")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
+        top, examples = as_count(self.top, "top"), self._scorer.tuning.favour.counts
+        chosen = Selection.plain(self.threshold_, top, examples).apply(candidates)
+        kept = SparseRows.from_sets((words for words, _ in chosen), strength.n_columns)
+        return self._targets.matrix(kept)
 
     def _validated(self, X: ArrayLike, *, reset: bool) -> Floats:
         return as_matrix(validate_data(self, X, reset=reset, ensure_all_finite=False))
 
-    def _strength(self, X: ArrayLike) -> SparseRows:
+    def _candidates(self, X: ArrayLike) -> Candidates:
         check_is_fitted(self)
         matrix = self._validated(X, reset=False)[:, self._columns]
-        return self._scorer.candidates(matrix, threads=self.threads).strength
-
-    def _top_words(self, strength: SparseRows, count: int) -> SparseRows:
-        """Each row's strongest words. Where its neighbours have too few, the commonest follow."""
-        best = strongest(strength, count)
-        commonest = np.argsort(-self._scorer.tuning.favour.counts, kind="stable")[:count].tolist()
-        found = (best.indices[best.span(row)].tolist() for row in range(len(best)))
-        filled = (list(dict.fromkeys(words + commonest))[:count] for words in found)
-        return SparseRows.from_sets(filled, best.n_columns)
+        return self._scorer.candidates(matrix, threads=self.threads)
 
 
 def _lay_out(
