@@ -44,6 +44,9 @@ def test_output_reads_back_from_anywhere_once_confirmed(tmp_path, annotations, f
     assert len(collection.untagged) == 2
     unconfirmed = read_collection(file)
     assert (unconfirmed.keywords, unconfirmed.unconfirmed) == ([], len(NAMES))
+    confirmed = read_collection(file, confirmed=True)
+    assert (unconfirmed.has_suggestions, confirmed.has_suggestions) == (True, True)
+    assert confirmed.unconfirmed == 0
 
 
 def test_piped_output_reads_back_from_the_folder_where_it_was_made(annotations):

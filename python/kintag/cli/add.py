@@ -1,6 +1,5 @@
 """`kintag add`."""
 
-import warnings
 from pathlib import Path, PurePosixPath
 
 import click
@@ -10,7 +9,7 @@ from kintag.cli import options
 from kintag.cli.console import Watch
 from kintag.cli.options import Options
 from kintag.cli.sources import as_tagged, check_tagged, read_source
-from kintag.collection import Collection, read_collection
+from kintag.collection import Collection
 from kintag.collection.contents import counted
 
 
@@ -31,7 +30,7 @@ def command(model: Path, source: Path, reading: Options, machine: Options) -> No
             before.neighbours("add")
             collection = read_source(source, reading, watch, may_be_untagged=True)
             # The rows that annotate writes need not repeat the words that a photo has already.
-            merge = source.is_file() and _has_suggestions(source, reading, collection)
+            merge = source.is_file() and collection.has_suggestions
             cleared = _cleared(collection, annotator) if source.is_file() and not merge else []
             if not cleared:
                 check_tagged(source, collection)
@@ -49,14 +48,6 @@ def command(model: Path, source: Path, reading: Options, machine: Options) -> No
             f"Added {counted(added, 'photo')} and retagged {readable - added:,}. The model has "
             f"{counted(len(after.roster), 'photo')} and {counted(len(after.vocabulary), 'word')}."
         )
-
-
-def _has_suggestions(source: Path, reading: Options, collection: Collection) -> bool:
-    if reading["confirmed"]:
-        unconfirmed: Options = reading | {"confirmed": False}
-        with warnings.catch_warnings(action="ignore"):  # They were shown on the first reading.
-            collection = read_collection(source, **unconfirmed)
-    return collection.unconfirmed > 0
 
 
 def _cleared(collection: Collection, annotator: Annotator) -> list[Path]:

@@ -29,6 +29,7 @@ class Collection:
         missing: Photos that the source lists, but that do not exist.
         unreadable: Photos whose keywords could not be read, and unlistable folders, with why.
         unconfirmed: How many photos have words from kintag that were left out.
+        has_suggestions: Whether any photo has words from kintag, left out or not.
     """
 
     images: list[Path]
@@ -41,6 +42,7 @@ class Collection:
     missing: list[Path] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
     unconfirmed: int = 0
+    has_suggestions: bool = False
 
     def __len__(self) -> int:
         return len(self.keywords)
@@ -90,7 +92,7 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     photos: dict[str, Path] = {}
     mentions: dict[str, list[str]] = {}
     missing: dict[Path, None] = {}
-    unconfirmed = set()
+    with_suggestions = set()
     for photo, words, suggested in findings.entries:
         if not is_file(photo):
             missing[photo] = None
@@ -104,8 +106,8 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         # The least spelling stands for the photo, so that the order of rows does not matter.
         photos[file] = min(photos.get(file, photo), photo)
         mentions.setdefault(file, []).extend([*words, *suggested] if confirmed else words)
-        if suggested and not confirmed:
-            unconfirmed.add(file)
+        if suggested:
+            with_suggestions.add(file)
 
     tagged: dict[Path, list[str]] = {}
     untagged = []
@@ -126,7 +128,8 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         untagged=untagged,
         missing=list(missing),
         unreadable=findings.unreadable,
-        unconfirmed=len(unconfirmed),
+        unconfirmed=0 if confirmed else len(with_suggestions),
+        has_suggestions=bool(with_suggestions),
     )
 
 
