@@ -1,5 +1,6 @@
 """Model files: what they hold, and what happens when they or their saving go wrong."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -52,6 +53,39 @@ def test_a_changed_byte_never_gives_other_answers(workspace):
             continue
         annotator.save("damaged.kintag")
         assert Path("damaged.kintag").read_bytes() == content
+
+
+def flip_last_byte(model, array):
+    content = bytearray(Path(model).read_bytes())
+    start = 8 + int.from_bytes(content[:8], "little")
+    end = json.loads(content[8:start])[f"/model/scorer/store/{array}"]["data_offsets"][1]
+    content[start + end - 1] ^= 1
+    Path(model).write_bytes(content)
+    return content
+
+
+@pytest.mark.parametrize("array", ["graph/data", "graph/keys"])
+def test_a_damaged_graph_is_refused_though_it_is_mapped(array, tmp_path, monkeypatch, need_module):
+    need_module("usearch")
+    monkeypatch.setattr(model_file, "MAPPED_FROM_BYTES", 0)
+    X, model = np.random.default_rng(0).random((300, 8)), tmp_path / "graph.kintag"
+    annotator = kintag.Annotator(method="patsi", k=1, approximate=True)
+    annotator.fit(X, [["even"], ["odd"]] * 150).save(model)
+    assert kintag.Annotator.load(model).predict(X[:2], top=1) == [["even"], ["odd"]]
+    flip_last_byte(model, array)
+    with pytest.raises(ModelFileError, match=r"graph\.kintag is damaged"):
+        kintag.Annotator.load(model)
+
+
+def test_a_mapped_exact_model_opens_unread_but_is_checked_before_a_change(
+    workspace, run, monkeypatch
+):
+    monkeypatch.setattr(model_file, "MAPPED_FROM_BYTES", 0)
+    damaged = flip_last_byte("my.kintag", "segments/0/vectors")
+    assert len(kintag.Annotator.load("my.kintag").ids) == 120
+    status, _, err = run("add", "my.kintag", "new.csv")
+    assert (status, "my.kintag is damaged" in err) == (1, True)
+    assert Path("my.kintag").read_bytes() == damaged
 
 
 def test_a_newer_format_asks_for_an_upgrade(workspace, monkeypatch):

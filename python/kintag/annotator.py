@@ -395,6 +395,7 @@ class Annotator:
         """
         Path(path).stat()  # A missing model is reported before a lock is made beside it.
         with model_file.locked(path):
+            model_file.check_whole(path)  # Saving would give any damage a valid checksum.
             annotator = cls.load(path, **options)
             yield annotator
             annotator.save(path)

@@ -19,12 +19,13 @@ from kintag.files import PathLike, replacing
 FORMAT_VERSION = 1
 
 # Larger files are mapped, so that they open at once and processes share them. Smaller ones are
-# read and checksummed.
+# read.
 MAPPED_FROM_BYTES = 64 << 20
 
 _LENGTH_BYTES = 8
 _SIGNATURE = b'{"__metadata__":{"kintag":'
 _ARRAY = "$Array"  # No key that comes from a user's word has a capital.
+_GRAPH = "/store/graph/"  # In the names of an approximate index's arrays.
 _DTYPES = {"BOOL": "?"} | {
     f"{kind.upper()}{8 * size}": f"<{kind}{size}"
     for kind, sizes in (("f", (2, 4, 8)), ("i", (1, 2, 4, 8)), ("u", (1, 2, 4, 8)))
@@ -74,8 +75,11 @@ def write_state(path: PathLike, state: State) -> None:
 
 
 @contextmanager
-def reading(path: PathLike) -> Iterator[State]:
-    """Yield a file's state. What fails in making sense of it is reported as damage."""
+def reading(path: PathLike, *, verify: bool = False) -> Iterator[State]:
+    """Yield a file's state. What fails in making sense of it is reported as damage.
+
+    A mapped file is checksummed only if it holds a graph, or with `verify`.
+    """
     with Path(path).open("rb", buffering=0) as file:  # A buffer would copy the content again.
         if file.read(_LENGTH_BYTES + len(_SIGNATURE))[_LENGTH_BYTES:] != _SIGNATURE:
             raise ModelFileError(f"{path} is not a kintag model; make one with kintag train")
@@ -83,11 +87,17 @@ def reading(path: PathLike) -> Iterator[State]:
         mapped = os.fstat(file.fileno()).st_size >= MAPPED_FROM_BYTES
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else file.read()
     try:
-        yield _parse(content, path, verify=not mapped)
+        yield _parse(content, path, verify=verify or not mapped)
     except InputError:
         raise
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise _damaged(path, f"{type(error).__name__}: {error}") from error
+
+
+def check_whole(path: PathLike) -> None:
+    """Refuse a damaged model of any size."""
+    with reading(path, verify=True):
+        pass
 
 
 def _damaged(path: PathLike, cause: str) -> ModelFileError:
@@ -113,7 +123,9 @@ def _parse(content: bytes | mmap.mmap, path: PathLike, *, verify: bool) -> State
             raise _damaged(path, "truncated")
         values = np.frombuffer(memoryview(content)[first:end], _DTYPES[layout["dtype"]])
         arrays[name] = values.reshape(layout["shape"])
-    if verify and _checksum(entry["model"], arrays) != entry["crc32"]:
+    # usearch follows a graph's links unchecked, so a damaged one would crash the process.
+    has_graph = any(_GRAPH in name for name in arrays)
+    if (verify or has_graph) and _checksum(entry["model"], arrays) != entry["crc32"]:
         raise _damaged(path, "its checksum is wrong")
     state: State = _put_arrays_back(entry["model"], arrays)
     return state
