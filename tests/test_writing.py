@@ -209,6 +209,62 @@ def test_words_that_a_program_copies_into_the_file_are_still_unconfirmed(tmp_pat
     assert existing_keywords(path) == ["mine"]
 
 
+@pytest.mark.parametrize("target", ["xmp", "embed"])
+@pytest.mark.parametrize("later", [[], ["Places|Rome"], ["Places|Rome", "Films|Paris"]])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "-XMP-dc:Subject+=Paris",
+        "-XMP-lr:HierarchicalSubject+=Paris",
+        "-XMP-digiKam:TagsList+=Paris",
+        "-XMP-dc:Subject=Paris -XMP-lr:HierarchicalSubject= -XMP-digiKam:TagsList=",
+    ],
+)
+def test_a_level_typed_since_is_the_persons(
+    tmp_path, target, later, edit, write, undo, need_program
+):
+    need_program("exiftool")
+    path = photo(tmp_path / "a.jpg")
+    file = path if target == "embed" else tmp_path / "a.jpg.xmp"
+    write(target, path, ["Places|Paris"])
+    exiftool(*edit.split(), file)
+    assert write(target, path, later) == later
+    assert existing_keywords(path) == ["Paris"]
+    undo(path)
+    assert existing_keywords(path, confirmed=True) == ["Paris"]
+    assert "Places" not in str([v for k, v in tags(file).items() if "kintag" not in k])
+
+
+def test_undo_leaves_one_entry_of_a_word_typed_again(tmp_path, write, undo):
+    path, sidecar = photo(tmp_path / "a.jpg"), tmp_path / "a.jpg.xmp"
+    write("xmp", path, ["sky", "Places|Paris"])
+    typed = "<rdf:li>Paris</rdf:li><rdf:li>sky</rdf:li></rdf:Bag>"
+    sidecar.write_text(sidecar.read_text().replace("</rdf:Bag>", typed, 1))
+    assert existing_keywords(path) == ["Paris", "sky"]
+    undo(path)
+    assert [text for _, _, text in _content(sidecar) if text] == ["sky", "Paris"]
+
+
+@pytest.mark.parametrize(
+    ("lists", "windows", "own"),
+    [
+        ({"flat": ["Paris"]}, "", ["Paris"]),
+        ({"flat": ["sky", "Places"]}, "", ["Places"]),
+        ({}, "Paris", ["Paris"]),
+        ({}, "Places;Paris;sky", []),
+        ({"flat": ["Paris"], "tags": ["Places/Paris"]}, "Paris", []),
+        ({"flat": ["Places", "Paris", "sky"] * 2}, "", []),
+    ],
+)
+def test_a_level_in_another_file_is_typed_unless_the_whole_word_was_copied(
+    tmp_path, lists, windows, own, write
+):
+    write("xmp", photo(tmp_path / "a.jpg"), ["sky", "Places|Paris"])
+    exif = Image.Exif()
+    exif[0x9C9E] = f"{windows}\0".encode("utf-16-le")
+    assert existing_keywords(photo(tmp_path / "a.jpg", xmp=packet(**lists), exif=exif)) == own
+
+
 def test_undo_keeps_what_the_person_added_since(tmp_path, write, undo):
     path = photo(tmp_path / "a.jpg")
     write("xmp", path, ["sky"])

@@ -1,6 +1,6 @@
 """What XMP's lists become when kintag adds words or takes them back, in a sidecar or a photo."""
 
-from kintag.collection.metadata.keywords import PhotoKeywords, own_words
+from kintag.collection.metadata.keywords import PhotoKeywords
 from kintag.collection.metadata.lists import (
     ADDED,
     COPIED,
@@ -46,7 +46,7 @@ def with_words(found: PhotoKeywords, lists: Lists, words: list[str]) -> dict[Pro
     places = [found.current(lists), *found.elsewhere(lists)]
     everywhere = merged(places)
     theirs = without_added(everywhere, everywhere)
-    own = own_words(places, found.legacy)
+    own = found.own_in(places)
     has_levels = any(len(levels(word)) > 1 for word in [*own, *words])
 
     # A level that was there before is the person's, though one of our words now needs it too.
@@ -55,7 +55,7 @@ def with_words(found: PhotoKeywords, lists: Lists, words: list[str]) -> dict[Pro
     after = dict(lists)
     after[VERSION] = [MARKS_VERSION]
     after[ADDED] = [*lists[ADDED], *words]
-    after[KEPT] = distinct([*lists[KEPT], *apart_from(needed, fresh)])
+    after[KEPT] = distinct([*lists[KEPT], *places[0][KEPT], *apart_from(needed, fresh)])
 
     for name in KEYWORD_LISTS:
         new = fresh if name is SUBJECT else entries(name, [w for w in words if fits(name, w)])
@@ -86,5 +86,5 @@ def without_words(found: PhotoKeywords, lists: Lists) -> dict[Property, list[str
     created = [name for name in KEYWORD_LISTS if name.local_name in lists[CREATED]]
     bare = {name: [] if name in created else after[name] for name in Property}
     elsewhere = found.elsewhere(lists)
-    kept, left = (keys(own_words([place, *elsewhere], found.legacy)) for place in (after, bare))
+    kept, left = (keys(found.own_in([place, *elsewhere])) for place in (after, bare))
     return bare if kept <= left else after

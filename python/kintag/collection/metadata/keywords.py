@@ -14,11 +14,14 @@ from kintag.collection.metadata.lists import (
     ADDED,
     COPIED,
     REJECTED,
+    SUBJECT,
     Lists,
     apart_from,
     distinct,
+    held,
     merged,
     standing,
+    with_typed_kept,
     without,
     without_added,
     without_stale_copies,
@@ -61,8 +64,22 @@ class PhotoKeywords:
 
     def own(self) -> list[str]:
         """The person's words."""
-        in_metadata = own_words(map(self.current, self.xmp()), self.legacy)
+        in_metadata = self.own_in(map(self.current, self.xmp()))
         return distinct([*in_metadata, *self.caption.own()])
+
+    def own_in(self, places: Iterable[Lists]) -> list[str]:
+        """The person's words in this XMP or, if it has none, in the older standards.
+
+        Programs copy keywords between a file and its sidecar without the marks, so the marks in
+        one place hold for all.
+        """
+        lists = merged(map(without_stale_copies, places))
+        if words := words_in(without_added(lists, lists)):
+            return words
+        # The older standards have no hierarchy, and some programs give them only a path's end.
+        copied = held({**self.embedded, SUBJECT: self.legacy}, lists[ADDED])
+        copies = [level for word in copied for level in (word, *word.split("|"))]
+        return apart_from(distinct(map(tidy, self.legacy)), copies)
 
     def elsewhere(self, place: Lists) -> list[Lists]:
         """The XMP in the photo's other files, as it is current."""
@@ -70,8 +87,8 @@ class PhotoKeywords:
 
     def originals(self, place: Lists) -> list[str]:
         """The words in the photo's other files, but for those that kintag added."""
-        others = merged(lists for lists in self.xmp() if lists is not place)
-        words = words_in(without_added(others, merged(self.xmp())))
+        others = [self._with_typed_kept(lists) for lists in self.xmp() if lists is not place]
+        words = words_in(without_added(merged(others), merged([place, *others])))
         return words if place is self.embedded else distinct([*words, *map(tidy, self.legacy)])
 
     def outdated(self, place: Lists) -> list[str]:
@@ -83,9 +100,9 @@ class PhotoKeywords:
         return apart_from(place[COPIED], originals) if originals else []
 
     def current(self, place: Lists) -> Lists:
-        """A place's lists without its outdated copies."""
+        """A place's lists without its outdated copies, and with what the person typed as kept."""
         outdated = self.outdated(place)
-        return without(place, outdated) if outdated else place
+        return self._with_typed_kept(without(place, outdated) if outdated else place)
 
     def suggested(self) -> list[str]:
         """The words that kintag wrote, and that the person has neither deleted nor given."""
@@ -101,18 +118,8 @@ class PhotoKeywords:
             words += apart_from(self.outdated(lists), self.own()) if lists[COPIED] else []
         return words
 
-
-def own_words(places: Iterable[Lists], legacy: list[str]) -> list[str]:
-    """The person's words in XMP or, if it has none, in the older standards.
-
-    Programs copy keywords between a file and its sidecar without the marks, so the marks in one
-    place hold for all.
-    """
-    lists = merged(map(without_stale_copies, places))
-    if words := words_in(without_added(lists, lists)):
-        return words
-    copies = [level for word in lists[ADDED] for level in (word, *word.split("|"))]
-    return apart_from(distinct(map(tidy, legacy)), copies)
+    def _with_typed_kept(self, place: Lists) -> Lists:
+        return with_typed_kept(place, [word for lists in self.xmp() for word in lists[ADDED]])
 
 
 def existing_keywords(photo: PathLike, *, confirmed: bool = False) -> list[str]:

@@ -1,6 +1,7 @@
 """XMP's three lists of keywords, kintag's marks beside them, and the words that they amount to."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from functools import lru_cache
@@ -134,6 +135,38 @@ def without_added(lists: Lists, marks: Lists) -> dict[Property, list[str]]:
         needed = [*marks[KEPT], *entries(SUBJECT, _without_machine_tags(_paths(rest), rest))]
         rest[SUBJECT] = apart_from(lists[SUBJECT], apart_from(entries(SUBJECT, added), needed))
     return rest
+
+
+def held(lists: Lists, words: list[str]) -> list[str]:
+    """The words that a place holds whole: as a path, or as all of their levels."""
+    paths, flat = keys(_paths(lists)), keys([*lists[SUBJECT], *lists[KEPT]])
+    return [word for word in words if key(word) in paths or keys(levels(word)) <= flat]
+
+
+def with_typed_kept(lists: Lists, added: list[str]) -> Lists:
+    """The lists with the flat words that the person typed, though kintag's share them, as kept.
+
+    An entry is typed if no added word that this place holds accounts for it, or if it repeats
+    one of kintag's, which then goes.
+    """
+    shared = keys(entries(SUBJECT, added)) - keys(lists[KEPT])
+    counts = Counter(found for found in map(key, lists[SUBJECT]) if found in shared)
+    if not counts:
+        return lists
+    ours = keys(entries(SUBJECT, held(lists, added))) & shared
+    # kintag writes an entry once, but a program that merges lists may repeat them all.
+    usual = max(1, min((counts[found] for found in ours), default=1))
+    surplus = Counter({found: usual for found in ours if counts[found] > usual})
+    typed = (counts.keys() - ours) | surplus.keys()
+    flat = []
+    for entry in lists[SUBJECT]:
+        if surplus[key(entry)]:
+            surplus[key(entry)] -= 1
+        else:
+            flat.append(entry)
+    kept = distinct(entry for entry in flat if key(entry) in typed)
+    kept = apart_from(kept, entries(SUBJECT, apart_from(_paths(lists), [*added, *kept])))
+    return {**lists, SUBJECT: flat, KEPT: [*lists[KEPT], *kept]}
 
 
 def without(lists: Lists, words: list[str]) -> dict[Property, list[str]]:

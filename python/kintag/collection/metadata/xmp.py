@@ -1,6 +1,7 @@
 """An XMP document, of which only the keyword properties are read and changed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from lxml import etree
@@ -123,15 +124,14 @@ class Document:
         container = self._container(home)
         if container is None:
             container = _append(home, f"{_RDF}Seq" if name is TAGS else f"{_RDF}Bag")
-        wanted, present = set(entries), set()
+        missing = Counter(entries)
         for item in list(container.iterchildren(f"{_RDF}li")):
-            if _text(item) in wanted:
-                present.add(_text(item))
+            if missing[_text(item)]:
+                missing[_text(item)] -= 1
             else:
                 _remove(item)
-        for entry in entries:
-            if entry not in present:
-                _append(container, f"{_RDF}li").text = entry
+        for entry in missing.elements():
+            _append(container, f"{_RDF}li").text = entry
 
     def _description(self) -> Element:
         for node in self._nodes():
