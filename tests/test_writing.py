@@ -542,3 +542,61 @@ def test_the_undo_command(tmp_path, write):
     assert done.stdout == planned.stdout
     assert "typo.jpg: No such file" in done.stderr
     assert list(snapshot(tmp_path)) == ["2004/b.jpg", "a.jpg"]
+
+
+@pytest.mark.parametrize("named", ["folder", "photos", "files"])
+def test_undo_reaches_what_deleted_photos_left(tmp_path, named, write, run, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gone = photos(tmp_path, "a.jpg", "b.NEF", "c.jpg")
+    (tmp_path / "c.XMP").write_bytes(packet(flat=["mine"]))
+    (tmp_path / "c.txt").write_text("mine")
+    (tmp_path / "preset.xmp").write_bytes(b"<not well formed")
+    own = _content(tmp_path / "c.XMP")
+    for path in gone:
+        write("xmp", path, ["sky"])
+    write("txt", gone[0], ["sea"])
+    write("txt", gone[2], ["sea"])
+    for path in gone:
+        path.unlink()
+    paths = {
+        "folder": ["."],
+        "photos": [path.name for path in gone],
+        "files": ["a.jpg.xmp", "b.xmp", "c.XMP", "a.txt.kintag.json", "c.txt.kintag.json"],
+    }[named]
+
+    before, planned = snapshot(tmp_path), run("undo", *paths, "--dry-run")
+    assert snapshot(tmp_path) == before
+    done = run("undo", *paths)
+    assert (done.status, done.out) == (0, planned.out)
+    assert sorted(done.out.splitlines()) == [
+        *("a.jpg.xmp: remove sky", "a.txt: remove sea", "b.xmp: remove sky"),
+        *("c.XMP: remove sky", "c.txt: remove sea"),
+    ]
+    assert ("3 photos" if named == "photos" else "5 files whose photo is gone") in done.err
+    assert list(snapshot(tmp_path)) == ["c.XMP", "c.txt", "preset.xmp"]
+    assert (_content(tmp_path / "c.XMP"), (tmp_path / "c.txt").read_text()) == (own, "mine")
+
+
+def test_the_files_of_a_photo_that_exists_are_not_orphans(tmp_path, write):
+    path = photo(tmp_path / "a.NEF")
+    write("xmp", path, ["sky"])
+    write("txt", path, ["sea"])
+    before = snapshot(tmp_path)
+    assert "No such file" in Undoer().undo(tmp_path / "a.jpg").problems[0]
+    assert "is not a photo" in Undoer().undo(tmp_path / "a.xmp").problems[0]
+    assert snapshot(tmp_path) == before
+
+
+def test_undo_reaches_a_caption_that_has_become_shared(tmp_path, write, undo):
+    write("txt", photo(tmp_path / "a.jpg"), ["sky"])
+    photo(tmp_path / "a.png")
+    assert undo(tmp_path / "a.jpg") == ["sky"]
+    assert list(snapshot(tmp_path)) == ["a.jpg", "a.png"]
+
+
+def test_undo_tells_of_a_caption_that_has_become_prose(tmp_path, write):
+    write("txt", photo(tmp_path / "a.jpg"), ["sky"])
+    (tmp_path / "a.txt").write_text("A dog runs along the beach., sky")
+    before = snapshot(tmp_path)
+    assert "is prose" in Undoer().undo(tmp_path / "a.jpg").problems[0]
+    assert snapshot(tmp_path) == before

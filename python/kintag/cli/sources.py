@@ -1,12 +1,13 @@
 """What commands are pointed at: tagged collections, photos and encoders."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from kintag.cli.console import Watch, tell
 from kintag.cli.options import Options
-from kintag.collection import Collection, find_photos, read_collection
+from kintag.collection import Collection, read_collection
+from kintag.collection.photos import find_files, is_photo
 from kintag.errors import InputError
 from kintag.features.encoders import Checkpoint
 from kintag.features.extraction import is_encoder
@@ -38,10 +39,12 @@ def as_tagged(collection: Collection) -> Tagged:
     return Tagged.checked(images, collection.keywords, collection.ids)
 
 
-def photos_in(paths: Iterable[Path], watch: Watch) -> Iterator[Path]:
-    """The photos at and below `paths`. Finding none at all is an error."""
+def photos_in(
+    paths: Iterable[Path], watch: Watch, wanted: Callable[[Path], bool] = is_photo
+) -> Iterator[Path]:
+    """The photos, or other `wanted` files, at and below `paths`. Finding none is an error."""
     photo = None
-    for photo in find_photos(paths, on_error=lambda folder, why: watch.fail(f"{folder}: {why}")):
+    for photo in find_files(paths, wanted, lambda folder, why: watch.fail(f"{folder}: {why}")):
         yield photo
     if photo is None:
         raise InputError(f"there are no photos in {', '.join(map(str, paths))}")

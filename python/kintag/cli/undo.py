@@ -8,6 +8,8 @@ from kintag.cli import options
 from kintag.cli.console import Watch, tell
 from kintag.cli.sources import photos_in
 from kintag.collection.contents import counted
+from kintag.collection.metadata.orphans import is_orphan
+from kintag.collection.photos import is_photo
 from kintag.output.writing import Undoer
 
 
@@ -17,17 +19,22 @@ from kintag.output.writing import Undoer
 def command(paths: tuple[Path, ...], dry_run: bool) -> None:
     """Take back the keywords that annotate --write added.
 
-    They go from sidecars, captions and the photos themselves. Your own keywords stay.
+    They go from sidecars, captions and the photos themselves, even where the photo has since been
+    deleted. Your own keywords stay.
     """
-    changed = 0
+    photos = orphans = 0
     with Watch() as watch, Undoer(dry_run=dry_run) as undoer:
-        for photo in photos_in(paths, watch):
-            change = undoer.undo(photo)
-            changed += bool(change.words)
+        for path in photos_in(paths, watch, lambda file: is_photo(file) or is_orphan(file)):
+            change = undoer.undo(path)
+            if is_photo(path):
+                photos += bool(change.words)
+            else:
+                orphans += bool(change.words)
             for line in change.lines():
                 click.echo(line)
             for problem in change.problems:
                 watch.fail(problem)
-        tell(
-            f"{'Would remove' if dry_run else 'Removed'} keywords from {counted(changed, 'photo')}."
-        )
+        places = counted(photos, "photo")
+        if orphans:
+            places += f", and from {counted(orphans, 'file')} whose photo is gone"
+        tell(f"{'Would remove' if dry_run else 'Removed'} keywords from {places}.")

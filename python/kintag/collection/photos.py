@@ -28,6 +28,11 @@ def is_photo_name(name: str) -> bool:
     return name[name.rfind(".") :].lower() in PHOTO_SUFFIXES
 
 
+def is_photo(file: Path) -> bool:
+    """Whether a file is named as a photo is."""
+    return is_photo_name(file.name)
+
+
 def _warn(folder: Path, cause: str) -> None:
     warnings.warn(f"{folder}: {cause}", KintagWarning, stacklevel=2)
 
@@ -38,10 +43,18 @@ def find_photos(paths: PathLike | Iterable[PathLike], on_error: OnError = _warn)
     The order is that of `paths`, and by name within a folder. A path that is no folder is not
     checked, so that whoever opens it can say what is wrong with it.
     """
+    given = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
+    yield from find_files(given, is_photo, on_error)
+
+
+def find_files(
+    paths: Iterable[Path], wanted: Callable[[Path], bool], on_error: OnError
+) -> Iterator[Path]:
+    """As `find_photos`, for the files in folders that are `wanted`."""
     seen: set[Path] = set()
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in paths:
         if is_folder(path):
-            yield from (file for file in walk(path, on_error, seen) if is_photo_name(file.name))
+            yield from filter(wanted, walk(path, on_error, seen))
         else:
             yield path
 

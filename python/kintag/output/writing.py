@@ -1,12 +1,13 @@
 """Writing suggested keywords beside or into photos, and taking them back."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from kintag.collection.metadata import companions
-from kintag.collection.metadata.caption import SHARED, CaptionMarks
+from kintag.collection.metadata import companions, orphans
+from kintag.collection.metadata.caption import SHARED, Caption, CaptionMarks, marks_path
 from kintag.collection.metadata.companions import Companion
 from kintag.collection.metadata.keywords import PhotoKeywords
 from kintag.collection.metadata.lists import (
@@ -143,27 +144,53 @@ class Undoer(_Editor):
     """
 
     def undo(self, photo: PathLike) -> Change:
-        """Remove one photo's marked words, and nothing else. A failure is returned."""
+        """Remove one photo's marked words, and nothing else. A failure is returned.
+
+        If the photo is gone, give its former path, or a sidecar or caption's marks that it left.
+        """
         change = Change(Path(photo), "remove")
         with change.noting_failure():
-            if change.photo.exists() and not is_photo_name(change.photo.name):
-                raise InputError("is not a photo; name the photo itself, or its folder")
-            found = PhotoKeywords.read(change.photo)
-            for sidecar, lists in found.sidecars.items():
-                if lists[ADDED]:
-                    after = without_words(found, lists)
-                    self._store_sidecar(sidecar.path, lists, after)
-                    found.sidecars[sidecar] = after
-                    _record(change, sidecar.path, standing(lists))
-            if found.embedded[ADDED]:
-                after = without_words(found, found.embedded)
-                self._store_embedded(change.photo, found.embedded, after)
-                _record(change, change.photo, standing(found.embedded))
-            caption = found.caption
-            if caption.marks != CaptionMarks(rejected=caption.marks.rejected):
-                caption_edits.undo(caption, dry_run=self._dry_run)
-                _record(change, caption.path, caption.suggested())
+            if not is_photo_name(change.photo.name) and change.photo.exists():
+                if not orphans.is_orphan(change.photo):
+                    raise InputError("is not a photo; name the photo itself, or its folder")
+                self._from_orphan(change.photo, change)
+            elif not os.path.lexists(change.photo) and (left := orphans.left_by(change.photo)):
+                for orphan in left:
+                    self._from_orphan(orphan, change)
+            else:
+                found = PhotoKeywords.read(change.photo)
+                self._from_sidecars(found, change)
+                self._from_photo(found, change)
+                self._from_caption(found.caption.path, change)
         return change
+
+    def _from_orphan(self, orphan: Path, change: Change) -> None:
+        if orphan.suffix.lower() == ".xmp":
+            self._from_sidecars(PhotoKeywords.of_orphan(orphan), change)
+        else:
+            self._from_caption(orphans.caption_of(orphan), change)
+
+    def _from_sidecars(self, found: PhotoKeywords, change: Change) -> None:
+        for sidecar, lists in found.sidecars.items():
+            if lists[ADDED]:
+                after = without_words(found, lists)
+                self._store_sidecar(sidecar.path, lists, after)
+                found.sidecars[sidecar] = after
+                _record(change, sidecar.path, standing(lists))
+
+    def _from_photo(self, found: PhotoKeywords, change: Change) -> None:
+        if found.embedded[ADDED]:
+            after = without_words(found, found.embedded)
+            self._store_embedded(change.photo, found.embedded, after)
+            _record(change, change.photo, standing(found.embedded))
+
+    def _from_caption(self, path: Path, change: Change) -> None:
+        # The marks decide, as the caption may have become shared or unreadable since.
+        marks = CaptionMarks.read(marks_path(path))
+        if marks != CaptionMarks(rejected=marks.rejected):
+            caption = Caption.at(path)
+            caption_edits.undo(caption, dry_run=self._dry_run)
+            _record(change, path, caption.suggested())
 
 
 def _record(change: Change, file: Path, words: list[str]) -> None:

@@ -16,6 +16,8 @@ from kintag.errors import InputError
 SEPARATOR = re.compile(r"(\r\n|[,\r\n]|(?<=\w);)")
 """A semicolon must follow a letter, since `;)` is a tag in some vocabularies."""
 
+MARKS_ENDING = ".kintag.json"
+
 _NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
 _SENTENCE_OPENINGS = frozenset({"a", "an", "the", "this", "there", "A", "An", "This", "There"})
 
@@ -76,11 +78,16 @@ class Caption:
     def of(cls, photo: Path) -> Self:
         """Read the caption beside a photo."""
         path = companions.caption(photo)
+        if is_file(path) and companions.has_namesake(photo):
+            return cls(path, [], CaptionMarks(), SHARED)
+        return cls.at(path)
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        """Read a caption file, whichever photos it belongs to."""
         marks = CaptionMarks.read(marks_path(path))
         if not is_file(path):
             return cls(path, [], marks)
-        if companions.has_namesake(photo):
-            return cls(path, [], CaptionMarks(), SHARED)
         if path.stat().st_size > CAPTION_BYTES:
             return cls(path, [], CaptionMarks(), f"is larger than {CAPTION_BYTES >> 20} MiB")
         try:
@@ -109,7 +116,7 @@ SHARED = "belongs to two photos"
 
 def marks_path(caption: Path) -> Path:
     """Where a caption's marks are. Not hidden, so that they are copied along with it."""
-    return caption.with_name(f"{caption.name}.kintag.json")
+    return caption.with_name(f"{caption.name}{MARKS_ENDING}")
 
 
 def tags_in(text: str) -> list[str]:

@@ -37,6 +37,18 @@ def sidecars(photo: Path) -> list[Companion]:
     return found
 
 
+def named_sidecars(photo: Path) -> list[Path]:
+    """The existing sidecars that are named after a photo, whoever owns them."""
+    return [*_existing(str(photo), [".xmp"]), *_existing(_stem(photo), [".xmp"])]
+
+
+def has_photo(companion: Path) -> bool:
+    """Whether any photo exists that a sidecar or a caption is named after."""
+    stem = _stem(companion)
+    has_full_name = companion.suffix.lower() == ".xmp" and _is_another_photos_full_name(companion)
+    return has_full_name or bool(_existing(stem, PHOTO_SUFFIXES))
+
+
 def new_sidecar(photo: Path) -> Path:
     """The name for a first sidecar: Lightroom's for a raw file, and otherwise everyone else's."""
     lightroom = is_raw(photo) and not (

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from kintag.collection.metadata import companions
-from kintag.collection.metadata.caption import Caption
+from kintag.collection.metadata.caption import Caption, CaptionMarks
 from kintag.collection.metadata.companions import Companion
 from kintag.collection.metadata.embedded import read_embedded
 from kintag.collection.metadata.limits import check_size
@@ -57,6 +57,12 @@ class PhotoKeywords:
             other = error.filename and Path(error.filename) != photo
             file = f"{Path(error.filename).name}: " if other else ""
             raise InputError(f"{file}{error.strerror}") from error
+
+    @classmethod
+    def of_orphan(cls, sidecar: Path) -> Self:
+        """Read a sidecar whose photo is gone."""
+        no_caption = Caption(sidecar.with_suffix(".txt"), [], CaptionMarks())
+        return cls(merged([]), [], {Companion(sidecar): _sidecar_lists(sidecar)}, no_caption)
 
     def xmp(self) -> list[Lists]:
         """The XMP of each sidecar, and then the embedded."""
