@@ -10,7 +10,8 @@ import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
 from kintag.errors import ImageError
-from kintag.pixels import PHOTO_SUFFIXES, Photo
+from kintag.pixels import Photo
+from kintag.suffixes import PHOTO_SUFFIXES
 from pixels_support import STORED_AS, difference, encoded, exif_with, linear_profile, scene
 from reference.pixels import shrink
 

@@ -2,6 +2,5 @@
 
 from kintag.pixels.decoding import Decoding
 from kintag.pixels.photo import ImageLike, Photo
-from kintag.suffixes import PHOTO_SUFFIXES, RAW_SUFFIXES
 
-__all__ = ["PHOTO_SUFFIXES", "RAW_SUFFIXES", "Decoding", "ImageLike", "Photo"]
+__all__ = ["Decoding", "ImageLike", "Photo"]
