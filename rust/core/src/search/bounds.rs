@@ -96,7 +96,8 @@ impl Margin {
         self,
         simd: S,
         results: &Block,
-        (lane_errors, line_errors): (&Lanes, &[u32; WIDTH]),
+        lane_errors: &Lanes,
+        line_errors: &[u32; WIDTH],
         limits: &Lanes,
     ) -> [u32; WIDTH] {
         let stretch = simd.splat_float(self.stretch);

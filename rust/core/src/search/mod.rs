@@ -14,7 +14,7 @@
 //! | Sharing queries and rows among threads | `store` |
 //! | Walking the rows, and giving up on codes that do not pay | `scan`, `guess` |
 //! | Comparing sketches, 32 queries at once or one by one | `filter`: `tiled` or `pairwise` |
-//! | The arithmetic of a comparison | `kernels`, `lone`, `summands`, `panel` |
+//! | The arithmetic of a comparison | `kernels`, `lone`, `summands`, `packed`, `panel` |
 //! | Turning comparisons into bounds | `bounds` |
 //! | Keeping candidates and rescoring them | `shortlist`, `selection`, `likeliest`, `rescoring` |
 //!
@@ -32,6 +32,7 @@ mod layout;
 mod likeliest;
 mod lone;
 mod nearest_code;
+mod packed;
 mod pairwise;
 mod panel;
 mod queries;

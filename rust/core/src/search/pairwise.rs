@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::bits::SetBits;
 use super::bounds::{Bounds, Margin};
 use super::codes::Grid;
 use super::kernels::{ERROR, Kernel};
@@ -25,7 +24,6 @@ pub(super) struct Pairwise<'a> {
     parts: Vec<(&'a Part, Option<Kernel>, Margin)>,
     /// For one query, with a row in each lane.
     bounds: Bounds<1>,
-    hits: SetBits,
 }
 
 impl<'a> Pairwise<'a> {
@@ -44,7 +42,6 @@ impl<'a> Pairwise<'a> {
             segment,
             parts: layout.weighted().map(plan).collect(),
             bounds: Bounds::new(),
-            hits: SetBits::default(),
         }
     }
 
@@ -55,18 +52,12 @@ impl<'a> Pairwise<'a> {
                 self.bound(simd, query, rows.clone());
                 self.bounds.lower[0].exceeding(simd, &Lanes::splat(lists.limit(query)))
             });
-            let within = !beyond & u32::MAX >> (WIDTH - rows.len());
-            if within != 0 {
-                lists.offer(
-                    query / WIDTH,
-                    self.hits.list::<3>(&[within, 0]).iter().map(|&lane| {
-                        let row = rows.start as u32 + lane;
-                        (
-                            query % WIDTH,
-                            Candidate { lower: self.bounds.lower[0].float(lane as usize), row },
-                        )
-                    }),
-                );
+            let mut within = !beyond & u32::MAX >> (WIDTH - rows.len());
+            while within != 0 {
+                let lane = within.trailing_zeros();
+                let lower = self.bounds.lower[0].float(lane as usize);
+                lists.offer(query, Candidate { lower, row: rows.start as u32 + lane });
+                within &= within - 1;
             }
         }
     }

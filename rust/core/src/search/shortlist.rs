@@ -1,5 +1,8 @@
 //! Each query's candidates: rows known so far only by a lower bound on their distance.
 
+use std::ops::Range;
+
+use super::bits::SetBits;
 use super::panel::{Lanes, WIDTH};
 
 #[derive(Debug, Clone, Copy)]
@@ -16,6 +19,7 @@ pub(super) struct Shortlists {
     /// The queries whose candidates have grown to `capacity`, for the owner to settle.
     pub full: Vec<usize>,
     capacity: usize,
+    hits: SetBits,
 }
 
 impl Shortlists {
@@ -25,6 +29,7 @@ impl Shortlists {
             candidates: (0..queries).map(|_| Vec::with_capacity(capacity + WIDTH)).collect(),
             full: Vec::new(),
             capacity,
+            hits: SetBits::default(),
         }
     }
 
@@ -38,16 +43,39 @@ impl Shortlists {
         self.limits[query / WIDTH].0[query % WIDTH] = self.limit(query).min(limit).to_bits();
     }
 
-    /// Adds each candidate to the list of the query in the panel's lane that it comes with.
     #[inline(always)]
-    pub fn offer(&mut self, panel: usize, offers: impl Iterator<Item = (usize, Candidate)>) {
-        let (lists, capacity) = (&mut self.candidates[panel * WIDTH..], self.capacity);
-        for (lane, candidate) in offers {
-            let list = &mut lists[lane];
-            list.push(candidate);
-            if list.len() == capacity {
-                self.full.push(panel * WIDTH + lane);
-            }
+    pub fn offer(&mut self, query: usize, candidate: Candidate) {
+        let list = &mut self.candidates[query];
+        list.push(candidate);
+        if list.len() == self.capacity {
+            self.full.push(query);
         }
+    }
+
+    /// Offers each row to a panel's queries, except to those whose bits its line has in `beyond`.
+    ///
+    /// `lower` gives the bound of a line and a lane.
+    #[inline(always)]
+    pub fn offer_block(
+        &mut self,
+        panel: usize,
+        rows: &Range<usize>,
+        beyond: [u32; WIDTH],
+        lower: impl Fn(usize, usize) -> f32,
+    ) {
+        let (first_query, first_row) = (panel * WIDTH, rows.start as u32);
+        let lanes_in_use = u32::MAX >> (first_query + WIDTH).saturating_sub(self.candidates.len());
+        let mut within = beyond;
+        within.iter_mut().for_each(|bits| *bits = !*bits & lanes_in_use);
+        if rows.len() < WIDTH {
+            within[rows.len()..].fill(0);
+        }
+        let mut hits = std::mem::take(&mut self.hits);
+        for &place in hits.list::<3>(&within) {
+            let (line, lane) = (place as usize / WIDTH % WIDTH, place as usize % WIDTH);
+            let candidate = Candidate { lower: lower(line, lane), row: first_row + line as u32 };
+            self.offer(first_query + lane, candidate);
+        }
+        self.hits = hits;
     }
 }

@@ -1,0 +1,89 @@
+//! One part of a batch of queries, packed into the panels that its kernel takes.
+
+use std::array::from_fn;
+
+use super::bounds::Margin;
+use super::codes::Grid;
+use super::floats::{FloatSketches, Side};
+use super::kernels::{ERROR, HEADER, Kernel};
+use super::layout::Part;
+use super::panel::{Lanes, WIDTH};
+use super::queries::Queries;
+use super::segment::Segment;
+use super::store::Sketches;
+use crate::simd::Level;
+
+pub(super) struct PackedPart<'a> {
+    part: &'a Part,
+    kernel: Kernel,
+    margin: Margin,
+    panels: Vec<Vec<Lanes>>,
+    /// The current block of rows, unless their stored codes serve.
+    floats: Option<FloatSketches>,
+}
+
+impl<'a> PackedPart<'a> {
+    /// Packs the queries into panels, unless the part has no kernel.
+    pub fn new(
+        queries: &Queries,
+        part: &'a Part,
+        segment: Segment,
+        sketches: Sketches,
+    ) -> Option<Self> {
+        let (level, layout) = (queries.store.level, &queries.store.layout);
+        let pack = |kernel: Kernel, sketches: Vec<&[u32]>| {
+            let mut panels = vec![Vec::new(); sketches.len().div_ceil(WIDTH)];
+            for (sketches, panel) in sketches.chunks(WIDTH).zip(&mut panels) {
+                kernel.pack(level, sketches, panel);
+            }
+            panels
+        };
+        if let Some(kernel) = part.byte_kernel().filter(|_| sketches == Sketches::Bytes) {
+            let margin = Margin::of_bytes(layout, part, Grid::of(part, segment.grids));
+            // Products need no padding to eight bytes.
+            let length = match kernel {
+                Kernel::ByteSquaredL2 => HEADER + part.coordinates().div_ceil(4),
+                _ => part.words.len(),
+            };
+            let sketches = (0..queries.len()).map(|at| &queries.sketch(at, part)[..length]);
+            let panels = pack(kernel, sketches.collect());
+            return Some(Self { part, kernel, margin, panels, floats: None });
+        }
+        let (kernel, margin) = (part.float_kernel()?, Margin::of_floats(layout, part));
+        let mut floats = FloatSketches::default();
+        let vectors: Vec<_> = (0..queries.len()).map(|at| queries.vectors.row(at)).collect();
+        floats.fill(level, part, Side::Query, &vectors);
+        let panels = pack(kernel, floats.iter().collect());
+        Some(Self { part, kernel, margin, panels, floats: Some(floats) })
+    }
+
+    pub fn reads_codes(&self) -> bool {
+        self.floats.is_none()
+    }
+
+    /// Gets ready to compare the panels with 1 to [`WIDTH`] rows.
+    pub fn facing(&mut self, level: Level, segment: Segment<'a>, rows: &[usize]) -> Facing<'_> {
+        let Self { part, kernel, margin, ref panels, ref mut floats } = *self;
+        let mut lines = [&[][..]; WIDTH];
+        if let Some(floats) = floats {
+            let vectors: Vec<_> = rows.iter().map(|&row| segment.vector(row)).collect();
+            floats.fill(level, part, Side::Stored, &vectors);
+            lines.iter_mut().zip(floats.iter()).for_each(|(line, sketch)| *line = sketch);
+        } else {
+            for (line, &row) in lines.iter_mut().zip(rows) {
+                *line = part.sketch_in(segment.codes(row));
+            }
+        }
+        let errors = from_fn(|at| lines[at].get(ERROR).copied().unwrap_or(0));
+        Facing { kernel, margin, panels, lines, errors }
+    }
+}
+
+/// One part of the queries, and the same part of a block of rows.
+pub(super) struct Facing<'a> {
+    pub kernel: Kernel,
+    pub margin: Margin,
+    pub panels: &'a [Vec<Lanes>],
+    pub lines: [&'a [u32]; WIDTH],
+    pub errors: [u32; WIDTH],
+}
