@@ -90,6 +90,12 @@ impl<S: Simd> Lanes<S> {
         each_register!(ints_to_floats, self)
     }
 
+    /// Adds the lanes' bits as integers.
+    #[inline(always)]
+    pub fn plus_integers(self, other: Self) -> Self {
+        each_register!(add_ints, self, other)
+    }
+
     /// Reads each lane's bits as an integer, and gives the value of its byte `index`, up to 2.
     #[inline(always)]
     pub fn byte(self, index: u32) -> Self {
@@ -188,5 +194,30 @@ impl<S: Simd> AddAssign for Lanes<S> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
+    }
+}
+
+/// Writes lane `x` of block `y` of `square` to lane `y` of block `x` of `to`.
+#[inline(always)]
+pub fn transpose<S: Simd>(simd: S, square: &[Block; LANES], to: &mut [Block]) {
+    let to = &mut to[..LANES];
+    for top in (0..LANES / S::LANES).map(|at| at * S::LANES) {
+        for left in (0..LANES / S::LANES).map(|at| at * S::LANES) {
+            let mut registers = [simd.splat(0); LANES];
+            for y in 0..S::LANES {
+                registers[y] = simd.load(&square[top + y].0[left..]);
+            }
+            // Each perfect shuffle moves one bit of the row's number into the column's.
+            for _ in 0..S::LANES.ilog2() {
+                let before = registers;
+                for at in 0..S::LANES / 2 {
+                    [registers[2 * at], registers[2 * at + 1]] =
+                        simd.interleave(before[at], before[at + S::LANES / 2]);
+                }
+            }
+            for x in 0..S::LANES {
+                simd.store(registers[x], &mut to[left + x].0[top..]);
+            }
+        }
     }
 }

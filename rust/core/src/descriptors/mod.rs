@@ -36,12 +36,11 @@ mod lanes;
 mod moments;
 mod plane;
 mod planes;
-mod rows;
 mod square;
 mod table;
 mod tamura;
 
-pub use gabor::{GaborBank, Magnitudes};
+pub use gabor::GaborBank;
 pub use plane::Plane;
 pub use planes::Planes;
 pub use table::{DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor};
@@ -65,7 +64,7 @@ mod tests {
     use super::*;
 
     /// Ramps under noise, so that both smooth and busy cells occur.
-    fn image(width: usize, height: usize) -> Vec<u8> {
+    pub fn image(width: usize, height: usize) -> Vec<u8> {
         let mut rng = fastrand::Rng::with_seed(7);
         let byte =
             |at: usize| (at / 3 % width + at % 3 * at / 500) as u8 / 2 + rng.u8(..=(at % 97) as u8);

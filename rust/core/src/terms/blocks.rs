@@ -132,18 +132,16 @@ fn add_up(columns: &[u64]) -> [f32; BINS] {
 
 fn energies(planes: &Planes) -> Blocks {
     static BANK: LazyLock<GaborBank> =
-        LazyLock::new(|| GaborBank::new(GABOR_SCALES, GABOR_ORIENTATIONS));
+        LazyLock::new(|| GaborBank::new(GABOR_SCALES, GABOR_ORIENTATIONS).without_coarsest());
     let (down, across) = (spans(planes.pixels().height()), spans(planes.pixels().width()));
-    let responses = &BANK.apply(planes)[GABOR_ORIENTATIONS..];
-    let mut values = Vec::with_capacity(down.len() * across.len() * responses.len());
-    for rows in &down {
-        for columns in &across {
-            let means = responses.iter().map(|it| it.mean_over(columns.clone(), rows.clone()));
-            let start = values.len();
-            values.extend(means.map(|mean| (mean / GABOR_FLOOR).ln_1p()));
-            let contrast = values[start..].iter().sum::<f32>() / responses.len() as f32;
-            values[start..].iter_mut().for_each(|value| *value -= CONTRAST_REMOVED * contrast);
+    let responses = BANK.block_means(planes, &down, &across);
+    let mut values = vec![0.0; down.len() * across.len() * responses.len()];
+    for (block, energies) in values.chunks_mut(responses.len()).enumerate() {
+        for (energy, means) in energies.iter_mut().zip(&responses) {
+            *energy = (means[block] / GABOR_FLOOR).ln_1p();
         }
+        let contrast = energies.iter().sum::<f32>() / responses.len() as f32;
+        energies.iter_mut().for_each(|energy| *energy -= CONTRAST_REMOVED * contrast);
     }
     Blocks { shape: [down.len(), across.len(), responses.len()], values }
 }
