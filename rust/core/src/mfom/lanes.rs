@@ -1,4 +1,7 @@
 //! Sixteen classes at once, as plain loops that the compiler turns into vector instructions.
+//!
+//! The descriptors' lanes carry an instruction set and have only its operations. These take any
+//! closure, so that a formula such as [`exp`] is written once for single classes and for lanes.
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 
