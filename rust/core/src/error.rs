@@ -19,6 +19,8 @@ pub enum Error {
     Row { row: usize, fault: &'static str },
     #[error("there are no {0}")]
     Empty(&'static str),
+    #[error("the stored {0} are damaged; restore them from a copy, or build them again")]
+    Damaged(&'static str),
     #[error("could not start {threads} threads: {cause}")]
     Threads { threads: usize, cause: String },
     #[error("interrupted")]

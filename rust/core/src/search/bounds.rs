@@ -2,7 +2,8 @@
 //!
 //! A result, or its root for the squared kernels, is within `relative * value + errors` of the
 //! truth, where the errors are those in the two sketches' headers. Overflow is harmless: it makes
-//! that slack infinite or NaN, and so the bound 0.
+//! that slack infinite or NaN, and so the bound 0. [`Margin::screen`] may pass over an infinite
+//! result, but only for a limit that a finite one would have exceeded too.
 
 use std::mem::take;
 

@@ -12,6 +12,9 @@ use super::tiled::Tiled;
 /// Fewer queries than this leave so many of a panel's lanes idle that pairs are quicker.
 const FEWEST_FOR_A_PANEL: usize = 6;
 
+/// The same where some part has no codes to compare, and pairs would take its true distances.
+const FEWEST_FOR_A_FLOAT_PANEL: usize = 3;
+
 pub(super) enum Filter<'a> {
     Tiled(Box<Tiled<'a>>),
     Pairwise(Box<Pairwise<'a>>),
@@ -19,7 +22,10 @@ pub(super) enum Filter<'a> {
 
 impl<'a> Filter<'a> {
     pub fn new(queries: &'a Queries, segment: Segment<'a>, sketches: Sketches) -> Self {
-        let fills_a_panel = queries.len() >= FEWEST_FOR_A_PANEL;
+        let is_all_bytes = sketches == Sketches::Bytes
+            && queries.store.layout.weighted().all(|part| part.byte_kernel().is_some());
+        let fewest = if is_all_bytes { FEWEST_FOR_A_PANEL } else { FEWEST_FOR_A_FLOAT_PANEL };
+        let fills_a_panel = queries.len() >= fewest;
         match fills_a_panel.then(|| Tiled::new(queries, segment, sketches)).flatten() {
             Some(tiled) => Self::Tiled(Box::new(tiled)),
             None => Self::Pairwise(Box::new(Pairwise::new(queries, segment, sketches))),

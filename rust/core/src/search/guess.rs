@@ -109,8 +109,9 @@ impl Least {
     }
 }
 
-/// Whole blocks of rows: one of each few, picked at random so that no pattern in their order
-/// biases the sample, and shuffled so that like rows which lie together do not share a group.
+/// One row of each few, picked at random so that no pattern in their order biases the sample.
+///
+/// They are shuffled, so that like rows which lie together do not share a group, and fill whole blocks.
 pub(super) fn sample(rows: Range<usize>) -> Vec<usize> {
     let (stride, mut random) = (stride(rows.len()), fastrand::Rng::with_seed(0));
     let firsts = (rows.start..=rows.end - stride).step_by(stride);

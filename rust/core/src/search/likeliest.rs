@@ -40,7 +40,7 @@ impl Likeliest {
                 }
             }
             let spare = candidates.len().saturating_sub(count);
-            let cut = cut(simd, keys, [least, limit.to_bits()], spare, count / 64);
+            let cut = bisect(simd, keys, [least, limit.to_bits()], spare, count / 64);
             for (mask, keys) in masks.iter_mut().zip(&*keys) {
                 *mask = keys.exceeding(simd, &Lanes::splat(last_cut))
                     & !keys.exceeding(simd, &Lanes::splat(cut));
@@ -54,10 +54,10 @@ impl Likeliest {
 /// A value from `low` to `high` that at most `spare` keys exceed, and at most `leeway` fewer but
 /// for ties. Failing that, `high`.
 ///
-/// It bisects, since counting vectorises and has no branch to guess, unlike partitioning. Bounds
-/// are never negative, so their bits order as they do.
+/// Counting vectorises and has no branch to guess, unlike partitioning. Bounds are
+/// never negative, so their bits order as they do.
 #[inline(always)]
-fn cut<S: Simd>(
+fn bisect<S: Simd>(
     simd: S,
     keys: &[Lanes],
     [mut low, mut high]: [u32; 2],

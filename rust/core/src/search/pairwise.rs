@@ -20,7 +20,7 @@ const AHEAD: usize = 2048;
 pub(super) struct Pairwise<'a> {
     queries: &'a Queries<'a>,
     segment: Segment<'a>,
-    /// A part with no byte kernel gets its true distance, which costs as little as a float sketch.
+    /// A part with no byte kernel gets its true distance: a float sketch pays only for more queries.
     parts: Vec<(&'a Part, Option<Kernel>, Margin)>,
     /// For one query, with a row in each lane.
     bounds: Bounds<1>,

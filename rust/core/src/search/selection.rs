@@ -9,7 +9,7 @@ use crate::Result;
 use crate::pool::Job;
 use crate::simd::prefetch;
 
-/// A shortlist may grow this far past 4k. One that starts from a guess seldom does.
+/// A shortlist may grow this far past 4k. It is then settled, which tightens its limit.
 const SPARE_CAPACITY: usize = 1024;
 
 /// The search for the `k` nearest rows to each of a few queries.
@@ -18,7 +18,7 @@ pub(super) struct Selection {
     pub lists: Shortlists,
     /// For each query, the `k` nearest of the rows rescored so far, in order.
     pub nearest: Vec<Vec<Neighbour>>,
-    /// The number of true distances computed.
+    /// The number of true distances computed, less ties with the k-th, which no sketch could spare.
     pub rescored: usize,
     likeliest: Likeliest,
     keys: Vec<u64>,
@@ -65,10 +65,12 @@ impl Selection {
                 *cut = next_cut;
             }
             rescoring.answer(job, |query, found| {
-                *rescored += found.len();
                 keep_nearest(&mut nearest[query], found, *k, keys);
+                *rescored += found.len();
                 if let Some(furthest) = nearest[query].get(*k - 1) {
                     lists.tighten(query, furthest.limit());
+                    *rescored -=
+                        found.iter().filter(|at| at.distance() == furthest.distance()).count();
                 }
             })?;
             cuts.retain(|&(query, cut)| cut < lists.limit(query));

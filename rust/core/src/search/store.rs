@@ -87,8 +87,12 @@ impl<'a> Store<'a> {
         batches.with_max_len(1).try_for_each(|(batch, (distances, rows))| {
             let batch = Matrix::new(batch, queries.columns())?;
             let found = self.search_slices(job, batch, k, sketches, slices)?;
-            // Only damaged codes can leave a query short.
-            Error::check_size("neighbours", rows.len(), found.iter().map(Vec::len).sum())?;
+            let is_sound = |found: &Vec<Neighbour>| {
+                found.len() == k && found.iter().all(|found| !found.distance().is_nan())
+            };
+            if !found.iter().all(is_sound) {
+                return Err(Error::Damaged("codes"));
+            }
             for (found, (distance, row)) in
                 found.iter().flatten().zip(distances.iter_mut().zip(rows))
             {
@@ -101,7 +105,7 @@ impl<'a> Store<'a> {
     /// Writes the k by k distances within each set of k rows, to float32 accuracy.
     ///
     /// Each matrix is symmetric, with a zero diagonal. A metric that depends on the direction
-    /// gives the mean of both.
+    /// gives the mean of both. Under `js` the error is absolute, and grows with the columns.
     pub fn among(&self, job: &Job, sets: Matrix<i64>, distances: &mut [f32]) -> Result<()> {
         self.check_rows(sets)?;
         let k = sets.columns();

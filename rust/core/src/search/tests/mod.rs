@@ -152,13 +152,25 @@ fn search_gives_the_bits_of_a_direct_computation() {
     let random = &mut Rng::with_seed(4);
     for level in Level::available() {
         for round in 0..60 {
-            let (count, queries) = (random.usize(1..2500), [1, 5, 6, 35][round % 4]);
+            let (count, queries) = (random.usize(1..2500), [1, 2, 5, 6, 35][round % 5]);
             let (parts, values) = mixture(random, &KINDS, count + queries);
             let (queries, rows) = values.split_at(values.len() / (count + queries) * queries);
             let stored = Stored::new(level, &parts, rows, random.usize(100..4000));
             let k = [1, random.usize(1..40), random.usize(1..=count)][round % 3].min(count);
             assert_search_is_exact(&stored, queries, k, &format!("{level:?} {round} {parts:?}"));
         }
+    }
+}
+
+#[test]
+fn threads_that_share_the_rows_find_what_one_would() {
+    let (random, level) = (&mut Rng::with_seed(11), Level::chosen().unwrap());
+    for (metric, kind) in [(Metric::Cosine, Kind::Plain), (Metric::L1, Kind::Extremes)] {
+        let values = draw(random, kind, metric, 7 + 17_000, 128);
+        let (queries, rows) = values.split_at(7 * 128);
+        let stored = Stored::new(level, &[(metric, 128, 1.0)], rows, 10_000);
+        assert_search_is_exact(&stored, queries, 20, "panel");
+        assert_search_is_exact(&stored, &queries[..128], 20, "alone");
     }
 }
 
