@@ -150,6 +150,19 @@ def test_rows_keep_their_numbers_through_any_adds_and_removes():
             )
 
 
+def test_rows_long_removed_take_no_room_and_cannot_be_removed_again():
+    index = kintag.Index()
+    index.add(np.arange(50_000)[:, None])
+    index.remove(np.delete(np.arange(50_000), [7, 40_000]))
+    assert len(pickle.dumps(index)) < 2000
+    index.add([[-1]])
+    assert_array_equal(index.search([[0]], 5)[1], [[50_000, 7, 40_000]])
+    for row in (0, 8, 49_999):
+        with pytest.raises(InputError, match=f"row {row} has already been removed"):
+            index.remove([7, row, 50_000])
+    assert len(index) == 3
+
+
 def test_an_emptied_index_refuses_to_search_until_it_has_rows_again():
     index = index_of(np.eye(2))
     index.remove([0, 1])

@@ -129,6 +129,19 @@ def test_a_removed_row_leaves_no_trace_even_in_the_codes():
     np.testing.assert_equal(state, VectorStore.build(np.delete(X, 40, axis=0), PARTS).to_state())
 
 
+def test_no_other_segment_keeps_a_removed_row_in_memory(monkeypatch):
+    monkeypatch.setattr(segments, "MOST_ROWS", 40)
+    store = VectorStore.build(mixed_rows(100).astype(np.float64), PARTS).without([5])
+    assert all(segment["vectors"].base is None for segment in store.to_state()["segments"])
+
+
+def test_codes_that_give_no_distance_are_called_damaged():
+    state = VectorStore.build(np.eye(8), [Part("l2", 8)]).to_state()
+    state["segments"][0]["codes"][3, 1] -= 1000
+    with pytest.raises(InputError, match="codes are damaged"):
+        VectorStore.from_state(state).search(np.eye(8)[:1], 8)
+
+
 def test_a_saved_store_is_searched_in_place_from_read_only_memory_maps(tmp_path):
     X = mixed_rows(300)
     store = VectorStore.build(X, PARTS)

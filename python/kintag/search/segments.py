@@ -36,6 +36,8 @@ def extended(
     segments stay few, and a row is copied a logarithmic number of times however rows arrive.
     """
     kept = list(segments)
+    # Segments that shared an array would keep a row in memory after its own had let it go.
+    copy = copy or len(rows) > MOST_ROWS
     for start in range(0, len(rows), MOST_ROWS):
         pieces = [rows[start : start + MOST_ROWS]]
         length = len(pieces[0])

@@ -88,7 +88,8 @@ class VectorStore:
         """The distances (n, k, k) within each set of `rows` (n, k), to float32 accuracy.
 
         With `part`, they are that part's alone, unweighted. Each matrix is symmetric with a zero
-        diagonal: under `kl` and `gauss-kl` it holds the mean of the two directions.
+        diagonal: under `kl` and `gauss-kl` it holds the mean of the two directions. Under `js` the
+        error is absolute, and grows with the columns.
         """
         parts = self.parts
         if part is not None:
