@@ -6,7 +6,9 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
+from operator import truediv
 from pathlib import Path
+from statistics import median
 
 from PIL import Image
 
@@ -60,16 +62,34 @@ def print_setting(*packages: str) -> None:
     print()
 
 
-def best_times(contenders: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
-    """Each contender's best seconds. They take turns, so that noise falls on all alike."""
-    best = dict.fromkeys(contenders, float("inf"))
+Contenders = Mapping[str, Callable[[], object]]
+
+
+def times(contenders: Contenders, rounds: int) -> dict[str, list[float]]:
+    """Each contender's seconds in each round. They take turns, so noise falls on all alike."""
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
             time.sleep(0.2)  # OpenMP and BLAS threads spin on after their turn.
             start = time.perf_counter()
             run()
-            best[name] = min(best[name], time.perf_counter() - start)
-    return best
+            seconds[name].append(time.perf_counter() - start)
+    return seconds
+
+
+def best_times(contenders: Contenders, rounds: int = 5) -> dict[str, float]:
+    """Each contender's best seconds."""
+    return {name: min(seconds) for name, seconds in times(contenders, rounds).items()}
+
+
+def speed_ups(alone: Callable[[], object], shared: Callable[[], object], rounds: int) -> list[str]:
+    """The gain from more threads: in the median round, and between the two best times.
+
+    On shared cores the second is erratic and runs low, since one core is undisturbed more often
+    than all are at once.
+    """
+    one, many = times({"alone": alone, "shared": shared}, rounds).values()
+    return [f"{median(map(truediv, one, many)):.2f}x", f"{min(one) / min(many):.2f}x"]
 
 
 def decode_with_pillow(paths: Iterable[Path]) -> None:

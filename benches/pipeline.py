@@ -18,7 +18,14 @@ from threadpoolctl import threadpool_limits
 
 import kintag
 from grid_script import GridScript
-from harness import best_times, data_folder, decode_with_pillow, print_setting, print_table
+from harness import (
+    best_times,
+    data_folder,
+    decode_with_pillow,
+    print_setting,
+    print_table,
+    speed_ups,
+)
 from kintag.pixels import Decoding, Photo
 
 ROUNDS = 5
@@ -81,10 +88,9 @@ def print_races(*races: Iterator[Row]) -> None:
 
 
 def second_thread(name: str, paths: Sequence[Path], features: str) -> Row:
-    """Photos a second on one thread and on two."""
-    runs = {str(n): partial(kintag.extract, paths, features, threads=n) for n in (1, 2)}
-    one, two = (len(paths) / seconds for seconds in best_times(runs, ROUNDS).values())
-    return name, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}"
+    """What a second thread gains."""
+    alone, shared = (partial(kintag.extract, paths, features, threads=n) for n in (1, 2))
+    return name, *speed_ups(alone, shared, 3 * ROUNDS)
 
 
 class Workload:
@@ -141,7 +147,7 @@ def scaling(load: Workload) -> None:
         ("Camera JPEGs, default", 2 * load.large, "default"),
     ]
     print_table(
-        ["Extraction", "One thread, photos/s", "Two threads", "Ratio"],
+        ["Extraction", "Median round", "Best rounds"],
         (second_thread(*each) for each in extractions),
     )
 

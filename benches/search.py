@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from harness import best_times, give_blas_its_best_kernel, print_setting, print_table
+from harness import best_times, give_blas_its_best_kernel, print_setting, print_table, speed_ups
 from kintag._core import simd_level
 from kintag.arrays import Doubles, Floats, Integers, thread_count
 from kintag.search import Part, VectorStore
@@ -184,13 +184,14 @@ def scaling_row(case: Case, rounds: int) -> list[object]:
     alone, shared = with_kintag(case._replace(threads=1)), with_kintag(case)
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before = resident_megabytes("VmRSS")
-    best = best_times({"alone": partial(alone, case.Q), "shared": partial(shared, case.Q)}, rounds)
+    gains = speed_ups(partial(alone, case.Q), partial(shared, case.Q), 3 * rounds)
     growth = resident_megabytes("VmHWM") - before
-    return [*case.label, f"{best['alone'] / best['shared']:.2f}x", f"{growth:.1f}"]
+    return [*case.label, *gains, f"{growth:.1f}"]
 
 
 def print_scaling(cases: Iterator[Case], threads: int, rounds: int) -> None:
-    header = ["Vectors", "Rows", "Metric", f"{threads} threads against 1", "Search memory, MB"]
+    header = ["Vectors", "Rows", "Metric", f"{threads} threads against 1, median round"]
+    header += ["Best rounds", "Search memory, MB"]
     print_table(header, (scaling_row(case, rounds) for case in cases))
 
 
