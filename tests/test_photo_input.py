@@ -147,6 +147,8 @@ def test_what_is_no_file(tmp_path):
     assert "folder" in refusal(tmp_path)
     assert "No such file" in refusal(tmp_path / "absent.jpg")
     assert "null" in refusal("a\0.jpg")
+    assert "encode" in refusal("a\ud800.jpg")
+    assert "No such file" in refusal("")
 
 
 def test_what_is_no_image():

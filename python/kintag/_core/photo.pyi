@@ -2,7 +2,14 @@ from typing import final
 
 from kintag.arrays import Bytes
 
-__all__ = ["JpegHeader", "jpeg_block_means", "jpeg_full_size", "jpeg_header", "shrink"]
+__all__ = [
+    "JpegHeader",
+    "jpeg_block_means",
+    "jpeg_full_size",
+    "jpeg_header",
+    "shrink",
+    "small_file",
+]
 
 @final
 class JpegHeader:
@@ -24,4 +31,5 @@ class JpegHeader:
 def jpeg_header(file: bytes) -> JpegHeader | None: ...
 def jpeg_full_size(file: bytes) -> Bytes | None: ...
 def jpeg_block_means(file: bytes) -> Bytes | None: ...
+def small_file(path: str, most: int) -> bytes | None: ...
 def shrink(pixels: Bytes, width: int, height: int) -> Bytes: ...

@@ -3,7 +3,9 @@
 import os
 import re
 import stat
+from pathlib import Path
 
+from kintag._core.photo import small_file
 from kintag.errors import MissingExtraError
 from kintag.pixels.common_formats import decode_common
 from kintag.pixels.extra_formats import decode_heic, decode_raw
@@ -28,36 +30,28 @@ _SIGNATURE = re.compile(
     b"|".join(b"(?P<%b>%b)" % (name.encode(), start) for name, start in _SIGNATURES.items()),
     re.DOTALL,
 )
+_SMALL_FILE = 500_000
 _READ_UNSEEN = 64_000_000
-_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 def read_file(path: str) -> bytes:
     """The bytes of a file that could be a photo. A pipe or device is refused without waiting."""
     try:
-        descriptor = os.open(path, _FLAGS)
-        try:
-            return _read(descriptor)
-        finally:
-            os.close(descriptor)
+        return small_file(path, _SMALL_FILE) or _read(path)
     except (OSError, ValueError) as error:
         raise UnreadableError(getattr(error, "strerror", None) or error) from error
 
 
-def _read(descriptor: int) -> bytes:
-    status = os.fstat(descriptor)
+def _read(path: str) -> bytes:
+    status = os.stat(path)  # noqa: PTH116  A Path would make "" the working folder.
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableError("it is a folder" if stat.S_ISDIR(status.st_mode) else "it is no file")
     if status.st_size > LARGEST_FILE:
         raise UnreadableError(f"the file is past the limit of {LARGEST_FILE // 10**9} GB")
     if status.st_size > _READ_UNSEEN:
-        _identify(os.read(descriptor, 64))
-        os.lseek(descriptor, 0, os.SEEK_SET)
-    # A file object would make twice the system calls, and each hands over the GIL.
-    data = os.read(descriptor, status.st_size)
-    while len(data) < status.st_size and (more := os.read(descriptor, status.st_size - len(data))):
-        data += more
-    return data
+        with Path(path).open("rb") as file:
+            _identify(file.read(64))
+    return Path(path).read_bytes()
 
 
 def decode_file(data: bytes, name: str, working_size: int) -> Stored:

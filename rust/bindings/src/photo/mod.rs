@@ -1,4 +1,7 @@
-//! `kintag._core.photo`: reading JPEG files, and shrinking photos.
+//! `kintag._core.photo`: reading files and JPEG data, and shrinking photos.
+
+use std::fs;
+use std::path::PathBuf;
 
 use kintag_core::photo::{self, jpeg, jpeg::Jpeg};
 use kintag_core::simd::Level;
@@ -9,6 +12,17 @@ use pyo3::types::PyBytes;
 
 use crate::call::OrRaise;
 use crate::convert;
+
+/// The bytes of a regular file of at most `most`, if it can be read.
+///
+/// Python would hand over the GIL for each system call, which keeps other threads waiting.
+#[pyfunction]
+fn small_file(py: Python<'_>, path: PathBuf, most: u64) -> Option<Vec<u8>> {
+    py.detach(|| {
+        fs::metadata(&path).ok().filter(|status| status.is_file() && status.len() <= most)?;
+        fs::read(&path).ok()
+    })
+}
 
 #[pyclass(frozen, get_all, module = "kintag._core.photo")]
 struct JpegHeader {
@@ -77,5 +91,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(jpeg_header, module)?)?;
     module.add_function(wrap_pyfunction!(jpeg_full_size, module)?)?;
     module.add_function(wrap_pyfunction!(jpeg_block_means, module)?)?;
+    module.add_function(wrap_pyfunction!(small_file, module)?)?;
     module.add_function(wrap_pyfunction!(shrink, module)?)
 }
