@@ -7,6 +7,7 @@ mod photo;
 mod scoring;
 mod search;
 mod terms;
+mod turns;
 
 use kintag_core::simd::Level;
 use pyo3::prelude::*;
