@@ -13,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, islice
+from operator import length_hint
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -33,6 +34,7 @@ _Taken = tuple[Any, ImageLike | ImageError]
 # Long enough to spread the cost of a call, short enough that threads finish together.
 _SECONDS_PER_BATCH = 0.03
 _MOST_PER_BATCH = 128
+_FEWEST_PER_LAST_BATCH = 16
 _BATCHES_AHEAD_PER_THREAD = 2
 
 
@@ -90,7 +92,7 @@ def map_photos(
             failures.append(failure)
 
     if scheduler is None:
-        yield from _on_threads(taken(), steps, decoding, threads)
+        yield from _on_threads(taken(), steps, decoding, threads, length_hint(images))
     else:
         yield from _on_cluster(taken(), steps, decoding, scheduler)
     if failures:
@@ -158,12 +160,16 @@ def _on_cluster(
 
 
 def _on_threads(
-    photos: Iterator[_Taken], steps: Steps[Result], decoding: Decoding, threads: int
+    photos: Iterator[_Taken],
+    steps: Steps[Result],
+    decoding: Decoding,
+    threads: int,
+    expected: int = 0,
 ) -> Iterator[tuple[ImageLike, Result | ImageError]]:
     _warm_the_allocator()
     run = _Run(steps, decoding, steps.batch_size)
     first = list(islice(photos, 2))
-    batches = run.batches(chain(first, photos))
+    batches = run.batches(chain(first, photos), expected if threads > 1 else 0, threads)
     if threads == 1 or len(first) < 2:
         for batch in batches:
             yield from run.process(batch, threads)
@@ -198,8 +204,15 @@ class _Run(Generic[Result]):
     batch_size: int
     abandoned: threading.Event = field(default_factory=threading.Event)
 
-    def batches(self, photos: Iterator[_Taken]) -> Iterator[deque[_Taken]]:
-        while batch := deque(islice(photos, self.batch_size)):
+    def batches(self, photos: Iterator[_Taken], left: int, threads: int) -> Iterator[deque[_Taken]]:
+        """Batches dwindle as the photos known to be `left` run out, so threads end together."""
+        fewest = max(self.steps.batch_size, _FEWEST_PER_LAST_BATCH)
+        while True:
+            share = max(left // (2 * threads), fewest) if left > 0 else self.batch_size
+            batch = deque(islice(photos, min(self.batch_size, share)))
+            if not batch:
+                return
+            left -= len(batch)
             yield batch
 
     def process(

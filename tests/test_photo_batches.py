@@ -1,0 +1,33 @@
+"""How photos are dealt out to threads."""
+
+import numpy as np
+import pytest
+
+from kintag.features.pipeline import Steps, map_photos
+from kintag.pixels import Decoding
+
+
+class Miscounted(list):
+    def __len__(self):
+        return 40
+
+
+def batch_sizes(photos, fewest=1):
+    """For each photo, in order, the size of the batch that it was in."""
+    steps = Steps(lambda photo: photo, lambda batch, _: [len(batch)] * len(batch), fewest)
+    return [size for _, size in map_photos(photos, steps, decoding=Decoding(), threads=2)]
+
+
+PHOTOS = [np.zeros((1, 1, 3), np.uint8)] * 2000
+
+
+@pytest.mark.parametrize(("fewest", "last"), [(1, 16), (24, 24)])
+def test_the_last_batches_of_a_list_are_small(fewest, last):
+    sizes = batch_sizes(PHOTOS, fewest)
+    assert max(sizes) > 32
+    assert max(sizes[-32:]) == last
+
+
+@pytest.mark.parametrize("kind", [iter, Miscounted])
+def test_no_photo_is_lost_when_their_number_is_unknown_or_wrong(kind):
+    assert len(batch_sizes(kind(PHOTOS))) == 2000
