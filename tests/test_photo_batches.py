@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from kintag.features import pipeline
 from kintag.features.pipeline import Steps, map_photos
 from kintag.pixels import Decoding
 
@@ -22,7 +23,8 @@ PHOTOS = [np.zeros((1, 1, 3), np.uint8)] * 2000
 
 
 @pytest.mark.parametrize(("fewest", "last"), [(1, 16), (24, 24)])
-def test_the_last_batches_of_a_list_are_small(fewest, last):
+def test_the_last_batches_of_a_list_are_small(fewest, last, monkeypatch):
+    monkeypatch.setattr(pipeline, "_SECONDS_PER_BATCH", 1e9)
     sizes = batch_sizes(PHOTOS, fewest)
     assert max(sizes) > 32
     assert max(sizes[-32:]) == last
