@@ -235,6 +235,33 @@ def test_a_level_typed_since_is_the_persons(
     assert "Places" not in str([v for k, v in tags(file).items() if "kintag" not in k])
 
 
+@pytest.mark.parametrize("edited", ["a.jpg", "a.jpg.xmp"])
+@pytest.mark.parametrize(("words", "typed"), [(["Places|Paris"], "Paris"), (["sky", "sea"], "sky")])
+def test_undo_keeps_a_word_typed_in_one_of_two_marked_files(
+    tmp_path, edited, words, typed, write, undo, need_program
+):
+    need_program("exiftool")
+    path = photo(tmp_path / "a.jpg")
+    write("xmp", path, words)
+    write("embed", path, words)
+    exiftool(f"-XMP-dc:Subject+={typed}", tmp_path / edited)
+    undo(path)
+    assert existing_keywords(path, confirmed=True) == [typed]
+
+
+def test_the_parent_left_by_a_deleted_suggestion_is_not_the_persons(
+    tmp_path, write, undo, need_program
+):
+    need_program("exiftool")
+    path = photo(tmp_path / "a.jpg")
+    write("xmp", path, ["Places|Paris", "sky"])
+    deletions = "-Subject-=Paris -HierarchicalSubject-=Places|Paris -TagsList-=Places/Paris"
+    exiftool(*deletions.split(), tmp_path / "a.jpg.xmp")
+    assert existing_keywords(path) == []
+    undo(path)
+    assert existing_keywords(path, confirmed=True) == []
+
+
 def test_undo_leaves_one_entry_of_a_word_typed_again(tmp_path, write, undo):
     path, sidecar = photo(tmp_path / "a.jpg"), tmp_path / "a.jpg.xmp"
     write("xmp", path, ["sky", "Places|Paris"])

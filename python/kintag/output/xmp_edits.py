@@ -85,6 +85,8 @@ def without_words(found: PhotoKeywords, lists: Lists) -> dict[Property, list[str
     # A list that kintag made goes too, unless it has become the only home of a word.
     created = [name for name in KEYWORD_LISTS if name.local_name in lists[CREATED]]
     bare = {name: [] if name in created else after[name] for name in Property}
-    elsewhere = found.elsewhere(lists)
+    # Marks in other files would hide a word that the person has typed here.
+    unmarked: Lists = {ADDED: [], KEPT: []}
+    elsewhere = [{**without_added(other, other), **unmarked} for other in found.elsewhere(lists)]
     kept, left = (keys(found.own_in([place, *elsewhere])) for place in (after, bare))
     return bare if kept <= left else after

@@ -153,7 +153,9 @@ def with_typed_kept(lists: Lists, added: list[str]) -> Lists:
     counts = Counter(found for found in map(key, lists[SUBJECT]) if found in shared)
     if not counts:
         return lists
-    ours = keys(entries(SUBJECT, held(lists, added))) & shared
+    # Deleting a word that kintag wrote here may leave its parents behind.
+    parents = [level for word in lists[ADDED] for level in levels(word)[:-1]]
+    ours = keys([*entries(SUBJECT, held(lists, added)), *parents]) & shared
     # kintag writes an entry once, but a program that merges lists may repeat them all.
     usual = max(1, min((counts[found] for found in ours), default=1))
     surplus = Counter({found: usual for found in ours if counts[found] > usual})
