@@ -13,7 +13,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, islice
-from operator import length_hint
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -92,7 +91,8 @@ def map_photos(
             failures.append(failure)
 
     if scheduler is None:
-        yield from _on_threads(taken(), steps, decoding, threads, length_hint(images))
+        expected = len(images) if isinstance(images, list | tuple | np.ndarray) else 0
+        yield from _on_threads(taken(), steps, decoding, threads, expected)
     else:
         yield from _on_cluster(taken(), steps, decoding, scheduler)
     if failures:
