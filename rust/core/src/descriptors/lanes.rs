@@ -207,14 +207,7 @@ pub fn transpose<S: Simd>(simd: S, square: &[Block; LANES], to: &mut [Block]) {
             for y in 0..S::LANES {
                 registers[y] = simd.load(&square[top + y].0[left..]);
             }
-            // Each perfect shuffle moves one bit of the row's number into the column's.
-            for _ in 0..S::LANES.ilog2() {
-                let before = registers;
-                for at in 0..S::LANES / 2 {
-                    [registers[2 * at], registers[2 * at + 1]] =
-                        simd.interleave(before[at], before[at + S::LANES / 2]);
-                }
-            }
+            simd.transpose(&mut registers);
             for x in 0..S::LANES {
                 simd.store(registers[x], &mut to[left + x].0[top..]);
             }

@@ -22,8 +22,8 @@ pub(super) enum Filter<'a> {
 
 impl<'a> Filter<'a> {
     pub fn new(queries: &'a Queries, segment: Segment<'a>, sketches: Sketches) -> Self {
-        let is_all_bytes = sketches == Sketches::Bytes
-            && queries.store.layout.weighted().all(|part| part.byte_kernel().is_some());
+        let is_all_bytes =
+            queries.store.layout.weighted().all(|part| sketches.byte_kernel(part).is_some());
         let fewest = if is_all_bytes { FEWEST_FOR_A_PANEL } else { FEWEST_FOR_A_FLOAT_PANEL };
         let fills_a_panel = queries.len() >= fewest;
         match fills_a_panel.then(|| Tiled::new(queries, segment, sketches)).flatten() {

@@ -38,7 +38,7 @@ impl<'a> PackedPart<'a> {
             }
             panels
         };
-        if let Some(kernel) = part.byte_kernel().filter(|_| sketches == Sketches::Bytes) {
+        if let Some(kernel) = sketches.byte_kernel(part) {
             let margin = Margin::of_bytes(layout, part, Grid::of(part, segment.grids));
             // Products need no padding to eight bytes.
             let length = match kernel {

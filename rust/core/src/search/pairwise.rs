@@ -30,7 +30,7 @@ impl<'a> Pairwise<'a> {
     pub fn new(queries: &'a Queries, segment: Segment<'a>, sketches: Sketches) -> Self {
         let layout = &queries.store.layout;
         let plan = |part: &'a Part| {
-            let kernel = part.byte_kernel().filter(|_| sketches == Sketches::Bytes);
+            let kernel = sketches.byte_kernel(part);
             let margin = match kernel {
                 Some(_) => Margin::of_bytes(layout, part, Grid::of(part, segment.grids)),
                 None => Margin::of_distances(layout, part),

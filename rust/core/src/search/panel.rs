@@ -64,14 +64,7 @@ pub(super) fn transpose<S: Simd>(simd: S, rows: &[&[u32]], panel: &mut [Lanes]) 
                 let row = rows[(lane + at).min(rows.len() - 1)];
                 *vector = simd.load_partial(&row[chunk * S::LANES..][..words.len()]);
             }
-            // As many perfect shuffles as an index has bits exchange a square's rows and columns.
-            for _ in 0..S::LANES.ilog2() {
-                let before = square;
-                for at in 0..S::LANES / 2 {
-                    [square[2 * at], square[2 * at + 1]] =
-                        simd.interleave(before[at], before[at + S::LANES / 2]);
-                }
-            }
+            simd.transpose(&mut square);
             for (at, &vector) in square[..S::LANES].iter().enumerate() {
                 if let Some(word) = words.get_mut(at) {
                     word.store(simd, lane, vector);

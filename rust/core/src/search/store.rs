@@ -5,7 +5,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::among::Among;
-use super::layout::Layout;
+use super::kernels::Kernel;
+use super::layout::{Layout, Part};
 use super::panel::WIDTH;
 use super::rescoring::Neighbour;
 use super::scan::Scan;
@@ -32,6 +33,13 @@ pub enum Sketches {
     Bytes,
     /// Floats alone.
     Floats,
+}
+
+impl Sketches {
+    /// The kernel for a part's byte codes, if it has any and they are to be used.
+    pub(super) fn byte_kernel(self, part: &Part) -> Option<Kernel> {
+        part.byte_kernel().filter(|_| self == Self::Bytes)
+    }
 }
 
 /// The rows of some segments, counted from 0 through all of them.

@@ -80,6 +80,19 @@ pub(crate) trait Simd: Copy {
         b: Self::Vector,
     ) -> Self::Vector;
 
+    /// Exchanges the rows and columns of the square that the first `LANES` registers make.
+    #[inline(always)]
+    fn transpose(self, square: &mut [Self::Vector; MOST_LANES]) {
+        // Each perfect shuffle moves one bit of the row's number into the column's.
+        for _ in 0..Self::LANES.ilog2() {
+            let before = *square;
+            for at in 0..Self::LANES / 2 {
+                [square[2 * at], square[2 * at + 1]] =
+                    self.interleave(before[at], before[at + Self::LANES / 2]);
+            }
+        }
+    }
+
     /// Adds the second half of `values` to the first, again and again, until one is left.
     #[inline(always)]
     fn sum_by_halves(self, values: [f64; 16]) -> f64 {
