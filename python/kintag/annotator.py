@@ -377,25 +377,35 @@ class Annotator:
             features: The functions among the model's features, if any.
             threads: As for the constructor, like `device` and `cache`.
         """
-        given = () if features is None else as_spaces(features)
-        functions = [space.feature for space in given if callable(space.feature)]
-        annotator = cls(threads=threads, device=device, cache=cache)
-        with model_file.reading(path) as state:
-            annotator._trained = Trained.from_state(state, annotator._runtime, functions)
-            annotator._recipe = Recipe.from_state(state["recipe"], functions)
-        annotator._synonyms = annotator._trained.vocabulary.synonyms
-        return annotator
+        return cls(threads=threads, device=device, cache=cache)._read(path, features)
 
     @classmethod
     @contextmanager
-    def editing(cls, path: PathLike, **options: Any) -> Iterator[Self]:
+    def editing(
+        cls,
+        path: PathLike,
+        *,
+        features: Features | None = None,
+        threads: int | None = None,
+        device: str = "auto",
+        cache: PathLike | bool = False,
+    ) -> Iterator[Self]:
         """Load a model, and save it when the block ends. Other editors of the file wait.
 
         The options are those of `load`.
         """
         Path(path).stat()  # A missing model is reported before a lock is made beside it.
+        annotator = cls(threads=threads, device=device, cache=cache)
         with model_file.locked(path):
-            model_file.check_whole(path)  # Saving would give any damage a valid checksum.
-            annotator = cls.load(path, **options)
-            yield annotator
+            # Saving would give any damage a valid checksum.
+            yield annotator._read(path, features, verify=True)
             annotator.save(path)
+
+    def _read(self, path: PathLike, features: Features | None, *, verify: bool = False) -> Self:
+        given = () if features is None else as_spaces(features)
+        functions = [space.feature for space in given if callable(space.feature)]
+        with model_file.reading(path, verify=verify) as state:
+            self._trained = Trained.from_state(state, self._runtime, functions)
+            self._recipe = Recipe.from_state(state["recipe"], functions)
+        self._synonyms = self._trained.vocabulary.synonyms
+        return self

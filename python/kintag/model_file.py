@@ -94,12 +94,6 @@ def reading(path: PathLike, *, verify: bool = False) -> Iterator[State]:
         raise _damaged(path, f"{type(error).__name__}: {error}") from error
 
 
-def check_whole(path: PathLike) -> None:
-    """Refuse a damaged model of any size."""
-    with reading(path, verify=True):
-        pass
-
-
 def _damaged(path: PathLike, cause: str) -> ModelFileError:
     return ModelFileError(f"{path} is damaged ({cause}); restore it from a copy, or train again")
 
