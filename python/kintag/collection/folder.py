@@ -9,7 +9,7 @@ from kintag.collection.metadata.keywords import PhotoKeywords
 from kintag.collection.metadata.lists import keys
 from kintag.collection.options import Options
 from kintag.collection.paths import absolute, is_file
-from kintag.collection.photos import is_photo_name, walk
+from kintag.collection.photos import is_photo, walk
 from kintag.errors import InputError, KintagWarning
 from kintag.suffixes import PHOTO_SUFFIXES
 
@@ -26,7 +26,7 @@ def read(top: Path, options: Options) -> Findings:
     """Read every photo under `top`. One that a manifest lists takes its words from that alone."""
     found = Findings([], top, {})
     files = list(walk(top, found.unreadable.__setitem__, set()))
-    photos = [file for file in files if is_photo_name(file.name)]
+    photos = list(filter(is_photo, files))
     if options.class_folders:
         return found._replace(entries=[_with_class(Entry(photo, ()), top) for photo in photos])
 

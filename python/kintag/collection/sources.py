@@ -8,7 +8,7 @@ from pathlib import Path
 from kintag.collection.contents import Collection, Entry, Findings, counted, gather
 from kintag.collection.metadata.keywords import PhotoKeywords
 from kintag.collection.options import Options
-from kintag.collection.photos import is_photo_name
+from kintag.collection.photos import is_photo
 from kintag.errors import InputError, KintagWarning
 from kintag.files import PathLike
 
@@ -91,7 +91,7 @@ def read_collection(
 
 def _read(path: Path, options: Options) -> Findings | Collection:
     path.stat()  # So that a mistyped name is reported as that, whatever its extension.
-    if is_photo_name(path.name) and path.is_file():
+    if is_photo(path) and path.is_file():
         found = PhotoKeywords.read(path)
         return Findings([Entry(path, found.own(), found.suggested())], path.parent, {})
     reader = "folder" if path.is_dir() else _READERS.get(path.suffix.lower())

@@ -30,6 +30,9 @@ OnError = Callable[[ImageError], None]
 # An image as it was given, and what to read in its place or why there is nothing.
 _Taken = tuple[Any, ImageLike | ImageError]
 
+# Unlike an iterator, these have a length, and keep each image while later ones are fetched.
+_ALL_AT_HAND = (list, tuple, np.ndarray)
+
 # Long enough to spread the cost of a call, short enough that threads finish together.
 _SECONDS_PER_BATCH = 0.03
 _MOST_PER_BATCH = 128
@@ -91,7 +94,7 @@ def map_photos(
             failures.append(failure)
 
     if scheduler is None:
-        expected = len(images) if isinstance(images, list | tuple | np.ndarray) else 0
+        expected = len(images) if isinstance(images, _ALL_AT_HAND) else 0
         yield from _on_threads(taken(), steps, decoding, threads, expected)
     else:
         yield from _on_cluster(taken(), steps, decoding, scheduler)
@@ -101,7 +104,7 @@ def map_photos(
 
 def held(images: Iterable[Any], decoding: Decoding) -> Iterator[_Taken]:
     """Each image, with a form of it that stays valid while later ones are fetched."""
-    if isinstance(images, list | tuple | np.ndarray):
+    if isinstance(images, _ALL_AT_HAND):
         return ((image, image) for image in images)
     return ((image, _own_copy(image, decoding)) for image in images)
 

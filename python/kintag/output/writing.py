@@ -23,7 +23,7 @@ from kintag.collection.metadata.lists import (
     merged,
     standing,
 )
-from kintag.collection.photos import is_photo_name
+from kintag.collection.photos import is_photo
 from kintag.errors import InputError, check_choice
 from kintag.files import PathLike
 from kintag.output import caption_edits
@@ -150,7 +150,7 @@ class Undoer(_Editor):
         """
         change = Change(Path(photo), "remove")
         with change.noting_failure():
-            if not is_photo_name(change.photo.name) and change.photo.exists():
+            if not is_photo(change.photo) and change.photo.exists():
                 if not orphans.is_orphan(change.photo):
                     raise InputError("is not a photo; name the photo itself, or its folder")
                 self._from_orphan(change.photo, change)
