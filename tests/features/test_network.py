@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from kintag.errors import InputError, KintagWarning, NotApplicableError
 from kintag.features.base import Runtime
 from kintag.features.encoders import Encoder, encoder
 from kintag.features.encoders.packed import packed_files
+from kintag.features.encoders.text import encode_texts
 from pixels_support import scene
 
 PHOTOS = [scene(seed=seed) for seed in range(10)]
@@ -93,6 +95,21 @@ def test_texts_match_transformers(torch, tmp_path, monkeypatch):
     assert_close(found, expected)
     assert np.array_equal(kintag.extract_text(["a brown dog"], name, threads=1), found[:1])
     assert kintag.extract_text([], name).shape == (0, 16)
+
+
+def test_reading_many_texts_shows_progress_and_goes_on_after_a_stop(tiny):
+    texts = [" ".join(words) for words in product(WORDS[3:], repeat=4)]
+    siglip, steps = Encoder.named(tiny, Runtime(threads=2, cache=True)), []
+
+    def stop_early(stage, done, total):
+        if done >= 32:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        encode_texts(siglip, texts, stop_early)
+    found = encode_texts(siglip, texts * 2, lambda stage, *step: steps.append(step))
+    assert steps == [(32, 81), (48, 81), (64, 81), (80, 81), (81, 81)]
+    assert np.array_equal(found, kintag.extract_text(texts * 2, tiny, threads=1))
 
 
 def test_what_is_no_text_or_reads_none(tiny, tmp_path):

@@ -80,7 +80,7 @@ def test_siglip_judges_words_from_their_text(data, corel, tmp_path, monkeypatch)
     assert given[~tigers].mean() < 0.01
     assert np.array_equal(pickle.loads(pickle.dumps(judge)).chances(published[7:8]), chances[7:8])
 
-    monkeypatch.setattr("kintag.features.zero_shot.encode_texts", None)
+    monkeypatch.setattr("kintag._core.network.encode_text", None)
     alone = ZeroShot.of(["lighthouse"], siglip)
     assert np.array_equal(alone.chances(published), chances[:, 1:])
 

@@ -11,11 +11,9 @@ from typing import Self
 import numpy as np
 
 from kintag._core import scoring as core
-from kintag.arrays import Doubles, Floats, thread_count, unit_rows
+from kintag.arrays import Doubles, Floats, Progress, no_progress, unit_rows
 from kintag.errors import NotApplicableError
-from kintag.features.cache import key_of
 from kintag.features.encoders import PRESETS, Encoder
-from kintag.features.encoders.devices import CORE
 from kintag.features.encoders.text import encode_texts
 from kintag.features.encoders.towers import text_tower
 
@@ -72,16 +70,19 @@ class Reading:
     vague: Floats
 
     @classmethod
-    def of(cls, subjects: Sequence[str], siglip: Encoder) -> Self:
+    def of(cls, subjects: Sequence[str], siglip: Encoder, progress: Progress = no_progress) -> Self:
         """Run the text tower."""
-        vague = _vectors(_VAGUE_WORDS, siglip).mean(axis=0)
-        return cls((), np.empty((0, len(vague)), np.float32), vague).revised(subjects, siglip)
+        vague = _vectors(_VAGUE_WORDS, siglip, progress).mean(axis=0)
+        empty = cls((), np.empty((0, len(vague)), np.float32), vague)
+        return empty.revised(subjects, siglip, progress)
 
-    def revised(self, subjects: Sequence[str], siglip: Encoder) -> Self:
+    def revised(
+        self, subjects: Sequence[str], siglip: Encoder, progress: Progress = no_progress
+    ) -> Self:
         """Of other subjects. Only new ones need the text tower."""
         known = dict(zip(self.subjects, self.directions, strict=True))
         if new := [subject for subject in dict.fromkeys(subjects) if subject not in known]:
-            known.update(zip(new, _vectors(new, siglip) - self.vague, strict=True))
+            known.update(zip(new, _vectors(new, siglip, progress) - self.vague, strict=True))
         directions = np.array([known[subject] for subject in subjects], np.float32)
         return replace(self, subjects=tuple(subjects), directions=directions)
 
@@ -108,20 +109,9 @@ class ZeroShot:
         return chances
 
 
-def _vectors(subjects: Sequence[str], siglip: Encoder) -> Floats:
+def _vectors(subjects: Sequence[str], siglip: Encoder, progress: Progress) -> Floats:
     is_first = siglip.checkpoint.repository == PRESETS["siglip"][0]
     sentences, factor = _FIRST_SIGLIP if is_first else _LATER_SIGLIP
-    each = [unit_rows(_encode(list(map(it.format, subjects)), siglip)) for it in sentences]
+    texts = [sentence.format(subject) for sentence in sentences for subject in subjects]
+    each = np.split(unit_rows(encode_texts(siglip, texts, progress)), len(sentences))
     return unit_rows(np.sum(each, axis=0)) * np.float32(factor)
-
-
-def _encode(texts: Sequence[str], siglip: Encoder) -> Floats:
-    cache, checkpoint = siglip.cache, siglip.checkpoint
-    keys = {text: key_of(text, checkpoint.revision, CORE) for text in texts}
-    found = {text: kept for text, key in keys.items() if cache and (kept := cache.get(key))}
-    if missing := [text for text in keys if text not in found]:
-        rows = encode_texts(checkpoint, missing, thread_count(siglip.runtime.threads))
-        found |= dict(zip(missing, map(bytes, rows.astype("<f4")), strict=True))
-    if cache:
-        cache.keep({keys[text]: (f"{siglip.name} words", found[text]) for text in missing})
-    return np.array([np.frombuffer(found[text], "<f4") for text in texts])

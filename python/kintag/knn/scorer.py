@@ -307,7 +307,7 @@ class NeighbourScorer(Scorer):
 
 
 def _names(training: TrainingSet, extractor: Extractor) -> Names:
-    training.progress("Reading the words", 0, None)
     siglip, vocabulary = find_siglip(extractor.features), training.vocabulary
-    reading = Reading.of(vocabulary.subjects, cast(Encoder, extractor.features[siglip]))
+    encoder = cast(Encoder, extractor.features[siglip])
+    reading = Reading.of(vocabulary.subjects, encoder, training.progress)
     return Names.untested(reading, sum((extractor.widths or ())[:siglip]), vocabulary.is_listed)

@@ -1,19 +1,28 @@
 """Texts as vectors, in the space of an encoder's photos."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kintag._core import network
-from kintag.arrays import Floats, thread_count
+from kintag.arrays import Floats, Progress, no_progress, thread_count
 from kintag.errors import InputError, NotApplicableError
+from kintag.features.base import Runtime
+from kintag.features.cache import key_of
 from kintag.features.encoders.checkpoint import Checkpoint
+from kintag.features.encoders.devices import CORE
+from kintag.features.encoders.encoder import Encoder
 from kintag.features.encoders.hub import TOKENIZER_FILE
 from kintag.features.encoders.packed import packed_weights
-from kintag.features.encoders.towers import loading, text_tower
+from kintag.features.encoders.towers import SiglipText, loading, text_tower
+
+_STAGE = "Reading the words"
+# A batch then takes about half a second, which is the longest that a stop has to wait.
+_TEXTS_PER_THREAD = 8
 
 
 def extract_text(
@@ -37,24 +46,68 @@ def extract_text(
         raise InputError(f"expected texts, got {type(strays[0]).__name__}")
     if not isinstance(features, str):
         raise InputError(f"expected the name of one encoder, got {features!r}")
-    return encode_texts(Checkpoint.fetch(features), listed, threads)
+    return encode_texts(Encoder.named(features, Runtime(threads)), listed)
 
 
-def encode_texts(checkpoint: Checkpoint, texts: list[str], threads: int) -> Floats:
-    """A row for each text. Never uses the network."""
-    tower = text_tower(checkpoint.folder())
-    if tower is None:
-        raise NotApplicableError(f"{checkpoint.name} reads no texts; use siglip or siglip2")
+def encode_texts(
+    encoder: Encoder, texts: Sequence[str], progress: Progress = no_progress
+) -> Floats:
+    """A row for each text, from the encoder's cache where that has it. Never downloads.
+
+    `progress` is told of each batch after it has been cached, so a run that `progress` stops by
+    raising, or that Ctrl-C stops, goes on from there the next time.
+    """
+    checkpoint, cache = encoder.checkpoint, encoder.cache
+    if not texts:
+        return np.empty((0, _tower(checkpoint).shape().outputs), np.float32)
+
+    keys = {text: key_of(text, checkpoint.revision, CORE) for text in texts}
+    vectors: dict[str, bytes] = {}
+    for text, key in keys.items():
+        if cache and (cached := cache.get(key)):
+            vectors[text] = cached
+    progress(_STAGE, len(vectors), len(keys))
+
+    if missing := [text for text in keys if text not in vectors]:
+        for batch in _encode_in_batches(checkpoint, missing, thread_count(encoder.runtime.threads)):
+            vectors.update(batch)
+            if cache:
+                cache.keep({keys[text]: (f"{encoder.name} words", batch[text]) for text in batch})
+            progress(_STAGE, len(vectors), len(keys))
+    elif cache:
+        cache.keep({})  # Notes that the entries are still in use.
+    return np.array([np.frombuffer(vectors[text], "<f4") for text in texts])
+
+
+def _encode_in_batches(
+    checkpoint: Checkpoint, texts: list[str], threads: int
+) -> Iterator[dict[str, bytes]]:
+    """Yield the vectors of one batch of texts at a time, as little-endian float32."""
+    tower = _tower(checkpoint)
     weights = packed_weights([checkpoint.revision, "text"], lambda: tower)
-    rows = np.empty((len(texts), tower.shape().outputs), np.float32)
     tokenizer = _tokenizer(tower.folder, tower.shape().tokens, tower.config["pad_token_id"])
-    for row, text in zip(rows, texts, strict=True):
+
+    def encode(text: str, threads: int) -> bytes:
         # A file name's stray bytes reach Python as surrogates, which the tokenizer refuses.
         plain = text.lower().replace("_", " ").encode(errors="replace").decode()
         with loading(tower.folder):
             embeddings = tower.embeddings(tokenizer.encode(plain).ids)
-        row[:] = network.encode_text(weights, embeddings, threads)
-    return rows
+        return network.encode_text(weights, embeddings, threads).astype("<f4").tobytes()
+
+    # A thread for each text is faster than all threads on one text, unless texts are few.
+    encode_one = partial(encode, threads=max(1, threads // len(texts)))
+    batch_size = _TEXTS_PER_THREAD * threads
+    with ThreadPoolExecutor(threads, thread_name_prefix="kintag") as pool:
+        for start in range(0, len(texts), batch_size):
+            batch = texts[start : start + batch_size]
+            yield dict(zip(batch, pool.map(encode_one, batch), strict=True))
+
+
+def _tower(checkpoint: Checkpoint) -> SiglipText:
+    tower = text_tower(checkpoint.folder())
+    if tower is None:
+        raise NotApplicableError(f"{checkpoint.name} reads no texts; use siglip or siglip2")
+    return tower
 
 
 @lru_cache(maxsize=1)
