@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from kintag.arrays import Doubles, Floats, Integers
+from kintag.decision.context.spaces import exact_hours
 from kintag.errors import InputError
 from kintag.search import Part, VectorStore
 from kintag.sparse import Rows, SparseRows
@@ -88,7 +89,7 @@ class Folds:
 
 def outings(ids: Sequence[str], captures: Doubles) -> Integers:
     """A number for each photo, shared by those of one day or, without a date, of one folder."""
-    days, seen = np.floor(captures[:, 0] / 24), dict[str, int]()
+    days, seen = np.floor(exact_hours(captures) / 24), dict[str, int]()
     folders = np.array([seen.setdefault(name.rpartition("/")[0], len(seen)) for name in ids])
     folders = folders if len(seen) > 1 else np.arange(len(ids))
     keys = np.where(np.isnan(days), 2 * folders + 1, 2 * days)

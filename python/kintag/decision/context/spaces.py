@@ -1,6 +1,8 @@
 """Time, season and place as points, and each word's nearest example among them.
 
 Captures are of shape (photos, 3): the hour since 1970, the latitude and the longitude, or NaN.
+A date that names only a month or a year is the middle of that period plus half an hour, so an hour
+that is not a whole number gives a year and nothing finer. Compare times through `exact_hours`.
 """
 
 from collections.abc import Callable
@@ -26,6 +28,15 @@ def coarse(captures: Doubles) -> Doubles:
     return np.column_stack([captures[:, 0], north, east])
 
 
+def exact_hours(captures: Doubles) -> Doubles:
+    """The hour of each capture, or NaN if its date does not name a day.
+
+    Two scans that are both dated `1975` were not taken at the same moment.
+    """
+    hours = captures[:, 0]
+    return np.where(hours == np.floor(hours), hours, np.nan)
+
+
 def years_of(captures: Doubles) -> Integers:
     """The year of each capture, or 0."""
     hours = np.nan_to_num(captures[:, 0]).astype(np.int64).astype("datetime64[h]")
@@ -41,8 +52,12 @@ def _on_the_globe(captures: Doubles) -> Doubles:
 
 def _round_the_year(captures: Doubles) -> Doubles:
     radius = _DAYS_IN_A_YEAR / (2 * np.pi)
-    angles = np.floor(captures[:, 0] / 24) / radius
+    angles = np.floor(exact_hours(captures) / 24) / radius
     return np.asarray(radius * np.column_stack([np.cos(angles), np.sin(angles)]))
+
+
+def _along_time(captures: Doubles) -> Doubles:
+    return exact_hours(captures)[:, np.newaxis]
 
 
 class ContextSpace(NamedTuple):
@@ -60,7 +75,7 @@ class ContextSpace(NamedTuple):
 SPACES = (
     ContextSpace("place", _on_the_globe, (20, 1, 50, 200)),  # In km.
     ContextSpace("season", _round_the_year, (1.5, 4, 10, 30)),  # In days.
-    ContextSpace("time", lambda captures: captures[:, :1].copy(), (8, 3, 1, 30, 72, 240, 720)),
+    ContextSpace("time", _along_time, (8, 3, 1, 30, 72, 240, 720)),  # In hours.
 )
 """A word that has several follows the first for which a photo has a value."""
 
