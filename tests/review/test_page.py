@@ -4,6 +4,7 @@ import random
 import shutil
 
 import pytest
+from PIL import Image
 
 from collection_support import by_id, packet, snapshot, tags
 from kintag import Annotator, read_collection
@@ -178,6 +179,25 @@ def test_names_stay_text_and_a_refusal_is_shown(page, tmp_path):
         page.shows("#problems li", f"{sidecar.name} is read-only")
         assert page.read("#said") == ["Nothing was saved."]
         assert not page.read("img[src=x], bdi b")
+
+
+def test_a_replaced_photo_is_shown_anew_and_not_judged_unseen(page, tmp_path):
+    draw_folder(tmp_path, range(1))
+    with Review(tmp_path, *QUICK, "--words", "sea") as review:
+        page.open(review.encoded())
+        page.go_to("sea")
+        until(lambda: page.read(".tile img", "naturalWidth") == [192])
+        Image.new("RGB", (16, 12)).save(tmp_path / "0000.jpg")
+        page.press(RIGHT, "y")
+        page.shows("#problems li", "has been replaced")
+        until(lambda: page.read(".tile img", "naturalWidth") == [16])
+        assert not list(tmp_path.glob("*.xmp"))
+        page.press(ESCAPE, "y")
+        page.shows("#said", "given to 1 photo")
+
+        draw_folder(tmp_path, range(1))
+        page.driver.refresh()  # The browser's cache must not bring the last picture back.
+        until(lambda: page.read(".tile img", "naturalWidth") == [192])
 
 
 def test_only_the_thumbnails_near_the_screen_are_held(page, tmp_path):

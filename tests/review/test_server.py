@@ -222,7 +222,13 @@ def test_a_verdict_that_the_files_do_not_take_is_a_problem(tmp_path):
     with Review(tmp_path, *QUICK) as review:
         problems = review.encoded().decide([0, 1, 2], "boat", "rejected")["problems"]
         assert ['cannot change "boat"' in problem for problem in problems] == [True, True]
-        assert "cannot change" in review.decide([2], "darktable|mine")["problems"][0]
+        assert "cannot hold" in review.decide([2], "darktable|mine")["problems"][0]
+    assert [file.name for file in sorted(tmp_path.glob("*.xmp"))] == [
+        "0000.jpg.xmp",
+        "0002.jpg.xmp",
+    ]
+    assert (tmp_path / "0000.jpg.xmp").read_bytes() == packet(flat=["harbour,boat"])
+    assert b"mine" not in (tmp_path / "0002.jpg.xmp").read_bytes()
 
 
 def test_only_what_another_program_joined_is_split(tmp_path):

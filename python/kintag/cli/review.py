@@ -14,6 +14,7 @@ from kintag.cli.options import Options
 from kintag.cli.sources import fetch_encoders, read_words
 from kintag.collection.contents import counted
 from kintag.features.extraction import checked_runtime
+from kintag.files.text import check_known_encoding
 from kintag.output.writing import KeywordWriter
 from kintag.review.folder import Folder
 from kintag.review.server import Server
@@ -66,8 +67,12 @@ def command(
 
     folder, source = Folder(top, encoding, note), model or features or "best"
     listed = read_words(words, encoding)
+    check_known_encoding(map(Path, words), encoding)
     # A decision's products are small, and BLAS's threads would only wait for the encoder's.
-    with KeywordWriter(write, encoding=encoding) as writer, threadpool_limits(1, "blas"):
+    with (
+        KeywordWriter(write, encoding=encoding, within=top) as writer,
+        threadpool_limits(1, "blas"),
+    ):
         if isinstance(source, str):
             fetch_encoders(source)
         teacher = Teacher(source, listed, checked_runtime(**machine))

@@ -26,6 +26,11 @@ def absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
+def leads_into(path: Path, folder: Path) -> bool:
+    """Whether a path, with every link followed, ends in `folder`, which must be resolved."""
+    return Path(os.path.realpath(path)).is_relative_to(folder)
+
+
 def relative_names(photos: Iterable[Path], folder: Path) -> tuple[Path, list[str]]:
     """A root and a name under it for each photo. The names do not tell where the root is.
 

@@ -1,9 +1,11 @@
 """Turning users' bytes into text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kintag.errors import InputError
+from kintag.files.paths import is_file
 
 _UNICODE = ("utf_8", "utf_16")
 _WESTERN = "cp1252"
@@ -24,6 +26,10 @@ class Decoder:
     def read(self, path: Path) -> str:
         """The text of a file."""
         return self.decode(path.read_bytes())[0]
+
+    def is_guess(self, encoding: str) -> bool:
+        """Whether an encoding that `decode` or `mixed` returned is only a guess."""
+        return encoding == _WESTERN and not self.encoding
 
     def mixed(self, data: bytes) -> tuple[str, str]:
         """As `decode`, for an archive of many programs' work: UTF-8 holds whatever is named."""
@@ -61,3 +67,20 @@ class Decoder:
         if not encoding.lower().startswith("utf") and not data.isascii():
             self.others.add(encoding)
         return text
+
+
+def unknown_encoding(what: str) -> InputError:
+    """The refusal to write text that may be misread."""
+    return InputError(
+        f"the encoding of its {what} is unknown; pass --encoding, such as cp1252 for Western, "
+        "cp1250 for Central European or cp1251 for Cyrillic text"
+    )
+
+
+def check_known_encoding(paths: Iterable[Path], encoding: str | None) -> None:
+    """Refuse any file among these whose encoding would be guessed, as its words will be written."""
+    decoder = Decoder(encoding)
+    for path in filter(is_file, paths):
+        _, found = decoder.decode(path.read_bytes())
+        if decoder.is_guess(found):
+            raise InputError(f"{path}: {unknown_encoding('words')}")

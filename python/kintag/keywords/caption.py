@@ -76,17 +76,21 @@ class Caption:
 
     Attributes:
         objection: Why the file is neither read nor written, if it is not a list of tags.
+        is_guessed: Whether its encoding is only a guess.
     """
 
     path: Path
     tags: list[str]
     marks: CaptionMarks
     objection: str | None = None
+    is_guessed: bool = False
 
     @classmethod
-    def of(cls, photo: Path, decoder: Decoder) -> Self:
-        """Read the caption beside a photo."""
+    def of(cls, photo: Path, decoder: Decoder, within: Path | None = None) -> Self:
+        """Read the caption beside a photo, unless a link takes it out of the folder `within`."""
         path = companions.caption(photo)
+        if companions.leads_out(path, within) or companions.leads_out(marks_path(path), within):
+            return cls(path, [], CaptionMarks(), OUTSIDE)
         if is_file(path) and companions.has_namesake(photo):
             return cls(path, [], CaptionMarks(), SHARED)
         return cls.at(path, decoder)
@@ -100,7 +104,7 @@ class Caption:
         if path.stat().st_size > CAPTION_BYTES:
             return cls(path, [], CaptionMarks(), f"is larger than {CAPTION_BYTES >> 20} MiB")
         try:
-            text = decoder.mixed(path.read_bytes())[0]
+            text, encoding = decoder.mixed(path.read_bytes())
         except InputError:
             return cls(path, [], CaptionMarks(), "is not UTF-8")
         if objection := objection_to(text):
@@ -109,7 +113,7 @@ class Caption:
         if _is_a_note(theirs := apart_from(tags, ours)):
             # Any of kintag's words in it stay known, so that they can be undone.
             return cls(path, apart_from(tags, theirs), marks, NOTE)
-        return cls(path, tags, marks)
+        return cls(path, tags, marks, is_guessed=decoder.is_guess(encoding))
 
     def own(self) -> list[str]:
         """The person's tags."""
@@ -126,6 +130,7 @@ class Caption:
 
 SHARED = "belongs to two photos"
 NOTE = "is a note"
+OUTSIDE = "is a link that leads out of the folder"
 
 
 def marks_path(caption: Path) -> Path:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from kintag.files.paths import leads_into
 from kintag.files.suffixes import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 from kintag.keywords.limits import METADATA_BYTES
 
@@ -39,6 +40,13 @@ def sidecars(photo: Path) -> list[tuple[Path, bool]]:
         elif is_raw(photo) or not any(map(is_raw, rivals)):
             found.append((path, bool(rivals)))
     return found
+
+
+def leads_out(companion: Path, within: Path | None) -> bool:
+    """Whether it is a link that leads out of a resolved folder, if one is given."""
+    if within is None or not os.path.islink(companion):  # noqa: PTH114 - Path raises for long names
+        return False
+    return not leads_into(companion, within)
 
 
 def named_suffix(sidecar: Path) -> str | None:

@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from kintag.errors import InputError, MissingExtraError
 from kintag.files.drafts import check_writable, drafting, store
-from kintag.files.text import Decoder
+from kintag.files.text import Decoder, unknown_encoding
 from kintag.keywords import companions, edits, jpeg_packet
+from kintag.keywords.caption import OUTSIDE
 from kintag.keywords.embedded import has_credentials
 from kintag.keywords.exiftool import ExifTool
-from kintag.keywords.fields import IPTC, Field, in_xmp
+from kintag.keywords.fields import Field, in_xmp
 from kintag.keywords.marks import NO_PROPERTIES, WHOLE_FILE, Marks
 from kintag.keywords.photo import PhotoKeywords, Reading
 from kintag.keywords.place import Place
-from kintag.keywords.seeding import FOR_EXTENSION, seed, unknown_encoding
+from kintag.keywords.seeding import FOR_EXTENSION, seed
+from kintag.keywords.snapshot import Snapshot
 from kintag.keywords.spelling import among, apart_from, distinct, keys
 from kintag.keywords.verdicts import Verdicts, is_needless, with_verdicts
 from kintag.keywords.xmp import Document
@@ -35,8 +37,8 @@ class Outcome(NamedTuple):
 class XmpEditor:
     """Adds guesses to XMP and takes them back. It may start ExifTool, and so must be closed."""
 
-    def __init__(self, decoder: Decoder, *, dry_run: bool) -> None:
-        self._decoder, self._dry_run = decoder, dry_run
+    def __init__(self, decoder: Decoder, *, dry_run: bool, within: Path | None = None) -> None:
+        self._decoder, self._dry_run, self._within = decoder, dry_run, within
         self._exiftool = ExifTool()
 
     def close(self) -> None:
@@ -55,17 +57,40 @@ class XmpEditor:
                 unchanged = dict(before.marks.added.items() & after.marks.added.items())
                 yield Outcome(before.path, apart_from(words, unchanged))
 
-    def decide(self, found: PhotoKeywords, verdicts: Verdicts, *, embed: bool) -> Iterator[Outcome]:
-        """Write the owner's verdicts."""
+    def decide(
+        self, found: PhotoKeywords, verdicts: Verdicts, ordinary: Collection[str], *, embed: bool
+    ) -> Iterator[Outcome]:
+        """Write the owner's verdicts. `ordinary` words are not marked as confirmed one by one."""
         for target in _targets(found, embed=embed):
             is_untouched = not target.documents or _is_untouched(found, target)
             is_catalogued = _is_signed(target) and not is_untouched
             state = {"is_ours": _is_ours(found, target), "is_catalogued": is_catalogued}
             after = with_verdicts(found.known, target.place, verdicts, **state)
+            confirmed = apart_from(after.marks.confirmed, ordinary)
+            after = replace(after, marks=replace(after.marks, confirmed=confirmed))
             target, after = _prepared(found, target, after)
             is_spared = is_untouched and is_needless(after)
             self._store(target, None if is_spared else after, like=found.readings[-1].place.path)
             yield Outcome(after.path, list(verdicts))
+
+    def restore(self, found: PhotoKeywords, earlier: Snapshot) -> None:
+        """Put back the sidecars' bytes, and the photo's lists, marks and date."""
+        now, photo = Snapshot.of(found), found.readings[-1]
+        sidecars = [
+            path
+            for path in now.sidecars | earlier.sidecars
+            if now.sidecars.get(path) != earlier.sidecars.get(path)
+        ]
+        for path in sidecars:
+            self._check_writable(path)
+        if (now.lists, now.marks, now.modified) != (earlier.lists, earlier.marks, earlier.modified):
+            place = replace(
+                photo.place, lists=earlier.lists, marks=earlier.marks, modified=earlier.modified
+            )
+            self._store(photo, place)
+        if not self._dry_run:
+            for path in sidecars:
+                store(path, earlier.sidecars.get(path), like=photo.place.path)
 
     def undo(self, found: PhotoKeywords, sparing: Collection[str] = ()) -> Iterator[Outcome]:
         """Remove the guesses from every file that allows it, and keep marks for the rest."""
@@ -110,7 +135,7 @@ class XmpEditor:
 
     def _store(self, reading: Reading, after: Place | None, like: Path | None = None) -> None:
         path = reading.place.path
-        check_writable(path)
+        self._check_writable(path)
         if any(document.is_mended for document in reading.documents):
             remedy = "; use --write xmp" if reading.place.is_photo else ""
             raise InputError(f"the XMP in {path.name} is damaged, and was left alone{remedy}")
@@ -128,6 +153,11 @@ class XmpEditor:
             if after:
                 reading.documents[0].update(after.values())
             store(path, reading.documents[0].to_bytes() if after else None, like)
+
+    def _check_writable(self, path: Path) -> None:
+        if companions.leads_out(path, self._within):
+            raise InputError(f"{path.name} {OUTSIDE}, and was left alone")
+        check_writable(path)
 
     def _embed(self, before: Reading, after: Place) -> None:
         """Replace a photo by one with these lists and marks, once they have been read back."""
@@ -214,10 +244,7 @@ def _is_signed(reading: Reading) -> bool:
 
 
 def _check_no_guessed_text(found: PhotoKeywords, after: Place) -> None:
-    photo = found.readings[-1]
-    if photo.older.keywords.is_guessed:
-        sure = [e for p in found.known.places for each in in_xmp(p.lists).values() for e in each]
-        guessed = [entry for entry in photo.place.lists.get(IPTC, ()) if not entry.isascii()]
+    if guessed := apart_from(found.in_guessed_encoding(), after.marks.added):
         written = keys(entry for each in in_xmp(after.values()).values() for entry in each)
-        if written & keys(apart_from(guessed, [*sure, *after.marks.added])):
-            raise unknown_encoding("IPTC keywords")
+        if written & keys(guessed):
+            raise unknown_encoding("keywords")

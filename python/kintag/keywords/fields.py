@@ -108,6 +108,11 @@ def paths_in(lists: Lists) -> list[str]:
     return [*paths, *map(ACDSEE.word, lists.get(ACDSEE, ())), *(e for e in flat if "|" in e)]
 
 
+def is_machine_tag(word: str) -> bool:
+    """Whether a word lies under a root that darktable or digiKam keeps for itself."""
+    return word.startswith(_MACHINE_ROOTS)
+
+
 def _without_machine_tags(words: list[str], lists: Lists) -> list[str]:
     # `auto` is digiKam's only if digiKam's list has it, since it is also a word for a car.
     from_digikam = any(entry.startswith("auto/") for entry in lists.get(TAGS, ()))

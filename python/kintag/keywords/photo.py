@@ -1,5 +1,6 @@
 """Reading all of one photo's keywords from its files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import TYPE_CHECKING, Self
 from kintag.errors import InputError, cause_of
 from kintag.files.text import Decoder
 from kintag.keywords import companions
-from kintag.keywords.caption import Caption, CaptionMarks
+from kintag.keywords.caption import OUTSIDE, Caption, CaptionMarks
 from kintag.keywords.embedded import Embedded
-from kintag.keywords.fields import IPTC, SUBJECT, XMP_FIELDS, Lists, merged, words_in
+from kintag.keywords.fields import IPTC, SUBJECT, XMP_FIELDS, Lists, in_xmp, merged, words_in
 from kintag.keywords.limits import check_size
 from kintag.keywords.marks import Marks
 from kintag.keywords.older_standards import OlderStandards
@@ -72,22 +73,36 @@ class Reading:
 
 @dataclass(frozen=True)
 class PhotoKeywords:
-    """A photo's sidecars, then the photo itself unless it is gone, and its caption."""
+    """A photo's sidecars, then the photo itself unless it is gone, and its caption.
+
+    Attributes:
+        links_out: Its sidecars and caption that were passed over, as links out of the folder.
+    """
 
     readings: list[Reading]
     caption: Caption
+    links_out: Sequence[Path] = ()
 
     @classmethod
-    def read(cls, photo: Path, decoder: Decoder | None = None) -> Self:
-        """Read them all, or raise an `InputError` that gives the cause without the photo."""
+    def read(cls, photo: Path, decoder: Decoder | None = None, within: Path | None = None) -> Self:
+        """Read them all, or raise an `InputError` that gives the cause without the photo.
+
+        Args:
+            within: A resolved folder. Links that lead out of it are passed over.
+        """
         decoder = decoder or Decoder()
         try:
             inside = Reading.of_photo(photo, decoder)
-            sidecars = [
-                Reading.of_sidecar(path, is_shared=is_shared)
-                for path, is_shared in companions.sidecars(photo)
-            ]
-            return cls([*sidecars, inside], Caption.of(photo, decoder))
+            sidecars, links_out = [], []
+            for path, is_shared in companions.sidecars(photo):
+                if companions.leads_out(path, within):
+                    links_out.append(path)
+                else:
+                    sidecars.append(Reading.of_sidecar(path, is_shared=is_shared))
+            caption = Caption.of(photo, decoder, within)
+            if caption.objection == OUTSIDE:
+                links_out.append(caption.path)
+            return cls([*sidecars, inside], caption, links_out)
         except OSError as error:
             other = error.filename and Path(error.filename) != photo
             file = f"{Path(error.filename).name}: " if other else ""
@@ -111,6 +126,19 @@ class PhotoKeywords:
             raise InputError(f"its IPTC {last.older.keywords.objection}")
         tags = self._caption_tags.without(self.known.guesses)[SUBJECT]
         return distinct([*apart_from(self.known.own, self.copied_from_caption()), *tags])
+
+    def in_guessed_encoding(self) -> list[str]:
+        """The entries that may be misread, as they stand only in text of a guessed encoding."""
+        photo, guessed = self.readings[-1], list[str]()
+        if photo.older.keywords.is_guessed:
+            guessed += photo.place.lists.get(IPTC, [])
+        if self.caption.is_guessed:
+            guessed += self.caption.tags
+        if not guessed:
+            return []
+        xmp = merged(in_xmp(place.lists) for place in self.known.places)
+        sure = [entry for entries in xmp.values() for entry in entries]
+        return apart_from([entry for entry in guessed if not entry.isascii()], sure)
 
     def copied_to_caption(self) -> list[str]:
         """The guesses of the photo or its sidecars that the caption has without their marks."""

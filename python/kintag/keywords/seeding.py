@@ -6,7 +6,7 @@ from the photo what the sidecar lacks. So it must have all that it would hide.
 
 import re
 
-from kintag.errors import InputError
+from kintag.files.text import unknown_encoding
 from kintag.keywords import embedded
 from kintag.keywords.fields import DUBLIN_CORE, Field
 from kintag.keywords.older_standards import OlderStandards
@@ -66,11 +66,3 @@ def seed(packets: list[bytes], older: OlderStandards) -> Document:
         clock = time.expand(r"T\1:\2:\3\4:\5") if time and time[0].isprintable() else ""
         document.state(_DATE, ["-".join(day.groups()).replace("-00", "") + clock])
     return document
-
-
-def unknown_encoding(what: str) -> InputError:
-    """The refusal to write text that may be misread."""
-    return InputError(
-        f"the encoding of its {what} is unknown; pass --encoding, such as cp1252 for Western or "
-        "cp1251 for Cyrillic text"
-    )

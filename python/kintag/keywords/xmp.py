@@ -149,6 +149,7 @@ class Document:
             item.text = entry
             if field.shape == "Alt":
                 item.set("{http://www.w3.org/XML/1998/namespace}lang", "x-default")
+        _put_in_order(container, entries)
 
     def to_bytes(self) -> bytes:
         """The document in UTF-8, with the declaration and line ends that it came with."""
@@ -223,6 +224,19 @@ def _append(parent: Element, tag: str, namespaces: dict[str, str] | None = None)
     child = etree.SubElement(parent, tag, nsmap=namespaces)
     child.tail = closing
     return child
+
+
+def _put_in_order(container: Element, entries: list[str]) -> None:
+    """Sort a list's items as `entries` has them, and keep the white space between them."""
+    items = list(container.iterchildren(f"{_RDF}li"))
+    if list(map(_text, items)) == entries:
+        return
+    positions = {entry: position for position, entry in enumerate(entries)}
+    tails = [item.tail for item in items]
+    items.sort(key=lambda item: positions[_text(item)])
+    for item, tail in zip(items, tails, strict=True):
+        item.tail = tail
+        container.append(item)
 
 
 def _remove(element: Element) -> None:

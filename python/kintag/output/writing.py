@@ -1,6 +1,7 @@
 """Writing suggested keywords beside or into photos, and taking them back."""
 
 import os
+import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -16,7 +17,9 @@ from kintag.keywords import caption_edits, companions, orphans
 from kintag.keywords.caption import SHARED, Caption, CaptionMarks, marks_path
 from kintag.keywords.editor import MAYBE_TYPED, Outcome, XmpEditor
 from kintag.keywords.exiftool import find_exiftool
+from kintag.keywords.fields import is_machine_tag
 from kintag.keywords.photo import PhotoKeywords
+from kintag.keywords.snapshot import Snapshot
 from kintag.keywords.spelling import NOT_XML, apart_from, distinct, levels
 from kintag.keywords.verdicts import Verdicts
 from kintag.output.change import Change
@@ -28,10 +31,14 @@ TARGETS = ("xmp", "txt", "embed")
 class _Editor:
     """What writing and undoing share. A context manager, as it may start ExifTool."""
 
-    def __init__(self, *, dry_run: bool = False, encoding: str | None = None) -> None:
+    def __init__(
+        self, *, dry_run: bool = False, encoding: str | None = None, within: PathLike | None = None
+    ) -> None:
         self._dry_run = dry_run
         self._decoder = Decoder(encoding)
-        self._xmp = XmpEditor(self._decoder, dry_run=dry_run)
+        self._within = None if within is None else Path(within).resolve()
+        self._xmp = XmpEditor(self._decoder, dry_run=dry_run, within=self._within)
+        self._held: set[tuple[int, str]] = set()  # Each thread's id, with a folder it has locked.
         self._cleared: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -41,19 +48,33 @@ class _Editor:
         self._xmp.close()
 
     @contextmanager
-    def _changing(self, photo: PathLike, verb: str) -> Iterator[Change]:
-        """From reading a photo's keywords until they are stored, other runs wait."""
-        change = Change(Path(photo), verb)
-        folders = {os.path.realpath(change.photo.parent)}
+    def holding(self, photo: PathLike) -> Iterator[None]:
+        """Keep other runs and threads from changing a photo's files during the block."""
+        folders = {os.path.realpath(Path(photo).parent)}
         if os.path.islink(photo):  # noqa: PTH114 - Path raises for a name that is too long
             folders.add(str(Path(os.path.realpath(photo)).parent))
-        with ExitStack() as turns, change.noting_failure():
-            for folder in sorted(filter(_is_listable, folders)) if not self._dry_run else ():
+        with ExitStack() as turns:
+            for folder in sorted(filter(_is_listable, folders)):
+                claim = threading.get_ident(), folder
+                if self._dry_run or claim in self._held:
+                    continue
                 turns.enter_context(taking_turns(folder))
+                self._held.add(claim)
+                turns.callback(self._held.remove, claim)
                 if folder not in self._cleared:
                     self._cleared.add(folder)
                     clear_drafts(Path(folder))
+            yield
+
+    @contextmanager
+    def _changing(self, photo: PathLike, verb: str) -> Iterator[Change]:
+        """From reading a photo's keywords until they are stored, other runs wait."""
+        change = Change(Path(photo), verb)
+        with change.noting_failure(), self.holding(photo):
             yield change
+
+    def _read(self, photo: Path) -> PhotoKeywords:
+        return PhotoKeywords.read(photo, self._decoder, self._within)
 
     def _take_back(
         self, found: PhotoKeywords, change: Change, sparing: Collection[str] = ()
@@ -84,10 +105,18 @@ class KeywordWriter(_Editor):
         target: `xmp` for sidecars, `txt` for captions, or `embed` for the photos themselves.
         dry_run: Change no file, but return the same changes.
         encoding: Of IPTC and EXIF texts that are not UTF-8 and name no encoding.
+        within: A folder. A sidecar or caption that is a link out of it is passed over.
     """
 
-    def __init__(self, target: str, *, dry_run: bool = False, encoding: str | None = None) -> None:
-        super().__init__(dry_run=dry_run, encoding=encoding)
+    def __init__(
+        self,
+        target: str,
+        *,
+        dry_run: bool = False,
+        encoding: str | None = None,
+        within: PathLike | None = None,
+    ) -> None:
+        super().__init__(dry_run=dry_run, encoding=encoding, within=within)
         self._target = check_choice("place to write", target, TARGETS)
         if target == "embed":
             find_exiftool()
@@ -95,7 +124,7 @@ class KeywordWriter(_Editor):
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
         """Add the words that the person has neither given nor deleted. A failure is returned."""
         with self._changing(photo, "add") as change:
-            found = PhotoKeywords.read(change.photo, self._decoder)
+            found = self._read(change.photo)
             new = []
             for word in apart_from(distinct(map(tidy, words)), found.settled()):
                 if self._holds(word):
@@ -113,16 +142,20 @@ class KeywordWriter(_Editor):
     def withdraw(self, photo: PathLike, *, but: Iterable[str]) -> Change:
         """Take back kintag's earlier words, wherever they are, but for some."""
         with self._changing(photo, "remove") as change:
-            self._take_back(PhotoKeywords.read(change.photo, self._decoder), change, list(but))
+            self._take_back(self._read(change.photo), change, list(but))
         return change
 
-    def decide(self, photo: PathLike, verdicts: Verdicts) -> Change:
+    def decide(
+        self, photo: PathLike, verdicts: Verdicts, *, ordinary: Collection[str] = ()
+    ) -> Change:
         """Record the person's own judgement of some words. A failure is returned.
 
         Args:
             photo: Its path.
             verdicts: True makes a word theirs, so that it is learned and `undo` leaves it. False
                 removes it, and it is not guessed again. None takes either back.
+            ordinary: Those of the true words that are to count as keywords from a photo manager,
+                which say that the photo was keyworded as a whole.
         """
         with self._changing(photo, "decide") as change:
             verdicts = {tidy(word): verdicts[word] for word in distinct(verdicts)}
@@ -130,12 +163,20 @@ class KeywordWriter(_Editor):
                 raise InputError(f'--write {self._target} cannot hold the keyword "{unfit[0]}"')
             if self._target == "txt":
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
-            found = PhotoKeywords.read(change.photo, self._decoder)
-            change.record(self._xmp.decide(found, verdicts, embed=self._target == "embed"))
+            found = self._read(change.photo)
+            change.record(
+                self._xmp.decide(found, verdicts, ordinary, embed=self._target == "embed")
+            )
+        return change
+
+    def restore(self, photo: PathLike, earlier: Snapshot) -> Change:
+        """Put a photo's files back as they were, which discards every change since."""
+        with self._changing(photo, "decide") as change:
+            self._xmp.restore(self._read(change.photo), earlier)
         return change
 
     def _holds(self, word: str) -> bool:
-        if NOT_XML.search(word):
+        if NOT_XML.search(word) or is_machine_tag(word):
             return False
         if self._target == "txt":
             return caption_edits.holds(word)
@@ -168,7 +209,7 @@ class Undoer(_Editor):
                     raise InputError("is not a photo; name the photo itself, or its folder")
                 left = [change.photo]
             elif os.path.lexists(change.photo) or not (left := orphans.left_by(change.photo)):
-                self._take_back(PhotoKeywords.read(change.photo, self._decoder), change)
+                self._take_back(self._read(change.photo), change)
                 left = orphans.mistaken_for(change.photo)
             for orphan in left:
                 if orphan.suffix.lower() == ".xmp":

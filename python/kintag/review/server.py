@@ -14,8 +14,7 @@ from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from kintag.errors import InputError, KintagError, cause_of
-from kintag.output.pages import assembled, thumbnail
-from kintag.pixels import Decoding, Photo
+from kintag.output.pages import assembled
 from kintag.review.board import Ranking
 from kintag.review.session import Session
 from kintag.training.recipe import check_length_rule
@@ -106,7 +105,12 @@ def _routes(session: Session, target: str, problems: list[str]) -> Blueprint:
 
     @routes.get("/folder")
     def contents() -> Answer:
-        return {"name": folder.top.resolve().name, "photos": folder.names, "target": target}
+        return {
+            "name": folder.top.resolve().name,
+            "photos": folder.names,
+            "target": target,
+            "revisions": session.pictures.revisions(),
+        }
 
     @routes.get("/status")
     def status() -> Answer:
@@ -116,6 +120,7 @@ def _routes(session: Session, target: str, problems: list[str]) -> Blueprint:
             "failure": session.failure,
             "problems": problems[:_MOST_PROBLEMS],
             "problem_count": len(problems),
+            "revisions": session.pictures.revisions(),
         }
 
     @routes.get("/words")
@@ -144,9 +149,12 @@ def _routes(session: Session, target: str, problems: list[str]) -> Blueprint:
 
     @routes.get("/<any(small, large):size>/<int:photo>")
     def picture(size: str, photo: int) -> Response:
-        pixels = Photo(folder.path(checked(photo)), Decoding(working_size=_SIDES[size]))
-        jpeg = thumbnail(pixels, _SIDES[size], 85)
-        return Response(jpeg, 200, {"Cache-Control": "private, max-age=3600"}, "image/jpeg")
+        revision = str(session.pictures.check(checked(photo)))
+        # The browser keeps each picture, but asks every time whether it is still the same.
+        headers = {"Cache-Control": "private, no-cache", "ETag": f'"{revision}"'}
+        if revision in request.if_none_match:
+            return Response(status=304, headers=headers)
+        return Response(session.pictures.jpeg(photo, _SIDES[size]), 200, headers, "image/jpeg")
 
     @routes.get("/remaining")
     def remaining() -> Answer:
@@ -159,7 +167,7 @@ def _routes(session: Session, target: str, problems: list[str]) -> Blueprint:
         if verdict not in _VERDICTS:
             abort(400, f"a verdict is one of {', '.join(_VERDICTS)}")
         words = map(_word, _given("words", list))
-        return session.decide(photos, dict.fromkeys(words, _VERDICTS[verdict]))
+        return session.decide(photos, dict.fromkeys(words, _VERDICTS[verdict]), _revisions())
 
     @routes.post("/write")
     def write() -> Answer:
@@ -177,6 +185,16 @@ def _given(name: str, kind: type[Kind]) -> Kind:
     if not isinstance(body, dict) or not isinstance(value := body.get(name), kind):
         abort(400, f"the request needs {name}, as {kind.__name__}")
     return value
+
+
+def _revisions() -> dict[int, int] | None:
+    """Those of the pictures that the page shows, as `status` gave them, if the request has them."""
+    if "revisions" not in request.get_json():
+        return None
+    try:
+        return {int(photo): int(count) for photo, count in _given("revisions", dict).items()}
+    except (TypeError, ValueError, OverflowError):
+        abort(400, "revisions must lead from photos' numbers to whole numbers")
 
 
 def _word(text: object) -> str:

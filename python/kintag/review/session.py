@@ -1,7 +1,7 @@
 """One review of one folder: what the page can ask, and the work that goes on meanwhile."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +15,7 @@ from kintag.output.writing import KeywordWriter
 from kintag.review.board import Board, Ranking
 from kintag.review.clerk import Clerk, Step
 from kintag.review.folder import Folder
+from kintag.review.pictures import Pictures
 from kintag.review.teacher import Teacher
 from kintag.training.vocabulary import Vocabulary
 
@@ -44,7 +45,8 @@ class Session:
         self.failure = ""
         self.closing = threading.Event()
         self._teacher, self._complain = teacher, complain
-        self._clerk = Clerk(folder, self.board, writer)
+        self.pictures = Pictures(folder, self._photo_replaced)
+        self._clerk = Clerk(folder, self.board, writer, self.pictures)
         self._numbers = {name: photo for photo, name in enumerate(folder.names)}
         self._steps: dict[int, Step] = {}
         self._withheld: dict[str, str] = {}
@@ -96,6 +98,11 @@ class Session:
             if isinstance(scored, ImageError) and photo not in unread:
                 self._complain(str(scored))
             self._progress("Encoding photos", photo + 1, len(photos))
+
+    def _photo_replaced(self, photo: int) -> None:
+        """Another picture has taken this photo's name. No step can be saved until this returns."""
+        with suppress(InputError):  # Whoever next opens or judges the photo is told why.
+            self._clerk.read(photo)
 
     def _learning(self, stage: str, done: int, total: int | None) -> None:
         self._progress("Learning your keywords" if stage != "Tuning" else stage, done, total)
@@ -211,13 +218,15 @@ class Session:
         photo = self._numbers.get(name)
         return photo if photo is not None and word in self.board.standings[photo].own else name
 
-    def decide(self, photos: Iterable[int], verdicts: Verdicts) -> dict[str, Any]:
-        """Put verdicts on disk, and learn from them."""
+    def decide(
+        self, photos: Iterable[int], verdicts: Verdicts, revisions: Mapping[int, int] | None = None
+    ) -> dict[str, Any]:
+        """Put verdicts on disk, and learn from them. `revisions` are as in `Clerk.decide`."""
         with self.board.lock:
             spelled = {
                 self.board.spellings.get(self.board.key(w), w): it for w, it in verdicts.items()
             }
-        step = self._clerk.decide(photos, spelled, self._note_saving)
+        step = self._clerk.decide(photos, spelled, self._note_saving, revisions)
         self._consult(spelled if step.changed else ())
         return self._kept(step)
 

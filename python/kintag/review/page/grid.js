@@ -139,7 +139,7 @@ class Grid {
 
   #made(photo) {
     const tile = Object.assign(fromTemplate("tile"), { id: `photo-${photo}`, title: this.names[photo] });
-    tile.firstChild.src = `small/${photo}`;
+    pictures.show(tile.firstChild, "small", photo);
     return this.node.appendChild(tile);
   }
 

@@ -19,6 +19,7 @@ class Page {
 
   constructor(folder) {
     this.folder = folder;
+    pictures.update(folder.revisions);
     this.grid = new Grid(folder.photos, {
       changed: () => this.#showActions(),
       opened: () => this.viewer.open(),
@@ -74,7 +75,8 @@ class Page {
   decide(photos, words, verdict) {
     const done = { confirmed: "given to", rejected: "rejected for", candidates: "undecided for" };
     const describe = (count) => `${words.map((it) => `“${it}”`).join(", ")} ${done[verdict]} ${count}`;
-    return this.#change(() => steps.take("decide", { photos, words, verdict }, describe));
+    const decision = { photos, words, verdict, revisions: pictures.revisions };
+    return this.#change(() => steps.take("decide", decision, describe));
   }
 
   judge(verdict) {
@@ -103,7 +105,9 @@ class Page {
       if (this.viewer.isOpen) this.#setStale(true);
       const view = this.#wanted ?? this.view;
       await (this.viewer.isOpen ? this.viewer.refresh() : this.rank(view, view === this.view ? first : -1));
-      this.#status.version = (await get("status")).version;
+      const { version, revisions } = await get("status");
+      this.#status.version = version;
+      pictures.update(revisions);
     });
   }
 
@@ -114,6 +118,7 @@ class Page {
       if (steps.isBusy) status.version = before.version;
       this.#status = status;
       this.#showStatus();
+      pictures.update(status.revisions);
       if (status.version === before.version && !status.stage === !before.stage) return;
       await this.#countWords();
       const isIdle = () => this.grid.isUntouched && !steps.isBusy;

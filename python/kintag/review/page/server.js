@@ -38,6 +38,27 @@ addEventListener("unhandledrejection", (event) => {
   say(event.reason.message, true);
 });
 
+// A photo's revision counts how often another has taken its name. A decision names the revisions
+// that were on the screen, so that kintag can refuse one that was made on an outdated picture.
+const pictures = {
+  revisions: {},
+
+  show(image, size, photo) {
+    Object.assign(image.dataset, { size, photo });
+    image.src = `${size}/${photo}?revision=${this.revisions[photo] ?? 0}`;
+    return image;
+  },
+
+  update(revisions) {
+    const before = this.revisions;
+    this.revisions = { ...before, ...revisions };
+    for (const image of document.querySelectorAll("img[data-photo]")) {
+      const { size, photo } = image.dataset;
+      if (this.revisions[photo] !== before[photo]) this.show(image, size, photo);
+    }
+  },
+};
+
 // This tab's steps, which outlast a reload. Another tab takes back only its own.
 const steps = {
   list: JSON.parse(sessionStorage.getItem(location.pathname)) ?? [],

@@ -36,7 +36,7 @@ class Viewer {
     grid.moveTo(grid.cursor + step);
     [this.#photo, this.#entries, this.#at] = [grid.photos[grid.cursor], [], 0];
     byId("large").removeAttribute("src"); // Or the last photo would stand beside these words.
-    Object.assign(byId("large"), { src: `large/${this.#photo}`, alt: grid.names[this.#photo] });
+    pictures.show(byId("large"), "large", this.#photo).alt = grid.names[this.#photo];
     byId("viewer-name").textContent = grid.names[this.#photo];
     byId("viewer-place").textContent = `${grid.cursor + 1} of ${counted(grid.photos.length, "photo")}`;
     byId("previous").disabled = grid.cursor === 0;
@@ -101,6 +101,6 @@ class Viewer {
   #voter(voter) {
     if (typeof voter === "string") return element("small", voter);
     const name = this.grid.names[voter];
-    return Object.assign(element("img"), { src: `small/${voter}`, alt: name, title: name });
+    return Object.assign(pictures.show(element("img"), "small", voter), { alt: name, title: name });
   }
 }

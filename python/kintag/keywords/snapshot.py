@@ -1,0 +1,34 @@
+"""An exact record of what kintag may change in a photo's files, so that it can be put back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from kintag.keywords.fields import Lists
+from kintag.keywords.marks import Marks
+from kintag.keywords.photo import PhotoKeywords
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A photo's sidecars and embedded keywords at one moment.
+
+    Attributes:
+        sidecars: The bytes of each sidecar that is the photo's alone.
+        lists: The keywords inside the photo.
+        marks: The marks inside the photo.
+        modified: The photo's modification time, in nanoseconds.
+    """
+
+    sidecars: dict[Path, bytes]
+    lists: Lists
+    marks: Marks
+    modified: int
+
+    @classmethod
+    def of(cls, found: PhotoKeywords) -> Self:
+        """Record the files as they were read."""
+        *sidecars, photo = found.readings
+        own = [sidecar for sidecar in sidecars if not sidecar.place.is_shared]
+        contents = {sidecar.place.path: sidecar.packets[0] for sidecar in own}
+        return cls(contents, photo.place.lists, photo.place.marks, photo.place.modified)

@@ -1,0 +1,64 @@
+"""What a review has done to one photo, so that each step can be taken back exactly."""
+
+from dataclasses import dataclass
+
+from kintag.keywords.snapshot import Snapshot
+from kintag.review.folder import PhotoState, Standing
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoEdit:
+    """What one step did to one photo.
+
+    Attributes:
+        revision: How often the photo had been replaced by then.
+    """
+
+    before: Standing
+    after: Standing
+    revision: int
+
+    def changed_words(self) -> dict[str, str]:
+        """The key and spelling of each word whose status it changed."""
+        spellings = self.after.spellings() | self.before.spellings()
+        return {
+            word: spelling
+            for word, spelling in spellings.items()
+            if self.before.status(word) != self.after.status(word)
+        }
+
+
+class PhotoHistory:
+    """The edits of one photo, and the states that its files have been in.
+
+    Attributes:
+        edits: Those that have not been taken back, oldest first.
+    """
+
+    def __init__(self) -> None:
+        self.edits: list[PhotoEdit] = []
+        self._states: list[PhotoState] = []
+        self._last_seen: Snapshot | None = None
+
+    def note_before_edit(self, state: PhotoState) -> None:
+        """If another program has changed the files, no earlier state may be put back."""
+        if state.snapshot != self._last_seen:
+            self._states.clear()
+        if self.snapshot_with(state.standing) is None:
+            self._states.append(state)
+
+    def note_after_edit(self, state: PhotoState) -> None:
+        """Remember how kintag left the files."""
+        self._last_seen = state.snapshot
+
+    def snapshot_with(self, standing: Standing) -> Snapshot | None:
+        """The files as they were when they had exactly these words, if that is known."""
+        for state in self._states:
+            if state.standing == standing:
+                return state.snapshot
+        return None
+
+    def words_changed_after(self, edit: PhotoEdit) -> list[str]:
+        """The words that later edits have changed, even if back to what this one made them."""
+        later = self.edits[self.edits.index(edit) + 1 :]
+        return [word for each in later for word in each.changed_words().values()]
