@@ -121,6 +121,24 @@ def test_results_are_replaced_only_if_unedited(name, run):
         assert Path(name).read_text() == edited
 
 
+@pytest.mark.parametrize("room", [0, 70])
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_a_full_disk_leaves_the_earlier_results(name, room, run):
+    resource = pytest.importorskip("resource")
+    arguments = ["annotate", "my.kintag", "new", "-o", name]
+    run(*arguments, "--top", "1")
+    before = {path: path.read_bytes() for path in Path().glob("*out.*")}
+    failed = subprocess.run(
+        [*KINTAG, *arguments, "--top", "6"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert (failed.returncode, failed.stderr.startswith(f"kintag: {name}: ")) == (1, True)
+    assert {path: path.read_bytes() for path in Path().glob("*out.*")} == before
+    assert run(*arguments).status == 0
+
+
 def test_two_runs_on_one_file_take_turns(run):
     arguments = ["annotate", "my.kintag", *["photos"] * 4, "--format", "csv"]
     command = [*KINTAG, *arguments, "-o", "out.csv", "--resume"]

@@ -1,12 +1,12 @@
 """The file that `annotate -o` writes, and that `--resume` goes on with."""
 
 import hashlib
-import os
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from kintag.errors import InputError, naming
 from kintag.files import replacing
@@ -41,6 +41,9 @@ class ResultsFile:
         self._finished: list[Finished] = []
         self._failed: defaultdict[str, list[int]] = defaultdict(list)
         self._retried: dict[int, bytes] = {}
+        self._open_files = ExitStack()
+        self._file: BinaryIO | None = None
+        self._checksum_file: BinaryIO | None = None
 
     @contextmanager
     def claimed(self, *, resume: bool) -> Iterator[list[Finished]]:
@@ -58,40 +61,56 @@ class ResultsFile:
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[Annotation], None]]:
-        """Yield what records a photo. One that failed before keeps its place in the file."""
-        mode = "ab" if self._finished else "wb"
+        """Yield what records a photo. Earlier results stay until the first record is on disk."""
+        with naming(self._path), self._open_files:
+            if self._is_stream:
+                self._file = self._open_files.enter_context(self._path.open("wb"))
+                self._file.write(self._records.header.encode())
+            elif self._finished:
+                with replacing(self._marker) as draft:
+                    draft.write_text(self._run)
+                self._open_to_append()
+            yield self._record
+
+    def _record(self, annotation: Annotation) -> None:
+        """A photo that failed before keeps its place in the file."""
+        line = self._records.line(annotation).encode()
+        checksum = _checksum_line(line, may_go=annotation.error is not None)
+        if self._file is None:
+            self._begin(line, checksum)
+            return
+        if self._checksum_file:
+            self._checksum_file.write(checksum)
+        if places := self._failed.get(self._records.file_name(annotation.image)):
+            self._retried[places.pop(0)] = line
+        else:
+            self._file.write(line)
+            self._file.flush()
+
+    def _begin(self, line: bytes, checksum: bytes) -> None:
+        """Replace all three files, and none unless there is room for each."""
+        header = self._records.header.encode()
+        checksums = self._write + b"\n" + _checksum_line(header, may_go=not header) + checksum
+        # The results are replaced first, so that a kill cannot pass old ones off as this run's.
         with (
-            naming(self._path),
-            self._path.open(mode) as file,
-            (Path(os.devnull) if self._is_stream else self._checksums).open(mode, 0) as checksums,
+            replacing(self._checksums) as checksums_draft,
+            replacing(self._marker) as marker_draft,
+            replacing(self._path) as results_draft,
         ):
+            checksums_draft.write_bytes(checksums)
+            marker_draft.write_text(self._run)
+            results_draft.write_bytes(header + line)
+        self._open_to_append()
 
-            def write(text: str, may_go: bool, places: list[int] | None = None) -> None:
-                line = text.encode()
-                # A failure's record may be replaced, and so need not stay.
-                checksums.write(_checksum(line) + (b"?\n" if may_go else b"\n"))
-                if places:
-                    self._retried[places.pop(0)] = line
-                else:
-                    file.write(line)
-                    file.flush()
-
-            self._file = file
-            if not self._is_stream:
-                self._marker.write_text(self._run)
-            records = self._records
-            if not self._finished:
-                checksums.write(self._write + b"\n")
-                write(records.header, not records.header)
-            yield lambda it: write(
-                records.line(it),
-                it.error is not None,
-                self._failed.get(records.file_name(it.image)),
-            )
+    def _open_to_append(self) -> None:
+        self._file = self._open_files.enter_context(self._path.open("ab"))
+        self._checksum_file = self._open_files.enter_context(self._checksums.open("ab", 0))
 
     def finish(self) -> list[str]:
         """Note that every photo has its record. It returns the old errors that still stand."""
-        self._file.close()  # Windows cannot replace an open file.
+        if self._file is None:
+            self._begin(b"", b"")
+        self._open_files.close()  # Windows cannot replace an open file.
         if self._retried:
             with (
                 replacing(self._path) as draft,
@@ -135,3 +154,8 @@ class ResultsFile:
 
 def _checksum(line: bytes) -> bytes:
     return b"%08x" % zlib.crc32(line.rstrip(b"\r\n"))
+
+
+def _checksum_line(line: bytes, *, may_go: bool) -> bytes:
+    """A failure's record may be replaced, so `?` marks a line that need not stay."""
+    return _checksum(line) + (b"?\n" if may_go else b"\n")
