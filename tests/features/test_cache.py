@@ -113,7 +113,11 @@ def test_a_kill_leaves_every_finished_batch_and_no_part_of_another(tmp_path):
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
-def test_a_damaged_file_is_warned_of_once_and_replaced(tmp_path):
+def test_a_damaged_file_is_warned_of_once_and_replaced(tmp_path, monkeypatch):
+    def as_on_windows(*_, **__):
+        raise PermissionError("the file is being used by another process")
+
+    monkeypatch.setattr("os.unlink", as_on_windows)
     cache = FeatureCache.in_folder(tmp_path)
     cache.path.write_bytes(b"not a database" * 100)
     with pytest.warns(KintagWarning, match="the next run starts a new one"):
@@ -159,4 +163,5 @@ def test_the_command_shows_and_clears_it(run, tmp_path, monkeypatch):
     assert cache.size() < 50_000
     cache.path.write_bytes(b"not a database" * 100)
     assert run("cache", "clear").status == 0
-    assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+    assert b"not a database" not in cache.path.read_bytes()
+    assert {path.name for path in tmp_path.iterdir()} == {"features.sqlite", "mine.txt"}

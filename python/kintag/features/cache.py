@@ -145,7 +145,7 @@ class FeatureCache:
             with self._transaction() as database:
                 database.executescript("DELETE FROM entries; VACUUM")
         except (sqlite3.Error, UnicodeError) as error:
-            if not self._discard_if_damaged(error):
+            if not self._empty_if_damaged(error):
                 message = f"cannot clear the cache {self.path}: {cause_of(error)}; delete that file"
                 raise InputError(message) from error
 
@@ -177,15 +177,26 @@ class FeatureCache:
     def _give_up(self, error: Exception) -> None:
         if self.usable:
             self.usable = False
-            cause = f"{cause_of(error)}; or set KINTAG_CACHE for another folder"
-            if self._discard_if_damaged(error):
+            if self._empty_if_damaged(error):
                 cause = "it is damaged; the next run starts a new one"
+            elif _is_damage(error):
+                cause = "it is damaged; delete that file"
+            else:
+                cause = f"{cause_of(error)}; or set KINTAG_CACHE for another folder"
             message = f"going on without the cache {self.path}: {cause}"
             warnings.warn(message, KintagWarning, stacklevel=1)
 
-    def _discard_if_damaged(self, error: Exception) -> bool:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # Without its extension.
-        damaged = code in _DAMAGE or isinstance(error, UnicodeError)
-        if damaged:
-            self.path.unlink(missing_ok=True)
-        return damaged
+    def _empty_if_damaged(self, error: Exception) -> bool:
+        """To SQLite an empty file is a new database, and Windows cannot delete an open one."""
+        if not _is_damage(error):
+            return False
+        try:
+            os.truncate(self.path, 0)
+        except OSError:
+            return False
+        return True
+
+
+def _is_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # Without its extension.
+    return code in _DAMAGE or isinstance(error, UnicodeError)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -9,7 +10,8 @@ from typing import Self
 from kintag.errors import InputError, ModelFileError, check_choice
 from kintag.features.encoders import folders, hub
 from kintag.features.encoders.preprocessing import Preprocessing
-from kintag.features.encoders.towers import ImageTower, image_tower
+from kintag.features.encoders.tokenizer import TOKENIZER_FILE
+from kintag.features.encoders.towers import ImageTower, image_tower, text_tower
 from kintag.features.spaces import HUB_PREFIX
 from kintag.files.paths import is_folder
 
@@ -17,6 +19,12 @@ PRESETS = {
     "dinov2": ("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
     "siglip": ("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
     "siglip2": ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
+}
+# The SHA-256 of each preset's weights, for a cache that does not name its files by that.
+_PRESET_DIGESTS = {
+    PRESETS["dinov2"]: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    PRESETS["siglip"]: "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+    PRESETS["siglip2"]: "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
 }
 ALIASES = {"fast": "dinov2@140", "best": "siglip2"}
 _LARGEST_SIDE = 1024
@@ -66,9 +74,13 @@ class Checkpoint:
                 raise InputError(f"{name} names neither a folder nor a model on Hugging Face")
         else:
             repository, revision = PRESETS[check_choice("encoder", name, [*PRESETS, *ALIASES])]
-        folder = hub.find(repository, revision) or hub.download(
-            repository, revision, show_progress=show_progress
-        )
+        folder = hub.find(repository, revision)
+        if folder is None:
+            folder = hub.download(repository, revision, show_progress=show_progress)
+        elif not (folder / TOKENIZER_FILE).exists() and text_tower(folder):
+            # Another program fetched only what it needed. Photos do without the rest.
+            with suppress(InputError):
+                hub.download(repository, folder.name, show_progress=show_progress)
         return cls(name, repository, folder.name, Preprocessing.read(folder))
 
     @classmethod
@@ -111,6 +123,12 @@ class Checkpoint:
                 "upgrade kintag, or train again"
             )
         return folder
+
+    def check_download(self) -> None:
+        """Refuse downloaded weights that differ from those published. It reads all of them."""
+        if self.repository is not None:
+            digest = _PRESET_DIGESTS.get((self.repository, self.revision))
+            hub.check_weights(self.repository, self.folder(), digest)
 
     def tower(self) -> ImageTower | None:
         """Its image tower, if the core runs that."""

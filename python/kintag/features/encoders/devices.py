@@ -1,16 +1,23 @@
 """Where a network runs, and in which precision."""
 
+import logging
 import shutil
 import sys
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
 from kintag._core import network
-from kintag.errors import InputError, check_choice, import_extra
+from kintag.errors import InputError, MissingExtraError, check_choice, import_extra
 
-DEVICES = ("auto", "cpu", "cuda", "mps")
+_log = logging.getLogger("kintag")
+
+_GPUS = ("cuda", "mps")
+DEVICES = ("auto", "cpu", *_GPUS)
+_gpu_lock = threading.Lock()
 
 # The drivers of NVIDIA, of AMD, and of any GPU under Windows' Linux.
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
@@ -34,7 +41,7 @@ def import_deep(module: str) -> ModuleType:
 
 def check_device(name: str) -> None:
     """Refuse a device that is unknown or absent. Only cuda and mps import torch to find out."""
-    if check_choice("device", name, DEVICES) in ("cuda", "mps") and not _is_present(name):
+    if check_choice("device", name, DEVICES) in _GPUS and not _is_present(name):
         raise InputError(f"torch finds no {name} device on this machine; use the device cpu")
 
 
@@ -49,16 +56,48 @@ def may_be_gpu(name: str) -> bool:
 
 def place(name: str, *, core_runs_it: bool) -> Placement:
     """Settle what one of `DEVICES` means on this machine."""
-    torch = import_deep("torch")
-    device = next(filter(_is_present, ("cuda", "mps")), "cpu") if name == "auto" else name
+    device = _first_working_device() if name == "auto" else name
+    if name in _GPUS and (failure := _failure_on(name)):
+        raise InputError(f"torch cannot use this machine's {name} ({failure}); use the device cpu")
     if device == "cpu" and core_runs_it:
         return CORE
+    torch = import_deep("torch")
+    has_bfloat16 = False
     if device == "cuda":
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        has_bfloat16 = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    elif device == "cpu" and hasattr(torch.cpu, "get_capabilities"):  # Older torch cannot tell.
+        has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
     return Placement(device, "bfloat16" if has_bfloat16 else "float32")
+
+
+def exclusive_use(device: str) -> AbstractContextManager[object]:
+    """Keep other threads off a GPU meanwhile. torch can abort if two of them enter MPS."""
+    return _gpu_lock if device in _GPUS else nullcontext()
+
+
+def _first_working_device() -> str:
+    try:
+        present = list(filter(_is_present, _GPUS))
+    except (MissingExtraError, OSError) as error:  # One of torch's libraries does not load.
+        _log.info("passing over any GPU: %s", error.__cause__ or error)
+        return "cpu"
+    for device in present:
+        if not (failure := _failure_on(device)):
+            return device
+        _log.info("passing over the device %s: %s", device, failure)
+    return "cpu"
 
 
 def _is_present(device: str) -> bool:
     return bool(getattr(import_deep("torch"), device).is_available())
+
+
+def _failure_on(device: str) -> str:
+    """Why one operation fails there, if it does. torch finds GPUs that it has no kernels for."""
+    torch = import_deep("torch")
+    with exclusive_use(device):
+        try:
+            torch.ones(2, 2, device=device).matrix_power(2).sum().item()
+        except RuntimeError as error:
+            return str(error).strip().partition("\n")[0] or type(error).__name__
+    return ""

@@ -62,8 +62,8 @@ def _network(checkpoint: Checkpoint, placement: Placement) -> Network:
         from kintag.features.encoders.torch_network import TorchNetwork
 
         return TorchNetwork(checkpoint, placement)
-    identity = checkpoint.revision, asdict(checkpoint.preprocessing)
-    weights = packed_weights(identity, lambda: cast(ImageTower, checkpoint.tower()))
+    part = asdict(checkpoint.preprocessing)
+    weights = packed_weights(checkpoint, part, lambda: cast(ImageTower, checkpoint.tower()))
     return lambda images: np.array(
         [encode_photo(weights, image, batch_threads.get()) for image in images]
     )

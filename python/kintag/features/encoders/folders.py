@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kintag.errors import InputError
 from kintag.features.cache import cache_folder
-from kintag.features.encoders.preprocessing import SETTINGS_FILE
+from kintag.features.encoders.preprocessing import settings_file
 from kintag.features.encoders.towers import CONFIG_FILE
 
 _named_in_this_run: dict[str, Path] = {}
@@ -57,7 +57,7 @@ def _note(digest: str) -> Path:
 
 
 def _digest(folder: Path) -> str:
-    settings = (folder / CONFIG_FILE, folder / SETTINGS_FILE)
+    settings = (folder / CONFIG_FILE, settings_file(folder))
     whole = hashlib.sha256()
     for path in filter(Path.is_file, [*settings, *sorted(folder.glob("*.safetensors*"))]):
         with path.open("rb") as file:

@@ -1,18 +1,23 @@
 """Encoders from Hugging Face, kept in its client's own cache."""
 
+import errno
+import hashlib
+import re
+import shlex
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from kintag.errors import InputError
-from kintag.features.encoders.preprocessing import SETTINGS_FILE
-from kintag.features.encoders.tensors import SHARD_INDEX, WEIGHTS_FILE, shards_in
+from kintag.errors import InputError, cause_of
+from kintag.features.encoders.preprocessing import PROCESSOR_FILE, SETTINGS_FILE, settings_file
+from kintag.features.encoders.tensors import SHARD_INDEX, WEIGHTS_FILE, shards_in, weight_files
+from kintag.features.encoders.tokenizer import TOKENIZER_FILE
 from kintag.features.encoders.towers import CONFIG_FILE
 
-TOKENIZER_FILE = "tokenizer.json"
+_BARS = "huggingface_hub"  # The group of all the client's progress bars.
+_SHA256 = re.compile("[0-9a-f]{64}")
 
 _downloading = threading.Lock()
 
@@ -34,19 +39,19 @@ def find(repository: str, revision: str) -> Path | None:
 def download(repository: str, revision: str, *, show_progress: bool) -> Path:
     """Fetch a revision's settings and safetensors weights, and nothing that could hold code."""
     import huggingface_hub as hub
-    from tqdm import tqdm
-
-    def bar(**options: Any) -> Any:
-        options.update(disable=None if show_progress else True, leave=False)
-        return tqdm(**options)
 
     try:
-        with _without_telemetry():
+        with _client_settings(show_progress=show_progress):
             # Asking for an absent file would not do: a mirror's answer looks like a lost line.
             listed = hub.list_repo_files(repository, revision=revision)
-            fetch = partial(hub.hf_hub_download, repository, revision=revision, tqdm_class=bar)
+            fetch = partial(hub.hf_hub_download, repository, revision=revision)
             folder = _gather(lambda name: Path(fetch(name)) if name in listed else None)
     except Exception as error:  # The client, its transport and the disk each raise their own.
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise InputError(
+                f"cannot download {repository} into {hub.constants.HF_HUB_CACHE}: "
+                f"{cause_of(error)}; or set HF_HOME for another folder"
+            ) from error
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"cannot download {repository} ({cause}); check the name and the connection, "
@@ -65,23 +70,53 @@ def command_for(repository: str, revision: str) -> str:
     )
 
 
-@contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """The client has only a global switch for it, so the host's setting is put back after."""
-    from huggingface_hub import constants
+def check_weights(repository: str, folder: Path, digest: str | None) -> None:
+    """Refuse weights whose SHA-256 is not `digest`, or else the one that the cache has noted."""
+    for name in sorted(weight_files(folder)):
+        if expected := digest or _noted_digest(folder / name):
+            with (folder / name).open("rb") as file:
+                found = hashlib.file_digest(file, "sha256").hexdigest()
+            if found != expected:
+                raise InputError(
+                    f"the download of {repository} is damaged; get it again with: "
+                    f"hf download {repository} {shlex.quote(name)} --revision {folder.name} "
+                    "--force-download"
+                )
 
-    with _downloading:
-        setting, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
-        try:
-            yield
-        finally:
-            constants.HF_HUB_DISABLE_TELEMETRY = setting
+
+def _noted_digest(file: Path) -> str | None:
+    """Where the disk has links, the cache links each large file to one named by its SHA-256."""
+    if file.is_symlink() and _SHA256.fullmatch(name := file.readlink().name):
+        return name
+    return None
+
+
+@contextmanager
+def _client_settings(*, show_progress: bool) -> Iterator[None]:
+    """Turn telemetry off, and perhaps the bars. The switches are global, so they are put back."""
+    from huggingface_hub import constants
+    from huggingface_hub.utils.tqdm import (
+        are_progress_bars_disabled,
+        disable_progress_bars,
+        enable_progress_bars,
+    )
+
+    with _downloading, ExitStack() as restore:
+        telemetry = constants.HF_HUB_DISABLE_TELEMETRY
+        restore.callback(setattr, constants, "HF_HUB_DISABLE_TELEMETRY", telemetry)
+        constants.HF_HUB_DISABLE_TELEMETRY = True
+        if not (show_progress or are_progress_bars_disabled(_BARS)):
+            disable_progress_bars(_BARS)
+            restore.callback(enable_progress_bars, _BARS)
+        yield
 
 
 def _gather(get: Callable[[str], Path | None]) -> Path | None:
     """Get each file of an encoder, the weights last. Gives their folder, or None if one lacks."""
     config = get(CONFIG_FILE)
-    if config is None or get(SETTINGS_FILE) is None:
+    if config is None or not (get(SETTINGS_FILE) or get(PROCESSOR_FILE)):
+        return None
+    if not settings_file(config.parent).exists():  # An older processor's file has no settings.
         return None
     get(TOKENIZER_FILE)
     if get(WEIGHTS_FILE):

@@ -1,6 +1,7 @@
 """Towers' weights as the core reads them: rounded once, kept in the cache folder, and mapped."""
 
-import tempfile
+import io
+import mmap
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,24 +12,25 @@ import numpy as np
 
 from kintag._core import network
 from kintag.arrays import Bytes
-from kintag.errors import KintagWarning
+from kintag.errors import KintagWarning, cause_of
 from kintag.features.cache import cache_folder, key_of
+from kintag.features.encoders.checkpoint import Checkpoint
 from kintag.features.encoders.towers import Tower, loading
 from kintag.files import replacing
 
 _SUFFIX = ".weights"
 
 
-def packed_weights(identity: object, tower: Callable[[], Tower]) -> Bytes:
-    """Map the weights that `identity`, a JSON value, stands for.
+def packed_weights(checkpoint: Checkpoint, part: object, tower: Callable[[], Tower]) -> Bytes:
+    """Map the weights of the checkpoint's tower that `part`, a JSON value, stands for.
 
     `tower` is called only if they are not yet packed, or fail their checksum.
     """
-    path = _folder() / (key_of(identity, network.FORMAT).hex() + _SUFFIX)
-    with suppress(OSError, ValueError):  # The file is absent, or empty.
-        if network.is_whole(kept := _mapped(path)):
-            return kept
+    path = _folder() / (key_of([checkpoint.revision, part], network.FORMAT).hex() + _SUFFIX)
+    if (kept := _mapped_if_whole(path)) is not None:
+        return kept
     source = tower()
+    checkpoint.check_download()
     try:
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         _folder().mkdir(mode=0o700, exist_ok=True)
@@ -36,11 +38,12 @@ def packed_weights(identity: object, tower: Callable[[], Tower]) -> Bytes:
             _pack(source, file)
         return _mapped(path)
     except OSError as error:
-        with tempfile.TemporaryFile() as file:
-            _pack(source, file)
-            message = f"cannot keep an encoder's weights in {_folder()}: {error}; set KINTAG_CACHE"
-            warnings.warn(message, KintagWarning, stacklevel=1)
-            return np.memmap(file, mode="r")
+        message = (
+            f"cannot keep an encoder's weights in {_folder()}: {cause_of(error)}; "
+            "or set KINTAG_CACHE for another folder"
+        )
+        warnings.warn(message, KintagWarning, stacklevel=1)
+    return _packed_in_memory(source)
 
 
 def packed_files() -> list[Path]:
@@ -54,6 +57,22 @@ def _folder() -> Path:
 
 def _mapped(path: Path) -> Bytes:
     return np.memmap(path, mode="r")
+
+
+def _mapped_if_whole(path: Path) -> Bytes | None:
+    """A damaged file is let go of, since Windows cannot replace one that is mapped."""
+    with suppress(OSError, ValueError):  # The file is absent, or empty.
+        if network.is_whole(mapped := _mapped(path)):
+            return mapped
+    return None
+
+
+def _packed_in_memory(tower: Tower) -> Bytes:
+    packed = io.BytesIO()
+    _pack(tower, packed)
+    pages = mmap.mmap(-1, packed.tell())  # The core needs the alignment that a mapping has.
+    pages.write(packed.getbuffer())
+    return np.frombuffer(pages, np.uint8)
 
 
 def _pack(tower: Tower, file: BinaryIO) -> None:

@@ -1,6 +1,7 @@
 """How a photo is put to a network."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,17 @@ from kintag.errors import InputError
 from kintag.pixels import Photo
 
 SETTINGS_FILE = "preprocessor_config.json"
+PROCESSOR_FILE = "processor_config.json"
+"""Where transformers 5 saves a processor of images and texts, with the settings in one field."""
+
+
+def settings_file(folder: Path) -> Path:
+    """The file that says how the network in `folder` takes photos. It may not exist."""
+    if not (folder / SETTINGS_FILE).exists():
+        with suppress(OSError):
+            if b'"image_processor"' in (folder / PROCESSOR_FILE).read_bytes():
+                return folder / PROCESSOR_FILE
+    return folder / SETTINGS_FILE
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,8 @@ class Preprocessing:
     def read(cls, folder: Path) -> Self:
         """The size and scaling that the network in `folder` was published with."""
         try:
-            settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+            settings = json.loads(settings_file(folder).read_bytes())
+            settings = settings.get("image_processor", settings)
             cropped = settings.get("do_center_crop") and settings.get("crop_size")
             size = cropped or settings["size"]
             sides = size if isinstance(size, dict) else {"shortest_edge": size}
@@ -51,7 +64,7 @@ class Preprocessing:
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise InputError(
                 f"{folder} holds no image encoder: it needs a {SETTINGS_FILE} "
-                "with size, image_mean and image_std"
+                f"or {PROCESSOR_FILE} with size, image_mean and image_std"
             ) from error
 
     def at(self, side: int | None) -> Self:

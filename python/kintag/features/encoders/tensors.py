@@ -25,8 +25,7 @@ class Tensors:
 
     def __init__(self, folder: Path, *prefixes: str) -> None:
         self._entries: dict[str, tuple[Path, int, dict[str, Any]]] = {}
-        whole = (folder / WEIGHTS_FILE).exists()
-        for name in [WEIGHTS_FILE] if whole else shards_in(folder / SHARD_INDEX):
+        for name in weight_files(folder):
             with (folder / name).open("rb") as file:
                 length = int.from_bytes(file.read(8), "little")
                 header = json.loads(file.read(min(length, _MOST_HEADER_BYTES)))
@@ -45,6 +44,13 @@ class Tensors:
         if entry["dtype"] == "BF16":
             values = (values.astype("<u4") << 16).view("<f4")
         return np.array(values, np.float32)
+
+
+def weight_files(folder: Path) -> set[str]:
+    """The name of the one file of weights, or those of its shards."""
+    if (folder / WEIGHTS_FILE).exists():
+        return {WEIGHTS_FILE}
+    return shards_in(folder / SHARD_INDEX)
 
 
 def shards_in(index: Path) -> set[str]:

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -16,11 +14,13 @@ from kintag.features.cache import key_of
 from kintag.features.encoders.checkpoint import Checkpoint
 from kintag.features.encoders.devices import CORE
 from kintag.features.encoders.encoder import Encoder
-from kintag.features.encoders.hub import TOKENIZER_FILE
+from kintag.features.encoders.hub import command_for
 from kintag.features.encoders.packed import packed_weights
+from kintag.features.encoders.tokenizer import TOKENIZER_FILE, load_tokenizer
 from kintag.features.encoders.towers import SiglipText, loading, text_tower
 
 _STAGE = "Reading the words"
+_TOKENIZING = 2  # Part of the cache's keys. Raise it when a text gets other tokens.
 # A batch then takes about half a second, which is the longest that a stop has to wait.
 _TEXTS_PER_THREAD = 8
 
@@ -61,7 +61,7 @@ def encode_texts(
     if not texts:
         return np.empty((0, _tower(checkpoint).shape().outputs), np.float32)
 
-    keys = {text: key_of(text, checkpoint.revision, CORE) for text in texts}
+    keys = {text: key_of(text, checkpoint.revision, CORE, _TOKENIZING) for text in texts}
     vectors: dict[str, bytes] = {}
     for text, key in keys.items():
         if cache and (cached := cache.get(key)):
@@ -84,8 +84,13 @@ def _encode_in_batches(
 ) -> Iterator[dict[str, bytes]]:
     """Yield the vectors of one batch of texts at a time, as little-endian float32."""
     tower = _tower(checkpoint)
-    weights = packed_weights([checkpoint.revision, "text"], lambda: tower)
-    tokenizer = _tokenizer(tower.folder, tower.shape().tokens, tower.config["pad_token_id"])
+    if checkpoint.repository and not (tower.folder / TOKENIZER_FILE).exists():
+        raise InputError(
+            f"reading words needs the {TOKENIZER_FILE} of {checkpoint.repository}, which is not on "
+            f"this machine; get it with: {command_for(checkpoint.repository, checkpoint.revision)}"
+        )
+    tokenizer = load_tokenizer(tower.folder, tower.shape().tokens, tower.config["pad_token_id"])
+    weights = packed_weights(checkpoint, "text", lambda: tower)
 
     def encode(text: str, threads: int) -> bytes:
         # A file name's stray bytes reach Python as surrogates, which the tokenizer refuses.
@@ -108,18 +113,3 @@ def _tower(checkpoint: Checkpoint) -> SiglipText:
     if tower is None:
         raise NotApplicableError(f"{checkpoint.name} reads no texts; use siglip or siglip2")
     return tower
-
-
-@lru_cache(maxsize=1)
-def _tokenizer(folder: Path, length: int, usual_padding: int) -> Any:
-    """Kept, since SigLIP 2's takes a second to load. The tower knows only texts of one length."""
-    from tokenizers import Tokenizer
-
-    try:
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-    except Exception as error:  # It raises nothing more exact.
-        raise InputError(f"cannot read {folder / TOKENIZER_FILE}: {error}") from error
-    padding = tokenizer.padding["pad_id"] if tokenizer.padding else usual_padding
-    tokenizer.enable_truncation(length)
-    tokenizer.enable_padding(length=length, pad_id=padding)
-    return tokenizer

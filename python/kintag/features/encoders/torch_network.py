@@ -14,7 +14,7 @@ from transformers.utils import logging
 from kintag.arrays import Bytes, Floats
 from kintag.errors import InputError
 from kintag.features.encoders.checkpoint import Checkpoint
-from kintag.features.encoders.devices import Placement
+from kintag.features.encoders.devices import Placement, exclusive_use
 
 _loading = threading.Lock()
 
@@ -50,16 +50,15 @@ _one_thread = _OneThread()
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    verbosity = logging.get_verbosity()
-    hook = logging.set_tqdm_hook(
-        lambda bar, args, options: bar(*args, **options | {"disable": True})
-    )
+    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity(logging.ERROR)
+    logging.disable_progress_bar()
     try:
         yield
     finally:
         logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)
+        if has_bars:
+            logging.enable_progress_bar()
 
 
 def _load(folder: Path, placement: Placement) -> tuple[Any, set[str]]:
@@ -88,7 +87,14 @@ class TorchNetwork:
 
     def __init__(self, checkpoint: Checkpoint, placement: Placement) -> None:
         folder, preprocessing = checkpoint.folder(), checkpoint.preprocessing
-        self._model, missing = _load(folder, placement)
+        checkpoint.check_download()
+        self._device = placement.device
+        with exclusive_use(self._device):
+            self._model, missing = _load(folder, placement)
+            self._mean, self._deviation = (
+                torch.tensor(values, dtype=torch.float32, device=self._device).view(3, 1, 1)
+                for values in (preprocessing.mean, preprocessing.deviation)
+            )
         if self._model.main_input_name != "pixel_values":
             raise InputError(f"the network in {folder} does not take images")
         # transformers fills in missing weights at random.
@@ -97,21 +103,20 @@ class TorchNetwork:
         self._pools = not missing
         self._options = {"interpolate_pos_encoding": True} if checkpoint.side else {}
         self._scale = preprocessing.scale
-        self._mean, self._deviation = (
-            torch.tensor(values, dtype=torch.float32, device=placement.device).view(3, 1, 1)
-            for values in (preprocessing.mean, preprocessing.deviation)
-        )
 
     def __call__(self, images: list[Bytes]) -> Floats:
         """From images of shape (height, width, 3) to a row for each."""
-        with _one_thread, torch.inference_mode():
-            planes = torch.from_numpy(np.stack(images)).to(self._model.device).permute(0, 3, 1, 2)
-            inputs = (planes.float() * self._scale - self._mean) / self._deviation
-            output = self._model(
-                pixel_values=inputs.to(self._model.dtype), return_dict=True, **self._options
-            )
-            vectors = output.get("pooler_output") if self._pools else None
-            if vectors is None:
-                states = output.last_hidden_state
-                vectors = states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3))
-            return np.array(vectors.flatten(1).float().cpu().numpy())
+        with exclusive_use(self._device), _one_thread, torch.inference_mode():
+            return self._encode(images)  # Its tensors are freed before the next thread's turn.
+
+    def _encode(self, images: list[Bytes]) -> Floats:
+        planes = torch.from_numpy(np.stack(images)).to(self._device).permute(0, 3, 1, 2)
+        inputs = (planes.float() * self._scale - self._mean) / self._deviation
+        output = self._model(
+            pixel_values=inputs.to(self._model.dtype), return_dict=True, **self._options
+        )
+        vectors = output.get("pooler_output") if self._pools else None
+        if vectors is None:
+            states = output.last_hidden_state
+            vectors = states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3))
+        return np.array(vectors.flatten(1).float().cpu().numpy())

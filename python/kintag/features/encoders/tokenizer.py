@@ -1,0 +1,56 @@
+"""The tokenizer of a text tower, padding texts as the tower was trained."""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from kintag.errors import InputError, cause_of
+
+TOKENIZER_FILE = "tokenizer.json"
+_CONFIG_FILE = "tokenizer_config.json"
+
+
+@lru_cache(maxsize=1)
+def load_tokenizer(folder: Path, length: int, configured_padding: int) -> Any:
+    """Kept, since SigLIP 2's takes a second to load. The tower knows only texts of one length.
+
+    Args:
+        folder: The encoder's.
+        length: The tokens that each text is cut or padded to.
+        configured_padding: The `pad_token_id` of the network's own configuration.
+    """
+    from tokenizers import Tokenizer
+
+    try:
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+    except Exception as error:  # It raises nothing more exact.
+        raise InputError(f"cannot read {folder / TOKENIZER_FILE}: {error}") from error
+    padding = _padding(tokenizer, folder, configured_padding)
+    tokenizer.enable_truncation(length)
+    tokenizer.enable_padding(length=length, pad_id=padding)
+    return tokenizer
+
+
+def _padding(tokenizer: Any, folder: Path, configured: int) -> int:
+    """The tower pools its last token, which is padding, so a wrong one changes every vector."""
+    if tokenizer.padding:
+        return int(tokenizer.padding["pad_id"])
+    token = _named_padding(folder / _CONFIG_FILE)
+    # transformers gives SigLIP 2 the first SigLIP's pad_token_id, which is <eos> in its vocabulary.
+    if token is None and configured == tokenizer.token_to_id("<eos>"):
+        token = "<pad>"
+    found = tokenizer.token_to_id(token) if token else None
+    return configured if found is None else int(found)
+
+
+def _named_padding(config: Path) -> str | None:
+    if not config.exists():
+        return None
+    try:
+        token = json.loads(config.read_bytes()).get("pad_token")
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"cannot read {config}: {cause_of(error)}") from error
+    if isinstance(token, dict):
+        token = token.get("content")
+    return token if isinstance(token, str) else None

@@ -1,0 +1,148 @@
+"""Encoders as other programs leave them: in Hugging Face's cache, and in saved folders."""
+
+import errno
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import kintag
+from encoders_support import WORDS, save_network
+from kintag.errors import InputError, KintagWarning
+from kintag.features.base import Runtime
+from kintag.features.encoders import Checkpoint, Encoder, encoder
+from kintag.features.encoders.packed import packed_files
+from kintag.features.encoders.text import encode_texts
+from pixels_support import scene
+
+PHOTOS = [scene(seed=seed) for seed in range(2)]
+COMMIT = 40 * "b"
+
+
+@pytest.fixture(autouse=True)
+def _private(need_module, tmp_path, monkeypatch):
+    need_module("transformers")
+    monkeypatch.setenv("KINTAG_CACHE", str(tmp_path / "cache"))
+    encoder._network.cache_clear()
+
+
+class Hub:
+    """Stands in for the repository owner/tiny, and fills a cache like the real one."""
+
+    def __init__(self, folder, monkeypatch):
+        self.remote, self.fetched = folder / "remote", []
+        self.snapshot = folder / "hub/models--owner--tiny/snapshots" / COMMIT
+        self.snapshot.mkdir(parents=True)
+        for name in ("blobs", "refs"):
+            (self.snapshot.parents[1] / name).mkdir()
+        (self.snapshot.parents[1] / "refs/main").write_text(COMMIT)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(folder / "hub"))
+        monkeypatch.setattr("huggingface_hub.list_repo_files", self.names)
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", self.download)
+
+    def names(self, *_, **__):
+        return [path.name for path in self.remote.iterdir()]
+
+    def download(self, _, name, **__):
+        if not (self.snapshot / name).exists():
+            digest = hashlib.sha256((self.remote / name).read_bytes()).hexdigest()
+            blob = shutil.copy(self.remote / name, self.snapshot.parents[1] / "blobs" / digest)
+            (self.snapshot / name).symlink_to(blob)
+            self.fetched.append(name)
+        return str(self.snapshot / name)
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    return Hub(tmp_path, monkeypatch)
+
+
+def disk_full(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.mark.parametrize(
+    ("kind", "extract", "inputs"),
+    [
+        ("siglip", kintag.extract, PHOTOS),
+        ("siglip", kintag.extract_text, ["a dog"]),
+        ("resnet", kintag.extract, PHOTOS),
+    ],
+)
+def test_damaged_weights_are_refused_and_leave_no_trace(kind, extract, inputs, hub):
+    save_network(hub.remote, kind)
+    Checkpoint.fetch("hf:owner/tiny")
+    weights = hub.snapshot / "model.safetensors"
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    remedy = f"hf download owner/tiny model.safetensors --revision {COMMIT} --force-download"
+    with pytest.raises(InputError, match=f"damaged; get it again with: {remedy}$"):
+        extract(inputs, "hf:owner/tiny")
+    assert packed_files() == []
+    weights.write_bytes(whole)
+    assert np.array_equal(extract(inputs, "hf:owner/tiny"), extract(inputs, f"hf:{hub.remote}"))
+
+
+def test_a_preset_is_checked_in_a_cache_without_links(hub, tmp_path):
+    repository, revision = kintag.features.encoders.PRESETS["dinov2"]
+    save_network(tmp_path / f"hub/models--{repository.replace('/', '--')}/snapshots/{revision}")
+    with pytest.raises(InputError, match=f"download of {repository} is damaged"):
+        kintag.extract(PHOTOS, "dinov2", device="cpu")
+
+
+def test_a_tokenizer_that_another_program_left_out_is_fetched(hub, monkeypatch):
+    save_network(hub.remote, "siglip")
+    for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
+        hub.download("owner/tiny", name)
+    hub.fetched.clear()
+    with monkeypatch.context() as offline:
+        offline.setattr("huggingface_hub.list_repo_files", None)
+        assert kintag.extract(PHOTOS, "hf:owner/tiny").shape == (2, 16)
+        with pytest.raises(InputError, match=r"tokenizer\.json .* hf download owner/tiny"):
+            kintag.extract_text(["a dog"], "hf:owner/tiny")
+    assert kintag.extract_text(["a dog"], "hf:owner/tiny").shape == (1, 16)
+    assert hub.fetched == ["tokenizer.json"]
+
+
+def test_the_settings_may_be_in_a_processors_file(hub, tmp_path):
+    save_network(hub.remote)
+    expected = kintag.extract(PHOTOS, f"hf:{hub.remote}")
+    settings = hub.remote / "preprocessor_config.json"
+    processor = {"image_processor": json.loads(settings.read_text()), "processor_class": "Any"}
+    (hub.remote / "processor_config.json").write_text(json.dumps(processor))
+    settings.unlink()
+    for name in (f"hf:{hub.remote}", "hf:owner/tiny"):
+        assert np.array_equal(kintag.extract(PHOTOS, name), expected)
+
+
+@pytest.mark.parametrize(
+    "stated", [{"pad_token": "<pad>"}, {"pad_token": {"content": "<pad>"}}, "by its vocabulary"]
+)
+def test_texts_are_padded_as_the_tower_was_trained(stated, tmp_path, need_module):
+    torch, folder = need_module("torch"), tmp_path / "net"
+    network = save_network(folder, "siglip")
+    if stated == "by its vocabulary":
+        tokenizer = folder / "tokenizer.json"
+        tokenizer.write_text(tokenizer.read_text().replace("</s>", "<eos>"))
+    else:
+        (folder / "tokenizer_config.json").write_text(json.dumps(stated))
+    [found] = encode_texts(Encoder.named(f"hf:{folder}", Runtime()), ["dog"])
+    tokens = torch.tensor([[WORDS.index("dog"), 1, *10 * [padding]] for padding in (0, 1)])
+    right, wrong = network.text_model(tokens).pooler_output.detach().numpy()
+    assert np.linalg.norm(found - right) < 0.05 * np.linalg.norm(right)
+    assert np.linalg.norm(found - wrong) > 0.1 * np.linalg.norm(right)
+
+
+def test_a_full_disk_is_named_in_words(hub, monkeypatch):
+    save_network(hub.remote)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", disk_full)
+    with pytest.raises(InputError, match=r"hub: No space left on device; free some space.*HF_HOME"):
+        Checkpoint.fetch("hf:owner/tiny")
+    with monkeypatch.context() as full:
+        full.setattr("os.fsync", disk_full)
+        with pytest.warns(KintagWarning, match="encoders: No space left on device; free some"):
+            found = kintag.extract(PHOTOS, f"hf:{hub.remote}", device="cpu")
+    encoder._network.cache_clear()
+    assert np.array_equal(found, kintag.extract(PHOTOS, f"hf:{hub.remote}", device="cpu"))
