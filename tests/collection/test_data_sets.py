@@ -77,6 +77,15 @@ def test_hugging_faces_folder_and_class_numbers(need_module, tmp_path):
         read_collection(tmp_path)
 
 
+def test_several_splits_are_named():
+    class DatasetDict(dict):
+        def with_format(self, _):
+            return self
+
+    with pytest.raises(InputError, match=r"splits 'train', 'test'; .* dataset\['train'\]"):
+        read_collection(DatasetDict(train=[], test=[]))
+
+
 def test_what_is_no_frame_is_refused():
     with pytest.raises(InputError, match="expected a path or a data frame, got list"):
         read_collection([1])
@@ -98,7 +107,7 @@ def _yolo(top, images, labels):
     ("images", "labels", "yaml"),
     [
         ("images/{}", "labels/{}", "path: /gone/set\ntrain: images/train\nval: [images/val]\n"),
-        ("{}/images", "{}/labels", "train: ../train/images\nval: ../val/images\ntest: ../none\n"),
+        ("{}/images", "{}/labels", "train: ../train/images\nval: ../val/images\ntest: null\n"),
     ],
 )
 @pytest.mark.parametrize("names", ["names: [cat, no]", "names:\n  0: cat\n  1: no"])
@@ -109,6 +118,42 @@ def test_yolo_by_its_folder_its_yaml_or_one_split(tmp_path, images, labels, yaml
         collection = read_collection(source)
         assert (collection.keywords, len(collection.untagged)) == ([["cat", "no"], ["no"]], 1)
     assert read_collection(tmp_path / images.format("val")).keywords == [["no"]]
+
+
+@pytest.mark.parametrize(
+    "splits",
+    [
+        "train: Mugs-1/train/images\nval: Mugs-1/val/images",
+        "train: ../train/images\nvalidation: Renamed/val/images",
+        "train: /content/Mugs/train/images\nval: C:\\sets\\Mugs\\val\\images",
+        "path: Mugs-1\ntrain: train/images\nval: val/images",
+        "train: data/train.txt\nval: val/images",
+    ],
+)
+def test_yolos_splits_are_found_wherever_their_paths_start(tmp_path, splits):
+    _yolo(top := tmp_path / "Mugs-1", "{}/images", "{}/labels")
+    (top / "train.txt").write_text("data/train/images/a.jpg\n")
+    (top / "data.yaml").write_text(f"{splits}\nnc: 2\n")
+    for source in (top, top / "data.yaml"):
+        collection = read_collection(source)
+        assert collection.keywords == [["class_0", "class_1"], ["class_1"]]
+        assert (collection.missing, collection.unreadable) == ([], {})
+
+
+def test_yolos_path_may_start_from_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    _yolo(tmp_path / "datasets/mugs", "images/{}", "labels/{}")
+    (file := tmp_path / "a/b/mugs.yaml").parent.mkdir(parents=True)
+    file.write_text("path: mugs\ntrain: images/train\nval: images/val\nnames: [cat, dog]")
+    assert read_collection(file).keywords == [["cat", "dog"], ["dog"]]
+
+
+@pytest.mark.parametrize("split", ["val", "test"])
+def test_a_split_that_is_not_found_is_named(tmp_path, split):
+    _yolo(tmp_path, "{}/images", "{}/labels")
+    (tmp_path / "d.yaml").write_text(f"train: train/images\n{split}: more/train/images\nnc: 2")
+    with pytest.warns(KintagWarning, match=f"the split {split} is not in more/train/images"):
+        assert len(read_collection(tmp_path / "d.yaml").unreadable) == (split == "val")
 
 
 def test_darknets_labels_lie_beside_the_photos(tmp_path):

@@ -25,7 +25,7 @@ def found(*paths):
 
 def test_photos_are_found_in_order_and_clutter_is_passed_over(tmp_path):
     wanted = ["2004/IMG.JPG", "2004/deep/x.Png", "a.NEF", "a.jpg", "z.heic"]
-    clutter = ["._a.jpg", ".cache/a.jpg", "@eaDir/a.jpg/t.jpg", "Thumbs/a.jpg", "My.lrdata/a.jpg"]
+    clutter = ["._a.jpg", ".cache/a.jpg", "@eaDir/a.jpg/t.jpg", "Thumbs/a.jpg"]
     photos(tmp_path, *clutter, *wanted[:-1])
     (tmp_path / "z.heic").touch()
     (tmp_path / "notes.txt").touch()

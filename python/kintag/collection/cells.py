@@ -1,19 +1,23 @@
 """How a table's cells of keywords divide into words."""
 
 import ast
+import json
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
+from kintag.collection import label_studio
 from kintag.collection.grid import Grid, heading_key
 from kintag.collection.text import split_words
 from kintag.errors import InputError
 from kintag.keywords.spelling import is_like_a_name
 
 _LIST = re.compile(r"""\[\s*(['"\d].{0,100000})?\]""", re.DOTALL)
+_TEXTS = re.compile(r"""\[\s*(['"].{0,100000})?\]""", re.DOTALL)
+_RECORD = re.compile(r"""(\[.*?)?\{\s*['"]""", re.DOTALL)  # Alone, or in a list.
 _WIDE_SEPARATORS = "\uff1b\uff0c\u3001"  # As Chinese and Japanese keyboards type them.
 
 
@@ -33,14 +37,19 @@ def splitter(
 ) -> Callable[[str], list[str]]:
     """What turns a cell of these columns into words. `named` is the caller's separator."""
     cells = {cell for column in columns for cell in grid.values(column)}
+    cells = {cell for cell in cells if not isinstance(cell, Listed)}
     lists: dict[str, list[str]] = {}
-    if named is not None:
-        separator = named or None
-    elif grid.headed(["scores", "relativeto"]):
-        separator = ";"  # kintag wrote this table.
+    if grid.headed(["scores", "relativeto"]):  # kintag wrote this table.
+        separator = ";" if named is None else named or None
     else:
-        lists = _saved_lists({cell for cell in cells if not isinstance(cell, Listed)})
-        separator = ";" if lists else _separator(grid, file, columns)
+        lists = _exported_labels(grid, cells)
+        if named is not None:
+            separator = named or None
+        elif lists:
+            separator = None  # Beside its JSON, Label Studio gives a single choice as it is.
+        else:
+            lists = _saved_lists(cells)
+            separator = _separator(grid, file, columns, lists)
 
     def split(cell: str) -> list[str]:
         if isinstance(cell, Listed):
@@ -50,20 +59,44 @@ def splitter(
     return split
 
 
+def _exported_labels(grid: Grid, cells: set[str]) -> dict[str, list[str]]:
+    """The labels of each cell that holds Label Studio's results. Other records are refused."""
+    if not any(map(_RECORD.match, cells)):
+        return {}
+    structured = [cell for cell in cells if _RECORD.match(cell) or _TEXTS.fullmatch(cell)]
+    labels = {cell: label_studio.labels_in(_literal(cell)) for cell in structured}
+    for row in grid.rows:
+        if any(cell in labels and labels[cell] is None for cell in row.cells):
+            raise InputError(
+                f"line {row.line} has JSON without Label Studio's choices or labels in place of "
+                "keywords; pass --keyword-column, or write the words themselves"
+            )
+    return {cell: words or [] for cell, words in labels.items()}
+
+
 def _saved_lists(cells: set[str]) -> dict[str, list[str]]:
-    """The items of each cell if all are like `['sky', 'sea']`, which is how pandas saves lists."""
-    if all(map(_LIST.fullmatch, cells)):
+    """The items of the cells that are like `['sky', 'sea']`, which is how pandas saves lists."""
+    if not all(map(_LIST.fullmatch, cells)):
+        cells = set(filter(_TEXTS.fullmatch, cells))  # Among plain cells, `[2019]` is a word.
+    values = {cell: _literal(cell) for cell in cells}
+    return {cell: list(map(str, items)) for cell, items in values.items() if type(items) is list}
+
+
+def _literal(cell: str) -> Any:
+    """The value that a cell spells in JSON or as Python prints it, or else None."""
+    for parse in (json.loads, ast.literal_eval):
         with (
             warnings.catch_warnings(action="ignore"),  # Of a backslash that escapes nothing.
             suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
         ):
-            return {cell: list(map(str, ast.literal_eval(cell))) for cell in cells}
-    return {}
+            return parse(cell)
+    return None
 
 
-def _separator(grid: Grid, file: int, columns: list[int]) -> str:
+def _separator(grid: Grid, file: int, columns: list[int], divided: Collection[str]) -> str:
     """What joins the words in a cell. The difficulty is that one keyword may hold it too."""
-    cells = [cell for c in columns for cell in grid.values(c) if not isinstance(cell, Listed)]
+    cells = [cell for column in columns for cell in grid.values(column)]
+    cells = [cell for cell in cells if not isinstance(cell, Listed) and cell not in divided]
     # How often the table shows a way to give a photo several words that needs no comma.
     without_commas = sum(";" in cell for cell in cells) + _further_cells(grid, file, columns)
     distinct = dict.fromkeys(cells)

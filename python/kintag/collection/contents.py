@@ -2,16 +2,51 @@
 
 import os
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kintag.arrays import Floats
-from kintag.collection.photos import describe_unread
+from kintag.files.libraries import Library
 from kintag.files.paths import is_file, relative_names
+from kintag.files.suffixes import UNREAD_SUFFIXES, VIDEO_SUFFIXES
 from kintag.words import commonest_spellings, word_key
+
+
+@dataclass
+class Skipped:
+    """What a search left out, though its user might expect it to be tagged.
+
+    Attributes:
+        formats: How many photos have each suffix that kintag does not read, such as `.jxl`.
+        videos: How many videos there were.
+        libraries: The folders that other programs manage.
+    """
+
+    formats: Counter[str] = field(default_factory=Counter)
+    videos: int = 0
+    libraries: set[Library] = field(default_factory=set)
+
+    def count(self, name: str) -> None:
+        """Note a file, if its name is that of a video or of a photo in another format."""
+        suffix = name[name.rfind(".") :].lower()
+        if suffix in UNREAD_SUFFIXES:
+            self.formats[suffix] += 1
+        elif suffix in VIDEO_SUFFIXES:
+            self.videos += 1
+
+    def summary(self) -> str:
+        """Such as `2 videos; My.aplibrary, which Aperture manages`. Empty if there is nothing."""
+        parts = []
+        if self.formats:
+            each = ", ".join(f"{n:,} {suffix}" for suffix, n in sorted(self.formats.items()))
+            parts.append(f"{self.formats.total():,} in formats that kintag does not read ({each})")
+        if self.videos:
+            parts.append(counted(self.videos, "video"))
+        return "; ".join([*parts, *map(str, sorted(self.libraries))])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +70,7 @@ class Collection:
         unconfirmed: How many photos have words from kintag that were left out.
         has_suggestions: Whether any photo has words from kintag, left out or not.
         guessed: The photos whose keywords include such words, because they were `confirmed`.
-        unread: How many photos have each suffix that kintag does not read, such as `.jxl`.
+        skipped: The videos, photos in other formats and other programs' libraries in a folder.
         encodings: Those that any text was read in, apart from Unicode.
     """
 
@@ -51,7 +86,7 @@ class Collection:
     unconfirmed: int = 0
     has_suggestions: bool = False
     guessed: frozenset[Path] = frozenset()
-    unread: dict[str, int] = field(default_factory=dict)
+    skipped: Skipped = field(default_factory=Skipped)
     encodings: list[str] = field(default_factory=list)
     untagged_ids: list[str] = field(default_factory=list)
     rejected: dict[Path, list[str]] = field(default_factory=dict)
@@ -62,6 +97,11 @@ class Collection:
 
     def __repr__(self) -> str:
         return f"<Collection: {self.summary()}>"
+
+    @property
+    def unread(self) -> dict[str, int]:
+        """How many photos have each suffix that kintag does not read, such as `.jxl`."""
+        return dict(self.skipped.formats)
 
     def summary(self) -> str:
         """One line that counts what was found."""
@@ -76,11 +116,12 @@ class Collection:
             parts.append(f"{len(self.rejected):,} with rejected words")
         if self.unreadable:
             parts.append(f"{len(self.unreadable):,} unreadable")
-        if self.unread:
-            parts.append(describe_unread(self.unread))
         if self.unconfirmed:
             parts.append(f"{self.unconfirmed:,} with unconfirmed words (--confirmed counts them)")
-        return ", ".join(parts + encodings)
+        parts += encodings
+        if skipped := self.skipped.summary():
+            parts.append(f"passed over {skipped}")
+        return ", ".join(parts)
 
 
 class Entry(NamedTuple):
@@ -99,7 +140,7 @@ class Findings(NamedTuple):
     entries: list[Entry]
     folder: Path
     unreadable: dict[Path, str]
-    unread: Mapping[str, int] = {}
+    skipped: Skipped | None = None
 
 
 def counted(count: int, noun: str) -> str:
@@ -167,7 +208,7 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         unconfirmed=0 if confirmed else len(with_suggestions),
         has_suggestions=bool(with_suggestions),
         guessed=frozenset(photos[file] for file in with_suggestions if confirmed),
-        unread=dict(findings.unread),
+        skipped=findings.skipped or Skipped(),
     )
 
 

@@ -35,10 +35,12 @@ def read(path: Path, options: Options) -> Findings:
     return read_grid(Grid.of(rows, options.file_column), path, options)
 
 
-def rows_of(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def rows_of(
+    text: str, delimiter: str, *, strict: bool, keep_spaces: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line, and its cells."""
     lines = io.StringIO(text, newline=None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=not keep_spaces, strict=strict)
     line = 1
     try:
         for cells in reader:

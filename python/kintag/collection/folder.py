@@ -7,7 +7,7 @@ from pathlib import Path
 from kintag.collection import delimited, frames, jsonl, yolo
 from kintag.collection.contents import Collection, Entry, Findings, counted
 from kintag.collection.options import Options
-from kintag.collection.photos import is_photo, unread_in, walk
+from kintag.collection.photos import FolderSearch, is_photo
 from kintag.errors import InputError, KintagWarning
 from kintag.files import PathLike
 from kintag.files.paths import absolute, is_file
@@ -61,8 +61,9 @@ def _entry(photo: Path, found: PhotoKeywords) -> Entry:
 def read(top: Path, options: Options) -> Findings:
     """Read every photo under `top`. One that a manifest lists takes its words from that alone."""
     unreadable: dict[Path, str] = {}
-    files = list(walk(top, unreadable.__setitem__, set()))
-    found = Findings([], top, unreadable, unread_in(files))
+    search = FolderSearch(unreadable.__setitem__)
+    files = list(search.walk(top))
+    found = Findings([], top, unreadable, search.skipped)
     photos = list(filter(is_photo, files))
     if options.class_folders:
         return found._replace(entries=[_with_class(Entry(photo, ()), top) for photo in photos])

@@ -4,6 +4,7 @@ None of those libraries is imported for a frame: each is asked for its rows in i
 """
 
 import json
+from collections.abc import Mapping, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ def read_frame(frame: Any, origin: Path, options: Options) -> Findings | Collect
 def _rows(frame: Any) -> list[Record]:
     rows: list[Record]
     if hasattr(frame, "with_format"):  # Hugging Face's data sets are Arrow tables within.
+        _check_one_split(frame)
         frame = frame.with_format("arrow")[:]
     if hasattr(frame, "to_pylist") and hasattr(frame, "schema"):
         about = json.loads((frame.schema.metadata or {}).get(b"huggingface", "{}"))
@@ -63,6 +65,17 @@ def _rows(frame: Any) -> list[Record]:
     else:
         raise InputError(f"expected a path or a data frame, got {type(frame).__name__}")
     return rows
+
+
+def _check_one_split(dataset: Any) -> None:
+    if isinstance(dataset, Mapping):
+        splits = [repr(str(split)) for split in dataset]
+        raise InputError(
+            f"has the splits {', '.join(splits)}; "
+            f"pass one of them, as in dataset[{next(iter(splits), 'name')}]"
+        )
+    if not isinstance(dataset, Sized):
+        raise InputError("is a streamed data set; load it without streaming=True")
 
 
 def _with_class_names(value: Any, feature: Any) -> Any:

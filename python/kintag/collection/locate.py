@@ -12,13 +12,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from kintag.collection.photos import find_photos, is_photo_name
+from kintag.collection.photos import FolderSearch, is_photo, is_photo_name, warn_of_folder
 from kintag.collection.text import from_one_line
 from kintag.errors import InputError
 from kintag.files.paths import is_file, is_folder, shared_start
 
 _USUAL_FOLDERS = ("images", "photos", "JPEGImages")
 _ROOTED = re.compile(r"/|[A-Za-z]:/")
+_URL_PREFIXES = ("file://", "/data/local-files/?d=")  # The second is Label Studio's.
 _NAMES_SAMPLED = 200
 _ANY_EXTENSION = ".*"
 
@@ -47,7 +48,7 @@ def _locate_under(folder: Path, names: Sequence[str]) -> list[Path]:
     paths = [tuple(_slashed(name).split("/")) for name in names]
     if all(len(path) == 1 for path in paths):
         photos = defaultdict(list)
-        for photo in find_photos(folder):
+        for photo in filter(is_photo, FolderSearch(warn_of_folder).walk(folder)):
             photos[_loosely(photo.name)].append(photo)
         for name in names:
             _refuse_several(name, photos[_loosely(name)])
@@ -67,7 +68,10 @@ def _locate_under(folder: Path, names: Sequence[str]) -> list[Path]:
 
 
 def _slashed(name: str) -> str:
-    return unquote(name[7:]) if name.startswith("file://") else name.replace("\\", "/")
+    for prefix in _URL_PREFIXES:
+        if name.startswith(prefix):
+            return unquote(name.removeprefix(prefix))
+    return name.replace("\\", "/")
 
 
 def _loosely(name: str) -> str:

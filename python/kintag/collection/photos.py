@@ -2,15 +2,16 @@
 
 import os
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
-from kintag.errors import KintagWarning, cause_of
+from kintag.collection.contents import Skipped
+from kintag.errors import InputError, KintagWarning, cause_of
 from kintag.files import PathLike
+from kintag.files.libraries import library_at, library_holding
 from kintag.files.paths import is_folder
-from kintag.files.suffixes import PHOTO_SUFFIXES, UNREAD_SUFFIXES
+from kintag.files.suffixes import PHOTO_SUFFIXES
 
 OnError: TypeAlias = Callable[[Path, str], None]
 """Told a folder that cannot be listed, and why."""
@@ -21,7 +22,6 @@ _CLUTTER = frozenset(
     | {"$recycle.bin", "__macosx", "system volume information", "captureone"}
     | {"thumbs", "thumbnails", "_thumbs", "_thumbnails"}
 )
-_CLUTTER_ENDINGS = (".lrdata", ".lrcat-data")
 
 
 def is_photo_name(name: str) -> bool:
@@ -34,26 +34,22 @@ def is_photo(file: Path) -> bool:
     return is_photo_name(file.name)
 
 
-def unread_in(files: Iterable[Path]) -> Counter[str]:
-    """How many are photos in each format that kintag does not read."""
-    return Counter(filter(UNREAD_SUFFIXES.__contains__, (file.suffix.lower() for file in files)))
-
-
-def describe_unread(counts: Mapping[str, int]) -> str:
-    """`3 in formats that kintag does not read (2 .jxl, 1 .x3f)`."""
-    each = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(counts.items()))
-    return f"{sum(counts.values()):,} in formats that kintag does not read ({each})"
-
-
-def _warn(folder: Path, cause: str) -> None:
+def warn_of_folder(folder: Path, cause: str) -> None:
+    """The `OnError` of a caller who has none."""
     warnings.warn(f"{folder}: {cause}", KintagWarning, stacklevel=2)
 
 
-def find_photos(paths: PathLike | Iterable[PathLike], on_error: OnError = _warn) -> Iterator[Path]:
+def find_photos(
+    paths: PathLike | Iterable[PathLike], on_error: OnError = warn_of_folder
+) -> Iterator[Path]:
     """Yield the photos in each folder, to any depth, and every other path as it was given.
 
     The order is that of `paths`, and by name within a folder. A path that is no folder is not
-    checked, so that whoever opens it can say what is wrong with it.
+    checked, so that whoever opens it can say what is wrong with it. A library that another
+    program manages, such as that of Apple Photos, is left out with a warning.
+
+    Raises:
+        InputError: Every one of `paths` is part of such a library.
     """
     given = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
     yield from find_files(given, is_photo, on_error)
@@ -63,37 +59,73 @@ def find_files(
     paths: Iterable[Path], wanted: Callable[[Path], bool], on_error: OnError
 ) -> Iterator[Path]:
     """As `find_photos`, for the files in folders that are `wanted`."""
-    seen, unread = set[Path](), Counter[str]()
+    search = FolderSearch(on_error)
+    refusal, has_searched = "", False
     for path in paths:
-        if not is_folder(path):
-            yield path
+        if library := library_holding(path):
+            search.skipped.libraries.add(library)
+            refusal = refusal or f"{path}: {library.refusal()}"
             continue
-        for file in walk(path, on_error, seen):
-            if wanted(file):
-                yield file
+        has_searched = True
+        if is_folder(path):
+            yield from filter(wanted, search.walk(path))
+        else:
+            yield path
+    if refusal and not has_searched:
+        raise InputError(refusal)
+    if skipped := search.skipped.summary():
+        warnings.warn(f"passed over {skipped}", KintagWarning, stacklevel=2)
+
+
+class FolderSearch:
+    """Walks folders, entering none twice, and notes what it skips."""
+
+    def __init__(self, on_error: OnError) -> None:
+        self.skipped = Skipped()
+        self._on_error = on_error
+        self._seen: set[Path] = set()
+
+    def walk(self, top: Path) -> Iterator[Path]:
+        """Yield the visible files under `top`, but for those in libraries below it."""
+        real_top = top.resolve()
+        waiting = [(top, True)]
+        while waiting:
+            path, is_to_enter = waiting.pop()
+            if not is_to_enter:
+                self.skipped.count(path.name)
+                yield path
+                continue
+            real = path.resolve()
+            if real in self._seen or (path != top and _is_detour(path, real, real_top)):
+                continue
+            self._seen.add(real)
+            try:
+                listing = self._listing(path, real)
+            except OSError as error:
+                self._on_error(path, f"the folder cannot be listed: {cause_of(error)}")
             else:
-                unread += unread_in([file])
-    if unread:
-        warnings.warn(f"passed over {describe_unread(unread)}", KintagWarning, stacklevel=2)
+                waiting += [(path / name, folder) for name, folder in reversed(listing)]
 
-
-def walk(top: Path, on_error: OnError, seen: set[Path]) -> Iterator[Path]:
-    """Yield the visible files under `top`, entering no folder of `seen` and adding to it."""
-    real_top = top.resolve()
-    waiting = [(top, True)]
-    while waiting:
-        path, enter = waiting.pop()
-        if not enter:
-            yield path
-            continue
-        real = path.resolve()
-        if real in seen or (path != top and _is_detour(path, real, real_top)):
-            continue
-        seen.add(real)
-        try:
-            waiting += [(path / name, folder) for name, folder in reversed(_listing(path))]
-        except OSError as error:
-            on_error(path, f"the folder cannot be listed: {cause_of(error)}")
+    def _listing(self, folder: Path, real: Path) -> list[tuple[str, bool]]:
+        """The sorted names in a folder, each with whether it is a folder itself."""
+        found = []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                # A link that leads nowhere is listed as a file, to be reported as a lost photo.
+                is_broken = entry.is_symlink() and not os.access(entry, os.F_OK)
+                is_inner_folder = not is_broken and entry.is_dir()
+                if entry.name.startswith(".") or (is_inner_folder and _is_clutter(entry.name)):
+                    continue
+                library = None
+                if entry.is_symlink():
+                    library = library_holding(entry)
+                elif is_inner_folder:
+                    library = library_at(str(real / entry.name))
+                if library:
+                    self.skipped.libraries.add(library)
+                elif is_inner_folder or is_broken or entry.is_file():
+                    found.append((entry.name, is_inner_folder))
+        return sorted(found)
 
 
 def _is_detour(folder: Path, real: Path, top: Path) -> bool:
@@ -101,25 +133,9 @@ def _is_detour(folder: Path, real: Path, top: Path) -> bool:
     if not folder.is_symlink():
         return False
     if real.is_relative_to(top):
-        return not any(_is_passed_over(name) for name in real.relative_to(top).parts)
+        return not any(_is_clutter(name) for name in real.relative_to(top).parts)
     return top.is_relative_to(real)
 
 
-def _is_passed_over(folder: str) -> bool:
-    name = folder.lower()
-    return name.startswith(".") or name in _CLUTTER or name.endswith(_CLUTTER_ENDINGS)
-
-
-def _listing(folder: Path) -> list[tuple[str, bool]]:
-    """The sorted names in a folder, each with whether it is a folder itself."""
-    found = []
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            # A link that leads nowhere is listed as a file, to be reported as a lost photo.
-            broken = entry.is_symlink() and not os.access(entry, os.F_OK)
-            if not broken and entry.is_dir():
-                if not _is_passed_over(entry.name):
-                    found.append((entry.name, True))
-            elif (broken or entry.is_file()) and not entry.name.startswith("."):
-                found.append((entry.name, False))
-    return sorted(found)
+def _is_clutter(folder: str) -> bool:
+    return folder.startswith(".") or folder.lower() in _CLUTTER

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from kintag.collection import label_studio
 from kintag.collection.cells import Listed
 from kintag.collection.grid import KEYWORD_HEADINGS, Grid, Row, check_width, heading_key
 from kintag.errors import InputError
@@ -17,6 +18,8 @@ def as_grid(records: Iterable[tuple[int, Any]]) -> Grid:
             raise InputError(
                 f'line {line} is not a record like {{"file_name": .., "keywords": ..}}'
             )
+        if label_studio.is_task(record):
+            record = label_studio.flattened(record)
         cells = {columns.setdefault(name, len(columns)): cell for name, cell in _cells(record)}
         check_width(len(columns))
         rows.append(Row(line, [cells.get(column, "") for column in range(len(columns))]))
@@ -26,6 +29,9 @@ def as_grid(records: Iterable[tuple[int, Any]]) -> Grid:
 def _cells(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """A record's fields as text. Those of inner records, such as `objects`, count too."""
     for name, value in record.items():
+        if _holds_results(value) and (labels := label_studio.labels_in(value)) is not None:
+            yield name, Listed(labels)
+            continue
         for heading, field in value.items() if isinstance(value, dict) else [(name, value)]:
             if not isinstance(field, list | dict):
                 yield heading, _text(field).strip()
@@ -37,6 +43,13 @@ def _cells(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
                     yield heading, Listed(list(map(_text, items)))
                 elif any(heading_key(heading) in group for group in KEYWORD_HEADINGS):
                     raise InputError(f"the field {heading!r} is nested; make it a list of words")
+
+
+def _holds_results(value: object) -> bool:
+    """Whether a field has the shape of Label Studio's results: choices, or a list of records."""
+    if isinstance(value, dict):
+        return "choices" in value
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
 def _text(value: object) -> str:

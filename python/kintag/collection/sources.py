@@ -12,9 +12,10 @@ from kintag.collection.contents import Collection, Findings, counted, gather
 from kintag.collection.folder import read_one
 from kintag.collection.frames import read_frame
 from kintag.collection.options import Options
-from kintag.collection.photos import describe_unread, is_photo
+from kintag.collection.photos import is_photo
 from kintag.errors import InputError, KintagWarning, cause_of
 from kintag.files import PathLike
+from kintag.files.libraries import check_outside_libraries
 from kintag.files.text import Decoder
 
 # Each module has `read(path, options)`, and is imported only when a source needs it.
@@ -103,6 +104,8 @@ def read_collection(
 
 def _read(path: Path, options: Options) -> Findings | Collection:
     path.stat()  # So that a mistyped name is reported as that, whatever its extension.
+    if is_photo(path) or path.is_dir():
+        check_outside_libraries(path)
     if is_photo(path) and path.is_file():
         return Findings([read_one(path, options.decoder, options.separator)], path.parent, {})
     reader = "folder" if path.is_dir() else _READERS.get(path.suffix.lower())
@@ -116,7 +119,8 @@ def _tell_of_losses(source: Path, collection: Collection) -> None:
     missing, unreadable = collection.missing, collection.unreadable
     if not (collection.images or collection.untagged or unreadable):
         if not missing:
-            others = f", but for {describe_unread(collection.unread)}" if collection.unread else ""
+            skipped = collection.skipped.summary()
+            others = f", but for {skipped}" if skipped else ""
             raise InputError(f"{source}: holds no photos{others}")
         raise InputError(
             f"{source}: none of its photos exists, such as {missing[0]}; "

@@ -1,20 +1,17 @@
 """Lists of keywords that no photo need have yet: a plain one, a table, or Lightroom's export."""
 
-import re
+import warnings
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from kintag.collection.delimited import rows_of
-from kintag.collection.grid import KEYWORD_HEADINGS, heading_key
-from kintag.errors import InputError
+from kintag.collection.word_lines import Line, lines_of_table, lines_of_text
+from kintag.errors import InputError, KintagWarning
 from kintag.files.text import Decoder
 from kintag.words import word_key
 
 TABLE_SUFFIXES = (".csv", ".tsv")
-_DESCRIBED = re.compile(r":\s+")
-_UNBRACKETED = re.compile(r"^(\t*)([^\t\[{].*)")
-_LIGHTROOM_OPTIONS = 4
+_MOST_REMARKS = 10
 
 
 class WordList(NamedTuple):
@@ -25,39 +22,93 @@ class WordList(NamedTuple):
 
 
 def read_word_list(path: Path, encoding: str | None = None) -> WordList:
-    """Read a word on each line, which a tab or `: ` may follow with a description.
+    """Read a word on each line, which a tab may follow with a description.
 
-    As in Lightroom, leading tabs put a word under the one above, `{word}` is a synonym of that
-    one, and `[word]` only groups others. A word's last level is a synonym too, since photos' flat
-    keywords have only that. Where lines start alike, as `Job: A` and `Job: B`, each is one word.
+    As in Lightroom, an indent puts a word under the one above, `{word}` is a synonym of that one,
+    and `[word]` only groups the words under it. A word's last level is a synonym too, since
+    photos' flat keywords have only that. In a list without levels, `: ` does as well as the tab.
+
+    Raises:
+        InputError: The list is empty, or a line could mean several things.
+
+    Warns:
+        KintagWarning: A line is odd, though it has one likely meaning.
     """
+    read_lines = lines_of_table if path.suffix.lower() in TABLE_SUFFIXES else lines_of_text
     try:
-        text = Decoder(encoding).read(path)
-        lines = _of_table(text) if path.suffix.lower() in TABLE_SUFFIXES else text.splitlines()
+        lines = read_lines(Decoder(encoding).read(path))
+        parents = _parents(lines)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    starts = Counter(line.partition(": ")[0] for line in set(lines) if ": " in line)
+    if all(line.is_synonym for line in parents):
+        lines = _with_descriptions_after_colons(lines)
+
+    remarks = [f"line {line.number} {line.remark}" for line in lines if line.remark]
+    if remarks:
+        more = "; ..." if len(remarks) > _MOST_REMARKS else ""
+        message = f"{path}: {'; '.join(remarks[:_MOST_REMARKS])}{more}"
+        warnings.warn(message, KintagWarning, stacklevel=2)
+    found = _words_and_synonyms(lines, {line.number: parents[line].number for line in parents})
+    if not found.words:
+        raise InputError(f"{path} lists no word")
+    return found
+
+
+def _parents(lines: list[Line]) -> dict[Line, Line]:
+    """For each line that has one, the nearest word above it with a smaller indent."""
+    parents = {}
+    branch: list[Line] = []  # From the top level down to the last word.
+    for line in lines:
+        depth = len(branch)
+        while depth and not _is_indented_under(line, branch[depth - 1]):
+            depth -= 1
+        if depth:
+            parents[line] = branch[depth - 1]
+        if not line.is_synonym:
+            branch[depth:] = [line]
+    return parents
+
+
+def _is_indented_under(line: Line, above: Line) -> bool:
+    if above.indent.startswith(line.indent):
+        return False
+    if line.indent.startswith(above.indent):
+        return True
+    # The level would depend on the width of a tab.
+    raise InputError(
+        f"line {line.number} ({line.name}) and line {above.number} ({above.name}) mix tabs and "
+        "spaces; indent both in the same way"
+    )
+
+
+def _with_descriptions_after_colons(lines: list[Line]) -> list[Line]:
+    """Where lines start alike, as `Job: A` and `Job: B` do, each stays one word."""
+    starts = Counter(name.partition(": ")[0] for name in {it.name for it in lines} if ": " in name)
+    described = []
+    for line in lines:
+        name, colon, description = line.name.partition(": ")
+        if name and colon and line.description is None and starts[name] == 1:
+            line = line._replace(name=name.strip(), description=description.strip())
+        described.append(line)
+    return described
+
+
+def _words_and_synonyms(lines: list[Line], parents: dict[int, int]) -> WordList:
+    """`parents` leads from a line's number to that of the line which it is under."""
+    has_children = {parents.get(line.number) for line in lines if not line.is_synonym}
+    paths: dict[int, str] = {}
     words: dict[str, str] = {}
     meanings: list[tuple[str, str]] = []
-    above: list[str] = []
-    for line in filter(str.strip, lines):
-        text, depth = line.strip(), len(line) - len(line.lstrip("\t"))
-        if text[0] + text[-1] == "{}":
-            if above[:depth] and text[1:-1].strip():
-                meanings.append((text[1:-1].strip(), "|".join(above[:depth])))
-        elif text[0] + text[-1] == "[]":
-            above[depth:] = [text[1:-1].strip()]
-        else:
-            is_shared = starts[line.partition(": ")[0]] > 1
-            by_tab = is_shared or "\t" in text
-            word, *description = text.split("\t", 1) if by_tab else _DESCRIBED.split(text, 1)
-            above[depth:] = [word.strip()]
-            words["|".join(above)] = "".join(description).strip()
-            meanings.append((above[-1], "|".join(above)))
-    if not words:
-        raise InputError(f"{path} lists no word")
-    if len(words) == 1 and re.search("[,;]", min(words)):
-        raise InputError(f"{path} has all its words on one line; put each on a line of its own")
+    for line in lines:
+        above = paths[parents[line.number]] if line.number in parents else ""
+        if line.is_synonym:
+            meanings.append((line.name, above))
+            continue
+        word = paths[line.number] = f"{above}|{line.name}" if above else line.name
+        if not (line.is_bracketed and line.number in has_children):
+            words[word] = line.description or words.get(word, "")
+            meanings.append((line.name, word))
+
     # Lightroom lets several words share a synonym, and a synonym be a word of its own.
     meant = defaultdict(set, {word_key(word): {word} for word in words})
     for synonym, word in meanings:
@@ -68,28 +119,3 @@ def read_word_list(path: Path, encoding: str | None = None) -> WordList:
         if len(meant[word_key(synonym)]) == 1 and word in words and synonym != word
     }
     return WordList(words, synonyms)
-
-
-def _of_table(text: str) -> list[str]:
-    """The lines of a plain list, from a column of words or from Lightroom's CSV."""
-    top = text.lstrip().partition("\n")[0]
-    delimiter = next((it for it in ",;\t" if it in top), ",")
-    rows = [row for row in rows_of(text, delimiter, strict=True) if "".join(row[1]).strip()]
-    below = [cells for _, cells in rows[1:]]
-    if below and all(it[_LIGHTROOM_OPTIONS:] and _are_options(it) for it in below):
-        # The first option is "include on export", which the text form says with brackets.
-        names = ((it[0], ",".join(it[_LIGHTROOM_OPTIONS:])) for it in below)
-        return [_UNBRACKETED.sub(r"\1[\2]", name) if on == "N" else name for on, name in names]
-    is_headed = bool(rows) and heading_key(rows[0][1][0]) in {*KEYWORD_HEADINGS[0], "name"}
-    width = min(len(rows[0][1]), 2) if is_headed else 1
-    for line, cells in rows:
-        if "".join(cells[width:]).strip() or not cells[0].strip():
-            raise InputError(
-                f"line {line} is not one word; give a column of words, "
-                "or two columns headed word and description"
-            )
-    return ["\t".join(" ".join(it.split()) for it in cells) for _, cells in rows[is_headed:]]
-
-
-def _are_options(cells: list[str]) -> bool:
-    return set(cells[:_LIGHTROOM_OPTIONS]) <= {"Y", "N", ""}

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from kintag.collection.contents import Entry, Findings
-from kintag.collection.locate import locate
 from kintag.collection.options import Options
-from kintag.collection.photos import find_photos
+from kintag.collection.yolo_splits import split_photos
 from kintag.errors import InputError, KintagWarning, cause_of
 from kintag.files.paths import absolute, is_file
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _OBJECT = re.compile(r"\s*(\d{1,9})(?:\.0*)?(?:\s+[-+.\deE]+){4,}\s*")
+_DESCRIBES_CLASSES = re.compile(rb"names|\bnc *:")
 _YAML_BYTES = 1 << 20
 _LEVELS_ABOVE = 2  # From images/train, up to the folder that has the YAML file.
 
@@ -25,22 +25,13 @@ Classes = dict[int, str]
 def read(path: Path, options: Options) -> Findings:
     """Read the photos of every split that a data set's YAML file names."""
     settings = _settings(path, options)
-    if (classes := _classes_in(settings)) is None:
-        raise InputError("is not a YOLO data set: it has no list of names")
-    # `path` is often another machine's, and Roboflow puts a needless ../ before each split.
-    root = Path(str(settings.get("path", "")))
-    roots = [options.photo_folder or path.parent / root, path.parent / root.name, path.parent]
-    photos: list[Path] = []
-    for key in ("train", "val", "test"):
-        value = settings.get(key) or []
-        for split in map(str, value if isinstance(value, list) else [value]):
-            places = [top / name for top in roots for name in (split.removeprefix("../"), split)]
-            if place := next(filter(Path.exists, places), None):
-                photos += _listed(place, options) if place.is_file() else find_photos(place)
-            elif key == "train":
-                raise InputError(f"its photos are not in {places[0]}; pass --photo-folder")
+    classes = _classes_in(settings)
+    if classes is None and "nc" in settings:
+        classes = _listed_classes(path.parent, options) or _numbered_classes(settings)
+    if classes is None:
+        raise InputError("is not a YOLO data set: it has neither names nor nc")
     found = Findings([], options.photo_folder or path.parent, {})
-    for photo in photos:
+    for photo in split_photos(path, settings, options, found):
         _add(photo, _label_of(photo), classes, found, options)
     return found
 
@@ -102,18 +93,30 @@ def _words(lines: list[str], classes: Classes | None) -> Iterator[str]:
             raise InputError(f"line {number} is not a class and its coordinates")
 
 
-def _listed(file: Path, options: Options) -> list[Path]:
-    names = list(filter(None, map(str.strip, options.decoder.read(file).splitlines())))
-    return locate(names, [file.parent, Path()], options.photo_folder)[0]
-
-
 def _classes_at(folder: Path, options: Options) -> Classes | None:
+    numbered = None
     for file in sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")]):
-        if b"names" in file.read_bytes() and (classes := _classes_in(_settings(file, options))):
-            return classes
+        if _DESCRIBES_CLASSES.search(file.read_bytes()):
+            settings = _settings(file, options)
+            if classes := _classes_in(settings):
+                return classes
+            if "train" in settings:  # A network's own YAML file has `nc` too.
+                numbered = numbered or _numbered_classes(settings)
+    return _listed_classes(folder, options) or numbered
+
+
+def _listed_classes(folder: Path, options: Options) -> Classes | None:
     for file in filter(is_file, (folder / name for name in _NAME_LISTS)):
         return dict(enumerate(map(str.strip, options.decoder.read(file).strip().splitlines())))
     return None
+
+
+def _numbered_classes(settings: dict[str, Any]) -> Classes | None:
+    """The names that Ultralytics gives to classes of which it knows only the number."""
+    count = str(settings.get("nc"))
+    if not re.fullmatch("[0-9]{1,6}", count):
+        return None
+    return {number: f"class_{number}" for number in range(int(count))}
 
 
 def _classes_in(settings: dict[str, Any]) -> Classes | None:

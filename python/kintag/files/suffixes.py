@@ -18,4 +18,7 @@ UNREAD_SUFFIXES = frozenset(
 )
 """Photos that kintag cannot read, which it counts so that they are not lost in silence."""
 
-VIDEO_SUFFIXES = frozenset({".mov", ".mp4", ".m4v", ".avi", ".mts", ".mkv", ".3gp", ".mpg"})
+VIDEO_SUFFIXES = frozenset(
+    {".mov", ".mp4", ".m4v", ".avi", ".mts", ".m2ts", ".mkv", ".3gp", ".mpg", ".mpeg", ".webm"}
+    | {".wmv", ".flv", ".dv", ".mxf", ".insv"}
+)

@@ -12,6 +12,7 @@ from kintag.collection.photos import is_photo
 from kintag.errors import InputError, check_choice
 from kintag.files import PathLike, taking_turns
 from kintag.files.drafts import clear_drafts
+from kintag.files.libraries import check_outside_libraries
 from kintag.files.text import Decoder
 from kintag.keywords import caption_edits, companions, orphans
 from kintag.keywords.caption import SHARED, Caption, CaptionMarks, marks_path
@@ -74,6 +75,7 @@ class _Editor:
             yield change
 
     def _read(self, photo: Path) -> PhotoKeywords:
+        check_outside_libraries(photo)
         return PhotoKeywords.read(photo, self._decoder, self._within)
 
     def _take_back(
@@ -212,6 +214,7 @@ class Undoer(_Editor):
                 self._take_back(self._read(change.photo), change)
                 left = orphans.mistaken_for(change.photo)
             for orphan in left:
+                check_outside_libraries(orphan)
                 if orphan.suffix.lower() == ".xmp":
                     change.record(self._xmp.undo(PhotoKeywords.of_orphan(orphan)))
                 else:
