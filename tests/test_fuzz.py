@@ -17,6 +17,7 @@ from collection_support import exiftool, photo, photos
 from kintag.collection import existing_keywords, read_collection
 from kintag.errors import ImageError, InputError, KintagWarning
 from kintag.pixels import Decoding, Photo
+from metadata_support import exif_block, raw_files, xmp_packet
 from pixels_support import encoded, exif_with, linear_profile, scene
 
 LENGTH = int(os.environ.get("KINTAG_FUZZ", "1"))
@@ -158,12 +159,60 @@ def test_metadata_in_a_photo(suffix, tmp_path, need_program):
         ["-IPTC:Keywords=München", "-IPTC:Keywords=sea", "-XPKeywords=豆娘;sky", "-XMP:Rating=3"],
         ["-IPTC:CodedCharacterSet=UTF8", "-IPTC:Keywords=море", "-IPTCDigest=new", "-XMP:Rating="],
         ["-XMP-dc:Subject=sea", "-HierarchicalSubject=Places|Paris", "-TagsList=a/b", "-z"],
+        ["-AllDates=2019:07:14 09:30:00", "-GPSPosition=-12.05,-77.04", "-XMP:DateCreated=1975"],
+        ["-IPTC:DateCreated=2019:07:14", "-PNG:CreationTime=2019:07:14 09:30:00", "-XMP:Rating=1"],
         ["-XMP-acdsee:Categories=<Categories><Category Assigned='1'>sky</Category></Categories>"],
     ):
         exiftool(*tags, path)
         seeds.append(path.read_bytes())
 
-    def read(path):
-        assert all(map(str.strip, existing_keywords(path)))
+    assert fuzz(read_metadata, path, seeds, IN_BINARY + IN_TEXT, 400) > 0.3
 
-    assert fuzz(read, path, seeds, IN_BINARY + IN_TEXT, 400) > 0.3
+
+def check_capture(photo):
+    hour, north, east = np.nan_to_num(photo.capture)
+    assert -2e6 < hour < 1e8
+    assert abs(north) <= 90
+    assert abs(east) <= 180
+
+
+def read_metadata(path):
+    check_capture(Photo(path))
+    assert np.array_equal(Photo(path).capture, Photo(path.read_bytes()).capture, equal_nan=True)
+    assert all(map(str.strip, existing_keywords(path)))
+
+
+DATED_XMP = xmp_packet(
+    'photoshop:DateCreated="14 Jul 2019 9:30 PM" exif:GPSLatitude="48,30.5N"',
+    "<exif:GPSLongitude>2,15,36W</exif:GPSLongitude><xmp:CreateDate>1968-06</xmp:CreateDate>",
+)
+
+
+def test_metadata_in_camera_raw(tmp_path):
+    seeds = list(raw_files("2019:07:14 09:30:00", (-12.05, -77.04), DATED_XMP).values())
+    seeds.append(encoded(scene(8, 8), "TIFF", exif=exif_block("1975", (1, 2)), big_tiff=True))
+    assert fuzz(read_metadata, tmp_path / "a.raw", seeds, IN_BINARY, 2000) > 0.3
+
+
+def test_png(tmp_path):
+    image = Image.fromarray(scene(24, 16))
+    options = {"exif": exif_with(6), "icc_profile": linear_profile("RGB")}
+    seeds = [encoded(image.convert(mode), "PNG", **options) for mode in ("RGB", "P", "LA")]
+
+    def read(path):
+        assert Photo(path).pixels.shape[2] == 3
+
+    assert 0.02 < fuzz(read, tmp_path / "a.png", seeds, IN_BINARY, 1000) < 0.95
+
+
+TAKEOUT = b"""{"photoTakenTime": {"timestamp": "1563096600"},
+    "geoData": {"latitude": -12.05, "longitude": -77.04}}"""
+
+
+@pytest.mark.parametrize(
+    ("suffix", "seed"), [("xmp", DATED_XMP), ("json", TAKEOUT)], ids=["xmp", "json"]
+)
+def test_the_capture_in_a_sidecar(suffix, seed, tmp_path):
+    path = photo(tmp_path / "a.jpg")
+    sidecar = tmp_path / f"a.jpg.{suffix}"
+    assert fuzz(lambda _: check_capture(Photo(path)), sidecar, [seed], IN_TEXT, 1500) == 1

@@ -4,18 +4,29 @@ Cameras put previews and other data after the picture or in segments of their ow
 from before the XMP. So the packet may change its length only in a file that has neither.
 """
 
+from typing import NamedTuple
+
+from kintag._core.photo import jpeg_segments
 from kintag.errors import InputError
-from kintag.keywords.embedded import JPEG_EXIF, JPEG_XMP, START_OF_SCAN
+from kintag.keywords.embedded import JPEG_EXIF, JPEG_XMP
 from kintag.keywords.fields import Lists, in_xmp
 from kintag.keywords.photo import Reading
 from kintag.keywords.place import Place
 from kintag.keywords.xmp import Document
 
-_START_OF_IMAGE, _END_OF_IMAGE, _APP0, _APP1 = b"\xff\xd8", b"\xff\xd9", b"\xff\xe0", b"\xff\xe1"
-_PHOTOSHOP = b"\xff\xed"
+_START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
+_LOWEST_MARKER, _START_OF_SCAN, _APP0, _APP1, _PHOTOSHOP = 0xC0, 0xDA, 0xE0, 0xE1, 0xED
 _LONGEST_PACKET = 65_502
 # What XMP's specification suggests, so that the next edit moves nothing.
 _PADDING = 2048
+
+
+class _Layout(NamedTuple):
+    """Where the XMP segment starts and ends, or belongs, and whether what follows it may move."""
+
+    start: int
+    end: int
+    may_move: bool
 
 
 def with_keywords(before: Reading, after: Place) -> bytes | None:
@@ -26,41 +37,46 @@ def with_keywords(before: Reading, after: Place) -> bytes | None:
     layout = _layout(jpeg)
     if not layout or len(before.packets) > 1 or _older(before.place.lists) != _older(after.lists):
         return None
-    start, end, may_move = layout
-    old = jpeg[start:end][4 + len(JPEG_XMP) :]
+    old = jpeg[layout.start : layout.end][4 + len(JPEG_XMP) :]
     if old != b"".join(before.packets) or not (document := _plain(old)):
         return None
     document.update(in_xmp(after.values()))
     packet = document.to_packet(len(old))
     if len(packet) > len(old):
         packet = document.to_packet(len(packet) + _PADDING)
-    if not (may_move or len(packet) == len(old)) or len(packet) > _LONGEST_PACKET:
+    if not (layout.may_move or len(packet) == len(old)) or len(packet) > _LONGEST_PACKET:
         return None
-    head = _APP1 + (2 + len(JPEG_XMP) + len(packet)).to_bytes(2) + JPEG_XMP if packet else b""
-    return b"".join([jpeg[:start], head, packet, jpeg[end:]])
+    return b"".join([jpeg[: layout.start], _segment(packet), jpeg[layout.end :]])
 
 
-def _layout(jpeg: bytes) -> tuple[int, int, bool] | None:
-    """Where the XMP segment starts and ends, or belongs, and whether what follows may move.
+def _segment(packet: bytes) -> bytes:
+    if not packet:
+        return b""
+    body = JPEG_XMP + packet
+    return bytes([0xFF, _APP1]) + (2 + len(body)).to_bytes(2) + body
 
-    None unless one whole segment follows another up to the pixels, and none may be XMP in disguise.
-    """
-    at = leading = len(_START_OF_IMAGE)
+
+def _layout(jpeg: bytes) -> _Layout | None:
+    """None unless whole segments follow each other up to the pixels, with no XMP in disguise."""
+    previous_end = leading_end = len(_START_OF_IMAGE)
     found, has_preview = None, False
-    while len(head := jpeg[at : at + 4]) == 4 and b"\xff\xc0" <= head[:2] < b"\xff\xff":
-        if head[1] == START_OF_SCAN:
-            has_trailer = jpeg.find(_END_OF_IMAGE, at) != len(jpeg) - 2
-            return *(found or (leading, leading)), not (has_preview or has_trailer)
-        end = at + 2 + int.from_bytes(head[2:])
-        if head[:2] == _APP1 and jpeg.startswith(JPEG_XMP, at + 4):
-            found = at, end
-        elif head[:2] == _APP1 and not jpeg.startswith(JPEG_EXIF, at + 4):
+    for marker, start, end in jpeg_segments(jpeg) or ():
+        if start != previous_end or marker < _LOWEST_MARKER:
             return None
-        elif head[:2] == _APP1 or (head[:2] == _APP0 and at == leading):
-            leading = end  # JFIF must come first, and some programs take the first APP1 for EXIF.
-        elif head[:2] != _PHOTOSHOP:  # Nothing points to its thumbnail.
-            has_preview |= _START_OF_IMAGE + b"\xff" in jpeg[at:end]
-        at = end
+        if marker == _START_OF_SCAN:
+            has_trailer = jpeg.find(_END_OF_IMAGE, start) != len(jpeg) - 2
+            xmp_start, xmp_end = found or (leading_end, leading_end)
+            return _Layout(xmp_start, xmp_end, may_move=not (has_preview or has_trailer))
+        if marker == _APP1 and jpeg.startswith(JPEG_XMP, start + 4):
+            found = start, end
+        elif marker == _APP1 and not jpeg.startswith(JPEG_EXIF, start + 4):
+            return None
+        elif marker == _APP1 or (marker == _APP0 and start == leading_end):
+            # JFIF must come first, and some programs take the first APP1 for EXIF.
+            leading_end = end
+        elif marker != _PHOTOSHOP:  # Nothing points to its thumbnail.
+            has_preview |= _START_OF_IMAGE + b"\xff" in jpeg[start:end]
+        previous_end = end
     return None
 
 

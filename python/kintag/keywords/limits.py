@@ -10,8 +10,13 @@ CAPTION_BYTES = 1 << 20
 def check_size(size: int, limit: int = METADATA_BYTES) -> int:
     """Return `size` if it is within the limit."""
     if size > limit:
-        raise InputError(f"its metadata is larger than the limit of {limit >> 20} MiB")
+        raise too_large(limit)
     return size
+
+
+def too_large(limit: int = METADATA_BYTES) -> InputError:
+    """The refusal of metadata that is past the limit."""
+    return InputError(f"its metadata is larger than the limit of {limit >> 20} MiB")
 
 
 def check_depth(depth: int) -> int:

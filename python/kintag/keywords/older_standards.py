@@ -3,7 +3,6 @@
 import hashlib
 import re
 import struct
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,9 +42,7 @@ class OlderStandards:
 
     def __init__(self, found: Embedded, decoder: Decoder) -> None:
         self._found, self._decoder = found, decoder
-        self._datasets: dict[tuple[int, int], list[bytes]] = {}
-        for name, value in _datasets(found.iptc):
-            self._datasets.setdefault(name, []).append(value)
+        self._datasets = found.datasets
 
     @property
     def is_empty(self) -> bool:
@@ -123,15 +120,3 @@ class OlderStandards:
         is_guessed = bool(objection) or (encoding != "utf_8" and not self._decoder.encoding)
         entries = [value.decode(encoding, "replace").removeprefix("\ufeff") for value in values]
         return Text(entries, encoding, is_guessed, objection)
-
-
-def _datasets(block: bytes) -> Iterator[tuple[tuple[int, int], bytes]]:
-    at = 0
-    while at + 5 <= len(block) and block[at] == 0x1C:
-        record, dataset, length = struct.unpack_from(">BBH", block, at + 1)
-        at += 5
-        if length & 0x8000:  # The length of a longer length.
-            width = length & 0x7FFF
-            length, at = int.from_bytes(block[at : at + width]), at + width
-        yield (record, dataset), block[at : at + length].rstrip(b"\0")
-        at += length

@@ -3,6 +3,8 @@
 import os
 import re
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -38,8 +40,15 @@ _READ_UNSEEN = 64_000_000
 
 def read_file(path: str) -> bytes:
     """The bytes of a file that could be a photo. A pipe or device is refused without waiting."""
-    try:
+    with refusing_bad_paths():
         return small_file(path, _SMALL_FILE) or _read(path)
+
+
+@contextmanager
+def refusing_bad_paths() -> Iterator[None]:
+    """Put the system's errors at opening a file into words."""
+    try:
+        yield
     except OSError as error:
         raise UnreadableError(cause_of(error)) from error
     except ValueError as error:

@@ -34,8 +34,7 @@ def decode_jpeg(data: bytes, working_size: int) -> Stored:
     reader = _IN_THE_CORE.get(scale)
     pixels = reader(data) if reader else None
     image = _decode_if_whole(data, header, scale) if pixels is None else pixels
-    metadata = header.exif, header.xmp
-    return Stored(image, orientation_in(*metadata), header.profile, metadata)
+    return Stored(image, orientation_in(header.exif, header.xmp), header.profile)
 
 
 def checked_header(data: bytes) -> JpegHeader | None:

@@ -8,15 +8,18 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from PIL import Image
 
-from kintag._core.photo import capture_in, shrink
+from kintag._core.photo import Metadata, shrink
 from kintag.arrays import Bytes
 from kintag.errors import ImageError, cause_of
 from kintag.files import PathLike
 from kintag.files.paths import settled_status
+from kintag.keywords.limits import METADATA_BYTES
+from kintag.pixels.capture import Capture, capture_of
 from kintag.pixels.decoding import Decoding
-from kintag.pixels.formats import decode_file, read_file
+from kintag.pixels.formats import decode_file, read_file, refusing_bad_paths
 from kintag.pixels.in_memory import from_array, from_pillow
 from kintag.pixels.limits import LARGEST_FILE
+from kintag.pixels.orientation import metadata_of
 from kintag.pixels.refusals import UnreadableError
 from kintag.pixels.rendering import render
 
@@ -24,13 +27,8 @@ ImageLike: TypeAlias = PathLike | bytes | BinaryIO | Mapping[str, Any] | Image.I
 """A path; a file's bytes; an open binary file; Hugging Face's dictionary of `bytes` and `path`; a
 PIL image; or a uint8 array of shape (height, width[, channels])."""
 
-Capture: TypeAlias = tuple[float, float, float]
-"""The hour since 1970 by the camera's clock, the latitude and the longitude. NaN is for none."""
-
 _DEFAULT_DECODING = Decoding()
 _CAPTURE = "kintag.capture"
-# JPEG, and TIFF with most raw files. Their tags are found without decoding them.
-_PLAINLY_TAGGED = (b"\xff\xd8", b"II", b"MM")
 
 
 def unwrapped(image: Any) -> Any:
@@ -64,7 +62,6 @@ class Photo:
         self._data: bytes | None = None
         self._rendered: Image.Image | Bytes | None = None
         self._pixels: Bytes | None = None
-        self._metadata = b"", b""
 
     @property
     def picture(self) -> Image.Image:
@@ -101,20 +98,17 @@ class Photo:
 
     @property
     def capture(self) -> Capture:
-        """When and where it was taken, by its EXIF or else its XMP."""
-        if isinstance(self.source, Image.Image):
-            self._render()
-            return self.source.info.get(_CAPTURE) or capture_in(*self._metadata)
-        if isinstance(self.source, np.ndarray):
-            return capture_in(b"", b"")
+        """When and where it was taken, by its sidecars and its own metadata.
+
+        It is read afresh each time, and from a file without decoding it.
+        """
+        if isinstance(self.source, Image.Image) and _CAPTURE in self.source.info:
+            detached: Capture = self.source.info[_CAPTURE]
+            return detached
         try:
-            data = self._file()
+            return capture_of(self._metadata(), self._path)
         except UnreadableError as cause:
             raise self._error(cause) from cause
-        if data.startswith(_PLAINLY_TAGGED):
-            return capture_in(data, self._metadata[1])
-        self._render()
-        return capture_in(*self._metadata)
 
     def detached(self) -> Image.Image:
         """The picture with its capture, as a copy that stands for the photo."""
@@ -132,6 +126,17 @@ class Photo:
                 raise UnreadableError("expected a path, bytes, file, PIL image or uint8 array")
         return self._data
 
+    def _metadata(self) -> Metadata:
+        if isinstance(self.source, np.ndarray):
+            return Metadata.of_bytes(b"", METADATA_BYTES)
+        if isinstance(self.source, Image.Image):
+            self._render()  # A PNG's metadata may follow its pixels.
+            return Metadata.of_blocks(*metadata_of(self.source.info), METADATA_BYTES)
+        if self._path is not None and self._data is None:
+            with refusing_bad_paths():
+                return Metadata.of_path(self._path, METADATA_BYTES)
+        return Metadata.of_bytes(self._file(), METADATA_BYTES)
+
     def _render(self) -> Image.Image | Bytes:
         if self._rendered is None:
             size = self.decoding.working_size
@@ -142,7 +147,7 @@ class Photo:
                     stored = from_pillow(self.source)
                 else:
                     stored = decode_file(self._file(), self._path or "", size)
-                self._rendered, self._metadata = render(stored, size), stored.metadata
+                self._rendered = render(stored, size)
             except UnreadableError as cause:
                 raise self._error(cause) from cause
         return self._rendered

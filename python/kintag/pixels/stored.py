@@ -17,19 +17,16 @@ class Stored(NamedTuple):
             own, so it is never changed.
         orientation: EXIF's number for the turn and flip that make it upright.
         profile: Its ICC profile, if any.
-        metadata: Its EXIF and its XMP, for the capture time and position.
     """
 
     image: Image.Image | Bytes
     orientation: int = 1
     profile: bytes | None = None
-    metadata: tuple[bytes, bytes] = (b"", b"")
 
     @classmethod
     def with_info(cls, image: Image.Image, info: Mapping[Any, Any]) -> Self:
         """From what Pillow keeps in an image's `info`."""
-        metadata = metadata_of(info)
-        return cls(image, orientation_in(*metadata), info.get("icc_profile"), metadata)
+        return cls(image, orientation_in(*metadata_of(info)), info.get("icc_profile"))
 
 
 def size_of(image: Image.Image | Bytes) -> tuple[int, int]:

@@ -45,7 +45,7 @@ def decode_tiff(data: bytes) -> Stored:
     image.im = Image.new(image.mode, (tags[Tag.ImageWidth], tags[Tag.ImageLength]), None).im
     file.allows_short_reads = True
     image.load()
-    return Stored(image, orientation, image.info.get("icc_profile"), (data, in_xmp[1]))
+    return Stored(image, orientation, image.info.get("icc_profile"))
 
 
 def check_strips(image: TiffImageFile, data: bytes) -> None:

@@ -1,4 +1,6 @@
-//! `kintag._core.photo`: reading files and JPEG data, and shrinking photos.
+//! `kintag._core.photo`: reading files, their metadata and JPEG data, and shrinking photos.
+
+mod metadata;
 
 use std::fs;
 use std::path::PathBuf;
@@ -52,15 +54,6 @@ fn jpeg_header(py: Python<'_>, file: &[u8]) -> Option<JpegHeader> {
     })
 }
 
-/// The hour, latitude and longitude in a JPEG file or a TIFF structure. NaN stands for none.
-#[pyfunction]
-fn capture_in(data: &[u8], xmp: &[u8]) -> (f64, f64, f64) {
-    let (exif, xmp) = Jpeg::read(data).map_or((data, xmp), |jpeg| (jpeg.exif, jpeg.xmp));
-    let capture = photo::Capture::read(exif, xmp);
-    let [north, east] = capture.position.unwrap_or([f64::NAN; 2]);
-    (capture.hour.map_or(f64::NAN, |hour| hour as f64), north, east)
-}
-
 #[pyfunction]
 fn jpeg_whole_length(py: Python<'_>, file: &[u8]) -> PyResult<Option<usize>> {
     let level = Level::chosen().or_raise()?;
@@ -104,8 +97,8 @@ fn shrink<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    metadata::register(module)?;
     module.add_class::<JpegHeader>()?;
-    module.add_function(wrap_pyfunction!(capture_in, module)?)?;
     module.add_function(wrap_pyfunction!(jpeg_header, module)?)?;
     module.add_function(wrap_pyfunction!(jpeg_whole_length, module)?)?;
     module.add_function(wrap_pyfunction!(jpeg_full_size, module)?)?;

@@ -1,8 +1,8 @@
-//! From a photo's file to pixels at the size that features are computed at.
+//! From a photo's file to its metadata, and to pixels at the size that features are computed at.
 
-mod capture;
+pub mod capture;
 pub mod jpeg;
+pub mod metadata;
 mod shrink;
 
-pub use capture::Capture;
 pub use shrink::shrink;

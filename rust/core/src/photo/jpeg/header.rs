@@ -1,6 +1,6 @@
-//! The layout of a JPEG file (ITU-T T.81, annex B).
+//! What a decoder needs of a JPEG's header (ITU-T T.81, annex B).
 
-use super::coded;
+use super::segments::{APP1, END, EXIF_PREFIX, SCAN, Segments, XMP_PREFIX, big_endian};
 
 const BASELINE: u8 = 0xC0;
 const EXTENDED: u8 = 0xC1;
@@ -8,11 +8,8 @@ const PROGRESSIVE: u8 = 0xC2;
 pub(super) const HUFFMAN_TABLES: u8 = 0xC4;
 const ARITHMETIC: u8 = 0xC9;
 const ARITHMETIC_PROGRESSIVE: u8 = 0xCA;
-pub(super) const END: u8 = 0xD9;
-pub(super) const SCAN: u8 = 0xDA;
 const QUANTISATION_TABLES: u8 = 0xDB;
 pub(super) const RESTART_INTERVAL: u8 = 0xDD;
-const APP1: u8 = 0xE1;
 const APP2: u8 = 0xE2;
 const APP14: u8 = 0xEE;
 
@@ -128,9 +125,9 @@ impl<'a> Jpeg<'a> {
 
     fn read_metadata(&mut self, marker: u8, body: &'a [u8]) {
         let after = |kind, name: &[u8]| body.strip_prefix(name).filter(|_| marker == kind);
-        if let Some(exif) = after(APP1, b"Exif\0\0").filter(|_| self.exif.is_empty()) {
+        if let Some(exif) = after(APP1, EXIF_PREFIX).filter(|_| self.exif.is_empty()) {
             self.exif = exif;
-        } else if let Some(xmp) = after(APP1, b"http://ns.adobe.com/xap/1.0/\0") {
+        } else if let Some(xmp) = after(APP1, XMP_PREFIX) {
             self.xmp = xmp;
         } else if let Some(part) = after(APP2, b"ICC_PROFILE\0") {
             self.profile_parts.push(part);
@@ -148,25 +145,4 @@ fn without_filler(scan: &[u8]) -> &[u8] {
     }
     // One zero stays, since it may belong to a 0xFF before it.
     &scan[..scan.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 2)]
-}
-
-pub(super) fn big_endian(bytes: [u8; 2]) -> usize {
-    usize::from(u16::from_be_bytes(bytes))
-}
-
-/// Each marker with its body, up to the end of the image. Like every decoder, it passes over the
-/// bytes between segments.
-pub(super) struct Segments<'a>(pub &'a [u8]);
-
-impl<'a> Iterator for Segments<'a> {
-    type Item = (u8, &'a [u8]);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let start = coded::of_scan(self.0).len();
-        let (&[_, marker, high, low], rest) = self.0[start..].split_first_chunk()?;
-        // The length counts its own two bytes.
-        let (body, rest) = rest.split_at_checked(big_endian([high, low]).saturating_sub(2))?;
-        self.0 = rest;
-        (marker != END).then_some((marker, body))
-    }
 }

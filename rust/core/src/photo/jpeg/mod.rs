@@ -14,6 +14,7 @@ mod header;
 mod huffman;
 mod passes;
 mod scan;
+pub mod segments;
 mod tables;
 mod whole;
 

@@ -2,8 +2,9 @@
 //! all of its blocks.
 
 use super::band::BandSkipper;
-use super::header::{HUFFMAN_TABLES, Jpeg, RESTART_INTERVAL, SCAN, Segments, big_endian};
+use super::header::{HUFFMAN_TABLES, Jpeg, RESTART_INTERVAL};
 use super::huffman::{Bits, Skipper};
+use super::segments::{SCAN, Segments, big_endian};
 use super::{coded, tables};
 use crate::simd::{Level, vectorized};
 

@@ -1,8 +1,9 @@
 //! Walking the blocks of a file whose one scan holds Y, Cb and Cr in Huffman codes.
 
 use super::coded::unstuff;
-use super::header::{Component, Jpeg, big_endian};
+use super::header::{Component, Jpeg};
 use super::huffman::{Bits, Codes};
+use super::segments::big_endian;
 use super::tables;
 
 /// What one of Y, Cb and Cr is read with.

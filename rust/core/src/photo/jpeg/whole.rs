@@ -3,8 +3,9 @@
 //! The end marker proves nothing: some phones leave it out, and some recovery tools add it to half
 //! a file, whose other half libjpeg then paints grey. So the codes of the last scan are counted.
 
-use super::header::{END, Jpeg};
+use super::header::Jpeg;
 use super::passes::{Pass, Passes, Supply};
+use super::segments::END;
 use crate::simd::Level;
 
 /// The length of the file up to where its end marker belongs. None if it is cut short.

@@ -1,0 +1,68 @@
+"""The JSON file that Google Takeout puts beside each photo, with its time and position."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kintag.files.paths import is_file
+
+_LONGEST_STEM = 46  # Google cuts the name to this many characters, before any `(1)` and `.json`.
+_LARGEST_FILE = 1 << 20  # Real ones are about a kilobyte.
+_PHOTO_NAME = re.compile(r"(.*?)(-edited)?(\(\d+\))?(\.[^.]*)?", re.DOTALL)
+_MALFORMED = (LookupError, TypeError, ValueError, OverflowError)
+
+
+class Takeout(NamedTuple):
+    """What Google Photos showed for a photo.
+
+    Attributes:
+        time: In UTC and in the form of ISO 8601, or empty.
+        positions: Latitudes and longitudes: the one shown, and then the one that was uploaded.
+    """
+
+    time: str = ""
+    positions: Sequence[tuple[float, float]] = ()
+
+
+def read_takeout(photo: str) -> Takeout:
+    """What the file beside a photo says. One that is damaged, or another program's, is empty."""
+    folder, name = os.path.split(photo)
+    for json_name in _json_names(name):
+        path = os.path.join(folder, json_name)  # noqa: PTH118 - Path would triple the cost
+        if is_file(path):
+            with suppress(OSError, ValueError, RecursionError), Path(path).open("rb") as file:
+                return _from_json(json.loads(file.read(_LARGEST_FILE)))
+    return Takeout()
+
+
+def _json_names(photo_name: str) -> list[str]:
+    """`a.jpg` has `a.jpg.supplemental-metadata.json` or, from before 2025, `a.jpg.json`.
+
+    `a-edited.jpg` shares that file. A second photo of the name is `a(1).jpg`, with `a.jpg(1).json`.
+    """
+    originals = [(photo_name, "")]
+    if parts := _PHOTO_NAME.fullmatch(photo_name):
+        stem, _, number, suffix = parts.groups("")
+        originals.append((stem + suffix, number))
+    names = (
+        f"{(original + ending)[:_LONGEST_STEM]}{number}.json"
+        for original, number in originals
+        for ending in (".supplemental-metadata", "")
+    )
+    return list(dict.fromkeys(names))
+
+
+def _from_json(fields: Any) -> Takeout:
+    time, positions = "", []
+    with suppress(*_MALFORMED):
+        seconds = int(fields["photoTakenTime"]["timestamp"])
+        time = (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat()
+    for key in ("geoData", "geoDataExif"):
+        with suppress(*_MALFORMED):
+            positions.append((float(fields[key]["latitude"]), float(fields[key]["longitude"])))
+    return Takeout(time, positions)
