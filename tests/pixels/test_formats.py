@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
+import kintag
 from kintag.errors import ImageError
 from kintag.files.suffixes import PHOTO_SUFFIXES
-from kintag.pixels import Photo
+from kintag.pixels import Decoding, Photo
 from pixels_support import STORED_AS, difference, encoded, exif_with, linear_profile, scene
 from reference.pixels import shrink
 
@@ -124,6 +125,39 @@ def test_white_shows_through_whatever_is_transparent():
     assert Photo(keyed).pixels[0, :, 0].tolist() == [255, 0]
 
 
+def drawing(*levels):
+    """A stripe of each grey, on a transparent page."""
+    grey = np.zeros((32, 32, 2), np.uint8)
+    grey[8:24, 8:24] = [[level, 255] for level in np.repeat(levels, 16 // len(levels))]
+    return Image.fromarray(grey)
+
+
+@pytest.mark.parametrize(
+    ("levels", "background"),
+    [([0], 255), ([255], 0), ([235], 0), ([255, 0], 128), ([255, *[90] * 7], 255)],
+    ids=["black", "white", "pale", "black and white", "a highlight"],
+)
+@pytest.mark.parametrize(
+    ("mode", "format"), [("LA", "PNG"), ("RGBA", "PNG"), ("RGBA", "TIFF"), ("RGBA", "GIF")]
+)
+def test_a_drawing_gets_a_background_that_shows_it(levels, background, mode, format):
+    file = encoded(drawing(*levels).convert(mode), format)
+    pixels = Photo(file).pixels
+    assert pixels[0, 0].tolist() == [background] * 3
+    assert pixels[8, 8].tolist() == [levels[0]] * 3
+    assert Photo(file, Decoding(background="white")).pixels[0, 0].tolist() == [255] * 3
+
+
+def test_new_models_see_a_white_drawing_and_stored_ones_keep_their_answers():
+    white, blank = drawing(255), Image.new("LA", (32, 32))
+    assert not np.array_equal(*kintag.extract([white, blank]))
+    for version in ("format-1", "format-2"):
+        stored = kintag.Annotator.load(
+            Path(__file__).parents[1] / "models" / version / "auto.kintag"
+        )
+        assert np.array_equal(*stored.predict_proba([white, blank]))
+
+
 @pytest.mark.parametrize("format", ["WEBP", "AVIF", "HEIC"])
 def test_alpha_in_the_lossy_formats(format, need_module):
     need_module("pillow_heif")
@@ -220,7 +254,7 @@ def test_the_format_samples_match_imagemagick(data, need_program, need_module, t
         shown = ["-auto-orient", "-profile", srgb, "-background", "white", "-alpha", "remove"]
         command = [convert, f"{path}[0]", *without_gamma, *shown, "-depth", "8", "ppm:-"]
         ppm = subprocess.run(command, capture_output=True, check=True).stdout
-        pixels = Photo(path).pixels
+        pixels = Photo(path, Decoding(background="white")).pixels
         theirs = shrink(np.asarray(Image.open(io.BytesIO(ppm))), *pixels.shape[1::-1])
         if (mean := difference(pixels, theirs)) > 2:
             far[path.name] = mean

@@ -26,11 +26,7 @@ def as_bytes(image: Image.Image) -> Image.Image:
 
 
 def as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """What `as_bytes` gave as sRGB, with white behind whatever is transparent."""
-    if image.mode.endswith("A"):
-        page = Image.new("RGB", image.size, "white")
-        page.paste(as_srgb(image.convert(image.mode[:-1]), profile), mask=image.getchannel("A"))
-        return page
+    """An image of the mode L, RGB or CMYK as sRGB."""
     if isinstance(profile, bytes) and profile and (transform := _transform(profile, image.mode)):
         return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -147,7 +147,7 @@ class Photo:
                     stored = from_pillow(self.source)
                 else:
                     stored = decode_file(self._file(), self._path or "", size)
-                self._rendered = render(stored, size)
+                self._rendered = render(stored, self.decoding)
             except UnreadableError as cause:
                 raise self._error(cause) from cause
         return self._rendered
