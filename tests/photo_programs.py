@@ -114,7 +114,8 @@ class Digikam:
     def load(self, photo):
         xmp = Xmp(seen_by_sidecar_readers(photo))
         slashed = [word.replace("/", "|") for word in xmp.get(TAGS) or xmp.get(MICROSOFT)]
-        return slashed or xmp.get(HIERARCHY) or xmp.get(SUBJECT) or iptc_keywords(xmp.file)
+        paths = [word.replace("/", "\\") for word in xmp.get(HIERARCHY)]
+        return slashed or paths or xmp.get(SUBJECT) or iptc_keywords(xmp.file)
 
     def save(self, photo, words, rating):
         seen = seen_by_sidecar_readers(photo)

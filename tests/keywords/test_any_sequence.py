@@ -61,8 +61,9 @@ class History:
 
     def refresh(self):
         words = self.chance.sample(GUESSES, 3)
-        self.steps.append(("refresh", words))
-        self._by_kintag(lambda: self.writers[0].withdraw(self.path, but=words), self.used)
+        writer = self.writers[len(self.steps) % len(self.writers)]
+        self.steps.append(("refresh", self.writers.index(writer), words))
+        self._by_kintag(lambda: writer.withdraw(self.path, but=words), self.used)
 
     def decide(self):
         writer, word = self.chance.choice(self.writers), self.chance.choice(GUESSES[:5])

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from collection_support import exiftool, packet, photo, tags
+from collection_support import exiftool, packet, photo, snapshot, tags
 from kintag.collection import existing_keywords
 from kintag.keywords import jpeg_packet
 from kintag.keywords.embedded import JPEG_XMP
@@ -138,6 +138,31 @@ def test_a_signed_photo_is_left_alone(tmp_path, editors, need_program):
     assert tags(path)["JUMBF:JUMDLabel"] == "c2pa"
     assert "Content Credentials; use --write xmp" in editors[0].write(path, ["sky"]).problems[0]
     assert path.read_bytes() == signed
+
+
+def provenance(value):
+    return f'<dcterms:provenance xmlns:dcterms="http://purl.org/dc/terms/">{value}</dcterms:provenance>'
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+def test_so_is_one_whose_credentials_are_elsewhere(tmp_path, name, editors, write, need_program):
+    need_program("exiftool")
+    remote = photo(tmp_path / name)
+    (tmp_path / "remote").write_bytes(packet(provenance("https://example.test/manifest")))
+    exiftool(f"-xmp<={tmp_path / 'remote'}", remote)
+    beside = photo(tmp_path / "b.jpg")
+    write("embed", beside, ["sea"])  # It was signed after that.
+    beside.with_suffix(".c2pa").touch()
+    before = snapshot(tmp_path)
+    for path in (remote, beside):
+        assert "Content Credentials" in editors[0].write(path, ["sky"]).problems[0]
+        assert "Content Credentials" in editors[0].decide(path, {"sky": True}).problems[0]
+    assert snapshot(tmp_path) == before
+
+
+def test_an_archives_note_of_provenance_is_no_signature(tmp_path, write):
+    path = photo(tmp_path / "a.jpg", xmp=packet(provenance("Gift of the family, 1/2/1970")))
+    assert write("embed", path, ["sky"]) == ["sky"]
 
 
 def test_words_beyond_one_segment_go_to_exiftool(tmp_path, write, handed_over):

@@ -276,3 +276,64 @@ def test_real_darktable_finds_all_of_the_photo_and_makes_no_guess_the_owners(
     undo(path)
     assert set(existing_keywords(path, confirmed=True)) == {"mine", "People|Anna"}
     assert imported("second") == found | {"keywords": {"mine", "People|Anna"}}
+
+
+@pytest.mark.parametrize("target", ["xmp", "embed"])
+@pytest.mark.parametrize("guess", ["sky", "Places|Paris"])
+def test_no_list_is_made_that_would_hide_a_word_with_a_slash(tmp_path, target, guess, write):
+    own = packet(flat=["B/W", "People", "Anna"], paths=["B/W", "People|Anna"])
+    write(target, path := photo(tmp_path / "a.jpg", xmp=own), [guess])
+    assert set(Digikam().load(path)) == {"B\\W", "People|Anna", guess}
+    assert set(Immich().load(path)) == {"B/W", "People|Anna", guess}
+
+
+def test_nor_where_only_the_flat_list_has_it(tmp_path, write):
+    own = packet(flat=["B/W", "mine", "People", "Anna"], paths=["People|Anna"])
+    write("embed", path := photo(tmp_path / "a.jpg", xmp=own), ["sky"])
+    assert "XMP-digiKam:TagsList" not in tags(path)
+
+
+@pytest.mark.parametrize("is_verdict", [False, True])
+def test_such_a_list_goes_when_the_word_comes_later(tmp_path, is_verdict, write, undo):
+    write("xmp", path := photo(tmp_path / "a.jpg"), ["Places|Paris"])
+    if is_verdict:
+        KeywordWriter("xmp").decide(path, {"B/W": True})
+    else:
+        write("xmp", path, ["B/W"])
+    assert Immich().load(path) == ["Places|Paris", "B/W"]
+    undo(path)
+    assert existing_keywords(path, confirmed=True) == (["B/W"] if is_verdict else [])
+
+
+@pytest.mark.parametrize("guess", ["B/W", "Music|AC/DC"])
+def test_digikams_spelling_of_a_guess_is_still_that_guess(tmp_path, guess, write, undo):
+    path, digikam = photo(tmp_path / "a.jpg", xmp=packet(flat=["mine"])), Digikam()
+    write("xmp", path, [guess])
+    digikam.save(path, digikam.load(path), "3")
+    assert digikam.load(path) == ["mine", guess.replace("/", "\\")]
+    assert existing_keywords(path) == ["mine"]
+    assert undo(path) == [guess]
+    assert digikam.load(path) == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "edited"),
+    [("embed", "a.jpg", "a.jpg"), ("embed", "a.png", "a.png"), ("xmp", "a.nef", "a.xmp")],
+)
+def test_undo_clears_lightrooms_second_copy(tmp_path, target, name, edited, write, undo):
+    path, weighted = photo(tmp_path / name), "XMP-lr:WeightedFlatSubject"
+    write(target, path, GUESSES)
+    copies = [f"-{weighted}={word}" for word in ("sky", "mine", "Paris")]
+    exiftool("-subject+=mine", *copies, tmp_path / edited)
+    assert existing_keywords(path) == ["mine"]
+    assert undo(path) == GUESSES
+    assert tags(tmp_path / edited)[weighted] == ["mine"]
+
+
+def test_a_new_sidecar_carries_that_copy_and_still_goes_with_undo(tmp_path, write, undo):
+    path = photo(tmp_path / "a.jpg")
+    exiftool("-subject=mine", "-XMP-lr:WeightedFlatSubject=mine", path)
+    write("xmp", path, ["sky"])
+    assert tags(f"{path}.xmp")["XMP-lr:WeightedFlatSubject"] == ["mine"]
+    undo(path)
+    assert list(snapshot(tmp_path)) == ["a.jpg"]

@@ -5,6 +5,7 @@ import os
 import re
 import struct
 import zlib
+from unicodedata import normalize
 
 import pytest
 from PIL.PngImagePlugin import PngInfo
@@ -170,6 +171,8 @@ def test_a_photo_cut_anywhere_gives_its_keywords_or_none(tmp_path, name):
         ("sky, long hair, ;), 2024\n", ["sky", "long hair", ";)", "2024"]),
         ("\ufeffsky\r\nSt. Mary's Church\r\n", ["sky", "St. Mary's Church"]),
         ("sky;sea", ["sky", "sea"]),
+        ("1girl, 35mm, 2024, f1", ["1girl", "35mm", "2024", "f1"]),
+        ("portrait, bokeh, f/1.8", ["portrait", "bokeh", "f/1.8"]),
         ("", []),
         ("a dog sitting on grass", []),
         ("Grandma, who turned ninety that day.", []),
@@ -191,6 +194,13 @@ def test_captions_are_read_only_if_they_are_tags(tmp_path, text, words):
         "Copyright 2020, Ann Lee, Bergen",
         "ALL RIGHTS RESERVED",
         "CC BY 4.0",
+        "ISO 200, f/8, 1/250s",
+        "ISO200 F2.8 1/60",
+        "Nikon D750, 50mm, f/1.8, tripod",
+        "2004-03-12, Bergen",
+        "12.3.2004\nRoll 7",
+        "60.3913, 5.3221",
+        "exposure=auto; flash=off",
     ],
 )
 def test_a_note_is_neither_read_nor_written(tmp_path, text):
@@ -275,3 +285,26 @@ def test_a_sidecar_cannot_pull_in_another_file(tmp_path):
     doctype = f'<!DOCTYPE x [<!ENTITY d SYSTEM "{(tmp_path / "diary").as_uri()}">]>'.encode()
     (tmp_path / "a.xmp").write_bytes(doctype + packet(flat=["sky", "&d;"]))
     assert "private" not in existing_keywords(photo(tmp_path / "a.jpg"))
+
+
+@pytest.mark.parametrize(("of_photo", "of_companion"), [("NFD", "NFC"), ("NFC", "NFD")])
+@pytest.mark.parametrize("ending", [".jpg.xmp", ".xmp", ".txt"])
+def test_a_companion_is_found_however_its_accents_are_spelled(
+    tmp_path, of_photo, of_companion, ending, write, run
+):
+    path = photo(tmp_path / normalize(of_photo, "café.jpg"))
+    companion = tmp_path / normalize(of_companion, f"café{ending}")
+    companion.write_bytes(b"mine" if ending == ".txt" else packet(flat=["mine"]))
+    assert existing_keywords(path) == ["mine"]
+    write("txt" if ending == ".txt" else "xmp", path, ["sky"])
+    assert b"sky" in companion.read_bytes()
+    assert run("undo", tmp_path).err.strip() == "Removed keywords from 1 photo."
+    assert set(tmp_path.iterdir()) == {path, companion}
+
+
+def test_photos_whose_names_differ_only_in_that_keep_their_own_sidecars(tmp_path):
+    composed, decomposed = (photo(tmp_path / normalize(it, "café.jpg")) for it in ("NFC", "NFD"))
+    if composed.samefile(decomposed):
+        pytest.skip("this disk takes them for one name")
+    composed.with_suffix(".jpg.xmp").write_bytes(packet(flat=["mine"]))
+    assert (existing_keywords(composed), existing_keywords(decomposed)) == (["mine"], [])

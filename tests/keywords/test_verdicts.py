@@ -57,20 +57,9 @@ def test_a_verdict_that_is_taken_back_leaves_nothing(tmp_path, verdict, write):
 def test_only_the_guesses_that_are_no_longer_given_are_withdrawn(tmp_path, target, write, undo):
     path = photo(tmp_path / "a.jpg", xmp=packet(flat=["mine"]))
     write(target, path, ["sky", "Places|Paris", "Places|Rome"])
-    with KeywordWriter("xmp") as writer:
+    with KeywordWriter(target) as writer:
         assert writer.withdraw(path, but=["Places|Rome", "sea"]).words == ["sky", "Places|Paris"]
     assert existing_keywords(path, confirmed=True) == ["mine", "Places|Rome"]
     assert write(target, path, ["sky"]) == ["sky"]
     assert undo(path) == ["Places|Rome", "sky"]
     assert list(snapshot(tmp_path)) == ["a.jpg"]
-
-
-def test_annotate_refresh(workspace, run, write):
-    write("xmp", "new.jpg", ["outdated"])
-    command = ["annotate", "my.kintag", "new.jpg", "--write", "xmp"]
-    run(*command)
-    given = existing_keywords("new.jpg", confirmed=True)
-    assert given[0] == "outdated"
-    assert "remove outdated" in run(*command, "--refresh", "--dry-run").out
-    assert "Took earlier ones back from 1 photo" in run(*command, "--refresh").err
-    assert existing_keywords("new.jpg", confirmed=True) == given[1:]

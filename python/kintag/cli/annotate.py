@@ -20,6 +20,7 @@ from kintag.cli.sources import photos_in
 from kintag.collection.contents import counted
 from kintag.errors import InputError
 from kintag.model.annotation import Annotation
+from kintag.model.tagging import Tagger
 from kintag.output.records import FORMATS, Records, redirected_to
 
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
@@ -102,14 +103,17 @@ def command(
             record = partial(_print, records)
             sys.stdout.write(records.header)
 
+        possible = Tagger(annotator.model, **choices).possible_words() if refresh else []
         changed = Counter[str]()
         for done, annotation in enumerate(annotations, start=len(finished) + 1):
             plan: list[str] = []
             if writer and annotation.error is None:
                 # Before the record, which tells --resume that the photo is done.
                 photo, words = annotation.image, annotation.keywords
-                changes = [writer.withdraw(photo, but=words)] if refresh else []
-                changes.append(writer.write(photo, words))
+                if refresh:
+                    changes = writer.refresh(photo, words, among=possible)
+                else:
+                    changes = [writer.write(photo, words)]
                 changed.update(change.verb for change in changes if change.words)
                 plan = [line for change in changes for line in change.lines()]
                 if problems := [problem for change in changes for problem in change.problems]:

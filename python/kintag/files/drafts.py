@@ -1,5 +1,6 @@
 """Replacing a file so that a crash leaves it whole, old or new, and as accessible as it was."""
 
+import errno
 import os
 import re
 import secrets
@@ -15,6 +16,8 @@ from kintag.files.paths import PathLike
 
 _DRAFT = re.compile(r"\.kintag-(?:(?P<process>\d{1,9})-)?[0-9a-f]{16}\.tmp")
 _COPYFILE_METADATA = 7  # ACL, status and extended attributes, in macOS's copyfile.h.
+# How network shares and foreign disks say that they keep no permissions, dates or the like.
+_REFUSALS = {errno.EPERM, errno.EACCES, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL}
 
 
 @contextmanager
@@ -32,7 +35,8 @@ def drafting(
     """Yield a hidden draft to write, which becomes `path` if the block ends without an error.
 
     A symbolic link keeps pointing at the new content. An existing file keeps its permissions,
-    group and extended attributes, and its owner where the system allows.
+    group and extended attributes, and its owner where the system allows. On a share that sets
+    all permissions itself, the file has those.
 
     Args:
         path: The file to make or replace.
@@ -42,12 +46,15 @@ def drafting(
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".kintag-{os.getpid()}-{secrets.token_hex(8)}.tmp")
     with naming(path):
-        draft.touch(exist_ok=False)
+        # Made no more open than it will be, since a share may refuse to change that later.
+        model = target if target.exists() else like
+        widest = model.stat().st_mode | 0o600 if model else 0o666
+        draft.touch(widest & 0o666, exist_ok=False)
     try:
         usual = draft.stat().st_mode
-        draft.chmod(0o600)  # Private while it is written, as the file that it replaces may be.
+        _set_mode(draft, 0o600)  # Its group is not yet that of the file that it replaces.
         yield draft
-        with draft.open("rb+") as written:
+        with draft.open("rb+") as written, _if_supported():
             os.fsync(written.fileno())
         if target.exists():
             _copy_attributes(target, draft)
@@ -55,9 +62,10 @@ def drafting(
         elif like:
             _give_access(draft, like.stat(), usual & (like.stat().st_mode | 0o600))
         else:
-            draft.chmod(usual)
+            _set_mode(draft, usual)
         if modified_ns is not None:
-            os.utime(draft, ns=(draft.stat().st_atime_ns, modified_ns))
+            with _if_supported():
+                os.utime(draft, ns=(draft.stat().st_atime_ns, modified_ns))
         draft.replace(target)
     except BaseException:
         draft.unlink(missing_ok=True)
@@ -109,7 +117,21 @@ def _give_access(draft: Path, model: os.stat_result, mode: int) -> None:
                 os.chown(draft, owner, group)
     if draft.stat().st_gid != model.st_gid:  # Another group gets no more than everyone has.
         mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
-    draft.chmod(mode)
+    _set_mode(draft, mode)
+
+
+def _set_mode(draft: Path, mode: int) -> None:
+    with _if_supported():
+        draft.chmod(mode)
+
+
+@contextmanager
+def _if_supported() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _REFUSALS:
+            raise
 
 
 def _is_running(process: str | None) -> bool:

@@ -1,5 +1,6 @@
 """Locks between processes, which end with the process that holds them."""
 
+import errno
 import hashlib
 import os
 import sys
@@ -14,6 +15,9 @@ from kintag.files.paths import PathLike
 if sys.platform != "win32":
     import fcntl
 
+# How a network share says that it has no locks.
+_NO_LOCKS = {errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL}
+
 
 @contextmanager
 def changing(path: PathLike) -> Iterator[None]:
@@ -25,7 +29,12 @@ def changing(path: PathLike) -> Iterator[None]:
     with ExitStack() as stack:
         with naming(path):
             target.parent.stat()  # Or the lock would make a mistyped folder.
-            stack.enter_context(FileLock(lock))
+            try:
+                stack.enter_context(FileLock(lock))
+            except OSError as error:
+                if error.errno not in _NO_LOCKS:
+                    raise
+                stack.enter_context(_on_this_machine(target))
         try:
             yield
         finally:
@@ -40,17 +49,26 @@ def taking_turns(path: PathLike) -> Iterator[None]:
     Do not lock a file that is read or written in the block: on SMB shares that shuts out its
     holder too.
     """
-    if sys.platform == "win32":  # It cannot lock a folder.
-        from filelock import FileLock
-
-        name = hashlib.sha256(os.fsencode(Path(path).resolve())).hexdigest()
-        with FileLock(Path(tempfile.gettempdir(), f"kintag-{name}.lock")):
-            yield
-        return
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network disks have no locks.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with ExitStack() as stack:
+        if sys.platform == "win32":  # It cannot lock a folder.
+            stack.enter_context(_on_this_machine(path))
+        else:
+            descriptor = os.open(path, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            except OSError:  # Some shares have no locks, and NFS has none for a folder.
+                stack.enter_context(_on_this_machine(path))
         yield
-    finally:
-        os.close(descriptor)
+
+
+@contextmanager
+def _on_this_machine(path: PathLike) -> Iterator[None]:
+    """Lock a temporary file in place of `path`, so that at least this machine's runs take turns."""
+    from filelock import FileLock
+
+    name = hashlib.sha256(os.fsencode(Path(path).resolve())).hexdigest()
+    with ExitStack() as stack:
+        with suppress(OSError):  # Files are replaced in one step, so they stay whole without it.
+            stack.enter_context(FileLock(Path(tempfile.gettempdir(), f"kintag-{name}.lock")))
+        yield

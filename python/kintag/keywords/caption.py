@@ -25,6 +25,17 @@ _NOTICE = re.compile(
     r"©|\(c\) |copyright\W+(\d{4}|by |(?-i:[A-Z]))|rights reserved|^cc[ -]?(by|0)\b|://|\w@\w+\.\w",
     re.IGNORECASE,
 )
+# What a note records, and a tag would not: exposures, dates, positions, sizes and settings.
+_RECORD = re.compile(
+    r"""
+    \bISO\ ?\d{2} | (?<!\w)[fƒ]/?\d+\.\d | (?<!\w)[fƒ]/\d     # ISO 200, f2.8, f/8
+    | \b1/\d+\ ?s | \b1/\d{2,4}\b | \d\ ?EV\b                  # 1/250s, 1/250, +0.3 EV
+    | \b\d{4}([-:/.])\d\d?\1\d | \b\d\d?([-/.])\d\d?\2\d\d     # 2004-03-12, 12.3.04
+    | \b\d\d?:\d\d:\d\d | \d\.\d{4} | \d°\ ?\d                 # 14:05:09, 60.3913, 60°23'
+    | \w\w\ ?=\ ?\w                                            # exposure=auto
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _IN_NAMES = frozenset(
     {"of", "the", "and", "de", "la", "le", "da", "di", "del", "van", "von", "der"}
 )
@@ -135,7 +146,7 @@ OUTSIDE = "is a link that leads out of the folder"
 
 def marks_path(caption: Path) -> Path:
     """Where a caption's marks are. Not hidden, so that they are copied along with it."""
-    return caption.with_name(f"{caption.name}{MARKS_ENDING}")
+    return companions.as_on_disk(caption.with_name(f"{caption.name}{MARKS_ENDING}"))
 
 
 def tags_in(text: str) -> list[str]:
@@ -161,7 +172,11 @@ def _is_prose(tag: str) -> bool:
 
 
 def _is_a_note(tags: list[str]) -> bool:
-    """Whether one is a notice, or half are phrases, such as `Scanned by Dad`, and not names."""
+    """Whether one is a notice, or half are not like tags.
+
+    Those are phrases such as `Scanned by Dad` that are no names, and records such as `ISO 200`.
+    Beside a record, any entry with a number is one too, as `Nikon D750` and `50mm` are.
+    """
 
     def is_phrase(tag: str) -> bool:
         words = tag.split()
@@ -170,4 +185,9 @@ def _is_a_note(tags: list[str]) -> bool:
             len(words) > 2 and tag[0].isupper() and not is_name
         )
 
-    return any(map(_NOTICE.search, tags)) or 2 * sum(map(is_phrase, tags)) >= len(tags) > 0
+    if any(map(_NOTICE.search, tags)):
+        return True
+    unlike_tags = set(filter(is_phrase, tags))
+    if any(map(_RECORD.search, tags)):
+        unlike_tags.update(tag for tag in tags if _RECORD.search(tag) or re.search(r"\d", tag))
+    return 2 * len(unlike_tags) >= len(set(tags)) > 0

@@ -1,15 +1,18 @@
 """Which sidecars and which caption belong to a photo.
 
 Names are probed, not listed: the cost for a photo is the same in a folder of any size, and no
-listing goes stale while sidecars are being written.
+listing goes stale while sidecars are being written. A name with accents is probed composed (NFC)
+and decomposed (NFD), since files that have passed through a Mac may have either.
 """
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
-from kintag.files.paths import leads_into
+from kintag.files.paths import is_file, leads_into
 from kintag.files.suffixes import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 from kintag.keywords.limits import METADATA_BYTES
 
@@ -27,8 +30,8 @@ def sidecars(photo: Path) -> list[tuple[Path, bool]]:
 
     They are `a.jpg.xmp`, and `a.xmp` unless that names another extension or a raw file owns it.
     """
-    found = [(path, False) for path in _existing(str(photo), [".xmp"])]
-    for path in _existing(_stem(photo), [".xmp"]):
+    found = [(path, False) for path in _by_full_name(photo, [".xmp"])]
+    for path in _by_stem(photo, [".xmp"]):
         if _is_another_photos_full_name(photo):
             continue
         named = named_suffix(path)
@@ -61,14 +64,14 @@ def named_suffix(sidecar: Path) -> str | None:
 
 def named_sidecars(photo: Path) -> list[Path]:
     """The existing sidecars that are named after a photo, whoever owns them."""
-    return [*_existing(str(photo), [".xmp"]), *_existing(_stem(photo), [".xmp"])]
+    return [*_by_full_name(photo, [".xmp"]), *_by_stem(photo, [".xmp"])]
 
 
 def has_photo(companion: Path) -> bool:
     """Whether any photo exists that a sidecar or a caption is named after."""
-    stem = _stem(companion)
+    stems = map(_stem, _spellings(companion))
     has_full_name = companion.suffix.lower() == ".xmp" and _is_another_photos_full_name(companion)
-    return has_full_name or bool(_existing(stem, PHOTO_SUFFIXES))
+    return has_full_name or bool(_existing(stems, PHOTO_SUFFIXES))
 
 
 def new_sidecar(photo: Path) -> Path:
@@ -78,7 +81,7 @@ def new_sidecar(photo: Path) -> Path:
     """
     lightroom = is_raw(photo) and not (
         _namesakes(photo, _SIDECAR_OWNERS)
-        or _existing(_stem(photo), [".xmp"])
+        or _by_stem(photo, [".xmp"])
         or _is_another_photos_full_name(photo)
     )
     return Path(f"{_stem(photo) if lightroom else photo}.xmp")
@@ -86,7 +89,17 @@ def new_sidecar(photo: Path) -> Path:
 
 def caption(photo: Path) -> Path:
     """The photo's caption file, which need not exist."""
-    return next(iter(_existing(_stem(photo), [".txt"])), Path(f"{_stem(photo)}.txt"))
+    return next(iter(_by_stem(photo, [".txt"])), Path(f"{_stem(photo)}.txt"))
+
+
+def has_manifest(photo: Path) -> bool:
+    """Whether Content Credentials lie beside the photo, in a file of their own."""
+    return bool(_by_stem(photo, [".c2pa"]) or _by_full_name(photo, [".c2pa"]))
+
+
+def as_on_disk(file: Path) -> Path:
+    """The file under whichever spelling of its accents exists, or else as it is given."""
+    return next(filter(is_file, _spellings(file)), file)
 
 
 def has_namesake(photo: Path) -> bool:
@@ -100,18 +113,40 @@ def _stem(photo: Path) -> str:
 
 def _is_another_photos_full_name(photo: Path) -> bool:
     """As with `a.nef.jpg`, whose `a.nef.xmp` is the sidecar of `a.nef`."""
-    stem = _stem(photo)
-    return Path(stem).suffix.lower() in PHOTO_SUFFIXES and os.access(stem, os.F_OK)
+    stem = Path(_stem(photo))
+    return stem.suffix.lower() in PHOTO_SUFFIXES and os.access(as_on_disk(stem), os.F_OK)
 
 
 def _namesakes(photo: Path, suffixes: Iterable[str]) -> list[Path]:
-    return [path for path in _existing(_stem(photo), suffixes) if not path.samefile(photo)]
+    return [path for path in _by_stem(photo, suffixes) if not path.samefile(photo)]
 
 
-def _existing(stem: str, suffixes: Iterable[str]) -> list[Path]:
-    """The files with this stem and one of these extensions, in lower or upper case."""
+def _by_full_name(photo: Path, suffixes: Iterable[str]) -> list[Path]:
+    return _existing(map(str, _own_spellings(photo)), suffixes)
+
+
+def _by_stem(photo: Path, suffixes: Iterable[str]) -> list[Path]:
+    return _existing(map(_stem, _own_spellings(photo)), suffixes)
+
+
+def _spellings(file: Path) -> list[Path]:
+    """The path as it is, and with the accents in its name composed and decomposed."""
+    if file.name.isascii():
+        return [file]
+    names = [file.name, *(unicodedata.normalize(form, file.name) for form in ("NFC", "NFD"))]
+    return [file.with_name(name) for name in dict.fromkeys(names)]
+
+
+def _own_spellings(photo: Path) -> list[Path]:
+    """Less any that another photo has, as Linux lets two names differ in nothing else."""
+    _, *others = _spellings(photo)
+    return [photo, *(other for other in others if not is_file(other))]
+
+
+def _existing(stems: Iterable[str], suffixes: Iterable[str]) -> list[Path]:
+    """The files with one of these stems and one of these extensions, in lower or upper case."""
     found: list[Path] = []
-    for suffix in suffixes:
+    for stem, suffix in product(stems, suffixes):
         for name in (stem + suffix, stem + suffix.upper()):
             exists = os.access(name, os.F_OK) and Path(name).is_file()
             if exists and not any(path.samefile(name) for path in found):

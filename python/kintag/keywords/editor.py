@@ -9,11 +9,10 @@ from typing import NamedTuple
 from kintag.errors import InputError, MissingExtraError
 from kintag.files.drafts import check_writable, drafting, store
 from kintag.files.text import Decoder, unknown_encoding
-from kintag.keywords import companions, edits, jpeg_packet
+from kintag.keywords import companions, credentials, edits, jpeg_packet
 from kintag.keywords.caption import OUTSIDE
-from kintag.keywords.embedded import has_credentials
 from kintag.keywords.exiftool import ExifTool
-from kintag.keywords.fields import Field, in_xmp
+from kintag.keywords.fields import Field, in_xmp, shadows_in
 from kintag.keywords.marks import NO_PROPERTIES, WHOLE_FILE, Marks
 from kintag.keywords.photo import PhotoKeywords, Reading
 from kintag.keywords.place import Place
@@ -22,6 +21,7 @@ from kintag.keywords.snapshot import Snapshot
 from kintag.keywords.spelling import among, apart_from, distinct, keys
 from kintag.keywords.verdicts import Verdicts, is_needless, with_verdicts
 from kintag.keywords.xmp import Document
+from kintag.words import tidy
 
 MAYBE_TYPED = InputError("you may have typed that yourself")
 
@@ -45,11 +45,15 @@ class XmpEditor:
         """End ExifTool, if it was started."""
         self._exiftool.close()
 
-    def add(self, found: PhotoKeywords, words: list[str], *, embed: bool) -> Iterator[Outcome]:
-        """Write guesses."""
+    def add(
+        self, found: PhotoKeywords, words: list[str], *, embed: bool, outdated: Collection[str] = ()
+    ) -> Iterator[Outcome]:
+        """Write guesses. A sidecar takes the photo's along too, unless they are `outdated`."""
         for target in _targets(found, embed=embed):
             before = target.place
-            after = edits.with_guesses(found.known, before, words, is_ours=_is_ours(found, target))
+            after = edits.with_guesses(
+                found.known, before, words, is_ours=_is_ours(found, target), outdated=outdated
+            )
             target, after = _prepared(found, target, after)
             is_due = (after.lists, after.marks.added) != (before.lists, before.marks.added)
             if is_due or before.marks.digest not in ("", after.marks.digest):
@@ -63,7 +67,7 @@ class XmpEditor:
         """Write the owner's verdicts. `ordinary` words are not marked as confirmed one by one."""
         for target in _targets(found, embed=embed):
             is_untouched = not target.documents or _is_untouched(found, target)
-            is_catalogued = _is_signed(target) and not is_untouched
+            is_catalogued = _names_a_toolkit(target) and not is_untouched
             state = {"is_ours": _is_ours(found, target), "is_catalogued": is_catalogued}
             after = with_verdicts(found.known, target.place, verdicts, **state)
             confirmed = apart_from(after.marks.confirmed, ordinary)
@@ -83,27 +87,32 @@ class XmpEditor:
         ]
         for path in sidecars:
             self._check_writable(path)
-        if (now.lists, now.marks, now.modified) != (earlier.lists, earlier.marks, earlier.modified):
-            place = replace(
-                photo.place, lists=earlier.lists, marks=earlier.marks, modified=earlier.modified
-            )
-            self._store(photo, place)
+        if replace(now, sidecars=earlier.sidecars) != earlier:
+            self._store(photo, earlier.applied_to(photo.place), is_undo=True)
         if not self._dry_run:
             for path in sidecars:
                 store(path, earlier.sidecars.get(path), like=photo.place.path)
 
-    def undo(self, found: PhotoKeywords, sparing: Collection[str] = ()) -> Iterator[Outcome]:
-        """Remove the guesses from every file that allows it, and keep marks for the rest."""
+    def undo(
+        self, found: PhotoKeywords, sparing: Collection[str] = (), *, embed: bool = True
+    ) -> Iterator[Outcome]:
+        """Remove the guesses from every file that allows it, and keep marks for the rest.
+
+        Args:
+            embed: Whether the photo itself may be changed.
+        """
         known, readings = found.known, {reading.place: reading for reading in found.readings}
         marked = distinct(word for place in readings for word in place.marks.added)
         if not (guesses := apart_from(marked, sparing)):
             return
         untouched = {place for place in readings if _is_untouched(found, readings[place])}
         # darktable, digiKam and Adobe's programs sign what they save, and remember what they read.
-        catalogued = {p for p in readings.keys() - untouched if _is_signed(readings[p])}
+        catalogued = {p for p in readings.keys() - untouched if _names_a_toolkit(readings[p])}
         is_catalogued = any(known.theirs[place] != place.lists for place in catalogued)
         captioned = among(guesses, found.copied_to_caption())
         cleared = edits.cleared(known, guesses, guesses if is_catalogued else captioned)
+        if not embed:
+            cleared |= {place: place for place in readings if place.is_photo}
         tidied = edits.tidied(known, cleared, untouched, catalogued)
 
         # A file keeps the mark of any guess whose copy is still in another, so marks go last.
@@ -122,6 +131,7 @@ class XmpEditor:
                 self._store(
                     readings[place],
                     replace(cleared[place], marks=marks) if needed else tidied[place],
+                    is_undo=True,
                 )
             except (InputError, MissingExtraError, OSError) as error:
                 yield Outcome(place.path, words, error)
@@ -133,8 +143,16 @@ class XmpEditor:
             if typed:
                 yield Outcome(file, typed, MAYBE_TYPED)
 
-    def _store(self, reading: Reading, after: Place | None, like: Path | None = None) -> None:
+    def _store(
+        self,
+        reading: Reading,
+        after: Place | None,
+        like: Path | None = None,
+        *,
+        is_undo: bool = False,
+    ) -> None:
         path = reading.place.path
+        after = after and edits.with_shadows_following(reading.place, after)
         self._check_writable(path)
         if any(document.is_mended for document in reading.documents):
             remedy = "; use --write xmp" if reading.place.is_photo else ""
@@ -143,7 +161,9 @@ class XmpEditor:
             suffix = path.suffix.lower()
             if suffix == ".bmp" or (companions.is_raw(path) and suffix != ".dng"):
                 raise InputError(f"kintag does not write into {suffix} files; use --write xmp")
-            if not reading.place.marks.present and has_credentials(path):
+            # A signature that kintag's marks have voided already does not keep them in the photo.
+            is_cleaning_up = is_undo and reading.place.marks.present
+            if not is_cleaning_up and credentials.is_signed(reading):
                 raise InputError("that would void its Content Credentials; use --write xmp")
             if not self._dry_run:
                 self._embed(reading, after)
@@ -202,11 +222,12 @@ def _prepared(found: PhotoKeywords, sidecar: Reading, after: Place) -> tuple[Rea
     is_new = not any(packet.strip(b" \t\r\n\0") for packet in sidecar.packets)
     if is_new or _is_ours(found, sidecar):
         document, photo = _seed(found), found.readings[-1].place.path
-        if after.path.stem == photo.stem:
+        if tidy(after.path.stem) == tidy(photo.stem):
             document.state(FOR_EXTENSION, [photo.suffix[1:].upper()])
         created = distinct([WHOLE_FILE, *marks.created])
         marks = replace(marks, created=created, digest=document.digest())
         sidecar = replace(sidecar, documents=[document])
+        after = replace(after, shadows=shadows_in(document.values()))
     elif not marks.digest:
         marks = replace(marks, digest=sidecar.documents[0].digest())
     return sidecar, replace(after, marks=marks)
@@ -228,7 +249,7 @@ def _is_untouched(found: PhotoKeywords, reading: Reading) -> bool:
     """Whether a file has nothing, apart from keywords, that kintag did not find or put there."""
     marks = reading.place.marks
     if reading.place.is_photo:
-        return not _is_signed(reading)
+        return not _names_a_toolkit(reading)
     if not marks.digest:
         return marks.present
     if marks.digest != reading.documents[0].digest():
@@ -239,7 +260,7 @@ def _is_untouched(found: PhotoKeywords, reading: Reading) -> bool:
     return True
 
 
-def _is_signed(reading: Reading) -> bool:
+def _names_a_toolkit(reading: Reading) -> bool:
     return any(document.signature for document in reading.documents)
 
 

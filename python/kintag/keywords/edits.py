@@ -15,6 +15,7 @@ from kintag.keywords.fields import (
     Lists,
     in_xmp,
     merged,
+    paths_in,
     words_in,
 )
 from kintag.keywords.marks import WHOLE_FILE, Marks
@@ -26,11 +27,14 @@ from kintag.keywords.traces import Holdings, traces
 _COARSEST_FILE_TIME_NS = 2 * 10**9  # FAT's.
 
 
-def with_guesses(known: Ownership, place: Place, words: list[str], *, is_ours: bool) -> Place:
+def with_guesses(
+    known: Ownership, place: Place, words: list[str], *, is_ours: bool, outdated: Iterable[str] = ()
+) -> Place:
     """The file with these guesses, and its earlier ones, in every list that a program may read.
 
     Args:
         is_ours: Whether it is a sidecar that kintag made, and no other program has changed.
+        outdated: Guesses that another of the photo's files keeps, and this one is not to copy.
     """
     # A program that finds keywords in a sidecar ignores the photo's, so the first list takes them
     # along. One that is there already is as the owner wants it.
@@ -48,7 +52,7 @@ def with_guesses(known: Ownership, place: Place, words: list[str], *, is_ours: b
     if place.lists:  # Copies get marks of their own, as digiKam may overwrite the other file's.
         marked = [word for other in known.places for word in known.standing(other)]
         earlier += apart_from(filter(known.holdings[place].holds, marked), known.doubtful(place))
-    guesses = distinct([*earlier, *words])
+    guesses = distinct([*apart_from(earlier, outdated), *words])
     before, marks = _settled(known, place)
 
     # A level that the owner's words share stays theirs, and is left as they have it.
@@ -84,7 +88,37 @@ def with_guesses(known: Ownership, place: Place, words: list[str], *, is_ours: b
         mirrored=distinct([*marks.mirrored, *mirrored]),
         created=distinct([*marks.created, *(field.name for field in made)]),
     )
-    return _dated(replace(place, lists=lists, marks=marks), time.time_ns())
+    after = without_hiding_list(known, place, replace(place, lists=lists, marks=marks))
+    return _dated(after, time.time_ns())
+
+
+def without_hiding_list(known: Ownership, before: Place, after: Place) -> Place:
+    """`after` without a TagsList that kintag made, if that would hide a word such as `B/W`.
+
+    digiKam and Immich read no other list where there is a TagsList, which has no way to hold a
+    slash. Without it they read lr:hierarchicalSubject, which has.
+    """
+    lists, marks = after.lists, after.marks
+    if TAGS not in lists or TAGS.name not in marks.created:
+        return after
+    holdings = Holdings(lists)
+    unfit = [word for word in words_in(in_xmp(lists)) if not TAGS.fits(word)]
+    hidden = [word for word in unfit if not holdings.lists(TAGS, word)]
+    if any(TAGS in other.original(other.lists) for other in known.places if other is not before):
+        # Immich would fall back on that one, which lacks the guesses. Only the owner's words that
+        # programs have shown from this file are worth that.
+        hidden = among(hidden, words_in(before.original(known.theirs.get(before, {}))))
+    if not hidden:
+        return after
+    others = {field: entries for field, entries in lists.items() if field is not TAGS}
+    if apart_from(words_in(lists), words_in(others)):  # Immich saves words to this list alone.
+        return after
+    marks = replace(
+        marks,
+        lists=[name for name in marks.lists if name != TAGS.name],
+        created=[name for name in marks.created if name != TAGS.name],
+    )
+    return replace(after, lists=others, marks=marks)
 
 
 def without_guesses(known: Ownership, place: Place, words: Collection[str]) -> Place:
@@ -106,6 +140,25 @@ def without_guesses(known: Ownership, place: Place, words: Collection[str]) -> P
         rejected=distinct([*marks.rejected, *(word for word in written if key(word) in rejected)]),
     )
     return replace(place, lists=lists, marks=marks)
+
+
+def with_shadows_following(before: Place, after: Place) -> Place:
+    """`after`, less what its shadow lists repeat of the keywords and guesses that it has lost."""
+    if not after.shadows:
+        return after
+
+    def flat_entries(place: Place) -> list[str]:
+        return SUBJECT.spell(words_in(in_xmp(place.lists), machine_tags=True))
+
+    lost = apart_from(
+        [*flat_entries(before), *SUBJECT.spell(before.marks.added)], flat_entries(after)
+    )
+    shadows = {}
+    for field, entries in after.shadows.items():
+        remaining = apart_from(entries, lost)
+        if remaining or not entries:
+            shadows[field] = remaining
+    return replace(after, shadows=shadows)
 
 
 def cleared(known: Ownership, guesses: list[str], elsewhere: list[str]) -> dict[Place, Place]:

@@ -69,6 +69,9 @@ FIELDS = TAGS, MICROSOFT, HIERARCHY, CATALOG_SETS, ACDSEE, SUBJECT, IPTC, WINDOW
 )
 XMP_FIELDS = tuple(field for field in FIELDS if field.namespace)
 
+WEIGHTED = Field("lr", "weightedFlatSubject", HIERARCHY.namespace)
+"""Lightroom's second copy of its flat keywords. kintag learns nothing from it, and adds nothing."""
+
 Lists: TypeAlias = Mapping[Field, list[str]]
 """The entries of the fields that a file has. A field may be present and empty."""
 
@@ -87,6 +90,11 @@ def merged(several: Iterable[Lists]) -> dict[Field, list[str]]:
 def in_xmp(lists: Lists) -> dict[Field, list[str]]:
     """Without IPTC's and Windows' keywords."""
     return {field: entries for field, entries in lists.items() if field.namespace}
+
+
+def shadows_in(values: Lists) -> dict[Field, list[str]]:
+    """Those of a document's lists that only repeat its keywords."""
+    return {WEIGHTED: values[WEIGHTED]} if WEIGHTED in values else {}
 
 
 def words_in(lists: Lists, *, machine_tags: bool = False) -> list[str]:

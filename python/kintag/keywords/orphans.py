@@ -33,7 +33,7 @@ def mistaken_for(photo: Path) -> list[Path]:
 
 def caption_of(marks: Path) -> Path:
     """The inverse of `marks_path`."""
-    return marks.with_name(marks.name[: -len(MARKS_ENDING)])
+    return companions.as_on_disk(marks.with_name(marks.name[: -len(MARKS_ENDING)]))
 
 
 def _has_marks(sidecar: Path) -> bool:

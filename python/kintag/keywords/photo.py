@@ -11,7 +11,16 @@ from kintag.files.text import Decoder
 from kintag.keywords import companions
 from kintag.keywords.caption import OUTSIDE, Caption, CaptionMarks
 from kintag.keywords.embedded import Embedded
-from kintag.keywords.fields import IPTC, SUBJECT, XMP_FIELDS, Lists, in_xmp, merged, words_in
+from kintag.keywords.fields import (
+    IPTC,
+    SUBJECT,
+    XMP_FIELDS,
+    Lists,
+    in_xmp,
+    merged,
+    shadows_in,
+    words_in,
+)
 from kintag.keywords.limits import check_size
 from kintag.keywords.marks import Marks
 from kintag.keywords.older_standards import OlderStandards
@@ -51,7 +60,15 @@ class Reading:
         values = merged({repr(each): each for each in (d.values() for d in documents)}.values())
         lists = {**_lists(values), **older.lists()}
         marks = Marks.read(values | {IPTC: older.as_western()}, in_photo=True)
-        place = Place(photo, lists, marks, modified, True, iptc_is_newer=older.iptc_is_newer)
+        place = Place(
+            photo,
+            lists,
+            marks,
+            modified,
+            True,
+            iptc_is_newer=older.iptc_is_newer,
+            shadows=shadows_in(values),
+        )
         return cls(place, found.packets, documents, older)
 
     @classmethod
@@ -67,7 +84,14 @@ class Reading:
             marks = Marks.read(values, in_photo=False)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from error
-        place = Place(path, _lists(values), marks, status.st_mtime_ns, is_shared=is_shared)
+        place = Place(
+            path,
+            _lists(values),
+            marks,
+            status.st_mtime_ns,
+            is_shared=is_shared,
+            shadows=shadows_in(values),
+        )
         return cls(place, [packet], [document], OlderStandards(Embedded(), Decoder()))
 
 

@@ -1,6 +1,6 @@
 """One file's keywords, as a value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kintag.keywords.fields import Field, Lists
@@ -15,6 +15,7 @@ class Place:
         modified: The file's date, in nanoseconds.
         is_shared: Whether it is a sidecar of another photo or a video as much as of this one.
         iptc_is_newer: Whether a photo's IPTC was edited after its XMP, as its digest shows.
+        shadows: Lists that only repeat its keywords, and have no say in whose a word is.
     """
 
     path: Path
@@ -24,10 +25,11 @@ class Place:
     is_photo: bool = False
     is_shared: bool = False
     iptc_is_newer: bool = False
+    shadows: Lists = field(default_factory=dict)
 
     def values(self) -> dict[Field, list[str]]:
         """All that kintag may change in the file."""
-        return {**self.lists, **self.marks.values()}
+        return {**self.lists, **self.shadows, **self.marks.values()}
 
     def original(self, lists: Lists) -> dict[Field, list[str]]:
         """Those of its lists that kintag did not make."""

@@ -1,12 +1,13 @@
 """An exact record of what kintag may change in a photo's files, so that it can be put back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from kintag.keywords.fields import Lists
 from kintag.keywords.marks import Marks
 from kintag.keywords.photo import PhotoKeywords
+from kintag.keywords.place import Place
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,14 @@ class Snapshot:
     Attributes:
         sidecars: The bytes of each sidecar that is the photo's alone.
         lists: The keywords inside the photo.
+        shadows: The copies of those that Lightroom keeps.
         marks: The marks inside the photo.
         modified: The photo's modification time, in nanoseconds.
     """
 
     sidecars: dict[Path, bytes]
     lists: Lists
+    shadows: Lists
     marks: Marks
     modified: int
 
@@ -31,4 +34,11 @@ class Snapshot:
         *sidecars, photo = found.readings
         own = [sidecar for sidecar in sidecars if not sidecar.place.is_shared]
         contents = {sidecar.place.path: sidecar.packets[0] for sidecar in own}
-        return cls(contents, photo.place.lists, photo.place.marks, photo.place.modified)
+        inside = photo.place
+        return cls(contents, inside.lists, inside.shadows, inside.marks, inside.modified)
+
+    def applied_to(self, photo: Place) -> Place:
+        """The photo with the keywords, marks and date that it had."""
+        return replace(
+            photo, lists=self.lists, shadows=self.shadows, marks=self.marks, modified=self.modified
+        )

@@ -39,12 +39,13 @@ def traces(word: str) -> Traces:
     path = levels(word)
     whole = [
         word,
+        word.replace("/", "\\"),  # digiKam, which keeps the slash for levels.
         "/".join(path),  # Windows' flat lists.
         ".".join(path),  # digiKam's IPTC.
         "|".join(level.encode()[:IPTC_BYTES].decode(errors="ignore") for level in path),
         "|".join(level.encode("cp1252", "replace")[:IPTC_BYTES].decode("cp1252") for level in path),
     ]
-    slashed = word.replace("/", "|")  # digiKam takes a slash for a level.
+    slashed = word.replace("/", "|")  # Immich, and any program in a list where a slash is a level.
     parts = re.split("[,;]", word)  # darktable splits at a comma, and Windows at a semicolon.
     forms = [levels(form) for form in keys([*whole, slashed, parts[0]]) if form]
     paths = keys([*whole, slashed])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
-from kintag.keywords.edits import extended, with_guesses
+from kintag.keywords.edits import extended, with_guesses, without_hiding_list
 from kintag.keywords.fields import words_in
 from kintag.keywords.marks import WHOLE_FILE
 from kintag.keywords.ownership import Ownership
@@ -49,7 +49,7 @@ def with_verdicts(
         mirrored=[*apart_from(marks.mirrored, verdicts), *mirrored],
         dates=(),
     )
-    return replace(whole, lists=lists, marks=marks)
+    return without_hiding_list(known, place, replace(whole, lists=lists, marks=marks))
 
 
 def is_needless(place: Place) -> bool:

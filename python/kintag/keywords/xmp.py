@@ -10,7 +10,7 @@ from lxml.etree import _Element as Element
 
 from kintag.errors import InputError
 from kintag.keywords import category_tree
-from kintag.keywords.fields import XMP_FIELDS, Field, Lists
+from kintag.keywords.fields import WEIGHTED, XMP_FIELDS, Field, Lists
 from kintag.keywords.marks import MARK_FIELDS, NAMESPACE, NO_PROPERTIES
 from kintag.keywords.parsing import parse
 
@@ -18,6 +18,8 @@ _RDF_NAMESPACE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDF = f"{{{_RDF_NAMESPACE}}}"
 _CONTAINERS = (f"{_RDF}Bag", f"{_RDF}Seq", f"{_RDF}Alt")
 _OURS = {tag: field for field in (*XMP_FIELDS, *MARK_FIELDS) for tag in field.tags}
+# Lightroom's copy is edited too, but is carried over and digested as any other property is.
+_EDITED = _OURS | dict.fromkeys(WEIGHTED.tags, WEIGHTED)
 # These describe the file that they stand in, and not the photo.
 _OF_THE_FILE = {
     "{http://ns.adobe.com/xmp/note/}HasExtendedXMP",
@@ -69,11 +71,11 @@ class Document:
         values: dict[Field, list[str]] = {}
         for node in self._nodes():
             for tag, text in node.items():
-                if tag in _OURS:
-                    values.setdefault(_OURS[tag], []).extend(filter(str.strip, [str(text)]))
+                if tag in _EDITED:
+                    values.setdefault(_EDITED[tag], []).extend(filter(str.strip, [str(text)]))
             for element in node.iterchildren("*"):
-                if element.tag in _OURS:
-                    values.setdefault(_OURS[element.tag], []).extend(self._entries(element))
+                if element.tag in _EDITED:
+                    values.setdefault(_EDITED[element.tag], []).extend(self._entries(element))
         return {
             field: list(category_tree.paths("".join(each))) if field.shape == "tree" else each
             for field, each in values.items()
@@ -92,6 +94,10 @@ class Document:
     def properties(self) -> set[str]:
         """The tags of all else that it states about the photo."""
         return {tag for tag, _ in self._other_values()}
+
+    def texts(self, field: Field) -> list[str]:
+        """Every text within a property that is neither keywords nor marks."""
+        return [text for tag, text in self._other_values() if tag in field.tags and text]
 
     def digest(self) -> str:
         """Of its signature and all else that it states, however that is laid out."""

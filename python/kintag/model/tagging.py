@@ -79,6 +79,7 @@ class Tagger:
             permitted &= marked(as_words(allow, "allow"))
         tried = [] if also is None else as_words(also, "also")
         barred = matching(denied, tried)
+        self._permitted = permitted
         self._untaught = UntaughtWords(model, [word for word in tried if word not in barred])
         precision = min_precision or (model.recipe.min_precision if min_score is None else None)
         floors = [
@@ -93,6 +94,14 @@ class Tagger:
             may_fill=model.decision.guessed(len(shown_as)),
             shown_as=shown_as,
         )
+
+    def possible_words(self) -> list[str]:
+        """Every word that some photo could be given under these options."""
+        words = self.model.vocabulary.words
+        withheld = self.model.decision.reasons(words)
+        permitted = [word for word, it in zip(words, self._permitted, strict=True) if it]
+        shown = [self.shown.preferred(word) for word in permitted if word not in withheld]
+        return [*shown, *self._untaught.vocabulary.words]
 
     def answers(self, batch: Batch) -> list[Answer]:
         """The keywords of each photo, beyond any that it is known to have."""

@@ -79,9 +79,14 @@ class _Editor:
         return PhotoKeywords.read(photo, self._decoder, self._within)
 
     def _take_back(
-        self, found: PhotoKeywords, change: Change, sparing: Collection[str] = ()
+        self,
+        found: PhotoKeywords,
+        change: Change,
+        sparing: Collection[str] = (),
+        *,
+        embed: bool = True,
     ) -> None:
-        change.record(self._xmp.undo(found, sparing))
+        change.record(self._xmp.undo(found, sparing, embed=embed))
         copied = found.copied_from_caption()
         self._from_caption(found.caption.path, change, sparing, copied)
         for place in found.known.places if (gone := apart_from(copied, sparing)) else ():
@@ -125,6 +130,28 @@ class KeywordWriter(_Editor):
 
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
         """Add the words that the person has neither given nor deleted. A failure is returned."""
+        return self._write(photo, words)
+
+    def refresh(
+        self, photo: PathLike, words: Iterable[str], *, among: Collection[str]
+    ) -> list[Change]:
+        """Take back the earlier guesses that are not among `words`, and then write those.
+
+        Args:
+            among: All the words that could have been given. Any other guess stays.
+        """
+        words = list(words)
+        with self._changing(photo, "remove") as removal:
+            found = self._read(removal.photo)
+            marks = CaptionMarks.read(marks_path(found.caption.path))
+            earlier = [*found.known.guesses, *marks.added, *marks.pending]
+            sparing = [*words, *apart_from(earlier, among)]
+            self._take_back(found, removal, sparing, embed=self._target == "embed")
+        return [removal, self._write(photo, words, outdated=apart_from(among, words))]
+
+    def _write(
+        self, photo: PathLike, words: Iterable[str], outdated: Collection[str] = ()
+    ) -> Change:
         with self._changing(photo, "add") as change:
             found = self._read(change.photo)
             new = []
@@ -136,15 +163,19 @@ class KeywordWriter(_Editor):
             if self._target == "txt":
                 self._to_caption(found.caption, new, change)
             elif new:
-                change.record(self._xmp.add(found, new, embed=self._target == "embed"))
+                change.record(
+                    self._xmp.add(found, new, embed=self._target == "embed", outdated=outdated)
+                )
             elif any(p.marks.added and not (p.is_photo or p.is_shared) for p in found.known.places):
-                change.record(self._xmp.add(found, [], embed=False))  # The photo may have changed.
+                # The photo may have changed since its sidecar was made.
+                change.record(self._xmp.add(found, [], embed=False, outdated=outdated))
         return change
 
     def withdraw(self, photo: PathLike, *, but: Iterable[str]) -> Change:
-        """Take back kintag's earlier words, wherever they are, but for some."""
+        """Take back kintag's earlier words but for some. Only `embed` changes the photo itself."""
         with self._changing(photo, "remove") as change:
-            self._take_back(self._read(change.photo), change, list(but))
+            found = self._read(change.photo)
+            self._take_back(found, change, list(but), embed=self._target == "embed")
         return change
 
     def decide(
