@@ -56,7 +56,11 @@ class XmpEditor:
             )
             target, after = _prepared(found, target, after)
             is_due = (after.lists, after.marks.added) != (before.lists, before.marks.added)
-            if is_due or before.marks.digest not in ("", after.marks.digest):
+            if (
+                is_due
+                or (target.is_renamed and before.marks.added)
+                or before.marks.digest not in ("", after.marks.digest)
+            ):
                 self._store(target, after, like=found.readings[-1].place.path)
                 unchanged = dict(before.marks.added.items() & after.marks.added.items())
                 yield Outcome(before.path, apart_from(words, unchanged))
@@ -181,7 +185,9 @@ class XmpEditor:
 
     def _embed(self, before: Reading, after: Place) -> None:
         """Replace a photo by one with these lists and marks, once they have been read back."""
-        photo = before.place.path
+        photo, modified = before.place.path, before.place.modified
+        if before.is_renamed:  # The edit starts from what the file really holds.
+            before = Reading.of_photo(photo, self._decoder)
         with drafting(photo, modified_ns=after.modified) as draft:
             if jpeg := jpeg_packet.with_keywords(before, after):
                 draft.write_bytes(jpeg)
@@ -191,7 +197,7 @@ class XmpEditor:
                     raise InputError(
                         f"ExifTool could not write its keywords ({cause}); use --write xmp"
                     )
-            if photo.stat().st_mtime_ns != before.place.modified:
+            if photo.stat().st_mtime_ns != modified:
                 raise InputError("another program changed it meanwhile; run again")
 
     def _reads_as(self, photo: Path, wanted: Place) -> bool:

@@ -15,7 +15,6 @@ from kintag.keywords.fields import (
     Lists,
     in_xmp,
     merged,
-    paths_in,
     words_in,
 )
 from kintag.keywords.marks import WHOLE_FILE, Marks
@@ -74,7 +73,7 @@ def with_guesses(
             ]
         lists[field] = extended(field, before.get(field, []), new)
 
-    mirrored = filter(Holdings(place.original(before)).mentions, own if made else ())
+    owned = list(filter(Holdings(place.original(before)).mentions, own))
     newest = [word for word in guesses if word in arrived or word not in marks.added]
     marks = replace(
         marks,
@@ -85,7 +84,8 @@ def with_guesses(
         copied=distinct(
             [*marks.copied, *apart_from(words_in(theirs, machine_tags=True), was_here)]
         ),
-        mirrored=distinct([*marks.mirrored, *mirrored]),
+        mirrored=distinct([*marks.mirrored, *(owned if made else ())]),
+        owned=owned if guesses else (),
         created=distinct([*marks.created, *(field.name for field in made)]),
     )
     after = without_hiding_list(known, place, replace(place, lists=lists, marks=marks))

@@ -49,6 +49,8 @@ class Marks:
         kept: Entries that were the owner's before a guess came to share them.
         copied: The owner's words that kintag copied from another file, or from IPTC.
         mirrored: The owner's words that kintag copied from this file's lists into new ones.
+        owned: The owner's words in this file's lists at the last write. They are stored in the
+            place of `mirrored`, and only if kintag made no list and so copied none of them.
         created: The names of the lists that kintag made, and `WHOLE_FILE`.
         digest: Of a sidecar's other properties, as kintag found or made them.
         dates: A photo's modification time before kintag wrote into it, and after, in nanoseconds.
@@ -63,6 +65,7 @@ class Marks:
     kept: Sequence[str] = ()
     copied: Sequence[str] = ()
     mirrored: Sequence[str] = ()
+    owned: Sequence[str] = ()
     created: Sequence[str] = ()
     digest: str = ""
     dates: Sequence[int] = ()
@@ -88,7 +91,8 @@ class Marks:
             withdrawn=found[_WITHDRAWN],
             kept=found[_KEPT],
             copied=found[_COPIED],
-            mirrored=found[_MIRRORED],
+            mirrored=found[_MIRRORED] if found[_CREATED] else (),
+            owned=() if found[_CREATED] else found[_MIRRORED],
             created=found[_CREATED],
             digest="".join(found[_DIGEST][:1]).strip(),
             dates=dates if len(dates) == 2 else (),
@@ -128,7 +132,7 @@ class Marks:
             _WITHDRAWN: self.withdrawn,
             _KEPT: self.kept,
             _COPIED: self.copied,
-            _MIRRORED: self.mirrored,
+            _MIRRORED: self.mirrored if self.created else self.owned,
             _CREATED: self.created,
             _DIGEST: [self.digest],
             _DATES: [" ".join(map(str, self.dates))],

@@ -1,7 +1,7 @@
 """Reading all of one photo's keywords from its files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -26,6 +26,7 @@ from kintag.keywords.marks import Marks
 from kintag.keywords.older_standards import OlderStandards
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.place import Place
+from kintag.keywords.renames import renames_in, with_renames
 from kintag.keywords.spelling import among, apart_from, distinct, keys, unjoined
 from kintag.keywords.traces import Holdings
 
@@ -40,12 +41,14 @@ class Reading:
     Attributes:
         packets: Its XMP.
         documents: Those packets that may have keywords, parsed.
+        is_renamed: Whether `place` has the new name of a guess, where the file has the old one.
     """
 
     place: Place
     packets: list[bytes]
     documents: list["Document"]
     older: OlderStandards
+    is_renamed: bool = False
 
     @classmethod
     def of_photo(cls, photo: Path, decoder: Decoder) -> Self:
@@ -111,10 +114,30 @@ class PhotoKeywords:
     def read(cls, photo: Path, decoder: Decoder | None = None, within: Path | None = None) -> Self:
         """Read them all, or raise an `InputError` that gives the cause without the photo.
 
+        A guess that a photo manager has renamed is given under its new name.
+
         Args:
             within: A resolved folder. Links that lead out of it are passed over.
         """
         decoder = decoder or Decoder()
+        found = cls._as_stored(photo, decoder, within)
+        if not any(reading.place.marks.present for reading in found.readings):
+            return found
+
+        def read_another(other: Path) -> Ownership:
+            return cls._as_stored(other, Decoder(decoder.encoding), within).known
+
+        renames = renames_in(photo, found.known, read_another)
+        if not renames:
+            return found
+        readings = [
+            replace(each, place=with_renames(found.known, each.place, renames), is_renamed=True)
+            for each in found.readings
+        ]
+        return replace(found, readings=readings)
+
+    @classmethod
+    def _as_stored(cls, photo: Path, decoder: Decoder, within: Path | None) -> Self:
         try:
             inside = Reading.of_photo(photo, decoder)
             sidecars, links_out = [], []

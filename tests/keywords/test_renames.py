@@ -1,0 +1,134 @@
+"""A keyword that a photo manager renames keeps its guesses. A correction is no rename."""
+
+import pytest
+
+from collection_support import exiftool, packet, photo, tags
+from kintag import read_collection
+from kintag.collection import existing_keywords
+from kintag.output.writing import KeywordWriter
+from photo_programs import Darktable, Digikam, Immich, Lightroom
+
+MANAGERS = [("xmp", Darktable()), ("xmp", Digikam()), ("embed", Lightroom()), ("embed", Digikam())]
+
+
+def edit(program, paths, replacements, add=()):
+    """Replace words in each photo, or delete those whose replacement is None."""
+    for path in paths:
+        words = [replacements.get(word, word) for word in program.load(path)]
+        program.save(path, [*filter(None, words), *add], "3")
+
+
+def own(paths):
+    return [existing_keywords(path) for path in paths]
+
+
+@pytest.fixture
+def guessed(tmp_path, write):
+    """Makes three photos with the owner's word `mine`, and these guesses."""
+
+    def make(words, target="xmp"):
+        xmp = packet(flat=["mine"], paths=["mine"])
+        paths = [photo(tmp_path / f"{number}.jpg", xmp=xmp) for number in range(3)]
+        for path in paths:
+            write(target, path, words)
+        return paths
+
+    return make
+
+
+@pytest.mark.parametrize(("target", "program"), MANAGERS)
+@pytest.mark.parametrize(
+    "renames",
+    [
+        {"Anna": "Annie"},
+        {"Anna": "People|Anna"},
+        {"People|Anna": "People|Annie"},
+        {"People|Anna": "Family|Anna", "People|Bob": "Family|Bob"},
+    ],
+    ids=lambda renames: ",".join(renames.values()),
+)
+def test_renamed_guesses_stay_guesses(tmp_path, target, program, renames, guessed, run):
+    paths = guessed(["sky", *renames], target)
+    tagged = photo(tmp_path / "tagged.jpg", xmp=packet(paths=list(renames)))
+    edit(program, paths, renames)
+    edit(Lightroom(), [tagged], renames)
+
+    collection = read_collection(tmp_path)
+    assert collection.keywords == [["mine"]] * 3 + [list(renames.values())]
+    assert not collection.rejected
+    assert set(existing_keywords(paths[0], confirmed=True)) == {"mine", "sky", *renames.values()}
+    assert run("undo", tmp_path).status == 0
+    assert [existing_keywords(path, confirmed=True) for path in paths] == [["mine"]] * 3
+    assert [program.load(path) for path in paths] == [["mine"]] * 3
+    assert existing_keywords(tagged) == list(renames.values())
+
+
+def test_a_later_write_brings_the_marks_and_other_lists_up_to_date(guessed, write):
+    paths = guessed(["People|Anna"])
+    edit(Darktable(), paths, {"People|Anna": "People|Annie"})
+    for path in paths:
+        write("xmp", path, ["sky"])
+    assert own(paths) == [["mine"]] * 3
+    assert Immich().load(paths[2]) == ["mine", "People|Annie", "sky"]
+    assert not any(b"Anna" in path.with_suffix(".jpg.xmp").read_bytes() for path in paths)
+
+
+def test_exiftool_is_told_of_the_lists_that_the_manager_left(tmp_path, write):
+    paths = [photo(tmp_path / f"{number}.png") for number in range(2)]
+    for path in paths:
+        write("embed", path, ["People|Anna"])
+    exiftool("-subject=People", "-subject=Annie", "-HierarchicalSubject=People|Annie", *paths)
+    write("embed", paths[0], ["People|Annie"])
+    with KeywordWriter("embed") as writer:
+        assert writer.decide(paths[0], {"sea": False}).problems == []
+    assert tags(paths[0])["XMP-digiKam:TagsList"] == ["People/Annie"]
+    assert own(paths) == [[], []]
+
+
+def test_a_confirmed_word_stays_confirmed(tmp_path):
+    paths = [photo(tmp_path / f"{number}.jpg") for number in range(2)]
+    for path in paths:
+        KeywordWriter("xmp").decide(path, {"Anna": True})
+    edit(Darktable(), paths, {"Anna": "Annie"})
+    collection = read_collection(tmp_path)
+    assert (collection.keywords, collection.partial) == ([["Annie"]] * 2, set(paths))
+
+
+def test_guesses_deleted_earlier_do_not_hide_a_rename_of_the_owners_word(tmp_path, guessed, write):
+    paths = guessed(["Anna"])
+    write("xmp", tagged := photo(tmp_path / "tagged.jpg", xmp=packet(flat=["Anna"])), ["sky"])
+    edit(Darktable(), paths[:1], {"Anna": None})
+    edit(Darktable(), [*paths, tagged], {"Anna": "Annie"})
+    assert own([*paths, tagged]) == [["mine"]] * 3 + [["Annie"]]
+
+
+@pytest.mark.parametrize(
+    "replacements",
+    [["dog", "cat", "cat"], ["dog", "dog", "cat"], ["dog", "dog", "fox"], ["dog", "dog", None]],
+)
+def test_a_word_that_has_not_replaced_a_guess_everywhere_is_the_owners(replacements, guessed):
+    paths = guessed(["cat"])
+    for path, word in zip(paths, replacements, strict=True):
+        edit(Darktable(), [path], {"cat": word})
+    assert existing_keywords(paths[0]) == ["mine", "dog"]
+
+
+def test_so_is_one_that_replaced_it_on_a_single_photo(tmp_path, write):
+    write("xmp", path := photo(tmp_path / "a.jpg"), ["cat"])
+    edit(Darktable(), [path], {"cat": "dog"})
+    assert existing_keywords(path) == ["dog"]
+
+
+def test_so_is_one_that_other_photos_gained_too(tmp_path, guessed, write):
+    paths = guessed(["cat"])
+    write("xmp", other := photo(tmp_path / "other.jpg"), ["sky"])
+    edit(Darktable(), [*paths, other], {"cat": None}, add=["holiday"])
+    assert own(paths) == [["mine", "holiday"]] * 3
+
+
+@pytest.mark.parametrize(("target", "program"), MANAGERS)
+def test_so_is_one_that_the_photos_had_before(tmp_path, target, program, guessed, undo):
+    paths = guessed(["cat"], target)
+    edit(program, paths, {"cat": None})
+    assert [undo(path) for path in paths] == [[]] * 3
+    assert own(paths) == [["mine"]] * 3
