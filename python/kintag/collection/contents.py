@@ -160,14 +160,14 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         if not is_file(photo):
             missing[photo] = None
             continue
-        linked = photo.is_symlink()
-        file = (
-            os.path.realpath(photo)
-            if linked
-            else f"{real_folder(photo.parent)}{os.sep}{photo.name}"
-        )
+        if os.path.islink(photo):  # noqa: PTH114 - Path would double the cost
+            file = os.path.realpath(photo)
+        else:
+            name = photo.name
+            file = f"{real_folder(str(photo).removesuffix(name))}{os.sep}{name}"
         # The least spelling stands for the photo, so that the order of rows does not matter.
-        photos[file] = min(photos.get(file, photo), photo)
+        if file not in photos or photo < photos[file]:
+            photos[file] = photo
         mentions.setdefault(file, []).extend([*words, *suggested] if confirmed else words)
         if suggested:
             with_suggestions.add(file)

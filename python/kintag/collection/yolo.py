@@ -47,6 +47,8 @@ def read_labels(photos: list[Path], files: list[Path], found: Findings, options:
     above = absolute(found.folder).parents
     highest = above[min(_LEVELS_ABOVE, len(above)) - 1] if above else absolute(found.folder)
     has_names = any(file.name in _NAME_LISTS for file in files)
+    if not has_names and "images" not in str(absolute(found.folder)):
+        photos = [photo for photo in photos if "images" in str(photo)]  # No others have labels.
     is_numbered = False
     for photo in photos:
         label = _label_of(photo, beside=has_names)

@@ -73,9 +73,9 @@ class Marks:
     @classmethod
     def read(cls, values: Lists, *, in_photo: bool) -> Self:
         """The marks among a document's values, of any version."""
-        found = {name: values.get(name, []) for name in MARK_FIELDS}
-        if not any(found.values()):
+        if not any(map(values.get, MARK_FIELDS)):
             return cls()
+        found = {name: values.get(name, []) for name in MARK_FIELDS}
         versions = [version.strip() for version in found[_VERSION]]
         for version in versions:
             check_version(version, ("1", "2"))

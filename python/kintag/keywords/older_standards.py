@@ -74,6 +74,8 @@ class OlderStandards:
 
     def lists(self) -> dict[Field, list[str]]:
         """The lists of keywords that are present."""
+        if self.is_empty:
+            return {}
         windows = "".join(self.exif(embedded.XP_KEYWORDS).entries).split(";")
         lists = {
             field: [NOT_XML.sub(" ", entry) for entry in entries if entry.strip()]

@@ -14,6 +14,8 @@ _JOINTS = ";,"
 
 def levels(word: str) -> list[str]:
     """`Places|France` has two levels. A word such as `:|` is no hierarchy, and has one."""
+    if "|" not in word:
+        return [tidy(word)]
     parts = [tidy(part) for part in word.split("|")]
     return parts if all(parts) else [tidy(word)]
 
@@ -39,7 +41,8 @@ def distinct(words: Iterable[str]) -> list[str]:
 
 def apart_from(words: Iterable[str], unwanted: Iterable[str]) -> list[str]:
     """The words that are not among `unwanted`, in any spelling."""
-    unwanted_keys = keys(unwanted)
+    if not (unwanted_keys := keys(unwanted)):
+        return list(words)
     return [word for word in words if key(word) not in unwanted_keys]
 
 

@@ -13,7 +13,7 @@ from kintag.files.paths import is_file
 
 _LONGEST_STEM = 46  # Google cuts the name to this many characters, before any `(1)` and `.json`.
 _LARGEST_FILE = 1 << 20  # Real ones are about a kilobyte.
-_PHOTO_NAME = re.compile(r"(.*?)(-edited)?(\(\d+\))?(\.[^.]*)?", re.DOTALL)
+_DERIVED_NAME = re.compile(r"(?=[-(])(-edited)?(?P<number>\(\d+\))?(?P<suffix>\.\w+)$")
 _MALFORMED = (LookupError, TypeError, ValueError, OverflowError)
 
 
@@ -31,10 +31,10 @@ class Takeout(NamedTuple):
 
 def read_takeout(photo: str) -> Takeout:
     """What the file beside a photo says. One that is damaged, or another program's, is empty."""
-    folder, name = os.path.split(photo)
+    name = os.path.basename(photo)  # noqa: PTH119 - Path would double the cost of a photo with none
+    folder = photo.removesuffix(name)
     for json_name in _json_names(name):
-        path = os.path.join(folder, json_name)  # noqa: PTH118 - Path would triple the cost
-        if is_file(path):
+        if is_file(path := folder + json_name):
             with suppress(OSError, ValueError, RecursionError), Path(path).open("rb") as file:
                 return _from_json(json.loads(file.read(_LARGEST_FILE)))
     return Takeout()
@@ -46,15 +46,14 @@ def _json_names(photo_name: str) -> list[str]:
     `a-edited.jpg` shares that file. A second photo of the name is `a(1).jpg`, with `a.jpg(1).json`.
     """
     originals = [(photo_name, "")]
-    if parts := _PHOTO_NAME.fullmatch(photo_name):
-        stem, _, number, suffix = parts.groups("")
-        originals.append((stem + suffix, number))
-    names = (
-        f"{(original + ending)[:_LONGEST_STEM]}{number}.json"
-        for original, number in originals
-        for ending in (".supplemental-metadata", "")
-    )
-    return list(dict.fromkeys(names))
+    if parts := _DERIVED_NAME.search(photo_name):
+        number, suffix = parts["number"] or "", parts["suffix"]
+        originals.append((photo_name[: parts.start()] + suffix, number))
+    names = []
+    for original, number in originals:
+        for stem in (f"{original}.supplemental-metadata", original):
+            names.append(f"{stem[:_LONGEST_STEM]}{number}.json")
+    return names
 
 
 def _from_json(fields: Any) -> Takeout:
