@@ -10,7 +10,7 @@ import numpy as np
 
 from harness import data_folder, print_setting, print_table
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS
-from kintag.knn.settings import NeighbourSettings
+from kintag.methods.neighbours.settings import NeighbourSettings
 from splits import DEFAULT, Fitted, Split
 
 SHOWN = ("word_precision", "word_recall", "word_f1", "words_recalled", "micro_f1")

@@ -17,9 +17,9 @@ from sklearn.preprocessing import StandardScaler
 
 import kintag
 from harness import data_folder, print_table
+from kintag.data.training_set import Tagged, TrainingSet
 from kintag.evaluation.audit import doubts
 from kintag.features.base import Runtime
-from kintag.training.photos import Tagged, TrainingSet
 
 FLIPPED, FIRST, DRAWS, FOLDS = 0.05, 100, 5, 10
 

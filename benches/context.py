@@ -20,11 +20,11 @@ from PIL import ExifTags, Image
 import kintag
 from harness import best_times, data_folder, print_setting, print_table
 from kintag import metrics
+from kintag.data.vocabulary import Vocabulary
 from kintag.decision.held_out import HeldOut
 from kintag.decision.screening import Origins, screen
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS
 from kintag.sparse import SparseRows
-from kintag.training.vocabulary import Vocabulary
 from splits import DEFAULT, Split
 
 DRAWS = 5

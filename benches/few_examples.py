@@ -25,8 +25,8 @@ from kintag.decision.selection import Selection
 from kintag.features.base import Runtime
 from kintag.features.encoders import Encoder
 from kintag.features.zero_shot import Reading, ZeroShot
-from kintag.knn.names import Names
-from kintag.knn.scorer import NeighbourScorer
+from kintag.methods.auto.names import Names
+from kintag.methods.patsi.scorer import NeighbourScorer
 from kintag.optimize import best_threshold
 from splits import DEFAULT, Split
 

@@ -10,17 +10,17 @@ import numpy as np
 import kintag
 from kintag import metrics
 from kintag.arrays import Doubles, Floats, Integers, thread_count
+from kintag.data.folds import outings
+from kintag.data.vocabulary import Vocabulary
 from kintag.decision.evidence import Candidates
 from kintag.decision.performance import Performance
 from kintag.decision.screening import Origins
 from kintag.decision.selection import Selection
 from kintag.features.descriptors import DESCRIPTORS
-from kintag.knn.metric_learning import SpaceLayout
-from kintag.knn.scorer import NeighbourScorer
-from kintag.knn.settings import NeighbourSettings
+from kintag.methods.neighbours.metric_learning import SpaceLayout
+from kintag.methods.neighbours.settings import NeighbourSettings
+from kintag.methods.patsi.scorer import NeighbourScorer
 from kintag.sparse import SparseRows
-from kintag.training.folds import outings
-from kintag.training.vocabulary import Vocabulary
 
 DEFAULT = NeighbourSettings(
     "kriging", rare_words=True, learn_weights=True, by_word=True, trend=True

@@ -7,7 +7,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 from kintag._core import scoring as core
 from kintag.arrays import Floats
 from kintag.decision.thresholds import best_threshold, objective_at, strongest
-from kintag.knn.transfer import Neighbours
+from kintag.methods.neighbours.transfer import Neighbours
 from kintag.sparse import SparseRows
 
 PHOTOS, WORDS, K = 2000, 260, 50

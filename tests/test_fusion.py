@@ -9,12 +9,12 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kintag import PATSI, MFoM, metrics
+from kintag.data.folds import Folds
 from kintag.decision.held_out import leads
 from kintag.errors import InputError
 from kintag.fusion import Stacked, Tree, WeightedSum, out_of_fold
-from kintag.mfom.tree import DecisionTree
+from kintag.methods.mfom.tree import DecisionTree
 from kintag.sparse import SparseRows
-from kintag.training.folds import Folds
 from terms_support import classes_in_noise, words_in_noise
 
 FUSERS = [WeightedSum, Stacked, Tree]

@@ -4,7 +4,7 @@ import pytest
 from kintag import optimize
 from kintag.decision.thresholds import OBJECTIVES, merit
 from kintag.errors import InputError
-from kintag.knn.transfer import PUBLISHED
+from kintag.methods.neighbours.transfer import PUBLISHED
 from kintag.search import VectorStore
 from reference import scoring as reference
 from scoring_support import tagged_rows

@@ -14,12 +14,15 @@ import numpy as np
 
 from kintag import metrics
 from kintag.arrays import Floats, Progress, no_progress, thread_count
+from kintag.data.training_set import Tagged, TrainingSet, as_word_lists
+from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
 from kintag.errors import ImageError, InputError, NotFittedError
 from kintag.features.extraction import checked_runtime
 from kintag.features.pipeline import OnError, check_many, readable
 from kintag.features.spaces import Features, as_spaces
 from kintag.files import PathLike
 from kintag.files.locks import changing
+from kintag.methods.recipe import Recipe, check_length_rule
 from kintag.model import corrections, file, ranking, renaming
 from kintag.model.annotation import Annotation, Vote
 from kintag.model.format import from_tree, scorer_for, to_tree
@@ -27,9 +30,6 @@ from kintag.model.model import Model
 from kintag.model.parameters import Parameters
 from kintag.model.tagging import Tagger
 from kintag.pixels import ImageLike
-from kintag.training.photos import Tagged, TrainingSet, as_word_lists
-from kintag.training.recipe import Recipe, check_length_rule
-from kintag.training.vocabulary import Vocabulary, as_words, resolve_synonyms
 
 
 class Annotator(Parameters):

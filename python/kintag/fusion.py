@@ -20,13 +20,13 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from kintag.arrays import Doubles, Floats, as_count, thread_count
+from kintag.data.folds import FOLDS, Folds
 from kintag.errors import InputError, check_choice
 from kintag.estimators.base import as_rows
 from kintag.estimators.dense import DenseClassifier
 from kintag.estimators.targets import Targets
-from kintag.mfom.fusers import StackedFuser, SumFuser, TreeFuser
+from kintag.methods.mfom.fusers import StackedFuser, SumFuser, TreeFuser
 from kintag.sparse import Rows, SparseRows, is_scipy
-from kintag.training.folds import FOLDS, Folds
 
 __all__ = ["Stacked", "Tree", "WeightedSum", "out_of_fold"]
 

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from kintag.arrays import as_count, as_matrix, thread_count
 from kintag.decision.thresholds import Cut, best_threshold, objective_at
-from kintag.knn.leave_one_out import MAX_K, LeaveOneOutSearch
-from kintag.knn.metric_learning import SpaceLayout, balanced_store
-from kintag.knn.refinement import Calls, Optimum, iterative_refinement
+from kintag.methods.neighbours.leave_one_out import MAX_K, LeaveOneOutSearch
+from kintag.methods.neighbours.metric_learning import SpaceLayout, balanced_store
+from kintag.methods.neighbours.refinement import Calls, Optimum, iterative_refinement
 from kintag.sparse import as_labels
 
 __all__ = [

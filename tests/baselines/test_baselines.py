@@ -7,12 +7,12 @@ from sklearn.preprocessing import MinMaxScaler, MultiLabelBinarizer, StandardSca
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kintag
-from kintag.baselines import tagprop
-from kintag.baselines.jec import JECScorer
-from kintag.baselines.linear import LinearScorer
-from kintag.baselines.mlknn import MLkNNScorer
-from kintag.baselines.two_pass import TwoPassScorer
 from kintag.errors import InputError
+from kintag.methods.baselines import tagprop
+from kintag.methods.baselines.jec import JECScorer
+from kintag.methods.baselines.linear import LinearScorer
+from kintag.methods.baselines.mlknn import MLkNNScorer
+from kintag.methods.baselines.two_pass import TwoPassScorer
 from kintag.sparse import as_labels
 from reference import baselines as reference
 from scoring_support import as_keywords, as_matrix, tagged_rows

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kintag import PATSI
 from kintag.errors import InputError
-from kintag.knn.transfer import PUBLISHED
+from kintag.methods.neighbours.transfer import PUBLISHED
 from reference import scoring as reference
 from scoring_support import tagged_rows
 

@@ -16,7 +16,7 @@ from kintag import MFoM, metrics
 from kintag._core import simd_levels
 from kintag._core import terms as core
 from kintag.errors import InputError
-from kintag.mfom.classifier import MOST_WORDS
+from kintag.methods.mfom.classifier import MOST_WORDS
 from kintag.sparse import SparseRows
 from reference import mfom as reference
 from terms_support import classes_in_noise, words_in_noise

@@ -11,9 +11,9 @@ import pytest
 import safetensors.numpy
 
 import kintag
+from kintag.data.roster import ids_from_paths
 from kintag.errors import InputError, ModelFileError
 from kintag.model import file as model_file
-from kintag.training.roster import ids_from_paths
 
 
 def test_a_model_is_a_safetensors_file_without_absolute_paths(workspace):

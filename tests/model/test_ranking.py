@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import kintag
+from kintag.data.vocabulary import Vocabulary
 from kintag.model.ranking import split_query
-from kintag.training.vocabulary import Vocabulary
 
 pytestmark = pytest.mark.usefixtures("workspace")
 

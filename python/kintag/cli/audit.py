@@ -12,9 +12,9 @@ from kintag.cli.console import Watch, as_shown, tell
 from kintag.cli.options import Options
 from kintag.cli.sources import as_tagged, fetch_encoders, read_source
 from kintag.collection.contents import counted
+from kintag.data.training_set import TrainingSet
 from kintag.evaluation.audit import Doubt, disagreeing_copies, doubts
 from kintag.features.extraction import checked_runtime
-from kintag.training.photos import TrainingSet
 
 _FOLDS = 10
 

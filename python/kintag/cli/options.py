@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from kintag.training.vocabulary import Vocabulary
+from kintag.data.vocabulary import Vocabulary
 
 Command = Callable[..., Any]
 Options = dict[str, Any]

@@ -11,9 +11,9 @@ from kintag.cli.console import Watch, as_shown, complain
 from kintag.cli.options import Options
 from kintag.cli.sources import photos_in
 from kintag.collection.contents import counted
+from kintag.data.roster import Roster
 from kintag.errors import ImageError, InputError
 from kintag.model.corrections import look_up
-from kintag.training.roster import Roster
 
 
 @click.command()

@@ -9,11 +9,11 @@ from kintag.cli.options import Options, split_words
 from kintag.collection import Collection, read_collection
 from kintag.collection.photos import find_files, is_photo
 from kintag.collection.word_list import TABLE_SUFFIXES, WordList, read_word_list
+from kintag.data.training_set import Tagged
 from kintag.errors import InputError
 from kintag.features.encoders import Checkpoint, is_encoder
 from kintag.features.spaces import as_spaces
 from kintag.files.paths import is_file
-from kintag.training.photos import Tagged
 
 
 def read_source(

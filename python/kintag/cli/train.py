@@ -13,11 +13,11 @@ from kintag.cli.options import Options
 from kintag.cli.sources import as_lessons, fetch_encoders, read_source, read_words
 from kintag.collection.contents import counted
 from kintag.collection.text import one_line
+from kintag.data.training_set import Tagged
 from kintag.errors import KintagError
 from kintag.files.locks import changing
 from kintag.model import file
 from kintag.model.corrections import lost_corrections
-from kintag.training.photos import Tagged
 
 _LEAST_LEAD = 0.15
 

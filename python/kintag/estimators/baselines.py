@@ -3,17 +3,17 @@
 from typing import ClassVar, Literal
 
 from kintag.arrays import Floats, thread_count
-from kintag.baselines.base import Baseline
-from kintag.baselines.mlknn import MLkNNScorer
-from kintag.baselines.tagprop import TagPropScorer
-from kintag.baselines.two_pass import TwoPassScorer
+from kintag.data.folds import Folds
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
 from kintag.decision.held_out import Criterion
 from kintag.estimators.base import MultiLabelClassifier
 from kintag.estimators.targets import Targets
+from kintag.methods.baselines.base import Baseline
+from kintag.methods.baselines.mlknn import MLkNNScorer
+from kintag.methods.baselines.tagprop import TagPropScorer
+from kintag.methods.baselines.two_pass import TwoPassScorer
 from kintag.sparse import SparseRows
-from kintag.training.folds import Folds
 
 Auto = Literal["auto"]
 

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from typing import Any, Literal
 
 from kintag.arrays import thread_count
+from kintag.data.folds import Folds, take
 from kintag.decision.calibration import Calibration
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
@@ -12,9 +13,8 @@ from kintag.decision.held_out import Criterion, HeldOut
 from kintag.errors import InputError
 from kintag.estimators.base import MultiLabelClassifier
 from kintag.estimators.targets import Targets
-from kintag.mfom.classifier import MFoMSettings
+from kintag.methods.mfom.classifier import MFoMSettings
 from kintag.sparse import Rows, SparseRows, as_scores
-from kintag.training.folds import Folds, take
 
 
 class DenseClassifier(MultiLabelClassifier):

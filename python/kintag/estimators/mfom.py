@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from kintag.arrays import Floats
 from kintag.estimators.dense import DenseClassifier
-from kintag.mfom.classifier import EPOCHS, Classifier, MFoMSettings
+from kintag.methods.mfom.classifier import EPOCHS, Classifier, MFoMSettings
 from kintag.sparse import Rows, SparseRows
 
 

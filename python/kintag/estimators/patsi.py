@@ -13,9 +13,9 @@ from kintag.errors import InputError
 from kintag.estimators.base import MultiLabelClassifier
 from kintag.estimators.precomputed import DistanceScorer
 from kintag.estimators.targets import Targets
-from kintag.knn.metric_learning import SpaceLayout
-from kintag.knn.scorer import NeighbourScorer
-from kintag.knn.settings import NeighbourSettings
+from kintag.methods.neighbours.metric_learning import SpaceLayout
+from kintag.methods.neighbours.settings import NeighbourSettings
+from kintag.methods.patsi.scorer import NeighbourScorer
 from kintag.sparse import Rows, SparseRows
 
 # The search reads dense rows, of 4 bytes a value.

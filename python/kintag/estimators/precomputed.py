@@ -9,10 +9,10 @@ from kintag.arrays import Doubles, Floats, Integers
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
 from kintag.errors import InputError
-from kintag.knn.leave_one_out import LeaveOneOutSearch
-from kintag.knn.settings import NeighbourSettings
-from kintag.knn.transfer import KRIGING, Neighbours
-from kintag.knn.tuning import best_published, neighbours_needed
+from kintag.methods.neighbours.leave_one_out import LeaveOneOutSearch
+from kintag.methods.neighbours.settings import NeighbourSettings
+from kintag.methods.neighbours.transfer import KRIGING, Neighbours
+from kintag.methods.neighbours.tuning import best_published, neighbours_needed
 from kintag.search import VectorStore
 from kintag.sparse import SparseRows
 

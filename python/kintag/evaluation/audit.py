@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kintag.annotator import Annotator
+from kintag.data.folds import Folds
+from kintag.data.training_set import TrainingSet
 from kintag.features.pipeline import readable
 from kintag.model.model import Batch, Model
-from kintag.training.folds import Folds
-from kintag.training.photos import TrainingSet
 
 _WITNESSES = 5
 

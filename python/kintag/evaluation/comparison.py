@@ -9,6 +9,7 @@ import numpy as np
 
 from kintag.annotator import Annotator
 from kintag.arrays import Progress, as_count
+from kintag.data.training_set import TrainingSet
 from kintag.errors import ChoiceError, InputError, KintagWarning, NotApplicableError, check_choice
 from kintag.evaluation.bootstrap import error_bars, resampled
 from kintag.evaluation.sources import tagged_pair
@@ -17,12 +18,11 @@ from kintag.features.descriptors import DEFAULT_DESCRIPTORS
 from kintag.features.pipeline import OnError
 from kintag.features.spaces import Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, name_of
-from kintag.knn.transfer import TRANSFERS
+from kintag.methods.mfom.features import TERM_FEATURES
+from kintag.methods.neighbours.transfer import TRANSFERS
 from kintag.metrics.tally import FIGURES
-from kintag.mfom.features import TERM_FEATURES
 from kintag.model.format import METHODS, scorer_for
 from kintag.search import METRICS
-from kintag.training.photos import TrainingSet
 
 HEADLINE = ("word_f1", "micro_f1", "mean_average_precision")
 STUDY_FEATURES = ("cedd", "fcth", "grid", "default")

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from kintag.arrays import Floats, Integers
+from kintag.data.training_set import TrainingSet
 from kintag.features.extraction import Extractor
 from kintag.features.spaces import Space
-from kintag.training.photos import TrainingSet
 
 
 @dataclass

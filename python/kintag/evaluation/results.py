@@ -11,14 +11,14 @@ import numpy as np
 
 from kintag import metrics
 from kintag.arrays import Floats
+from kintag.data.training_set import TrainingSet, photo_digest
+from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError, KintagWarning
 from kintag.features.pipeline import readable
 from kintag.metrics.tally import Tally
 from kintag.model.model import Batch, Model
 from kintag.model.tagging import Tagger
 from kintag.sparse import SparseRows, as_scores
-from kintag.training.photos import TrainingSet, photo_digest
-from kintag.training.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)

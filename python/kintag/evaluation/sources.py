@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from kintag.collection import Collection, read_collection
+from kintag.data.training_set import Tagged
 from kintag.errors import InputError
-from kintag.training.photos import Tagged
 
 
 def tagged_pair(train: Any, test: Any) -> tuple[Tagged, Tagged | None]:

@@ -12,13 +12,13 @@ import numpy as np
 from kintag._core import __version__
 from kintag.annotator import Annotator
 from kintag.arrays import Progress, as_count
+from kintag.data.training_set import Tagged, TrainingSet
 from kintag.evaluation.described import Described
 from kintag.evaluation.results import Results, on_test_photos
 from kintag.evaluation.sources import tagged_pair
 from kintag.features.pipeline import OnError
 from kintag.features.spaces import Space
 from kintag.features.supplied import name_of
-from kintag.training.photos import Tagged, TrainingSet
 from kintag.words import word_key
 
 FOLDS = 4

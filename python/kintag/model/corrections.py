@@ -13,14 +13,14 @@ from typing import Any, cast
 import numpy as np
 
 from kintag.arrays import Floats
+from kintag.data.roster import Roster, positions
+from kintag.data.training_set import Tagged, TrainingSet, photo_digest
 from kintag.errors import InputError
 from kintag.features.extraction import Extractor
+from kintag.methods.scorer import Revision
 from kintag.model.model import Model
 from kintag.pixels import Photo
 from kintag.sparse import SparseRows
-from kintag.training.photos import Tagged, TrainingSet, photo_digest
-from kintag.training.roster import Roster, positions
-from kintag.training.scorer import Revision
 
 
 def with_photos(

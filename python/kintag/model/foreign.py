@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from kintag.arrays import Doubles, Floats
+from kintag.data.training_set import TrainingSet
 from kintag.decision.calibration import Calibration
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
 from kintag.features.extraction import Extractor
+from kintag.methods.recipe import Recipe
+from kintag.methods.scorer import Scorer
 from kintag.sparse import SparseRows
-from kintag.training.photos import TrainingSet
-from kintag.training.recipe import Recipe
-from kintag.training.scorer import Scorer
 
 # A score is the estimator's own probability, and 2 more if it predicts the word.
 _AS_PREDICTED = Decision(1.5, Calibration(np.array([0.0, 1, 2, 3]), np.array([0.0, 1, 0, 1])))

@@ -11,11 +11,8 @@ from typing import Any
 import numpy as np
 
 from kintag.arrays import State
-from kintag.baselines.jec import JECScorer
-from kintag.baselines.linear import LinearScorer
-from kintag.baselines.mlknn import MLkNNScorer
-from kintag.baselines.tagprop import TagPropScorer
-from kintag.baselines.two_pass import TwoPassScorer
+from kintag.data.roster import Roster
+from kintag.data.vocabulary import Vocabulary
 from kintag.decision.calibration import Calibration
 from kintag.decision.context.rules import ContextRules
 from kintag.decision.decision import Decision
@@ -32,15 +29,22 @@ from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Space
 from kintag.features.supplied import FunctionFeature, Precomputed, name_of, take_function
 from kintag.features.terms import Dictionary
 from kintag.features.zero_shot import Reading
-from kintag.knn.names import Names, Standing
-from kintag.knn.ridge import Ridge
-from kintag.knn.scorer import NeighbourScorer
-from kintag.knn.transfer import Kernel
-from kintag.mfom.classifier import Classifier, MFoMSettings
-from kintag.mfom.features import FeatureSet
-from kintag.mfom.fusers import StackedFuser, SumFuser, TreeFuser
-from kintag.mfom.scorer import MFoMScorer
-from kintag.mfom.tree import DecisionTree
+from kintag.methods.auto.names import Names, Standing
+from kintag.methods.auto.ridge import Ridge
+from kintag.methods.baselines.jec import JECScorer
+from kintag.methods.baselines.linear import LinearScorer
+from kintag.methods.baselines.mlknn import MLkNNScorer
+from kintag.methods.baselines.tagprop import TagPropScorer
+from kintag.methods.baselines.two_pass import TwoPassScorer
+from kintag.methods.mfom.classifier import Classifier, MFoMSettings
+from kintag.methods.mfom.features import FeatureSet
+from kintag.methods.mfom.fusers import StackedFuser, SumFuser, TreeFuser
+from kintag.methods.mfom.scorer import MFoMScorer
+from kintag.methods.mfom.tree import DecisionTree
+from kintag.methods.neighbours.transfer import Kernel
+from kintag.methods.patsi.scorer import NeighbourScorer
+from kintag.methods.recipe import Recipe
+from kintag.methods.scorer import Scorer
 from kintag.model.foreign import ForeignScorer
 from kintag.model.model import Model
 from kintag.model.schema import Context, Each, Layout, OneOf, Record
@@ -49,10 +53,6 @@ from kintag.search import ApproximateStore, Part, VectorStore
 from kintag.search.graph import Graph
 from kintag.search.segments import Segment
 from kintag.sparse import SparseRows
-from kintag.training.recipe import Recipe
-from kintag.training.roster import Roster
-from kintag.training.scorer import Scorer
-from kintag.training.vocabulary import Vocabulary
 
 _TUPLE = Each(Layout())
 

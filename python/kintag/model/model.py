@@ -9,18 +9,18 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from kintag.arrays import Flags, Integers
+from kintag.data.roster import Roster
+from kintag.data.training_set import TrainingSet
+from kintag.data.vocabulary import Vocabulary, as_words
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import CAPTURE, Candidates, Evidence
 from kintag.errors import ImageError, InputError, NotApplicableError
 from kintag.features.pipeline import Steps, check_many, map_photos
+from kintag.methods.recipe import Recipe
+from kintag.methods.scorer import Describer, Scorer
 from kintag.model.annotation import Vote
 from kintag.pixels import Decoding, ImageLike, Photo
 from kintag.sparse import SparseRows
-from kintag.training.photos import TrainingSet
-from kintag.training.recipe import Recipe
-from kintag.training.roster import Roster
-from kintag.training.scorer import Describer, Scorer
-from kintag.training.vocabulary import Vocabulary, as_words
 
 Result = TypeVar("Result")
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from kintag.arrays import Doubles
+from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError, NotApplicableError
 from kintag.features.pipeline import Steps, map_photos
 from kintag.model.model import Batch, Model
 from kintag.model.tagging import UntaughtWords
 from kintag.pixels import ImageLike, Photo
 from kintag.search import VectorStore
-from kintag.training.vocabulary import Vocabulary
 
 # The chance of a word with no evidence. Above 0, so that the other words still order the photos.
 _LEAST_CHANCE = 1e-6

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from kintag.data.vocabulary import as_words
 from kintag.errors import InputError
 from kintag.model.corrections import relabelled
 from kintag.model.model import Model
 from kintag.sparse import SparseRows
-from kintag.training.vocabulary import as_words
 
 
 def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from kintag.arrays import Doubles, Flags
+from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
 from kintag.decision.selection import Selection
 from kintag.errors import InputError, NotApplicableError
 from kintag.features.zero_shot import LEAST_CHANCE, ZeroShot, find_siglip
+from kintag.methods.recipe import check_length_rule
 from kintag.model.model import Batch, Model
-from kintag.training.recipe import check_length_rule
-from kintag.training.vocabulary import Vocabulary, as_words, resolve_synonyms
 from kintag.words import matching
 
 Answer = tuple[list[str], list[float], list[str]]

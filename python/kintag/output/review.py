@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kintag.data.training_set import photo_digest
 from kintag.errors import ImageError, InputError
 from kintag.features.pipeline import Steps, map_photos
 from kintag.files.paths import is_file
@@ -16,7 +17,6 @@ from kintag.model.model import Batch, Model
 from kintag.model.tagging import Tagger
 from kintag.output.pages import thumbnail
 from kintag.pixels import Photo
-from kintag.training.photos import photo_digest
 
 _THUMBNAIL_SIDE = 256
 _NEIGHBOUR_SIDE = 96

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kintag.arrays import Flags, Floats, Integers
+from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.keywords.spelling import key
 from kintag.review.folder import UNREAD, Standing
 from kintag.review.guesses import LEAST_GUESS, Guesses
-from kintag.training.vocabulary import Vocabulary
 
 _LEAST_SHOWN = 0.1
 _MOST_SHOWN = 12

@@ -14,10 +14,10 @@ from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from kintag.errors import InputError, KintagError, cause_of
+from kintag.methods.recipe import check_length_rule
 from kintag.output.pages import assembled
 from kintag.review.board import Ranking
 from kintag.review.session import Session
-from kintag.training.recipe import check_length_rule
 from kintag.words import tidy
 
 Kind = TypeVar("Kind")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kintag.arrays import Floats
+from kintag.data.vocabulary import Vocabulary
 from kintag.errors import ImageError, InputError, KintagError
 from kintag.keywords.verdicts import Verdicts
 from kintag.model.ranking import parse_query, query_scores
@@ -17,7 +18,6 @@ from kintag.review.clerk import Clerk, Step
 from kintag.review.folder import Folder
 from kintag.review.pictures import Pictures
 from kintag.review.teacher import Teacher
-from kintag.training.vocabulary import Vocabulary
 
 _MOST_BEHIND = 4
 _STEPS_KEPT = 200

@@ -9,20 +9,20 @@ import numpy as np
 from kintag.annotator import Annotator
 from kintag.arrays import Doubles, Floats, Progress
 from kintag.collection.word_list import WordList
+from kintag.data.vocabulary import Vocabulary, resolve_synonyms
 from kintag.errors import ImageError, InputError, NotApplicableError
 from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor, expand
 from kintag.features.pipeline import Steps, map_photos
 from kintag.features.spaces import as_spaces
 from kintag.features.zero_shot import ZeroShot, find_siglip, reads_text
+from kintag.methods.scorer import Describer
 from kintag.model.annotation import Vote
 from kintag.model.model import Batch, Model
 from kintag.pixels import Decoding
 from kintag.review.folder import Folder, Standing
 from kintag.review.guesses import Opinion
 from kintag.search import Part
-from kintag.training.scorer import Describer
-from kintag.training.vocabulary import Vocabulary, resolve_synonyms
 
 _FEWEST_TO_TRAIN = 2
 

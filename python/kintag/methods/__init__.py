@@ -1,0 +1,1 @@
+"""The methods. Each is a `Scorer`, as `scorer.py` defines it."""

@@ -1,0 +1,1 @@
+"""The default method: a discriminant for each word, corrected by neighbours."""

@@ -1,0 +1,1 @@
+"""Nearest neighbours and their weights, which PATSI, `auto` and some baselines share."""

@@ -1,0 +1,107 @@
+"""Choosing k by leave-one-out, once distances are settled."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from kintag.arrays import Doubles, Integers
+from kintag.decision.held_out import HeldOut, Prior
+from kintag.decision.word_weights import Exponents
+from kintag.methods.auto.ridge import Ridge
+from kintag.methods.auto.trend import Trend
+from kintag.methods.neighbours.leave_one_out import MAX_K, LeaveOneOutSearch
+from kintag.methods.neighbours.settings import NeighbourSettings
+from kintag.methods.neighbours.transfer import Kernel, Neighbours
+from kintag.metrics import per_word
+from kintag.search import VectorStore
+from kintag.sparse import SparseRows
+
+_KRIGED_SIZES = (32, 48, 64, 96, 128, 192)
+# Kriging's time goes with k squared. This asks 0.004 of the objective for going from 128 to 192.
+_COST_OF_A_PAIR = 2e-7
+# A smaller k must win by more than this many labels, which matters in a small collection.
+_TOLERANCE_IN_LABELS = 5
+# Names score many words that no held-out photo has, and means over words overlook their mistakes.
+_WITH_NAMES = Prior(0.33, Exponents(rarity=0.1, filling=0.5), right_per_word=6)
+
+
+def neighbours_needed(settings: NeighbourSettings, kernel: Kernel | None) -> int:
+    """The largest k that tuning will try."""
+    if settings.k != "auto":
+        return int(settings.k)
+    return max(_KRIGED_SIZES) if kernel else MAX_K
+
+
+def best_published(search: LeaveOneOutSearch, settings: NeighbourSettings) -> tuple[int, HeldOut]:
+    """The best k for one of the paper's functions, and its t-values."""
+
+    def held_out(k: int) -> HeldOut:
+        t_values = search.t_values(settings.transfer, k)
+        return HeldOut(t_values, search.truth, search.labels.column_counts(), "votes")
+
+    if settings.k != "auto":
+        k = int(settings.k)
+    elif settings.top is None and settings.threshold == "auto":
+        k = search.sweep(settings.transfer, settings.objective).k
+    else:
+        k = max(range(1, search.max_k + 1), key=lambda k: held_out(k).trial(settings).merit)
+    return k, held_out(k)
+
+
+def best_kriged(
+    search: LeaveOneOutSearch, settings: NeighbourSettings, store: VectorStore, kernel: Kernel
+) -> tuple[int, HeldOut, Doubles]:
+    """The k below which accuracy falls faster than time, with its t-values and weights.
+
+    More neighbours do kriging no harm, so the search runs downwards and is not drawn to a small
+    k that was lucky.
+    """
+    neighbours, labels, threads = search.neighbours, search.labels, search.threads
+    sizes = _KRIGED_SIZES if settings.k == "auto" else (int(settings.k),)
+    weights = kernel.weights(store, neighbours, [min(k, neighbours.k) for k in sizes], threads)
+    best_worth, tolerance = -math.inf, _TOLERANCE_IN_LABELS / max(1, len(search.truth.indices))
+    for k, each in zip(sizes[::-1], weights[::-1], strict=True):
+        t_values = neighbours.t_values(each, labels, threads)
+        held_out = HeldOut(t_values, search.truth, labels.column_counts(), "chances")
+        worth = held_out.trial(settings).merit - _COST_OF_A_PAIR * each.shape[1] ** 2
+        if worth < best_worth + tolerance:
+            break
+        best_worth, chosen = worth, (k, held_out, each)
+    return chosen
+
+
+def best_trend(
+    search: LeaveOneOutSearch,
+    settings: NeighbourSettings,
+    trend: Trend,
+    plain: HeldOut,
+    weights: Doubles,
+) -> tuple[Ridge | None, HeldOut]:
+    """The scores around the `trend` of the names, and a regression too if that helps."""
+    store, threads, found = trend.store, search.threads, search.neighbours.nearest(weights.shape[1])
+
+    def scores(trend: Trend, some: Integers) -> SparseRows:
+        rows, near = search.queries[some], Neighbours(found.distances[some], found.rows[some])
+        return trend.evidence(store.vectors(rows), near, weights[some], threads, rows).scores
+
+    def worth(held_out: HeldOut) -> float:
+        truth = held_out.truth
+        precisions = per_word(truth, truth, held_out.scores).average_precision
+        assert precisions is not None
+        return held_out.trial(settings).merit + float(precisions[truth.column_counts() > 0].mean())
+
+    if trend.names:
+        prior = _WITH_NAMES if trend.names.belief > 0.5 else plain.prior
+        plain = replace(plain, scores=scores(trend, np.arange(len(weights))), prior=prior)
+    if not Ridge.suits(store):
+        return None, plain
+    penalty = Ridge.penalty_for(plain.scores, plain.truth)
+    folds = Ridge.by_fold(store, trend.labels, search.queries, penalty, threads)
+    folds = [fold for fold in folds if len(fold[0])]
+    stacked = SparseRows.stack([scores(replace(trend, ridge=ridge), some) for some, ridge in folds])
+    order = np.argsort(np.concatenate([some for some, _ in folds]))
+    regressed = replace(plain, scores=stacked.take(order))
+    if worth(regressed) <= worth(plain):
+        return None, plain
+    return Ridge.fit(store, trend.labels, np.arange(len(store)), penalty, threads), regressed

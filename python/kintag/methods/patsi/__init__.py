@@ -1,0 +1,1 @@
+"""PATSI, the method of the first paper."""

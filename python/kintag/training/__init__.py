@@ -1,1 +1,0 @@
-"""What every method learns from, and what it must give in return."""
