@@ -1,9 +1,12 @@
 """kintag inside someone else's program."""
 
 import ast
+import re
 import subprocess
 import sys
 import textwrap
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -44,6 +47,16 @@ def test_no_import_runs_against_the_pipeline():
                 names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 against += [(file.name, name) for name in names if stage[name] > own]
     assert not against
+
+
+def test_every_required_package_is_imported():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    required = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
+    source = "\n".join(file.read_text(encoding="utf-8") for file in PACKAGE.rglob("*.py"))
+    modules = set(re.findall(r"^ *(?:from|import) (\w+)", source, re.MULTILINE))
+    providers = packages_distributions()
+    used = {name.lower().replace("_", "-") for it in modules for name in providers.get(it, ())}
+    assert required - used == set()
 
 
 @pytest.mark.parametrize("arguments", ["--help", "annotate my.kintag new.jpg"])

@@ -283,7 +283,8 @@ def test_what_is_no_image_encoder(folder, tmp_path):
     }
     for place, cause in causes.items():
         with pytest.raises(InputError, match=cause):
-            kintag.extract(PHOTOS, f"hf:{place}")
+            # A second thread would still be loading, which in transformers 4 affects all of torch.
+            kintag.extract(PHOTOS, f"hf:{place}", threads=1)
 
 
 def test_without_the_extra_or_a_connection_one_line_says_so(monkeypatch, tmp_path):
