@@ -172,7 +172,7 @@ def test_a_file_of_words_is_read_by_their_descriptions(tmp_path, data):
     for name in ("plane", "tiger", "sunset"):
         photo = corel.images[next(at for at, it in enumerate(corel.keywords) if name in it)]
         shutil.copy(photo, folder / f"{name}.jpg")
-    (tmp_path / "words.txt").write_text("Pets\n\tRex: a tiger\nDusk: a sunset\n")
+    (tmp_path / "words.txt").write_text("Pets\n\tRex\ta tiger\nDusk\ta sunset\n")
     with Review(folder, "--features", "siglip", "--words", tmp_path / "words.txt") as review:
         names = review.encoded().get("folder")["photos"]
         for word, name in (("Pets|Rex", "tiger.jpg"), ("Dusk", "sunset.jpg")):
