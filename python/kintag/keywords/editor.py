@@ -240,9 +240,10 @@ def _prepared(found: PhotoKeywords, sidecar: Reading, after: Place) -> tuple[Rea
 
 
 def _seed(found: PhotoKeywords) -> Document:
-    hidden = [each for each in found.readings if each.place.is_shared or each.place.is_photo]
+    *sidecars, photo = found.readings
+    shared = [sidecar.packets[0] for sidecar in sidecars if sidecar.place.is_shared]
     try:
-        return seed([packet for each in hidden for packet in each.packets], hidden[-1].older)
+        return seed(shared, photo.packets, photo.older)
     except InputError as error:
         raise InputError(f"a sidecar would hide its metadata, so none was made: {error}") from error
 

@@ -32,6 +32,7 @@ class Embedded:
         iptc_digest: The MD5 of the IPTC, as the last program to write both it and XMP left it.
         exif: The values of those tags that hold keywords or dates, or have a name in XMP.
         order: The byte order of those, as `struct` spells it.
+        has_position: Whether the EXIF says where it was taken.
     """
 
     packets: list[bytes] = field(default_factory=list)
@@ -40,6 +41,7 @@ class Embedded:
     iptc_digest: bytes = b""
     exif: dict[int, bytes] = field(default_factory=dict)
     order: str = "<"
+    has_position: bool = False
 
     @classmethod
     def read(cls, photo: Path) -> Self:
@@ -48,4 +50,12 @@ class Embedded:
         if found.is_too_large:
             raise too_large()
         order = ">" if found.is_big_endian else "<"
-        return cls(found.packets, found.iptc, found.datasets, found.iptc_digest, found.exif, order)
+        return cls(
+            found.packets,
+            found.iptc,
+            found.datasets,
+            found.iptc_digest,
+            found.exif,
+            order,
+            found.has_position,
+        )

@@ -50,6 +50,11 @@ class OlderStandards:
         return not (self._datasets or self._found.exif)
 
     @property
+    def has_position(self) -> bool:
+        """Whether the EXIF says where the photo was taken."""
+        return self._found.has_position
+
+    @property
     def has_digest(self) -> bool:
         """Whether a program has noted the IPTC's digest."""
         return any(self._found.iptc_digest)

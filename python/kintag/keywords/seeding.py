@@ -8,6 +8,7 @@ import re
 
 from kintag.files.text import unknown_encoding
 from kintag.keywords import embedded
+from kintag.keywords.dates import state_dates
 from kintag.keywords.fields import DUBLIN_CORE, Field
 from kintag.keywords.older_standards import OlderStandards
 from kintag.keywords.parsing import BASIC, EXIF, IPTC_CORE, PHOTOSHOP
@@ -36,13 +37,17 @@ _SOURCES: dict[Field, tuple[list[int], list[int]]] = {
     Field("photoshop", "SupplementalCategories", PHOTOSHOP): ([20], []),
     **{Field("photoshop", n, PHOTOSHOP, "text"): ([d], []) for n, d in _PHOTOSHOP_TEXTS.items()},
 }
-_DATE, _DATE_CREATED, _TIME_CREATED = Field("photoshop", "DateCreated", PHOTOSHOP, "text"), 55, 60
 _NOT_IN_TEXT = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def seed(packets: list[bytes], older: OlderStandards) -> Document:
-    """All but the keywords of these packets, the first winning, and what only IPTC or EXIF says."""
-    document = Document()
+def seed(shared: list[bytes], inside: list[bytes], older: OlderStandards) -> Document:
+    """All but the keywords of the photo's XMP, and what only its IPTC or EXIF says.
+
+    Args:
+        shared: The sidecars that the photo shares with other files, which win over its own XMP.
+        inside: The packets in the photo.
+    """
+    document, packets = Document(), [*shared, *inside]
     for packet in packets:
         document.adopt(Document(packet))
     stated = document.properties() if packets else set()
@@ -60,9 +65,5 @@ def seed(packets: list[bytes], older: OlderStandards) -> Document:
                 is_list = field.shape in ("Bag", "Seq")
                 document.state(field, entries if is_list else ["\n".join(entries)])
                 break
-    day = re.fullmatch(r"(\d{4})(\d\d)(\d\d)", "".join(older.iptc(_DATE_CREATED).entries))
-    if day and stated.isdisjoint(_DATE.tags):
-        time = re.fullmatch(r"(..)(..)(..)([-+]..)(..)", "".join(older.iptc(_TIME_CREATED).entries))
-        clock = time.expand(r"T\1:\2:\3\4:\5") if time and time[0].isprintable() else ""
-        document.state(_DATE, ["-".join(day.groups()).replace("-00", "") + clock])
+    state_dates(document, older, [Document(packet) for packet in shared])
     return document

@@ -70,6 +70,11 @@ impl Metadata {
     }
 
     #[getter]
+    fn has_position(&self) -> bool {
+        self.0.position.is_some()
+    }
+
+    #[getter]
     fn is_too_large(&self) -> bool {
         self.0.is_too_large
     }
