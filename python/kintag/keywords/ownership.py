@@ -1,4 +1,13 @@
-"""Whose word is whose, among a photo and its sidecars. docs/keywords.md states the rule."""
+"""Whose word is whose, among a photo and its sidecars.
+
+Start at "The states of a word" in docs/keywords.md. Its tables name the member that gives each
+state, and have worked examples, which tests/keywords/test_states.py runs.
+
+The terms used here: a *place* is one file, the photo or a sidecar. A *list* is one property that
+holds keywords, such as dc:subject, and an *entry* is one text in a list. A *word* may take several
+entries: `Places|Paris` is one in a list of paths, and two in a flat list. A *guess* is a word that
+kintag wrote, and the *marks* in a file say which those are.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
