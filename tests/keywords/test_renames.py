@@ -2,7 +2,7 @@
 
 import pytest
 
-from collection_support import exiftool, packet, photo, tags
+from collection_support import exiftool, kintag, packet, photo, tags
 from kintag import read_collection
 from kintag.collection import existing_keywords
 from kintag.output.writing import KeywordWriter
@@ -71,6 +71,16 @@ def test_a_later_write_brings_the_marks_and_other_lists_up_to_date(guessed, writ
     assert own(paths) == [["mine"]] * 3
     assert Immich().load(paths[2]) == ["mine", "People|Annie", "sky"]
     assert not any(b"Anna" in path.with_suffix(".jpg.xmp").read_bytes() for path in paths)
+
+
+def test_a_rename_inside_photos_outlasts_new_sidecars(tmp_path, guessed, write):
+    paths = guessed(["Anna"], "embed")
+    edit(Lightroom(), paths, {"Anna": "Annie"})
+    for path in paths:
+        write("xmp", path, ["sky"])
+    kintag("undo", tmp_path)  # A process of its own, which remembers nothing.
+    assert [Lightroom().load(path) for path in paths] == [["mine"]] * 3
+    assert [Darktable().load(path) for path in paths] == [["mine"]] * 3
 
 
 def test_exiftool_is_told_of_the_lists_that_the_manager_left(tmp_path, write):

@@ -22,7 +22,7 @@ from kintag.keywords.edits import extended
 from kintag.keywords.fields import SUBJECT, words_in
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.place import Place
-from kintag.keywords.spelling import among, key, keys
+from kintag.keywords.spelling import among, apart_from, key, keys
 from kintag.keywords.traces import Holdings
 
 _FEWEST_PHOTOS = 2
@@ -39,7 +39,7 @@ class WordChanges:
         present: The owner's words and the guesses that it has now.
         lost_guesses: Guesses, confirmed or not, that another program has removed.
         lost_own: The owner's other words that are gone.
-        gained: The owner's words that the marks do not record, with their spellings.
+        gained: Words in a marked file that its marks do not record, with their spellings.
         is_complete: Whether the marks record all that the owner had, so that `gained` is new.
     """
 
@@ -53,7 +53,7 @@ class WordChanges:
     def of(cls, known: Ownership) -> Self:
         """From all of a photo's files."""
         added, confirmed, recorded, rejected = set[str](), set[str](), set[str](), set[str]()
-        in_marked_files, is_complete = list[str](), False
+        unmarked_words, is_complete = list[str](), False
         for place in known.places:
             marks = place.marks
             added |= keys(marks.added)
@@ -61,24 +61,27 @@ class WordChanges:
             recorded |= keys([*marks.copied, *marks.mirrored, *marks.owned])
             rejected |= keys(marks.rejected)
             if marks.added or marks.confirmed:
-                in_marked_files += words_in(known.current[place])
+                unmarked_words += among(known.own, words_in(known.current[place]))
+                # A sidecar may have the new name in its marks already, and the photo not yet.
+                unmarked_words += known.doubtful(place)
                 is_complete |= bool(marks.created or marks.owned)
 
         present = keys([*known.own, *known.suggested()])
         deleted_guesses = added & keys(known.rejected)
-        gained = {key(word): word for word in among(known.own, in_marked_files)}
+        gained = {key(word): word for word in unmarked_words}
         return cls(
             present=present,
             lost_guesses=(deleted_guesses | confirmed) - present - rejected,
             lost_own=recorded - confirmed - present - rejected,
-            gained={word: gained[word] for word in gained.keys() - recorded - confirmed - added},
+            gained={word: gained[word] for word in gained.keys() - recorded - confirmed},
             is_complete=is_complete,
         )
 
 
 def renames_in(photo: Path, known: Ownership, read: ReadPhoto) -> dict[str, str]:
     """The key of each of a photo's guesses that was renamed, with its new name."""
-    if not any(place.marks.added or place.marks.confirmed for place in known.places):
+    confirmed = [word for place in known.places for word in place.marks.confirmed]
+    if not (known.rejected or (confirmed and apart_from(confirmed, known.own))):
         return {}
     changes = WordChanges.of(known)
     if not changes.gained:
