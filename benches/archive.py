@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from PIL import Image
 
@@ -23,6 +24,7 @@ from kintag.output.writing import KeywordWriter
 
 SMALL = 1000
 FEW = 100
+ROUNDS = 7
 
 
 def cpu_seconds() -> float:
@@ -34,6 +36,17 @@ def milliseconds_each(photos: int, run: Callable[[], object]) -> float:
     start = cpu_seconds()
     run()
     return 1000 * (cpu_seconds() - start) / photos
+
+
+def in_turns(
+    photos: int, ours: Callable[[], object], theirs: Callable[[], object]
+) -> tuple[float, float]:
+    """The median time of each of two jobs that change nothing, and so can be repeated."""
+    rounds = [
+        (milliseconds_each(photos, ours), milliseconds_each(photos, theirs)) for _ in range(ROUNDS)
+    ]
+    our_times, their_times = zip(*rounds, strict=True)
+    return median(our_times), median(their_times)
 
 
 def exiftool(*arguments: str | Path) -> None:
@@ -64,11 +77,18 @@ def rows(scratch: Path, large: int) -> Iterator[tuple[object, ...]]:
     exiftool("-sep", ",", "-XMP-dc:Subject=sky,sea,sand", "-overwrite_original", jpeg, png)
     lists = ("-Subject", "-HierarchicalSubject", "-TagsList", "-Keywords", "-XPKeywords")
     add = "-XMP-dc:Subject+=new"
-    reading = partial(read_collection, folder), ("-fast", "-json", *lists)
+    read = partial(read_collection, folder)
+    read_by_peer = partial(exiftool, "-fast", "-json", *lists, "-ext", ".jpg", folder)
+    fill(folder, jpeg, SMALL)
+    kintag, peer = in_turns(SMALL, read, read_by_peer)
+    yield "Read keywords", f"{SMALL:,}", kintag, peer, f"{peer / kintag:.2f}"
+    write("xmp", folder)
+    kintag, peer = in_turns(SMALL, read, partial(read_by_peer, "-ext", ".xmp"))
+    yield "Read keywords, with sidecars", f"{SMALL:,}", kintag, peer, f"{peer / kintag:.2f}"
+
     sidecars = partial(write, "xmp", folder), (add, "-o", "%d%f.xmp")
     embedding = partial(write, "embed", folder), (add, "-overwrite_original")
     jobs: list[tuple[str, Path, int, Callable[[], object], tuple[str, ...]]] = [
-        ("Read keywords", jpeg, SMALL, *reading),
         ("Write sidecars", jpeg, SMALL, *sidecars),
         ("Embed in JPEG", jpeg, FEW, *embedding),
         ("Embed in JPEG", jpeg, SMALL, *embedding),
@@ -81,7 +101,7 @@ def rows(scratch: Path, large: int) -> Iterator[tuple[object, ...]]:
         peer = milliseconds_each(count, partial(exiftool, *theirs, "-ext", photo.suffix, folder))
         yield name, f"{count:,}", kintag, peer, f"{peer / kintag:.2f}"
     fill(folder, jpeg, large)
-    for name, _, _, ours, _ in jobs[:2]:
+    for name, ours in (("Read keywords", read), ("Write sidecars", sidecars[0])):
         yield name, f"{large:,}", milliseconds_each(large, ours), "", ""
 
 

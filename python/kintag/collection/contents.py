@@ -1,9 +1,10 @@
 """A collection, and the one way in which every reader's findings become one."""
 
 import os
+import stat
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -157,14 +158,9 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     rejections: dict[str, Sequence[str]] = {}
     with_suggestions, partial = set(), set()
     for photo, words, suggested, wrong, is_partial in findings.entries:
-        if not is_file(photo):
+        if (file := _real_name(photo, real_folder)) is None:
             missing[photo] = None
             continue
-        if os.path.islink(photo):  # noqa: PTH114 - Path would double the cost
-            file = os.path.realpath(photo)
-        else:
-            name = photo.name
-            file = f"{real_folder(str(photo).removesuffix(name))}{os.sep}{name}"
         # The least spelling stands for the photo, so that the order of rows does not matter.
         if file not in photos or photo < photos[file]:
             photos[file] = photo
@@ -210,6 +206,20 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         guessed=frozenset(photos[file] for file in with_suggestions if confirmed),
         skipped=findings.skipped or Skipped(),
     )
+
+
+def _real_name(photo: Path, real_folder: Callable[[str], str]) -> str | None:
+    """The photo's path with every link followed, or None if it is no file."""
+    try:
+        mode = os.lstat(photo).st_mode
+    except (OSError, ValueError):
+        return None
+    if stat.S_ISLNK(mode):
+        return os.path.realpath(photo) if is_file(photo) else None
+    if not stat.S_ISREG(mode):
+        return None
+    name = photo.name
+    return f"{real_folder(str(photo).removesuffix(name))}{os.sep}{name}"
 
 
 def spellings(words: list[str]) -> dict[str, str]:

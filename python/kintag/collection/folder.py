@@ -13,6 +13,7 @@ from kintag.files import PathLike
 from kintag.files.paths import absolute, is_file
 from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.files.text import Decoder
+from kintag.keywords.caption import MARKS_ENDING
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.spelling import keys, unjoined
 
@@ -23,6 +24,7 @@ _MANIFESTS: dict[str, Callable[[Path, Options], Findings | Collection]] = {
     "metadata.parquet": frames.read,
     "_annotations.coco.json": jsonl.read,
 }
+_COMPANIONS = (".xmp", ".txt", MARKS_ENDING)
 _TEXT_TABLES = (".csv", ".tsv", ".jsonl", ".json")
 
 
@@ -74,7 +76,7 @@ def read(top: Path, options: Options) -> Findings:
     listed = {absolute(photo) for photo in [*(e.photo for e in found.entries), *found.unreadable]}
     has_labels = bool(found.entries)
     unlisted = [photo for photo in photos if not listed or absolute(photo) not in listed]
-    _read_photos(unlisted, found, options)
+    _read_photos(unlisted, files, found, options)
     if has_labels or not _is_sorted_by_class(found):
         return found
     if table := next(filter(_lists_photos, files), None):
@@ -89,11 +91,14 @@ def read(top: Path, options: Options) -> Findings:
     return found._replace(entries=[_with_class(entry, top) for entry in found.entries])
 
 
-def _read_photos(photos: list[Path], found: Findings, options: Options) -> None:
+def _read_photos(photos: list[Path], files: list[Path], found: Findings, options: Options) -> None:
+    # Elsewhere there is no need to try each name that a sidecar or a caption could have.
+    with_companions = {file.parent for file in files if file.name.lower().endswith(_COMPANIONS)}
     entries, passed_over = [], {}
     for photo in photos:
         try:
-            keywords = PhotoKeywords.read(photo, options.decoder)
+            is_alone = not with_companions or photo.parent not in with_companions
+            keywords = PhotoKeywords.read(photo, options.decoder, is_alone=is_alone)
             entries.append(_entry(photo, keywords))
         except InputError as error:
             if is_file(photo):

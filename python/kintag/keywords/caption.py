@@ -100,11 +100,16 @@ class Caption:
     def of(cls, photo: Path, decoder: Decoder, within: Path | None = None) -> Self:
         """Read the caption beside a photo, unless a link takes it out of the folder `within`."""
         path = companions.caption(photo)
-        if companions.leads_out(path, within) or companions.leads_out(marks_path(path), within):
+        if within and any(companions.leads_out(it, within) for it in (path, marks_path(path))):
             return cls(path, [], CaptionMarks(), OUTSIDE)
         if is_file(path) and companions.has_namesake(photo):
             return cls(path, [], CaptionMarks(), SHARED)
         return cls.at(path, decoder)
+
+    @classmethod
+    def absent(cls, file: Path) -> Self:
+        """The caption of a file that is known to have none."""
+        return cls(file.with_suffix(".txt"), [], CaptionMarks())
 
     @classmethod
     def at(cls, path: Path, decoder: Decoder) -> Self:

@@ -99,6 +99,8 @@ def has_manifest(photo: Path) -> bool:
 
 def as_on_disk(file: Path) -> Path:
     """The file under whichever spelling of its accents exists, or else as it is given."""
+    if file.name.isascii():
+        return file
     return next(filter(is_file, _spellings(file)), file)
 
 

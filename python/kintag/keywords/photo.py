@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Self
 from kintag.errors import InputError, cause_of
 from kintag.files.text import Decoder
 from kintag.keywords import companions
-from kintag.keywords.caption import OUTSIDE, Caption, CaptionMarks
+from kintag.keywords.caption import OUTSIDE, Caption
 from kintag.keywords.embedded import Embedded
 from kintag.keywords.fields import (
     IPTC,
     SUBJECT,
     XMP_FIELDS,
+    Field,
     Lists,
     in_xmp,
     merged,
@@ -59,8 +60,7 @@ class Reading:
             from kintag.keywords.xmp import Document, may_hold_keywords  # lxml is slow to import.
 
             documents = [Document(packet) for packet in found.packets if may_hold_keywords(packet)]
-        # ExifTool writes the same lists into each of a PNG's packets.
-        values = merged({repr(each): each for each in (d.values() for d in documents)}.values())
+        values = _values_in(documents)
         lists = {**_lists(values), **older.lists()}
         marks = Marks.read(values | {IPTC: older.as_western()}, in_photo=True)
         place = Place(
@@ -111,16 +111,24 @@ class PhotoKeywords:
     links_out: Sequence[Path] = ()
 
     @classmethod
-    def read(cls, photo: Path, decoder: Decoder | None = None, within: Path | None = None) -> Self:
+    def read(
+        cls,
+        photo: Path,
+        decoder: Decoder | None = None,
+        within: Path | None = None,
+        *,
+        is_alone: bool = False,
+    ) -> Self:
         """Read them all, or raise an `InputError` that gives the cause without the photo.
 
         A guess that a photo manager has renamed is given under its new name.
 
         Args:
             within: A resolved folder. Links that lead out of it are passed over.
+            is_alone: Whether a listing has shown that its folder holds no sidecar or caption.
         """
         decoder = decoder or Decoder()
-        found = cls._as_stored(photo, decoder, within)
+        found = cls._as_stored(photo, decoder, within, is_alone=is_alone)
         if not any(reading.place.marks.present for reading in found.readings):
             return found
 
@@ -137,9 +145,13 @@ class PhotoKeywords:
         return replace(found, readings=readings)
 
     @classmethod
-    def _as_stored(cls, photo: Path, decoder: Decoder, within: Path | None) -> Self:
+    def _as_stored(
+        cls, photo: Path, decoder: Decoder, within: Path | None, *, is_alone: bool = False
+    ) -> Self:
         try:
             inside = Reading.of_photo(photo, decoder)
+            if is_alone:
+                return cls([inside], Caption.absent(photo))
             sidecars, links_out = [], []
             for path, is_shared in companions.sidecars(photo):
                 if companions.leads_out(path, within):
@@ -158,8 +170,7 @@ class PhotoKeywords:
     @classmethod
     def of_orphan(cls, sidecar: Path) -> Self:
         """Read a sidecar that is no photo's."""
-        no_caption = Caption(sidecar.with_suffix(".txt"), [], CaptionMarks())
-        return cls([Reading.of_sidecar(sidecar)], no_caption)
+        return cls([Reading.of_sidecar(sidecar)], Caption.absent(sidecar))
 
     @cached_property
     def known(self) -> Ownership:
@@ -169,10 +180,12 @@ class PhotoKeywords:
     def own(self) -> list[str]:
         """The person's words."""
         last = self.readings[-1]
-        if last.older.keywords.objection and self.known.current[last.place].get(IPTC):
+        if self.known.current[last.place].get(IPTC) and last.older.keywords.objection:
             raise InputError(f"its IPTC {last.older.keywords.objection}")
-        tags = self._caption_tags.without(self.known.guesses)[SUBJECT]
-        return distinct([*apart_from(self.known.own, self.copied_from_caption()), *tags])
+        words = apart_from(self.known.own, self.copied_from_caption())
+        if not self.caption.tags:
+            return words
+        return distinct([*words, *self._caption_tags.without(self.known.guesses)[SUBJECT]])
 
     def in_guessed_encoding(self) -> list[str]:
         """The entries that may be misread, as they stand only in text of a guessed encoding."""
@@ -206,6 +219,8 @@ class PhotoKeywords:
 
     def suggested(self) -> list[str]:
         """The words that kintag wrote, and that the person has neither deleted nor given."""
+        if not (self.known.guesses or self.caption.tags):
+            return []
         words = distinct([*self.known.suggested(), *self.caption.suggested()])
         return apart_from(words, [*self.own(), *self.rejected()]) if words else []
 
@@ -228,6 +243,14 @@ class PhotoKeywords:
         kept += [level for place in places for level in self.known.unlisted(place)]
         parts = SUBJECT.spell(own) + unjoined([own], None)[0]
         return [*own, *parts, *doubtful, *kept, *self.rejected()]
+
+
+def _values_in(documents: list["Document"]) -> dict[Field, list[str]]:
+    """ExifTool writes the same lists into each of a PNG's packets, and those count once."""
+    if len(documents) == 1:
+        return documents[0].values()
+    each = (document.values() for document in documents)
+    return merged({repr(values): values for values in each}.values())
 
 
 def _lists(values: Lists) -> Lists:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Set
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from kintag.keywords.fields import SUBJECT, Field, Lists, paths_in
@@ -87,9 +87,19 @@ class Holdings:
 
     def __init__(self, lists: Lists, kept: Set[str] = frozenset()) -> None:
         self.entries, self._kept = lists, kept
-        self._keys = {field: keys(map(field.word, entries)) for field, entries in lists.items()}
-        self._flat = set[str]().union(*(self._keys[field] for field in lists if not field.joint))
-        self._all = set[str]().union(*self._keys.values())
+
+    # These wait for the first question, which a photo without guesses never asks.
+    @cached_property
+    def _keys(self) -> dict[Field, set[str]]:
+        return {field: keys(map(field.word, each)) for field, each in self.entries.items()}
+
+    @cached_property
+    def _flat(self) -> set[str]:
+        return set[str]().union(*(self._keys[field] for field in self.entries if not field.joint))
+
+    @cached_property
+    def _all(self) -> set[str]:
+        return set[str]().union(*self._keys.values())
 
     def holds(self, word: str) -> bool:
         """Whether the file has a word whole: as a path, or as all of its levels."""
