@@ -198,6 +198,11 @@ def test_a_blank_page_can_be_large_in_few_bytes():
     assert (Photo(file).pixels == 255).all()
 
 
+def test_a_png_that_has_lost_its_palette_is_refused():
+    file = encoded(Image.fromarray(GRAINY).convert("P"), "PNG").replace(b"PLTE", b"lost")
+    assert "cannot be converted" in refusal(file)
+
+
 def test_a_whole_png_needs_no_last_chunk():
     assert np.array_equal(Photo(encoded(GRAINY, "PNG")[:-12]).pixels, GRAINY)
 

@@ -19,6 +19,8 @@ def as_bytes(image: Image.Image) -> Image.Image:
     """The image in the mode L, LA, RGB, RGBA or CMYK."""
     if image.mode.startswith(("I", "F")):
         return _deep_grey_as_bytes(image)
+    if image.mode == "P" and image.palette is None:
+        raise ValueError("the palette is missing")
     if image.mode == "CMYK":
         return image
     mode = ("L" if image.mode in _GREY_MODES else "RGB") + "A" * image.has_transparency_data
