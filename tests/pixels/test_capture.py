@@ -15,6 +15,7 @@ from collection_support import exiftool
 from kintag.collection import existing_keywords, find_photos
 from kintag.errors import ImageError
 from kintag.keywords.limits import METADATA_BYTES
+from kintag.output.writing import KeywordWriter
 from kintag.pixels import Photo
 from metadata_support import exif_block, raw_files, xmp_packet
 from pixels_support import encoded, scene
@@ -200,6 +201,7 @@ def test_a_sidecar_overrules_the_photo(name, date, tmp_path):
         xmp_packet('photoshop:DateCreated="2019-07-14"'),
         xmp_packet('exif:DateTimeOriginal="2019"'),
         xmp_packet('xmp:CreateDate="2021-03-04T05:06:07"'),
+        xmp_packet('exif:DateTimeOriginal="2019-07-14T09:30" xmp:CreateDate="2022-01-02"'),
         xmp_packet('xmp:ModifyDate="2022-03-04" xmlns:a="urn:a" a:DateTimeOriginal="2022-03-04"'),
         xmp_packet(elements=f'<dc:a><rdf:Description xmp:CreateDate="2022" {IN_PARIS}/></dc:a>'),
     ],
@@ -293,6 +295,28 @@ def test_an_array_has_no_capture_and_a_missing_file_is_an_error(tmp_path):
     assert np.isnan(Photo(PIXELS).capture).all()
     with pytest.raises(ImageError, match=r"gone\.jpg: No such file or directory; "):
         _ = Photo(tmp_path / "gone.jpg").capture
+
+
+@pytest.mark.parametrize("exif", [None, TAKEN, "2000:01:01 00:00:07", "1975:06:14 00:00:00"])
+@pytest.mark.parametrize(
+    "xmp",
+    [
+        "",
+        'xmp:CreateDate="2021-03-04T05:06:07"',
+        'xmp:CreateDate="2021-03-04"',
+        'photoshop:DateCreated="1968-06"',
+        'exif:DateTimeOriginal="2004-02-26T10:00"',
+        IN_PARIS,
+    ],
+)
+@pytest.mark.parametrize("has_takeout", [False, True])
+def test_the_sidecar_that_kintag_writes_moves_no_photo(exif, xmp, has_takeout, tmp_path):
+    path = jpeg(tmp_path / "a.jpg", exif, digitized="2021:03:04 05:06:07", xmp=xmp_packet(xmp))
+    if has_takeout:
+        takeout(tmp_path / "a.jpg.json", "1990-05-06T07:00", geoData=LIMA)
+    before = Photo(path).capture
+    assert KeywordWriter("xmp").write(path, ["sky"]).words
+    assert np.array_equal(Photo(path).capture, before, equal_nan=True)
 
 
 def test_real_photos_and_sidecars_agree_with_exiftool(data, tmp_path, need_program):

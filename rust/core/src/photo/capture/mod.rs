@@ -46,12 +46,14 @@ impl Capture {
         dates.extend(Date::parse(takeout.time.as_bytes()).filter(is_correction));
         dates.extend(own_dates);
 
+        let in_packets = packets.iter().filter_map(Xmp::position);
+        let own_position = photo.position.into_iter().chain(in_packets).find(is_real);
         let position = (sidecars.iter().filter_map(Xmp::position))
+            .filter(|&position| Some(position) != own_position)
             .chain(takeout.positions.iter().copied())
-            .chain(photo.position)
-            .chain(packets.iter().filter_map(Xmp::position))
+            .chain(own_position)
             .find(is_real);
-        Self { hour: first_real(dates).map(|date| date.hour()), position }
+        Self { hour: first_real(&dates).map(|date| date.hour()), position }
     }
 }
 
@@ -83,18 +85,22 @@ fn own_dates(photo: &Metadata, packets: &[Xmp]) -> Vec<Date> {
 
 /// The dates by which sidecars overrule the photo.
 ///
-/// Programs copy a photo's lesser dates into a new sidecar. Such a copy corrects nothing, and must
-/// not put the day of scanning ahead of the day of taking.
+/// Programs copy a photo's dates into a new sidecar. Such a copy corrects nothing, and must neither
+/// put the day of scanning ahead of the day of taking, nor undo a correction in Google Photos.
 fn corrected_dates(sidecars: &[Xmp], own_dates: &[Date]) -> Vec<Date> {
     let stated = |property| sidecars.iter().filter_map(move |sidecar| sidecar.date(property));
+    let mut dates: Vec<_> = stated(xmp::DATE_TIME_ORIGINAL).collect();
+    if first_real(&dates).is_some() && dates.first() == own_dates.first() {
+        return Vec::new();
+    }
     let lesser = [xmp::DATE_CREATED, xmp::CREATE_DATE, xmp::DATE_TIME_DIGITIZED];
-    let changed = lesser.into_iter().flat_map(stated).filter(|date| !own_dates.contains(date));
-    stated(xmp::DATE_TIME_ORIGINAL).chain(changed).collect()
+    dates.extend(lesser.into_iter().flat_map(stated).filter(|date| !own_dates.contains(date)));
+    dates
 }
 
 /// The first date that a set clock gave, made more exact by any later one that lies within it.
-fn first_real(dates: Vec<Date>) -> Option<Date> {
-    let real = dates.into_iter().filter_map(Date::without_placeholders);
+fn first_real(dates: &[Date]) -> Option<Date> {
+    let real = dates.iter().cloned().filter_map(Date::without_placeholders);
     real.reduce(|chosen, next| if chosen.contains(&next) { next } else { chosen })
 }
 
