@@ -1,5 +1,6 @@
 """A folder of photos, with keywords in their metadata, in files among them or in its layout."""
 
+import unicodedata
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -55,6 +56,8 @@ def read_one(photo: Path, decoder: Decoder, separator: str | None = None) -> Ent
 
 
 def _entry(photo: Path, found: PhotoKeywords) -> Entry:
+    if (words := found.plain_words()) is not None:
+        return Entry(photo, words, [], [])
     own = found.own()
     is_partial = bool(own) and len(found.confirmed()) == len(own)
     return Entry(photo, own, found.suggested(), found.rejected(), is_partial)
@@ -92,12 +95,12 @@ def read(top: Path, options: Options) -> Findings:
 
 
 def _read_photos(photos: list[Path], files: list[Path], found: Findings, options: Options) -> None:
-    # Elsewhere there is no need to try each name that a sidecar or a caption could have.
-    with_companions = {file.parent for file in files if file.name.lower().endswith(_COMPANIONS)}
+    # For other photos there is no need to try each name that a sidecar or a caption could have.
+    with_companions = {_name_key(file) for file in files if file.name.lower().endswith(_COMPANIONS)}
     entries, passed_over = [], {}
     for photo in photos:
         try:
-            is_alone = not with_companions or photo.parent not in with_companions
+            is_alone = _name_key(photo) not in with_companions
             keywords = PhotoKeywords.read(photo, options.decoder, is_alone=is_alone)
             entries.append(_entry(photo, keywords))
         except InputError as error:
@@ -114,6 +117,11 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
         caption, objection = next(iter(passed_over.items()))
         message = f"passed over {counted(len(passed_over), 'text file')}: {caption} {objection}"
         warnings.warn(message, KintagWarning, stacklevel=5)
+
+
+def _name_key(file: Path) -> str:
+    """What a photo's name shares with its companions', however its case and accents are spelled."""
+    return unicodedata.normalize("NFC", file.name.partition(".")[0].casefold())
 
 
 def _is_sorted_by_class(found: Findings) -> bool:

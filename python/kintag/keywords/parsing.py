@@ -1,6 +1,7 @@
 """Parsing XMP as programs really write it."""
 
 import re
+import threading
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -44,7 +45,7 @@ def parse(data: bytes) -> tuple[Element, bool]:
     if b"<\0" not in data[:16]:  # Not UTF-16.
         data = data.translate(None, _FORBIDDEN).lstrip()
     try:
-        return etree.fromstring(data, _parser(recover=False)), False
+        return etree.fromstring(data, _THIS_THREAD.strict_parser), False
     except etree.XMLSyntaxError as error:
         failure = InputError(f"its XMP cannot be read: {error.msg}")
     parser = _parser(recover=True)
@@ -61,6 +62,16 @@ def parse(data: bytes) -> tuple[Element, bool]:
 def _parser(*, recover: bool) -> etree.XMLParser:
     # libxml2 refuses nesting past 256 levels and entities that expand without bound.
     return etree.XMLParser(resolve_entities=False, strip_cdata=False, recover=recover)
+
+
+class _PerThread(threading.local):
+    """Making a parser adds a quarter to parsing a packet, and threads that share one take turns."""
+
+    def __init__(self) -> None:
+        self.strict_parser = _parser(recover=False)
+
+
+_THIS_THREAD = _PerThread()
 
 
 def _with_prefixes_declared(root: Element) -> Element:

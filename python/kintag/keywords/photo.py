@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from kintag.errors import InputError, cause_of
 from kintag.files.text import Decoder
 from kintag.keywords import companions
-from kintag.keywords.caption import OUTSIDE, Caption
+from kintag.keywords.caption import OUTSIDE, Caption, CaptionMarks
 from kintag.keywords.embedded import Embedded
 from kintag.keywords.fields import (
     IPTC,
@@ -33,6 +33,8 @@ from kintag.keywords.traces import Holdings
 
 if TYPE_CHECKING:
     from kintag.keywords.xmp import Document
+
+_NO_CAPTION_MARKS = CaptionMarks()
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ class PhotoKeywords:
 
         Args:
             within: A resolved folder. Links that lead out of it are passed over.
-            is_alone: Whether a listing has shown that its folder holds no sidecar or caption.
+            is_alone: Whether a listing has shown that it has no sidecar or caption.
         """
         decoder = decoder or Decoder()
         found = cls._as_stored(photo, decoder, within, is_alone=is_alone)
@@ -177,6 +179,18 @@ class PhotoKeywords:
         """Whose each word in the photo and its sidecars is."""
         return Ownership([reading.place for reading in self.readings])
 
+    def plain_words(self) -> list[str] | None:
+        """The words of a photo that has only XMP of its own, with no marks. Otherwise None.
+
+        They are all the person's, so `own` would give the same after weighing each one.
+        """
+        place = self.readings[0].place
+        if len(self.readings) > 1 or place.marks.present or in_xmp(place.lists) != place.lists:
+            return None
+        if self.caption.tags or self.caption.marks != _NO_CAPTION_MARKS:
+            return None
+        return words_in(place.lists)
+
     def own(self) -> list[str]:
         """The person's words."""
         last = self.readings[-1]
@@ -219,8 +233,6 @@ class PhotoKeywords:
 
     def suggested(self) -> list[str]:
         """The words that kintag wrote, and that the person has neither deleted nor given."""
-        if not (self.known.guesses or self.caption.tags):
-            return []
         words = distinct([*self.known.suggested(), *self.caption.suggested()])
         return apart_from(words, [*self.own(), *self.rejected()]) if words else []
 
