@@ -14,7 +14,8 @@ import numpy as np
 
 from kintag import metrics
 from kintag.arrays import Floats, Progress, no_progress, thread_count
-from kintag.data.training_set import Tagged, TrainingSet, as_word_lists
+from kintag.collection import Collection
+from kintag.data.examples import Examples, as_word_lists
 from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
 from kintag.errors import ImageError, InputError, NotFittedError
 from kintag.features.extraction import checked_runtime
@@ -23,12 +24,13 @@ from kintag.features.spaces import Features, as_spaces
 from kintag.files import PathLike
 from kintag.files.locks import changing
 from kintag.methods.recipe import Recipe, check_length_rule
-from kintag.model import corrections, file, ranking, renaming
+from kintag.model import corrections, file, ranking, renaming, storage, updates
 from kintag.model.annotation import Annotation, Vote
-from kintag.model.format import from_tree, scorer_for, to_tree
+from kintag.model.format import from_tree, scorer_for
 from kintag.model.model import Model
 from kintag.model.parameters import Parameters
 from kintag.model.tagging import Tagger
+from kintag.model.trainer import Trainer
 from kintag.pixels import ImageLike
 
 
@@ -40,7 +42,7 @@ class Annotator(Parameters):
 
     Args:
         features: A name, a `Space`, a function or a list of them. The default needs no download.
-        method: "auto" (kriging over several spaces), "patsi" (as published), "mfom" (visual
+        method: "auto" (discriminants and neighbours), "patsi" (as published), "mfom" (visual
             terms and fusion), a baseline such as "tagprop", or a scikit-learn estimator.
         objective: The metric that tuning aims at. "auto" is balanced, or det_error for mfom.
         threads: The most threads that a call keeps busy; None for every core.
@@ -81,7 +83,7 @@ class Annotator(Parameters):
         self._parameters = {name: it for name, it in locals().items() if name != "self"}
         check_length_rule(top, min_precision)
         is_default = isinstance(features, str) and features == "default"
-        self._recipe = Recipe(
+        recipe = Recipe(
             method=method,
             spaces=None if is_default else as_spaces(features),
             objective=None if objective == "auto" else objective,
@@ -94,11 +96,11 @@ class Annotator(Parameters):
             approximate=approximate,
             context=bool(context),
         ).resolved()
-        scorer_for(self._recipe.method)
-        self._blank = Vocabulary((), resolve_synonyms(synonyms), (*as_words(exclude, "exclude"),))
-        self._runtime = checked_runtime(threads, device, cache)
+        scorer_for(recipe.method)
+        blank = Vocabulary((), resolve_synonyms(synonyms), (*as_words(exclude, "exclude"),))
+        self._trainer = Trainer(recipe, blank, checked_runtime(threads, device, cache))
         self._model: Model | None = None
-        self._has_removed = False
+        self._has_dropped = False
         self._locks: dict[int, threading.Lock] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -111,9 +113,9 @@ class Annotator(Parameters):
 
     def __repr__(self) -> str:
         if self._model is None:
-            return f"<Annotator {self._recipe.name}, not fitted>"
+            return f"<Annotator {self._trainer.recipe.name}, not fitted>"
         photos, words = len(self._model.roster), len(self._model.vocabulary)
-        return f"<Annotator {self._recipe.name}: {photos} photos, {words} words>"
+        return f"<Annotator {self._trainer.recipe.name}: {photos} photos, {words} words>"
 
     @property
     def model(self) -> Model:
@@ -125,7 +127,7 @@ class Annotator(Parameters):
     @property
     def threads(self) -> int:
         """The most threads that a call keeps busy."""
-        return thread_count(self._runtime.threads)
+        return thread_count(self._trainer.runtime.threads)
 
     @property
     def words(self) -> list[str]:
@@ -144,8 +146,8 @@ class Annotator(Parameters):
 
     def fit(
         self,
-        images: Iterable[ImageLike],
-        keywords: Iterable[Iterable[str]],
+        images: Iterable[ImageLike] | Collection | Examples = (),
+        keywords: Iterable[Iterable[str]] | None = None,
         ids: Iterable[str] | None = None,
         *,
         words: Iterable[str] | Mapping[str, str] = (),
@@ -158,8 +160,10 @@ class Annotator(Parameters):
         """Learn from tagged photos, in place of anything learned before.
 
         Args:
-            images: The photos, or a matrix of precomputed vectors with a row for each.
-            keywords: A list of words for each. One with none is passed over, but see `rejected`.
+            images: The photos, or a matrix of precomputed vectors with a row for each; or a
+                `Collection`, which has its own keywords, ids, rejections and untagged photos.
+            keywords: A list of words for each. A photo with none is untagged: it shows what is
+                usual in the collection, and the model keeps nothing of it.
             ids: A name for each. By default, its path below the folder that holds them all,
                 or a digest of its pixels.
             words: Words to give even without an example, so that `images` may be empty. As
@@ -167,46 +171,22 @@ class Annotator(Parameters):
             rejected: A list of wrong words for each. Of a photo without keywords, "auto" learns
                 these and assumes nothing else.
             partial: For each, whether more words may be right, as after `kintag review`. "auto"
-                learns such a photo, but tunes without it where it can.
+                then takes each keyword as a yes, and assumes nothing of other words.
             progress: Called with a stage, the steps done and the steps in all.
             on_error: Called with the `ImageError` of each unreadable photo, which is then left
                 out. By default that error is raised.
             scheduler: A Dask client, or a scheduler's address, whose workers describe the photos.
         """
-        photos = Tagged.checked(images, keywords, ids, rejected).admitted(self._blank)
-        flags = list(partial)
-        if len(flags) not in (0, len(photos)):
-            raise InputError(f"there are {len(photos)} images but {len(flags)} values of partial")
-        rows = {row for row, it in enumerate(flags) if it and self._recipe.method == "auto"}
-        words = words if isinstance(words, Mapping) else as_words(words, "words")
-        first, later = photos.split_for_tuning(rows, has_list=bool(words))
-        return self.learn(self.training_set(first, progress, on_error, scheduler, words), later)
-
-    def training_set(
-        self,
-        photos: Tagged,
-        progress: Progress | None,
-        on_error: OnError | None,
-        scheduler: Any = None,
-        words: Iterable[str] | Mapping[str, str] = (),
-    ) -> TrainingSet:
-        """The first half of `fit`. It is private to kintag, like `learn`."""
-        vocabulary = self._blank.listing(words)
-        return TrainingSet(
-            photos.admitted(self._blank).for_training(may_be_empty=bool(vocabulary)),
-            self._runtime,
-            vocabulary,
-            progress=progress or no_progress,
-            on_error=on_error,
-            scheduler=scheduler,
-        )
-
-    def learn(self, training: TrainingSet, later: Tagged | None = None) -> Self:
-        """The second half of `fit`."""
+        examples = Examples.given(images, keywords, ids, rejected, partial)
+        training = self._trainer.training_set(examples, words, progress, on_error, scheduler)
         with self._changing:
-            model = Model.fit(scorer_for(self._recipe.method), training, self._recipe)
-            model.decision.least_chance(self._recipe.min_precision)  # It may warn, or refuse.
-            self._model = corrections.with_judged(model, training, later)
+            self._model = self._trainer.fit(training)
+        return self
+
+    def refit(self) -> Self:
+        """Tune again on all that the model holds, as after many calls of `add`. It reads no photo."""
+        with self._changing:
+            self._model = updates.refitted(self.model, self.threads)
         return self
 
     def annotate(
@@ -256,7 +236,7 @@ class Annotator(Parameters):
         return (
             Annotation(image, error=str(answer))
             if isinstance(answer, ImageError)
-            else Annotation(image, answer[0], answer[1], zero_shot=answer[2])
+            else Annotation(image, answer.keywords, answer.scores, zero_shot=answer.zero_shot)
             for image, answer in outcomes
         )
 
@@ -279,7 +259,7 @@ class Annotator(Parameters):
         ):
             if isinstance(answer, ImageError):
                 raise answer
-            keywords.append(answer[0])
+            keywords.append(answer.keywords)
         return keywords
 
     def predict_proba(self, images: Iterable[ImageLike], *, scheduler: Any = None) -> Floats:
@@ -290,7 +270,7 @@ class Annotator(Parameters):
         model = self.model
         outcomes = model.stream(
             images,
-            lambda batch: batch.candidates.chances.to_dense().astype(np.float32),
+            lambda batch: batch.candidates().chances.to_dense().astype(np.float32),
             threads=self.threads,
             scheduler=scheduler,
         )
@@ -307,16 +287,14 @@ class Annotator(Parameters):
     def explain(self, image: ImageLike) -> dict[str, list[Vote]]:
         """The training photos behind each word that there is evidence for.
 
-        A word's weights sum to its raw t-value. The words come from the highest t-value down,
-        and the votes from the nearest photo outward. Ahead of those may come `(text)`, the share
-        of the word's name, and `(all photos)`, that of a regression over every tagged photo.
+        A word's weights sum to its raw score. The words come from the highest score down, and the
+        votes from the nearest photo outward. Ahead of those may come `(text)`, the share of the
+        word's text, and `(all photos)`, what its discriminant has learned from every judged photo.
         A word that the capture tells has the one vote `(time or place)`, and a withheld word none.
         """
         model = self.model
-        model.labels_for("explain")
-        outcomes = model.stream(
-            [image], lambda batch: [model.votes(batch, 0)], threads=self.threads
-        )
+        model.keeper("explain")
+        outcomes = model.stream([image], lambda batch: [model.votes(batch)], threads=self.threads)
         [(_, _, votes)] = readable(outcomes, None)
         return dict(sorted(votes.items(), key=lambda item: -sum(vote.weight for vote in item[1])))
 
@@ -364,11 +342,13 @@ class Annotator(Parameters):
 
     def add(
         self,
-        images: Iterable[ImageLike],
-        keywords: Iterable[Iterable[str]],
+        images: Iterable[ImageLike] | Collection | Examples = (),
+        keywords: Iterable[Iterable[str]] | None = None,
         ids: Iterable[str] | None = None,
         *,
+        words: Iterable[str] | Mapping[str, str] = (),
         rejected: Iterable[Iterable[str]] | None = None,
+        partial: Iterable[bool] = (),
         merge: bool = False,
         progress: Progress | None = None,
         on_error: OnError | None = None,
@@ -377,33 +357,12 @@ class Annotator(Parameters):
 
         A photo is known by its pixels, or as a near-copy with the same name. It is then retagged
         under the id that it has, or forgotten if it is given no keywords; with `merge` it keeps
-        its words too. If it only has `rejected` words, it loses just those. Another photo's id
-        gets `#` and a digest added if it is taken. The other arguments are those of `fit`.
+        its words too. If it is `partial` or only has `rejected` words, just those change.
+        Another photo's id gets `#` and a digest added if it is taken. The other arguments are those of `fit`.
         """
-        photos = Tagged.checked(images, keywords, ids, rejected)
-        self.teach(photos, progress or no_progress, on_error, merge=merge)
+        examples = Examples.given(images, keywords, ids, rejected, partial)
+        add_examples(self, examples, words, progress, on_error, merge=merge)
         return self
-
-    def teach(
-        self,
-        photos: Tagged,
-        progress: Progress,
-        on_error: OnError | None,
-        *,
-        merge: bool = False,
-        guessed: bool = False,
-    ) -> int:
-        """As `add`, but private to kintag. It counts the corrections that guesses left alone."""
-        with self._changing:
-            model = self.model
-            if not len(photos):
-                return 0
-            photos = photos.admitted(model.vocabulary)
-            lesson = TrainingSet(
-                photos, self._runtime, model.vocabulary, model.decoding, progress, on_error
-            )
-            self._model, left = corrections.with_photos(model, lesson, merge=merge, guessed=guessed)
-        return left
 
     def remove(self, images_or_ids: Iterable[ImageLike | str]) -> Self:
         """Forget photos, and any word that only they carried. If one is unknown, none goes.
@@ -413,7 +372,7 @@ class Annotator(Parameters):
         check_many(images_or_ids)
         with self._changing:
             self._model = corrections.without_photos(self.model, images_or_ids, self.threads)
-            self._has_removed = True
+            self._has_dropped = True
         return self
 
     def rename(self, names: Mapping[str, str]) -> Self:
@@ -426,6 +385,7 @@ class Annotator(Parameters):
         """Forget words or patterns, but keep the photos. If one is unknown, none goes."""
         with self._changing:
             self._model = renaming.without_words(self.model, words, self.threads)
+            self._has_dropped = True
         return self
 
     def info(self) -> dict[str, Any]:
@@ -435,10 +395,10 @@ class Annotator(Parameters):
     def save(self, path: PathLike) -> None:
         """Write the model to one file. If that fails, an older model there stays whole.
 
-        The older model is kept as `NAME.previous`. Once this annotator has removed a photo, which
-        that copy would still hold, it deletes the copy instead.
+        The older model is kept as `NAME.previous`. That copy is deleted instead if it would hold
+        what this model has dropped: a removed photo, a forgotten or excluded word, or captures.
         """
-        file.write_state(path, to_tree(self.model), keep_previous=not self._has_removed)
+        storage.save(self.model, path, has_dropped=self._has_dropped)
 
     @classmethod
     def load(
@@ -485,12 +445,35 @@ class Annotator(Parameters):
         given = () if features is None else as_spaces(features)
         functions = [space.feature for space in given if callable(space.feature)]
         with file.reading(path) as state:
-            self._model = from_tree(state, self._runtime, functions)
-        self._recipe = self._model.recipe
-        self._blank = replace(self._model.vocabulary, words=(), listed={})
-        saved = vars(self._recipe) | {"features": self._recipe.spaces}
-        saved |= {"synonyms": self._blank.synonyms, "exclude": self._blank.excluded}
+            self._model = from_tree(state, self._trainer.runtime, functions)
+        recipe, blank = self._model.recipe, replace(self._model.vocabulary, words=(), listed={})
+        self._trainer = replace(self._trainer, recipe=recipe, blank=blank)
+        saved = vars(recipe) | {"features": recipe.spaces}
+        saved |= {"synonyms": blank.synonyms, "exclude": blank.excluded}
         self._parameters |= {
             name: saved[name] for name in self._parameters if saved.get(name) is not None
         }
         return self
+
+
+def trainer_of(annotator: Annotator) -> Trainer:
+    """How an annotator trains, for evaluating and reviewing with the very same models."""
+    return annotator._trainer
+
+
+def add_examples(
+    annotator: Annotator,
+    examples: Examples,
+    words: Iterable[str] | Mapping[str, str] = (),
+    progress: Progress | None = None,
+    on_error: OnError | None = None,
+    *,
+    merge: bool = False,
+) -> int:
+    """As `Annotator.add`. It returns the number of corrections that were kept against guesses."""
+    with annotator._changing:
+        added = annotator._trainer.add(
+            annotator.model, examples, words, progress, on_error, merge=merge
+        )
+        annotator._model = added.model
+    return added.left

@@ -41,6 +41,18 @@ class SparseRows:
         return cls.from_lengths(lengths, indices, np.ones(len(indices), bool), n_columns)
 
     @classmethod
+    def from_entries(
+        cls, rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int], data: ArrayLike = True
+    ) -> Self:
+        """Build from entries in any order. Of several in one place, the first stays."""
+        places = np.asarray(rows, np.int64) * shape[1] + np.asarray(columns, np.int64)
+        values = np.broadcast_to(data, places.shape)
+        places, firsts = np.unique(places, return_index=True)
+        row_of, column_of = np.divmod(places, max(shape[1], 1))
+        lengths = np.bincount(row_of, minlength=shape[0])
+        return cls.from_lengths(lengths, column_of, values[firsts], shape[1])
+
+    @classmethod
     def blank(cls, rows: int, n_columns: int) -> Self:
         """Labels without an entry."""
         return cls(
@@ -125,11 +137,23 @@ class SparseRows:
         entries += np.arange(len(entries))
         return self.from_lengths(lengths, self.indices[entries], self.data[entries], self.n_columns)
 
+    def joined(self, other: "SparseRows") -> Self:
+        """With `other`'s entries too, where it has none of its own."""
+        if not len(other.indices):
+            return self
+        rows = np.append(self.entry_rows(), other.entry_rows())
+        columns, data = np.append(self.indices, other.indices), np.append(self.data, other.data)
+        return self.from_entries(rows, columns, self.shape, data)
+
     def found_in(self, other: "SparseRows") -> Flags:
         """For each entry, whether `other` has one in the same place."""
         width = max(self.n_columns, other.n_columns)
         places = [rows.entry_rows() * width + rows.indices for rows in (self, other)]
         return np.isin(places[0], places[1], assume_unique=True)
+
+    def as_labels(self) -> Self:
+        """The places of the entries, in order, with no values."""
+        return self.from_entries(self.entry_rows(), self.indices, self.shape)
 
     def to_dense(self, fill: float = 0) -> NDArray[Any]:
         """A full matrix, with `fill` where there is no entry."""

@@ -4,22 +4,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Floats, Integers
+from kintag.decision.decision import Weighing
+from kintag.decision.evidence import Evidence
+from kintag.decision.logistic import Regressions
+from kintag.decision.selection import Selection
 from kintag.sparse import SparseRows
 
 __all__ = [
     "PUBLISHED_TRANSFERS",
     "best_cut",
     "best_cuts",
+    "candidates",
+    "fit_logistic",
+    "keywords",
     "kriging_slopes",
     "kriging_weights",
     "nearest_examples",
     "products",
     "published_weights",
+    "scores",
     "scores_at",
-    "solved",
     "strongest",
     "t_values",
-    "weighted_rows",
 ]
 PUBLISHED_TRANSFERS: list[str]
 
@@ -66,9 +72,19 @@ def nearest_examples(
     radius: float,
 ) -> tuple[Integers, NDArray[np.int32], Doubles]: ...
 def products(left: Floats, right: Floats, threads: int) -> Floats: ...
-def solved(system: Floats, targets: Floats, threads: int) -> Floats: ...
-def weighted_rows(table: Floats, rows: Integers, weights: Doubles, threads: int) -> Floats: ...
 def published_weights(transfer: str, distances: Doubles) -> Doubles: ...
 def t_values(
     rows: Integers, weights: Doubles, labels: SparseRows, threads: int
 ) -> tuple[Integers, NDArray[np.int32], Doubles]: ...
+def fit_logistic(regressions: Regressions, tolerance: float, threads: int) -> Floats: ...
+def scores(evidence: Evidence, threads: int) -> tuple[Integers, NDArray[np.int32], Doubles]: ...
+def candidates(
+    evidence: Evidence, weighing: Weighing, threads: int
+) -> tuple[Integers, NDArray[np.int32], Doubles, Doubles]: ...
+def keywords(
+    evidence: Evidence,
+    weighing: Weighing,
+    selection: Selection,
+    known: SparseRows | None,
+    threads: int,
+) -> tuple[Integers, NDArray[np.int32], Doubles, Doubles]: ...

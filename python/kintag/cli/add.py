@@ -4,50 +4,49 @@ from pathlib import Path, PurePosixPath
 
 import click
 
-from kintag.annotator import Annotator
+from kintag.annotator import Annotator, add_examples
 from kintag.cli import options
 from kintag.cli.console import Watch
 from kintag.cli.info import some
 from kintag.cli.options import Options
-from kintag.cli.sources import as_lessons, check_tagged, read_source
+from kintag.cli.sources import check_tagged, read_source, read_words
 from kintag.cli.train import report_lost
 from kintag.collection import Collection
 from kintag.collection.contents import counted
 from kintag.collection.text import one_line
+from kintag.data.examples import Examples
 from kintag.model.corrections import lost_corrections
 
 
 @click.command()
 @options.model_argument
 @options.source_argument
+@options.words_option
 @options.reading_options
 @options.machine_options
-def command(model: Path, source: Path, reading: Options, machine: Options) -> None:
+def command(
+    model: Path, source: Path, words: tuple[str, ...], reading: Options, machine: Options
+) -> None:
     """Teach a model more photos, or corrections.
 
     SOURCE is anything that train reads, such as the CSV file from a report. A photo that the
     model knows is retagged, and new words work at once.
     """
+    listed, _ = read_words(words, reading["encoding"])
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
             before = annotator.model
-            before.labels_for("add")
+            before.keeper("add")
             # A folder's name must not replace the words that its photos were taught from a table.
             reading["infer_classes"] = False
             collection = read_source(source, reading, watch, may_be_untagged=True)
             # The rows that annotate writes need not repeat the words that a photo has already.
             merge = source.is_file() and collection.has_suggestions
             cleared = _cleared(source, collection, annotator) if not merge else []
-            if not cleared and not collection.rejected:
+            if not (cleared or collection.rejected or listed):
                 check_tagged(source, collection)
-            photos, failures = as_lessons(collection), watch.failures
-            guesses = {at for at, it in enumerate(collection.images) if it in collection.guessed}
-            left = 0
-            for guessed in (False, True):
-                part = photos.take([at for at in range(len(photos)) if (at in guesses) == guessed])
-                left += annotator.teach(
-                    part, watch.progress, watch.fail, merge=merge, guessed=guessed
-                )
+            photos, failures = Examples.of_collection(collection), watch.failures
+            left = add_examples(annotator, photos, listed, watch.progress, watch.fail, merge=merge)
             taught, learned = annotator.model, len(photos) - (watch.failures - failures) - left
             annotator.add(
                 cleared, [[]] * len(cleared), progress=watch.progress, on_error=watch.fail
@@ -59,7 +58,7 @@ def command(model: Path, source: Path, reading: Options, machine: Options) -> No
             report_lost(lost_corrections(before, after), model, "the folder's words replaced")
         given = set(map(after.vocabulary.number, collection.words))
         if idle := [word for word in annotator.withheld if after.vocabulary.number(word) in given]:
-            click.echo(one_line(f"Still withheld, until you train again: {some(idle)}."))
+            click.echo(one_line(f"Still withheld: {some(idle)}."))
         if left:
             click.echo(f"Kept your corrections of {counted(left, 'photo')} in place of guesses.")
         if noted := len(after.roster.corrected - taught.roster.corrected):

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
-from kintag.annotator import Annotator
+from kintag.annotator import Annotator, trainer_of
 from kintag.cli import options
 from kintag.cli.console import Watch, as_shown, tell
 from kintag.cli.options import Options
-from kintag.cli.sources import as_tagged, fetch_encoders, read_source
+from kintag.cli.sources import fetch_encoders, read_source
 from kintag.collection.contents import counted
-from kintag.data.training_set import TrainingSet
+from kintag.data.examples import Examples
 from kintag.evaluation.audit import Doubt, disagreeing_copies, doubts
-from kintag.features.extraction import checked_runtime
+from kintag.evaluation.described import Described
 
 _FOLDS = 10
 
@@ -34,14 +34,13 @@ def command(
 
     Each photo is judged by a model that has seen neither it nor its copies. Nothing is changed.
     """
-    annotator = Annotator(features, **machine)
+    trainer = trainer_of(Annotator(features, **machine))
     with Watch() as watch:
-        photos = as_tagged(read_source(source, reading, watch)).for_training()
+        photos = Examples.of_collection(read_source(source, reading, watch))
         fetch_encoders(features)
-        runtime = checked_runtime(**machine)
-        training = TrainingSet(photos, runtime, progress=watch.progress, on_error=watch.fail)
+        training = Described.of(trainer.training_set(photos, (), watch.progress, watch.fail), ())
         folds = training.folds(_FOLDS, seed)
-        found = doubts(annotator, training, folds, top)
+        found = doubts(trainer, training, folds, top)
         copies = list(islice(disagreeing_copies(training, folds), top))
         watch.clear()
         for doubt in found:

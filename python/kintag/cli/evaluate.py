@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kintag.annotator import Annotator
+from kintag.annotator import Annotator, trainer_of
 from kintag.cli import options
 from kintag.cli.console import Watch, print_table
 from kintag.cli.options import Options
@@ -61,8 +61,9 @@ def command(
         photos = read_source(source, reading, watch)
         taught, unseen = tagged_pair(photos, test and read_source(test, reading, watch))
         fetch_encoders(training["features"])
-        lesson = annotator.training_set(taught, watch.progress, watch.fail, scheduler, listed)
-        trial = Trial(lesson, unseen, folds or FOLDS, seed)
+        trainer = trainer_of(annotator)
+        training_set = trainer.training_set(taught, listed, watch.progress, watch.fail, scheduler)
+        trial = Trial(training_set, unseen, folds or FOLDS, seed)
         results, fields, *_ = trial.run(annotator, by_feature=bool(plot), near_copies=True)
         watch.clear()
         results.warn_of_copies()

@@ -32,8 +32,8 @@ def command(
 ) -> None:
     """Show the tagged photos behind a photo's keywords.
 
-    A word's t-value is the sum of the weights of the neighbours that carry it, and of the shares
-    of its text and of all photos together, where the model uses those.
+    A word's t-value, or raw score, is the sum of the weights of the neighbours that carry it, the
+    share of its text, and what it has learned from all judged photos together.
     """
     annotator = Annotator.load(model, **machine)
     explanation = annotator.explain(photo)

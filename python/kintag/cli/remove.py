@@ -28,7 +28,7 @@ def command(model: Path, paths: tuple[str, ...], by_id: bool, machine: Options) 
     """
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
-            annotator.model.labels_for("remove")
+            annotator.model.keeper("remove")
             before, photos = annotator.model.roster, list[str | Path]()
             for text in paths:
                 if by_id:

@@ -17,6 +17,7 @@ from kintag.collection import existing_keywords
 from kintag.collection.contents import counted
 from kintag.errors import ImageError, InputError
 from kintag.files.paths import absolute
+from kintag.methods.scorer import KeepsPhotos
 from kintag.model.tagging import Tagger
 from kintag.output.report import Report
 from kintag.output.review import cards, neighbour_thumbnails
@@ -90,7 +91,7 @@ def command(
             report.finish(thumbnails)
 
         advice = "This model learns corrections only by being trained again with them."
-        if tagger.model.keeps_photos:
+        if isinstance(tagger.model.scorer, KeepsPhotos):
             teach = ["kintag", "add", str(model), "corrections.csv"]
             if report.photo_folder:
                 teach += ["--photo-folder", str(report.photo_folder)]

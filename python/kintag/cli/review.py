@@ -6,7 +6,6 @@ import webbrowser
 from pathlib import Path
 
 import click
-from threadpoolctl import threadpool_limits
 
 from kintag.cli import options
 from kintag.cli.console import complain, tell
@@ -19,7 +18,7 @@ from kintag.output.writing import KeywordWriter
 from kintag.review.folder import Folder
 from kintag.review.server import Server
 from kintag.review.session import Session
-from kintag.review.teacher import Teacher
+from kintag.review.start import ModelSource
 
 _PLACES = {"xmp": "sidecars", "embed": "the photos themselves"}
 
@@ -68,15 +67,13 @@ def command(
     folder, source = Folder(top, encoding, note), model or features or "best"
     listed = read_words(words, encoding)
     check_known_encoding(map(Path, words), encoding)
-    # A decision's products are small, and BLAS's threads would only wait for the encoder's.
-    with (
-        KeywordWriter(write, encoding=encoding, within=top) as writer,
-        threadpool_limits(1, "blas"),
-    ):
+    with KeywordWriter(write, encoding=encoding, within=top) as writer:
         if isinstance(source, str):
             fetch_encoders(source)
-        teacher = Teacher(source, listed, checked_runtime(**machine))
-        session = Session(folder, teacher, writer, note)
+        start = ModelSource(source, listed, checked_runtime(**machine))
+        if not start.can_learn:
+            tell("This model keeps no photos, so it ranks but will not learn from your decisions.")
+        session = Session(folder, start, writer, note)
         server = Server(session, _PLACES[write], problems, port)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails always queue.
 

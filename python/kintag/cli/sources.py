@@ -9,7 +9,6 @@ from kintag.cli.options import Options, split_words
 from kintag.collection import Collection, read_collection
 from kintag.collection.photos import find_files, is_photo
 from kintag.collection.word_list import TABLE_SUFFIXES, WordList, read_word_list
-from kintag.data.training_set import Tagged
 from kintag.errors import InputError
 from kintag.features.encoders import Checkpoint, is_encoder
 from kintag.features.spaces import as_spaces
@@ -33,23 +32,6 @@ def check_tagged(source: Path, collection: Collection) -> None:
     if not collection.keywords:
         hint = "; --class-folders takes the names of their folders" if source.is_dir() else ""
         raise InputError(f"no photo in {source} has a keyword ({collection.summary()}){hint}")
-
-
-def as_tagged(collection: Collection) -> Tagged:
-    """A collection's photos, or the vectors that stand for them."""
-    images = collection.images if collection.vectors is None else collection.vectors
-    return Tagged.checked(images, collection.keywords, collection.ids)
-
-
-def as_lessons(collection: Collection) -> Tagged:
-    """As `as_tagged`, with the rejected words, and then the photos that have only those."""
-    if not collection.rejected:
-        return as_tagged(collection)
-    untagged = zip(collection.untagged, collection.untagged_ids, strict=True)
-    more = {photo: name for photo, name in untagged if photo in collection.rejected}
-    images, keywords = [*collection.images, *more], collection.keywords + [[]] * len(more)
-    rejected = [collection.rejected.get(photo, []) for photo in images]
-    return Tagged.checked(images, keywords, [*collection.ids, *more.values()], rejected)
 
 
 def read_words(values: Iterable[str], encoding: str | None = None) -> WordList:

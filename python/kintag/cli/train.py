@@ -10,10 +10,10 @@ from kintag.cli import options
 from kintag.cli.console import Watch, complain
 from kintag.cli.info import print_outlook, some
 from kintag.cli.options import Options
-from kintag.cli.sources import as_lessons, fetch_encoders, read_source, read_words
+from kintag.cli.sources import fetch_encoders, read_source, read_words
 from kintag.collection.contents import counted
 from kintag.collection.text import one_line
-from kintag.data.training_set import Tagged
+from kintag.data.examples import Examples
 from kintag.errors import KintagError
 from kintag.files.locks import changing
 from kintag.model import file
@@ -51,22 +51,13 @@ def command(
     training["synonyms"] = synonyms | training["synonyms"]
     annotator = Annotator(**training, **machine)
     with Watch() as watch:
-        photos, reading["infer_classes"] = Tagged([], [], []), not listed
-        partial: frozenset[Path] = frozenset()
+        photos, reading["infer_classes"] = Examples(), not listed
         if source is not None:
             collection = read_source(source, reading, watch, may_be_untagged=bool(listed))
-            photos, partial = as_lessons(collection), collection.partial
+            photos = Examples.of_collection(collection)
         fetch_encoders(training["features"])
         annotator.fit(
-            photos.images,
-            photos.keywords,
-            photos.ids,
-            words=listed,
-            rejected=[photos.rejected.get(row, ()) for row in range(len(photos))],
-            partial=[photo in partial for photo in photos.images] if partial else (),
-            progress=watch.progress,
-            on_error=watch.fail,
-            scheduler=scheduler,
+            photos, words=listed, progress=watch.progress, on_error=watch.fail, scheduler=scheduler
         )
         with changing(output):
             lost = []
@@ -94,7 +85,10 @@ def _report_weakness(lead: float | None) -> None:
 def report_lost(ids: list[str], model: Path, fate: str) -> None:
     """Say which corrections a new model lacks."""
     if ids:
+        remedy, previous = "add them again", file.previous_of(model)
+        if previous.exists():
+            remedy += f", or go back to {previous}"
         complain(
             f"warning: {fate} your corrections of {counted(len(ids), 'photo')} ({some(ids)}); "
-            f"add them again, or go back to {file.previous_of(model)}"
+            f"{remedy}"
         )

@@ -7,9 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from kintag.arrays import Doubles, Floats, Integers
+from kintag.arrays import Floats, Integers
 from kintag.data.copies import MOST_COPIES, copy_ratio, count_copies, loosened
-from kintag.decision.context.spaces import exact_hours
 from kintag.errors import InputError
 from kintag.search import Part, VectorStore
 from kintag.sparse import Rows, SparseRows
@@ -85,15 +84,6 @@ class Folds:
             scorer = fit(take(rows, seen), self.labels.take(seen), threads=threads)
             scores[unseen] = scorer.scores(take(rows, unseen), threads=threads)
         return scores
-
-
-def outings(ids: Sequence[str], captures: Doubles) -> Integers:
-    """A number for each photo, shared by those of one day or, without a date, of one folder."""
-    days, seen = np.floor(exact_hours(captures) / 24), dict[str, int]()
-    folders = np.array([seen.setdefault(name.rpartition("/")[0], len(seen)) for name in ids])
-    folders = folders if len(seen) > 1 else np.arange(len(ids))
-    keys = np.where(np.isnan(days), 2 * folders + 1, 2 * days)
-    return np.unique(keys, return_inverse=True)[1]
 
 
 def take(rows: Rows, which: Integers) -> Rows:

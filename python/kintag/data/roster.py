@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Bytes, Integers
+from kintag.data.trips import UNDATED
 from kintag.errors import InputError
 
 Key = TypeVar("Key")
@@ -75,11 +76,12 @@ def ids_from_paths(images: Sequence[object]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Roster:
-    """An id and a digest for each row.
+    """An id, a digest and a trip for each row.
 
     The ids are kept as one run of UTF-8, so that a large model opens without reading them.
 
     Attributes:
+        trips: A number that the photos of one trip share, or `UNDATED`. It holds no date.
         corrected: The digests of the photos that the person has judged since training. One that
             was left without a word has no row.
         guessed: Those of the photos that came in with words that kintag had guessed.
@@ -87,15 +89,16 @@ class Roster:
 
     text: Bytes
     digests: NDArray[np.uint64]
+    trips: Integers
     corrected: frozenset[int] = frozenset()
     guessed: frozenset[int] = frozenset()
 
     @classmethod
-    def of(cls, ids: Sequence[str], digests: Sequence[int]) -> Self:
+    def of(cls, ids: Sequence[str], digests: Sequence[int], trips: Integers) -> Self:
         """A photo without an id is named by its digest."""
         names = (name or f"{mark:016x}" for name, mark in zip(ids, digests, strict=True))
         text = "".join(name + _END_OF_ID for name in names).encode(errors="surrogatepass")
-        return cls(np.frombuffer(text, np.uint8), np.array(digests, np.uint64))
+        return cls(np.frombuffer(text, np.uint8), np.array(digests, np.uint64), trips)
 
     def __len__(self) -> int:
         return len(self.digests)
@@ -128,9 +131,11 @@ class Roster:
         return next(filter(self.rows_named, endings), "")
 
     def added(self, other: "Roster") -> Self:
-        """These rows, followed by `other`'s."""
+        """These rows, followed by `other`'s, whose trips count as other trips."""
         text, digests = np.append(self.text, other.text), np.append(self.digests, other.digests)
-        return replace(self, text=text, digests=digests)
+        first_free = self.trips.max(initial=UNDATED) + 1
+        new_trips = np.where(other.trips == UNDATED, UNDATED, other.trips + first_free)
+        return replace(self, text=text, digests=digests, trips=np.append(self.trips, new_trips))
 
     def marked(self, digests: set[int], *, guessed: bool) -> Self:
         """With these photos' words noted as guesses, or as corrections."""
@@ -145,4 +150,5 @@ class Roster:
         lengths = np.diff(np.flatnonzero(self.text == ord(_END_OF_ID)), prepend=-1)
         gone = set(np.setdiff1d(self.digests[rows], self.digests[kept]).tolist())
         text = self.text[np.repeat(kept, lengths)]
-        return type(self)(text, self.digests[kept], self.corrected - gone, self.guessed - gone)
+        marks = self.corrected - gone, self.guessed - gone
+        return type(self)(text, self.digests[kept], self.trips[kept], *marks)

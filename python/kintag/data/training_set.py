@@ -1,46 +1,35 @@
-"""The tagged photos that a method learns from."""
+"""Examples on their way into a model: their photos are read here."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, repeat
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from kintag.arrays import (
-    Doubles,
-    Floats,
-    Integers,
-    Progress,
-    as_count,
-    as_matrix,
-    column_names,
-    no_progress,
-    thread_count,
-)
-from kintag.data.folds import FOLDS, Folds, outings
-from kintag.data.roster import Roster, check_ids, digest, ids_from_paths
-from kintag.data.vocabulary import Vocabulary, as_words
-from kintag.decision.screening import Origins
+from kintag.arrays import Doubles, Floats, Integers, Progress, as_count, no_progress, thread_count
+from kintag.data.background import NO_BACKGROUND, Background, in_sample
+from kintag.data.examples import Examples
+from kintag.data.folds import FOLDS, Folds
+from kintag.data.judgements import Judgements
+from kintag.data.roster import Roster, digest
+from kintag.data.trips import dated_trips
+from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor, expand
-from kintag.features.pipeline import OnError, Steps, check_many, held, map_photos, readable
+from kintag.features.pipeline import OnError, Steps, map_photos, readable
 from kintag.features.spaces import Space, as_spaces
-from kintag.features.supplied import PRECOMPUTED, Precomputed, are_vectors, is_vector
+from kintag.features.supplied import PRECOMPUTED, Precomputed, is_vector
 from kintag.pixels import Decoding, Photo
-from kintag.sparse import SparseRows, as_labels
-from kintag.words import word_key
+from kintag.pixels.capture import Capture
+from kintag.sparse import SparseRows
 
 Result = TypeVar("Result")
 
 # The first sees through a crop, and the second through resizing and compression.
 _TELLING_COPIES = ("default", "grid")
-_WELL_KNOWN = 10
-# Tuning on fewer photos does worse than the settings that a list of words starts with.
-_FEWEST_BESIDE_A_LIST = 12
 
 
 def photo_digest(photo: Photo) -> int:
@@ -48,120 +37,19 @@ def photo_digest(photo: Photo) -> int:
     return digest(np.asarray(photo.source, "f4") if is_vector(photo.source) else photo.pixels)
 
 
-@dataclass
-class Tagged:
-    """Images with their keywords and ids. An id is empty where the digest is to serve.
-
-    Attributes:
-        rejected: The words that are wrong, for the rows that have any.
-    """
-
-    images: Any
-    keywords: list[list[str]]
-    ids: list[str]
-    rejected: dict[int, list[str]] = field(default_factory=dict)
-
-    @classmethod
-    def checked(
-        cls,
-        images: Iterable[Any],
-        keywords: Iterable[Iterable[str]],
-        ids: Iterable[str] | None,
-        rejected: Iterable[Iterable[str]] | None = None,
-    ) -> "Tagged":
-        """Check a caller's arguments against each other."""
-        check_many(images)
-        listed: Any = images
-        if not isinstance(images, np.ndarray):
-            listed = held(images, Decoding())
-        words = _for_each(keywords, len(listed), "keywords")
-        lists = [] if rejected is None else _for_each(rejected, len(listed), "rejected words")
-        wrong = {row: each for row, each in enumerate(lists) if each}
-        for row, each in wrong.items():
-            if both := set(map(word_key, each)) & set(map(word_key, words[row])):
-                raise InputError(f"image {row} is given {min(both)!r}, and rejects it too")
-        if are_vectors(listed):
-            listed = as_matrix(listed, "the vectors")
-        names = ids_from_paths(listed) if ids is None else check_ids(ids, len(listed))
-        return cls(listed, words, names, wrong)
-
-    def __len__(self) -> int:
-        return len(self.keywords)
-
-    @property
-    def are_vectors(self) -> bool:
-        """Whether `images` is a matrix of precomputed vectors."""
-        return are_vectors(self.images)
-
-    def take(self, rows: Sequence[int] | Integers) -> "Tagged":
-        """The given rows, in the given order."""
-        if list(rows) == list(range(len(self))):
-            return self
-        images = self.images[list(rows)] if self.are_vectors else [self.images[at] for at in rows]
-        keywords, ids = [self.keywords[at] for at in rows], [self.ids[at] for at in rows]
-        rejected = {new: self.rejected[at] for new, at in enumerate(rows) if at in self.rejected}
-        return Tagged(images, keywords, ids, rejected)
-
-    def admitted(self, vocabulary: Vocabulary) -> "Tagged":
-        """Without the keywords that a vocabulary excludes."""
-        return replace(self, keywords=vocabulary.admitted(self.keywords))
-
-    def for_training(self, *, may_be_empty: bool = False) -> "Tagged":
-        """Without the untagged, and in an order that does not depend on the one given."""
-        rows = [row for row, words in enumerate(self.keywords) if words]
-        if not rows and not may_be_empty:
-            raise InputError("no photo has a keyword, so there is nothing to learn from")
-        if not self.are_vectors:  # Sorting them would copy what may be gigabytes.
-            rows.sort(key=self.ids.__getitem__)
-        return self.take(rows)
-
-    def split_for_tuning(self, partial: set[int], *, has_list: bool) -> tuple["Tagged", "Tagged"]:
-        """The photos to tune on, and those to add afterwards, which say nothing of other words.
-
-        Tuning would take each word that a `partial` photo lacks for a wrong one. So it sees such a
-        photo only if there is no list of words, and too few others have one of its words.
-        """
-        whole = (words for row, words in enumerate(self.keywords) if row not in partial)
-        examples = Counter(map(word_key, chain.from_iterable(whole)) if partial else ())
-        later = {row for row in self.rejected if not self.keywords[row]} | {
-            row
-            for row in partial
-            if has_list or all(examples[word_key(it)] >= _WELL_KNOWN for it in self.keywords[row])
-        }
-        tagged = {row for row, words in enumerate(self.keywords) if words}
-        if has_list and len(tagged - later) < _FEWEST_BESIDE_A_LIST:
-            later |= tagged
-        first = [row for row in range(len(self)) if row not in later]
-        return self.take(first), self.take(sorted(later, key=lambda row: (self.ids[row], row)))
-
-
-def as_word_lists(lists: Any, name: str) -> list[list[str]]:
-    """Each image's words, from lists of them, or from a 0/1 frame with a column for each word."""
-    if headings := column_names(lists):
-        flags = as_labels(lists, f"a frame of {name}")
-        lists = [[headings[at] for at in flags.columns_of(row)] for row in range(len(flags))]
-    lists = lists.to_pylist() if hasattr(lists, "to_pylist") else lists
-    if isinstance(lists, str) or not isinstance(lists, Iterable):
-        raise InputError(f"{name} must hold a list of words for each image")
-    return [as_words(row, f"each image's {name}") for row in lists]
-
-
-def _for_each(lists: Iterable[Iterable[str]], images: int, name: str) -> list[list[str]]:
-    words = as_word_lists(lists, name)
-    if len(words) != images:
-        raise InputError(f"there are {images} images but {len(words)} lists of {name}")
-    return words
+def _capture_of(photo: Photo) -> Capture:
+    return photo.capture
 
 
 @dataclass
 class TrainingSet:
-    """Tagged photos, which a method may read as often as it needs.
+    """Judged photos, which a method may read as often as it needs.
 
     The first reading drops the photos that cannot be read, and the words that only they carry.
     So run it to its end before taking `labels`.
     """
 
-    photos: Tagged
+    photos: Examples
     runtime: Runtime
     known_words: Vocabulary = field(default_factory=Vocabulary)
     decoding: Decoding = field(default_factory=Decoding)
@@ -185,26 +73,35 @@ class TrainingSet:
         return self.known_words.extended(self.photos.keywords)
 
     @cached_property
-    def labels(self) -> SparseRows:
-        """Photos by words."""
-        return self.vocabulary.labels(self.photos.keywords)
+    def judgements(self) -> Judgements:
+        """What was said of each photo and word."""
+        return self.photos.judgements(self.vocabulary)
 
-    @cached_property
-    def rejected(self) -> SparseRows:
-        """Photos by the words that are wrong for them."""
-        return self.vocabulary.labels([self.photos.rejected.get(at, ()) for at in range(len(self))])
+    @property
+    def labels(self) -> SparseRows:
+        """Photos by the words that are right."""
+        return self.judgements.right
 
     @property
     def roster(self) -> Roster:
-        """The id and digest of each photo."""
-        return Roster.of(self.photos.ids, self.digests)
+        """The id, digest and trip of each photo."""
+        return Roster.of(self.photos.ids, self.digests, dated_trips(self.captures))
 
-    def origins(self, *, may_keep: bool) -> Origins | None:
-        """The photos' captures and outings, if they have either."""
-        numbers = outings(self.photos.ids, self.captures)
-        if numbers.max() == len(self) - 1 and np.isnan(self.captures).all():
-            return None
-        return Origins(self.vocabulary.words, self.captures, numbers, may_keep)
+    def take(self, rows: Integers) -> Self:
+        """Only these photos."""
+        taken = replace(self, photos=self.photos.take(rows))
+        if not self.digests:
+            return taken
+        return replace(
+            taken, digests=[self.digests[row] for row in rows], captures=self.captures[rows]
+        )
+
+    def without_verdicts(self) -> Self:
+        """For a method that knows only keyworded photos. It takes each one's words to be all."""
+        if not self.photos.rejected and not self.photos.partial:
+            return self
+        tagged = self.take(np.flatnonzero([bool(words) for words in self.photos.keywords]))
+        return replace(tagged, photos=replace(tagged.photos, rejected={}, partial=frozenset()))
 
     def spaces(self, asked: Sequence[Space] | None, metric: str | None = None) -> tuple[Space, ...]:
         """The spaces asked for, or the default for these photos, spelled out."""
@@ -270,6 +167,32 @@ class TrainingSet:
                 matrix = np.empty((most, len(vector)), np.float32)
             matrix[row] = vector
         return no_rows() if matrix is None else matrix[: len(self)]
+
+    def background(self, extractor: Extractor, stored: int = 0) -> Background:
+        """Read the untagged photos. Any that cannot be read is simply no part of the background.
+
+        `stored` is the number of further photos that the model has already.
+        """
+        untagged = self.photos.untagged
+        if not untagged:
+            return NO_BACKGROUND
+        is_sampled = in_sample(untagged.ids, stored + len(self) + len(untagged))
+        sample = untagged.take(np.flatnonzero(is_sampled))
+        vectors = list(self._read_quietly(sample, extractor.steps))
+        captures: list[Capture] = list(self._read_quietly(untagged, Steps(_capture_of)))
+        return Background(np.array(vectors, np.float32), np.reshape(captures, (-1, 3)))
+
+    def _read_quietly(self, photos: Examples, steps: Steps[Result]) -> Iterator[Result]:
+        outcomes = map_photos(
+            photos.images,
+            steps,
+            decoding=self.decoding,
+            threads=self.threads,
+            scheduler=self.scheduler,
+        )
+        for row, _, result in readable(outcomes, lambda error: None):
+            yield result
+            self.progress("Looking at untagged photos", row + 1, len(photos))
 
     def check_folds(self, folds: int) -> None:
         """Refuse more folds than there are photos."""

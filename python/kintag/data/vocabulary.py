@@ -1,6 +1,7 @@
 """The words that a model knows, and their numbers."""
 
 import difflib
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -48,6 +49,10 @@ def resolve_synonyms(synonyms: Mapping[str, str] | None) -> dict[str, str]:
     return resolved
 
 
+def _digest(word: str) -> str:
+    return hashlib.sha256(word_key(word).encode(errors="surrogatepass")).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """Words in the order of a model's columns.
@@ -56,6 +61,7 @@ class Vocabulary:
         words: Each word in the spelling that is shown.
         synonyms: From `resolve_synonyms`. Keywords pass through it before they are looked up.
         excluded: Patterns of the keywords that it never takes in.
+        barred: Digests of further such keywords, which leave their spelling out of a model file.
         listed: The key of each word that needs no example, with its description or "".
     """
 
@@ -63,6 +69,7 @@ class Vocabulary:
     synonyms: dict[str, str] = field(default_factory=dict)
     excluded: tuple[str, ...] = ()
     listed: dict[str, str] = field(default_factory=dict)
+    barred: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.words)
@@ -117,11 +124,25 @@ class Vocabulary:
 
     def admitted(self, keywords: list[list[str]]) -> list[list[str]]:
         """Each photo's keywords, less those that are excluded under either of their names."""
-        if not self.excluded:
+        if not self.excluded and not self.barred:
             return keywords
         preferred = {word: self.preferred(word) for word in set(chain.from_iterable(keywords))}
         barred = set(matching(self.excluded, [*preferred, *preferred.values()]))
+        digests = set(self.barred)
+        barred |= {it for it in (*preferred, *preferred.values()) if _digest(it) in digests}
         return [[it for it in row if barred.isdisjoint((it, preferred[it]))] for row in keywords]
+
+    def without_excluded_names(self) -> Self:
+        """With no spelling left of what it excludes, though it goes on excluding all of that."""
+        names = [word for word in self.excluded if not {"*", "?"} & set(word)]
+        [admitted] = map(set, self.admitted([list(self.synonyms)]))
+        names += [key for key in self.synonyms if key not in admitted]
+        return replace(
+            self,
+            synonyms={key: word for key, word in self.synonyms.items() if key in admitted},
+            excluded=tuple(pattern for pattern in self.excluded if pattern not in names),
+            barred=tuple(sorted({*self.barred, *map(_digest, names)})),
+        )
 
     def labels(self, keywords: Sequence[Iterable[str]]) -> SparseRows:
         """Photos by words. Unknown words are left out."""

@@ -46,17 +46,16 @@ class Calibration:
         knots, first = np.unique([*middles, values[0], values[-1]], return_index=True)
         return cls(knots, np.array([*rates, rates[0] / 2, (1 + rates[-1]) / 2])[first])
 
-    def blended_with_scores(self, trust: float) -> Self:
-        """For scores that are roughly chances already: `trust` of this map, and the rest as is."""
-        knots = np.union1d(self.knots, [0.0, 1.0])
-        as_is = np.interp(knots, [0, 1], [0.01, 0.95])
-        return type(self)(
-            knots, trust * np.interp(knots, self.knots, self.rates) + (1 - trust) * as_is
-        )
+    def for_rough_chances(self, trust: float) -> Self:
+        """For scores that are roughly chances already: `trust` of this map, and the rest as is.
 
-    def chances(self, scores: SparseRows) -> Doubles:
-        """The chance that each entry is right."""
-        return np.asarray(np.interp(scores.data, self.knots, self.rates))
+        It falls to nearly nothing at a score of 0, and keeps the order of scores below that.
+        """
+        knots = np.union1d(self.knots[self.knots > 0], [1.0])
+        fitted = np.interp(knots, self.knots, self.rates)
+        as_is = np.interp(knots, [0, 1], [0, 0.95])
+        rates = trust * fitted + (1 - trust) * as_is
+        return type(self)(np.r_[-1.0, 0.0, knots], np.r_[0.0, rates[0] / 1000, rates])
 
 
 def _bin_starts(values: Doubles, right_places: Integers) -> Integers:

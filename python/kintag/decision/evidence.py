@@ -1,13 +1,19 @@
-"""What a scorer gives, and what a decision makes of it."""
+"""What a scorer gives, and what a decision makes of it.
 
-from collections.abc import Mapping
+The core reads these by their attributes' names. `rust/core/src/decision/` has the formulas.
+"""
+
 from typing import NamedTuple
 
-from kintag.arrays import Doubles, Floats, Integers
+import numpy as np
+from numpy.typing import NDArray
+
+from kintag._core import scoring as core
+from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.sparse import SparseRows
 
 TEXT, ALL_PHOTOS, CAPTURE = "(text)", "(all photos)", "(time or place)"
-"""The voters that are no photo: a word's name, a regression over all, and the photo's capture."""
+"""The voters that are no photo: a word's text, its discriminant, and the photo's capture."""
 
 
 class Votes(NamedTuple):
@@ -18,34 +24,69 @@ class Votes(NamedTuple):
     weights: Doubles
 
 
-class Objections(NamedTuple):
-    """What training rows that reject a word took from its score. The arrays run side by side."""
+class Copies(NamedTuple):
+    """For each photo, the judged photo that it nearly copies. Scores move to that one's verdicts.
 
-    photos: Integers
-    words: Integers
-    rows: Integers
-    distances: Doubles
-    weights: Doubles
+    Attributes:
+        closeness: How far they move: 1 for the same photo, and 0 where there is no such photo.
+        right: Photos by the words that are right for the copied one.
+        wrong: Photos by the words that were rejected on it.
+        is_whole: For each photo, whether the copied one was keyworded as a whole.
+        in_use: For each word, whether its absence from such a photo is a no.
+    """
+
+    closeness: Doubles
+    right: SparseRows
+    wrong: SparseRows
+    is_whole: Flags
+    in_use: Flags
+
+
+class Blend(NamedTuple):
+    """The discriminants' chances, and how neighbours and copies correct them.
+
+    Attributes:
+        words: Those that have a discriminant, ascending.
+        log_odds: Photos by those words.
+        familiarity: For each photo, from 1 down to 0 for one that is unlike any known photo.
+        fading: For each of `words`, the part of its chance that goes when familiarity does.
+        total_weights: For each photo, the sum of its neighbours' weights.
+        vote_shares: For every word, the neighbours' share in its score.
+        discount: What votes lose for each unit of log-odds by which a word is unlikely.
+    """
+
+    words: NDArray[np.int32]
+    log_odds: Floats
+    familiarity: Doubles
+    fading: Doubles
+    total_weights: Doubles
+    vote_shares: Doubles
+    discount: float
+    copies: Copies
 
 
 class Evidence(NamedTuple):
     """What a scorer says of some photos.
 
     Attributes:
-        scores: Photos by words, in float64. Higher is surer, and no entry is lowest.
-        votes: If the scores are sums of training photos' weights, those weights.
+        raw: Photos by words, in float64: the scores or, with a `blend`, the neighbours' t-values.
+        votes: If those are sums of training photos' weights, the weights.
         by_feature: If the scores are fused, each feature's own (photos, words).
-        shares: The parts of the scores that come from no one photo, each under its voter's name.
-        objections: The parts that come from rejections.
         own_rows: For each photo, the training row with its very vector, or -1.
     """
 
-    scores: SparseRows
+    raw: SparseRows
     votes: Votes | None = None
     by_feature: tuple[Floats, ...] = ()
-    shares: Mapping[str, SparseRows] = {}
-    objections: Objections | None = None
+    blend: Blend | None = None
     own_rows: Integers | None = None
+
+    @property
+    def scores(self) -> SparseRows:
+        """Photos by words. Higher is surer, and no entry is lowest."""
+        if self.blend is None:
+            return self.raw
+        return SparseRows.from_lengths(*core.scores(self, 1), self.raw.n_columns)
 
 
 class Candidates(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers, as_count
+from kintag.decision.constants import CONSTANTS
 from kintag.decision.thresholds import OBJECTIVES, best_threshold, merit, objective_at, strongest
 from kintag.decision.word_weights import Exponents, WordWeights, mean_scores
 from kintag.errors import InputError, check_choice
@@ -17,10 +18,6 @@ from kintag.sparse import SparseRows, as_scores
 
 # Pairs of photo and word that tuning looks at. More would cost memory and change nothing.
 _MOST_PAIRS = 3_000_000
-
-# Scores that are roughly chances have a prior threshold and calibration. Tuning takes over from
-# those by degrees, and wholly once held-out photos have been offered this many of their own words.
-_ENOUGH_RIGHT = 50
 
 _RARITIES, _DIFFICULTIES, _FILLINGS = (0.0, 0.1, 0.2, 0.3), (0.0, 0.15, 0.3, 0.5), (0.5, 1.0)
 # Leave-one-out misjudges rare words in a small collection. Moving the exponents by d must gain
@@ -59,7 +56,7 @@ class Prior(NamedTuple):
         right_per_word: Tuning the threshold wholly needs this many right words for each word.
     """
 
-    threshold: float = 0.3
+    threshold: float = CONSTANTS.usual_threshold
     exponents: Exponents = Exponents(rarity=0.1, difficulty=0.15, filling=0.5)
     right_per_word: int = 0
 
@@ -110,14 +107,14 @@ class HeldOut:
     @property
     def trust(self) -> float:
         """From 0 to 1, how far enough of the true words have a score to tune on."""
-        return min(1.0, self._n_right / _ENOUGH_RIGHT)
+        return min(1.0, self._n_right / CONSTANTS.enough_right)
 
     def trial(self, criterion: Criterion, exponents: Exponents | None = None) -> Trial:
         """Reweight the words if the criterion allows, and cut at a threshold or at the top n."""
         by_word, by_entry = self._mean_scores
         exponents = (exponents or self.prior.exponents) if criterion.rare_words else Exponents()
         weights = WordWeights.of(exponents, self.examples, by_word)
-        strength = weights.strengths(self.scores, by_entry)
+        strength = weights.held_out_strengths(self.scores, by_entry)
         threshold = self._threshold(strength, criterion)
         if criterion.top is None:
             kept = strength.where(strength.data > threshold)
@@ -156,7 +153,7 @@ class HeldOut:
             strength = strength.where(strength.data > 0)
         best = best_threshold(strength, self.truth, criterion.objective).threshold
         if self.scale == "chances":
-            needed = max(_ENOUGH_RIGHT, self.prior.right_per_word * len(self.examples))
+            needed = max(CONSTANTS.enough_right, self.prior.right_per_word * len(self.examples))
             trust = min(1.0, self._n_right / needed)
             return trust * best + (1 - trust) * self.prior.threshold
         # If nothing was learned, any vote is still the best guess.

@@ -8,21 +8,20 @@ from numpy.typing import NDArray
 
 from kintag._core import scoring as core
 from kintag.arrays import Doubles, Flags, Integers
+from kintag.decision.constants import CONSTANTS
 from kintag.sparse import SparseRows
 
 CERTAINTY = 3.3
 """In standard errors. Leave-one-out counts each pair twice, so luck gets this far once in 200."""
 _BENEFIT_OF_DOUBT = 1.2
 
-# A word with fewer held-out examples cannot be judged, and is seldom given anyway.
-_FEWEST_JUDGED = 10
 # Skill below the first is of no use to a common word, and any above the second is trusted.
 _USELESS, _USEFUL = 0.1, 0.3
 
-# A word is applied to whole outings if this share of its photos' companions have it too.
-_WHOLE_OUTINGS = 0.8
-# Of a word with fewer outings than this, weighed by size, too little is left if one is held out.
-_FEWEST_OUTINGS = 1.8
+# A word is applied to whole trips if this share of its photos' companions have it too.
+_WHOLE_TRIPS = 0.8
+# Of a word with fewer trips than this, weighed by size, too little is left if one is held out.
+_FEWEST_TRIPS = 1.8
 _VOTERS = 24
 
 
@@ -30,13 +29,13 @@ class Reason(IntEnum):
     """Why a word is withheld. Model files hold these numbers, and 0 for any other word."""
 
     NO_SKILL = 1
-    ONLY_OUTINGS = 2
+    ONLY_TRIPS = 2
     NO_CONTEXT = 3
 
 
 EXPLANATIONS = {
     Reason.NO_SKILL: "guesses at it were no better than chance",
-    Reason.ONLY_OUTINGS: "guesses at it were no better than chance on other outings",
+    Reason.ONLY_TRIPS: "guesses at it were no better than chance on other trips",
     Reason.NO_CONTEXT: "only time or place tells it, and the model keeps neither",
 }
 
@@ -70,26 +69,32 @@ def is_real(skills: Doubles, truth: SparseRows, cases: int) -> Flags:
 
 def can_be_judged(truth: SparseRows) -> Flags:
     """For each word, whether enough held-out photos have it."""
-    return truth.column_counts() >= _FEWEST_JUDGED
+    return truth.column_counts() >= CONSTANTS.fewest_judged
 
 
-def covers_outings(labels: SparseRows, outings: Integers) -> Flags:
-    """For each word, whether it is on several whole outings, whose looks could pass for skill."""
+def covers_trips(labels: SparseRows, trips: Integers) -> Flags:
+    """For each word, whether it is on several whole trips, whose looks could pass for skill."""
     words = labels.n_columns
-    keys = outings[labels.entry_rows()] * words + labels.indices
+    keys = trips[labels.entry_rows()] * words + labels.indices
     keys, counts = np.unique(keys, return_counts=True)
-    word, sizes = keys % words, np.bincount(outings)[keys // words]
+    word, sizes = keys % words, np.bincount(trips)[keys // words]
     true, squares = labels.column_counts(), np.bincount(word, counts**2, words)
     companions = np.bincount(word, counts * (sizes - 1), words)
-    is_whole = squares - true >= _WHOLE_OUTINGS * np.maximum(companions, 1)
-    return np.asarray(is_whole & (true**2 >= _FEWEST_OUTINGS * squares))
+    is_whole = squares - true >= _WHOLE_TRIPS * np.maximum(companions, 1)
+    return np.asarray(is_whole & (true**2 >= _FEWEST_TRIPS * squares))
+
+
+def trips_of_words(labels: SparseRows, trips: Integers) -> Integers:
+    """For each word, the number of trips that it is on."""
+    pairs = np.unique(trips[labels.entry_rows()] * labels.n_columns + labels.indices)
+    return np.bincount(pairs % labels.n_columns, minlength=labels.n_columns)
 
 
 def skill_elsewhere(
-    queries: Integers, neighbours: Integers, labels: SparseRows, outings: Integers
+    queries: Integers, neighbours: Integers, labels: SparseRows, trips: Integers
 ) -> Doubles:
-    """Each word's skill if only the `neighbours` from other outings vote, by their rank."""
-    is_foreign = outings[neighbours] != outings[queries, None]
+    """Each word's skill if only the `neighbours` from other trips vote, by their rank."""
+    is_foreign = trips[neighbours] != trips[queries, None]
     judged = is_foreign.any(axis=1)
     ranks = np.cumsum(is_foreign[judged], axis=1)
     weights = (is_foreign[judged] & (ranks <= _VOTERS)) / (ranks + 1)

@@ -57,28 +57,43 @@ class WordWeights:
         new = np.full(len(counts) - len(self.counts), _PRIOR_MEAN_SCORE)
         return self.of(self.exponents, counts[kept], np.append(self.mean_scores, new)[kept])
 
-    def strengths(self, scores: SparseRows, mean_scores: Doubles | None = None) -> SparseRows:
+    @property
+    def factors(self) -> Doubles:
+        """For each word, the factor from score to strength."""
+        return self._factors(self.counts, self.mean_scores)
+
+    @property
+    def fillings(self) -> Doubles:
+        """For each word, the power that reorders it below the threshold; none if it is unused.
+
+        Such a word only serves to fill a list of fixed length. It is probably wrong, and a wrong
+        guess costs a common word far less of its precision than a rare one.
+        """
+        if not self.exponents.filling:
+            return np.empty(0)
+        return np.asarray((self.counts / self.typical_count) ** -self.exponents.filling)
+
+    def held_out_strengths(self, scores: SparseRows, mean_scores: Doubles) -> SparseRows:
         """Scale scores. `mean_scores`, with a value for each entry, replace their words' own."""
         if not any(self.exponents):
             return scores
-        counts = self.counts[scores.indices] / self.typical_count
-        means = self.mean_scores[scores.indices] if mean_scores is None else mean_scores
-        factors = counts**-self.exponents.rarity * means**-self.exponents.difficulty
-        return scores.with_data(scores.data * factors)
+        return scores.with_data(
+            scores.data * self._factors(self.counts[scores.indices], mean_scores)
+        )
 
     def ranked(self, strength: SparseRows, threshold: float) -> SparseRows:
-        """Reorder the words that miss the threshold, for filling a list of fixed length.
-
-        Such a word is probably wrong, and a wrong guess costs a common word far less of its
-        precision than a rare one. What is kept, and each word's order of photos, do not change.
-        """
+        """Held-out strengths under the `fillings`."""
         if not self.exponents.filling:
             return strength
         values = strength.data.copy()
         short = (values > 0) & (values < threshold)
-        counts = self.counts[strength.indices[short]] / self.typical_count
-        values[short] = threshold * (values[short] / threshold) ** (counts**-self.exponents.filling)
+        powers = self.fillings[strength.indices[short]]
+        values[short] = threshold * (values[short] / threshold) ** powers
         return strength.with_data(values)
+
+    def _factors(self, counts: Integers, mean_scores: Doubles) -> Doubles:
+        rarity = (counts / self.typical_count) ** -self.exponents.rarity
+        return np.asarray(rarity * mean_scores**-self.exponents.difficulty)
 
 
 def mean_scores(scores: SparseRows, truth: SparseRows, counts: Integers) -> tuple[Doubles, Doubles]:

@@ -84,8 +84,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         """A 0/1 matrix (rows, words), sparse if Y was, or a vector of classes (rows,)."""
         evidence = self._checked_evidence(X)
         if self._targets.multilabel and self.top is not None:
-            selection = Selection(self._examples, as_count(self.top, "top"))
-            return self._targets.matrix(selection.labels(self._decision.weigh(evidence)))
+            selection = Selection.of(self._examples, as_count(self.top, "top"))
+            return self._targets.matrix(self._decision.choose(evidence, selection).as_labels())
         strength = self._decision.strengths(evidence.scores)
         if not self._targets.multilabel:
             return self._targets.best_classes(strength.to_dense())

@@ -15,7 +15,7 @@ from kintag.estimators.precomputed import DistanceScorer
 from kintag.estimators.targets import Targets
 from kintag.methods.neighbours.metric_learning import SpaceLayout
 from kintag.methods.neighbours.settings import NeighbourSettings
-from kintag.methods.patsi.scorer import NeighbourScorer
+from kintag.methods.patsi.scorer import Patsi
 from kintag.sparse import Rows, SparseRows
 
 # The search reads dense rows, of 4 bytes a value.
@@ -53,7 +53,7 @@ class PATSI(MultiLabelClassifier):
     """
 
     _kintag_method = "patsi"
-    _scorer: NeighbourScorer | DistanceScorer
+    _scorer: Patsi | DistanceScorer
 
     def __init__(
         self,
@@ -92,10 +92,10 @@ class PATSI(MultiLabelClassifier):
         settings = NeighbourSettings.among(self.get_params() | {"bursts": False})
         names, threads = list(getattr(self, "feature_names_in_", ())), thread_count(self.threads)
         columns, layout = _lay_out(self.spaces, self.metric, rows.shape[1], names)
-        scorer: NeighbourScorer | DistanceScorer
+        scorer: Patsi | DistanceScorer
         X = _filled_in(rows)[:, columns]
         if self.metric != "precomputed":
-            scorer, decision = NeighbourScorer.fit(X, layout, labels, settings, threads=threads)
+            scorer, decision = Patsi.fit(X, layout, labels, settings, threads)
         elif self.spaces is None:
             scorer, decision = DistanceScorer.fit(X, labels, settings, threads=threads)
         else:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kintag.annotator import Annotator
 from kintag.data.folds import Folds
 from kintag.data.training_set import TrainingSet
 from kintag.features.pipeline import readable
 from kintag.model.model import Batch, Model
+from kintag.model.trainer import Trainer
 
 _WITNESSES = 5
 
@@ -54,13 +54,11 @@ class _Judged(NamedTuple):
     told_by: list[str]
 
 
-def doubts(annotator: Annotator, training: TrainingSet, folds: Folds, top: int) -> list[Doubt]:
+def doubts(trainer: Trainer, training: TrainingSet, folds: Folds, top: int) -> list[Doubt]:
     """The strongest doubts, as a model of the other folds sees each photo."""
     judged: list[_Judged] = []
     for taught, unseen in folds:
-        photos = training.photos.take(taught)
-        annotator.fit(photos.images, photos.keywords, photos.ids, progress=training.progress)
-        judged += _judge(annotator.model, training, unseen.tolist())
+        judged += _judge(trainer.fit(training.take(taught)), training, unseen.tolist())
 
     given = defaultdict(list)
     for each in judged:
@@ -86,7 +84,8 @@ def doubts(annotator: Annotator, training: TrainingSet, folds: Folds, top: int) 
 def disagreeing_copies(training: TrainingSet, folds: Folds) -> Iterator[dict[str, list[str]]]:
     """The ids and words of each group of near-copies whose words differ."""
     groups, words = defaultdict[int, dict[str, list[str]]](dict), training.vocabulary.words
-    for row, group in enumerate(folds.groups.tolist()):
+    for row in np.flatnonzero(training.judgements.is_whole).tolist():
+        group = int(folds.groups[row])
         columns = sorted(training.labels.columns_of(row))
         groups[group][training.photos.ids[row]] = [words[column] for column in columns]
     return (group for group in groups.values() if len(set(map(tuple, group.values()))) > 1)
@@ -96,20 +95,22 @@ def _judge(model: Model, training: TrainingSet, rows: list[int]) -> Iterator[_Ju
     by_votes, context = model.decision.guessed(len(model.vocabulary)), model.decision.context
 
     def conclude(batch: Batch) -> Iterator[Any]:
-        chances, votes = batch.candidates.chances.to_dense(), batch.evidence.scores.to_dense()
+        chances, votes = batch.candidates().chances.to_dense(), batch.evidence.scores.to_dense()
         # Wrong keywords flatten the top of the calibration, where the votes still differ.
         support = np.where(by_votes, np.minimum(chances, votes), chances)
         for at in range(len(chances)):
             yield chances[at], support[at], list(model.voters(batch.evidence, at))[:_WITNESSES]
 
     photos = training.photos.take(rows)
-    labels = model.vocabulary.labels(photos.keywords)
+    said = photos.judgements(model.vocabulary)
     outcomes = model.stream(photos.images, conclude, threads=training.threads)
     for at, _, (chances, support, nearest) in readable(outcomes, training.on_error):
-        own = set(labels.columns_of(at))
-        for column in sorted(own.union(np.flatnonzero(support > 0.5).tolist())):
+        own, missing = set(said.right.columns_of(at)), set[int]()
+        if said.is_whole[at]:  # Nobody has claimed that any other photo has all its words.
+            missing = set(np.flatnonzero(support > 0.5).tolist()) - set(said.wrong.columns_of(at))
+        for column in sorted(own | missing):
             word = model.vocabulary.words[column]
             evidence = [Witness(vote.id, vote.distance, word in words) for vote, words in nearest]
             chance, backed = float(chances[column]), float(support[column])
-            told_by = context.spaces_of(column) if context else []
+            told_by = context.spaces_of(column) if context and context.tells[column] else []
             yield _Judged(rows[at], word, chance, backed, column in own, evidence, told_by)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kintag.annotator import Annotator
+from kintag.annotator import Annotator, trainer_of
 from kintag.arrays import Progress, as_count
 from kintag.data.training_set import TrainingSet
 from kintag.errors import ChoiceError, InputError, KintagWarning, NotApplicableError, check_choice
@@ -100,7 +100,7 @@ def compare(
     if methods is None:
         methods, options = "patsi", {"objective": "word_f1"} | options
         features = features or (PRECOMPUTED if taught.are_vectors else STUDY_FEATURES)
-    photos = Annotator(**options).training_set(taught, progress, on_error)
+    photos = trainer_of(Annotator(**options)).training_set(taught, (), progress, on_error)
 
     rivals, spaces = [], []
     for rival in _rivals(features or "default", methods, metrics, transfers):

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from kintag.arrays import Floats, Integers
+from kintag.data.background import Background
 from kintag.data.training_set import TrainingSet
 from kintag.features.extraction import Extractor
 from kintag.features.spaces import Space
@@ -17,6 +18,7 @@ class Described(TrainingSet):
     """A training set that reads no photo for the features in `blocks`."""
 
     blocks: dict[Any, Floats] = field(default_factory=dict)
+    backgrounds: dict[Any, Background] = field(default_factory=dict)
 
     @classmethod
     def of(cls, photos: TrainingSet, spaces: Sequence[Space]) -> Self:
@@ -31,13 +33,15 @@ class Described(TrainingSet):
 
     def take(self, rows: Integers) -> Self:
         """Only these photos, which have been read."""
-        return replace(
-            self,
-            photos=self.photos.take(rows),
-            digests=[self.digests[row] for row in rows],
-            captures=self.captures[rows],
-            blocks={key: block[rows] for key, block in self.blocks.items()},
-        )
+        blocks = {key: block[rows] for key, block in self.blocks.items()}
+        return replace(super().take(rows), blocks=blocks)
+
+    def background(self, extractor: Extractor, stored: int = 0) -> Background:
+        """The untagged photos are read once for each set of features."""
+        key = tuple(map(_key, extractor.features))
+        if key not in self.backgrounds:
+            self.backgrounds[key] = super().background(extractor, stored)
+        return self.backgrounds[key]
 
     def at_hand(self, features: Sequence[Any]) -> list[Floats]:
         """Each feature's block, or nothing if any is lacking."""

@@ -13,12 +13,17 @@ from kintag import metrics
 from kintag.arrays import Floats
 from kintag.data.training_set import TrainingSet, photo_digest
 from kintag.data.vocabulary import Vocabulary
+from kintag.decision.thresholds import strongest
 from kintag.errors import InputError, KintagWarning
 from kintag.features.pipeline import readable
+from kintag.methods.scorer import KeepsPhotos
 from kintag.metrics.tally import Tally
 from kintag.model.model import Batch, Model
 from kintag.model.tagging import Tagger
 from kintag.sparse import SparseRows, as_scores
+
+# Of a photo's chances, later ones than these change no figure.
+_MOST_CHANCES = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,13 +113,16 @@ def on_test_photos(
     started, selection, answers = time.perf_counter(), Tagger(model).selection, {}
 
     def conclude(batch: Batch) -> Iterator[_Answer]:
-        chances, fused = batch.candidates.chances, batch.evidence.by_feature * by_feature
+        chances = strongest(batch.candidates().chances, _MOST_CHANCES)
+        chosen, fused = batch.keywords(selection), batch.evidence.by_feature * by_feature
         near = np.full(len(chances), -1)
-        if near_copies:
+        if near_copies and isinstance(model.scorer, KeepsPhotos):
             near = model.scorer.originals(batch.vectors, threads=batch.threads)
-        for row, kept in enumerate(selection.apply(batch.candidates)):
+        for row in range(len(chosen)):
             own, digest = [scores[row] for scores in fused], batch.seen[row] if batch.seen else None
-            yield _Answer(list(kept), chances.take(np.array([row])), own, digest, int(near[row]))
+            yield _Answer(
+                chosen.columns_of(row), chances.take(np.array([row])), own, digest, int(near[row])
+            )
 
     look = None if test.digests else photo_digest
     outcomes = model.stream(
@@ -132,8 +140,15 @@ def on_test_photos(
     # These ascend, since a model's words are in alphabetical order, as all of a collection's are.
     columns = np.array([words.require(word) for word in model.vocabulary.words], np.int32)
 
+    said = test.photos.take(list(answers)).judgements(words)
+    is_known = said.is_whole | said.is_empty
+
     def widened(matrix: SparseRows) -> SparseRows:
-        return SparseRows(matrix.indptr, columns[matrix.indices], matrix.data, len(words))
+        """In the columns of `words`, and only where the truth is known."""
+        matrix = SparseRows(matrix.indptr, columns[matrix.indices], matrix.data, len(words))
+        if is_known.all():
+            return matrix
+        return matrix.where(is_known[matrix.entry_rows()] | matrix.found_in(said.verdicts))
 
     kept, chances, fused, seen, near = zip(*answers.values(), strict=True)
     digests = test.digests or list(seen)

@@ -1,19 +1,21 @@
 """From what a caller names to training and test photos."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 from kintag.collection import Collection, read_collection
-from kintag.data.training_set import Tagged
-from kintag.errors import InputError
+from kintag.data.examples import Examples
+from kintag.errors import InputError, KintagWarning
 
 
-def tagged_pair(train: Any, test: Any) -> tuple[Tagged, Tagged | None]:
+def tagged_pair(train: Any, test: Any) -> tuple[Examples, Examples | None]:
     """The training and test photos of collections, sources or pairs of images and keywords."""
     if test is None:
         return _as_tagged(_read(train)).for_training(), None
     sources = _read(train), _read(test)
     taught, unseen = map(_as_tagged, sources)
+    unseen = replace(unseen.take(rows_to_test(unseen)), untagged=None)
     if not len(unseen):
         raise InputError("there is no tagged test photo")
     if taught.are_vectors != unseen.are_vectors:
@@ -35,17 +37,34 @@ def tagged_pair(train: Any, test: Any) -> tuple[Tagged, Tagged | None]:
         unseen = replace(
             unseen, keywords=[[names[word] for word in row] for row in unseen.keywords]
         )
-    return taught.for_training(may_be_empty=True), unseen  # A list of words may do without.
+    return taught.for_training(), unseen
+
+
+def rows_to_test(examples: Examples, fewest: int = 1) -> list[int]:
+    """The photos whose every word is known, if there are that many.
+
+    Otherwise all are tested, each on the words that were judged for it. People mostly judge the
+    surest guesses, so that flatters the figures.
+    """
+    has_verdicts = examples.partial | {it for it in examples.rejected if not examples.keywords[it]}
+    whole = [row for row in range(len(examples)) if row not in has_verdicts]
+    if len(whole) >= fewest or not has_verdicts:
+        return whole
+    warnings.warn(
+        "too few photos were keyworded as a whole, so only words that got a yes or a no are tested",
+        KintagWarning,
+        stacklevel=4,
+    )
+    return list(range(len(examples)))
 
 
 def _read(source: Any) -> Collection | tuple[Any, ...]:
     return source if isinstance(source, Collection | tuple) else read_collection(source)
 
 
-def _as_tagged(source: Collection | tuple[Any, ...]) -> Tagged:
+def _as_tagged(source: Collection | tuple[Any, ...]) -> Examples:
     if isinstance(source, Collection):
-        images = source.images if source.vectors is None else source.vectors
-        return Tagged.checked(images, source.keywords, source.ids)
+        return Examples.of_collection(source)
     if len(source) != 2:
         raise InputError("a tuple must hold images or vectors, and their keywords")
-    return Tagged.checked(source[0], source[1], None)
+    return Examples.checked(source[0], source[1], None)

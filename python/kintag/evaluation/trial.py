@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kintag._core import __version__
-from kintag.annotator import Annotator
-from kintag.arrays import Progress, as_count
-from kintag.data.training_set import Tagged, TrainingSet
+from kintag.annotator import Annotator, trainer_of
+from kintag.arrays import Integers, Progress, as_count
+from kintag.data.examples import Examples
+from kintag.data.training_set import TrainingSet
 from kintag.evaluation.described import Described
 from kintag.evaluation.results import Results, on_test_photos
-from kintag.evaluation.sources import tagged_pair
+from kintag.evaluation.sources import rows_to_test, tagged_pair
 from kintag.features.pipeline import OnError
 from kintag.features.spaces import Space
 from kintag.features.supplied import name_of
@@ -50,7 +51,7 @@ class Trial:
     def __init__(
         self,
         training: TrainingSet,
-        test: Tagged | None,
+        test: Examples | None,
         folds: int,
         seed: int,
         spaces: Sequence[Space] = (),
@@ -60,7 +61,7 @@ class Trial:
             training.check_folds(folds)
         telling = [space for each in training.telling_copies() for space in each if spaces]
         self._whole = Described.of(training, [*telling, *spaces])
-        self._split = () if test else self._whole.folds(folds, seed)
+        self._split = [] if test else split(self._whole, folds, seed)
         self._test = test and Described.of(replace(training, photos=test, digests=[]), spaces)
 
     def run(
@@ -70,7 +71,7 @@ class Trial:
         parts, tuned, seconds = [], [], 0.0
         for taught, test in self._parts():
             started = time.perf_counter()
-            model = annotator.learn(taught).model
+            model = trainer_of(annotator).fit(taught)
             seconds += time.perf_counter() - started
             # Vectors have no capture time.
             blocks = None if model.decision.context else test.at_hand(model.describer.features)
@@ -106,6 +107,17 @@ class Trial:
         return hashed.hexdigest()[:16]
 
 
+def split(training: TrainingSet, folds: int, seed: int) -> list[tuple[Integers, Integers]]:
+    """For each fold, the rows to learn from and the rows to test.
+
+    Photos with verdicts alone are dealt into folds too, and held out but not tested.
+    """
+    every_fold = list(training.folds(folds, seed))
+    tested = rows_to_test(training.photos, fewest=2 * folds)
+    parts = [(taught, np.intersect1d(held_out, tested)) for taught, held_out in every_fold]
+    return [(taught, test) for taught, test in parts if len(test)]
+
+
 def evaluate(
     train: Any,
     test: Any = None,
@@ -130,7 +142,7 @@ def evaluate(
     """
     annotator = Annotator(**options)
     taught, unseen = tagged_pair(train, test)
-    training = annotator.training_set(taught, progress, on_error, scheduler, words)
+    training = trainer_of(annotator).training_set(taught, words, progress, on_error, scheduler)
     results, fields, *_ = Trial(training, unseen, folds, seed).run(annotator, near_copies=True)
     results.warn_of_copies()
     return fields | ({"words": results.per_word()} if per_word else {})

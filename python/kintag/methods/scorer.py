@@ -1,23 +1,25 @@
-"""What a method must be: a scorer, which turns photos' vectors into evidence."""
+"""What a method must be: a scorer, which turns photos' vectors into evidence.
+
+`Scorer` is the one contract. Its two subclasses are further abilities, and callers ask for those
+with `isinstance`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
-import numpy as np
-
-from kintag.arrays import Doubles, Floats, Integers
-from kintag.data.folds import Folds
+from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, no_progress
+from kintag.data.background import Background
+from kintag.data.judgements import Judgements
+from kintag.data.roster import Roster
 from kintag.data.training_set import TrainingSet
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
-from kintag.decision.held_out import Criterion, HeldOut
-from kintag.features.extraction import Extractor
 from kintag.methods.recipe import Recipe
 from kintag.pixels import Photo
 from kintag.search import Part
-from kintag.sparse import SparseRows, as_scores
+from kintag.sparse import SparseRows
 
 
 class Describer(Protocol):
@@ -32,22 +34,12 @@ class Describer(Protocol):
     def columns(self, vectors: Any, feature: int) -> Any: ...
 
 
-class Revision(NamedTuple):
-    """A change to the photos that a scorer keeps, or to their words.
+class Trained(NamedTuple):
+    """What training makes."""
 
-    Attributes:
-        added: Vectors to follow the others.
-        removed: The rows that then go.
-        labels: The words of all that remain,
-        rejected: and the wrong words of those that have none.
-    """
-
-    added: Floats
-    removed: Integers
-    labels: SparseRows
-    rejected: SparseRows
-    vocabulary: Vocabulary
     describer: Describer
+    scorer: "Scorer"
+    decision: Decision
 
 
 class Scorer(ABC):
@@ -58,7 +50,7 @@ class Scorer(ABC):
 
     @classmethod
     @abstractmethod
-    def train(cls, training: TrainingSet, recipe: Recipe) -> tuple[Describer, Self, Decision]:
+    def train(cls, training: TrainingSet, recipe: Recipe) -> Trained:
         """Describe the photos, learn from them, and fit the decision to held-out scores."""
 
     @abstractmethod
@@ -73,65 +65,99 @@ class Scorer(ABC):
         """Rows, and the distance under which those of similar photos lie close together."""
         return vectors, [Part("cosine", vectors.shape[1])]
 
-    # A scorer that keeps its training photos overrides these, and so can be corrected.
+
+class Revision(NamedTuple):
+    """A change to the photos that a scorer keeps, or to their words.
+
+    Attributes:
+        added: Vectors to follow the others.
+        removed: The rows that then go.
+        kept: For each word, old or new, whether it stays.
+        judgements: Of all the photos and words that remain, like `vocabulary` and `roster`.
+        changed: For each word that remains, whether something else is now said of it.
+        erases: Whether a photo goes for good, so that nothing learned from it may stay.
+        captures: Of the photos that remain.
+        has_capture: For each of those, whether that was read. A model keeps few captures.
+        background: The collection's untagged photos, if they are at hand.
+    """
+
+    added: Floats
+    removed: Integers
+    kept: Flags
+    judgements: Judgements
+    vocabulary: Vocabulary
+    roster: Roster
+    changed: Flags
+    erases: bool
+    captures: Doubles
+    has_capture: Flags
+    background: Background
+
+
+class Contribution(NamedTuple):
+    """One term of a word's score. The `voter` is a training row, or a name such as `(text)`."""
+
+    word: int
+    voter: int | str
+    distance: float
+    amount: float
+
+
+class Learner(NamedTuple):
+    """The parts of a model that a change of its photos may touch."""
+
+    scorer: "KeepsPhotos"
+    decision: Decision
+
+
+class KeepsPhotos(Scorer):
+    """A scorer that keeps its training photos, and so can be explained and corrected."""
 
     @property
-    def training_labels(self) -> SparseRows | None:
-        """The words of the photos that it keeps."""
-        return None
+    @abstractmethod
+    def judged(self) -> Judgements:
+        """What was said of the photos that it keeps."""
 
-    @property
-    def rejections(self) -> SparseRows | None:
-        """The wrong words of those that have no other, if it can learn from such photos."""
-        return None
+    @abstractmethod
+    def contributions(self, vector: Floats, threads: int) -> list[Contribution]:
+        """The terms that add up to each score of one photo, whose vector is (1, columns)."""
 
-    def originals(self, vectors: Any, *, threads: int) -> Integers:
+    @abstractmethod
+    def originals(self, vectors: Floats, *, threads: int) -> Integers:
         """For each photo, the kept one that it nearly copies, or -1."""
-        return np.full(len(self.embedding(vectors)[0]), -1)
-
-    def revised(self, change: Revision, threads: int) -> Self:
-        """After a change, with no tuning."""
-        raise NotImplementedError
-
-
-class DenseScorer(Scorer):
-    """A method that only learns from a matrix, and scores every word. Folds do the rest."""
-
-    @classmethod
-    @abstractmethod
-    def fit(cls, vectors: Floats, labels: SparseRows, *, threads: int) -> Self:
-        """Learn from `vectors` (photos, columns) and `labels` (photos, words)."""
 
     @abstractmethod
-    def scores(self, vectors: Floats, *, threads: int) -> Doubles:
-        """Finite values of shape (photos, words), on any scale. Higher is surer."""
+    def revised(
+        self, change: Revision, decision: Decision, recipe: Recipe, threads: int
+    ) -> Learner:
+        """After a change, with no tuning. The `decision` has the new words and rows already."""
 
-    @classmethod
-    def train(cls, training: TrainingSet, recipe: Recipe) -> tuple[Describer, Self, Decision]:
-        """Fit once for each fold, and once to all photos."""
-        criterion = Criterion(objective=recipe.objective or "balanced")
-        extractor = Extractor.of(training.spaces(recipe.spaces), training.runtime)
-        vectors, threads = training.describe(extractor), training.threads
-        folds = training.folds()
-        held_out = folds.held_out(cls.fit, vectors, threads=threads)
-        scorer = cls.fit(vectors, training.labels, threads=threads)
-        return extractor, scorer, decide(scorer, vectors, folds, held_out, criterion, threads)
-
-    def evidence(
-        self, vectors: Floats, *, threads: int, known: SparseRows | None = None
-    ) -> Evidence:
-        """Every word's score."""
-        return Evidence(as_scores(self.scores(vectors, threads=threads)))
+    @abstractmethod
+    def retuned(
+        self,
+        decision: Decision,
+        vocabulary: Vocabulary,
+        roster: Roster,
+        recipe: Recipe,
+        threads: int,
+    ) -> Learner:
+        """Tuned again on the photos that it keeps."""
 
 
-def decide(
-    scorer: Scorer, vectors: Any, folds: Folds, held_out: Floats, criterion: Criterion, threads: int
-) -> Decision:
-    """Fit a decision to the scores (photos, words) that `vectors` got in the folds."""
-    labels = folds.labels
-    if not folds.informative:  # A threshold tuned on noise would keep every word or none.
-        own = scorer.evidence(vectors, threads=threads).scores.to_dense()
-        threshold = HeldOut.sampled(own, labels).trial(criterion).threshold
-        criterion = Criterion(objective=criterion.objective, threshold=threshold)
-    one_label = bool((labels.lengths() == 1).all())
-    return Decision.fit(HeldOut.sampled(held_out, labels, one_label=one_label), criterion)
+class LearnsVerdicts(KeepsPhotos):
+    """A scorer that learns from a yes or no on one word, and can start a word from its text."""
+
+    @abstractmethod
+    def with_texts(
+        self,
+        vocabulary: Vocabulary,
+        describer: Describer,
+        unread: Sequence[int],
+        *,
+        compete: bool,
+        progress: Progress = no_progress,
+    ) -> Self:
+        """For a vocabulary that begins with its own words, with the texts of the `unread` ones.
+
+        New words start from their text. If they `compete`, they are rivals to the others.
+        """

@@ -1,50 +1,134 @@
-"""Adding, retagging and removing photos, with no retraining.
+"""Adding, retagging and removing photos: finding the rows that a photo has, and what they become.
 
 A photo is known by what it shows. A name alone proves nothing, since cameras reuse theirs.
 """
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from kintag.arrays import Floats
+from kintag.data.background import NO_BACKGROUND
+from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster, positions
-from kintag.data.training_set import Tagged, TrainingSet, photo_digest
+from kintag.data.training_set import TrainingSet, photo_digest
 from kintag.errors import InputError
 from kintag.features.extraction import Extractor
-from kintag.methods.scorer import Revision
+from kintag.methods.scorer import LearnsVerdicts
 from kintag.model.model import Model
+from kintag.model.updates import Edit, edited
 from kintag.pixels import Photo
 from kintag.sparse import SparseRows
 
 
-def with_photos(
-    model: Model, lesson: TrainingSet, *, merge: bool, guessed: bool
-) -> tuple[Model, int]:
-    """Add photos, each in place of the rows that show it already. `merge` keeps their words.
+@dataclass
+class _NewRow:
+    """What a model is to hold of the photo in this `row` of the new ones."""
 
-    Words that are `guessed` replace only guesses, and leave a corrected photo as it is. The
-    number of photos so left is returned too. A photo that only rejects words keeps its others.
+    row: int
+    right: set[int] = field(default_factory=set)
+    wrong: set[int] = field(default_factory=set)
+    is_whole: bool = False
+
+    def take_in(self, judgements: Judgements, row: int) -> None:
+        """Add what is said of a row. Where that contradicts what it has, the row prevails."""
+        right, wrong = set(judgements.right.columns_of(row)), set(judgements.wrong.columns_of(row))
+        self.right = (self.right - wrong) | right
+        self.wrong = (self.wrong - right) | wrong
+        self.is_whole |= bool(judgements.is_whole[row])
+
+
+class _Plan(NamedTuple):
+    """What adding some photos does.
+
+    Attributes:
+        rows: The new rows, by their ids.
+        outdated: The model's rows that they replace.
+        marked: The digests of the photos whose words are now as the owner gave them.
+        left: How many corrected photos were left as they are, in place of guesses.
     """
-    labels, roster, outdated = model.labels_for("add"), model.roster, set()
-    vectors = lesson.describe(cast(Extractor, model.describer))
-    names = lesson.roster.ids
+
+    rows: dict[str, _NewRow]
+    outdated: set[int]
+    marked: set[int]
+    left: int
+
+
+class Added(NamedTuple):
+    """A model with more photos, and how many corrections it `left` in place of guesses."""
+
+    model: Model
+    left: int
+
+
+def with_photos(
+    model: Model, new: TrainingSet, *, merge: bool, guessed: bool, relearn: Sequence[int] = ()
+) -> Added:
+    """Add photos, each in place of the rows that show it already.
+
+    Args:
+        merge: Whether a known photo keeps its words. One that is not whole always does.
+        guessed: Whether the words are accepted guesses. Those replace only guesses, and leave a
+            corrected photo as it is.
+        relearn: Words to learn again in any case.
+    """
+    model.keeper("add")
+    extractor, takes_verdicts = (
+        cast(Extractor, model.describer),
+        isinstance(model.scorer, LearnsVerdicts),
+    )
+    vectors = new.describe(extractor)
+    plan = _plan(model, new, vectors, merge=merge, guessed=guessed)
+    for each in plan.rows.values():
+        each.is_whole = bool(each.right) and (each.is_whole or not takes_verdicts)
+        each.wrong = each.wrong if takes_verdicts else set()
+    added = {name: each for name, each in plan.rows.items() if each.right or each.wrong}
+
+    words, rows = len(new.vocabulary), [each.row for each in added.values()]
+    judgements = Judgements(
+        SparseRows.from_sets((each.right for each in added.values()), words),
+        SparseRows.from_sets((each.wrong for each in added.values()), words),
+        np.array([each.is_whole for each in added.values()], bool),
+    )
+    digests = [new.digests[row] for row in rows]
+    stored, background = len(model.roster), NO_BACKGROUND
+    if len(judgements.verdicts.indices):
+        background = new.background(extractor, stored)
+
+    model = model.with_vocabulary(new.vocabulary, False, new.progress)
+    outdated = np.array(sorted(plan.outdated), np.int64)
+    edit = Edit(
+        judgements=Judgements.stack([model.keeper("add").judged, judgements]),
+        roster=model.roster.added(Roster.of(list(added), digests, new.roster.trips[rows])),
+        added=vectors[rows],
+        gone=outdated,
+        erases=not set(model.roster.digests[outdated].tolist()) <= set(digests),
+        captures=np.vstack([np.full((stored, 3), np.nan), new.captures[rows]]),
+        has_capture=np.arange(stored + len(rows)) >= stored,
+        background=background,
+        relearn=np.array(relearn, np.int64),
+    )
+    model = edited(model, edit, new.threads)
+    return Added(
+        replace(model, roster=model.roster.marked(plan.marked, guessed=guessed)), plan.left
+    )
+
+
+def _plan(model: Model, new: TrainingSet, vectors: Floats, *, merge: bool, guessed: bool) -> _Plan:
+    roster, stored, names = model.roster, model.keeper("add").judged, new.roster.ids
     # Copies that claim the same rows are looked up together, or each would visit all the others.
     claims = positions(
         (mark, name if roster.rows_named(name) else "", roster.id_ending(image))
-        for mark, name, image in zip(lesson.digests, names, lesson.photos.images, strict=True)
+        for mark, name, image in zip(new.digests, names, new.photos.images, strict=True)
     )
-    row_of_id: dict[str, int] = {}
-    words_of_id: defaultdict[str, set[int]] = defaultdict(set)
-    wrong_of_id: defaultdict[str, set[int]] = defaultdict(set)
-    marked, left, rejections = set(), 0, model.scorer.rejections
+    planned: dict[str, _NewRow] = {}
+    outdated, marked, left = set[int](), set[int](), 0
     for (mark, *namesakes), rows in claims.items():
-        known = _rows_showing(model, mark, vectors[rows[0]], namesakes, lesson.threads)
+        known = _rows_showing(model, mark, vectors[rows[0]], namesakes, new.threads)
         known_as = int(roster.digests[known[0]]) if known else mark
         if guessed and known_as in roster.corrected:
             left += len(rows)
@@ -52,58 +136,35 @@ def with_photos(
         joins = guessed and bool(known) and known_as not in roster.guessed
         if not joins:
             marked.add(mark)
-        outdated.update(known)
-        pooled = {word for row in rows for word in lesson.labels.columns_of(row)}
-        wrong = {word for row in rows for word in lesson.rejected.columns_of(row)}
-        only_rejects = not pooled and any(row in lesson.photos.rejected for row in rows)
-        keeps = merge or joins or only_rejects
+
+        if not known:
+            for row in rows:
+                name = names[row]
+                is_taken = name in planned and new.digests[planned[name].row] != mark
+                if is_taken or roster.rows_named(name):
+                    name = f"{name}#{mark:016x}"  # Another folder's photo has this name.
+                planned.setdefault(name, _NewRow(row)).take_in(new.judgements, row)
+            continue
+
+        said = _NewRow(rows[0])
+        for row in rows:
+            said.take_in(new.judgements, row)
+        has_verdicts = any(row in new.photos.rejected or row in new.photos.partial for row in rows)
+        keeps = merge or joins or (has_verdicts and not said.is_whole)
         for old in known:
-            name = roster.ids[old]
-            row_of_id[name] = rows[0]
-            words_of_id[name].update(pooled, set(labels.columns_of(old) if keeps else ()) - wrong)
-            wrong_of_id[name].update(
-                wrong, rejections.columns_of(old) if keeps and rejections else ()
-            )
-        for row in () if known else rows:
-            name = names[row]
-            if roster.rows_named(name) or lesson.digests[row_of_id.get(name, row)] != mark:
-                name = f"{name}#{mark:016x}"  # Another folder's photo has this name.
-            row_of_id[name] = row
-            words_of_id[name].update(lesson.labels.columns_of(row))
-            wrong_of_id[name].update(wrong)
-
-    # Beside a keyword, a word's absence says that it is wrong already.
-    wordless = (name for name, words in words_of_id.items() if not words and rejections is not None)
-    objecting = {name: wrong_of_id[name] for name in wordless if wrong_of_id[name]}
-    ids = [name for name, words in words_of_id.items() if words or name in objecting]
-    rows = [row_of_id[name] for name in ids]
-    new = SparseRows.from_sets([words_of_id[name] for name in ids], len(lesson.vocabulary))
-    roster = roster.added(Roster.of(ids, [lesson.digests[row] for row in rows]))
-    decision = model.decision
-    if model.recipe.method == "auto" and model.recipe.context:
-        decision = decision.taught(lesson.vocabulary.words, labels, new, lesson.captures[rows])
-    model = replace(model, vocabulary=lesson.vocabulary, roster=roster, decision=decision)
-    objections = SparseRows.from_sets([objecting.get(name, ()) for name in ids], new.n_columns)
-    labels, rejected = (
-        SparseRows.stack([labels, new]),
-        SparseRows.stack([_rejected(model), objections]),
-    )
-    model = _revised(model, vectors[rows], labels, rejected, outdated, lesson.threads)
-    return replace(model, roster=model.roster.marked(marked, guessed=guessed)), left
-
-
-def with_judged(model: Model, training: TrainingSet, photos: Tagged | None) -> Model:
-    """A model just fitted to `training`, with more photos that were judged word by word."""
-    if not photos or model.recipe.method != "auto":
-        return model
-    lesson = replace(training, photos=photos, known_words=model.vocabulary, digests=[])
-    taught, _ = with_photos(model, lesson, merge=True, guessed=False)
-    return replace(taught, roster=replace(taught.roster, corrected=frozenset()))
+            each = planned.setdefault(roster.ids[old], _NewRow(rows[0]))
+            if keeps and old not in outdated:
+                each.take_in(stored, old)
+            each.right = (each.right - said.wrong) | said.right
+            each.wrong = (each.wrong - said.right) | said.wrong
+            each.is_whole |= said.is_whole
+        outdated.update(known)
+    return _Plan(planned, outdated, marked, left)
 
 
 def without_photos(model: Model, images_or_ids: Iterable[Any], threads: int) -> Model:
     """Forget photos, and the words that only they carried."""
-    labels, roster = model.labels_for("remove"), model.roster
+    judged, roster = model.keeper("remove").judged, model.roster
     rows: set[int] = set()
     marks: set[int | None] = set()
     for position, photo in enumerate(images_or_ids):
@@ -115,16 +176,9 @@ def without_photos(model: Model, images_or_ids: Iterable[Any], threads: int) -> 
             raise InputError(f"{name} is not in the model, so none was removed{hint}")
         rows.update(found)
         marks.add(None if found else mark)
-    model = replace(model, roster=replace(roster, corrected=roster.corrected - marks))
-    return _revised(model, np.empty((0, 0), np.float32), labels, _rejected(model), rows, threads)
-
-
-def relabelled(model: Model, change: Callable[[SparseRows], SparseRows], threads: int) -> Model:
-    """With other words on the same photos. The `change` applies to rejections as to keywords."""
-    labels, rejected = model.labels_for("changing words"), _rejected(model)
-    kept = change(rejected)
-    mute = set(np.flatnonzero((rejected.lengths() > 0) & (kept.lengths() == 0)).tolist())
-    return _revised(model, np.empty((0, 0), np.float32), change(labels), kept, mute, threads)
+    roster = replace(roster, corrected=roster.corrected - marks)
+    gone = np.array(sorted(rows), np.int64)
+    return edited(model, Edit(judged, roster, gone=gone, erases=True), threads)
 
 
 def lost_corrections(before: Model, after: Model) -> list[str]:
@@ -163,43 +217,7 @@ def _rows_showing(
     namesakes = [row for name in dict.fromkeys(ids) for row in roster.rows_named(name)]
     if copies or not namesakes:
         return [row for row in namesakes if roster.digests[row] == mark] or copies
-    original = int(model.scorer.originals(vector[np.newaxis], threads=threads)[0])
-    return [original] if original in namesakes else []
-
-
-def _rejected(model: Model) -> SparseRows:
-    labels = model.labels_for("changing photos")
-    return model.scorer.rejections or SparseRows.blank(*labels.shape)
-
-
-def _revised(
-    model: Model,
-    added: Floats,
-    labels: SparseRows,
-    rejected: SparseRows,
-    gone: set[int],
-    threads: int,
-) -> Model:
-    """Less the rows that are `gone`. The roster and both matrices have the `added` rows already."""
-    stays = np.ones(len(labels), bool)
-    stays[list(gone)] = False
-    examples = np.bincount(labels.indices[stays[labels.entry_rows()]], minlength=labels.n_columns)
-    kept = (examples > 0) | model.vocabulary.is_listed
-    if not kept.any():
-        raise InputError("that would leave the model without a photo; delete its file instead")
-    # A photo that rejects only words which go has nothing left to say.
-    objected, rejected = rejected.lengths() > 0, rejected.with_columns(kept)
-    stays &= ~objected | (rejected.lengths() > 0)
-    labels, removed = labels.with_columns(kept), np.flatnonzero(~stays)
-    if len(removed):
-        labels, rejected = (it.take(np.flatnonzero(stays)) for it in (labels, rejected))
-    vocabulary = model.vocabulary.kept(np.flatnonzero(kept))
-    change = Revision(added, removed, labels, rejected, vocabulary, model.describer)
-    return replace(
-        model,
-        scorer=model.scorer.revised(change, threads),
-        decision=model.decision.recounted(examples, kept, removed),
-        vocabulary=vocabulary,
-        examples=examples[kept],
-        roster=model.roster.without(removed) if len(removed) else model.roster,
+    original = int(
+        model.keeper("looking up a photo").originals(vector[np.newaxis], threads=threads)[0]
     )
+    return [original] if original in namesakes else []

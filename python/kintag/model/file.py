@@ -18,7 +18,7 @@ from kintag.errors import InputError, ModelFileError, naming
 from kintag.files import PathLike, replacing
 from kintag.files.drafts import check_writable, drafting
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _LENGTH_BYTES = 8
 _SIGNATURE = b'{"__metadata__":{"kintag":'

@@ -1,7 +1,7 @@
 """Any multi-label scikit-learn estimator, on kintag's features."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
 from kintag.features.extraction import Extractor
 from kintag.methods.recipe import Recipe
-from kintag.methods.scorer import Scorer
+from kintag.methods.scorer import Scorer, Trained
 from kintag.sparse import SparseRows
 
 # A score is the estimator's own probability, and 2 more if it predicts the word.
@@ -28,7 +28,7 @@ class ForeignScorer(Scorer):
     estimator: Any
 
     @classmethod
-    def train(cls, training: TrainingSet, recipe: Recipe) -> tuple[Extractor, Self, Decision]:
+    def train(cls, training: TrainingSet, recipe: Recipe) -> Trained:
         """Fit a clone of the estimator to a 0/1 matrix of words."""
         from sklearn.base import clone
 
@@ -36,7 +36,7 @@ class ForeignScorer(Scorer):
         vectors = training.describe(extractor)
         estimator = clone(recipe.method, safe=False)
         estimator.fit(vectors, training.labels.to_dense().astype(np.int8))
-        return extractor, cls(estimator), _AS_PREDICTED
+        return Trained(extractor, cls(estimator), _AS_PREDICTED)
 
     def evidence(
         self, vectors: Floats, *, threads: int, known: SparseRows | None = None

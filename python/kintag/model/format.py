@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from kintag.arrays import State
+from kintag.arrays import State, thread_count
+from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
+from kintag.data.trips import UNDATED
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.calibration import Calibration
-from kintag.decision.context.rules import ContextRules
+from kintag.decision.context.rules import ContextRules, Pixels
 from kintag.decision.decision import Decision
 from kintag.decision.performance import Performance
 from kintag.decision.word_curves import WordCurves
@@ -28,9 +30,9 @@ from kintag.features.extraction import Extractor
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Space
 from kintag.features.supplied import FunctionFeature, Precomputed, name_of, take_function
 from kintag.features.terms import Dictionary
-from kintag.features.zero_shot import Reading
-from kintag.methods.auto.names import Names, Standing
-from kintag.methods.auto.ridge import Ridge
+from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.scorer import Auto
+from kintag.methods.auto.texts import WordTexts
 from kintag.methods.baselines.jec import JECScorer
 from kintag.methods.baselines.linear import LinearScorer
 from kintag.methods.baselines.mlknn import MLkNNScorer
@@ -42,10 +44,11 @@ from kintag.methods.mfom.fusers import StackedFuser, SumFuser, TreeFuser
 from kintag.methods.mfom.scorer import MFoMScorer
 from kintag.methods.mfom.tree import DecisionTree
 from kintag.methods.neighbours.transfer import Kernel
-from kintag.methods.patsi.scorer import NeighbourScorer
+from kintag.methods.patsi.scorer import Patsi
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Scorer
 from kintag.model.foreign import ForeignScorer
+from kintag.model.migration import as_auto
 from kintag.model.model import Model
 from kintag.model.schema import Context, Each, Layout, OneOf, Record
 from kintag.pixels import Decoding
@@ -109,25 +112,33 @@ STORE = OneOf(
     ),
 )
 _SPARSE = Record(SparseRows, "indptr", "indices", "data", "n_columns")
-_NAMES = Record(
-    Names,
-    *("start", "listed", "coefficients", "apt"),
-    reading=("", Record(Reading, "directions", "vague", subjects=("subjects", _TUPLE))),
-    standing=("", Record(Standing, "photos", "examples", "usual", "support")),
-)
 _STORED: dict[str, Any] = {"store": ("store", STORE), "labels": ("labels", _SPARSE)}
 _NEIGHBOURS = Record(
-    NeighbourScorer,
+    Patsi,
     **_STORED,
     transfer="tuning/transfer",
     kernel=("tuning/kernel", Record(Kernel, "reach", "rate", "power", "nugget", "horizon")),
     k="tuning/k",
     objective="tuning/objective",
     copy_ratio="tuning/copy_ratio",
-    scales="tuning/scales",
-    names=("names", _NAMES),
-    ridge=("ridge", Record(Ridge, "penalty", "by_angle", "centre", "spread", "rates", "slopes")),
-    rejected=("rejected", _SPARSE),
+)
+_TEXTS = Record(
+    WordTexts,
+    *("start", "vague", "kinds", "directions", "is_proper_noun", "is_plain", "competes"),
+    *("coefficients", "apt_shares"),
+)
+_DISCRIMINANTS = Record(
+    Discriminants, "exists", "trust", "text_weights", "bias", "has_weights", "weights"
+)
+_JUDGEMENTS = Record(Judgements, "is_whole", right=("right", _SPARSE), wrong=("wrong", _SPARSE))
+_AUTO = Record(
+    Auto,
+    *("listed", "settled", "vote_share", "vote_unit", "copy_radius", "scales"),
+    patsi=("", _NEIGHBOURS),
+    partial_store=("partial_store", STORE),
+    judgements=("judgements", _JUDGEMENTS),
+    texts=("texts", _TEXTS),
+    discriminants=("discriminants", _DISCRIMINANTS),
 )
 _CLASSIFIER = Record(Classifier, "weights", "bias", "losses")
 _SUM = Record(SumFuser, "weights")
@@ -161,12 +172,24 @@ _WEIGHTS = Record(
     exponents=("powers", Record(Exponents, "rarity", "difficulty", "filling")),
     mean_scores="ease",
 )
+
+
+def _context_rules(pixels: Any = None, **fields: Any) -> ContextRules:
+    if pixels is None:  # Before format 3, a word with a rule always left the pixels.
+        is_told = (fields["year_chances"] > 0) | fields["reaches"].any(axis=1)
+        pixels = np.where(is_told, Pixels.NOWHERE, Pixels.ANYWHERE).astype(np.int8)
+    return ContextRules(pixels=pixels, **fields)
+
+
 _CONTEXT = Record(
-    ContextRules, "years", "year_chances", "reaches", "chances", "rows", "words", "captures"
+    ContextRules,
+    *("years", "year_chances", "reaches", "chances", "pixels", "rows", "words", "captures"),
+    build=_context_rules,
 )
 _BY_WORD: dict[str, Any] = {
     "curves": ("curves", Record(WordCurves, "shifts", "tilts")),
     "withheld": "withheld",
+    "measured": "measured",
     "context": ("context", _CONTEXT),
 }
 _DECISION = Record(Decision, "one_label", weights=("favour", _WEIGHTS), **_CALIBRATED)
@@ -209,11 +232,26 @@ _RECIPE = Record(
 )
 _DECODING = Record(Decoding, "working_size", "decoder", "large_jpeg", "resampling", "background")
 _VOCABULARY = Record(
-    Vocabulary, "synonyms", "listed", words=("words", _TUPLE), excluded=("excluded", _TUPLE)
+    Vocabulary,
+    "synonyms",
+    "listed",
+    words=("words", _TUPLE),
+    excluded=("excluded", _TUPLE),
+    barred=("barred", _TUPLE),
 )
+
+
+def _roster(digests: Any, trips: Any = None, **fields: Any) -> Roster:
+    if trips is None:  # Before format 3.
+        trips = np.full(len(digests), UNDATED)
+    return Roster(digests=digests, trips=trips, **fields)
+
+
 _ROSTER = Record(
     Roster,
     "digests",
+    "trips",
+    build=_roster,
     text="ids",
     corrected=("corrected", _Digests()),
     guessed=("guessed", _Digests()),
@@ -251,7 +289,7 @@ _TUNING = (
 _ENSEMBLE = "model/ensemble/decision", Record(Decision, "one_label", **_CALIBRATED)
 
 METHODS = {
-    "auto": Method(_NEIGHBOURS, decision=_TUNING),
+    "auto": Method(_AUTO, decision=_TUNING),
     "patsi": Method(_NEIGHBOURS, decision=_TUNING),
     "mfom": Method(_MFOM, "model", describer=("model", _FEATURE_SET), decision=_ENSEMBLE),
     "jec": Method(Record(JECScorer, "k", **_STORED)),
@@ -289,5 +327,21 @@ def from_tree(tree: State, runtime: Runtime, functions: Sequence[FeatureFunction
     if tree["method"] not in METHODS:
         raise ModelFileError(f"the model needs the method {tree['method']}; upgrade kintag")
     unused = {"functions": list(functions), "functions of the recipe": list(functions)}
-    model: Model = METHODS[tree["method"]].read(tree, {"runtime": runtime, **unused})
+    context = {"runtime": runtime, **unused}
+    if tree["method"] == "auto" and "discriminants" not in tree["model"]["scorer"]:
+        earlier = METHODS["patsi"].read(tree, context)
+        return as_auto(earlier, tree["model"]["scorer"], thread_count(runtime.threads))
+    model: Model = METHODS[tree["method"]].read(tree, context)
     return model
+
+
+def vocabulary_in(tree: State) -> Vocabulary:
+    """The words of a stored model, without the rest of it."""
+    vocabulary: Vocabulary = _VOCABULARY.read(tree["vocabulary"], {})
+    return vocabulary
+
+
+def holds_captures(tree: State) -> bool:
+    """Whether a stored model has any photo's time or position."""
+    context = tree["model"].get("scorer", {}).get("tuning", {}).get("context")
+    return bool(context and len(context["captures"]))

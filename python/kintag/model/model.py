@@ -1,34 +1,42 @@
 """All that an annotator knows, as one value, and the one loop that takes photos through it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from kintag.arrays import Flags, Integers
+from kintag.arrays import Doubles, Flags, Integers, Progress, no_progress, resized
 from kintag.data.roster import Roster
 from kintag.data.training_set import TrainingSet
 from kintag.data.vocabulary import Vocabulary, as_words
+from kintag.decision.context.rules import ContextWords
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import CAPTURE, Candidates, Evidence
+from kintag.decision.selection import Selection
 from kintag.errors import ImageError, InputError, NotApplicableError
 from kintag.features.pipeline import Steps, check_many, map_photos
+from kintag.methods.auto.texts import find_siglip
 from kintag.methods.recipe import Recipe
-from kintag.methods.scorer import Describer, Scorer
+from kintag.methods.scorer import Describer, KeepsPhotos, LearnsVerdicts, Scorer
 from kintag.model.annotation import Vote
+from kintag.model.text_words import TextWords
 from kintag.pixels import Decoding, ImageLike, Photo
 from kintag.sparse import SparseRows
+from kintag.words import word_key
 
 Result = TypeVar("Result")
+
+NOTHING_TO_LEARN = "no photo has a keyword, so there is nothing to learn from"
 
 
 class Batch(NamedTuple):
     """Some photos, scored.
 
     Attributes:
+        context: What their time and place say, if the model uses those.
         known: The words that each had already.
         known_labels: Those that the model has too, as photos by words, if there are any.
         seen: What the caller's `look` made of each, if it gave one.
@@ -37,11 +45,22 @@ class Batch(NamedTuple):
 
     vectors: Any
     evidence: Evidence
-    candidates: Candidates
+    decision: Decision
+    context: ContextWords | None
     known: tuple[list[str], ...]
     known_labels: SparseRows | None
     seen: tuple[Any, ...]
     threads: int
+
+    def candidates(self) -> Candidates:
+        """Every word that there is evidence for, with its chance."""
+        return self.decision.weigh(self.evidence, self.context, self.threads)
+
+    def keywords(self, selection: Selection) -> SparseRows:
+        """The chosen words with their chances, the likeliest first."""
+        return self.decision.choose(
+            self.evidence, selection, self.context, self.known_labels, self.threads
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +69,7 @@ class Model:
 
     Attributes:
         examples: The number of photos that carry each word.
+        text_words: Those of `with_words`, if the scorer cannot take them. They are never saved.
     """
 
     recipe: Recipe
@@ -60,18 +80,76 @@ class Model:
     vocabulary: Vocabulary
     examples: Integers
     roster: Roster
+    text_words: TextWords | None = None
 
     @classmethod
     def fit(cls, method: type[Scorer], training: TrainingSet, recipe: Recipe) -> Self:
         """Train a method."""
         recipe.check_options(method.options)
-        if training.known_words.listed and recipe.method != "auto":
-            raise NotApplicableError(f"a list of words needs the method auto, not {recipe.name}")
-        parts = method.train(training, recipe)
+        if not issubclass(method, LearnsVerdicts):
+            if training.known_words.listed:
+                raise NotApplicableError(_needs_auto(recipe))
+            training = training.without_verdicts()
+            if not len(training):
+                raise InputError(NOTHING_TO_LEARN)
+        trained = method.train(training, recipe)
         examples = training.labels.column_counts()
         return cls(
-            recipe, training.decoding, *parts, training.vocabulary, examples, training.roster
+            recipe, training.decoding, *trained, training.vocabulary, examples, training.roster
         )
+
+    def with_words(
+        self, words: Iterable[str], *, compete: bool = True, progress: Progress = no_progress
+    ) -> Self:
+        """With any of these words that it lacks, each judged by its text.
+
+        That serves `also`, search and the review page. Tagged photos that lack such a word do not
+        count against it, since their owner has never used it.
+
+        Args:
+            compete: Whether they are rivals to the other words, as those of a list are.
+        """
+        vocabulary = self.vocabulary.extended([words])
+        if len(vocabulary) == len(self.vocabulary):
+            return self
+        find_siglip(self.describer.features)
+        model = self.with_vocabulary(vocabulary, compete, progress)
+        if isinstance(self.scorer, LearnsVerdicts):
+            return model
+        subjects = vocabulary.subjects[len(self.vocabulary) - len(self.text_words or ()) :]
+        return replace(model, text_words=TextWords.read(subjects, self.describer, progress))
+
+    def listing(self, words: Iterable[str] | Mapping[str, str], progress: Progress) -> Self:
+        """With these words, which may have descriptions, as ones that need no example."""
+        vocabulary = self.vocabulary.listing(words)
+        if vocabulary.listed != self.vocabulary.listed:
+            if not isinstance(self.scorer, LearnsVerdicts):
+                raise NotApplicableError(_needs_auto(self.recipe))
+            find_siglip(self.describer.features)
+        return self.with_vocabulary(vocabulary, True, progress)
+
+    def with_vocabulary(self, vocabulary: Vocabulary, compete: bool, progress: Progress) -> Self:
+        """With a vocabulary that begins with its own words. No word learns anything yet."""
+        before, words = self.vocabulary, len(vocabulary)
+        if vocabulary == before:
+            return self
+        scorer = self.scorer
+        if isinstance(scorer, LearnsVerdicts):
+            unread = [*self.described_anew(vocabulary), *range(len(before), words)]
+            scorer = scorer.with_texts(
+                vocabulary, self.describer, unread, compete=compete, progress=progress
+            )
+        examples, no_rows = resized(self.examples, words), np.empty(0, np.int64)
+        decision = self.decision.recounted(examples, np.ones(words, bool), no_rows)
+        return replace(
+            self, scorer=scorer, decision=decision, vocabulary=vocabulary, examples=examples
+        )
+
+    def described_anew(self, vocabulary: Vocabulary) -> list[int]:
+        """Those of its words to which a later vocabulary gives another description."""
+        earlier, later = self.vocabulary.listed, vocabulary.listed
+        keys = map(word_key, self.vocabulary.words)
+        return [at for at, key in enumerate(keys) if later.get(key, "") != earlier.get(key, "")]
 
     def stream(
         self,
@@ -97,17 +175,19 @@ class Model:
         def prepare_and_look(photo: Photo) -> tuple[Any, Any, Any]:
             return self.describer.prepare(photo), look and look(photo), context and photo.capture
 
-        def finish(batch: list[Any], threads: int) -> Iterable[Result]:
-            prepared, had = zip(*batch, strict=True)
+        def finish(photos: list[Any], threads: int) -> Iterable[Result]:
+            prepared, had = zip(*photos, strict=True)
             noted = zip(*prepared, strict=True) if look or context else (prepared, (), ())
             prepared, seen, captures = noted
             vectors = self.describer.finish(prepared)
             labels = self.vocabulary.labels(had) if any(had) else None
             evidence = self.scorer.evidence(vectors, threads=threads, known=labels)
-            candidates = self.decision.weigh(evidence, captures)
-            if context:
-                candidates = self._as_corrected(candidates, context.tells, evidence, had)
-            return conclude(Batch(vectors, evidence, candidates, had, labels, seen, threads))
+            has_known = [bool(words) for words in had]
+            told = self.context_words(evidence, np.array(captures), has_known)
+            if self.text_words:
+                told = self.text_words.given(self.describer, vectors, len(self.vocabulary), threads)
+            batch = Batch(vectors, evidence, self.decision, told, had, labels, seen, threads)
+            return conclude(batch)
 
         prepare = prepare_and_look if look or context else self.describer.prepare
         return map_photos(
@@ -119,24 +199,35 @@ class Model:
             notes=repeat([]) if known is None else _each_checked(known),
         )
 
-    def _as_corrected(
-        self, found: Candidates, told: Flags, evidence: Evidence, known: Sequence[list[str]]
-    ) -> Candidates:
-        """Less the words of time or place that were taken from these very photos.
+    def context_words(
+        self,
+        evidence: Evidence,
+        captures: Doubles,
+        has_known: Sequence[bool],
+        words: Flags | None = None,
+    ) -> ContextWords | None:
+        """What time and place say, less the words that were taken from these very photos.
 
-        The scorer's words need no such step, since a photo is its own nearest neighbour.
+        The pixels' words need no such step, since a photo is its own copy.
+
+        Args:
+            has_known: For each photo, whether it is to be completed. Then it may lack right words.
+            words: The only ones that matter, if not all do.
         """
-        rows, rejections = evidence.own_rows, self.scorer.rejections
-        if rows is None or rejections is None or (rows < 0).all():
+        rules = self.decision.context
+        if not rules or (words is not None and not (words & rules.ruled).any()):
+            return None
+        found, rows = rules.words_for(captures), evidence.own_rows
+        if rows is None or (rows < 0).all():
             return found
-        stored, strength = np.maximum(rows, 0), found.strength
-        carried, photo = self.labels_for("correcting").take(stored), strength.entry_rows()
-        is_corrected = np.array([it in self.roster.corrected for it in self.roster.digests[stored]])
-        is_whole = is_corrected & (carried.lengths() > 0) & [not words for words in known]
-        wrong = is_whole[photo] & ~strength.found_in(carried)
-        wrong |= strength.found_in(rejections.take(stored))
-        kept = ~(wrong & told[strength.indices] & (rows[photo] >= 0))
-        return Candidates(strength.where(kept), found.chance[kept], found.threshold)
+        stored, given, photos = np.maximum(rows, 0), found.given, found.given.entry_rows()
+        judged = self.keeper("correcting").judged.take(stored)
+        is_corrected = np.isin(
+            self.roster.digests[stored], np.array([*self.roster.corrected], "u8")
+        )
+        is_final = is_corrected & judged.is_whole & ~np.array(has_known, bool)
+        is_wrong = given.found_in(judged.wrong) | (is_final[photos] & ~given.found_in(judged.right))
+        return found._replace(given=given.where(~is_wrong | (rows[photos] < 0)))
 
     def vector(self, photo: Photo) -> Any:
         """The vectors of one photo."""
@@ -148,49 +239,36 @@ class Model:
         for row, distance, weight in zip(*arrays, strict=True):
             yield Vote(self.roster.ids[row], distance, weight), self.words_of(row)
 
-    def votes(self, batch: Batch, photo: int) -> dict[str, list[Vote]]:
-        """All that makes up each of one photo's scores: trends first, then photos by distance."""
-        votes, words = defaultdict[str, list[Vote]](list), self.vocabulary.words
-        evidence, chances = batch.evidence, batch.candidates.chances
-        for name, share in evidence.shares.items():
-            amounts = share.data[share.span(photo)].tolist()
-            for word, amount in zip(share.columns_of(photo), amounts, strict=True):
-                votes[words[word]].append(Vote(name, 0.0, amount))
-        scored = {words[word] for word in evidence.scores.columns_of(photo)}
-        for vote, carried in self.voters(evidence, photo):
-            for name in filter(scored.__contains__, carried):
-                votes[name].append(vote)
-        objections = zip(*(array.tolist() for array in evidence.objections or ()), strict=True)
-        for _, word, row, distance, amount in (it for it in objections if it[0] == photo):
-            votes[words[word]].append(Vote(self.roster.ids[row], distance, amount))
-
-        # Votes decide nothing for a word that is withheld, ruled out, or told by the capture.
-        context, amounts = self.decision.context, chances.data[chances.span(photo)].tolist()
+    def votes(self, batch: Batch) -> dict[str, list[Vote]]:
+        """All that makes up each score of a batch's one photo. Photos come by their distance."""
+        votes = defaultdict[int, list[Vote]](list)
+        for term in self.keeper("explain").contributions(batch.vectors, batch.threads):
+            voter = term.voter if isinstance(term.voter, str) else self.roster.ids[term.voter]
+            votes[term.word].append(Vote(voter, term.distance, term.amount))
+        if batch.context:
+            given = batch.context.given
+            for word, chance in zip(given.indices.tolist(), given.data.tolist(), strict=True):
+                votes[word] = [Vote(CAPTURE, 0.0, chance)]
+        # A word that is withheld or ruled out is no candidate, so its votes decide nothing.
         return {
-            words[word]: [Vote(CAPTURE, 0.0, chance)]
-            if context and context.tells[word]
-            else sorted(votes[words[word]], key=lambda vote: vote.distance)
-            for word, chance in zip(chances.columns_of(photo), amounts, strict=True)
+            self.vocabulary.words[word]: sorted(votes[word], key=lambda vote: vote.distance)
+            for word in batch.candidates().strength.columns_of(0)
         }
 
-    @property
-    def keeps_photos(self) -> bool:
-        """Whether it can be corrected without being trained again."""
-        return self.scorer.training_labels is not None
-
-    def labels_for(self, operation: str) -> SparseRows:
-        """The training photos' words, for an operation that cannot do without them."""
-        if (labels := self.scorer.training_labels) is None:
+    def keeper(self, operation: str) -> KeepsPhotos:
+        """The scorer, for an operation that cannot do without the training photos."""
+        if not isinstance(self.scorer, KeepsPhotos):
             raise NotApplicableError(
                 f"{operation} does not apply to the method {self.recipe.name}, which keeps no "
                 "training photos; train again, or use the method auto or patsi"
             )
-        return labels
+        return self.scorer
 
     def words_of(self, row: int) -> list[str]:
         """The words of a training photo, as far as the model has kept them."""
-        labels = self.scorer.training_labels
-        return [self.vocabulary.words[at] for at in labels.columns_of(row)] if labels else []
+        if not isinstance(self.scorer, KeepsPhotos):
+            return []
+        return [self.vocabulary.words[at] for at in self.scorer.judged.right.columns_of(row)]
 
     def summary(self) -> dict[str, Any]:
         """The method, size, features and tuned settings, as JSON values."""
@@ -208,6 +286,10 @@ class Model:
             "withheld": self.decision.reasons(words),
             "examples": {words[word]: int(self.examples[word]) for word in commonest},
         }
+
+
+def _needs_auto(recipe: Recipe) -> str:
+    return f"a list of words needs the method auto, not {recipe.name}"
 
 
 def _each_checked(known: Iterable[Iterable[str]]) -> Iterator[list[str]]:

@@ -11,7 +11,6 @@ from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError, NotApplicableError
 from kintag.features.pipeline import Steps, map_photos
 from kintag.model.model import Batch, Model
-from kintag.model.tagging import UntaughtWords
 from kintag.pixels import ImageLike, Photo
 from kintag.search import VectorStore
 
@@ -82,7 +81,7 @@ def scores_for(
     if not words:
         raise InputError("there is no word to search for")
     try:
-        untaught = UntaughtWords(model, words)
+        model = model.with_words(words)
     except NotApplicableError:
         for word in words:
             model.vocabulary.require(word)
@@ -93,17 +92,9 @@ def scores_for(
         if reason := withheld.get(name := model.vocabulary.words[word]):
             raise InputError(f"the model withholds the word {name!r}, as {reason}")
 
-    def column(word: str) -> int:
-        learned = model.vocabulary.number(word)
-        return (
-            len(model.vocabulary) + untaught.vocabulary.require(word)
-            if learned is None
-            else learned
-        )
-
     def scores(batch: Batch) -> Doubles:
-        chances = np.hstack([batch.candidates.chances.to_dense(), untaught.chances(batch)])
-        return query_scores(query, lambda word: chances[:, column(word)])
+        chances = batch.candidates().chances.to_dense()
+        return query_scores(query, lambda word: chances[:, model.vocabulary.require(word)])
 
     return model.stream(images, scores, threads=threads)
 

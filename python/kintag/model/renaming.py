@@ -7,8 +7,8 @@ import numpy as np
 
 from kintag.data.vocabulary import as_words
 from kintag.errors import InputError
-from kintag.model.corrections import relabelled
 from kintag.model.model import Model
+from kintag.model.updates import Edit, edited
 from kintag.sparse import SparseRows
 
 
@@ -25,25 +25,25 @@ def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:
     model, stays = replace(model, vocabulary=vocabulary), into == np.arange(len(into))
     if stays.all():
         return model
-    model.labels_for("merging words")
+    judged = model.keeper("merging words").judged
 
     def merged(labels: SparseRows) -> SparseRows:
-        places = np.unique(labels.entry_rows() * len(into) + into[labels.indices])
-        rows, words = np.divmod(places, len(into))
-        lengths, ones = np.bincount(rows, minlength=len(labels)), np.ones(len(rows), bool)
-        return SparseRows.from_lengths(lengths, words, ones, len(into))
+        return SparseRows.from_entries(labels.entry_rows(), into[labels.indices], labels.shape)
+
+    right, wrong = merged(judged.right), merged(judged.wrong)
+    judged = replace(judged, right=right, wrong=wrong.where(~wrong.found_in(right)))
 
     # Nameless, a word that has joined another is not kept for being listed.
     words = tuple(word if stay else "" for word, stay in zip(vocabulary.words, stays, strict=True))
     model = replace(model, vocabulary=replace(vocabulary, words=words))
     if context := model.decision.context:
         model = replace(model, decision=replace(model.decision, context=context.merged(into)))
-    return relabelled(model, merged, threads)
+    return edited(model, Edit(judged, model.roster), threads)
 
 
 def without_words(model: Model, patterns: Iterable[str], threads: int) -> Model:
     """Photos stay, even with no word left, since they still show what the other words are not."""
-    model.labels_for("forget")
+    judged = model.keeper("forget").judged
     vocabulary = model.vocabulary
     gone = np.zeros(len(vocabulary), bool)
     for pattern in as_words(patterns, "words"):
@@ -56,4 +56,5 @@ def without_words(model: Model, patterns: Iterable[str], threads: int) -> Model:
     }
     listed = {key: it for key, it in vocabulary.listed.items() if not gone[vocabulary.require(key)]}
     model = replace(model, vocabulary=replace(vocabulary, synonyms=synonyms, listed=listed))
-    return relabelled(model, lambda labels: labels.where(~gone[labels.indices]), threads)
+    right, wrong = (labels.where(~gone[labels.indices]) for labels in (judged.right, judged.wrong))
+    return edited(model, Edit(replace(judged, right=right, wrong=wrong), model.roster), threads)

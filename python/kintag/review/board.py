@@ -1,18 +1,19 @@
-"""All that the page shows: the owner's words as last read from disk, and the guesses."""
+"""All that the page shows: the owner's words as last read from disk, and the model's chances."""
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kintag.arrays import Flags, Floats, Integers
+from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.keywords.spelling import key
+from kintag.model.live import LiveModel, Said
+from kintag.model.model import Model
 from kintag.review.folder import UNREAD, Standing
-from kintag.review.guesses import LEAST_GUESS, Guesses
 
 _LEAST_SHOWN = 0.1
 _MOST_SHOWN = 12
@@ -32,13 +33,21 @@ class Ranking(NamedTuple):
         return cls(photos, chances[photos])
 
 
-class _Tally(NamedTuple):
-    """A word's guesses among the first photos, under one correction."""
+class _GuessCount(NamedTuple):
+    """A word's guesses among the first `photos`. It holds while `basis` stays the same."""
 
-    correction: object
+    basis: object
     photos: int = 0
     guesses: int = 0
-    right: float = 0.0
+    expected_right: float = 0.0
+
+
+class _ByWord(NamedTuple):
+    """What the decision of a `model` says of each of its words."""
+
+    model: Model
+    least_guessed: Doubles
+    withheld: dict[str, str]
 
 
 class Board:
@@ -47,18 +56,21 @@ class Board:
     Attributes:
         version: It grows with every change.
         synonyms: As a `Vocabulary` has them. A word and its synonyms count as one.
+        encoded: How many photos have had their turn with the encoder.
     """
 
     def __init__(self, photos: int, synonyms: dict[str, str] | None = None) -> None:
         self.lock, self.version = threading.RLock(), 0
         self.synonyms = synonyms or {}
-        self._preferred = Vocabulary(synonyms=self.synonyms).preferred
-        self.guesses = Guesses(photos)
         self.standings = [UNREAD] * photos
         self.spellings: dict[str, str] = {}
+        self.encoded = 0
+        self._preferred = Vocabulary(synonyms=self.synonyms).preferred
+        self._live: LiveModel | None = None
+        self._columns: dict[str, int] = {}
         self._judged: defaultdict[str, dict[int, bool]] = defaultdict(dict)
-        self._trained: Mapping[int, Standing] = {}
-        self._tallies: dict[str, _Tally] = {}
+        self._counts: dict[str, _GuessCount] = {}
+        self._by_word: _ByWord | None = None
 
     def key(self, word: str) -> str:
         """What a word shares with its other spellings and its synonyms."""
@@ -71,25 +83,53 @@ class Board:
         self.version += 1
 
     def note(self, photo: int, standing: Standing) -> None:
-        """Take what a photo's files say, and learn from it."""
+        """Take what a photo's files say. The model learns it before it is next asked."""
         before, self.standings[photo] = self.standings[photo], standing
-        self.know([*standing.own.values(), *standing.rejected.values()])
-        self.know(standing.written.values())
-        learned = self._trained.get(photo, UNREAD).own.keys() - standing.confirmed
+        self.know([*standing.own.values(), *standing.rejected.values(), *standing.written.values()])
         for word in {*before.own, *before.rejected, *standing.own, *standing.rejected}:
-            verdict = standing.verdict(word)
             self._judged[word].pop(photo, None)
-            self._judged[word] |= {} if verdict is None else {photo: verdict}
-            self.guesses.judge(photo, word, None if verdict and word in learned else verdict)
-            self._tallies.pop(word, None)
+            if (verdict := standing.verdict(word)) is not None:
+                self._judged[word][photo] = verdict
+            self._counts.pop(word, None)
+        self._tell(photo)
 
-    def start(self, words: list[str], trained: Mapping[int, Standing]) -> None:
-        """Take a model's words, and the photos that it learned, which are not to count twice."""
-        self.know(words)
-        self.guesses.expect(list(map(self.key, words)))
-        self._trained = trained
-        for photo in trained:
-            self.note(photo, self.standings[photo])
+    def start(self, live: LiveModel) -> None:
+        """Take the model, which is told of every judged photo once that is encoded."""
+        self._live = live
+        for column, word in enumerate(live.model.vocabulary.words):
+            self._columns.setdefault(self.key(word), column)
+        self.know(live.model.vocabulary.words)
+        self._add_new_words(live)
+        for photo, standing in enumerate(self.standings):
+            if standing.own or standing.rejected:
+                self._tell(photo)
+
+    def put(self, photos: Sequence[int], vectors: Any, captures: Doubles) -> None:
+        """Take photos that have been encoded. A whole photo's words are evidence for its others."""
+        assert self._live
+        known = [self._said(at).keywords if self.standings[at].is_tagged else () for at in photos]
+        replaced = [photo for photo in photos if self._live.table.is_read[photo]]
+        self._live.put(np.array(photos, np.int64), vectors, captures, known)
+        for photo in replaced:
+            self._tell(photo)
+        self.version += 1
+
+    def current(self) -> LiveModel | None:
+        """The model with all that has been noted, or None while it is being trained."""
+        if self._live:
+            self._add_new_words(self._live)
+            self._live.learn(is_complete=self.encoded == len(self.standings))
+        return self._live
+
+    def is_read(self) -> Flags:
+        """For each photo, whether it has been encoded."""
+        return self._live.table.is_read if self._live else np.zeros(len(self.standings), bool)
+
+    def chances(self, word: str, photos: slice = slice(None)) -> Floats:
+        """The model's, for all photos or a run of them."""
+        if live := self.current():
+            return live.table.chances(self._columns[word], photos)
+        return np.zeros(len(self.standings), np.float32)[photos]
 
     def judged(self, word: str, verdict: bool) -> Ranking:
         """The photos that have a word, or those that were denied it, by name."""
@@ -98,36 +138,42 @@ class Board:
 
     def candidates(self, word: str) -> Ranking:
         """Every photo that is encoded, and has no verdict on the word."""
-        chances = self.guesses.chances(word)
-        return Ranking.of(chances, self._is_open(word)[: len(chances)])
+        return Ranking.of(self.chances(word), self._is_open(word))
 
     def beliefs(self, word: str) -> Floats:
-        """The chance for each encoded photo, which is 1 or 0 where the owner has said."""
-        chances = self.guesses.chances(word)
+        """The chance for each photo, which is 1 or 0 where the owner has said."""
+        chances = self.chances(word)
         for photo, verdict in self._judged[word].items():
-            chances[photo : photo + 1] = verdict
+            chances[photo] = verdict
         return chances
 
     def like(self, photo: int) -> Ranking:
         """The encoded photos, from the most alike."""
-        vectors = self.guesses.vectors
-        if not vectors.is_read[photo]:
+        if not (self._live and self.is_read()[photo]):
             raise InputError("that photo has not been encoded")
-        distances = vectors.distances_from(photo)
-        return Ranking(Ranking.of(-distances, vectors.is_read[: vectors.filled]).photos)
+        return Ranking(self._live.table.nearest_first(photo, np.flatnonzero(self.is_read())))
 
-    def nearest_with(self, word: str, photo: int, most: int) -> list[int]:
-        """The other photos that have a word and are most like this one."""
-        vectors, photos = self.guesses.vectors, self.judged(word, True).photos
-        photos = photos[vectors.is_read[photos] & (photos != photo) & vectors.is_read[photo]]
-        apart = vectors.standardised(photos) - vectors.standardised(np.array([photo]))
-        return list(map(int, photos[np.argsort(np.square(apart).sum(axis=1))[:most]]))
+    def behind(self, word: str, photo: int, most: int) -> list[int | str]:
+        """The photos that speak for a word on this one: numbers here, or ids in a saved model."""
+        live = self.current()
+        if not (live and self.is_read()[photo]):
+            return []
+        having = self.judged(word, True).photos
+        alike = live.table.nearest_first(photo, having[self.is_read()[having]]).tolist()
+        name, voters = live.model.vocabulary.words[self._columns[word]], list[int | str]()
+        for row in live.table.voters(photo):
+            if len(voters) <= most and name in live.model.words_of(row):
+                here = live.photo_of(row)
+                voters.append(live.model.roster.ids[row] if here is None else here)
+        alike = [each for each in alike[: most + 1] if each != photo]
+        return [it for it in dict.fromkeys([*alike[:2], *voters, *alike]) if it != photo][:most]
 
     def guesses_for(self, photo: int) -> dict[str, float]:
         """A photo's likeliest words without a verdict, and any guess that is written in it."""
-        standing = self.standings[photo]
+        standing, live = self.standings[photo], self.current()
+        by_column = live.table.chances_of(photo).tolist() if live else []
         chances = {
-            word: float(self.guesses.chances(word, photo, photo + 1).sum())
+            word: by_column[self._columns[word]] if live else 0.0
             for word in self.spellings
             if standing.verdict(word) is None
         }
@@ -139,40 +185,82 @@ class Board:
 
     def summary(self, word: str) -> dict[str, Any]:
         """How far a word has come, and what share of its guesses is expected to be right."""
-        correction, tally = self.guesses.correction(word), self._tallies.get(word)
-        if not tally or tally.correction is not correction:
-            tally = _Tally(correction)
-        if tally.photos < (filled := self.guesses.vectors.filled):
-            chances = self.guesses.chances(word, tally.photos)
-            new = chances[(chances >= LEAST_GUESS) & self._is_open(word)[tally.photos : filled]]
-            tally = _Tally(correction, filled, tally.guesses + len(new), tally.right + new.sum())
-        self._tallies[word] = tally
+        count, withheld = _GuessCount(None), None
+        if live := self.current():
+            count = self._count_guesses(word, live)
+            name = live.model.vocabulary.words[self._columns[word]]
+            withheld = self._decided(live).withheld.get(name)
         confirmed = sum(self._judged[word].values())
         return {
             "word": self.spellings.get(word, word),
             "confirmed": confirmed,
             "rejected": len(self._judged[word]) - confirmed,
-            "guesses": tally.guesses,
-            "precision": round(float(tally.right) / max(1, tally.guesses), 3),
+            "guesses": count.guesses,
+            "precision": round(count.expected_right / max(1, count.guesses), 3),
+            "withheld": withheld,
         }
 
     def remaining(self, precision: float) -> dict[int, list[str]]:
-        """The surest guesses, as many as leave this share right, but for those written already."""
-        guessed = {}
-        for word in self.spellings:
-            chances = self.guesses.chances(word)
-            photos = np.flatnonzero((chances >= LEAST_GUESS) & self._is_open(word)[: len(chances)])
-            guessed[word] = photos, chances[photos]
-        falling = -np.sort(-np.concatenate([[], *(chances for _, chances in guessed.values())]))
-        enough = falling[np.cumsum(falling) >= precision * np.arange(1, len(falling) + 1)]
-        plan = defaultdict[int, list[str]](list)
-        for word, (photos, chances) in guessed.items():
-            for photo in photos[chances >= enough.min(initial=np.inf)].tolist():
+        """The guesses that the model gives at this precision, but for those written already."""
+        live, plan = self.current(), defaultdict[int, list[str]](list)
+        if live is None:
+            return {}
+        needed = live.model.decision.least_chances(precision, len(live.model.vocabulary))
+        needed = np.maximum(needed, self._decided(live).least_guessed)
+        for word, spelling in self.spellings.items():
+            is_given = self.chances(word) >= needed[self._columns[word]]
+            for photo in np.flatnonzero(is_given & self._is_open(word)).tolist():
                 if word not in self.standings[photo].written:
-                    plan[photo].append(self.spellings[word])
+                    plan[photo].append(spelling)
         return dict(sorted(plan.items()))
 
+    def _count_guesses(self, word: str, live: LiveModel) -> _GuessCount:
+        column = self._columns[word]
+        least = round(float(self._decided(live).least_guessed[column]), 2)
+        basis, count = (int(live.table.versions[column]), least), self._counts.get(word)
+        if count is None or count.basis != basis:
+            count = _GuessCount(basis)
+        if count.photos < self.encoded:
+            run = slice(count.photos, self.encoded)
+            chances = self.chances(word, run)
+            new = chances[(chances > least) & self._is_open(word)[run]]
+            expected_right = count.expected_right + float(new.sum())
+            count = _GuessCount(basis, self.encoded, count.guesses + len(new), expected_right)
+        self._counts[word] = count
+        return count
+
+    def _decided(self, live: LiveModel) -> _ByWord:
+        model = live.model
+        if self._by_word is None or self._by_word.model is not model:
+            words, decision = model.vocabulary.words, model.decision
+            least = np.maximum(decision.chances_at_threshold(len(words)), _LEAST_SHOWN)
+            self._by_word = _ByWord(model, least, decision.reasons(words))
+        return self._by_word
+
+    def _add_new_words(self, live: LiveModel) -> None:
+        if len(self._columns) < len(self.spellings):
+            new = {word: it for word, it in self.spellings.items() if word not in self._columns}
+            live.add_words(new.values())
+            self._columns |= {word: live.model.vocabulary.require(it) for word, it in new.items()}
+
+    def _tell(self, photo: int) -> None:
+        if self._live:
+            self._live.tell(photo, self._said(photo))
+
+    def _said(self, photo: int) -> Said:
+        standing = self.standings[photo]
+        own, rejected = (
+            [self._name(it) for it in words] for words in (standing.own, standing.rejected)
+        )
+        return Said(own, rejected, standing.is_tagged)
+
+    def _name(self, word: str) -> str:
+        """The model's spelling, if it has the word."""
+        if self._live and word in self._columns:
+            return self._live.model.vocabulary.words[self._columns[word]]
+        return self.spellings[word]
+
     def _is_open(self, word: str) -> Flags:
-        is_open = self.guesses.vectors.is_read.copy()
+        is_open = self.is_read().copy()
         is_open[list(self._judged[word])] = False
         return is_open

@@ -127,10 +127,6 @@ def _routes(session: Session, target: str, problems: list[str]) -> Blueprint:
     def words() -> Answer:
         return {"words": session.words()}
 
-    @routes.get("/foreseen")
-    def foreseen() -> Answer:
-        return {"foreseen": session.foreseen(_word(request.args["word"]))}
-
     @routes.get("/word/<any(candidates, confirmed, rejected):which>")
     def by_word(which: str) -> Answer:
         return _listed(session.by_word(_word(request.args["word"]), _VERDICTS[which]))

@@ -136,6 +136,11 @@ class VectorStore:
                 segments.append(encoded(kept, self.parts, thread_count(threads)))
         return VectorStore(self.parts, segments)
 
+    def revised(self, added: Floats, removed: Integers, threads: int) -> VectorStore:
+        """This store followed by any `added` rows, and then without the `removed` ones."""
+        store = self.added(added, threads=threads) if len(added) else self
+        return store.without(removed, threads=threads) if len(removed) else store
+
     def reweighted(self, weights: Sequence[float]) -> VectorStore:
         """The same rows with another weight for each part."""
         if len(weights) != len(self.parts):

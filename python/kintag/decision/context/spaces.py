@@ -92,7 +92,7 @@ def numbered(*columns: NDArray[np.generic]) -> tuple[Integers, Integers]:
     return order[is_new], numbers
 
 
-class Examples(NamedTuple):
+class WordPoints(NamedTuple):
     """Distinct pairs of a point and a word, each with its group, or -1 if it is in several."""
 
     points: Doubles

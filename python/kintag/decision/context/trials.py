@@ -1,11 +1,11 @@
-"""How well one space would tell each word, on photos and on outings that are held out."""
+"""How well one space would tell each word, on photos and on trips that are held out."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
-from kintag.decision.context.spaces import ContextSpace, Examples, numbered
+from kintag.decision.context.spaces import ContextSpace, WordPoints, numbered
 from kintag.decision.learnability import CERTAINTY, correlation
 from kintag.sparse import SparseRows
 
@@ -21,7 +21,7 @@ class SpaceTrial(NamedTuple):
 
     Attributes:
         skill: On photos that were held out one by one.
-        skill_elsewhere: On photos that were held out with their whole outing.
+        skill_elsewhere: On photos that were held out with their whole trip.
         share: Of the word's photos, those that have a value in this space.
         typical: For each entry of the labels, whether most photos around it have that word too.
     """
@@ -35,12 +35,12 @@ class SpaceTrial(NamedTuple):
 
 
 def try_space(
-    space: ContextSpace, labels: SparseRows, captures: Doubles, outings: Integers
+    space: ContextSpace, labels: SparseRows, captures: Doubles, trips: Integers
 ) -> SpaceTrial:
-    """Photos of one outing at one point are judged together, as a site."""
+    """Photos of one trip at one point are judged together, as a site."""
     points, words = space.points(captures), labels.n_columns
     photos = np.flatnonzero(~np.isnan(points[:, 0]))
-    firsts, site_of = numbered(*points[photos].T, outings[photos])
+    firsts, site_of = numbered(*points[photos].T, trips[photos])
     sites, sizes = photos[firsts], np.bincount(site_of)
     present = labels.take(photos)
     true = present.column_counts()
@@ -57,7 +57,7 @@ def try_space(
 
     def outcomes(groups: Integers, *, own_site: bool) -> tuple[Doubles, Doubles]:
         at = site[is_typical]
-        examples = Examples.of(points[sites[at]], word[is_typical], groups[at])
+        examples = WordPoints.of(points[sites[at]], word[is_typical], groups[at])
         near = examples.nearest(points[sites], groups, max(space.reaches), words)
         places = np.append(near.entry_rows() * words + near.indices, len(sites) * words)
         found = np.searchsorted(places, keys)
@@ -74,7 +74,7 @@ def try_space(
         return correlation(hits, total, total, true, len(photos)), (hits + 0.5) / (total + 1)
 
     skill, chance = outcomes(np.arange(len(sites)), own_site=True)
-    elsewhere, _ = outcomes(outings[sites], own_site=False)
+    elsewhere, _ = outcomes(trips[sites], own_site=False)
     costs = _COST_OF_A_REACH * np.arange(len(space.reaches))[:, None]
     best = np.argmax(skill + np.maximum(elsewhere, 0) - costs, axis=0), np.arange(words)
     typical = np.zeros(len(labels.indices), bool)

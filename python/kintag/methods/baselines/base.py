@@ -14,12 +14,12 @@ from kintag.data.training_set import TrainingSet
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
 from kintag.decision.held_out import Criterion, HeldOut
-from kintag.errors import InputError, check_choice
-from kintag.features.extraction import Extractor
+from kintag.errors import InputError
+from kintag.methods.neighbours.layout import open_spaces
 from kintag.methods.neighbours.metric_learning import SpaceLayout
 from kintag.methods.recipe import Recipe
-from kintag.methods.scorer import Scorer
-from kintag.search import METRICS, Part, VectorStore
+from kintag.methods.scorer import Scorer, Trained
+from kintag.search import Part, VectorStore
 from kintag.sparse import SparseRows
 
 # Settings are compared on as many folds as hold this many photos. The winner runs on all.
@@ -35,7 +35,7 @@ _MOST_PAIRS = 100_000_000
 class Baseline(Scorer):
     """A method whose scores run from 0 to 1, so that rare words can be reweighted as in `auto`."""
 
-    grid: ClassVar[Mapping[str, tuple[float, ...]]]
+    grid: ClassVar[Mapping[str, tuple[float, ...]]] = {}
     """For each keyword argument of `fit` that is tuned, the values to try. The first is usual."""
 
     @classmethod
@@ -50,7 +50,7 @@ class Baseline(Scorer):
         """Of shape (photos, words)."""
 
     @classmethod
-    def train(cls, training: TrainingSet, recipe: Recipe) -> tuple[Extractor, Self, Decision]:
+    def train(cls, training: TrainingSet, recipe: Recipe) -> Trained:
         """Describe the photos, and tune on their folds."""
         given = recipe.parameters or {}
         criterion = Criterion(
@@ -59,18 +59,12 @@ class Baseline(Scorer):
             rare_words=recipe.top is None or recipe.favours_rare_words,
         )
         fixed = cls.fixed_among(given | ({"k": recipe.k} if recipe.k else {}))
-        spaces = training.spaces(recipe.spaces, recipe.metric)
-        extractor = Extractor.of(spaces, training.runtime)
-        metrics = [
-            check_choice("metric", space.metric or feature.metric, METRICS)
-            for space, feature in zip(spaces, extractor.features, strict=True)
-        ]
-        X = training.describe(extractor)
-        weights = [space.weight for space in spaces]
-        layout = list(zip(metrics, extractor.widths or (), weights, strict=True))
-        return extractor, *cls.tuned(
-            X, layout, training.folds(), criterion, fixed, training.threads, training.progress
+        spaces = open_spaces(training, recipe)
+        X, folds = training.describe(spaces.extractor), training.folds()
+        scorer, decision = cls.tuned(
+            X, spaces.layout(), folds, criterion, fixed, training.threads, training.progress
         )
+        return Trained(spaces.extractor, scorer, decision)
 
     @classmethod
     def fixed_among(cls, parameters: Mapping[str, Any]) -> dict[str, Any]:

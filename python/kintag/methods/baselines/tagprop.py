@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats
+from kintag.decision.logistic import fit_logistic, sigmoid
 from kintag.methods.baselines.base import NeighbourBaseline
 from kintag.methods.neighbours.leave_one_out import LeaveOneOutSearch
 from kintag.methods.neighbours.metric_learning import SpaceLayout, balanced_store
@@ -21,7 +22,6 @@ _QUERIES = 1000
 _MOST_FACTOR = 100.0
 # A word with few examples has no finite best sigmoid without a penalty on its slope and offset.
 PENALTY = 0.1
-_NEWTON_STEPS = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class TagPropScorer(NeighbourBaseline):
         by_space = self.store.part_distances(vectors, found.rows, threads=threads)
         votes = _votes(found, by_space, self.factors, self.labels, threads).to_dense()
         slopes, offsets = self.sigmoids
-        return _sigmoid(slopes * votes + offsets) * (self.labels.column_counts() > 0)
+        return np.asarray(sigmoid(slopes * votes + offsets) * (self.labels.column_counts() > 0))
 
 
 def _votes(
@@ -104,23 +104,11 @@ def _best_factors(
 
 
 def _best_sigmoids(votes: Doubles, truth: Flags) -> Doubles:
-    """By Newton's method, for all words at once."""
+    """Each word's slope and offset, as an array of shape (2, words)."""
     odds = (truth.sum() + 1) / ((~truth).sum() + 1)
-    costs, sigmoids = np.where(truth, 1.0, odds), np.zeros((2, truth.shape[1]))
-    for _ in range(_NEWTON_STEPS):
-        chances = _sigmoid(sigmoids[0] * votes + sigmoids[1])
-        errors, bends = costs * (chances - truth), costs * chances * (1 - chances)
-        slope = np.array([(errors * votes).sum(axis=0), errors.sum(axis=0)]) + PENALTY * sigmoids
-        a, b, c = ((bends * votes**power).sum(axis=0) for power in (2, 1, 0))
-        curvature = np.array([[a + PENALTY, b], [b, c + PENALTY]]).T
-        step = np.linalg.solve(curvature, slope.T[..., None])[..., 0].T
-        sigmoids -= step
-        if np.abs(step).max() < 1e-3:
-            break
+    costs = np.where(truth, 1.0, odds)
+    fitted = fit_logistic(
+        truth.T, own=[votes.T], weights=costs.T, deviations=PENALTY**-0.5, tolerance=1e-7
+    )
     # Undoing the costs keeps the order of all scores, and makes them chances again.
-    sigmoids[1] += np.log(odds)
-    return sigmoids
-
-
-def _sigmoid(values: Doubles) -> Doubles:
-    return np.asarray(1 / (1 + np.exp(-np.maximum(values, -700))))
+    return np.array([fitted.own[:, 0], fitted.bias + np.log(odds)], np.float64)

@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from kintag.arrays import Floats
+from kintag.data.folds import Folds
 from kintag.data.training_set import TrainingSet
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
-from kintag.decision.held_out import Criterion
+from kintag.decision.held_out import Criterion, HeldOut
 from kintag.errors import InputError, NotApplicableError, check_choice
 from kintag.features.spaces import Space
 from kintag.methods.mfom.classifier import Classifier, MFoMSettings, check_size
 from kintag.methods.mfom.features import FeatureSet, sorted_spaces
 from kintag.methods.mfom.fusers import FUSERS, Fuser, SumFuser
 from kintag.methods.recipe import Recipe
-from kintag.methods.scorer import Scorer, decide
+from kintag.methods.scorer import Scorer, Trained
 from kintag.search import Part
 from kintag.sparse import Rows, SparseRows, as_scores
 
@@ -34,7 +35,7 @@ class MFoMScorer(Scorer):
     settings: MFoMSettings
 
     @classmethod
-    def train(cls, training: TrainingSet, recipe: Recipe) -> tuple[FeatureSet, Self, Decision]:
+    def train(cls, training: TrainingSet, recipe: Recipe) -> Trained:
         """Learn the dictionaries, then a classifier for each feature, then their fusion."""
         settings, threads = _settings(recipe), training.threads
         fusion = check_choice("fusion", recipe.fusion or "sum", FUSERS)
@@ -75,7 +76,8 @@ class MFoMScorer(Scorer):
         fused = folds.held_out(fuse, held_out, threads=threads)
         scorer = cls(classifiers, fuse(held_out, labels, threads), settings)
         criterion = Criterion(objective=settings.objectives.threshold)
-        return features, scorer, decide(scorer, vectors, folds, fused, criterion, threads)
+        decision = _decide(scorer, vectors, folds, fused, criterion, threads)
+        return Trained(features, scorer, decision)
 
     def evidence(
         self, vectors: list[Rows], *, threads: int, known: SparseRows | None = None
@@ -101,6 +103,19 @@ class MFoMScorer(Scorer):
         pairs = zip(self.classifiers, vectors, strict=True)
         scores = [classifier.scores(rows, threads=threads) for classifier, rows in pairs]
         return np.hstack(scores, dtype=np.float32)
+
+
+def _decide(
+    scorer: Scorer, vectors: Any, folds: Folds, held_out: Floats, criterion: Criterion, threads: int
+) -> Decision:
+    """Fit a decision to the scores (photos, words) that `vectors` got in the folds."""
+    labels = folds.labels
+    if not folds.informative:  # A threshold tuned on noise would keep every word or none.
+        own = scorer.evidence(vectors, threads=threads).scores.to_dense()
+        threshold = HeldOut.sampled(own, labels).trial(criterion).threshold
+        criterion = Criterion(objective=criterion.objective, threshold=threshold)
+    one_label = bool((labels.lengths() == 1).all())
+    return Decision.fit(HeldOut.sampled(held_out, labels, one_label=one_label), criterion)
 
 
 def _settings(recipe: Recipe) -> MFoMSettings:

@@ -70,12 +70,12 @@ def balanced_store(
         raise InputError(f"training needs at least 2 tagged photos, got {len(store)} sample")
     if not len(labels.indices):
         raise InputError("there are no labels: give at least one photo a keyword")
-    means = _mean_distances(store, threads) if len(spaces) > 1 else np.ones(1)
+    means = mean_distances(store, threads) if len(spaces) > 1 else np.ones(1)
     shares = np.array([part.weight for part in store.parts])
     return store.reweighted((shares / shares.sum() / means).tolist())
 
 
-def _mean_distances(store: VectorStore, threads: int) -> Doubles:
+def mean_distances(store: VectorStore, threads: int) -> Doubles:
     """Each space's mean over seeded pairs of different rows, or 1 if those are all identical."""
     random = np.random.default_rng(0)
     firsts = random.integers(len(store), size=_PAIRS[0])

@@ -23,8 +23,6 @@ class NeighbourSettings(Criterion):
     Attributes:
         bursts: Whether the rows are photos, which come in bursts and edited copies. If not, only
             rows that are all but identical are left out together in tuning.
-        by_word: Whether to calibrate each word, and withhold those that cannot be learned.
-        trend: Whether kriging may start from the words' names, or from a regression.
     """
 
     transfer: str = "r1"
@@ -32,19 +30,12 @@ class NeighbourSettings(Criterion):
     learn_weights: bool = False
     optimizer: str = "sweep"
     bursts: bool = True
-    by_word: bool = False
-    trend: bool = False
 
     @classmethod
-    def of(cls, recipe: Recipe) -> Self:
-        """Those of the method auto or patsi, or of a `kintag.PATSI`, under the user's options."""
-        given = dict(recipe.parameters or {})
-        if recipe.method == "auto":
-            rare_words = recipe.top is None or recipe.favours_rare_words
-            given = {"transfer": KRIGING, "rare_words": rare_words, "learn_weights": True}
-            given["by_word"] = True
-            given["trend"] = True
+    def of(cls, recipe: Recipe, **usual: Any) -> Self:
+        """A method's `usual` settings, under those of a `kintag.PATSI` and the user's options."""
         asked = {name: getattr(recipe, name) for name in ("transfer", "k", "objective", "top")}
+        given = usual | dict(recipe.parameters or {})
         return cls.among(given | {name: it for name, it in asked.items() if it is not None})
 
     @classmethod

@@ -1,29 +1,19 @@
 """Choosing k by leave-one-out, once distances are settled."""
 
 import math
-from dataclasses import replace
 
-import numpy as np
-
-from kintag.arrays import Doubles, Integers
-from kintag.decision.held_out import HeldOut, Prior
-from kintag.decision.word_weights import Exponents
-from kintag.methods.auto.ridge import Ridge
-from kintag.methods.auto.trend import Trend
+from kintag.arrays import Doubles
+from kintag.decision.held_out import HeldOut
 from kintag.methods.neighbours.leave_one_out import MAX_K, LeaveOneOutSearch
 from kintag.methods.neighbours.settings import NeighbourSettings
-from kintag.methods.neighbours.transfer import Kernel, Neighbours
-from kintag.metrics import per_word
+from kintag.methods.neighbours.transfer import Kernel
 from kintag.search import VectorStore
-from kintag.sparse import SparseRows
 
 _KRIGED_SIZES = (32, 48, 64, 96, 128, 192)
 # Kriging's time goes with k squared. This asks 0.004 of the objective for going from 128 to 192.
 _COST_OF_A_PAIR = 2e-7
 # A smaller k must win by more than this many labels, which matters in a small collection.
 _TOLERANCE_IN_LABELS = 5
-# Names score many words that no held-out photo has, and means over words overlook their mistakes.
-_WITH_NAMES = Prior(0.33, Exponents(rarity=0.1, filling=0.5), right_per_word=6)
 
 
 def neighbours_needed(settings: NeighbourSettings, kernel: Kernel | None) -> int:
@@ -69,39 +59,3 @@ def best_kriged(
             break
         best_worth, chosen = worth, (k, held_out, each)
     return chosen
-
-
-def best_trend(
-    search: LeaveOneOutSearch,
-    settings: NeighbourSettings,
-    trend: Trend,
-    plain: HeldOut,
-    weights: Doubles,
-) -> tuple[Ridge | None, HeldOut]:
-    """The scores around the `trend` of the names, and a regression too if that helps."""
-    store, threads, found = trend.store, search.threads, search.neighbours.nearest(weights.shape[1])
-
-    def scores(trend: Trend, some: Integers) -> SparseRows:
-        rows, near = search.queries[some], Neighbours(found.distances[some], found.rows[some])
-        return trend.evidence(store.vectors(rows), near, weights[some], threads, rows).scores
-
-    def worth(held_out: HeldOut) -> float:
-        truth = held_out.truth
-        precisions = per_word(truth, truth, held_out.scores).average_precision
-        assert precisions is not None
-        return held_out.trial(settings).merit + float(precisions[truth.column_counts() > 0].mean())
-
-    if trend.names:
-        prior = _WITH_NAMES if trend.names.belief > 0.5 else plain.prior
-        plain = replace(plain, scores=scores(trend, np.arange(len(weights))), prior=prior)
-    if not Ridge.suits(store):
-        return None, plain
-    penalty = Ridge.penalty_for(plain.scores, plain.truth)
-    folds = Ridge.by_fold(store, trend.labels, search.queries, penalty, threads)
-    folds = [fold for fold in folds if len(fold[0])]
-    stacked = SparseRows.stack([scores(replace(trend, ridge=ridge), some) for some, ridge in folds])
-    order = np.argsort(np.concatenate([some for some, _ in folds]))
-    regressed = replace(plain, scores=stacked.take(order))
-    if worth(regressed) <= worth(plain):
-        return None, plain
-    return Ridge.fit(store, trend.labels, np.arange(len(store)), penalty, threads), regressed

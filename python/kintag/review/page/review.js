@@ -15,7 +15,6 @@ class Page {
   #status = {};
   #wanted = null; // The view whose ranking is on its way.
   #requests = 0;
-  #foreseen = "";
 
   constructor(folder) {
     this.folder = folder;
@@ -55,7 +54,6 @@ class Page {
       if (request === this.#requests) this.#wanted = null;
     });
     if (request !== this.#requests || !isStillWanted()) return;
-    if (view.word !== this.view.word) this.#foreseen = "";
     if (view !== this.view) this.list.mark(view.word);
     if (view !== this.view && !view.text) byId("search").value = "";
     this.view = view;
@@ -138,13 +136,7 @@ class Page {
   }
 
   async #countWords() {
-    const { word } = this.view;
     this.list.show((await get("words")).words);
-    this.#showHeading();
-    if (!word) return;
-    const [right, judged] = (await get("foreseen", { word })).foreseen;
-    if (word !== this.view.word) return;
-    this.#foreseen = judged >= 6 ? ` Tested on your ${judged} decisions, it gets ${right}.` : "";
     this.#showHeading();
   }
 
@@ -160,7 +152,7 @@ class Page {
   #showHeading() {
     const { word, tab, text, like } = this.view;
     const summary = word && this.list.summaryOf(word);
-    const [title, about] = word ? [summary?.word ?? word, summary ? outlook(summary) + this.#foreseen : ""]
+    const [title, about] = word ? [summary?.word ?? word, summary ? outlook(summary) : ""]
       : text ? [text, "The best matches come first."]
       : like !== undefined ? [`Like ${this.folder.photos[like]}`, "The most alike come first."]
       : ["All photos", "Open a photo to judge its words, or select several and add a word."];

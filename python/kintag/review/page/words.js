@@ -84,7 +84,7 @@ class WordList {
 }
 
 function outlook({ guesses, precision, withheld }) {
-  if (!guesses && withheld) return `It is withheld, as ${withheld}. Your decisions still teach it.`;
+  if (!guesses && withheld) return `It is withheld, as ${withheld}. Your decisions may show otherwise.`;
   if (!guesses) return "No guesses are waiting.";
   return `${counted(guesses, "guess", "guesses")} waiting, of which ${percent(precision)} should be right.`;
 }

@@ -1,10 +1,11 @@
-//! `kintag._core.scoring`: keyword transfer and the threshold sweep.
+//! `kintag._core.scoring`: keyword transfer, logistic regression, the threshold sweep and keywords.
 
 mod context;
+mod decision;
 mod kriging;
+mod linear;
 mod sweep;
 mod transfer;
-mod trend;
 
 use kintag_core::transfer::Transfer;
 use pyo3::prelude::*;
@@ -19,8 +20,10 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(transfer::published_weights, module)?)?;
     module.add_function(wrap_pyfunction!(kriging::kriging_slopes, module)?)?;
     module.add_function(wrap_pyfunction!(kriging::kriging_weights, module)?)?;
-    module.add_function(wrap_pyfunction!(trend::products, module)?)?;
-    module.add_function(wrap_pyfunction!(trend::solved, module)?)?;
-    module.add_function(wrap_pyfunction!(trend::weighted_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(linear::products, module)?)?;
+    module.add_function(wrap_pyfunction!(linear::fit_logistic, module)?)?;
+    module.add_function(wrap_pyfunction!(decision::scores, module)?)?;
+    module.add_function(wrap_pyfunction!(decision::candidates, module)?)?;
+    module.add_function(wrap_pyfunction!(decision::keywords, module)?)?;
     module.add_function(wrap_pyfunction!(transfer::t_values, module)?)
 }

@@ -1,5 +1,6 @@
 //! Small symmetric systems, solved in float32 a register of columns at a time.
 
+use crate::elementary::dot;
 use crate::simd::LANES;
 
 /// Rows eliminated together, so that each load from an earlier row is used several times.
@@ -116,18 +117,4 @@ fn subtract(mut from: Chunk, factor: f32, source: Chunk) -> Chunk {
         from[lane] -= factor * source[lane];
     }
     from
-}
-
-/// The dot product of two slices of one length, summed in the same order at every SIMD level.
-#[inline(always)]
-pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let ((left, left_tail), (right, right_tail)) =
-        (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (left, right) in left.iter().zip(right) {
-        for lane in 0..LANES {
-            sums[lane] += left[lane] * right[lane];
-        }
-    }
-    sums.iter().sum::<f32>() + left_tail.iter().zip(right_tail).map(|(a, b)| a * b).sum::<f32>()
 }

@@ -6,7 +6,8 @@
 use rayon::prelude::*;
 
 use super::Kernel;
-use super::cholesky::{Cholesky, dot};
+use super::cholesky::Cholesky;
+use crate::elementary::dot;
 use crate::matrix::Matrix;
 use crate::pool::Job;
 use crate::simd::{Level, vectorized};

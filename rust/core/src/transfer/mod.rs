@@ -5,11 +5,9 @@ mod kernel;
 mod kriging;
 mod published;
 mod sums;
-mod trend;
 
 pub use kernel::Kernel;
 pub use kriging::{kriging_slopes, kriging_weights};
 pub use published::Transfer;
 pub(crate) use sums::WordSums;
 pub use sums::{Labels, Neighbours, TValues, t_values};
-pub use trend::{products, solved, weighted_rows};

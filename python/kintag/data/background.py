@@ -1,0 +1,46 @@
+"""The collection around the judged photos. It is used while learning, and never kept in a model."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kintag.arrays import Doubles, Flags, Floats
+
+# Enough to hold the look-alikes of a word, and few enough to learn from between two keys.
+_SAMPLE = 2048
+
+
+class Background(NamedTuple):
+    """A collection's untagged photos.
+
+    Attributes:
+        vectors: Of those that are in the collection's sample.
+        captures: Of all of them.
+        rivals: For each vector, what `WordTexts.rivals` gives, if the caller has that at hand.
+    """
+
+    vectors: Floats
+    captures: Doubles
+    rivals: Floats | None = None
+
+
+NO_BACKGROUND = Background(np.empty((0, 0), np.float32), np.empty((0, 3)))
+
+
+def sample_share(photos: int) -> float:
+    """The share of a collection of this size that is in its sample."""
+    return min(1.0, _SAMPLE / max(photos, 1))
+
+
+def in_sample(ids: Sequence[str], photos: int) -> Flags:
+    """Which of some photos are in the sample of a collection of this size.
+
+    That depends on a photo's id alone, so the sample stays the same while photos are judged.
+    """
+    if sample_share(photos) == 1:
+        return np.ones(len(ids), bool)
+    names = ((name or str(row)).encode(errors="surrogatepass") for row, name in enumerate(ids))
+    hashes = b"".join(hashlib.blake2s(name, digest_size=4).digest() for name in names)
+    return np.asarray(np.frombuffer(hashes, "<u4") < sample_share(photos) * 2**32)

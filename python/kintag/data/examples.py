@@ -1,0 +1,182 @@
+"""The one input of training, adding, evaluating, auditing and reviewing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from kintag.arrays import Flags, Integers, as_matrix, column_names
+from kintag.collection import Collection
+from kintag.data.judgements import Judgements
+from kintag.data.roster import check_ids, ids_from_paths
+from kintag.data.vocabulary import Vocabulary, as_words
+from kintag.errors import InputError
+from kintag.features.pipeline import check_many, held
+from kintag.features.supplied import are_vectors
+from kintag.pixels import Decoding
+from kintag.sparse import as_labels
+from kintag.words import word_key
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Photos, and what their owner has said of them.
+
+    Attributes:
+        images: A list of images, or a matrix of vectors.
+        keywords: For each photo, the words that are right.
+        ids: For each photo a name, which is empty where its digest is to serve.
+        rejected: The words that are wrong, for the photos that have any.
+        partial: The photos that may have more right words than their keywords. On any other photo
+            with a keyword, all other words are wrong.
+        guessed: The photos whose keywords include guesses that the owner has accepted in bulk.
+        untagged: The rest of the collection, which shows what is usual.
+    """
+
+    images: Any = ()
+    keywords: list[list[str]] = field(default_factory=list)
+    ids: list[str] = field(default_factory=list)
+    rejected: dict[int, list[str]] = field(default_factory=dict)
+    partial: frozenset[int] = frozenset()
+    guessed: frozenset[int] = frozenset()
+    untagged: "Examples | None" = None
+
+    @classmethod
+    def checked(
+        cls,
+        images: Iterable[Any],
+        keywords: Iterable[Iterable[str]] | None,
+        ids: Iterable[str] | None = None,
+        rejected: Iterable[Iterable[str]] | None = None,
+        partial: Iterable[bool] = (),
+    ) -> Self:
+        """Check a caller's arguments against each other."""
+        check_many(images)
+        listed: Any = images
+        if not isinstance(images, np.ndarray):
+            listed = held(images, Decoding())
+        words = _for_each(keywords, len(listed), "keywords")
+
+        lists = [] if rejected is None else _for_each(rejected, len(listed), "rejected words")
+        wrong = {row: each for row, each in enumerate(lists) if each}
+        for row, each in wrong.items():
+            if both := set(map(word_key, each)) & set(map(word_key, words[row])):
+                raise InputError(f"image {row} is given {min(both)!r}, and rejects it too")
+
+        flags = list(partial)
+        if len(flags) not in (0, len(listed)):
+            raise InputError(f"there are {len(listed)} images but {len(flags)} values of partial")
+
+        if are_vectors(listed):
+            listed = as_matrix(listed, "the vectors")
+        names = ids_from_paths(listed) if ids is None else check_ids(ids, len(listed))
+        return cls(listed, words, names, wrong, frozenset(np.flatnonzero(flags).tolist()))
+
+    @classmethod
+    def of_collection(cls, collection: Collection) -> Self:
+        """All of a collection: its tagged photos, those that only reject words, and the rest."""
+        if collection.vectors is not None:
+            return cls.checked(collection.vectors, collection.keywords, collection.ids)
+        images = [*collection.images, *collection.untagged]
+        rejected, partial = None, []
+        if collection.rejected or collection.partial:  # Then the images are paths.
+            rejected = [collection.rejected.get(photo, []) for photo in images]
+            partial = [photo in collection.partial for photo in images]
+        keywords = collection.keywords + [[]] * len(collection.untagged)
+        ids = [*collection.ids, *collection.untagged_ids]
+        examples = cls.checked(images, keywords, ids, rejected, partial)
+        if collection.guessed:
+            guessed = (row for row, photo in enumerate(images) if photo in collection.guessed)
+            examples = replace(examples, guessed=frozenset(guessed))
+        return examples.apart_from_untagged()
+
+    @classmethod
+    def given(cls, images: Any, keywords: Any, *more: Any) -> "Examples":
+        """From the arguments of `fit` or `add`: those of `checked`, or a collection alone."""
+        if not isinstance(images, Collection | Examples):
+            no_images = isinstance(images, tuple | list) and not images
+            return cls.checked(images, [] if keywords is None and no_images else keywords, *more)
+        if keywords is not None or any(it is not None and it != () for it in more):
+            raise InputError("a collection has its own keywords and ids; give it alone")
+        return images if isinstance(images, Examples) else cls.of_collection(images)
+
+    def __len__(self) -> int:
+        return len(self.keywords)
+
+    @property
+    def are_vectors(self) -> bool:
+        """Whether `images` is a matrix of precomputed vectors."""
+        return are_vectors(self.images)
+
+    @property
+    def is_whole(self) -> Flags:
+        """For each photo, whether the words that it lacks are wrong."""
+        is_whole = np.array([bool(words) for words in self.keywords], bool)
+        is_whole[list(self.partial)] = False
+        return is_whole
+
+    def judgements(self, vocabulary: Vocabulary) -> Judgements:
+        """In a vocabulary's numbers. Words that it lacks are left out."""
+        right = vocabulary.labels(self.keywords)
+        if not self.rejected:
+            return replace(Judgements.of_whole_photos(right), is_whole=self.is_whole)
+        wrong = vocabulary.labels([self.rejected.get(row, ()) for row in range(len(self))])
+        # A word and its synonym may have got different verdicts.
+        return Judgements(right, wrong.where(~wrong.found_in(right)), self.is_whole)
+
+    def take(self, rows: Sequence[int] | Integers) -> Self:
+        """The given photos, in the given order, and the same untagged ones."""
+        if list(rows) == list(range(len(self))):
+            return self
+        return replace(
+            self,
+            images=self.images[list(rows)] if self.are_vectors else [self.images[i] for i in rows],
+            keywords=[self.keywords[old] for old in rows],
+            ids=[self.ids[old] for old in rows],
+            rejected={new: self.rejected[i] for new, i in enumerate(rows) if i in self.rejected},
+            partial=frozenset(new for new, old in enumerate(rows) if old in self.partial),
+            guessed=frozenset(new for new, old in enumerate(rows) if old in self.guessed),
+        )
+
+    def admitted(self, vocabulary: Vocabulary) -> Self:
+        """Without the keywords that a vocabulary excludes."""
+        return replace(self, keywords=vocabulary.admitted(self.keywords))
+
+    def apart_from_untagged(self, rows: Iterable[int] | None = None) -> Self:
+        """With the photos that have no word either way moved to `untagged`, or just these rows."""
+        if rows is None:
+            rows = range(len(self))
+        moving = [row for row in rows if not self.keywords[row] and row not in self.rejected]
+        if not moving:
+            return self
+        images, ids = self.take(moving).images, self.take(moving).ids
+        if self.untagged:
+            images, ids = [*self.untagged.images, *images], [*self.untagged.ids, *ids]
+        staying = np.setdiff1d(np.arange(len(self)), moving)
+        return replace(self.take(staying), untagged=Examples(images, [[]] * len(ids), ids))
+
+    def for_training(self) -> Self:
+        """Apart from the untagged, and in an order that does not depend on the one given."""
+        judged = self.apart_from_untagged()
+        if judged.are_vectors:  # Sorting them would copy what may be gigabytes.
+            return judged
+        return judged.take(sorted(range(len(judged)), key=judged.ids.__getitem__))
+
+
+def as_word_lists(lists: Any, name: str) -> list[list[str]]:
+    """Each image's words, from lists of them, or from a 0/1 frame with a column for each word."""
+    if headings := column_names(lists):
+        flags = as_labels(lists, f"a frame of {name}")
+        lists = [[headings[at] for at in flags.columns_of(row)] for row in range(len(flags))]
+    lists = lists.to_pylist() if hasattr(lists, "to_pylist") else lists
+    if isinstance(lists, str) or not isinstance(lists, Iterable):
+        raise InputError(f"{name} must hold a list of words for each image")
+    return [as_words(row, f"each image's {name}") for row in lists]
+
+
+def _for_each(lists: Any, images: int, name: str) -> list[list[str]]:
+    words = as_word_lists(lists, name)
+    if len(words) != images:
+        raise InputError(f"there are {images} images but {len(words)} lists of {name}")
+    return words

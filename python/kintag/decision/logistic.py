@@ -1,0 +1,84 @@
+"""Logistic regression with a Gaussian prior and an offset. Everything in kintag uses this solver."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kintag._core import scoring as core
+from kintag.arrays import Floats
+
+
+class Coefficients(NamedTuple):
+    """Of shapes (regressions, shared columns), (regressions,) and (regressions, own inputs)."""
+
+    shared: Floats
+    bias: Floats
+    own: Floats
+
+
+class Regressions(NamedTuple):
+    """The arguments of `fit_logistic`, as the core reads them."""
+
+    shared: Floats | None
+    own: list[Floats]
+    offsets: Floats
+    targets: Floats
+    weights: Floats
+    deviations: Floats
+
+
+def fit_logistic(
+    targets: ArrayLike,
+    *,
+    shared: Floats | None = None,
+    own: Sequence[ArrayLike] = (),
+    offsets: ArrayLike = 0.0,
+    weights: ArrayLike = 1.0,
+    deviations: ArrayLike,
+    tolerance: float = 1e-4,
+    threads: int = 1,
+) -> Coefficients:
+    """Fit one regression to each row of `targets`. No result depends on the other rows.
+
+    The log-odds are `offsets + shared @ coefficients + bias + sum(own * coefficients)`. The prior
+    is centred on zero, so what is believed beforehand goes into `offsets`.
+
+    Args:
+        targets: Of shape (regressions, photos): 1 for yes, 0 for no, or a chance between.
+        shared: Of shape (photos, columns): inputs that are the same for every regression.
+        own: Further inputs. Like `offsets` and `weights`, each broadcasts to the targets' shape.
+        deviations: The prior's, for the shared coefficients, the bias, and each own coefficient.
+            They may have a row for each regression.
+        tolerance: The gain in log-likelihood that is not worth another step.
+    """
+    shape = np.shape(targets)
+
+    def filled(values: ArrayLike, shape: tuple[int, ...] = shape) -> Floats:
+        return np.ascontiguousarray(np.broadcast_to(values, shape), np.float32)
+
+    regressions = Regressions(
+        shared=None if shared is None else filled(shared, shared.shape),
+        own=[filled(values) for values in own],
+        offsets=filled(offsets),
+        targets=filled(targets),
+        weights=filled(weights),
+        deviations=filled(deviations, (shape[0], 2 + len(own))),
+    )
+    fitted = core.fit_logistic(regressions, tolerance, threads)
+    bias = 0 if shared is None else shared.shape[1]
+    return Coefficients(fitted[:, :bias], fitted[:, bias], fitted[:, bias + 1 :])
+
+
+def sigmoid(log_odds: ArrayLike) -> Floats:
+    """The chances that log-odds stand for, in their own precision."""
+    chances: Floats = 1 / (1 + np.exp(-np.maximum(log_odds, -60)))
+    return chances
+
+
+def logit(chances: ArrayLike) -> Floats:
+    """The inverse of `sigmoid`. It is finite at 0 and 1."""
+    inside = np.clip(np.asarray(chances, np.float64), 1e-12, 1 - 1e-12)
+    log_odds: Floats = np.log(inside / (1 - inside))
+    return log_odds

@@ -1,0 +1,82 @@
+"""A linear discriminant for each word.
+
+log-odds = text_weight * (the text's log-odds) + bias + weights . (the photo's inputs)
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kintag._core import scoring as core
+from kintag.arrays import Flags, Floats, Integers, resized
+
+
+@dataclass(frozen=True, eq=False)
+class Discriminants:
+    """Each array has a value for each word, but `weights` has a row for each that `has_weights`.
+
+    Attributes:
+        exists: Whether the word has a discriminant. If not, only neighbours can give it.
+        trust: How far its text is believed, from 0 to 1.
+        has_weights: Whether it has learned from the photos' inputs, and not only a level.
+    """
+
+    exists: Flags
+    trust: Floats
+    text_weights: Floats
+    bias: Floats
+    has_weights: Flags
+    weights: Floats
+
+    @classmethod
+    def none(cls, words: int, columns: int) -> Self:
+        """For this many words, of which none has a discriminant."""
+        flags, values = np.zeros(words, bool), np.zeros(words, np.float32)
+        return cls(flags, values, values, values, flags, np.empty((0, columns), np.float32))
+
+    def __len__(self) -> int:
+        return len(self.exists)
+
+    def extended(self, words: int, *, from_text: bool) -> Self:
+        """For this many words. The new ones follow their text alone, or have no discriminant."""
+        is_new = np.arange(words) >= len(self)
+        starts = (is_new & from_text).astype(np.float32)
+        return type(self)(
+            exists=resized(self.exists, words) | (starts > 0),
+            trust=resized(self.trust, words) + starts,
+            text_weights=resized(self.text_weights, words) + starts,
+            bias=resized(self.bias, words),
+            has_weights=resized(self.has_weights, words),
+            weights=self.weights,
+        )
+
+    def take(self, words: Integers) -> Self:
+        """The given words, in the given order."""
+        rows = np.cumsum(self.has_weights) - 1
+        return type(self)(
+            exists=self.exists[words],
+            trust=self.trust[words],
+            text_weights=self.text_weights[words],
+            bias=self.bias[words],
+            has_weights=self.has_weights[words],
+            weights=self.weights[rows[words[self.has_weights[words]]]],
+        )
+
+    def replaced(self, words: Integers, others: "Discriminants") -> Self:
+        """With `others` in place of the discriminants of these words."""
+        both = (np.concatenate([vars(self)[name], vars(others)[name]]) for name in vars(self))
+        sources = np.arange(len(self))
+        sources[words] = len(self) + np.arange(len(words))
+        return type(self)(*both).take(sources)
+
+    def log_odds(self, inputs: Floats, text_log_odds: Floats | None, threads: int) -> Floats:
+        """Photos by words, from rows of `linear_inputs` and what the words' texts say of them."""
+        log_odds = np.tile(self.bias, (len(inputs), 1))
+        if text_log_odds is not None:
+            log_odds += self.text_weights * text_log_odds
+        if len(self.weights) == len(self):
+            log_odds += core.products(inputs, self.weights, threads)
+        elif len(self.weights):
+            log_odds[:, self.has_weights] += core.products(inputs, self.weights, threads)
+        return log_odds

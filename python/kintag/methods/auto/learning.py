@@ -1,0 +1,258 @@
+"""Fitting discriminants: a logistic regression for each word, which starts from the word's text.
+
+A word's result depends on the photos and on what was said of that word, and on no other word's
+verdicts. So a decision on the review page refits one word, and gives what training would.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kintag.arrays import Doubles, Flags, Floats, Integers
+from kintag.data.judgements import Judgements
+from kintag.decision.constants import CONSTANTS
+from kintag.decision.logistic import fit_logistic, sigmoid
+from kintag.methods.auto import trust
+from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.inputs import Standardiser
+from kintag.methods.auto.pairs import Expectation, Pairs, WordJudgements, pairs_for
+from kintag.methods.auto.texts import WordTexts
+from kintag.search import Part
+from kintag.sparse import SparseRows
+
+_PAIRS_AT_ONCE = 1 << 21
+# A gain in log-likelihood that changes no answer.
+_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class LearningSet:
+    """Photos to learn from, and what is known of the words.
+
+    Attributes:
+        inputs: Rows of `linear_inputs`, in which the `parts` lie side by side.
+        rivals: For each photo, what `texts.rivals` gives, or zero without texts.
+        is_usual: The photos that are a fair sample of the collection.
+        represents: The number of the collection's photos that each of those stands for.
+        listed: For each word, whether it needs no example.
+        in_use: For each word, whether its absence from a whole photo is a no.
+    """
+
+    inputs: Floats
+    parts: Sequence[Part]
+    rivals: Floats
+    judgements: Judgements
+    is_usual: Flags
+    represents: float
+    texts: WordTexts | None
+    listed: Flags
+    in_use: Flags
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def take(self, rows: Integers) -> Self:
+        """Only these photos."""
+        return replace(
+            self,
+            inputs=self.inputs[rows],
+            rivals=self.rivals[rows],
+            judgements=self.judgements.take(rows),
+            is_usual=self.is_usual[rows],
+        )
+
+    def blocks(self, words: Integers) -> Iterator[Integers]:
+        """Runs of words that are few enough to hold a value for each photo."""
+        step = max(1, _PAIRS_AT_ONCE // max(1, len(self)))
+        return (words[at : at + step] for at in range(0, len(words), step))
+
+    def text_log_odds(self, words: Integers, threads: int) -> Floats:
+        """Words by photos, by the text alone. Without texts, the usual start of a word."""
+        if self.texts is None:
+            return np.full((len(words), len(self)), CONSTANTS.base_log_odds, np.float32)
+        margins = self.texts.margins(self.inputs, words, threads)
+        return np.ascontiguousarray(self.texts.log_odds(margins, self.rivals, words).T)
+
+    def log_odds(self, discriminants: Discriminants, words: Integers, threads: int) -> Floats:
+        """Photos by words, under the discriminants of just these words."""
+        by_text = self.text_log_odds(words, threads).T if self.texts else None
+        return discriminants.log_odds(self.inputs, by_text, threads)
+
+    def said_of(self, words: Integers) -> WordJudgements:
+        """With a row for each of these words in each array."""
+        right = words_by_photos(self.judgements.right, words)
+        is_whole = self.judgements.is_whole
+        absent = is_whole & ~right & self.in_use[words, np.newaxis]
+        rejected = words_by_photos(self.judgements.wrong, words)
+        return WordJudgements(right & is_whole, absent, right & ~is_whole, rejected)
+
+    @cached_property
+    def standardiser(self) -> Standardiser:
+        """Of the usual photos or, lacking those, of all."""
+        usual = self.inputs
+        if self.is_usual.any() and not self.is_usual.all():
+            usual = usual[self.is_usual]
+        return Standardiser.fit(usual, self.parts)
+
+
+def words_by_photos(labels: SparseRows, words: Integers) -> Flags:
+    """Some columns of the labels, turned on their side."""
+    places = np.full(labels.n_columns, -1)
+    places[words] = np.arange(len(words))
+    is_wanted = places[labels.indices] >= 0
+    flags = np.zeros((len(words), len(labels)), bool)
+    flags[places[labels.indices[is_wanted]], labels.entry_rows()[is_wanted]] = True
+    return flags
+
+
+class _Start(NamedTuple):
+    """Some words before they learn. The matrices are words by photos."""
+
+    trust: Doubles
+    text_log_odds: Floats
+    log_odds: Floats
+
+    def take(self, words: Flags) -> "_Start":
+        return _Start(self.trust[words], self.text_log_odds[words], self.log_odds[words])
+
+
+def learn(photos: LearningSet, words: Integers, threads: int) -> Discriminants:
+    """The discriminants of these words, in their order."""
+    learned = Discriminants.none(len(words), photos.inputs.shape[1])
+    for places in photos.blocks(np.arange(len(words))):
+        learned = learned.replaced(places, _learn_block(photos, words[places], threads))
+    return learned
+
+
+def _learn_block(photos: LearningSet, words: Integers, threads: int) -> Discriminants:
+    said = photos.said_of(words)
+    start = _start(photos, words, said, threads)
+    has_whole_examples = said.on_whole.any(axis=1)
+
+    # First the whole photos alone. They show what to expect of the photos that nobody judged.
+    nothing = np.zeros_like(said.confirmed)
+    whole_only = said._replace(confirmed=nothing, rejected=nothing)
+    reliability = np.maximum(start.trust, has_whole_examples)
+    credit = start.trust * photos.in_use[words]
+    expected = list(map(Expectation, sigmoid(start.log_odds), reliability, credit))
+    learned = _fit(photos, start, whole_only, expected, threads)
+
+    # Then every judged pair together.
+    has_verdicts = np.asarray((said.confirmed | said.rejected).any(axis=1))
+    if has_verdicts.any():
+        log_odds = learned.log_odds(photos.inputs, start.text_log_odds.T, threads).T
+        expected = list(map(Expectation, sigmoid(log_odds), reliability, credit))
+        places = np.flatnonzero(has_verdicts)
+        with_verdicts = _fit(
+            photos,
+            start.take(has_verdicts),
+            WordJudgements(*(flags[has_verdicts] for flags in said)),
+            [expected[place] for place in places],
+            threads,
+        )
+        learned = learned.replaced(places, with_verdicts)
+    return learned
+
+
+def _start(photos: LearningSet, words: Integers, said: WordJudgements, threads: int) -> _Start:
+    by_text, trusted = photos.text_log_odds(words, threads), np.zeros(len(words))
+    if photos.texts:
+        is_right = said.on_whole | said.confirmed
+        support = trust.support(sigmoid(by_text), is_right, photos.is_usual)
+        trusted = trust.trust_in(support, photos.texts.apt_shares[photos.listed[words].astype(int)])
+        # Photos of one person are so alike that her name could seem to find them by luck.
+        trusted[is_right.any(axis=1) & photos.texts.is_proper_noun[words]] = 0
+    share = trusted[:, np.newaxis].astype(np.float32)
+    return _Start(trusted, by_text, share * by_text + (1 - share) * CONSTANTS.base_log_odds)
+
+
+def _fit(
+    photos: LearningSet,
+    start: _Start,
+    said: WordJudgements,
+    expected: list[Expectation],
+    threads: int,
+) -> Discriminants:
+    """One regression for each word, with its start as the offset."""
+    words, columns = len(expected), photos.inputs.shape[1]
+    pairs = [
+        pairs_for(WordJudgements(*of_word), belief, photos.is_usual, photos.represents)
+        for *of_word, belief in zip(*said, expected, strict=True)
+    ]
+    # A whole photo's lacking a word that has no example says that it is rare, not what it is like.
+    has_weights = np.asarray((said.on_whole | said.confirmed | said.rejected).any(axis=1))
+    slopes, bias = np.zeros((2, words), np.float32)
+    weights = np.zeros((words, columns), np.float32)
+
+    for group, uses_inputs in (
+        (has_weights, True),
+        (~has_weights & said.absent.any(axis=1), False),
+    ):
+        if not group.any():
+            continue
+        problem = _Problem.of(start.take(group), [pairs[at] for at in np.flatnonzero(group)])
+        shared = None
+        if uses_inputs:
+            standardiser = photos.standardiser
+            shared = standardiser.apply(photos.inputs[np.append(problem.rows, 0)])
+            shared[-1] = 0  # The mean photo.
+        fitted = fit_logistic(
+            problem.targets,
+            shared=shared,
+            own=[problem.offsets - CONSTANTS.base_log_odds],
+            offsets=problem.offsets,
+            weights=problem.weights,
+            deviations=_deviations(start.trust[group], said.on_whole[group].sum(axis=1)),
+            tolerance=_TOLERANCE,
+            threads=threads,
+        )
+        slopes[group], bias[group] = fitted.own[:, 0], fitted.bias
+        if uses_inputs:
+            weights[group] = fitted.shared * standardiser.scale
+            bias[group] -= (weights[group] * standardiser.centre).sum(axis=1, dtype=np.float64)
+
+    text_weights = (start.trust * (1 + slopes)).astype(np.float32)
+    return Discriminants(
+        exists=(start.trust > 0) | has_weights,
+        trust=start.trust.astype(np.float32),
+        text_weights=text_weights,
+        bias=bias + (1 - text_weights) * np.float32(CONSTANTS.base_log_odds),
+        has_weights=has_weights,
+        weights=weights[has_weights],
+    )
+
+
+def _deviations(trusted: Doubles, whole_examples: Integers) -> Doubles:
+    """The prior's, for each word: of its weights, its bias, and the slope on its text."""
+    of_weights = trusted * CONSTANTS.deviation_with_text
+    of_weights += (1 - trusted) * CONSTANTS.deviation_without_text
+    counts = np.where(whole_examples > 0, np.maximum(whole_examples, 3), 10)
+    of_weights *= (counts / 10) ** -CONSTANTS.rare_word_power
+    others = CONSTANTS.bias_deviation, CONSTANTS.slope_deviation
+    return np.column_stack(np.broadcast_arrays(of_weights, *others))
+
+
+class _Problem(NamedTuple):
+    """Matrices of words by the `rows` that count for any of them, and then the mean photo."""
+
+    rows: Integers
+    offsets: Floats
+    targets: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, start: _Start, pairs: list[Pairs]) -> Self:
+        weights = np.array([each.weights for each in pairs])
+        rows = np.flatnonzero(weights.any(axis=0))
+        targets = np.array([each.targets[rows] for each in pairs])
+        centre_weights = np.array([each.centre_weight for each in pairs], np.float32)
+        at_centre = start.log_odds.mean(axis=1)
+        return cls(
+            rows,
+            offsets=np.column_stack([start.log_odds[:, rows], at_centre]),
+            targets=np.column_stack([targets, sigmoid(at_centre)]),
+            weights=np.column_stack([weights[:, rows], centre_weights]),
+        )

@@ -1,0 +1,77 @@
+"""Which of a model's photos its discriminants learn from."""
+
+import numpy as np
+
+from kintag.arrays import Flags, Integers
+from kintag.data.background import Background, in_sample, sample_share
+from kintag.data.judgements import Judgements
+from kintag.data.roster import Roster
+from kintag.methods.auto.learning import LearningSet
+from kintag.methods.auto.scorer import Auto
+
+# Past these numbers of whole photos, or of their pairs with words, a seeded sample is learned from.
+# The neighbours still see them all.
+_MOST_PHOTOS, _MOST_PAIRS, _FEWEST_PHOTOS = 10_000, 20_000_000, 1000
+
+
+def sampled_whole_rows(scorer: Auto) -> Integers:
+    """The whole photos that discriminants see. Rows that are added later change few of them."""
+    words = max(1, int(np.count_nonzero(scorer.judgements.whole_examples())))
+    most = min(_MOST_PHOTOS, max(_FEWEST_PHOTOS, _MOST_PAIRS // words))
+    lots = np.random.default_rng(0).random(len(scorer.whole_rows))
+    return scorer.whole_rows[lots * len(lots) < most]
+
+
+def whole_photos(scorer: Auto, rows: Integers, threads: int) -> LearningSet:
+    """These whole photos as a collection of their own, with no verdict."""
+    inputs = scorer.inputs(scorer.vectors(rows))
+    return LearningSet(
+        inputs=inputs,
+        parts=scorer.input_parts,
+        rivals=scorer.rivals(inputs, threads),
+        judgements=Judgements.of_whole_photos(scorer.judgements.right.take(rows)),
+        is_usual=np.ones(len(rows), bool),
+        represents=1.0,
+        texts=scorer.texts,
+        listed=scorer.listed,
+        in_use=scorer.in_use,
+    )
+
+
+def photos_for_verdicts(
+    scorer: Auto, words: Flags, roster: Roster, background: Background, threads: int
+) -> tuple[LearningSet, Integers]:
+    """All that bears on some words, and the model's rows that this begins with.
+
+    Those are the whole photos, the photos with a verdict on any of the words, and the collection's
+    sample. The untagged part of that sample comes last.
+    """
+    judgements, verdicts = scorer.judgements, scorer.judgements.verdicts
+    collection = len(roster) + len(background.captures)
+    is_sampled = in_sample(roster.ids, collection)
+    is_taken = is_sampled | (verdicts.where(words[verdicts.indices]).lengths() > 0)
+    is_taken[sampled_whole_rows(scorer)] = True
+    rows = np.flatnonzero(is_taken)
+
+    inputs = scorer.inputs(scorer.vectors(rows))
+    rivals, untagged = scorer.rivals(inputs, threads), len(background.vectors)
+    if untagged:
+        more = scorer.inputs(scorer.scaled(background.vectors))
+        more_rivals = background.rivals
+        if more_rivals is None:
+            more_rivals = scorer.rivals(more, threads)
+        inputs, rivals = np.vstack([inputs, more]), np.append(rivals, more_rivals)
+    photos = LearningSet(
+        inputs=inputs,
+        parts=scorer.input_parts,
+        rivals=rivals,
+        judgements=Judgements.stack(
+            [judgements.take(rows), Judgements.blank(untagged, judgements.words)]
+        ),
+        is_usual=np.append(is_sampled[rows], np.ones(untagged, bool)),
+        represents=1 / sample_share(collection),
+        texts=scorer.texts,
+        listed=scorer.listed,
+        in_use=scorer.in_use,
+    )
+    return photos, rows

@@ -1,0 +1,420 @@
+"""The method `auto`: each word's discriminant gives a chance, and judged photos nearby correct it.
+
+    score = chance + vote_share * sum over neighbours of weight * (label - chance)
+
+A photo that nearly copies a judged one then takes that one's verdicts. docs/methods/auto.md has
+the whole method, with a worked example.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, no_progress, resized
+from kintag.data.judgements import Judgements
+from kintag.data.roster import Roster
+from kintag.data.training_set import TrainingSet
+from kintag.data.vocabulary import Vocabulary
+from kintag.decision.constants import CONSTANTS
+from kintag.decision.decision import Decision
+from kintag.decision.evidence import ALL_PHOTOS, TEXT, Blend, Copies, Evidence, Votes
+from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.inputs import linear_inputs
+from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
+from kintag.methods.neighbours.transfer import Neighbours
+from kintag.methods.patsi.scorer import Patsi
+from kintag.methods.recipe import Recipe
+from kintag.methods.scorer import (
+    Contribution,
+    Describer,
+    Learner,
+    LearnsVerdicts,
+    Revision,
+    Trained,
+)
+from kintag.search import Part, VectorStore
+from kintag.sparse import SparseRows
+
+
+class Placement(NamedTuple):
+    """Where some photos lie among a model's. Each array has a row for each photo.
+
+    Verdicts change only the last two, so the review page keeps the rest between decisions.
+
+    Attributes:
+        inputs: Rows of `linear_inputs`.
+        rivals: What `WordTexts.rivals` gives, or zero without texts.
+        neighbours: The nearest whole photos, counted among the whole ones.
+        weights: Their weights.
+        distances: Their distances.
+        nearest_partial: The nearest of the other judged photos, counted among those.
+        partial_distances: Its distance, or infinity if there is none.
+    """
+
+    inputs: Floats
+    rivals: Floats
+    neighbours: Integers
+    weights: Doubles
+    distances: Doubles
+    nearest_partial: Integers
+    partial_distances: Doubles
+
+    def blank(self, photos: int) -> "Placement":
+        """Zeros of the same layout, for this many photos."""
+        arrays: Any = self
+        return Placement(*(np.zeros((photos, *it.shape[1:]), it.dtype) for it in arrays))
+
+    def take(self, photos: Integers | slice) -> "Placement":
+        """Of some of the photos."""
+        arrays: Any = self
+        return Placement(*(array[photos] for array in arrays))
+
+    def put(self, photos: Integers, other: "Placement") -> None:
+        """Overwrite some photos' rows."""
+        for name in self._fields:
+            getattr(self, name)[photos] = getattr(other, name)
+
+
+@dataclass(frozen=True, eq=False)
+class Auto(LearnsVerdicts):
+    """All that was judged, and what has been learned from it.
+
+    Attributes:
+        patsi: The whole photos, in their order among all, and the way to weigh them as neighbours.
+        partial_store: The vectors of the other photos, likewise.
+        listed: For each word, whether it needs no example.
+        settled: For each word, whether tuning has judged what tells it. `add` judges any other.
+        vote_share: The neighbours' share in the score of a word that they know well.
+        vote_unit: What brings a published transfer function's weights to a sum of about 1.
+        copy_radius: The distance within which a photo is taken for a copy of a judged one.
+        scales: What each column is multiplied by before it is compared, if they differ so much.
+    """
+
+    options = Patsi.options
+
+    patsi: Patsi
+    partial_store: VectorStore
+    judgements: Judgements
+    listed: Flags
+    settled: Flags
+    texts: WordTexts | None
+    discriminants: Discriminants
+    vote_share: float
+    vote_unit: float
+    copy_radius: float
+    scales: Floats | None
+
+    @classmethod
+    def train(cls, training: TrainingSet, recipe: Recipe) -> Trained:
+        """Tune on the whole photos, and then learn the verdicts as `add` would."""
+        from kintag.methods.auto.training import train  # It imports this module.
+
+        return train(training, recipe)
+
+    def revised(
+        self, change: Revision, decision: Decision, recipe: Recipe, threads: int
+    ) -> Learner:
+        """Learn again the words that the change bears on."""
+        from kintag.methods.auto.updating import revise
+
+        return revise(self, change, decision, recipe, threads)
+
+    def retuned(
+        self,
+        decision: Decision,
+        vocabulary: Vocabulary,
+        roster: Roster,
+        recipe: Recipe,
+        threads: int,
+    ) -> Learner:
+        """Time and place keep their rules, since the model holds too few captures to judge anew."""
+        from kintag.methods.auto.training import retune
+
+        return retune(self, decision, vocabulary, roster, recipe, threads)
+
+    def with_texts(
+        self,
+        vocabulary: Vocabulary,
+        describer: Describer,
+        unread: Sequence[int],
+        *,
+        compete: bool,
+        progress: Progress = no_progress,
+    ) -> Self:
+        """Without SigLIP, a new word has nothing to start from."""
+        texts, words, before = self.texts, len(vocabulary), self.judgements.words
+        if texts or (compete and any(map(reads_text, describer.features))):
+            position, subjects = find_siglip(describer.features), vocabulary.subjects
+            siglip = describer.features[position]
+            if texts is None:  # Models of format 1 kept no texts.
+                start = sum(part.columns for part in self.patsi.store.parts[:position])
+                texts = WordTexts.read(subjects[:before], siglip, start, progress)
+                texts = texts.untuned(competes=self.in_use)
+            texts = texts.reading({word: subjects[word] for word in unread}, siglip, progress)
+            joins = vocabulary.is_listed | (compete & (np.arange(words) >= before))
+            texts = replace(texts, competes=texts.competes | joins)
+        judgements = Judgements.stack([self.judgements, Judgements.blank(0, words)])
+        return replace(
+            self,
+            patsi=replace(self.patsi, labels=replace(self.patsi.labels, n_columns=words)),
+            judgements=judgements,
+            listed=vocabulary.is_listed,
+            settled=resized(self.settled, words),
+            texts=texts,
+            discriminants=self.discriminants.extended(words, from_text=texts is not None),
+        )
+
+    # Scoring
+
+    def evidence(
+        self, vectors: Floats, *, threads: int, known: SparseRows | None = None
+    ) -> Evidence:
+        """Neighbours that share a photo's `known` words count for more."""
+        vectors = self.scaled(vectors)
+        inputs, margins = self.inputs(vectors), None
+        rivals = np.zeros(len(inputs), np.float32)
+        if self.texts:  # As `place` does, but the margins serve twice.
+            margins = self.texts.margins(inputs, slice(None), threads)
+            rivals = self.texts.rivals_among(margins)
+        placement = self._placed(vectors, inputs, rivals, threads, known)
+        return self._evidence(
+            placement, self._with_discriminants, margins, self.patsi.labels, threads
+        )
+
+    def place(self, vectors: Floats, threads: int, known: SparseRows | None = None) -> Placement:
+        """The slow half of `evidence`."""
+        vectors = self.scaled(vectors)
+        inputs = self.inputs(vectors)
+        return self._placed(vectors, inputs, self.rivals(inputs, threads), threads, known)
+
+    def evidence_at(self, placement: Placement, words: Flags, threads: int) -> Evidence:
+        """The quick half of `evidence`. It is right for these words alone."""
+        labels = self.patsi.labels.where(words[self.patsi.labels.indices])
+        scored = np.flatnonzero(words & self.discriminants.exists)
+        return self._evidence(
+            placement, (scored, self.discriminants.take(scored)), None, labels, threads
+        )
+
+    def nearest_partial(self, scaled_vectors: Floats, threads: int) -> tuple[Integers, Doubles]:
+        """The last two arrays of a `Placement`."""
+        if not len(self.partial_store):
+            return np.zeros(len(scaled_vectors), np.int64), np.full(len(scaled_vectors), np.inf)
+        distances, rows = self.partial_store.search(scaled_vectors, 1, threads=threads)
+        return rows[:, 0], distances[:, 0]
+
+    def _placed(
+        self,
+        vectors: Floats,
+        inputs: Floats,
+        rivals: Floats,
+        threads: int,
+        known: SparseRows | None,
+    ) -> Placement:
+        if not len(self.patsi.store):
+            found = Neighbours(np.empty((len(vectors), 0)), np.empty((len(vectors), 0), np.int64))
+            weights = found.distances
+        elif not self.vote_share:  # The nearest one still shows a copy.
+            found = replace(self.patsi, k=1).neighbours(vectors, threads, known)
+            weights = np.zeros_like(found.distances)
+        else:
+            found = self.patsi.neighbours(vectors, threads, known)
+            weights = self.patsi.weights(found, threads) * self.vote_unit
+        nearest = self.nearest_partial(vectors, threads)
+        return Placement(inputs, rivals, found.rows, weights, found.distances, *nearest)
+
+    def _evidence(
+        self,
+        placement: Placement,
+        scored: tuple[Integers, Discriminants],
+        all_margins: Floats | None,
+        labels: SparseRows,
+        threads: int,
+    ) -> Evidence:
+        words, discriminants = scored
+        by_text = self._text_log_odds(placement, words, all_margins, threads)
+        found = Neighbours(placement.distances, placement.neighbours)
+        familiarity = np.ones(len(found.rows))
+        t_values = SparseRows.blank(len(found.rows), labels.n_columns).with_data(np.empty(0))
+        if found.k and self.vote_share:
+            t_values = found.t_values(placement.weights, labels, threads)
+        if found.k and self.patsi.kernel:
+            familiarity = 1 / self.patsi.kernel.fading(found.distances)[:, 0]
+
+        rows, distances = self._nearest_judged(placement)
+        blend = Blend(
+            words=words.astype(np.int32),
+            log_odds=discriminants.log_odds(placement.inputs, by_text, threads),
+            familiarity=familiarity,
+            fading=(1 - discriminants.trust) * self._whole_shares[words],
+            total_weights=placement.weights.sum(axis=1),
+            vote_shares=self.vote_share * self._whole_shares,
+            discount=CONSTANTS.vote_discount,
+            copies=self._copies(rows, distances),
+        )
+        votes = Votes(self.whole_rows[found.rows], found.distances, placement.weights)
+        return Evidence(t_values, votes, blend=blend, own_rows=np.where(distances == 0, rows, -1))
+
+    def _text_log_odds(
+        self, placement: Placement, words: Integers, all_margins: Floats | None, threads: int
+    ) -> Floats | None:
+        if self.texts is None:
+            return None
+        if all_margins is None:
+            margins = self.texts.margins(placement.inputs, words, threads)
+        else:
+            margins = all_margins if len(words) == self.judgements.words else all_margins[:, words]
+        return self.texts.log_odds(margins, placement.rivals, words)
+
+    def _nearest_judged(self, placement: Placement) -> tuple[Integers, Doubles]:
+        """Each photo's nearest training row of either sort, and its distance."""
+        rows, distances = placement.nearest_partial, placement.partial_distances
+        if len(self.partial_rows):
+            rows = self.partial_rows[rows]
+        if placement.neighbours.shape[1]:
+            is_nearer = placement.distances[:, 0] < distances
+            rows = np.where(is_nearer, self.whole_rows[placement.neighbours[:, 0]], rows)
+            distances = np.where(is_nearer, placement.distances[:, 0], distances)
+        return rows, distances
+
+    def _copies(self, rows: Integers, distances: Doubles) -> Copies:
+        closeness = np.zeros(len(rows))
+        copied = Judgements.blank(len(rows), self.judgements.words)
+        if (distances < self.copy_radius).any():
+            closeness = np.clip(2 * (1 - distances / self.copy_radius), 0, 1)
+            copied = self.judgements.take(rows)
+        return Copies(closeness, copied.right, copied.wrong, copied.is_whole, self.in_use)
+
+    @cached_property
+    def _with_discriminants(self) -> tuple[Integers, Discriminants]:
+        words = np.flatnonzero(self.discriminants.exists)
+        return words, self.discriminants.take(words)
+
+    @cached_property
+    def _whole_shares(self) -> Doubles:
+        """For each word, the share of what is known of it that the neighbours know."""
+        examples = self.judgements.whole_examples()
+        verdicts = self.judgements.verdicts.column_counts()
+        return np.asarray(examples / np.maximum(examples + verdicts, 1))
+
+    # Its photos
+
+    @property
+    def judged(self) -> Judgements:
+        """Of whole and partial photos alike."""
+        return self.judgements
+
+    @cached_property
+    def whole_rows(self) -> Integers:
+        """For each row of `patsi`, its number among all rows."""
+        return np.flatnonzero(self.judgements.is_whole)
+
+    @cached_property
+    def partial_rows(self) -> Integers:
+        """For each row of `partial_store`, its number among all rows."""
+        return np.flatnonzero(~self.judgements.is_whole)
+
+    @cached_property
+    def in_use(self) -> Flags:
+        """For each word, whether the owner keywords with it, so that its absence is a no."""
+        return np.asarray(self.listed | (self.judgements.whole_examples() > 0))
+
+    def vectors(self, rows: Integers) -> Floats:
+        """The scaled vectors of some rows."""
+        is_whole, store = self.judgements.is_whole[rows], self.patsi.store
+        if is_whole.all():
+            return store.vectors(np.searchsorted(self.whole_rows, rows))
+        vectors = np.empty((len(rows), store.columns), np.float32)
+        vectors[is_whole] = store.vectors(np.searchsorted(self.whole_rows, rows[is_whole]))
+        partial = np.searchsorted(self.partial_rows, rows[~is_whole])
+        vectors[~is_whole] = self.partial_store.vectors(partial)
+        return vectors
+
+    def scaled(self, vectors: Floats) -> Floats:
+        """Vectors as they are stored and compared."""
+        return vectors if self.scales is None else vectors * self.scales
+
+    @cached_property
+    def input_parts(self) -> list[Part]:
+        """The spaces as discriminants see them. Texts need SigLIP's at unit length."""
+        parts, start = list(self.patsi.store.parts), 0
+        for at, part in enumerate(self.patsi.store.parts):
+            if self.texts and start == self.texts.start:
+                parts[at] = part._replace(metric="cosine")
+            start += part.columns
+        return parts
+
+    def inputs(self, scaled_vectors: Floats) -> Floats:
+        """Their `linear_inputs`."""
+        return linear_inputs(scaled_vectors, self.input_parts)
+
+    def rivals(self, inputs: Floats, threads: int) -> Floats:
+        """What `WordTexts.rivals` gives, or zeros without texts."""
+        if self.texts is None:
+            return np.zeros(len(inputs), np.float32)
+        return self.texts.rivals(inputs, threads)
+
+    def embedding(self, vectors: Floats) -> tuple[Floats, Sequence[Part]]:
+        """The vectors, and the distance that neighbours are found by."""
+        return self.scaled(vectors), self.patsi.store.parts
+
+    def originals(self, vectors: Floats, *, threads: int) -> Integers:
+        """For each photo, the row that it nearly copies, or -1."""
+        vectors = self.scaled(vectors)
+        originals = np.append(self.whole_rows, -1)[self.patsi.originals(vectors, threads=threads)]
+        nearest, distances = self.nearest_partial(vectors, threads)
+        is_copy = (originals < 0) & (distances <= self.copy_radius)
+        originals[is_copy] = self.partial_rows[nearest[is_copy]]
+        return originals
+
+    def contributions(self, vector: Floats, threads: int) -> list[Contribution]:
+        """The text's, the discriminant's, each neighbour's, and last a copied photo's."""
+        placement = self.place(vector, threads)
+        evidence = self.evidence_at(placement, np.ones(self.judgements.words, bool), threads)
+        blend, votes = evidence.blend, evidence.votes
+        assert blend
+        assert votes
+        uncopied = blend._replace(copies=blend.copies._replace(closeness=np.zeros(1)))
+        before_copy = evidence._replace(blend=uncopied)
+        unvoted = before_copy._replace(raw=evidence.raw.with_data(0 * evidence.raw.data))
+        own_part = unvoted.scores.to_dense()[0]
+
+        terms, trust = [], self.discriminants.trust[blend.words]
+        of_text = np.zeros(len(own_part))
+        by_text = self._text_log_odds(placement, blend.words.astype(np.int64), None, threads)
+        if by_text is not None:  # The same part, had the discriminants learned nothing.
+            start = trust * by_text + (1 - trust) * np.float32(CONSTANTS.base_log_odds)
+            untaught = unvoted._replace(blend=uncopied._replace(log_odds=start))
+            of_text = untaught.scores.to_dense()[0]
+        for word, trusted in zip(blend.words.tolist(), trust.tolist(), strict=True):
+            amount = float(own_part[word])
+            if not self.discriminants.has_weights[word]:
+                terms.append(Contribution(word, TEXT, 0.0, amount))
+                continue
+            if trusted:
+                terms.append(Contribution(word, TEXT, 0.0, float(of_text[word])))
+                amount -= float(of_text[word])
+            terms.append(Contribution(word, ALL_PHOTOS, 0.0, amount))
+
+        for row, distance, weight in zip(*(array[0].tolist() for array in votes), strict=True):
+            for word in self.judgements.right.columns_of(row) if self.vote_share else ():
+                terms.append(
+                    Contribution(word, row, distance, weight * float(blend.vote_shares[word]))
+                )
+
+        [row], [distance] = (it.tolist() for it in self._nearest_judged(placement))
+        moved = (evidence.scores.to_dense() - before_copy.scores.to_dense())[0]
+        for word in np.flatnonzero(moved).tolist():
+            terms.append(Contribution(word, row, distance, float(moved[word])))
+        return terms
+
+    def summary(self) -> dict[str, Any]:
+        """What tuning chose."""
+        summary = self.patsi.summary() | {"vote_share": self.vote_share}
+        if self.texts:
+            summary["text"] = True
+        if self.scales is not None:
+            summary["scaled_columns"] = True
+        return summary

@@ -1,0 +1,346 @@
+"""Training `auto`: whole photos tune what all words share, and verdicts are then learned as in `add`.
+
+Tuning never sees a verdict. So a model that took its verdicts one by one on the review page is the
+model that training makes of them all at once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kintag.arrays import Doubles, Flags, Floats, Progress, no_progress
+from kintag.data.background import NO_BACKGROUND, Background, in_sample
+from kintag.data.judgements import Judgements
+from kintag.data.roster import Roster
+from kintag.data.training_set import TrainingSet
+from kintag.data.trips import dated_trips, with_folders
+from kintag.data.vocabulary import Vocabulary
+from kintag.decision import learnability
+from kintag.decision.calibration import Calibration
+from kintag.decision.constants import CONSTANTS
+from kintag.decision.context.rules import ContextRules
+from kintag.decision.decision import Decision, Screening
+from kintag.decision.held_out import HeldOut, Prior
+from kintag.decision.learnability import Reason
+from kintag.decision.word_weights import Exponents
+from kintag.errors import InputError
+from kintag.features.supplied import Precomputed
+from kintag.methods.auto import screening, tuning
+from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.learning import LearningSet
+from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
+from kintag.methods.auto.scaling import best_distance
+from kintag.methods.auto.scorer import Auto
+from kintag.methods.auto.screening import PixelSkill
+from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
+from kintag.methods.auto.untuned import untuned_neighbours
+from kintag.methods.auto.updating import redecided, relearned
+from kintag.methods.neighbours.layout import OpenSpaces, layout_of, open_spaces
+from kintag.methods.neighbours.metric_learning import SpaceLayout
+from kintag.methods.neighbours.settings import NeighbourSettings
+from kintag.methods.neighbours.transfer import KRIGING
+from kintag.methods.patsi.scorer import Patsi, Tuning
+from kintag.methods.recipe import Recipe
+from kintag.methods.scorer import Learner, Revision, Trained
+from kintag.search import VectorStore
+
+# With more whole photos than this and no texts, a sample of them adds little to the neighbours.
+_MOST_FOR_DISCRIMINANTS = 20_000
+# Texts score many words that no held-out photo has, and means over words overlook their mistakes.
+_WITH_TEXTS = Prior(0.25, Exponents(rarity=0.15, filling=0.5), right_per_word=6)
+# With nothing to calibrate on. Scores below zero keep their order.
+_AS_CHANCES = Calibration(np.array([-1.0, 0.0, 1.0]), np.array([0.0, 1e-7, 1.0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """All that `auto` is fitted to.
+
+    Attributes:
+        vectors: Of the judged photos, already multiplied by any `scales`.
+        captures: Theirs, or None if they are no longer at hand.
+        earlier: The decision whose rules of time and place then stand.
+    """
+
+    vectors: Floats
+    layout: Sequence[SpaceLayout]
+    scales: Floats | None
+    judgements: Judgements
+    vocabulary: Vocabulary
+    roster: Roster
+    texts: WordTexts | None
+    captures: Doubles | None
+    background: Background = NO_BACKGROUND
+    earlier: Decision | None = None
+
+
+def train(training: TrainingSet, recipe: Recipe) -> Trained:
+    """Read the photos and the words' texts, and fit."""
+    _settings(recipe)  # Refuse wrong options before any photo is read.
+    spaces, threads = open_spaces(training, recipe), training.threads
+    extractor = spaces.extractor
+    if training.known_words.listed:
+        find_siglip(extractor.features)
+    vectors, judgements = training.describe(extractor), training.judgements
+    texts, scales = _read_texts(training, spaces), None
+
+    if extractor.features == (Precomputed(),):
+        [space] = training.spaces(recipe.spaces, recipe.metric)
+        whole = np.flatnonzero(judgements.is_whole)
+        spaces.metrics[0], scales = best_distance(
+            _take(vectors, judgements.is_whole),
+            spaces.metrics[0],
+            judgements.right.take(whole),
+            threads,
+            may_change_metric=not space.metric,
+        )
+
+    background = NO_BACKGROUND
+    needs_distances = texts is None and not _can_be_tuned(judgements, training.vocabulary)
+    if len(judgements.verdicts.indices) or needs_distances:
+        background = training.background(extractor)
+    material = Material(
+        vectors=vectors if scales is None else vectors * scales,
+        layout=spaces.layout(),
+        scales=scales,
+        judgements=judgements,
+        vocabulary=training.vocabulary,
+        roster=training.roster,
+        texts=texts,
+        captures=training.captures,
+        background=background,
+    )
+    return Trained(extractor, *fit(material, recipe, threads, training.progress))
+
+
+def retune(
+    scorer: Auto,
+    decision: Decision,
+    vocabulary: Vocabulary,
+    roster: Roster,
+    recipe: Recipe,
+    threads: int,
+) -> Learner:
+    """Fit again to what a model holds."""
+    material = Material(
+        vectors=scorer.vectors(np.arange(len(roster))),
+        layout=layout_of(scorer.patsi.store.parts, recipe),
+        scales=scorer.scales,
+        judgements=scorer.judgements,
+        vocabulary=vocabulary,
+        roster=roster,
+        texts=scorer.texts,
+        captures=None,
+        earlier=decision,
+    )
+    return fit(material, recipe, threads)
+
+
+def fit(
+    material: Material, recipe: Recipe, threads: int, progress: Progress = no_progress
+) -> Learner:
+    """Tune, and learn every word."""
+    judgements, vocabulary, roster = material.judgements, material.vocabulary, material.roster
+    if _can_be_tuned(judgements, vocabulary):
+        scorer, decision = _tuned(material, recipe, threads, progress)
+    else:
+        scorer, decision = _untuned(material, recipe, threads)
+
+    scorer = replace(
+        scorer,
+        patsi=scorer.patsi.indexed(recipe, threads, progress),
+        partial_store=VectorStore(scorer.patsi.store.parts).revised(
+            material.vectors[~judgements.is_whole], np.empty(0, np.int64), threads
+        ),
+        judgements=judgements,
+    )
+    everything = np.ones(len(vocabulary), bool)
+    scorer = relearned(scorer, everything, roster, material.background, threads)
+
+    examples, captures = judgements.right.column_counts(), material.captures
+    is_unscreened = judgements.verdicts.column_counts() > 0
+    if decision.performance is None:
+        is_unscreened |= examples > 0
+    no_rows = np.empty(0, np.int64)
+    change = Revision(
+        added=material.vectors[:0],
+        removed=no_rows,
+        kept=everything,
+        judgements=judgements,
+        vocabulary=vocabulary,
+        roster=roster,
+        changed=is_unscreened,
+        erases=False,
+        captures=np.full((len(roster), 3), np.nan) if captures is None else captures,
+        has_capture=np.full(len(roster), captures is not None),
+        background=material.background,
+    )
+    decision = decision.recounted(examples, everything, no_rows)
+    return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
+
+
+def _settings(recipe: Recipe) -> NeighbourSettings:
+    rare_words = recipe.top is None or recipe.favours_rare_words
+    return NeighbourSettings.of(recipe, transfer=KRIGING, rare_words=rare_words, learn_weights=True)
+
+
+def _can_be_tuned(judgements: Judgements, vocabulary: Vocabulary) -> bool:
+    fewest = CONSTANTS.fewest_tuned_beside_a_list if vocabulary.listed else 2
+    return int((judgements.is_whole & (judgements.right.lengths() > 0)).sum()) >= fewest
+
+
+def _read_texts(training: TrainingSet, spaces: OpenSpaces) -> WordTexts | None:
+    features: Sequence[Any] = spaces.extractor.features
+    if not any(map(reads_text, features)):
+        return None
+    position = find_siglip(features)
+    start = sum(columns for _, columns, _ in spaces.layout()[:position])
+    return WordTexts.read(
+        training.vocabulary.subjects, features[position], start, training.progress
+    )
+
+
+def _take(vectors: Floats, rows: Flags) -> Floats:
+    return vectors if rows.all() else vectors[rows]  # A copy may take gigabytes.
+
+
+def _before_learning(patsi: Patsi, material: Material, copy_radius: float) -> Auto:
+    """Of the whole photos alone, with no discriminant yet."""
+    judgements, listed = Judgements.of_whole_photos(patsi.labels), material.vocabulary.is_listed
+    texts = material.texts
+    if texts:
+        texts = texts.untuned(competes=listed | (judgements.whole_examples() > 0))
+    return Auto(
+        patsi=patsi,
+        partial_store=VectorStore(patsi.store.parts),
+        judgements=judgements,
+        listed=listed,
+        settled=np.zeros(len(listed), bool),
+        texts=texts,
+        discriminants=Discriminants.none(len(listed), patsi.store.columns),
+        vote_share=CONSTANTS.vote_share,
+        vote_unit=1.0,
+        copy_radius=copy_radius,
+        scales=material.scales,
+    )
+
+
+def _untuned(material: Material, recipe: Recipe, threads: int) -> tuple[Auto, Decision]:
+    judgements, background = material.judgements, material.background
+    sample = material.vectors[
+        in_sample(material.roster.ids, len(judgements) + len(background.captures))
+    ]
+    if len(background.vectors):
+        untagged = background.vectors * (1 if material.scales is None else material.scales)
+        sample = np.vstack([sample, untagged])
+    if material.texts is None and len(sample) < 2 and judgements.is_whole.any():
+        raise InputError(f"training needs at least 2 tagged photos, got {len(judgements)} sample")
+
+    whole = np.flatnonzero(judgements.is_whole)
+    patsi, copy_radius = untuned_neighbours(
+        material.layout, sample, material.texts, judgements.right.take(whole), _settings(recipe)
+    )
+    store = patsi.store.revised(material.vectors[whole], np.empty(0, np.int64), threads)
+    decision = Decision(
+        CONSTANTS.text_threshold, _AS_CHANCES, withheld=np.zeros(judgements.words, np.int8)
+    )
+    if material.earlier:
+        decision = replace(decision, context=material.earlier.context)
+    return _before_learning(replace(patsi, store=store), material, copy_radius), decision
+
+
+def _tuned(
+    material: Material, recipe: Recipe, threads: int, progress: Progress
+) -> tuple[Auto, Decision]:
+    whole, settings = np.flatnonzero(material.judgements.is_whole), _settings(recipe)
+    vectors = _take(material.vectors, material.judgements.is_whole)
+    labels = material.judgements.right.take(whole)
+    neighbours = Patsi.tune(vectors, material.layout, labels, settings, threads, progress)
+    scorer = _before_learning(neighbours.scorer, material, tuning.copy_radius(neighbours))
+    if neighbours.scorer.kernel is None:
+        scorer = replace(scorer, vote_unit=1 / (neighbours.weights.sum(axis=1).mean() or 1.0))
+
+    rows = sampled_whole_rows(scorer)
+    photos = whole_photos(scorer, rows, threads)
+    if scorer.texts:
+        scorer = replace(scorer, texts=tuning.tuned_texts(photos, threads))
+    by_text = screening.found_by_text(photos, np.arange(labels.n_columns), threads)
+
+    queries = np.arange(len(neighbours.search.queries))
+    folds = [tuning.HeldOutFold(queries, scorer.discriminants)]
+    share = 1.0
+    if scorer.texts or len(whole) <= _MOST_FOR_DISCRIMINANTS:
+        taught: LearningSet = replace(photos, texts=scorer.texts)
+        with_discriminants = tuning.held_out_folds(taught, rows, neighbours, threads, progress)
+        share = tuning.best_vote_share(scorer, neighbours, with_discriminants, threads)
+        if scorer.texts or share < 1:
+            folds = with_discriminants
+    scorer = replace(scorer, vote_share=share)
+
+    scores = tuning.held_out_scores(scorer, neighbours, folds, threads)
+    held_out = replace(neighbours.held_out, scores=scores, scale="chances")
+    if scorer.texts and folds[0].discriminants.trust[scorer.in_use].mean() > 0.5:
+        held_out = replace(held_out, prior=_WITH_TEXTS)
+    screened = _screen(material, recipe, neighbours, held_out, by_text)
+    decision = Decision.fit(held_out, neighbours.settings, screened)
+
+    settled = learnability.can_be_judged(held_out.truth) & (screened.withheld == 0)
+    if screened.context:
+        settled |= screened.context.ruled
+    settled |= screened.withheld == Reason.NO_CONTEXT
+    return replace(scorer, settled=settled), decision
+
+
+def _screen(
+    material: Material, recipe: Recipe, neighbours: Tuning, held_out: HeldOut, by_text: Doubles
+) -> Screening:
+    """Judge each word on the held-out photos. `by_text` is the skill of its text alone."""
+    whole, search = np.flatnonzero(material.judgements.is_whole), neighbours.search
+    labels, truth, roster = search.labels, held_out.truth, material.roster
+    captures = np.full((len(whole), 3), np.nan)
+    dated = roster.trips[whole]
+    if material.captures is not None:
+        captures = material.captures[whole]
+        dated = dated_trips(captures)
+    trips = with_folders(dated, [roster.ids[row] for row in whole.tolist()])
+
+    overall = elsewhere = learnability.skill(held_out.scores, truth)
+    covers_trips = np.zeros(labels.n_columns, bool)
+    if trips.max() < len(whole) - 1:
+        found = search.neighbours.rows
+        elsewhere = learnability.skill_elsewhere(search.queries, found, labels, trips)
+        elsewhere *= learnability.is_real(elsewhere, truth, len(np.unique(trips[search.queries])))
+        covers_trips = learnability.covers_trips(labels, trips)
+    is_real = learnability.is_real(overall, truth, len(truth))
+    skill = PixelSkill(overall, elsewhere, is_real).at_least(by_text)
+    withheld = screening.reasons_to_withhold(skill, learnability.can_be_judged(truth), covers_trips)
+
+    if material.earlier:
+        return _as_before(material.earlier, withheld)
+    if np.isnan(captures).all():
+        return Screening(withheld, None, None)
+
+    names, unjudged = material.vocabulary.words, Judgements.of_whole_photos(labels)
+    rules = screening.context_rules(
+        ContextRules.of_years(names, labels, unjudged.wrong, unjudged.is_whole, captures),
+        screening.try_context(labels, captures, trips),
+        PixelSkill(skill.overall * (withheld == 0), skill.elsewhere * (withheld == 0), is_real),
+        screening.are_common_nouns(names, material.texts),
+    )
+    withheld[rules.tells] = 0 if recipe.context else Reason.NO_CONTEXT
+    if not (rules and recipe.context):
+        return Screening(withheld, None, None)
+    of_queries = rules.words_for(captures[search.queries], search.queries)
+    return Screening(withheld, replace(rules, rows=whole[rules.rows]), of_queries)
+
+
+def _as_before(earlier: Decision, withheld: NDArray[np.int8]) -> Screening:
+    """With the words that time or place tells left as they were."""
+    if earlier.withheld is not None:
+        withheld[earlier.withheld == Reason.NO_CONTEXT] = Reason.NO_CONTEXT
+    if earlier.context:
+        withheld[earlier.context.tells] = 0
+    return Screening(withheld, earlier.context, None)

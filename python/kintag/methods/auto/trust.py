@@ -1,0 +1,49 @@
+"""How far a word's text is believed, from 0 to 1. `dog` describes its photos; `Rex` does not.
+
+An apt text picks out its word's examples in proportion to their chances under that text, and any
+other picks them at random. The examples give the odds between the two.
+"""
+
+import numpy as np
+
+from kintag.arrays import Doubles, Flags, Floats
+from kintag.decision.constants import CONSTANTS
+from kintag.decision.logistic import logit, sigmoid
+
+# More examples than this would only make a certainty more certain.
+_MOST_EXAMPLES = 64
+# What a word's mean chance is taken to be, and for how many photos that counts.
+_USUAL_CHANCE, _USUAL_PHOTOS = 0.02, 3
+_ROUNDS = 30
+
+
+def support(chances: Floats, is_right: Flags, is_usual: Flags) -> Doubles:
+    """For each word, the log of how much likelier its examples are if its text is apt.
+
+    Args:
+        chances: Words by photos, by the text alone.
+        is_right: Likewise: the examples.
+        is_usual: The photos that are a fair sample of the collection.
+    """
+    total = chances[:, is_usual].sum(axis=1, dtype=np.float64) + _USUAL_CHANCE * _USUAL_PHOTOS
+    usual = total / (is_usual.sum() + _USUAL_PHOTOS)
+    words, photos = np.nonzero(is_right)
+    unexplained = CONSTANTS.unexplained_examples
+    ratios = unexplained + (1 - unexplained) * chances[words, photos] / usual[words]
+    counted = _MOST_EXAMPLES / np.maximum(is_right.sum(axis=1), _MOST_EXAMPLES)
+    return np.asarray(counted * np.bincount(words, np.log(ratios), len(chances)))
+
+
+def trust_in(support: Doubles, apt_shares: Doubles) -> Doubles:
+    """The chance that each text is apt, scaled so that an untested text is believed in full."""
+    is_apt = sigmoid(logit(apt_shares) + support)
+    return np.asarray(np.minimum(is_apt / CONSTANTS.apt_share, 1), np.float64)
+
+
+def apt_share(support: Doubles) -> float:
+    """The share of these words whose text is apt, with two words' worth of the usual share."""
+    share = CONSTANTS.apt_share
+    for _ in range(_ROUNDS):  # Expectation-maximisation.
+        apt = float(sigmoid(logit(share) + support).sum())
+        share = (apt + 2 * CONSTANTS.apt_share) / (len(support) + 2)
+    return share

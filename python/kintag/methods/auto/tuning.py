@@ -1,0 +1,145 @@
+"""The settings that all words share, which are tuned on whole photos that are held out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kintag.arrays import Doubles, Integers, Progress
+from kintag.data.folds import Folds
+from kintag.decision.constants import CONSTANTS
+from kintag.decision.evidence import Evidence
+from kintag.decision.logistic import fit_logistic, sigmoid
+from kintag.decision.thresholds import strongest
+from kintag.methods.auto import trust
+from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.learning import LearningSet, learn, words_by_photos
+from kintag.methods.auto.scorer import Auto, Placement
+from kintag.methods.auto.texts import WordTexts
+from kintag.methods.patsi.scorer import Tuning
+from kintag.sparse import SparseRows
+
+_PAIRS_AT_ONCE = 1 << 19
+# Of a photo's held-out scores, lower and later ones than these could change no decision.
+_LEAST_SCORE, _MOST_SCORES = 0.002, 256
+# Past this share for the neighbours, discriminants are not worth their time.
+_NEARLY_ALL = 0.95
+
+
+def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
+    """With the share of apt texts, and the coefficients that suit the apt ones."""
+    texts = photos.texts
+    assert texts
+    examples, support = photos.judgements.right.column_counts(), np.zeros(len(photos.listed))
+    for words in photos.blocks(np.flatnonzero(examples)):
+        chances = sigmoid(photos.text_log_odds(words, threads))
+        is_right = words_by_photos(photos.judgements.right, words)
+        support[words] = trust.support(chances, is_right, photos.is_usual)
+    groups = ((examples > 0) & (photos.listed == is_listed) for is_listed in (False, True))
+    apt_shares = np.array([trust.apt_share(support[group]) for group in groups])
+
+    trusted = trust.trust_in(support, apt_shares[photos.listed.astype(int)]) > 0.5
+    words = np.flatnonzero(trusted & photos.in_use)
+    if not len(words):
+        return replace(texts, apt_shares=apt_shares)
+    some = np.random.default_rng(0).permutation(len(photos))[: max(1, _PAIRS_AT_ONCE // len(words))]
+    photos = photos.take(np.sort(some))
+    margins = texts.margins(photos.inputs, words, threads)
+    fitted = fit_logistic(
+        [words_by_photos(photos.judgements.right, words).T.ravel()],
+        own=[margins.ravel(), texts.competition(margins, photos.rivals, words).ravel()],
+        offsets=texts.log_odds(margins, photos.rivals, words).ravel(),
+        deviations=(0, *CONSTANTS.text_deviations),
+    )
+    coefficients = texts.coefficients + np.append(fitted.bias, fitted.own)
+    return replace(texts, coefficients=coefficients, apt_shares=apt_shares)
+
+
+class HeldOutFold(NamedTuple):
+    """Some of the leave-one-out queries, and discriminants that saw neither them nor copies."""
+
+    queries: Integers
+    discriminants: Discriminants
+
+
+def held_out_folds(
+    photos: LearningSet, rows: Integers, tuning: Tuning, threads: int, progress: Progress
+) -> list[HeldOutFold]:
+    """`photos` are these `rows` of the whole photos. A query that is not among them joins a fold."""
+    folds = Folds.of([photos.inputs], photos.judgements.right, threads=threads)
+    numbers = np.arange(len(tuning.scorer.store)) % len(folds)
+    numbers[rows] = folds.numbers
+    found = []
+    for fold, (seen, _) in enumerate(folds):
+        progress("Learning the words", fold, len(folds) + 1)
+        taught = photos.take(seen)
+        # A model would not know a word whose every example is held out, unless it is listed.
+        words = np.flatnonzero(taught.listed | (taught.judgements.right.column_counts() > 0))
+        discriminants = Discriminants.none(len(photos.listed), photos.inputs.shape[1])
+        discriminants = discriminants.replaced(words, learn(taught, words, threads))
+        queries = np.flatnonzero(numbers[tuning.search.queries] == fold)
+        found.append(HeldOutFold(queries, discriminants))
+    return found
+
+
+def best_vote_share(scorer: Auto, tuning: Tuning, folds: list[HeldOutFold], threads: int) -> float:
+    """The share with the least squared error. Scores are linear in it, so that is a regression."""
+    gain = CONSTANTS.vote_share_strength * CONSTANTS.vote_share
+    spread = CONSTANTS.vote_share_strength
+    for queries, evidence in _held_out(replace(scorer, vote_share=1.0), tuning, folds, threads):
+        assert evidence.blend
+        voted = evidence.blend._replace(discount=0.0)
+        unvoted = voted._replace(vote_shares=0 * voted.vote_shares)
+        alone = evidence._replace(blend=unvoted).scores.to_dense()
+        change = evidence._replace(blend=voted).scores.to_dense() - alone
+        gain += float((change * (tuning.search.truth.take(queries).to_dense() - alone)).sum())
+        spread += float(np.square(change).sum())
+    share = gain / spread
+    if share <= 0:
+        return 0.0
+    share += CONSTANTS.vote_share_bonus * (1 - share)
+    return 1.0 if share > _NEARLY_ALL else round(share, 2)
+
+
+def held_out_scores(
+    scorer: Auto, tuning: Tuning, folds: list[HeldOutFold], threads: int
+) -> SparseRows:
+    """The scores of the leave-one-out queries, in their order."""
+    order, parts = [], []
+    for queries, evidence in _held_out(scorer, tuning, folds, threads):
+        scores = evidence.scores
+        order.append(queries)
+        parts.append(strongest(scores.where(scores.data >= _LEAST_SCORE), _MOST_SCORES))
+    return SparseRows.stack(parts).take(np.argsort(np.concatenate(order)))
+
+
+def copy_radius(tuning: Tuning) -> float:
+    """The distance that marks a copy, for a photo whose nearest other photo is as far as usual."""
+    nearest: Doubles = tuning.search.neighbours.distances[:, 0]
+    apart = nearest[nearest > 0]
+    usual = float(np.median(apart)) if len(apart) else 1.0
+    return CONSTANTS.copy_radius * tuning.search.copy_ratio * usual
+
+
+def _held_out(
+    scorer: Auto, tuning: Tuning, folds: list[HeldOutFold], threads: int
+) -> Iterator[tuple[Integers, Evidence]]:
+    """Runs of queries with their evidence. Their copies are left out, so none is looked for."""
+    found, everything = tuning.search.neighbours, np.ones(scorer.judgements.words, bool)
+    k = tuning.weights.shape[1]
+    for fold in folds:
+        taught = replace(scorer, discriminants=fold.discriminants, copy_radius=0.0)
+        step = max(1, _PAIRS_AT_ONCE // max(k, int(fold.discriminants.exists.sum())))
+        for queries in (fold.queries[at : at + step] for at in range(0, len(fold.queries), step)):
+            inputs = scorer.inputs(scorer.patsi.store.vectors(tuning.search.queries[queries]))
+            placement = Placement(
+                inputs=inputs,
+                rivals=scorer.rivals(inputs, threads),
+                neighbours=found.rows[queries, :k],
+                weights=tuning.weights[queries] * scorer.vote_unit,
+                distances=found.distances[queries, :k],
+                nearest_partial=np.zeros(len(queries), np.int64),
+                partial_distances=np.full(len(queries), np.inf),
+            )
+            yield queries, taught.evidence_at(placement, everything, threads)

@@ -1,0 +1,112 @@
+"""Bringing `auto` up to date with a change of its photos, with no tuning."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kintag.arrays import Flags
+from kintag.data.background import Background
+from kintag.data.roster import Roster
+from kintag.decision.decision import Decision, untuned_threshold
+from kintag.decision.logistic import sigmoid
+from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.learning import learn
+from kintag.methods.auto.rescreening import rescreened
+from kintag.methods.auto.sampling import photos_for_verdicts, sampled_whole_rows, whole_photos
+from kintag.methods.auto.scorer import Auto
+from kintag.methods.recipe import Recipe
+from kintag.methods.scorer import Learner, Revision
+
+# A whole photo that lacks a word teaches it next to nothing, unless its chance was this high.
+_SURPRISING = 0.05
+_PHOTOS_AT_ONCE = 256
+
+
+def revise(
+    scorer: Auto, change: Revision, decision: Decision, recipe: Recipe, threads: int
+) -> Learner:
+    """Store the change, learn the words that it bears on, and sort those again."""
+    erases_whole = change.erases and bool(np.isin(change.removed, scorer.whole_rows).any())
+    whole_before = len(scorer.whole_rows) - int(np.isin(change.removed, scorer.whole_rows).sum())
+    scorer = _stored(scorer, change, threads)
+    stale = change.changed | _surprised(scorer, whole_before, threads)
+    if erases_whole:  # Its vector is part of every discriminant that it was a no to.
+        stale |= scorer.in_use
+    scorer = relearned(scorer, stale, change.roster, change.background, threads)
+    return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
+
+
+def relearned(
+    scorer: Auto, words: Flags, roster: Roster, background: Background, threads: int
+) -> Auto:
+    """With these words' discriminants fitted afresh."""
+    discriminants, has_verdicts = (
+        scorer.discriminants,
+        scorer.judgements.verdicts.column_counts() > 0,
+    )
+    if len(plain := np.flatnonzero(words & ~has_verdicts)):
+        learned = Discriminants.none(len(plain), scorer.patsi.store.columns)
+        if scorer.texts or scorer.vote_share < 1:
+            learned = learn(
+                whole_photos(scorer, sampled_whole_rows(scorer), threads), plain, threads
+            )
+        discriminants = discriminants.replaced(plain, learned)
+    if len(judged := np.flatnonzero(words & has_verdicts)):
+        photos, _ = photos_for_verdicts(scorer, words & has_verdicts, roster, background, threads)
+        discriminants = discriminants.replaced(judged, learn(photos, judged, threads))
+    return replace(scorer, discriminants=discriminants)
+
+
+def redecided(
+    scorer: Auto, decision: Decision, change: Revision, recipe: Recipe, threads: int
+) -> Decision:
+    """The decision for a scorer that has learned a change."""
+    if change.changed.any():
+        decision = rescreened(scorer, decision, change, threads, may_keep=recipe.context)
+    if decision.performance is None:
+        examples = len(scorer.judgements.right.indices)
+        decision = replace(decision, threshold=untuned_threshold(examples))
+    return decision
+
+
+def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
+    """With the change's rows and words, and what it had learned before."""
+    judgements, kept = change.judgements, change.kept
+    stays = np.ones(len(scorer.judgements) + len(change.added), bool)
+    stays[change.removed] = False
+    is_whole = np.append(scorer.judgements.is_whole, np.zeros(len(change.added), bool))
+    is_whole[stays] = judgements.is_whole
+    added_is_whole = is_whole[len(scorer.judgements) :]
+    added = scorer.scaled(change.added) if len(change.added) else change.added
+
+    store = scorer.patsi.store.revised(
+        added[added_is_whole], np.flatnonzero(~stays[is_whole]), threads
+    )
+    partial_store = scorer.partial_store.revised(
+        added[~added_is_whole], np.flatnonzero(~stays[~is_whole]), threads
+    )
+    labels = judgements.right
+    if not judgements.is_whole.all():
+        labels = labels.take(np.flatnonzero(judgements.is_whole))
+    return replace(
+        scorer,
+        patsi=replace(scorer.patsi, store=store, labels=labels),
+        partial_store=partial_store,
+        judgements=judgements,
+        listed=change.vocabulary.is_listed,
+        settled=scorer.settled[kept],
+        texts=scorer.texts and scorer.texts.kept(kept),
+        discriminants=scorer.discriminants.take(np.flatnonzero(kept)),
+    )
+
+
+def _surprised(scorer: Auto, whole_before: int, threads: int) -> Flags:
+    """The words in use that had some chance on the whole photos that were just added."""
+    is_surprised = np.zeros(scorer.judgements.words, bool)
+    words = np.flatnonzero(scorer.in_use & scorer.discriminants.exists)
+    discriminants = scorer.discriminants.take(words)
+    for first in range(whole_before, len(scorer.whole_rows) if len(words) else 0, _PHOTOS_AT_ONCE):
+        photos = whole_photos(scorer, scorer.whole_rows[first : first + _PHOTOS_AT_ONCE], threads)
+        chances = sigmoid(photos.log_odds(discriminants, words, threads))
+        is_surprised[words] |= chances.max(axis=0) > _SURPRISING
+    return is_surprised

@@ -1,0 +1,206 @@
+"""A model's chances for every photo of one collection, kept up to date as the model changes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kintag.arrays import Doubles, Flags, Floats, Integers, resized
+from kintag.decision.evidence import Evidence
+from kintag.decision.logistic import logit, sigmoid
+from kintag.methods.auto.scorer import Auto, Placement
+from kintag.model.model import Model
+from kintag.search import VectorStore
+from kintag.sparse import SparseRows
+
+# A word that is withheld or ruled out has no chance. It gets up to this much by its score, which is
+# far too little to be guessed, so that its photos can still be ranked for review.
+_TRACE = 1e-3
+_PAIRS_AT_ONCE = 1 << 21
+# The most near-copies of one photo that a verdict on it is passed on to at once.
+_MOST_COPIES = 256
+
+
+class ChanceTable:
+    """Photos are numbers, and arrive in any order. It is for one thread at a time.
+
+    Attributes:
+        model: The model whose chances these are.
+        is_read: For each photo, whether it has arrived.
+        captures: Each photo's time and place.
+        versions: For each word, a number that changes when any photo's chance is replaced.
+    """
+
+    def __init__(self, model: Model, photos: int, threads: int) -> None:
+        self.model, self._threads = model, threads
+        self.is_read: Flags = np.zeros(photos, bool)
+        self.captures: Doubles = np.full((photos, 3), np.nan)
+        self.versions: Integers = np.zeros(len(model.vocabulary), np.int64)
+        self._log_odds = np.zeros((len(model.vocabulary), photos), np.float16)
+        self._known: list[Sequence[str]] = [()] * photos
+        self._placement: Placement | None = None
+        # A photo that is replaced gets a new row, and its old one stays behind unused.
+        self._store: VectorStore | None = None
+        self._store_rows: Integers = np.zeros(photos, np.int64)
+        self._photo_of_row: Integers = np.empty(0, np.int64)
+
+    def put(
+        self, photos: Integers, vectors: Floats, captures: Doubles, known: Sequence[Sequence[str]]
+    ) -> None:
+        """Score photos. Each one's `known` words count as evidence for its others."""
+        rows, parts = self.model.scorer.embedding(vectors)
+        self._store = (self._store or VectorStore(parts)).added(rows, threads=self._threads)
+        self._store_rows[photos] = len(self._photo_of_row) + np.arange(len(photos))
+        self._photo_of_row = np.append(self._photo_of_row, photos)
+        self.versions += self.is_read[photos].any()
+        self.is_read[photos], self.captures[photos] = True, captures
+        for photo, words in zip(photos.tolist(), known, strict=True):
+            self._known[photo] = words
+
+        everything = np.ones(len(self.versions), bool)
+        if isinstance(self.model.scorer, Auto):
+            self._place(photos)
+            self._score(photos, everything)
+        else:
+            evidence = self.model.scorer.evidence(vectors, threads=self._threads)
+            self._log_odds[:, photos] = self._weighed(self.model, evidence, photos, everything)
+
+    def chances(self, word: int, photos: slice = slice(None)) -> Floats:
+        """One word's, for all photos or a run of them. A photo that has not arrived has 0."""
+        return sigmoid(self._log_odds[word, photos].astype(np.float32)) * self.is_read[photos]
+
+    def chances_of(self, photo: int) -> Floats:
+        """One photo's, for every word."""
+        return sigmoid(self._log_odds[:, photo].astype(np.float32)) * bool(self.is_read[photo])
+
+    def chances_under(self, model: Model, word: int) -> Floats:
+        """As `chances`, for a word that only an extension of this model has."""
+        chances, photos = np.zeros(len(self.is_read), np.float32), np.flatnonzero(self.is_read)
+        wanted = np.arange(len(model.vocabulary)) == word
+        if len(photos):
+            chances[photos] = sigmoid(self._log_odds_under(model, photos, wanted)[0])
+        return chances
+
+    def vectors(self, photos: Integers) -> Floats:
+        """Of photos that have arrived."""
+        if self._store is None:
+            return np.empty((0, 0), np.float32)
+        return self._store.vectors(self._store_rows[photos])
+
+    def rivals(self, photos: Integers) -> Floats | None:
+        """What `WordTexts.rivals` gives for them."""
+        return self._placement.rivals[photos] if self._placement else None
+
+    def nearest_first(self, photo: int, among: Integers) -> Integers:
+        """Some photos in the order of the model's distance from one. All must have arrived."""
+        if self._store is None or not len(among):
+            return among
+        query, rows = self.vectors(np.array([photo])), self._store_rows[among][np.newaxis]
+        by_part = self._store.part_distances(query, rows, threads=self._threads)[0]
+        distances = (by_part * [part.weight for part in self._store.parts]).sum(axis=1)
+        return among[np.argsort(distances, kind="stable")]
+
+    def voters(self, photo: int) -> list[int]:
+        """The model's rows that speak for their words on a photo, the weightiest first."""
+        scorer, placement = self.model.scorer, self._placement
+        if not (isinstance(scorer, Auto) and placement and self.is_read[photo]):
+            return []
+        weights = placement.weights[photo]
+        order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights > 0)]
+        return list(map(int, scorer.whole_rows[placement.neighbours[photo, order]]))
+
+    def follow(self, model: Model, changed: Flags, judged: Integers) -> None:
+        """Take the next model, in which some words have `changed` and some photos been `judged`.
+
+        Its words must begin with this one's.
+        """
+        before, self.model = self.model.scorer, model
+        words, photos = len(model.vocabulary), np.flatnonzero(self.is_read)
+        if words > len(self.versions):
+            changed = resized(changed, words) | (np.arange(words) >= len(self.versions))
+            self.versions, self._log_odds = (
+                resized(self.versions, words),
+                resized(self._log_odds, words),
+            )
+        self.versions += changed
+        scorer = model.scorer
+        if not (isinstance(scorer, Auto) and isinstance(before, Auto)):
+            self._log_odds[changed] = logit(0.0)
+            return
+        if not len(photos):
+            return
+
+        everything = np.ones(words, bool)
+        if scorer.patsi.store is not before.patsi.store:
+            self._placement = None
+            self._place(photos)
+            changed, self.versions = everything, self.versions + 1
+        elif scorer.partial_store is not before.partial_store:
+            copies = self._find_copies_again(scorer, judged, before)
+            earlier = self._log_odds[:, copies]
+            self._score(copies, everything)
+            self.versions += (earlier != self._log_odds[:, copies]).any(axis=1)
+        self._score(photos, changed)
+
+    def _place(self, photos: Integers) -> None:
+        scorer = self.model.scorer
+        assert isinstance(scorer, Auto)
+        for run in np.array_split(photos, -(-len(photos) // 1024)):
+            known = self.model.vocabulary.labels([self._known[photo] for photo in run.tolist()])
+            placed = scorer.place(self.vectors(run), self._threads, known)
+            if self._placement is None:
+                self._placement = placed.blank(len(self.is_read))
+            self._placement.put(run, placed)
+
+    def _find_copies_again(self, scorer: Auto, judged: Integers, before: Auto) -> Integers:
+        """Update the nearest partial photo where it can matter, and return those photos."""
+        assert self._store
+        assert self._placement
+        placement, radius = self._placement, scorer.copy_radius
+        was_copy = placement.partial_distances <= radius
+        placement.nearest_partial[~was_copy], placement.partial_distances[~was_copy] = 0, np.inf
+
+        distances, rows = self._store.search(
+            self.vectors(judged), _MOST_COPIES, threads=self._threads
+        )
+        photos = self._photo_of_row[rows[distances <= radius]]
+        if len(scorer.partial_store) != len(before.partial_store) + len(judged):
+            photos = np.append(photos, np.flatnonzero(was_copy & self.is_read))  # Rows have moved.
+        photos = np.unique(photos)
+        if len(photos):
+            nearest = scorer.nearest_partial(self.vectors(photos), self._threads)
+            placement.nearest_partial[photos], placement.partial_distances[photos] = nearest
+        return photos
+
+    def _score(self, photos: Integers, words: Flags) -> None:
+        columns = np.flatnonzero(words)
+        step = max(1, _PAIRS_AT_ONCE // max(1, len(columns)))
+        for start in range(0, len(photos) if len(columns) else 0, step):
+            run = photos[start : start + step]
+            self._log_odds[np.ix_(columns, run)] = self._log_odds_under(self.model, run, words)
+
+    def _log_odds_under(self, model: Model, photos: Integers, words: Flags) -> Floats:
+        assert isinstance(model.scorer, Auto)
+        assert self._placement
+        # A run of photos needs no copy of their inputs, which would take longer than scoring them.
+        rows: slice | Integers = photos
+        if photos[-1] - photos[0] < 2 * len(photos) and (np.diff(photos) > 0).all():
+            rows = slice(photos[0], photos[-1] + 1)
+        evidence = model.scorer.evidence_at(self._placement.take(rows), words, self._threads)
+        scored = np.arange(len(self.is_read))[rows]
+        log_odds = self._weighed(model, evidence, scored, words)
+        return log_odds[:, photos - photos[0]] if isinstance(rows, slice) else log_odds
+
+    def _weighed(self, model: Model, evidence: Evidence, photos: Integers, words: Flags) -> Floats:
+        """The log-odds of these words, as words by photos."""
+        has_known = [bool(self._known[photo]) for photo in photos.tolist()]
+        context = model.context_words(evidence, self.captures[photos], has_known, words)
+        chances = _columns(model.decision.weigh(evidence, context, self._threads).chances, words)
+        if not (chances > 0).all():
+            traces = _TRACE * np.clip(1 + _columns(evidence.scores, words), 0, 2) / 2
+            chances = np.where(chances > 0, chances, traces)
+        return logit(chances.T)
+
+
+def _columns(values: SparseRows, words: Flags) -> Doubles:
+    wide = SparseRows(values.indptr, values.indices, values.data, len(words))
+    return wide.with_columns(words).to_dense()

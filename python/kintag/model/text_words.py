@@ -1,0 +1,41 @@
+"""Words from text beside a method that knows no texts, such as `patsi` on SigLIP's vectors."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from kintag.arrays import Progress, unit_rows
+from kintag.decision.constants import CONSTANTS
+from kintag.decision.context.rules import ContextWords
+from kintag.decision.logistic import sigmoid
+from kintag.methods.auto.texts import WordTexts, find_siglip
+from kintag.methods.scorer import Describer
+from kintag.sparse import SparseRows, as_scores
+
+
+@dataclass(frozen=True, eq=False)
+class TextWords:
+    """A model's last words. They get the chances that a list of just those words would give."""
+
+    texts: WordTexts
+    feature: int
+
+    @classmethod
+    def read(cls, subjects: list[str], describer: Describer, progress: Progress) -> Self:
+        """Run the text tower of the describer's SigLIP."""
+        feature = find_siglip(describer.features)
+        texts = WordTexts.read(subjects, describer.features[feature], 0, progress)
+        return cls(texts.untuned(competes=np.ones(len(subjects), bool)), feature)
+
+    def __len__(self) -> int:
+        return len(self.texts.directions)
+
+    def given(self, describer: Describer, vectors: Any, words: int, threads: int) -> ContextWords:
+        """Their chances, in a model of this many words. They bypass its calibration."""
+        inputs, everything = unit_rows(describer.columns(vectors, self.feature)), slice(None)
+        margins = self.texts.margins(inputs, everything, threads)
+        log_odds = self.texts.log_odds(margins, self.texts.rivals_among(margins), everything)
+        own = as_scores(sigmoid(log_odds))
+        given = SparseRows(own.indptr, own.indices + np.int32(words - len(self)), own.data, words)
+        return ContextWords(given, SparseRows.blank(*given.shape), CONSTANTS.text_threshold)

@@ -1,0 +1,129 @@
+"""The model that a review starts from, and its pass over the folder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kintag.annotator import Annotator, trainer_of
+from kintag.arrays import Progress
+from kintag.collection.word_list import WordList
+from kintag.data.examples import Examples
+from kintag.data.vocabulary import Vocabulary, resolve_synonyms
+from kintag.errors import ImageError, InputError
+from kintag.features.base import Runtime
+from kintag.features.extraction import Extractor, expand
+from kintag.features.pipeline import Steps, map_photos
+from kintag.features.spaces import as_spaces
+from kintag.methods.auto.texts import reads_text
+from kintag.methods.scorer import KeepsPhotos
+from kintag.model.live import LiveModel
+from kintag.model.migration import as_learner_of_verdicts
+from kintag.model.model import Model
+from kintag.model.renaming import with_names
+from kintag.pixels import Photo
+from kintag.pixels.capture import Capture
+from kintag.review.folder import Folder, Standing
+
+
+class Encoded(NamedTuple):
+    """A photo on its way to its vector, with its time and place."""
+
+    prepared: Any
+    capture: Capture
+
+
+class ModelSource:
+    """A saved model, which is never changed, or else the features to train one with.
+
+    Args:
+        words: To be offered though no photo has them. SigLIP reads each, or its description.
+
+    Attributes:
+        can_learn: Whether the model will learn from verdicts.
+        synonyms: Those of the list and those of a saved model, of which the list's prevail.
+    """
+
+    def __init__(self, source: Path | str, words: WordList, runtime: Runtime) -> None:
+        machine: dict[str, Any] = vars(runtime)
+        self.words, self._saved = words.words, None
+        if isinstance(source, Path):
+            self._annotator = Annotator.load(source, **machine)
+            self._saved = self._annotator.model
+            features = self._saved.describer.features
+        else:
+            self._annotator = Annotator(source, synonyms=words.synonyms, **machine)
+            features = Extractor.of(expand(as_spaces(source)), runtime).features
+        self._listed = self.words if any(map(reads_text, features)) else {}
+        self.threads = self._annotator.threads
+        self.can_learn = self._saved is None or isinstance(self._saved.scorer, KeepsPhotos)
+
+        listed = Vocabulary(synonyms=resolve_synonyms(words.synonyms))
+        saved = self._saved.vocabulary if self._saved else Vocabulary()
+        self.synonyms = {
+            word: listed.preferred(saved.preferred(meant))
+            for word, meant in (saved.synonyms | listed.synonyms).items()
+        }
+
+    def start(self, folder: Folder, standings: Sequence[Standing], progress: Progress) -> LiveModel:
+        """Train as `kintag train` would on the folder, unless there is a saved model."""
+        if self._saved:
+            model = self._adapted(self._saved, progress)
+        else:
+            model = self._trained(_examples_of(folder, standings), progress)
+        return LiveModel(model, folder.names, self.threads, is_trained_here=not self._saved)
+
+    def _trained(self, examples: Examples, progress: Progress) -> Model:
+        trainer = trainer_of(self._annotator)
+        # The pass over the folder meets the same unreadable photos, and reports them.
+        unread: list[ImageError] = []
+        training = trainer.training_set(
+            examples, self._listed, progress, unread.append, may_be_empty=True
+        )
+        try:
+            return trainer.fit(training)
+        except InputError:
+            if not unread or len(unread) < len(training):
+                raise
+            return self._trained(training.photos.take([]), progress)
+
+    def _adapted(self, model: Model, progress: Progress) -> Model:
+        """Under the list's words and synonyms, and able to learn from verdicts if it can be."""
+        if not self.can_learn:
+            return model
+        preferred = Vocabulary(synonyms=self.synonyms).preferred
+        names = {
+            word: preferred(word) for word in model.vocabulary.words if preferred(word) != word
+        }
+        model = as_learner_of_verdicts(
+            with_names(model, names, self.threads), self.threads, progress
+        )
+        model = replace(model, vocabulary=replace(model.vocabulary, synonyms=self.synonyms))
+        return trainer_of(self._annotator).add(model, Examples(), self._listed, progress).model
+
+    def encode(self, model: Model, photos: list[Path]) -> Iterator[Encoded | ImageError]:
+        """Each photo in turn: with its vector or, under `mfom`, what its describer will finish."""
+        describer = model.describer
+
+        def prepare(photo: Photo) -> Encoded:
+            return Encoded(describer.prepare(photo), photo.capture)
+
+        def finish(batch: list[Encoded], threads: int) -> list[Encoded]:
+            if not isinstance(describer, Extractor):  # Its vectors cannot be parted by photo.
+                return batch
+            rows = describer.finish([each.prepared for each in batch])
+            return [each._replace(prepared=row) for each, row in zip(batch, rows, strict=True)]
+
+        steps = Steps(prepare, finish, describer.batch_size)
+        outcomes = map_photos(photos, steps, decoding=model.decoding, threads=self.threads)
+        return (outcome for _, outcome in outcomes)
+
+
+def _examples_of(folder: Folder, standings: Sequence[Standing]) -> Examples:
+    return Examples(
+        images=folder.photos,
+        keywords=[list(each.own.values()) for each in standings],
+        ids=folder.names,
+        rejected={at: list(it.rejected.values()) for at, it in enumerate(standings) if it.rejected},
+        partial=frozenset(at for at, each in enumerate(standings) if not each.is_tagged),
+    )

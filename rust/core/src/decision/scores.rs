@@ -1,0 +1,161 @@
+//! A photo's score for each word.
+
+use super::{Sparse, check_shape};
+use crate::elementary::sigmoid;
+use crate::matrix::Pattern;
+use crate::{Error, Result};
+
+/// The log-odds below which the logistic curve is too flat to order photos.
+pub const UNLIKELY: f32 = -2.0;
+
+/// What a scorer found in some photos.
+#[derive(Debug, Clone, Copy)]
+pub struct Scores<'a> {
+    /// The scores themselves or, with a `blend`, the neighbours' votes.
+    pub sparse: Sparse<'a>,
+    /// The rest of what the method `auto` finds.
+    pub blend: Option<Blend<'a>>,
+}
+
+/// Discriminants' chances, which neighbours and copies correct.
+///
+/// With `z` the log-odds, `s` the word's `vote_shares` and `t` the photo's `total_weights`:
+///
+/// ```text
+/// score = (1 - s t) sigmoid(z) + s (votes - t discount max(UNLIKELY - z, 0))
+/// ```
+///
+/// The last term keeps stray votes from outranking all that a discriminant knows of unlikely words.
+#[derive(Debug, Clone, Copy)]
+pub struct Blend<'a> {
+    /// The words that have a discriminant, ascending. Any other has a chance of zero.
+    pub words: &'a [i32],
+    /// Photos by those words.
+    pub log_odds: &'a [f32],
+    /// For each photo, from 1 down to 0 for one that is unlike any known photo.
+    pub familiarity: &'a [f64],
+    /// For each of `words`, the part of its chance that goes when familiarity does.
+    pub fading: &'a [f64],
+    /// For each photo, the sum of its neighbours' weights.
+    pub total_weights: &'a [f64],
+    /// For every word, how far the neighbours have their say.
+    pub vote_shares: &'a [f64],
+    /// What the votes lose for each unit by which the log-odds are below [`UNLIKELY`].
+    pub discount: f64,
+    /// What was said of the photos that these nearly copy.
+    pub copies: Copies<'a>,
+}
+
+/// For each photo, the judged photo that it nearly copies. A score moves towards the verdict.
+#[derive(Debug, Clone, Copy)]
+pub struct Copies<'a> {
+    /// How far it moves: 1 for the very same photo, and 0 for a photo that copies none.
+    pub closeness: &'a [f64],
+    /// The words that are right for that photo.
+    pub right: Pattern<'a>,
+    /// The words that were rejected on it.
+    pub wrong: Pattern<'a>,
+    /// Whether it was keyworded as a whole,
+    pub is_whole: &'a [bool],
+    /// and for every word, whether such a photo's lacking it is a no.
+    pub in_use: &'a [bool],
+}
+
+impl Scores<'_> {
+    pub(super) fn photos(&self) -> usize {
+        self.sparse.pattern.rows()
+    }
+
+    pub(super) fn words(&self) -> usize {
+        self.sparse.pattern.columns()
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let (photos, words) = (self.photos(), self.words());
+        self.sparse.check(photos, words)?;
+        let Some(blend) = self.blend else { return Ok(()) };
+        let copies = blend.copies;
+        if let Some(&word) = blend.words.iter().find(|&&word| word as usize >= words) {
+            return Err(Error::OutOfRange { what: "word", index: word.into(), count: words });
+        }
+        Error::check_size("log-odds", photos * blend.words.len(), blend.log_odds.len())?;
+        Error::check_size("fading words", blend.words.len(), blend.fading.len())?;
+        for values in [blend.familiarity, blend.total_weights, copies.closeness] {
+            Error::check_size("photos", photos, values.len())?;
+        }
+        Error::check_size("photos", photos, copies.is_whole.len())?;
+        Error::check_size("words", words, blend.vote_shares.len())?;
+        Error::check_size("words", words, copies.in_use.len())?;
+        check_shape(copies.right, photos, words)?;
+        check_shape(copies.wrong, photos, words)
+    }
+
+    /// Fills `scored` with one photo's words and scores, by word. `chances` is room to work in.
+    #[inline(always)]
+    pub(super) fn of(&self, photo: usize, chances: &mut Vec<f32>, scored: &mut Vec<(i32, f64)>) {
+        scored.clear();
+        match self.blend {
+            Some(blend) => {
+                blend.with_votes(photo, self.sparse.row(photo), chances, scored);
+                blend.copies.correct(photo, scored);
+            }
+            None => scored.extend(self.sparse.row(photo)),
+        }
+    }
+}
+
+impl Blend<'_> {
+    #[inline(always)]
+    fn with_votes(
+        &self,
+        photo: usize,
+        votes: impl Iterator<Item = (i32, f64)>,
+        chances: &mut Vec<f32>,
+        scored: &mut Vec<(i32, f64)>,
+    ) {
+        let log_odds = &self.log_odds[photo * self.words.len()..][..self.words.len()];
+        chances.clear();
+        chances.extend(log_odds);
+        for chance in chances.iter_mut() {
+            *chance = sigmoid(*chance);
+        }
+
+        let (total, strangeness) = (self.total_weights[photo], 1.0 - self.familiarity[photo]);
+        let shared = |(word, vote): (i32, f64)| (word, self.vote_shares[word as usize] * vote);
+        let mut votes = votes.map(shared).peekable();
+        for (at, &word) in self.words.iter().enumerate() {
+            while let Some(vote) = votes.next_if(|vote| vote.0 < word) {
+                scored.push(vote);
+            }
+            let vote = votes.next_if(|vote| vote.0 == word).map_or(0.0, |vote| vote.1);
+            let say = (self.vote_shares[word as usize] * total).clamp(0.0, 1.0);
+            let chance = (1.0 - self.fading[at] * strangeness) * f64::from(chances[at]);
+            let doubt = self.discount * f64::from((UNLIKELY - log_odds[at]).max(0.0));
+            scored.push((word, (1.0 - say) * chance + vote - say * doubt));
+        }
+        scored.extend(votes);
+    }
+}
+
+impl Copies<'_> {
+    fn correct(&self, photo: usize, scored: &mut Vec<(i32, f64)>) {
+        let closeness = self.closeness[photo];
+        if closeness == 0.0 {
+            return;
+        }
+        let (right, wrong) = (self.right.row(photo), self.wrong.row(photo));
+        for &word in right {
+            if let Err(place) = scored.binary_search_by_key(&word, |entry| entry.0) {
+                scored.insert(place, (word, 0.0));
+            }
+        }
+        for (word, score) in scored {
+            let is_lacking = self.is_whole[photo] && self.in_use[*word as usize];
+            if right.contains(word) {
+                *score += closeness * (1.0 - *score);
+            } else if is_lacking || wrong.contains(word) {
+                *score -= closeness * *score;
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! From a word's score to its strength and its chance.
+
+use super::{Candidate, Sparse, check_shape};
+use crate::matrix::Pattern;
+use crate::{Error, Result};
+
+/// What tuning chose. A slice with a value for each word may be empty, and then changes nothing.
+#[derive(Debug, Clone, Copy)]
+pub struct Weighing<'a> {
+    /// The strength that a word must exceed to be kept.
+    pub threshold: f64,
+    /// Scores, ascending,
+    pub knots: &'a [f64],
+    /// and the chance at each. Between them it is interpolated.
+    pub rates: &'a [f64],
+    /// What each word adds to the log-odds of that chance,
+    pub shifts: &'a [f64],
+    /// and by what share of them it makes them steeper.
+    pub tilts: &'a [f64],
+    /// Each word's factor from score to strength.
+    pub factors: &'a [f64],
+    /// Each word's power on strengths below the threshold, as shares of the threshold.
+    pub fillings: &'a [f64],
+    /// For each word, whether its score is passed over.
+    pub ignored: &'a [bool],
+    /// What the photos' time and place say.
+    pub context: Option<Context<'a>>,
+}
+
+/// Words that time or place gives or rules out.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    /// The chances of the words that they give.
+    pub given: Sparse<'a>,
+    /// The words that a photo cannot have, whatever their scores.
+    pub barred: Pattern<'a>,
+    /// The chance above which a given word passes the threshold.
+    pub least_chance: f64,
+}
+
+impl Weighing<'_> {
+    pub(super) fn check(&self, photos: usize, words: usize) -> Result<()> {
+        if self.knots.is_empty() {
+            return Err(Error::Empty("knots"));
+        }
+        Error::check_size("rates", self.knots.len(), self.rates.len())?;
+        Error::check_size("tilts", self.shifts.len(), self.tilts.len())?;
+        let lengths = [self.shifts.len(), self.factors.len(), self.fillings.len()];
+        for length in lengths.into_iter().chain([self.ignored.len()]).filter(|&it| it > 0) {
+            Error::check_size("words", words, length)?;
+        }
+        if let Some(context) = self.context {
+            context.given.check(photos, words)?;
+            check_shape(context.barred, photos, words)?;
+        }
+        Ok(())
+    }
+
+    /// Appends one photo's candidates, by word. Scores with a strength below `bar` are left out.
+    pub(super) fn weigh(
+        &self,
+        photo: usize,
+        scored: &[(i32, f64)],
+        bar: f64,
+        found: &mut Vec<Candidate>,
+    ) {
+        let first = found.len();
+        let barred = self.context.map_or(&[][..], |context| context.barred.row(photo));
+        for &(word, score) in scored {
+            let at = word as usize;
+            let strength = score * self.factors.get(at).unwrap_or(&1.0);
+            let is_ignored = self.ignored.get(at) == Some(&true);
+            if strength >= bar && !is_ignored && barred.binary_search(&word).is_err() {
+                let (strength, chance) = (self.filled(at, strength), self.chance(at, score));
+                found.push(Candidate { word, strength, chance });
+            }
+        }
+        if let Some(context) = self.context {
+            for (word, chance) in context.given.row(photo) {
+                let strength = self.threshold + chance - context.least_chance;
+                found.push(Candidate { word, strength, chance });
+            }
+            found[first..].sort_by_key(|candidate| candidate.word);
+        }
+    }
+
+    fn filled(&self, word: usize, strength: f64) -> f64 {
+        match self.fillings.get(word) {
+            Some(&power) if 0.0 < strength && strength < self.threshold => {
+                self.threshold * (strength / self.threshold).powf(power)
+            }
+            _ => strength,
+        }
+    }
+
+    fn chance(&self, word: usize, score: f64) -> f64 {
+        let common = self.interpolated(score);
+        let (Some(shift), Some(tilt)) = (self.shifts.get(word), self.tilts.get(word)) else {
+            return common;
+        };
+        let inside = common.clamp(1e-12, 1.0 - 1e-12);
+        let log_odds = shift + (1.0 + tilt) * (inside / (1.0 - inside)).ln();
+        1.0 / (1.0 + (-log_odds).exp())
+    }
+
+    fn interpolated(&self, score: f64) -> f64 {
+        let above = self.knots.partition_point(|&knot| knot <= score);
+        if above == 0 || above == self.knots.len() {
+            return self.rates[above.saturating_sub(1)];
+        }
+        let below = above - 1;
+        let slope =
+            (self.rates[above] - self.rates[below]) / (self.knots[above] - self.knots[below]);
+        slope * (score - self.knots[below]) + self.rates[below]
+    }
+}
