@@ -184,7 +184,7 @@ class Annotator(Parameters):
         return self
 
     def refit(self) -> Self:
-        """Tune again on all that the model holds, as after many calls of `add`. It reads no photo."""
+        """Tune again on all that the model holds, once `add` has grown it. It reads no photo."""
         with self._changing:
             self._model = updates.refitted(self.model, self.threads)
         return self
@@ -358,7 +358,8 @@ class Annotator(Parameters):
         A photo is known by its pixels, or as a near-copy with the same name. It is then retagged
         under the id that it has, or forgotten if it is given no keywords; with `merge` it keeps
         its words too. If it is `partial` or only has `rejected` words, just those change.
-        Another photo's id gets `#` and a digest added if it is taken. The other arguments are those of `fit`.
+        Another photo's id gets `#` and a digest added if it is taken. The other arguments are
+        those of `fit`.
         """
         examples = Examples.given(images, keywords, ids, rejected, partial)
         add_examples(self, examples, words, progress, on_error, merge=merge)

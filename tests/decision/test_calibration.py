@@ -2,11 +2,16 @@ import numpy as np
 import pytest
 
 from kintag.decision.calibration import Calibration
-from kintag.decision.evidence import Candidates
+from kintag.decision.decision import Decision
+from kintag.decision.evidence import Candidates, Evidence
 from kintag.decision.performance import Performance
 from kintag.decision.word_curves import WordCurves
 from kintag.decision.word_weights import Exponents, WordWeights
 from kintag.sparse import as_labels, as_scores
+
+
+def calibrated(scores, **parts):
+    return Decision(0.0, **parts).weigh(Evidence(scores)).chance
 
 
 def chances_and_labels(photos, seed=0):
@@ -19,7 +24,7 @@ def chances_and_labels(photos, seed=0):
 def test_true_chances_are_recovered_from_any_rising_score(distort):
     chance, right = chances_and_labels(3000)
     scores = as_scores(distort(chance))
-    estimated = Calibration.fit(scores, as_labels(right)).chances(scores)
+    estimated = calibrated(scores, calibration=Calibration.fit(scores, as_labels(right)))
     assert np.abs(estimated - chance.ravel()).mean() < 0.015
     assert (np.diff(estimated[np.argsort(scores.data)]) > 0).all()
 
@@ -31,7 +36,7 @@ def test_a_tiny_sample_gives_rising_chances_short_of_certainty(seed):
     calibration = Calibration.fit(
         as_scores(scores), as_labels(rng.random(scores.shape) < seed / 19)
     )
-    chances = calibration.chances(as_scores([np.linspace(-2, 5, 30)]))
+    chances = calibrated(as_scores([np.linspace(-2, 5, 30)]), calibration=calibration)
     assert 0 < chances[0] <= chances[-1] < 1
     assert (np.diff(chances) >= 0).all()
 
@@ -62,6 +67,8 @@ def test_filling_a_list_changes_neither_what_is_kept_nor_a_words_order_of_photos
     before = chances_and_labels(200)[0]
     weights = WordWeights.of(Exponents(filling=0.5), np.arange(1, 11) ** 2, np.ones(10))
     after = weights.ranked(as_scores(before), 0.4).to_dense()
+    in_core = Decision(0.4, weights=weights).strengths(as_scores(before)).to_dense()
+    np.testing.assert_allclose(in_core, after)
     np.testing.assert_array_equal(after > 0.4, before > 0.4)
     np.testing.assert_array_equal(after.argsort(axis=0), before.argsort(axis=0))
     rarest, *_, commonest = (after - before).sum(axis=0)
@@ -74,6 +81,6 @@ def test_each_word_gets_its_own_curve_and_a_rare_one_stays_near_the_common_one()
     right = as_labels(np.random.default_rng(1).random(true.shape) < true)
     scores = as_scores(chance)
     seen = scores.where((scores.indices < 2) | (scores.entry_rows() < 2))
-    fitted = WordCurves.fit(seen, right).corrected(scores).reshape(true.shape)
+    fitted = calibrated(scores, curves=WordCurves.fit(seen, right)).reshape(true.shape)
     assert np.abs(fitted - true)[:, :2].max() < 0.03
     assert np.abs(fitted - chance)[:, 2].max() < 0.15

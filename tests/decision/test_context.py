@@ -11,12 +11,13 @@ from PIL import ExifTags, Image
 
 import kintag
 from drawings import draw
-from kintag.decision.context.spaces import Examples, coarse
+from kintag.data.trips import dated_trips
+from kintag.decision.context.spaces import WordPoints, coarse
 from kintag.errors import InputError
 from kintag.pixels import Photo
 
 TOWNS = {"Bergen": (60.39, 5.32), "Lima": (-12.05, -77.04), "Suva": (-18.14, 179.99)}
-OUTINGS, PER_OUTING = 18, 8
+TRIPS, PER_TRIP = 18, 8
 MADE_UP = {*TOWNS, "2019", "2020", "2021", "wedding"}
 
 
@@ -37,19 +38,19 @@ def shot(seed, moment=None, position=None, form="JPEG", **options):
     return file.getvalue()
 
 
-def day(outing, hour=12):
-    return datetime(2019, 1, 5, hour) + timedelta(59 * outing)
+def day(trip, hour=12):
+    return datetime(2019, 1, 5, hour) + timedelta(59 * trip)
 
 
 @pytest.fixture(scope="module")
 def archive():
     rng, images, keywords = np.random.default_rng(0), [], []
-    for seed in range(OUTINGS * PER_OUTING):
-        outing, town = seed // PER_OUTING, list(TOWNS)[seed // PER_OUTING % 3]
-        moment = day(outing, 9 + seed % PER_OUTING)
+    for seed in range(TRIPS * PER_TRIP):
+        trip, town = seed // PER_TRIP, list(TOWNS)[seed // PER_TRIP % 3]
+        moment = day(trip, 9 + seed % PER_TRIP)
         images.append(shot(seed, moment, TOWNS[town]))
         keywords.append([*draw(seed)[1], town, str(moment.year), "mine"])
-        keywords[-1] += ["wedding"] * (outing == 4) + ["dealt"] * (rng.random() < 0.6)
+        keywords[-1] += ["wedding"] * (trip == 4) + ["dealt"] * (rng.random() < 0.6)
     return images, keywords, [f"{seed:03}" for seed in range(len(images))]
 
 
@@ -103,7 +104,7 @@ def test_nearest_examples_are_those_of_a_plain_search():
     distances = np.linalg.norm(queries[:, None] - points, axis=2)
     distances[~(distances <= 2) | (own[:, None] == groups)] = np.inf
     expected = np.column_stack([distances[:, words == word].min(axis=1) for word in range(5)])
-    found = Examples.of(points, words.astype(np.int32), groups).nearest(queries, own, 2, 5)
+    found = WordPoints.of(points, words.astype(np.int32), groups).nearest(queries, own, 2, 5)
     np.testing.assert_allclose(found.to_dense(np.inf), expected)
 
 
@@ -142,13 +143,13 @@ def test_words_that_nothing_tells_are_withheld(annotator):
         annotator.search([shot(0)], "dealt")
 
 
-def test_a_word_on_whole_outings_that_only_look_alike_is_withheld():
+def test_a_word_on_whole_trips_that_only_look_alike_is_withheld():
     rng = np.random.default_rng(0)
-    outing = np.arange(600) // 10
-    vectors = rng.normal(size=(60, 40))[outing] + rng.normal(size=(600, 40))
-    vectors[:, 0] += 6 * (outing % 3 == 0)
-    keywords = [[f"year {it % 2}", *["sea"] * int(it % 3 == 0)] for it in outing]
-    ids = [f"{it}/{row}" for row, it in enumerate(outing)]
+    trip = np.arange(600) // 10
+    vectors = rng.normal(size=(60, 40))[trip] + rng.normal(size=(600, 40))
+    vectors[:, 0] += 6 * (trip % 3 == 0)
+    keywords = [[f"year {it % 2}", *["sea"] * int(it % 3 == 0)] for it in trip]
+    ids = [f"{it}/{row}" for row, it in enumerate(trip)]
     assert set(kintag.Annotator().fit(vectors, keywords, ids).withheld) == {"year 0", "year 1"}
 
 
@@ -170,13 +171,13 @@ def test_only_what_those_words_need_is_kept_and_add_and_remove_keep_it_so(archiv
         context = annotator.info()["context"]
         return context and (context["times"], context["positions"])
 
-    assert held() == (7 * PER_OUTING, 6 * PER_OUTING)
+    assert held() == (7 * PER_TRIP, 6 * PER_TRIP)
     annotator.add([shot(700, day(30), (1.0, 1.0))], [["sea", "Lima"]])
-    assert held() == (7 * PER_OUTING, 6 * PER_OUTING)
+    assert held() == (7 * PER_TRIP, 6 * PER_TRIP)
     assert told(annotator, day(31)) == set()
     annotator.add([shot(701, day(31), (1.0, 1.0))], [["wedding"]], ["second"])
-    assert held() == (7 * PER_OUTING + 1, 6 * PER_OUTING)
-    annotator.remove(ids[4 * PER_OUTING : 5 * PER_OUTING])
+    assert held() == (7 * PER_TRIP + 1, 6 * PER_TRIP)
+    annotator.remove(ids[4 * PER_TRIP : 5 * PER_TRIP])
     assert (told(annotator, day(31)), told(annotator, day(4))) == ({"wedding"}, set())
     assert annotator.remove(["second"]).info()["context"]["words"] == {"Bergen": ["place", "time"]}
     assert not annotator.forget(["Bergen"]).info()["context"]
@@ -192,7 +193,7 @@ def test_new_words_work_at_once_and_never_contradict_their_year(annotator):
 
 def test_a_correction_holds_against_time_and_place(annotator, archive):
     guest, passer_by, other = (shot(seed, day(4), TOWNS["Lima"]) for seed in (997, 998, 999))
-    tagged = archive[0][4 * PER_OUTING]
+    tagged = archive[0][4 * PER_TRIP]
     annotator.add([guest], [["Lima", "day"]])
     annotator.add([passer_by, tagged], [[], []], rejected=[["wedding"], ["wedding"]])
     found = annotator.predict([guest, passer_by, tagged, other], allow=MADE_UP, top=5)
@@ -232,7 +233,7 @@ def test_the_commands_say_what_is_held_and_withheld(archive, tmp_path, run):
     assert figures["Lima"]["f1"] == figures["2020"]["f1"] == 1
 
     (tmp_path / "more.csv").write_text(f"{rows[0]}\n000.jpg,Dealt;day")
-    assert "until you train again: dealt." in run("add", model, tmp_path / "more.csv").out
+    assert "Still withheld: dealt." in run("add", model, tmp_path / "more.csv").out
     (tmp_path / "slip.csv").write_text("\n".join(rows).replace("Bergen;2019", "Bergen;2020", 1))
     doubted = run("audit", tmp_path / "slip.csv").out
     assert "wrong\t000.jpg\t2020 (0.00)\tit goes by the capture's year" in doubted
@@ -257,3 +258,66 @@ def test_explain_gives_what_decides_a_word(run):
     ]
     assert not {"2020", "mine"} & set(votes)
     assert run("explain", model, photo, "--word", "mine").out.startswith("mine: withheld, as ")
+
+
+def stay(first_day, town, seeds, days=3):
+    """Photos of a visit, spread over its days."""
+    moments = (first_day + timedelta(days * at / len(seeds)) for at in range(len(seeds)))
+    return [shot(seed, it, TOWNS.get(town)) for seed, it in zip(seeds, moments, strict=True)]
+
+
+def visits(first_days, towns):
+    images, keywords = [], []
+    for trip, (first_day, town) in enumerate(zip(first_days, towns, strict=True)):
+        seeds = range(12 * trip, 12 * trip + 12)
+        images += stay(first_day, town, seeds)
+        keywords += [[*draw(seed)[1], town] for seed in seeds]
+    return images, keywords
+
+
+def test_trips_end_at_long_gaps_and_never_run_for_months():
+    days = np.array([0, 1, 3, 10, 11, np.nan, *range(100, 150), 200.5 / 24])
+    trips = dated_trips(np.column_stack([24 * days, np.zeros((len(days), 2))]))
+    assert trips.tolist() == [0, 0, 0, 1, 1, -1, *[2] * 21, *[3] * 21, *[4] * 8, -1]
+
+
+def test_a_town_visited_for_days_at_a_time_is_given_on_the_next_visit():
+    annotator = kintag.Annotator().fit(*visits(map(day, range(6)), [*TOWNS] * 2))
+    for town, position in TOWNS.items():
+        assert told(annotator, datetime(2024, 7, 7), position) == {town}
+
+
+def test_a_town_visited_in_the_same_week_of_two_years_is_no_season():
+    first_days = [datetime(year, month, 1) for month in (3, 8, 11) for year in (2019, 2020)]
+    towns = ["Bergen", "Bergen", "Cairo", "Cairo", "Lima", "Lima"]  # Cairo's have no position.
+    annotator = kintag.Annotator().fit(*visits(first_days, towns))
+    elsewhere = [shot(999, datetime(2021, month, 2), (0.5, 0.5)) for month in (3, 8)]
+    assert annotator.predict(elsewhere, allow=towns) == [[], []]
+
+
+@pytest.mark.parametrize(("word", "is_subject"), [("dusk", True), ("Morocco", False)])
+def test_a_subject_of_one_week_is_given_again_and_a_name_is_not(word, is_subject):
+    sunsets = [seed for seed in range(400) if "sunset" in draw(seed)[1]]
+    others = [seed for seed in range(120) if seed not in sunsets]
+    images = stay(day(0), None, sunsets[:25], days=7)
+    images += [shot(seed, day(1 + at // 10)) for at, seed in enumerate(others)]
+    keywords = [[word]] * 25 + [draw(seed)[1] for seed in others]
+    later = [shot(seed, datetime(2024, 1, 1)) for seed in sunsets[25:45]]
+    given = [word in words for words in kintag.Annotator().fit(images, keywords).predict(later)]
+    assert np.mean(given) > 0.8 if is_subject else not any(given)
+
+
+@pytest.mark.parametrize("share_typed", [1.0, 0.5])
+def test_a_word_typed_on_one_trip_stays_there_until_it_is_seen_elsewhere(share_typed):
+    nights = [seed for seed in range(400) if "night" in draw(seed)[1]]
+    trip = [nights[at] if at % 2 or share_typed == 1 else 500 + at for at in range(30)]
+    images = stay(day(0), None, trip) + [shot(seed, day(1 + seed // 10)) for seed in range(200)]
+    keywords = [["Paris"] * (seed in nights) for seed in trip] + [[]] * 200
+    annotator = kintag.Annotator().fit(images, keywords, partial=[True] * len(images))
+    there, elsewhere = ([shot(seed, when) for seed in nights[30:60]] for when in (day(0), day(40)))
+    assert annotator.predict_proba(there).mean() > (0.9 if share_typed == 1 else 0.05)
+    assert not annotator.predict_proba(elsewhere).any()
+
+    if share_typed < 1:
+        annotator.add([shot(nights[60], day(50))], [["Paris"]], partial=[True])
+        assert annotator.info()["context"] is None

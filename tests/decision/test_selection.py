@@ -1,49 +1,98 @@
-"""Choosing keywords from scores, against a plain loop."""
+"""The core's one pass from evidence to keywords, against plain loops."""
 
 import numpy as np
 import pytest
 
-from kintag.decision.evidence import Candidates
+from kintag.decision.calibration import Calibration
+from kintag.decision.context.rules import ContextWords
+from kintag.decision.decision import Decision
+from kintag.decision.evidence import Blend, Copies, Evidence
 from kintag.decision.selection import Selection
+from kintag.decision.word_curves import WordCurves
+from kintag.decision.word_weights import Exponents, WordWeights
+from kintag.errors import InputError
 from kintag.sparse import SparseRows
+from reference import decision as plainly
 
-PHOTOS, WORDS, THRESHOLD = 12, 9, 0.1
+PHOTOS, WORDS, THRESHOLD = 140, 9, 0.1
 
 
-def choose_plainly(strength, chance, known, examples, top, rules):
-    order = np.argsort(-chance if rules["by_chance"] else -strength)
-    entries = [(word, chance[word]) for word in order if strength[word]]
-    if rules["least_chance"] is not None:
-        entries = [entry for entry in entries if entry[1] >= rules["least_chance"]]
-    elif top is None:
-        entries = [entry for entry in entries if strength[entry[0]] > THRESHOLD]
-    else:
-        entries += [(word, 0.0) for word in np.argsort(-examples)]
-    kept = {}
-    for word, score in entries:
-        shown = rules["shown_as"][word]
-        if rules["permitted"][word] and shown not in rules["shown_as"][known]:
-            kept.setdefault(shown, score)
-    return sorted(list(kept.items())[:top], key=lambda item: -item[1])
+def sparse(random, share, values=True):
+    return SparseRows.from_dense((random.random((PHOTOS, WORDS)) < share) * values)
+
+
+def evidence_of(random):
+    words, right = np.flatnonzero(random.random(WORDS) < 0.7), sparse(random, 0.2)
+    wrong = sparse(random, 0.2)
+    copies = Copies(
+        closeness=random.random(PHOTOS) * (random.random(PHOTOS) < 0.3),
+        right=right,
+        wrong=wrong.where(~wrong.found_in(right)),
+        is_whole=random.random(PHOTOS) < 0.5,
+        in_use=random.random(WORDS) < 0.7,
+    )
+    blend = Blend(
+        words=words.astype(np.int32),
+        log_odds=random.normal(-1, 3, (PHOTOS, len(words))).astype(np.float32),
+        familiarity=random.random(PHOTOS),
+        fading=random.random(len(words)),
+        total_weights=1.3 * random.random(PHOTOS),
+        vote_shares=random.random(WORDS),
+        discount=0.03,
+        copies=copies,
+    )
+    return Evidence(sparse(random, 0.4, random.normal(0.3, 0.3, (PHOTOS, WORDS))), blend=blend)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scores_match_a_plain_loop(seed):
+    evidence = evidence_of(np.random.default_rng(seed))
+    votes = evidence.raw.to_dense(np.nan)
+    expected = [plainly.blended(votes[at], evidence.blend, at) for at in range(PHOTOS)]
+    np.testing.assert_allclose(evidence.scores.to_dense(np.nan), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("top", [None, 1, 4, 20])
-@pytest.mark.parametrize("least_chance", [None, 0.5])
+@pytest.mark.parametrize("has_least_chances", [False, True])
 @pytest.mark.parametrize("seed", range(6))
-def test_selection_matches_a_plain_loop(top, least_chance, seed):
+def test_keywords_match_a_plain_loop(top, has_least_chances, seed):
     random = np.random.default_rng(seed)
-    strength = random.normal(size=(PHOTOS, WORDS)) * (random.random((PHOTOS, WORDS)) < 0.4)
-    chance, known = random.random((PHOTOS, WORDS)), random.random((PHOTOS, WORDS)) < 0.15
-    examples = random.permutation(WORDS)
+    evidence, examples, known = evidence_of(random), random.permutation(WORDS), sparse(random, 0.15)
+    decision = Decision(
+        THRESHOLD,
+        Calibration(np.array([-2, 0.0, 0.4, 2.0]), np.array([0.01, 0.1, 0.5, 0.99])),
+        weights=WordWeights.of(Exponents(0.2, 0.3), examples, random.uniform(0.3, 2, WORDS)),
+        curves=WordCurves(*random.normal(0, 0.3, (2, WORDS))),
+        withheld=(random.random(WORDS) < 0.2).astype(np.int8),
+    )
+    given = sparse(random, 0.1, random.random((PHOTOS, WORDS)))
+    context = ContextWords(given, sparse(random, 0.1).joined(given.as_labels()))
     rules = {
         "by_chance": seed < 3,
-        "least_chance": least_chance,
+        "least_chances": random.uniform(0.2, 0.6, WORDS) if has_least_chances else None,
         "permitted": random.random(WORDS) < 0.8,
         "shown_as": random.integers(WORDS, size=WORDS) if seed % 2 else np.arange(WORDS),
     }
-    candidates = Candidates(SparseRows.from_dense(strength), chance[strength != 0], THRESHOLD)
-    chosen = Selection(examples, top, **rules).apply(candidates, SparseRows.from_dense(known))
-    assert [list(words.items()) for words in chosen] == [
-        choose_plainly(*photo, examples, top, rules)
-        for photo in zip(strength, chance, known, strict=True)
-    ]
+
+    scores, told = evidence.scores.to_dense(np.nan), given.to_dense(np.nan)
+    scores[context.barred.to_dense() | (decision.withheld > 0)] = np.nan
+    strength = np.where(np.isnan(told), scores * decision.weights.factors, THRESHOLD + told - 0.5)
+    chance = plainly.chances(scores, decision.calibration, decision.curves)
+    chance = np.where(np.isnan(told), chance, told)
+    np.testing.assert_allclose(decision.weigh(evidence, context).chances.to_dense(np.nan), chance)
+
+    found = decision.choose(evidence, Selection.of(examples, top, **rules), context, known, 2)
+    for photo, had in enumerate(known.to_dense()):
+        expected = plainly.chosen(
+            strength[photo], chance[photo], THRESHOLD, had, examples, top, rules
+        )
+        assert found.columns_of(photo) == [word for word, _ in expected]
+        assert found.data[found.span(photo)] == pytest.approx([it for _, it in expected])
+
+
+def test_arrays_that_do_not_fit_each_other_are_refused():
+    evidence = evidence_of(np.random.default_rng(0))
+    blend = evidence.blend
+    for damaged in (blend._replace(words=blend.words + WORDS), blend._replace(fading=np.zeros(99))):
+        with pytest.raises(InputError):
+            Decision(THRESHOLD).weigh(evidence._replace(blend=damaged))

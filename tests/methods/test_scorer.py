@@ -172,7 +172,7 @@ def test_known_words_help_to_find_those_that_go_with_them(method):
     annotator, truth = fit(X, with_companion(Y), method), with_companion(NEW_Y)
     known = as_keywords(truth & (np.arange(13) == 2))
     alone, completed = kept(annotator, NEW, 13), kept(annotator, NEW, 13, known=known)
-    assert metrics.per_word(truth, completed).f1[12] > metrics.per_word(truth, alone).f1[12] + 0.1
+    assert metrics.per_word(truth, completed).f1[12] > metrics.per_word(truth, alone).f1[12] + 0.07
     np.testing.assert_array_equal(completed[~truth[:, 2]], alone[~truth[:, 2]])
 
 

@@ -6,6 +6,7 @@ with tests/ and examples/ on PYTHONPATH.
 
 import io
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ MODELS = Path(__file__).parents[1] / "models"
 RECIPES = {
     "auto": {"synonyms": {"dusk": "sunset"}},
     "patsi": {"method": "patsi", "features": "grid,cedd,cooccurrence:gauss-js"},
-    "mfom-sum": {"method": "mfom"},
+    "mfom-sum": {"method": "mfom", "features": "rgb-terms,cedd"},
     "mfom-stacked": {"method": "mfom", "features": "lab-terms,color-layout", "fusion": "stacked"},
     "mfom-tree": {"method": "mfom", "features": "yuv-terms,fcth", "fusion": "tree"},
 }
@@ -32,6 +33,8 @@ RECIPES |= {
     for method in ("jec", "tagprop", "2pknn", "mlknn", "linear")
 }
 SAVED = sorted(MODELS.glob("*/*.kintag"))
+# These had parts of an earlier learner, so the present one is fitted when they are opened.
+REFITTED = {MODELS / "format-2" / "names.kintag", MODELS / "format-2" / "ridge.kintag"}
 
 
 def name_of(model):
@@ -51,7 +54,7 @@ def answers_of(model):
     }
 
 
-@pytest.mark.parametrize("model", SAVED, ids=name_of)
+@pytest.mark.parametrize("model", sorted(set(SAVED) - REFITTED), ids=name_of)
 def test_a_saved_model_gives_its_first_answers(model):
     expected = json.loads(model.with_name("answers.json").read_text())[model.stem]
     # Kriging's float32 sums are ordered differently by each instruction set.
@@ -61,12 +64,59 @@ def test_a_saved_model_gives_its_first_answers(model):
     }
 
 
+@pytest.mark.parametrize("model", sorted(REFITTED), ids=name_of)
+def test_an_earlier_learners_model_opens_whole_with_no_encoder(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("kintag.methods.auto.texts.encode_texts", None)
+    stored, arrays = tree_of(model)
+    annotator = kintag.Annotator.load(model)
+    assert annotator.words == stored["vocabulary"]["words"]
+    assert annotator.ids == arrays["/photos/ids"].tobytes().decode().split("\0")[:-1]
+    examples = dict(zip(annotator.words, arrays["/examples"].tolist(), strict=True))
+    assert annotator.info()["examples"] == examples
+
+    first, now = (
+        json.loads(model.with_name("answers.json").read_text())[model.stem],
+        answers_of(model),
+    )
+    for before, after in zip(first["tuned"], now["top 4"], strict=True):
+        assert {word for word, score in before.items() if score > 0.7} <= set(after)
+    annotator.save(again := tmp_path / model.name)
+    shutil.copy(model.with_suffix(".npy"), tmp_path)
+    assert answers_of(again) == now
+
+
+def test_an_earlier_learners_rejection_still_holds():
+    model = MODELS / "format-2" / "names.kintag"
+    annotator, (_, arrays) = kintag.Annotator.load(model), tree_of(model)
+    [rejected] = arrays["/model/scorer/rejected/indices"]
+    assert annotator.predict_proba(np.load(model.with_suffix(".npy")))[0, rejected] < 0.01
+
+
+@pytest.mark.parametrize("model", sorted(MODELS.glob("format-[12]/*.kintag")), ids=name_of)
+def test_an_older_format_is_saved_in_the_newest_with_the_same_answers(model, tmp_path):
+    for photo in (*model.parent.glob("*.jpg"), *model.parent.glob("*.npy")):
+        shutil.copy(photo, tmp_path)
+    kintag.Annotator.load(model).save(tmp_path / model.name)
+    assert answers_of(tmp_path / model.name) == answers_of(model)
+
+
+@pytest.mark.parametrize("name", ["format-1/auto", "format-2/auto", "format-2/context"])
+def test_an_older_model_learns_verdicts_and_can_be_refitted(name):
+    annotator = kintag.Annotator.load(MODELS / f"{name}.kintag")
+    photo = MODELS / name.partition("/")[0] / "100.jpg"
+    told = (annotator.info()["context"] or {}).get("words", {})
+    wrong = next(word for word in annotator.predict([photo])[0] if word not in told)
+    annotator.add([photo], [[]], rejected=[[wrong]]).refit()
+    assert wrong not in annotator.predict([photo])[0]
+    assert (annotator.info()["context"] or {}).get("words", {}) == told
+
+
 def tree_of(model):
     with safe_open(model, "np") as file:
         return json.loads(file.metadata()["kintag"])["model"], load_file(model)
 
 
-@pytest.mark.parametrize("name", [*RECIPES, "context", "names", "ridge"])
+@pytest.mark.parametrize("name", [*RECIPES, "context", "names", "verdicts"])
 def test_saving_again_keeps_every_key_and_value(name, tmp_path):
     first = MODELS / f"format-{FORMAT_VERSION}" / f"{name}.kintag"
     kintag.Annotator.load(first).save(tmp_path / "again")
@@ -110,13 +160,13 @@ def with_names(folder):
     return annotator.add(queries[:1], [[]], rejected=annotator.predict(queries[:1], top=1))
 
 
-def with_ridge(folder):
-    X, Y = tagged_rows(304, words=6, columns=12)
+def with_verdicts(folder):
+    X, Y = tagged_rows(124, words=6, columns=12)
     X *= np.geomspace(0.01, 100, 12, dtype="f4")
-    np.save(folder / "ridge.npy", X[:4])
+    np.save(folder / "verdicts.npy", X[:4])
     annotator = kintag.Annotator().fit(X[4:], as_keywords(Y[4:]))
-    assert {"ridge", "scaled_columns"} <= set(annotator.info())
-    return annotator
+    assert "scaled_columns" in annotator.info()
+    return annotator.add(X[:2], [["new"], []], rejected=[[], ["00000"]], partial=[True, True])
 
 
 def make_fixtures(folder):
@@ -127,7 +177,11 @@ def make_fixtures(folder):
     images, keywords = zip(*map(draw, range(24)), strict=True)
     keywords = [[words[0], *({"fence"} & set(words))] for words in keywords]
     models = {name: kintag.Annotator(**it).fit(images, keywords) for name, it in RECIPES.items()}
-    models |= {"context": with_context(), "names": with_names(folder), "ridge": with_ridge(folder)}
+    models |= {
+        "context": with_context(),
+        "names": with_names(folder),
+        "verdicts": with_verdicts(folder),
+    }
     for name, annotator in models.items():
         annotator.save(folder / f"{name}.kintag")
     answers = {name: answers_of(folder / f"{name}.kintag") for name in models}

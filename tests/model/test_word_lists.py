@@ -24,7 +24,7 @@ def test_a_list_alone_tags_photos_and_each_example_improves_it(showing, tmp_path
     annotator = kintag.Annotator("siglip", cache=tmp_path).fit([], [], words=words)
     annotator.save(tmp_path / "model")
     with monkeypatch.context() as patch:
-        patch.setattr("kintag.features.zero_shot.encode_texts", None)
+        patch.setattr("kintag.methods.auto.texts.encode_texts", None)
         annotator = kintag.Annotator.load(tmp_path / "model", cache=tmp_path)
         assert annotator.predict([tigers[0], sunset]) == [["Shere Khan"], ["Sky|sunset"]]
         assert next(annotator.annotate([sunset])).zero_shot == ["Sky|sunset"]
@@ -58,7 +58,7 @@ def test_train_takes_words_with_or_without_a_source(showing, run, tmp_path, monk
     assert "4 words" in run("add", "model", "flat.csv").out
     shown = run("info", "model").out
     assert ("too few photos to measure" in shown, "expected_precision" in shown) == (True, False)
-    assert "--min-score" in run("annotate", "model", "photos", "--min-precision", "0.9").err
+    assert "Animals|tiger" in run("annotate", "model", "photos", "--min-precision", "0.9").out
 
 
 def test_a_few_photos_beside_a_list_are_added_and_not_tuned_on(showing):

@@ -35,11 +35,13 @@ class Constants:
     bias_deviation: float = 1.8
     slope_deviation: float = 0.3
     """Of the factor on the text's log-odds."""
-    deviation_with_text: float = 3.0
+    deviation_with_text: float = 1.5
     deviation_without_text: float = 5.0
     """Of what the weights add to a typical photo's log-odds."""
+    fair_absences: float = 30.0
+    """The first doubles once this many whole photos lack the word, and some have it."""
     rare_word_power: float = 0.15
-    """Those two hold for a word on ten whole photos, and fall with this power of its number."""
+    """The deviations hold for a word on ten whole photos, and fall with this power of that."""
     column_shrinkage: float = 0.1
     """Columns are standardised, with this share of the mean variance added to each one's."""
     verdict_weight: float = 2.0
@@ -59,12 +61,14 @@ class Constants:
     # Neighbours
 
     vote_share: float = 0.6
-    """Before tuning, the neighbours' share in a score."""
+    """The neighbours' usual share in a score, from which tuning starts."""
     vote_share_strength: float = 1.0
     """What moving that share by 1 must save in squared error."""
     vote_share_bonus: float = 0.3
     """Squared error is ruled by common words, and rare ones gain more from neighbours. So the
     neighbours also get this part of the share that is left."""
+    completing_vote_share: float = 0.85
+    """Their least share for a photo that has known words."""
     vote_discount: float = 0.035
     """What votes for an unlikely word lose for each unit of its log-odds below -2."""
     copy_radius: float = 0.6

@@ -213,7 +213,7 @@ class Decision:
 
     @property
     def _ignored(self) -> Flags:
-        """For each word, whether its score counts for nothing. It is empty if every score counts."""
+        """For each word, whether its score counts for nothing. Empty if every score counts."""
         if self.withheld is None:
             return self.context.tells if self.context else np.empty(0, bool)
         return (self.withheld > 0) | (self.context.tells if self.context else False)

@@ -51,7 +51,7 @@ class Blend(NamedTuple):
         familiarity: For each photo, from 1 down to 0 for one that is unlike any known photo.
         fading: For each of `words`, the part of its chance that goes when familiarity does.
         total_weights: For each photo, the sum of its neighbours' weights.
-        vote_shares: For every word, the neighbours' share in its score.
+        vote_shares: For every word, how much of their weight the neighbours keep for it.
         discount: What votes lose for each unit of log-odds by which a word is unlikely.
     """
 

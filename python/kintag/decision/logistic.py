@@ -1,4 +1,4 @@
-"""Logistic regression with a Gaussian prior and an offset. Everything in kintag uses this solver."""
+"""Logistic regression with a Gaussian prior and an offset. All of kintag uses this solver."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

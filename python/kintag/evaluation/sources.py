@@ -58,11 +58,13 @@ def rows_to_test(examples: Examples, fewest: int = 1) -> list[int]:
     return list(range(len(examples)))
 
 
-def _read(source: Any) -> Collection | tuple[Any, ...]:
-    return source if isinstance(source, Collection | tuple) else read_collection(source)
+def _read(source: Any) -> Collection | Examples | tuple[Any, ...]:
+    return source if isinstance(source, Collection | Examples | tuple) else read_collection(source)
 
 
-def _as_tagged(source: Collection | tuple[Any, ...]) -> Examples:
+def _as_tagged(source: Collection | Examples | tuple[Any, ...]) -> Examples:
+    if isinstance(source, Examples):
+        return source
     if isinstance(source, Collection):
         return Examples.of_collection(source)
     if len(source) != 2:

@@ -101,7 +101,7 @@ class LiveModel:
         self.table.put(photos, vectors, captures, known)
 
     def tell(self, photo: int, said: Said) -> None:
-        """Note what is now said of a photo. `learn` takes it in, once the photo has been encoded."""
+        """Note what is now said of a photo. `learn` takes it in once the photo is encoded."""
         self._waiting[photo] = said
 
     def learn(self, *, is_complete: bool) -> None:

@@ -1,8 +1,9 @@
 """Making `auto` models of those that another learner made.
 
-Of formats 1 and 2, a model that had only neighbours is the present learner with no discriminant, and so gives exactly
-its old answers. One that also had texts, a ridge regression or rejections holds all its photos,
-words and texts, so the present learner is fitted to those. Nothing is downloaded.
+Of formats 1 and 2, a model that had only neighbours is the present learner with no discriminant,
+and so gives exactly its old answers. One that also had texts, a ridge regression or rejections
+holds all its photos, words and texts, so the present learner is fitted to those. Nothing is
+downloaded.
 """
 
 from dataclasses import replace

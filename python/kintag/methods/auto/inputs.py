@@ -30,7 +30,7 @@ def linear_inputs(vectors: Floats, parts: Sequence[Part]) -> Floats:
 
 
 class Standardiser(NamedTuple):
-    """`(inputs - centre) * scale` has a mean square length of 1, of which each space has its share."""
+    """`(inputs - centre) * scale` has a mean square length of 1, shared equally by the spaces."""
 
     centre: Floats
     scale: Floats

@@ -205,7 +205,9 @@ def _fit(
             own=[problem.offsets - CONSTANTS.base_log_odds],
             offsets=problem.offsets,
             weights=problem.weights,
-            deviations=_deviations(start.trust[group], said.on_whole[group].sum(axis=1)),
+            deviations=_deviations(
+                start.trust[group], said.on_whole[group].sum(axis=1), said.absent[group].sum(axis=1)
+            ),
             tolerance=_TOLERANCE,
             threads=threads,
         )
@@ -225,9 +227,11 @@ def _fit(
     )
 
 
-def _deviations(trusted: Doubles, whole_examples: Integers) -> Doubles:
+def _deviations(trusted: Doubles, whole_examples: Integers, absences: Integers) -> Doubles:
     """The prior's, for each word: of its weights, its bias, and the slope on its text."""
-    of_weights = trusted * CONSTANTS.deviation_with_text
+    # A text is corrected more warily by chosen photos than by a fair sample of whole ones.
+    fairness = (whole_examples > 0) * np.minimum(absences / CONSTANTS.fair_absences, 1)
+    of_weights = trusted * CONSTANTS.deviation_with_text * (1 + fairness)
     of_weights += (1 - trusted) * CONSTANTS.deviation_without_text
     counts = np.where(whole_examples > 0, np.maximum(whole_examples, 3), 10)
     of_weights *= (counts / 10) ** -CONSTANTS.rare_word_power

@@ -75,7 +75,8 @@ def pairs_for(
     # anchors: they hold the word's level, and leave the yeses to teach what it looks like.
     anchoring, centre_weight = _anchoring(said, expected, is_usual), 0.0
     if unjudged.sum() >= CONSTANTS.fewest_judged:
-        weights[unjudged] = min(anchoring / unjudged.sum(), CONSTANTS.verdict_weight * represents)
+        heaviest = CONSTANTS.verdict_weight * represents  # No photo counts for more than a no.
+        weights[unjudged] = min(anchoring / unjudged.sum(), heaviest)
     else:
         centre_weight = anchoring
 

@@ -48,7 +48,7 @@ class Placement(NamedTuple):
         inputs: Rows of `linear_inputs`.
         rivals: What `WordTexts.rivals` gives, or zero without texts.
         neighbours: The nearest whole photos, counted among the whole ones.
-        weights: Their weights.
+        weights: Their weights, times the vote share.
         distances: Their distances.
         nearest_partial: The nearest of the other judged photos, counted among those.
         partial_distances: Its distance, or infinity if there is none.
@@ -89,6 +89,7 @@ class Auto(LearnsVerdicts):
         settled: For each word, whether tuning has judged what tells it. `add` judges any other.
         vote_share: The neighbours' share in the score of a word that they know well.
         vote_unit: What brings a published transfer function's weights to a sum of about 1.
+            It is 0 if the neighbours were never tuned.
         copy_radius: The distance within which a photo is taken for a copy of a judged one.
         scales: What each column is multiplied by before it is compared, if they differ so much.
     """
@@ -216,12 +217,15 @@ class Auto(LearnsVerdicts):
         if not len(self.patsi.store):
             found = Neighbours(np.empty((len(vectors), 0)), np.empty((len(vectors), 0), np.int64))
             weights = found.distances
-        elif not self.vote_share:  # The nearest one still shows a copy.
+        elif not self.vote_share and known is None:  # The nearest one still shows a copy.
             found = replace(self.patsi, k=1).neighbours(vectors, threads, known)
             weights = np.zeros_like(found.distances)
         else:
             found = self.patsi.neighbours(vectors, threads, known)
-            weights = self.patsi.weights(found, threads) * self.vote_unit
+            shares = np.full((len(vectors), 1), self.vote_share)
+            if known is not None:  # Only the neighbours can use a photo's known words.
+                shares[known.lengths() > 0] = max(self.vote_share, CONSTANTS.completing_vote_share)
+            weights = self.patsi.weights(found, threads) * (shares * self.vote_unit)
         nearest = self.nearest_partial(vectors, threads)
         return Placement(inputs, rivals, found.rows, weights, found.distances, *nearest)
 
@@ -238,7 +242,7 @@ class Auto(LearnsVerdicts):
         found = Neighbours(placement.distances, placement.neighbours)
         familiarity = np.ones(len(found.rows))
         t_values = SparseRows.blank(len(found.rows), labels.n_columns).with_data(np.empty(0))
-        if found.k and self.vote_share:
+        if placement.weights.any():
             t_values = found.t_values(placement.weights, labels, threads)
         if found.k and self.patsi.kernel:
             familiarity = 1 / self.patsi.kernel.fading(found.distances)[:, 0]
@@ -250,7 +254,7 @@ class Auto(LearnsVerdicts):
             familiarity=familiarity,
             fading=(1 - discriminants.trust) * self._whole_shares[words],
             total_weights=placement.weights.sum(axis=1),
-            vote_shares=self.vote_share * self._whole_shares,
+            vote_shares=self._whole_shares,
             discount=CONSTANTS.vote_discount,
             copies=self._copies(rows, distances),
         )
@@ -412,7 +416,8 @@ class Auto(LearnsVerdicts):
 
     def summary(self) -> dict[str, Any]:
         """What tuning chose."""
-        summary = self.patsi.summary() | {"vote_share": self.vote_share}
+        summary = self.patsi.summary() if self.vote_unit else self.patsi.store.summary()
+        summary["vote_share"] = self.vote_share
         if self.texts:
             summary["text"] = True
         if self.scales is not None:

@@ -1,4 +1,4 @@
-"""Training `auto`: whole photos tune what all words share, and verdicts are then learned as in `add`.
+"""Training `auto`: whole photos tune what all words share, and then verdicts are learned.
 
 Tuning never sees a verdict. So a model that took its verdicts one by one on the review page is the
 model that training makes of them all at once.
@@ -249,7 +249,8 @@ def _untuned(material: Material, recipe: Recipe, threads: int) -> tuple[Auto, De
     )
     if material.earlier:
         decision = replace(decision, context=material.earlier.context)
-    return _before_learning(replace(patsi, store=store), material, copy_radius), decision
+    scorer = _before_learning(replace(patsi, store=store), material, copy_radius)
+    return replace(scorer, vote_share=0.0, vote_unit=0.0), decision
 
 
 def _tuned(

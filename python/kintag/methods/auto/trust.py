@@ -30,7 +30,9 @@ def support(chances: Floats, is_right: Flags, is_usual: Flags) -> Doubles:
     words, photos = np.nonzero(is_right)
     unexplained = CONSTANTS.unexplained_examples
     ratios = unexplained + (1 - unexplained) * chances[words, photos] / usual[words]
-    counted = _MOST_EXAMPLES / np.maximum(is_right.sum(axis=1), _MOST_EXAMPLES)
+    # Examples show nothing without as many other photos to compare them with.
+    most = np.minimum((is_usual & ~is_right).sum(axis=1), _MOST_EXAMPLES)
+    counted = np.minimum(most / np.maximum(is_right.sum(axis=1), 1), 1)
     return np.asarray(counted * np.bincount(words, np.log(ratios), len(chances)))
 
 

@@ -66,7 +66,7 @@ class HeldOutFold(NamedTuple):
 def held_out_folds(
     photos: LearningSet, rows: Integers, tuning: Tuning, threads: int, progress: Progress
 ) -> list[HeldOutFold]:
-    """`photos` are these `rows` of the whole photos. A query that is not among them joins a fold."""
+    """`photos` are these `rows` of the whole photos. Any other query joins a fold."""
     folds = Folds.of([photos.inputs], photos.judgements.right, threads=threads)
     numbers = np.arange(len(tuning.scorer.store)) % len(folds)
     numbers[rows] = folds.numbers
@@ -137,7 +137,7 @@ def _held_out(
                 inputs=inputs,
                 rivals=scorer.rivals(inputs, threads),
                 neighbours=found.rows[queries, :k],
-                weights=tuning.weights[queries] * scorer.vote_unit,
+                weights=tuning.weights[queries] * (scorer.vote_share * scorer.vote_unit),
                 distances=found.distances[queries, :k],
                 nearest_partial=np.zeros(len(queries), np.int64),
                 partial_distances=np.full(len(queries), np.inf),

@@ -1,4 +1,7 @@
-"""The neighbours of a model that had too few whole photos to tune them on."""
+"""The distance of a model that had too few whole photos to tune one on.
+
+Its neighbours do not vote, as nothing has shown that they would help. They only mark copies.
+"""
 
 from collections.abc import Sequence
 
@@ -9,16 +12,12 @@ from kintag.decision.constants import CONSTANTS
 from kintag.methods.auto.texts import WordTexts
 from kintag.methods.neighbours.metric_learning import SpaceLayout, mean_distances
 from kintag.methods.neighbours.settings import NeighbourSettings
-from kintag.methods.neighbours.transfer import KRIGING, Kernel
 from kintag.methods.patsi.scorer import Patsi
 from kintag.search import Part, VectorStore
 from kintag.sparse import SparseRows
 
 _SIGLIP_MEAN_DISTANCE = 0.45
-_K = 96
-# What tuning usually finds under cosine, in units of the mean distance between photos. The horizon
-# is nearer, since a few photos that share a word must not spread it over all others.
-_REACH, _RATE, _NUGGET, _HORIZON = 0.55, 0.8, 0.08, 0.4
+# What tuning usually finds under cosine. The radius is in units of the mean distance.
 _COPY_RATIO, _COPY_RADIUS = 0.3, 0.09
 # Such a distance is like the square of an ordinary one.
 _SQUARED = ("cosine", "correlation", "chi2", "tanimoto", "kl", "js")
@@ -48,11 +47,7 @@ def untuned_neighbours(
         parts = _balanced(parts, sample) if len(sample) > 1 else parts
         mean, power = 1.0, 1.0 if parts[0].metric in _SQUARED else 0.5
 
-    kernel = Kernel(mean * _REACH**power, _RATE, 1.0, _NUGGET, mean * _HORIZON**power)
-    k = _K if settings.k == "auto" else settings.k
-    patsi = Patsi(
-        VectorStore(parts), labels, KRIGING, kernel, k, settings.objective, _COPY_RATIO**power
-    )
+    patsi = Patsi(VectorStore(parts), labels, "r1", None, 1, settings.objective, _COPY_RATIO**power)
     return patsi, CONSTANTS.copy_radius * mean * _COPY_RADIUS**power
 
 

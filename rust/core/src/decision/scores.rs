@@ -38,7 +38,7 @@ pub struct Blend<'a> {
     pub fading: &'a [f64],
     /// For each photo, the sum of its neighbours' weights.
     pub total_weights: &'a [f64],
-    /// For every word, how far the neighbours have their say.
+    /// For every word, how much of their weight the neighbours keep for it.
     pub vote_shares: &'a [f64],
     /// What the votes lose for each unit by which the log-odds are below [`UNLIKELY`].
     pub discount: f64,

@@ -1,0 +1,46 @@
+"""Scores, chances and keywords of one photo, in plain loops over dense rows. NaN is no entry."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+
+def blended(votes, blend, photo):
+    scores = votes * blend.vote_shares
+    for at, word in enumerate(blend.words):
+        log_odds = float(blend.log_odds[photo, at])
+        say = np.clip(blend.vote_shares[word] * blend.total_weights[photo], 0, 1)
+        chance = expit(log_odds) * (1 - blend.fading[at] * (1 - blend.familiarity[photo]))
+        doubt = blend.discount * max(-2 - log_odds, 0)
+        scores[word] = (1 - say) * chance + np.nan_to_num(scores[word]) - say * doubt
+
+    copies, closeness = blend.copies, blend.copies.closeness[photo]
+    for word in range(len(scores)) if closeness else ():
+        if word in copies.right.columns_of(photo):
+            scores[word] = closeness + (1 - closeness) * np.nan_to_num(scores[word])
+        elif word in copies.wrong.columns_of(photo) or (
+            copies.is_whole[photo] and copies.in_use[word]
+        ):
+            scores[word] *= 1 - closeness
+    return scores
+
+
+def chances(scores, calibration, curves):
+    common = np.interp(scores, calibration.knots, calibration.rates)
+    return expit(curves.shifts + (1 + curves.tilts) * logit(common))
+
+
+def chosen(strength, chance, threshold, known, examples, top, rules):
+    order = np.argsort(-chance if rules["by_chance"] else -strength)
+    entries = [(word, chance[word]) for word in order if not np.isnan(strength[word])]
+    if rules["least_chances"] is not None:
+        entries = [entry for entry in entries if entry[1] >= rules["least_chances"][entry[0]]]
+    elif top is None:
+        entries = [entry for entry in entries if strength[entry[0]] > threshold]
+    else:
+        entries += [(word, 0.0) for word in np.argsort(-examples)]
+    kept = {}
+    for word, score in entries:
+        shown = rules["shown_as"][word]
+        if rules["permitted"][word] and shown not in rules["shown_as"][known]:
+            kept.setdefault(shown, score)
+    return sorted(list(kept.items())[:top], key=lambda item: -item[1])
