@@ -6,11 +6,8 @@ from typing import Self
 import numpy as np
 
 from kintag.arrays import Doubles, Integers
+from kintag.decision.constants import CONSTANTS
 from kintag.sparse import SparseRows
-
-# Fewer right words than this give too rough a rate; more bins than that change nothing.
-_LEAST_RIGHT_PER_BIN = 12
-_MOST_BINS = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +57,7 @@ class Calibration:
 
 def _bin_starts(values: Doubles, right_places: Integers) -> Integers:
     """Cut ascending scores into bins that hold about as many right words each, and whole ties."""
-    bins = min(_MOST_BINS, max(2, len(right_places) // _LEAST_RIGHT_PER_BIN))
+    bins = min(CONSTANTS.most_bins, max(2, len(right_places) // CONSTANTS.least_right_per_bin))
     places = right_places[:: max(1, -(-len(right_places) // bins))]
     # Few of the lowest scores are right, so those are also cut by their number.
     places = np.concatenate([places, np.arange(bins // 2) * len(values) // (bins // 2)])

@@ -25,6 +25,11 @@ class Constants:
     """Before tuning, the share of words whose text describes their photos."""
     unexplained_examples: float = 0.2
     """The share of its examples that even an apt text does not pick out."""
+    most_tested_examples: int = 64
+    """More examples than this would only make a certainty about the text more certain."""
+    usual_chance: float = 0.02
+    usual_chance_photos: int = 3
+    """What a text's mean chance is taken to be, and for how many photos that counts."""
     proper_noun_lead: float = 0.6
     """A text is a name if it lies this much nearer to names or places than to subjects."""
 
@@ -42,8 +47,14 @@ class Constants:
     """The first doubles once this many whole photos lack the word, and some have it."""
     rare_word_power: float = 0.15
     """The deviations hold for a word on ten whole photos, and fall with this power of that."""
+    usual_likeness: float = 0.3
+    """The second shrinks if a word's yeses are less alike than this, where 1 is for copies."""
     column_shrinkage: float = 0.1
-    """Columns are standardised, with this share of the mean variance added to each one's."""
+    column_prior_photos: int = 10
+    """Columns are standardised. Each one's variance gains this share of the mean variance, and
+    this many photos' worth more, since a few photos may agree in a column by luck."""
+    surprising_chance: float = 0.05
+    """`add` learns a word again if it had this chance on a new whole photo that lacks it."""
     verdict_weight: float = 2.0
     """A yes or no counts this many times as much as a word's presence or absence on a photo."""
 
@@ -67,12 +78,41 @@ class Constants:
     vote_share_bonus: float = 0.3
     """Squared error is ruled by common words, and rare ones gain more from neighbours. So the
     neighbours also get this part of the share that is left."""
+    nearly_all_votes: float = 0.95
+    """Past this share for the neighbours, discriminants are not worth their time."""
     completing_vote_share: float = 0.85
     """Their least share for a photo that has known words."""
     vote_discount: float = 0.035
     """What votes for an unlikely word lose for each unit of its log-odds below -2."""
     copy_radius: float = 0.6
     """Within this multiple of the distance that marks a copy, a photo takes another's verdicts."""
+
+    siglip_mean_distance: float = 0.45
+    untuned_copy_ratio: float = 0.3
+    untuned_copy_radius: float = 0.09
+    """What tuning usually finds under cosine. The radius is in units of the mean distance."""
+    scaling_certainty: float = 1.0
+    """Scaling plain vectors' columns must lower the squared error by this many standard errors."""
+
+    # Kriging
+
+    usual_kernel: tuple[float, float, float] = (0.7, 1.0, 0.03)
+    least_kernel: tuple[float, float, float] = (0.2, 0.2, 0.003)
+    greatest_kernel: tuple[float, float, float] = (5.0, 1.5, 0.5)
+    """Rate, power and nugget, for distances in units of the median distance to a neighbour."""
+    kernel_strength: float = 1.0
+    """The squared error that moving any of those, or a weight, by a factor of e must save."""
+    kriged_sizes: tuple[int, ...] = (32, 48, 64, 96, 128, 192)
+    cost_of_a_pair: float = 2e-7
+    """Time goes with k squared. This asks 0.004 of the objective for going from 128 to 192."""
+    tolerance_in_labels: int = 5
+    """A smaller k must win by more than this, which matters in a small collection."""
+    half_faded: float = 0.15
+    """How far past the horizon weights are halved, as a share of it."""
+    unknown_word_penalty: float = 0.12
+    """What lacking every known word adds, as a share of the distance to the farthest neighbour."""
+    own_copy_ratio: float = 0.5
+    """A copy of a photo that is being completed lies at most this share as far as the next."""
 
     # Words that pixels cannot tell
 
@@ -81,6 +121,27 @@ class Constants:
     """A trip ends at a longer gap, or for someone who takes photos every day, at this length."""
     fewest_judged: int = 10
     """With fewer examples a word is not withheld, kept to a trip, or promised a precision."""
+    benefit_of_doubt: float = 1.2
+    certainty: float = 3.3
+    """The standard errors by which a rare and a common word's skill must be beyond luck. Leave-one-
+    out counts each pair twice, so luck gets as far as the second once in 200."""
+    useless_skill: float = 0.1
+    useful_skill: float = 0.3
+    """Skill below the first is of no use to a common word, and any above the second is trusted."""
+    whole_trip_share: float = 0.8
+    """A word covers its trips if this share of its photos' companions have it too."""
+    fewest_trips: float = 1.8
+    """With fewer trips than this, weighed by size, too little is left if one is held out."""
+    voters_elsewhere: int = 24
+    """The neighbours from other trips that test such a word."""
+    year_agreement: float = 0.8
+    """The share of a year's photos that must be dated then. A scan has the year of its scanning."""
+    fewest_for_context: int = 3
+    least_clumping: float = 0.3
+    """Time and place are tried for a word with that many examples, if the photo next to an example
+    has it too, with this correlation."""
+    cost_of_a_reach: float = 0.02
+    """What a reach must gain in skill over the one that is listed before it."""
     found_by_text: float = 0.15
     """A word is a subject if its text alone gives most of its examples this chance."""
     poor_skill: float = 0.4
@@ -102,6 +163,28 @@ class Constants:
     """Before tuning, the threshold moves from the first to the second as examples come in."""
     enough_right: int = 50
     """The right words on held-out photos at which tuning has wholly replaced the priors."""
+    threshold_with_texts: float = 0.25
+    right_per_text: int = 6
+    """Texts score many words that no held-out photo has, and means over words overlook their
+    mistakes. So the threshold starts here, until there are this many right words for each word."""
+    usual_powers: tuple[float, float, float] = (0.1, 0.15, 0.5)
+    powers_with_texts: tuple[float, float, float] = (0.15, 0.0, 0.5)
+    rarity_powers: tuple[float, ...] = (0.0, 0.1, 0.2, 0.3)
+    difficulty_powers: tuple[float, ...] = (0.0, 0.15, 0.3, 0.5)
+    filling_powers: tuple[float, ...] = (0.5, 1.0)
+    """The `Exponents` that favour rare words: where tuning starts, and what it tries."""
+    power_shrinkage: float = 40.0
+    """Leave-one-out misjudges rare words in a small collection. Moving the powers by d must gain
+    this times d, over the number of right words that it was judged on."""
+    prior_mean_score: float = 0.4
+    """The mean score of a word that has not been seen held out. It counts as one such photo."""
+    least_right_per_bin: int = 12
+    most_bins: int = 48
+    """Of the calibration. Fewer right words give too rough a rate, and more bins change nothing."""
+    least_recall: float = 0.02
+    """The few surest words are all right by luck in any model, so a precision needs this recall."""
+    least_fitted_chance: float = 0.05
+    """The many scores below this would shape a word's curve at the expense of those shown."""
     shift_deviation: float = 0.7
     tilt_deviation: float = 0.3
     """How far one word's calibration strays from the common curve."""

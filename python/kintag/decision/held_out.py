@@ -19,11 +19,6 @@ from kintag.sparse import SparseRows, as_scores
 # Pairs of photo and word that tuning looks at. More would cost memory and change nothing.
 _MOST_PAIRS = 3_000_000
 
-_RARITIES, _DIFFICULTIES, _FILLINGS = (0.0, 0.1, 0.2, 0.3), (0.0, 0.15, 0.3, 0.5), (0.5, 1.0)
-# Leave-one-out misjudges rare words in a small collection. Moving the exponents by d must gain
-# this times d, over the number of right words that it was judged on.
-_SHRINKAGE = 40
-
 
 @dataclass(frozen=True, kw_only=True)
 class Criterion:
@@ -57,7 +52,7 @@ class Prior(NamedTuple):
     """
 
     threshold: float = CONSTANTS.usual_threshold
-    exponents: Exponents = Exponents(rarity=0.1, difficulty=0.15, filling=0.5)
+    exponents: Exponents = Exponents(*CONSTANTS.usual_powers)
     right_per_word: int = 0
 
 
@@ -130,10 +125,10 @@ class HeldOut:
 
         def worth(trial: Trial) -> float:
             moved = math.dist(trial.weights.exponents, self.prior.exponents)
-            return trial.merit - _SHRINKAGE * moved / (1 + self._n_right)
+            return trial.merit - CONSTANTS.power_shrinkage * moved / (1 + self._n_right)
 
-        fillings = _FILLINGS if criterion.top else [self.prior.exponents.filling]
-        grid = itertools.product(_RARITIES, _DIFFICULTIES, fillings)
+        fillings = CONSTANTS.filling_powers if criterion.top else [self.prior.exponents.filling]
+        grid = itertools.product(CONSTANTS.rarity_powers, CONSTANTS.difficulty_powers, fillings)
         return max((self.trial(criterion, Exponents(*point)) for point in grid), key=worth)
 
     @cached_property

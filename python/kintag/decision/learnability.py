@@ -11,19 +11,6 @@ from kintag.arrays import Doubles, Flags, Integers
 from kintag.decision.constants import CONSTANTS
 from kintag.sparse import SparseRows
 
-CERTAINTY = 3.3
-"""In standard errors. Leave-one-out counts each pair twice, so luck gets this far once in 200."""
-_BENEFIT_OF_DOUBT = 1.2
-
-# Skill below the first is of no use to a common word, and any above the second is trusted.
-_USELESS, _USEFUL = 0.1, 0.3
-
-# A word is applied to whole trips if this share of its photos' companions have it too.
-_WHOLE_TRIPS = 0.8
-# Of a word with fewer trips than this, weighed by size, too little is left if one is held out.
-_FEWEST_TRIPS = 1.8
-_VOTERS = 24
-
 
 class Reason(IntEnum):
     """Why a word is withheld. Model files hold these numbers, and 0 for any other word."""
@@ -63,8 +50,13 @@ def is_real(skills: Doubles, truth: SparseRows, cases: int) -> Flags:
     A common word that passes by luck lands on most photos, so it must pass more surely.
     """
     shares = truth.column_counts() / len(truth)
-    errors = np.interp(shares, (0, 0.4), (_BENEFIT_OF_DOUBT, CERTAINTY))
-    return np.asarray(skills >= np.clip(errors / cases**0.5, shares.clip(0, _USELESS), _USEFUL))
+    errors = np.interp(shares, (0, 0.4), (CONSTANTS.benefit_of_doubt, CONSTANTS.certainty))
+    return np.asarray(
+        skills
+        >= np.clip(
+            errors / cases**0.5, shares.clip(0, CONSTANTS.useless_skill), CONSTANTS.useful_skill
+        )
+    )
 
 
 def can_be_judged(truth: SparseRows) -> Flags:
@@ -80,8 +72,8 @@ def covers_trips(labels: SparseRows, trips: Integers) -> Flags:
     word, sizes = keys % words, np.bincount(trips)[keys // words]
     true, squares = labels.column_counts(), np.bincount(word, counts**2, words)
     companions = np.bincount(word, counts * (sizes - 1), words)
-    is_whole = squares - true >= _WHOLE_TRIPS * np.maximum(companions, 1)
-    return np.asarray(is_whole & (true**2 >= _FEWEST_TRIPS * squares))
+    is_whole = squares - true >= CONSTANTS.whole_trip_share * np.maximum(companions, 1)
+    return np.asarray(is_whole & (true**2 >= CONSTANTS.fewest_trips * squares))
 
 
 def trips_of_words(labels: SparseRows, trips: Integers) -> Integers:
@@ -97,7 +89,7 @@ def skill_elsewhere(
     is_foreign = trips[neighbours] != trips[queries, None]
     judged = is_foreign.any(axis=1)
     ranks = np.cumsum(is_foreign[judged], axis=1)
-    weights = (is_foreign[judged] & (ranks <= _VOTERS)) / (ranks + 1)
+    weights = (is_foreign[judged] & (ranks <= CONSTANTS.voters_elsewhere)) / (ranks + 1)
     weights /= weights.sum(axis=1, keepdims=True)
     votes = core.t_values(neighbours[judged], weights, labels, 1)
     return skill(SparseRows.from_lengths(*votes, labels.n_columns), labels.take(queries[judged]))

@@ -7,14 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kintag.arrays import Doubles
+from kintag.decision.constants import CONSTANTS
 from kintag.decision.evidence import Candidates
 from kintag.decision.thresholds import objective_at
 from kintag.errors import KintagWarning
 from kintag.sparse import SparseRows
 
 _CURVE_POINTS = 500
-# The few surest words are all right by luck in any model, so a precision needs this much recall.
-_LEAST_RECALL = 0.02
 
 
 def lead_over_commonest(held_out: Candidates, labels: SparseRows) -> float:
@@ -83,7 +82,7 @@ class Performance:
 
     def warn_if_out_of_reach(self, precision: float) -> None:
         """Say so if held-out photos did not reach this precision, and what they did reach."""
-        cuts = self.curve[self.curve[:, 2] >= _LEAST_RECALL, 1:].tolist()
+        cuts = self.curve[self.curve[:, 2] >= CONSTANTS.least_recall, 1:].tolist()
         best, recall = max(cuts, default=(0.0, 0.0))
         if best < precision:
             warnings.warn(

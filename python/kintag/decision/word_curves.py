@@ -10,8 +10,6 @@ from kintag.decision.constants import CONSTANTS
 from kintag.decision.logistic import fit_logistic, logit
 from kintag.sparse import SparseRows
 
-# The many scores below this chance would shape a curve at the expense of those that are shown.
-_LEAST_FITTED = 0.05
 # Above -1, so that each word's photos keep their order.
 _LEAST_TILT = -0.9
 
@@ -26,7 +24,7 @@ class WordCurves:
     @classmethod
     def fit(cls, chances: SparseRows, truth: SparseRows) -> Self:
         """A logistic regression for each word, with a prior at no change."""
-        fitted = chances.where(chances.data >= _LEAST_FITTED)
+        fitted = chances.where(chances.data >= CONSTANTS.least_fitted_chance)
         is_right, log_odds = fitted.found_in(truth), logit(fitted.data)
         by_word = np.argsort(fitted.indices, kind="stable")
         deviations = 0, CONSTANTS.shift_deviation, CONSTANTS.tilt_deviation

@@ -10,10 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
+from kintag.decision.constants import CONSTANTS
 from kintag.sparse import SparseRows
-
-# The mean score of a word that has not been seen held out. It counts as one held-out photo.
-_PRIOR_MEAN_SCORE = 0.4
 
 
 class Exponents(NamedTuple):
@@ -54,7 +52,7 @@ class WordWeights:
 
     def recounted(self, counts: Integers, kept: Flags) -> Self:
         """For other counts, and only the `kept` words. Those past the end are new."""
-        new = np.full(len(counts) - len(self.counts), _PRIOR_MEAN_SCORE)
+        new = np.full(len(counts) - len(self.counts), CONSTANTS.prior_mean_score)
         return self.of(self.exponents, counts[kept], np.append(self.mean_scores, new)[kept])
 
     @property
@@ -102,7 +100,7 @@ def mean_scores(scores: SparseRows, truth: SparseRows, counts: Integers) -> tupl
     found = np.where(right, np.maximum(scores.data, 0), 0)
     if found.any():
         found *= len(truth.indices) / found.sum()
-    totals = np.bincount(words, found, len(counts)) + _PRIOR_MEAN_SCORE
+    totals = np.bincount(words, found, len(counts)) + CONSTANTS.prior_mean_score
     # A word's only photo can get no vote for it, which says nothing of the word.
     seen = np.where(counts > 1, truth.column_counts(), 0) + 1
     return totals / seen, (totals[words] - found) / np.maximum(seen[words] - right, 1)

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Integers, resized
+from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.spaces import PLACE, SPACES, WordPoints, coarse, years_of
 from kintag.sparse import SparseRows
 
 _YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
-# A camera's clock can be wrong, but the year on a scan is that of the scanning.
-_LEAST_AGREEMENT = 0.8
 
 LIKELIER_THAN_NOT = 0.5
 
@@ -105,7 +104,7 @@ class ContextRules:
 
         dated = np.bincount(right.indices, taken[right.entry_rows()] > 0, len(names))
         yeses = count_in_named_year(right, taken > 0)
-        years = named * (yeses >= np.maximum(_LEAST_AGREEMENT * dated, 1))
+        years = named * (yeses >= np.maximum(CONSTANTS.year_agreement * dated, 1))
         judged = np.bincount(taken[is_whole], minlength=2100)[years]
         judged = judged + sum(count_in_named_year(it, ~is_whole) for it in (right, wrong))
         alone = [bool(_YEAR.fullmatch(name.rpartition("|")[2].strip())) for name in names]

@@ -5,15 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
+from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.spaces import ContextSpace, WordPoints, numbered
-from kintag.decision.learnability import CERTAINTY, correlation
+from kintag.decision.learnability import correlation
 from kintag.sparse import SparseRows
-
-_FEWEST_EXAMPLES = 3
-# What a reach must gain in skill over the one that is listed before it.
-_COST_OF_A_REACH = 0.02
-# How much likelier than chance a word must be on the photo next to an example, to be tried.
-_LEAST_CLUMPING = 0.3
 
 
 class SpaceTrial(NamedTuple):
@@ -44,7 +39,9 @@ def try_space(
     sites, sizes = photos[firsts], np.bincount(site_of)
     present = labels.take(photos)
     true = present.column_counts()
-    tried = (true >= _FEWEST_EXAMPLES) & (_clumping(present, site_of) >= _LEAST_CLUMPING)
+    tried = (true >= CONSTANTS.fewest_for_context) & (
+        _clumping(present, site_of) >= CONSTANTS.least_clumping
+    )
 
     entries = np.flatnonzero(tried[present.indices])
     keys = site_of[present.entry_rows()[entries]] * words + present.indices[entries]
@@ -75,7 +72,7 @@ def try_space(
 
     skill, chance = outcomes(np.arange(len(sites)), own_site=True)
     elsewhere, _ = outcomes(trips[sites], own_site=False)
-    costs = _COST_OF_A_REACH * np.arange(len(space.reaches))[:, None]
+    costs = CONSTANTS.cost_of_a_reach * np.arange(len(space.reaches))[:, None]
     best = np.argmax(skill + np.maximum(elsewhere, 0) - costs, axis=0), np.arange(words)
     typical = np.zeros(len(labels.indices), bool)
     has_value = np.flatnonzero(~np.isnan(points[labels.entry_rows(), 0]))
@@ -83,7 +80,7 @@ def try_space(
     return SpaceTrial(
         np.array(space.reaches, float)[best[0]],
         chance[best],
-        skill[best] * (skill[best] * np.sqrt(len(photos)) >= CERTAINTY),
+        skill[best] * (skill[best] * np.sqrt(len(photos)) >= CONSTANTS.certainty),
         elsewhere[best],
         true / np.maximum(labels.column_counts(), 1),
         typical,

@@ -11,9 +11,6 @@ from kintag.search import Part
 
 _BY_ANGLE = ("cosine", "correlation")
 _OF_HISTOGRAMS = ("chi2", "tanimoto", "kl", "js")
-# A few photos may agree in a column by luck, so each column's variance starts from this many
-# photos' worth of the mean variance.
-_PRIOR_PHOTOS = 10
 
 
 def linear_inputs(vectors: Floats, parts: Sequence[Part]) -> Floats:
@@ -47,7 +44,7 @@ class Standardiser(NamedTuple):
                 centre[columns] *= photos / (photos + 1)
                 spread = np.full(part.columns, variances[columns].mean())
             else:
-                shrinkage = CONSTANTS.column_shrinkage + _PRIOR_PHOTOS / photos
+                shrinkage = CONSTANTS.column_shrinkage + CONSTANTS.column_prior_photos / photos
                 spread = variances[columns] + shrinkage * variances[columns].mean()
             if spread.all():
                 total = (variances[columns] / spread).sum() * len(parts)

@@ -178,43 +178,42 @@ def _fit(
 ) -> Discriminants:
     """One regression for each word, with its start as the offset."""
     words, columns = len(expected), photos.inputs.shape[1]
+    of_words = [WordJudgements(*flags) for flags in zip(*said, strict=True)]
     pairs = [
-        pairs_for(WordJudgements(*of_word), belief, photos.is_usual, photos.represents)
-        for *of_word, belief in zip(*said, expected, strict=True)
+        pairs_for(of_word, belief, photos.is_usual, photos.represents)
+        for of_word, belief in zip(of_words, expected, strict=True)
     ]
     # A whole photo's lacking a word that has no example says that it is rare, not what it is like.
     has_weights = np.asarray((said.on_whole | said.confirmed | said.rejected).any(axis=1))
+    has_level_alone = ~has_weights & said.absent.any(axis=1)
     slopes, bias = np.zeros((2, words), np.float32)
     weights = np.zeros((words, columns), np.float32)
 
-    for group, uses_inputs in (
-        (has_weights, True),
-        (~has_weights & said.absent.any(axis=1), False),
-    ):
-        if not group.any():
+    for group, uses_inputs in ((has_weights, True), (has_level_alone, False)):
+        if not len(members := np.flatnonzero(group)):
             continue
-        problem = _Problem.of(start.take(group), [pairs[at] for at in np.flatnonzero(group)])
-        shared = None
+        problem = _Problem.of(start.log_odds[group], [pairs[at] for at in members])
+        shared, deviations = None, np.zeros(len(members))
         if uses_inputs:
-            standardiser = photos.standardiser
-            shared = standardiser.apply(photos.inputs[np.append(problem.rows, 0)])
+            shared = photos.standardiser.apply(photos.inputs[np.append(problem.rows, 0)])
             shared[-1] = 0  # The mean photo.
+            deviations[:] = [_deviation(photos, of_words[at], start.trust[at]) for at in members]
+        others = CONSTANTS.bias_deviation, CONSTANTS.slope_deviation
         fitted = fit_logistic(
             problem.targets,
             shared=shared,
             own=[problem.offsets - CONSTANTS.base_log_odds],
             offsets=problem.offsets,
             weights=problem.weights,
-            deviations=_deviations(
-                start.trust[group], said.on_whole[group].sum(axis=1), said.absent[group].sum(axis=1)
-            ),
+            deviations=np.column_stack(np.broadcast_arrays(deviations, *others)),
             tolerance=_TOLERANCE,
             threads=threads,
         )
         slopes[group], bias[group] = fitted.own[:, 0], fitted.bias
-        if uses_inputs:
-            weights[group] = fitted.shared * standardiser.scale
-            bias[group] -= (weights[group] * standardiser.centre).sum(axis=1, dtype=np.float64)
+        if uses_inputs:  # So that they apply to inputs as they are.
+            centre, scale = photos.standardiser
+            weights[group] = fitted.shared * scale
+            bias[group] -= (weights[group] * centre).sum(axis=1, dtype=np.float64)
 
     text_weights = (start.trust * (1 + slopes)).astype(np.float32)
     return Discriminants(
@@ -227,16 +226,27 @@ def _fit(
     )
 
 
-def _deviations(trusted: Doubles, whole_examples: Integers, absences: Integers) -> Doubles:
-    """The prior's, for each word: of its weights, its bias, and the slope on its text."""
-    # A text is corrected more warily by chosen photos than by a fair sample of whole ones.
-    fairness = (whole_examples > 0) * np.minimum(absences / CONSTANTS.fair_absences, 1)
-    of_weights = trusted * CONSTANTS.deviation_with_text * (1 + fairness)
-    of_weights += (1 - trusted) * CONSTANTS.deviation_without_text
-    counts = np.where(whole_examples > 0, np.maximum(whole_examples, 3), 10)
-    of_weights *= (counts / 10) ** -CONSTANTS.rare_word_power
-    others = CONSTANTS.bias_deviation, CONSTANTS.slope_deviation
-    return np.column_stack(np.broadcast_arrays(of_weights, *others))
+def _deviation(photos: LearningSet, said: WordJudgements, trusted: float) -> float:
+    """How much one word's weights are expected to add to a typical photo's log-odds."""
+    with_text, without_text = CONSTANTS.deviation_with_text, CONSTANTS.deviation_without_text
+    if examples := int(said.on_whole.sum()):
+        # A fair sample of whole photos may correct a text more boldly than chosen photos may.
+        with_text *= 1 + min(said.absent.sum() / CONSTANTS.fair_absences, 1)
+        rarity = (max(examples, 3) / 10) ** -CONSTANTS.rare_word_power
+        with_text, without_text = with_text * rarity, without_text * rarity
+    elif said.confirmed.sum() > 1:
+        # Weights could single out photos that have nothing in common, and would then misfire.
+        likeness = _likeness(photos.standardiser.apply(photos.inputs[said.confirmed]))
+        without_text *= np.clip(likeness / CONSTANTS.usual_likeness, 0.04, 1) ** 0.5
+    return float(trusted * with_text + (1 - trusted) * without_text)
+
+
+def _likeness(rows: Floats) -> float:
+    """The mean dot product of two different rows. It is 0 for unrelated standardised photos."""
+    all_pairs = np.square(rows.sum(axis=0, dtype=np.float64)).sum()
+    return float(all_pairs - np.square(rows, dtype=np.float64).sum()) / (
+        len(rows) * (len(rows) - 1)
+    )
 
 
 class _Problem(NamedTuple):
@@ -248,15 +258,15 @@ class _Problem(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, start: _Start, pairs: list[Pairs]) -> Self:
+    def of(cls, log_odds: Floats, pairs: list[Pairs]) -> Self:
         weights = np.array([each.weights for each in pairs])
         rows = np.flatnonzero(weights.any(axis=0))
         targets = np.array([each.targets[rows] for each in pairs])
         centre_weights = np.array([each.centre_weight for each in pairs], np.float32)
-        at_centre = start.log_odds.mean(axis=1)
+        at_centre = log_odds.mean(axis=1)
         return cls(
             rows,
-            offsets=np.column_stack([start.log_odds[:, rows], at_centre]),
+            offsets=np.column_stack([log_odds[:, rows], at_centre]),
             targets=np.column_stack([targets, sigmoid(at_centre)]),
             weights=np.column_stack([weights[:, rows], centre_weights]),
         )

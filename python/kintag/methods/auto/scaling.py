@@ -3,13 +3,12 @@
 import numpy as np
 
 from kintag.arrays import Doubles, Floats
+from kintag.decision.constants import CONSTANTS
 from kintag.methods.neighbours.leave_one_out import LeaveOneOutSearch
 from kintag.search import Part, VectorStore
 from kintag.sparse import SparseRows
 
 _MOST_ROWS, _NEIGHBOURS = 3000, 24
-# A change must lower the squared error by this many standard errors.
-_CERTAINTY = 1.0
 
 
 def best_distance(
@@ -35,7 +34,7 @@ def best_distance(
     least = errors(*best)
     for rival in [(metric, _scales(sample))] + [("cosine", None)] * may_change_metric:
         gains = least - (own := errors(*rival))
-        if gains.mean() > _CERTAINTY * gains.std() / np.sqrt(len(gains)):
+        if gains.mean() > CONSTANTS.scaling_certainty * gains.std() / np.sqrt(len(gains)):
             best, least = rival, own
     return best
 

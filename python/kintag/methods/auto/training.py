@@ -49,8 +49,6 @@ from kintag.search import VectorStore
 
 # With more whole photos than this and no texts, a sample of them adds little to the neighbours.
 _MOST_FOR_DISCRIMINANTS = 20_000
-# Texts score many words that no held-out photo has, and means over words overlook their mistakes.
-_WITH_TEXTS = Prior(0.25, Exponents(rarity=0.15, filling=0.5), right_per_word=6)
 # With nothing to calibrate on. Scores below zero keep their order.
 _AS_CHANCES = Calibration(np.array([-1.0, 0.0, 1.0]), np.array([0.0, 1e-7, 1.0]))
 
@@ -284,7 +282,9 @@ def _tuned(
     scores = tuning.held_out_scores(scorer, neighbours, folds, threads)
     held_out = replace(neighbours.held_out, scores=scores, scale="chances")
     if scorer.texts and folds[0].discriminants.trust[scorer.in_use].mean() > 0.5:
-        held_out = replace(held_out, prior=_WITH_TEXTS)
+        exponents = Exponents(*CONSTANTS.powers_with_texts)
+        prior = Prior(CONSTANTS.threshold_with_texts, exponents, CONSTANTS.right_per_text)
+        held_out = replace(held_out, prior=prior)
     screened = _screen(material, recipe, neighbours, held_out, by_text)
     decision = Decision.fit(held_out, neighbours.settings, screened)
 

@@ -10,10 +10,6 @@ from kintag.arrays import Doubles, Flags, Floats
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.logistic import logit, sigmoid
 
-# More examples than this would only make a certainty more certain.
-_MOST_EXAMPLES = 64
-# What a word's mean chance is taken to be, and for how many photos that counts.
-_USUAL_CHANCE, _USUAL_PHOTOS = 0.02, 3
 _ROUNDS = 30
 
 
@@ -25,13 +21,16 @@ def support(chances: Floats, is_right: Flags, is_usual: Flags) -> Doubles:
         is_right: Likewise: the examples.
         is_usual: The photos that are a fair sample of the collection.
     """
-    total = chances[:, is_usual].sum(axis=1, dtype=np.float64) + _USUAL_CHANCE * _USUAL_PHOTOS
-    usual = total / (is_usual.sum() + _USUAL_PHOTOS)
+    total = (
+        chances[:, is_usual].sum(axis=1, dtype=np.float64)
+        + CONSTANTS.usual_chance * CONSTANTS.usual_chance_photos
+    )
+    usual = total / (is_usual.sum() + CONSTANTS.usual_chance_photos)
     words, photos = np.nonzero(is_right)
     unexplained = CONSTANTS.unexplained_examples
     ratios = unexplained + (1 - unexplained) * chances[words, photos] / usual[words]
     # Examples show nothing without as many other photos to compare them with.
-    most = np.minimum((is_usual & ~is_right).sum(axis=1), _MOST_EXAMPLES)
+    most = np.minimum((is_usual & ~is_right).sum(axis=1), CONSTANTS.most_tested_examples)
     counted = np.minimum(most / np.maximum(is_right.sum(axis=1), 1), 1)
     return np.asarray(counted * np.bincount(words, np.log(ratios), len(chances)))
 

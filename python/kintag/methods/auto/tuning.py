@@ -23,8 +23,6 @@ from kintag.sparse import SparseRows
 _PAIRS_AT_ONCE = 1 << 19
 # Of a photo's held-out scores, lower and later ones than these could change no decision.
 _LEAST_SCORE, _MOST_SCORES = 0.002, 256
-# Past this share for the neighbours, discriminants are not worth their time.
-_NEARLY_ALL = 0.95
 
 
 def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
@@ -99,7 +97,7 @@ def best_vote_share(scorer: Auto, tuning: Tuning, folds: list[HeldOutFold], thre
     if share <= 0:
         return 0.0
     share += CONSTANTS.vote_share_bonus * (1 - share)
-    return 1.0 if share > _NEARLY_ALL else round(share, 2)
+    return 1.0 if share > CONSTANTS.nearly_all_votes else round(share, 2)
 
 
 def held_out_scores(

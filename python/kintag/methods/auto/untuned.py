@@ -16,9 +16,6 @@ from kintag.methods.patsi.scorer import Patsi
 from kintag.search import Part, VectorStore
 from kintag.sparse import SparseRows
 
-_SIGLIP_MEAN_DISTANCE = 0.45
-# What tuning usually finds under cosine. The radius is in units of the mean distance.
-_COPY_RATIO, _COPY_RADIUS = 0.3, 0.09
 # Such a distance is like the square of an ordinary one.
 _SQUARED = ("cosine", "correlation", "chi2", "tanimoto", "kl", "js")
 
@@ -41,14 +38,22 @@ def untuned_neighbours(
             Part("cosine", columns) if start == texts.start else Part(metric, columns, 0.0)
             for start, (metric, columns, _) in zip(starts, layout, strict=False)
         ]
-        mean, power = _SIGLIP_MEAN_DISTANCE, 1.0
+        mean, power = CONSTANTS.siglip_mean_distance, 1.0
     else:
         parts = [Part(metric, columns, weight or 1.0) for metric, columns, weight in layout]
         parts = _balanced(parts, sample) if len(sample) > 1 else parts
         mean, power = 1.0, 1.0 if parts[0].metric in _SQUARED else 0.5
 
-    patsi = Patsi(VectorStore(parts), labels, "r1", None, 1, settings.objective, _COPY_RATIO**power)
-    return patsi, CONSTANTS.copy_radius * mean * _COPY_RADIUS**power
+    patsi = Patsi(
+        VectorStore(parts),
+        labels,
+        "r1",
+        None,
+        1,
+        settings.objective,
+        CONSTANTS.untuned_copy_ratio**power,
+    )
+    return patsi, CONSTANTS.copy_radius * mean * CONSTANTS.untuned_copy_radius**power
 
 
 def _balanced(parts: list[Part], sample: Floats) -> list[Part]:

@@ -7,6 +7,7 @@ import numpy as np
 from kintag.arrays import Flags
 from kintag.data.background import Background
 from kintag.data.roster import Roster
+from kintag.decision.constants import CONSTANTS
 from kintag.decision.decision import Decision, untuned_threshold
 from kintag.decision.logistic import sigmoid
 from kintag.methods.auto.discriminants import Discriminants
@@ -17,8 +18,6 @@ from kintag.methods.auto.scorer import Auto
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Learner, Revision
 
-# A whole photo that lacks a word teaches it next to nothing, unless its chance was this high.
-_SURPRISING = 0.05
 _PHOTOS_AT_ONCE = 256
 
 
@@ -108,5 +107,5 @@ def _surprised(scorer: Auto, whole_before: int, threads: int) -> Flags:
     for first in range(whole_before, len(scorer.whole_rows) if len(words) else 0, _PHOTOS_AT_ONCE):
         photos = whole_photos(scorer, scorer.whole_rows[first : first + _PHOTOS_AT_ONCE], threads)
         chances = sigmoid(photos.log_odds(discriminants, words, threads))
-        is_surprised[words] |= chances.max(axis=0) > _SURPRISING
+        is_surprised[words] |= chances.max(axis=0) > CONSTANTS.surprising_chance
     return is_surprised

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from kintag._core import scoring as core
 from kintag.arrays import Doubles, Flags
+from kintag.decision.constants import CONSTANTS
 from kintag.errors import InputError
 from kintag.methods.neighbours.leave_one_out import LeaveOneOutSearch
 from kintag.methods.neighbours.transfer import Kernel
@@ -31,16 +32,9 @@ _STEPS = 6
 _LONGEST_STEP = 1.0
 _LEAST_GAIN = 1e-4
 
-# Rate, power and nugget, for distances in units of the median distance to a neighbour.
-_USUAL = np.array([0.7, 1.0, 0.03])
-_LEAST = np.array([0.2, 0.2, 0.003])
-_GREATEST = np.array([5.0, 1.5, 0.5])
 # A kernel that is not positive definite has no useful slope, but a root of it often has.
 _STARTING_POWERS = (1.0, 0.5, 0.25)
 
-# The squared error that moving a setting by a factor of e must save. It keeps a small collection
-# near equal weights and the usual kernel, and is little to a large one.
-_RIDGE = 1.0
 
 # Kriging works in float32, and needs some room on either side of its distances.
 _MOST_DECADES = 34
@@ -91,7 +85,7 @@ def learn_kernel(
     weights = np.array([part.weight for part in store.parts])
     problem = _Problem(store, weights, labels, bursts, threads)
     starts = (np.log([*np.ones(len(free)), 1, power, 1]) for power in _STARTING_POWERS)
-    kernel_only = np.array([False] * len(free) + [True] * len(_USUAL))
+    kernel_only = np.array([False] * len(free) + [True] * len(CONSTANTS.usual_kernel))
     start = min(map(problem.at, starts), key=lambda point: point.loss)
     best = problem.descend(start, kernel_only)
     if any(free):
@@ -140,7 +134,9 @@ class _Problem:
 
     def kernel(self, logs: Doubles) -> Kernel:
         """The kernel that `logs` stand for."""
-        rate, power, nugget = (_USUAL * np.exp(logs[-len(_USUAL) :])).tolist()
+        rate, power, nugget = (
+            np.array(CONSTANTS.usual_kernel) * np.exp(logs[-len(CONSTANTS.usual_kernel) :])
+        ).tolist()
         return Kernel(self._reach, rate, power, nugget, self._horizon)
 
     def at(self, logs: Doubles) -> _Point:
@@ -164,16 +160,20 @@ class _Problem:
         # einsum, because BLAS would start its own threads and sum in an order that depends on them.
         return _Point(
             logs,
-            float(np.square(errors).sum() + missed + _RIDGE * logs @ logs),
-            np.einsum("ij,j", jacobian, errors) + _RIDGE * logs,
-            np.einsum("ij,kj", jacobian, jacobian) + _RIDGE * np.eye(len(logs)),
+            float(np.square(errors).sum() + missed + CONSTANTS.kernel_strength * logs @ logs),
+            np.einsum("ij,j", jacobian, errors) + CONSTANTS.kernel_strength * logs,
+            np.einsum("ij,kj", jacobian, jacobian) + CONSTANTS.kernel_strength * np.eye(len(logs)),
         )
 
     def descend(self, point: _Point, movable: Flags) -> _Point:
         """Step downhill in the settings that are `movable`, with shorter steps after a miss."""
         unbounded = np.full(len(self._weights), np.inf)
-        least = np.append(-unbounded, np.log(_LEAST / _USUAL))
-        greatest = np.append(unbounded, np.log(_GREATEST / _USUAL))
+        least = np.append(
+            -unbounded, np.log(np.divide(CONSTANTS.least_kernel, CONSTANTS.usual_kernel))
+        )
+        greatest = np.append(
+            unbounded, np.log(np.divide(CONSTANTS.greatest_kernel, CONSTANTS.usual_kernel))
+        )
         longest = _LONGEST_STEP
         for _ in range(_STEPS):
             moving = movable & (point.logs != np.where(point.gradient > 0, least, greatest))

@@ -9,6 +9,7 @@ import numpy as np
 from kintag._core import scoring as core
 from kintag.arrays import Doubles, Integers
 from kintag.data.copies import count_copies
+from kintag.decision.constants import CONSTANTS
 from kintag.search import VectorStore
 from kintag.sparse import SparseRows
 
@@ -19,14 +20,9 @@ TRANSFERS = (*PUBLISHED, KRIGING)
 # Distances among neighbours that one thread handles at once: about as many as stay in its cache.
 _PAIRS_PER_THREAD = 1 << 19
 
-# How far past the horizon weights are halved, as a share of it.
-_HALF_FADED = 0.15
 
-# What lacking every known word adds, as a share of the distance to the farthest neighbour.
-_PENALTY = 0.12
-# The same for a copy of the photo itself, which lies at most this share as far as the next photo.
+# A copy of the photo that is being completed is moved this many times beyond the last neighbour.
 _OUT_OF_SIGHT = 20.0
-_COPY_RATIO = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +58,14 @@ class Neighbours:
         shared = carried.where(is_known).lengths().reshape(self.rows.shape)
         # The photo's own row, or a copy's, would take all the weight and add no word.
         adds_nothing = (shared > 0) & (shared == carried.lengths().reshape(shared.shape))
-        copies = count_copies(self.distances, _COPY_RATIO, len(labels))
+        copies = count_copies(self.distances, CONSTANTS.own_copy_ratio, len(labels))
         spent = adds_nothing & (np.arange(self.k) < copies[:, None])
         # From the neighbour that shares most, so that a word which none has changes nothing.
         lacking = np.where(spent, 0, shared).max(axis=1, keepdims=True) - shared
         lacking = lacking / np.maximum(known.lengths(), 1)[:, None]
-        penalties = self.distances[:, -1:] * np.where(spent, _OUT_OF_SIGHT, _PENALTY * lacking)
+        penalties = self.distances[:, -1:] * np.where(
+            spent, _OUT_OF_SIGHT, CONSTANTS.unknown_word_penalty * lacking
+        )
         distances = self.distances + penalties
         best = np.arange(len(known))[:, None], np.argsort(distances, axis=1, kind="stable")[:, :k]
         return Neighbours(distances[best], self.rows[best], penalties[best])
@@ -118,4 +116,4 @@ class Kernel(NamedTuple):
     def fading(self, distances: Doubles) -> Doubles:
         """What each query's weights are divided by, of shape (queries, 1)."""
         beyond = np.maximum(distances[:, :1] / self.horizon - 1, 0)
-        return 1 + (beyond / _HALF_FADED) ** 2
+        return 1 + (beyond / CONSTANTS.half_faded) ** 2

@@ -3,24 +3,19 @@
 import math
 
 from kintag.arrays import Doubles
+from kintag.decision.constants import CONSTANTS
 from kintag.decision.held_out import HeldOut
 from kintag.methods.neighbours.leave_one_out import MAX_K, LeaveOneOutSearch
 from kintag.methods.neighbours.settings import NeighbourSettings
 from kintag.methods.neighbours.transfer import Kernel
 from kintag.search import VectorStore
 
-_KRIGED_SIZES = (32, 48, 64, 96, 128, 192)
-# Kriging's time goes with k squared. This asks 0.004 of the objective for going from 128 to 192.
-_COST_OF_A_PAIR = 2e-7
-# A smaller k must win by more than this many labels, which matters in a small collection.
-_TOLERANCE_IN_LABELS = 5
-
 
 def neighbours_needed(settings: NeighbourSettings, kernel: Kernel | None) -> int:
     """The largest k that tuning will try."""
     if settings.k != "auto":
         return int(settings.k)
-    return max(_KRIGED_SIZES) if kernel else MAX_K
+    return max(CONSTANTS.kriged_sizes) if kernel else MAX_K
 
 
 def best_published(search: LeaveOneOutSearch, settings: NeighbourSettings) -> tuple[int, HeldOut]:
@@ -48,13 +43,16 @@ def best_kriged(
     k that was lucky.
     """
     neighbours, labels, threads = search.neighbours, search.labels, search.threads
-    sizes = _KRIGED_SIZES if settings.k == "auto" else (int(settings.k),)
+    sizes = CONSTANTS.kriged_sizes if settings.k == "auto" else (int(settings.k),)
     weights = kernel.weights(store, neighbours, [min(k, neighbours.k) for k in sizes], threads)
-    best_worth, tolerance = -math.inf, _TOLERANCE_IN_LABELS / max(1, len(search.truth.indices))
+    best_worth, tolerance = (
+        -math.inf,
+        CONSTANTS.tolerance_in_labels / max(1, len(search.truth.indices)),
+    )
     for k, each in zip(sizes[::-1], weights[::-1], strict=True):
         t_values = neighbours.t_values(each, labels, threads)
         held_out = HeldOut(t_values, search.truth, labels.column_counts(), "chances")
-        worth = held_out.trial(settings).merit - _COST_OF_A_PAIR * each.shape[1] ** 2
+        worth = held_out.trial(settings).merit - CONSTANTS.cost_of_a_pair * each.shape[1] ** 2
         if worth < best_worth + tolerance:
             break
         best_worth, chosen = worth, (k, held_out, each)
