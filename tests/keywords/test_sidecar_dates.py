@@ -38,8 +38,10 @@ def date_in_immich(path):
         [TAKEN, "-IPTC:DateCreated=1975:06:01"],
         ["-EXIF:CreateDate=2019:07:14 09:30:00", "-XMP:CreateDate=2019:07:14"],
         ["-XMP-exif:DateTimeOriginal=1975:06:01 14:30:05-05:00", "-XMP:CreateDate=2021:03:04"],
+        ["-EXIF:DateTimeOriginal=1975:01:01 00:00:00", "-XMP-exif:DateTimeOriginal=2021:03:04"],
+        ["-EXIF:DateTimeOriginal=1980:01:01 14:30:00", "-XMP:CreateDate=2021:03:04 10:00:00"],
     ],
-    ids=range(8),
+    ids=range(10),
 )
 @pytest.mark.parametrize("name", ["a.jpg", "a.tif"])
 def test_the_photo_keeps_its_date_in_immich(tmp_path, name, assignments, write, undo):
@@ -70,7 +72,9 @@ def test_iptcs_time_needs_no_zone(data, tmp_path, write):
     assert set(dates_in_sidecar(path).values()) == {"2019:07:14 09:30:00"}
 
 
-@pytest.mark.parametrize("unset", ["0000:00:00 00:00:00", "2000:01:01 00:00:00"])
+@pytest.mark.parametrize(
+    "unset", ["0000:00:00 00:00:00", "2000:01:01 07:12:00", "2002:12:08 12:00:00"]
+)
 def test_an_unset_clock_does_not_replace_a_real_date(tmp_path, unset, write):
     real = "-XMP-exif:DateTimeOriginal=1975:06:01 14:30:05"
     exiftool(f"-EXIF:DateTimeOriginal#={unset}", real, path := photo(tmp_path / "a.jpg"))

@@ -297,7 +297,13 @@ def test_an_array_has_no_capture_and_a_missing_file_is_an_error(tmp_path):
         _ = Photo(tmp_path / "gone.jpg").capture
 
 
-@pytest.mark.parametrize("exif", [None, TAKEN, "2000:01:01 00:00:07", "1975:06:14 00:00:00"])
+@pytest.mark.parametrize(
+    "exif",
+    [
+        *(None, TAKEN, "1975:06:14 00:00:00", "1975:01:01 00:00:00", "1975:00:00 00:00:00"),
+        *("2000:01:01 00:00:07", "1980:01:01 14:30:00", "2002:12:08 12:00:00", "14 Jul 2019 09:30"),
+    ],
+)
 @pytest.mark.parametrize(
     "xmp",
     [
@@ -306,6 +312,9 @@ def test_an_array_has_no_capture_and_a_missing_file_is_an_error(tmp_path):
         'xmp:CreateDate="2021-03-04"',
         'photoshop:DateCreated="1968-06"',
         'exif:DateTimeOriginal="2004-02-26T10:00"',
+        'exif:DateTimeOriginal="1975-06-14T10:00"',
+        'exif:DateTimeOriginal="1970-01-01T01:00"',
+        'exif:DateTimeOriginal="2000" photoshop:DateCreated="2000-05-06"',
         IN_PARIS,
     ],
 )

@@ -5,6 +5,7 @@ from typing import final
 from kintag.arrays import Bytes
 
 __all__ = [
+    "Date",
     "JpegHeader",
     "Metadata",
     "PngPicture",
@@ -16,9 +17,20 @@ __all__ = [
     "jpeg_whole_length",
     "png_picture",
     "png_raw_profile",
+    "read_date",
     "shrink",
     "small_file",
 ]
+
+@final
+class Date:
+    @property
+    def clock(self) -> str: ...
+    @property
+    def offset(self) -> str: ...
+    @property
+    def is_unset(self) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
 
 @final
 class JpegHeader:
@@ -88,6 +100,7 @@ class PngPicture:
 def exif_orientation(exif: bytes) -> int | None: ...
 def png_picture(file: bytes, limit: int) -> PngPicture: ...
 def png_raw_profile(text: bytes) -> bytes: ...
+def read_date(text: str) -> Date | None: ...
 def jpeg_segments(file: bytes) -> list[tuple[int, int, int]] | None: ...
 def jpeg_header(file: bytes) -> JpegHeader | None: ...
 def jpeg_whole_length(file: bytes) -> int | None: ...

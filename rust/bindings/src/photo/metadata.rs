@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use kintag_core::photo::capture::{Capture, Takeout};
+use kintag_core::photo::capture::{self, Capture, Takeout};
 use kintag_core::photo::jpeg::segments;
 use kintag_core::photo::metadata::{self, Source, iptc, png, tiff};
 use pyo3::exceptions::PyOSError;
@@ -106,6 +106,21 @@ fn os_error(error: io::Error, path: &Path) -> PyErr {
     }
 }
 
+/// A date in XMP's spelling, and whether it comes from a clock that was never set.
+#[pyclass(frozen, get_all, eq, module = "kintag._core.photo")]
+#[derive(PartialEq)]
+struct Date {
+    clock: String,
+    offset: String,
+    is_unset: bool,
+}
+
+#[pyfunction]
+fn read_date(text: &str) -> Option<Date> {
+    let date = capture::Date::parse(text.as_bytes())?;
+    Some(Date { clock: date.clock(), offset: date.offset().to_owned(), is_unset: date.is_unset() })
+}
+
 #[pyclass(frozen, get_all, module = "kintag._core.photo")]
 struct PngPicture {
     file: Py<PyBytes>,
@@ -148,10 +163,12 @@ fn jpeg_segments(file: &[u8]) -> Option<Vec<(u8, usize, usize)>> {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Date>()?;
     module.add_class::<Metadata>()?;
     module.add_class::<PngPicture>()?;
     module.add_function(wrap_pyfunction!(exif_orientation, module)?)?;
     module.add_function(wrap_pyfunction!(jpeg_segments, module)?)?;
     module.add_function(wrap_pyfunction!(png_picture, module)?)?;
-    module.add_function(wrap_pyfunction!(png_raw_profile, module)?)
+    module.add_function(wrap_pyfunction!(png_raw_profile, module)?)?;
+    module.add_function(wrap_pyfunction!(read_date, module)?)
 }

@@ -11,11 +11,29 @@ const EPOCHS: [[u32; 3]; 6] =
 /// The time zone that is farthest from UTC.
 const MOST_HOURS_FROM_UTC: f64 = 14.0;
 
-/// A date by a local clock. Any time zone is dropped.
-#[derive(Debug, Clone, PartialEq)]
+/// A date by a local clock. Dates are equal if their clocks agree to the second.
+#[derive(Debug, Clone)]
 pub struct Date {
     /// The year, month, day, hour, minute and second, as far as they are known.
     parts: Vec<u32>,
+    /// Of a second, such as `.25`, or empty.
+    fraction: String,
+    /// From UTC, such as `+02:00` or `Z`, or empty.
+    offset: String,
+}
+
+impl PartialEq for Date {
+    fn eq(&self, other: &Self) -> bool {
+        self.parts == other.parts
+    }
+}
+
+/// The numbers in a text, which may yet be impossible, and what follows its time of day.
+#[derive(Default)]
+struct Spelled<'a> {
+    day: Vec<u32>,
+    time: Vec<u32>,
+    rest: &'a str,
 }
 
 impl Date {
@@ -25,28 +43,50 @@ impl Date {
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = text.utf8_chunks().next()?.valid().trim();
         let starts_with_year = text.bytes().take_while(u8::is_ascii_digit).count() >= 4;
-        let (mut parts, time) = if starts_with_year { in_digits(text)? } else { in_words(text)? };
+        let Spelled { day: mut parts, time, rest } =
+            if starts_with_year { in_digits(text)? } else { in_words(text)? };
         parts.truncate(parts.iter().position(|&part| part == 0).unwrap_or(3));
         if parts.len() == 3 {
             parts.extend(time);
         }
         let ranges = [EARLIEST_YEAR..=9999, 1..=12, 1..=31, 0..=24];
         let is_possible = parts.iter().zip(ranges).all(|(part, range)| range.contains(part));
-        (is_possible && !parts.is_empty()).then_some(Self { parts })
+        let has_time = parts.len() > 3;
+        let (fraction, rest) = leading_fraction(if has_time { rest } else { "" });
+        let date = Self { parts, fraction: fraction.to_owned(), offset: leading_offset(rest) };
+        (is_possible && !date.parts.is_empty()).then_some(date)
+    }
+
+    /// As XMP spells it without a time zone: from `1975` to `1975-06-01T14:30:05.25`.
+    pub fn clock(&self) -> String {
+        let parts = ["", "-", "-", "T", ":", ":"].iter().zip(&self.parts);
+        let spelled: Vec<_> = parts.map(|(before, part)| format!("{before}{part:02}")).collect();
+        spelled.concat() + &self.fraction
+    }
+
+    /// As XMP spells the time zone, or empty.
+    pub fn offset(&self) -> &str {
+        &self.offset
+    }
+
+    /// Whether it comes from a clock that was never set.
+    pub fn is_unset(&self) -> bool {
+        match self.parts[..] {
+            // Qualcomm's camera software stamps this on every photo.
+            [2002, 12, 8, 12, 0, 0] => true,
+            // Cameras start on New Year's Day of the year that they were made.
+            [year, 1, 1, 0, 0, _] | [year, 1, 1, 12, 0, 0] if year >= FIRST_DIGITAL_YEAR => true,
+            // The whole day, since the clock runs on from there.
+            _ => EPOCHS.iter().any(|epoch| self.parts.starts_with(epoch)),
+        }
     }
 
     /// None for the date of a clock that was never set. Parts that only fill a form are dropped.
-    pub fn without_placeholders(mut self) -> Option<Self> {
-        if EPOCHS.iter().any(|epoch| self.parts.starts_with(epoch)) {
-            return None; // The whole day, since the clock runs on from there.
+    pub(super) fn without_placeholders(mut self) -> Option<Self> {
+        if self.is_unset() {
+            return None;
         }
         match self.parts[..] {
-            // Qualcomm's camera software stamps this on every photo.
-            [2002, 12, 8, 12, 0, 0] => return None,
-            // Cameras start on New Year's Day of the year that they were made.
-            [year, 1, 1, 0, 0, _] | [year, 1, 1, 12, 0, 0] if year >= FIRST_DIGITAL_YEAR => {
-                return None;
-            }
             // EXIF demands a day and a time, so a scan from "1975" or "June 1968" gets the first.
             [_, 1, 1, 0 | 12, 0, 0] => self.parts.truncate(1),
             [year, _, 1, 0 | 12, 0, 0] if year < FIRST_DIGITAL_YEAR => self.parts.truncate(2),
@@ -86,19 +126,20 @@ fn hours_since_1970(year: u32, month: u32, day: u32) -> f64 {
     24.0 * (f64::from(days) - DAYS_TO_1970)
 }
 
-/// The numbers of the day and of the time, in a text that starts with the year.
-fn in_digits(text: &str) -> Option<(Vec<u32>, Vec<u32>)> {
+/// Reads a text that starts with the year.
+fn in_digits(text: &str) -> Option<Spelled<'_>> {
     let (day, rest) = leading_numbers(text, [4, 2, 2], &[':', '-', '/', '.']);
     if let Some(time) = rest.strip_prefix(['T', ' ']) {
-        return Some((day, time_of_day(time.trim_start())));
+        let (time, rest) = time_of_day(time.trim_start());
+        return Some(Spelled { day, time, rest });
     }
     // As in `1970s`, or in a count of seconds.
     let goes_on = rest.starts_with(|next: char| next.is_alphanumeric());
-    (!goes_on).then_some((day, Vec::new()))
+    (!goes_on).then_some(Spelled { day, ..Spelled::default() })
 }
 
-/// The same for any other order. Without a month's English name only the year is sure.
-fn in_words(text: &str) -> Option<(Vec<u32>, Vec<u32>)> {
+/// Reads any other order. Without a month's English name only the year is sure.
+fn in_words(text: &str) -> Option<Spelled<'_>> {
     let words = || text.split([' ', ',', '/', '.']);
     let number = |word: &str| word.parse().ok().filter(|_| !word.starts_with('+'));
     let year = words().filter(|word| word.len() == 4).find_map(number)?;
@@ -107,7 +148,8 @@ fn in_words(text: &str) -> Option<(Vec<u32>, Vec<u32>)> {
         (1..).zip(MONTHS).find(|(_, name)| start.eq_ignore_ascii_case(name))
     });
     let day = words().filter(|word| word.len() <= 2).find_map(number);
-    let mut time = words().find(|word| word.contains(':')).map(time_of_day).unwrap_or_default();
+    let (mut time, rest) =
+        words().find(|word| word.contains(':')).map(time_of_day).unwrap_or_default();
     if let Some(hour) = time.first_mut() {
         if words().any(|word| word.eq_ignore_ascii_case("AM")) {
             *hour %= 12;
@@ -115,16 +157,38 @@ fn in_words(text: &str) -> Option<(Vec<u32>, Vec<u32>)> {
             *hour = *hour % 12 + 12;
         }
     }
-    Some((vec![year, month.map_or(0, |(month, _)| month), day.unwrap_or(0)], time))
+    let day = vec![year, month.map_or(0, |(month, _)| month), day.unwrap_or(0)];
+    Some(Spelled { day, time, rest })
 }
 
-/// The hour, minute and second, or none of them.
-fn time_of_day(text: &str) -> Vec<u32> {
-    let (mut time, _) = leading_numbers(text, [2, 2, 2], &[':']);
+/// The hour, minute and second, or none of them, and what follows.
+fn time_of_day(text: &str) -> (Vec<u32>, &str) {
+    let (mut time, rest) = leading_numbers(text, [2, 2, 2], &[':']);
     if !time.is_empty() {
         time.resize(3, 0);
     }
-    time
+    (time, rest)
+}
+
+/// A point with its digits, or else nothing, and what follows.
+fn leading_fraction(text: &str) -> (&str, &str) {
+    let after_point = text.strip_prefix('.').unwrap_or_default();
+    match after_point.bytes().take_while(u8::is_ascii_digit).count() {
+        0 => ("", text),
+        digits => text.split_at(1 + digits),
+    }
+}
+
+/// `Z`, or `+02:00` for that or `+0200`. Empty for anything else.
+fn leading_offset(text: &str) -> String {
+    match text.split_at_checked(1) {
+        Some(("Z", _)) => "Z".to_owned(),
+        Some((sign @ ("+" | "-"), rest)) => match leading_numbers(rest, [2, 2, 2], &[':']).0[..] {
+            [hours, minutes] => format!("{sign}{hours:02}:{minutes:02}"),
+            _ => String::new(),
+        },
+        _ => String::new(),
+    }
 }
 
 /// Up to three numbers of at most these widths, with or without separators, and what follows them.

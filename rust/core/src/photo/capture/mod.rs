@@ -7,7 +7,7 @@ mod date;
 mod xmp;
 
 use super::metadata::{Metadata, iptc, png, tiff};
-use date::Date;
+pub use date::Date;
 use xmp::Xmp;
 
 /// The datasets of a date and of its time of day.
@@ -90,7 +90,9 @@ fn own_dates(photo: &Metadata, packets: &[Xmp]) -> Vec<Date> {
 fn corrected_dates(sidecars: &[Xmp], own_dates: &[Date]) -> Vec<Date> {
     let stated = |property| sidecars.iter().filter_map(move |sidecar| sidecar.date(property));
     let mut dates: Vec<_> = stated(xmp::DATE_TIME_ORIGINAL).collect();
-    if first_real(&dates).is_some() && dates.first() == own_dates.first() {
+    let first_set = |dates: &[Date]| dates.iter().find(|date| !date.is_unset()).cloned();
+    let copies = [first_set(own_dates), first_real(own_dates)];
+    if first_set(&dates).is_some() && copies.contains(&first_set(&dates)) {
         return Vec::new();
     }
     let lesser = [xmp::DATE_CREATED, xmp::CREATE_DATE, xmp::DATE_TIME_DIGITIZED];
