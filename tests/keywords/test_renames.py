@@ -57,10 +57,43 @@ def test_renamed_guesses_stay_guesses(tmp_path, target, program, renames, guesse
     assert collection.keywords == [["mine"]] * 3 + [list(renames.values())]
     assert not collection.rejected
     assert set(existing_keywords(paths[0], confirmed=True)) == {"mine", "sky", *renames.values()}
-    assert run("undo", tmp_path).status == 0
-    assert [existing_keywords(path, confirmed=True) for path in paths] == [["mine"]] * 3
-    assert [program.load(path) for path in paths] == [["mine"]] * 3
-    assert existing_keywords(tagged) == list(renames.values())
+
+    # The owner may have made the same correction on each photo, so the words stay.
+    complaints = run("undo", tmp_path).err
+    assert complaints.count(f"still has {'; '.join(renames.values())}, which") >= 3
+    assert [set(program.load(path)) for path in paths] == [{"mine", *renames.values()}] * 3
+    assert own([*paths, tagged]) == [["mine"]] * 3 + [list(renames.values())]
+
+
+@pytest.mark.parametrize(("target", "program"), MANAGERS)
+def test_no_later_run_removes_what_may_be_a_correction(tmp_path, target, program, guessed, write):
+    paths = guessed(["cat"], target)
+    edit(program, paths, {"cat": "dog"})
+    for path in paths:
+        write(target, path, ["sky"])
+    with KeywordWriter(target) as writer:
+        removal, _ = writer.refresh(paths[0], ["sky"], among=["sky", "dog"])
+    assert "still has dog" in removal.problems[0]
+    assert "still has dog" in kintag("undo", tmp_path, status=1).stderr
+    kintag("undo", tmp_path)
+    assert [set(program.load(path)) for path in paths] == [{"mine", "dog"}] * 3
+    assert own(paths) == [["mine"]] * 3
+
+
+def test_a_rename_is_still_seen_after_a_write_to_one_photo(tmp_path, guessed, write):
+    paths = guessed(["Anna"])
+    edit(Darktable(), paths, {"Anna": "Annie"})
+    write("xmp", paths[0], ["sky"])
+    assert kintag("undo", tmp_path, status=1).stderr.count("still has Annie") == 3
+
+
+@pytest.mark.parametrize("verdict", [True, False])
+def test_a_verdict_settles_a_renamed_guess(verdict, guessed, undo):
+    paths = guessed(["cat", "sky"])
+    edit(Darktable(), paths, {"cat": "dog"})
+    KeywordWriter("xmp").decide(paths[0], {"dog": verdict})
+    assert undo(paths[0]) == ["sky"]
+    assert existing_keywords(paths[0], confirmed=True) == ["mine", *["dog"] * verdict]
 
 
 def test_a_later_write_brings_the_marks_and_other_lists_up_to_date(guessed, write):
@@ -78,9 +111,9 @@ def test_a_rename_inside_photos_outlasts_new_sidecars(tmp_path, guessed, write):
     edit(Lightroom(), paths, {"Anna": "Annie"})
     for path in paths:
         write("xmp", path, ["sky"])
-    kintag("undo", tmp_path)  # A process of its own, which remembers nothing.
-    assert [Lightroom().load(path) for path in paths] == [["mine"]] * 3
-    assert [Darktable().load(path) for path in paths] == [["mine"]] * 3
+    kintag("undo", tmp_path, status=1)  # A process of its own, which remembers nothing.
+    assert [Lightroom().load(path) for path in paths] == [["mine", "Annie"]] * 3
+    assert own(paths) == [["mine"]] * 3
 
 
 def test_exiftool_is_told_of_the_lists_that_the_manager_left(tmp_path, write):

@@ -22,9 +22,9 @@ _ADDED, _LISTS, _REJECTED, _WITHDRAWN, _KEPT, _COPIED, _MIRRORED, _CREATED = (
     Field("kintag", name, NAMESPACE)
     for name in ("Added", "Lists", "Rejected", "Withdrawn", "Kept", "Copied", "Mirrored", "Created")
 )
-_CONFIRMED = Field("kintag", "Confirmed", NAMESPACE)
+_CONFIRMED, _RENAMED = (Field("kintag", name, NAMESPACE) for name in ("Confirmed", "Renamed"))
 MARK_FIELDS = (
-    *(_VERSION, _ADDED, _ROUNDS, _LISTS, _CONFIRMED, _REJECTED, _WITHDRAWN),
+    *(_VERSION, _ADDED, _ROUNDS, _LISTS, _RENAMED, _CONFIRMED, _REJECTED, _WITHDRAWN),
     *(_KEPT, _COPIED, _MIRRORED, _CREATED, _DIGEST, _DATES),
 )
 
@@ -43,6 +43,7 @@ class Marks:
         present: Whether the file has marks at all.
         added: Each guess, with the number of the write that brought it.
         lists: The names of the lists that the guesses went into.
+        renamed: The guesses whose names came from another program, and so may have been typed.
         confirmed: Words that the owner judged right one by one, which says nothing of others.
         rejected: Guesses that the owner deleted, which are not written again.
         withdrawn: Guesses that were undone, but that may be, or come back, in another's copy.
@@ -59,6 +60,7 @@ class Marks:
     present: bool = False
     added: dict[str, int] = field(default_factory=dict)
     lists: Sequence[str] = ()
+    renamed: Sequence[str] = ()
     confirmed: Sequence[str] = ()
     rejected: Sequence[str] = ()
     withdrawn: Sequence[str] = ()
@@ -86,6 +88,7 @@ class Marks:
             present=True,
             added=dict(zip(found[_ADDED], rounds, strict=True)),
             lists=found[_LISTS],
+            renamed=found[_RENAMED],
             confirmed=found[_CONFIRMED],
             rejected=found[_REJECTED],
             withdrawn=found[_WITHDRAWN],
@@ -127,6 +130,7 @@ class Marks:
             _ADDED: self.added,
             _ROUNDS: [" ".join(map(str, self.added.values()))],
             _LISTS: self.lists,
+            _RENAMED: among(self.renamed, self.added),
             _CONFIRMED: self.confirmed,
             _REJECTED: self.rejected,
             _WITHDRAWN: self.withdrawn,

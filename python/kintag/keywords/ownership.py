@@ -86,6 +86,9 @@ class Ownership:
         A program that copies keywords takes them all. So a guess in a sidecar is a copy if the
         file has those that were written with it and before it too. In a photo that is no proof,
         since its owner may tag it in a program that never shows the sidecar.
+
+        A renamed guess is doubtful in every file, since the same correction on each photo of a
+        folder looks just like a rename.
         """
         holds, copies = self.holdings[place].holds, list(place.marks.added)
         for other in self.places if not (place.is_shared or place.is_photo) else ():
@@ -94,6 +97,8 @@ class Ownership:
             missed = [added[word] for word in wanted or added if not holds(word)]
             first_missed = min(missed, default=float("inf"))
             copies += [word for word, written in added.items() if written < first_missed]
+        if renamed := [word for other in self.places for word in other.marks.renamed]:
+            copies = apart_from(copies, apart_from(renamed, self.rejected))
         if not (doubtful := apart_from(filter(holds, self.guesses), copies)):
             return []
         entries, theirs = self.holdings[place].entries, self.theirs[place]

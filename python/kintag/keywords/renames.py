@@ -3,7 +3,7 @@
 A manager that renames `Anna` to `Annie` edits the lists of every photo, and leaves kintag's marks.
 In one photo that looks like a correction by hand: the guess is deleted, and the owner has typed
 another word. Only the other photos of the folder can tell the two apart. docs/keywords.md states
-the rule. It is strict, since `undo` would remove an owner's word that was taken for a guess.
+the rule. The same correction on every photo meets it too, so `undo` leaves a renamed guess.
 """
 
 import os
@@ -22,7 +22,7 @@ from kintag.keywords.edits import extended
 from kintag.keywords.fields import SUBJECT, words_in
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.place import Place
-from kintag.keywords.spelling import among, apart_from, key, keys
+from kintag.keywords.spelling import among, apart_from, distinct, key, keys
 from kintag.keywords.traces import Holdings
 
 _FEWEST_PHOTOS = 2
@@ -63,7 +63,7 @@ class WordChanges:
             if marks.added or marks.confirmed:
                 unmarked_words += among(known.own, words_in(known.current[place]))
                 # A sidecar may have the new name in its marks already, and the photo not yet.
-                unmarked_words += known.doubtful(place)
+                unmarked_words += apart_from(known.doubtful(place), marks.added)
                 is_complete |= bool(marks.created or marks.owned)
 
         present = keys([*known.own, *known.suggested()])
@@ -112,6 +112,7 @@ def with_renames(known: Ownership, place: Place, renames: Mapping[str, str]) -> 
     marks = replace(
         marks,
         added={renamed(word): write for word, write in marks.added.items()},
+        renamed=distinct(map(renamed, [*marks.renamed, *among(marks.added, renames)])),
         confirmed=list(map(renamed, marks.confirmed)),
     )
     return replace(place, lists=lists, marks=marks)
