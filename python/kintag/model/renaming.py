@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from kintag.errors import InputError
 from kintag.model.model import Model
 from kintag.model.updates import Edit, edited
 from kintag.sparse import SparseRows
+from kintag.words import matching, word_key
 
 
 def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:
@@ -46,14 +48,16 @@ def without_words(model: Model, patterns: Iterable[str], threads: int) -> Model:
     judged = model.keeper("forget").judged
     vocabulary = model.vocabulary
     gone = np.zeros(len(vocabulary), bool)
-    for pattern in as_words(patterns, "words"):
+    patterns = as_words(patterns, "words")
+    for pattern in patterns:
         gone[list(map(vocabulary.require, vocabulary.expanded([pattern]) or [pattern]))] = True
     if gone.all():
         raise InputError("that would leave the model without a word; delete its file instead")
-    numbers = {key: vocabulary.number(key) for key in vocabulary.synonyms}
-    synonyms = {
-        key: vocabulary.synonyms[key] for key, at in numbers.items() if at is None or not gone[at]
-    }
+    # A synonym may lead to a word that fits a pattern, though no photo has brought it yet.
+    unknown = [word for word in vocabulary.synonyms.values() if vocabulary.number(word) is None]
+    names = [*matching(patterns, unknown), *compress(vocabulary.words, gone)]
+    forgotten = set(map(word_key, names))
+    synonyms = {key: it for key, it in vocabulary.synonyms.items() if word_key(it) not in forgotten}
     listed = {key: it for key, it in vocabulary.listed.items() if not gone[vocabulary.require(key)]}
     model = replace(model, vocabulary=replace(vocabulary, synonyms=synonyms, listed=listed))
     right, wrong = (labels.where(~gone[labels.indices]) for labels in (judged.right, judged.wrong))
