@@ -361,7 +361,8 @@ class Annotator(Parameters):
         Another photo's id gets `#` and a digest added if it is taken. The other arguments are
         those of `fit`.
         """
-        examples = Examples.given(images, keywords, ids, rejected, partial)
+        decoding = self.model.decoding
+        examples = Examples.given(images, keywords, ids, rejected, partial, decoding=decoding)
         add_examples(self, examples, words, progress, on_error, merge=merge)
         return self
 
@@ -447,7 +448,8 @@ class Annotator(Parameters):
         functions = [space.feature for space in given if callable(space.feature)]
         with file.reading(path) as state:
             self._model = from_tree(state, self._trainer.runtime, functions)
-        recipe, blank = self._model.recipe, replace(self._model.vocabulary, words=(), listed={})
+        recipe = self._model.recipe
+        blank = replace(self._model.vocabulary, words=(), listed={}, maybe_misread=())
         self._trainer = replace(self._trainer, recipe=recipe, blank=blank)
         saved = vars(recipe) | {"features": recipe.spaces}
         saved |= {"synonyms": blank.synonyms, "exclude": blank.excluded}

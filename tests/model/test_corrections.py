@@ -272,3 +272,12 @@ def test_completing_looks_past_a_training_photo_itself(method, workspace, run):
     photos.images[0].with_suffix(".txt").write_text(partial[0][0])
     run("report", "m", photos.images[0], "--complete", "--allow", given[0][0])
     assert f'"{given[0][0]}"' in (workspace / "report.html").read_text(encoding="utf-8")
+
+
+def test_images_from_an_iterator_get_the_background_of_the_stored_model(tmp_path):
+    annotator = kintag.Annotator.load(Path(__file__).parents[1] / "models/format-2/patsi.kintag")
+    drawing = Image.new("RGBA", (64, 64))
+    drawing.paste((235, 235, 235, 255), (16, 16, 48, 48))
+    drawing.save(tmp_path / "pale.png")
+    annotator.add(iter([drawing]), [["square"]], ["pale"])
+    assert "pale" not in annotator.remove([tmp_path / "pale.png"]).ids

@@ -15,6 +15,7 @@ from kintag.collection import Collection
 from kintag.collection.contents import counted
 from kintag.collection.text import one_line
 from kintag.data.examples import Examples
+from kintag.files.text import Decoder
 from kintag.model.corrections import lost_corrections
 
 
@@ -32,7 +33,8 @@ def command(
     SOURCE is anything that train reads, such as the CSV file from a report. A photo that the
     model knows is retagged, and new words work at once.
     """
-    listed, _ = read_words(words, reading["encoding"])
+    decoder = Decoder(reading["encoding"])
+    listed, _ = read_words(words, decoder)
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
             before = annotator.model
@@ -45,7 +47,8 @@ def command(
             cleared = _cleared(source, collection, annotator) if not merge else []
             if not (cleared or collection.rejected or listed):
                 check_tagged(source, collection)
-            photos, failures = Examples.of_collection(collection), watch.failures
+            photos = Examples.of_collection(collection).doubting(decoder.maybe_misread(listed))
+            failures = watch.failures
             left = add_examples(annotator, photos, listed, watch.progress, watch.fail, merge=merge)
             taught, learned = annotator.model, len(photos) - (watch.failures - failures) - left
             annotator.add(

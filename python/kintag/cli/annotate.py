@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,14 +15,21 @@ from kintag import collection
 from kintag.annotator import Annotator
 from kintag.cli import options
 from kintag.cli.console import Watch, complain, tell
+from kintag.cli.info import some
 from kintag.cli.options import Options
 from kintag.cli.results_file import ResultsFile
 from kintag.cli.sources import photos_in
 from kintag.collection.contents import counted
+from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
+from kintag.files.text import MISREAD_IN_TRAINING
 from kintag.model.annotation import Annotation
 from kintag.model.tagging import Tagger
 from kintag.output.records import FORMATS, Records, redirected_to
+from kintag.words import word_key
+
+if TYPE_CHECKING:
+    from kintag.output.writing import KeywordWriter
 
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 
@@ -87,6 +95,7 @@ def command(
             from kintag.output.writing import KeywordWriter
 
             writer = stack.enter_context(KeywordWriter(write, dry_run=dry_run, encoding=encoding))
+            withhold_misread(writer, annotator.model.vocabulary)
 
         photos = records.remaining(photos_in(paths, watch), finished)
         known = None
@@ -147,6 +156,13 @@ def read_choices(choosing: Options, annotator: Annotator) -> Options:
         if not others.expanded([word]):
             complain(f"warning: the model does not know the word {word!r}")
     return choosing | words | {"allow": words["allow"] if choosing["allow"] else None}
+
+
+def withhold_misread(writer: "KeywordWriter", vocabulary: Vocabulary) -> None:
+    """Keep a model's words out of photos' files if their spelling may be wrong, and say so."""
+    if words := [word for word in vocabulary.words if word_key(word) in vocabulary.maybe_misread]:
+        writer.withhold(words)
+        complain(f"warning: {some(words)} will not be written: {MISREAD_IN_TRAINING}")
 
 
 def _started(annotations: Iterator[Annotation]) -> Iterator[Annotation]:

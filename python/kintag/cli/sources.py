@@ -13,6 +13,7 @@ from kintag.errors import InputError
 from kintag.features.encoders import Checkpoint, is_encoder
 from kintag.features.spaces import as_spaces
 from kintag.files.paths import is_file
+from kintag.files.text import Decoder
 
 
 def read_source(
@@ -34,12 +35,12 @@ def check_tagged(source: Path, collection: Collection) -> None:
         raise InputError(f"no photo in {source} has a keyword ({collection.summary()}){hint}")
 
 
-def read_words(values: Iterable[str], encoding: str | None = None) -> WordList:
+def read_words(values: Iterable[str], decoder: Decoder) -> WordList:
     """What `--words` gives: each value is a file of words, or else the words themselves."""
     found = WordList({}, {})
     for value in values:
         if is_file(Path(value)) or value.lower().endswith((".txt", *TABLE_SUFFIXES)):
-            words, synonyms = read_word_list(Path(value), encoding)
+            words, synonyms = read_word_list(Path(value), decoder)
             found.words.update(words)
             found.synonyms.update(synonyms)
         else:

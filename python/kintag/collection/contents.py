@@ -73,6 +73,7 @@ class Collection:
         guessed: The photos whose keywords include such words, because they were `confirmed`.
         skipped: The videos, photos in other formats and other programs' libraries in a folder.
         encodings: Those that any text was read in, apart from Unicode.
+        maybe_misread: The words that stand only in text whose encoding was guessed.
     """
 
     images: list[Any]
@@ -92,6 +93,7 @@ class Collection:
     untagged_ids: list[str] = field(default_factory=list)
     rejected: dict[Path, list[str]] = field(default_factory=dict)
     partial: frozenset[Path] = frozenset()
+    maybe_misread: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.keywords)
@@ -126,13 +128,19 @@ class Collection:
 
 
 class Entry(NamedTuple):
-    """One mention of a photo. `suggested` holds the words that kintag itself gave it."""
+    """One mention of a photo.
+
+    Attributes:
+        suggested: The words that kintag itself gave it.
+        has_known_encoding: Whether its words are read rightly, whatever was guessed for others.
+    """
 
     photo: Path
     words: Sequence[str]
     suggested: Sequence[str] = ()
     rejected: Sequence[str] = ()
     is_partial: bool = False
+    has_known_encoding: bool = False
 
 
 class Findings(NamedTuple):
@@ -157,7 +165,7 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     missing: dict[Path, None] = {}
     rejections: dict[str, Sequence[str]] = {}
     with_suggestions, partial = set(), set()
-    for photo, words, suggested, wrong, is_partial in findings.entries:
+    for photo, words, suggested, wrong, is_partial, _ in findings.entries:
         if (file := _real_name(photo, real_folder)) is None:
             missing[photo] = None
             continue

@@ -16,7 +16,7 @@ from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.files.text import Decoder
 from kintag.keywords.caption import MARKS_ENDING
 from kintag.keywords.photo import PhotoKeywords
-from kintag.keywords.spelling import keys, unjoined
+from kintag.keywords.spelling import among, keys, unjoined
 
 # The files by which Hugging Face and Roboflow describe the folder that they lie in.
 _MANIFESTS: dict[str, Callable[[Path, Options], Findings | Collection]] = {
@@ -57,10 +57,11 @@ def read_one(photo: Path, decoder: Decoder, separator: str | None = None) -> Ent
 
 def _entry(photo: Path, found: PhotoKeywords) -> Entry:
     if (words := found.plain_words()) is not None:
-        return Entry(photo, words, [], [])
+        return Entry(photo, words, [], [], has_known_encoding=True)
     own = found.own()
     is_partial = bool(own) and len(found.confirmed()) == len(own)
-    return Entry(photo, own, found.suggested(), found.rejected(), is_partial)
+    has_known_encoding = not among(found.in_guessed_encoding(), own)
+    return Entry(photo, own, found.suggested(), found.rejected(), is_partial, has_known_encoding)
 
 
 def read(top: Path, options: Options) -> Findings:

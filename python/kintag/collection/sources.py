@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from kintag.collection.contents import Collection, Findings, counted, gather
+from kintag.collection.contents import Collection, Entry, Findings, counted, gather
 from kintag.collection.folder import read_one
 from kintag.collection.frames import read_frame
 from kintag.collection.options import Options
@@ -17,6 +17,7 @@ from kintag.errors import InputError, KintagWarning, cause_of
 from kintag.files import PathLike
 from kintag.files.libraries import check_outside_libraries
 from kintag.files.text import Decoder
+from kintag.keywords.spelling import apart_from
 
 # Each module has `read(path, options)`, and is imported only when a source needs it.
 _READERS = {
@@ -96,10 +97,14 @@ def read_collection(
         raise InputError(f"{error.filename or path}: {cause_of(error)}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    sure: list[Entry] = []
     if not isinstance(found, Collection):
+        sure = [entry for entry in found.entries if entry.has_known_encoding]
         found = gather(found, confirmed=confirmed)
         _tell_of_losses(path, found)
-    return replace(found, encodings=sorted(options.decoder.others))
+    if misread := options.decoder.maybe_misread(found.words):
+        misread = apart_from(misread, {word for it in sure for word in (*it.words, *it.suggested)})
+    return replace(found, encodings=sorted(options.decoder.others), maybe_misread=misread)
 
 
 def _read(path: Path, options: Options) -> Findings | Collection:

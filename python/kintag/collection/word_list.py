@@ -21,7 +21,7 @@ class WordList(NamedTuple):
     synonyms: dict[str, str]
 
 
-def read_word_list(path: Path, encoding: str | None = None) -> WordList:
+def read_word_list(path: Path, decoder: Decoder | None = None) -> WordList:
     """Read a word on each line, which a tab may follow with a description.
 
     As in Lightroom, an indent puts a word under the one above, `{word}` is a synonym of that one,
@@ -36,7 +36,7 @@ def read_word_list(path: Path, encoding: str | None = None) -> WordList:
     """
     read_lines = lines_of_table if path.suffix.lower() in TABLE_SUFFIXES else lines_of_text
     try:
-        lines = read_lines(Decoder(encoding).read(path))
+        lines = read_lines((decoder or Decoder()).read(path))
         parents = _parents(lines)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -32,6 +32,7 @@ class Examples:
             with a keyword, all other words are wrong.
         guessed: The photos whose keywords include guesses that the owner has accepted in bulk.
         untagged: The rest of the collection, which shows what is usual.
+        maybe_misread: The words that were read in a guessed encoding.
     """
 
     images: Any = ()
@@ -41,6 +42,7 @@ class Examples:
     partial: frozenset[int] = frozenset()
     guessed: frozenset[int] = frozenset()
     untagged: "Examples | None" = None
+    maybe_misread: tuple[str, ...] = ()
 
     @classmethod
     def checked(
@@ -50,12 +52,14 @@ class Examples:
         ids: Iterable[str] | None = None,
         rejected: Iterable[Iterable[str]] | None = None,
         partial: Iterable[bool] = (),
+        *,
+        decoding: Decoding | None = None,
     ) -> Self:
-        """Check a caller's arguments against each other."""
+        """Check a caller's arguments against each other. `decoding` is that of a fitted model."""
         check_many(images)
         listed: Any = images
         if not isinstance(images, np.ndarray):
-            listed = held(images, Decoding())
+            listed = held(images, decoding or Decoding())
         words = _for_each(keywords, len(listed), "keywords")
 
         lists = [] if rejected is None else _for_each(rejected, len(listed), "rejected words")
@@ -77,7 +81,8 @@ class Examples:
     def of_collection(cls, collection: Collection) -> Self:
         """All of a collection: its tagged photos, those that only reject words, and the rest."""
         if collection.vectors is not None:
-            return cls.checked(collection.vectors, collection.keywords, collection.ids)
+            examples = cls.checked(collection.vectors, collection.keywords, collection.ids)
+            return examples.doubting(collection.maybe_misread)
         images = [*collection.images, *collection.untagged]
         rejected, partial = None, []
         if collection.rejected or collection.partial:  # Then the images are paths.
@@ -89,14 +94,17 @@ class Examples:
         if collection.guessed:
             guessed = (row for row, photo in enumerate(images) if photo in collection.guessed)
             examples = replace(examples, guessed=frozenset(guessed))
-        return examples.apart_from_untagged()
+        return examples.apart_from_untagged().doubting(collection.maybe_misread)
 
     @classmethod
-    def given(cls, images: Any, keywords: Any, *more: Any) -> "Examples":
+    def given(
+        cls, images: Any, keywords: Any, *more: Any, decoding: Decoding | None = None
+    ) -> "Examples":
         """From the arguments of `fit` or `add`: those of `checked`, or a collection alone."""
         if not isinstance(images, Collection | Examples):
             no_images = isinstance(images, tuple | list) and not images
-            return cls.checked(images, [] if keywords is None and no_images else keywords, *more)
+            keywords = [] if keywords is None and no_images else keywords
+            return cls.checked(images, keywords, *more, decoding=decoding)
         if keywords is not None or any(it is not None and it != () for it in more):
             raise InputError("a collection has its own keywords and ids; give it alone")
         return images if isinstance(images, Examples) else cls.of_collection(images)
@@ -138,6 +146,10 @@ class Examples:
             partial=frozenset(new for new, old in enumerate(rows) if old in self.partial),
             guessed=frozenset(new for new, old in enumerate(rows) if old in self.guessed),
         )
+
+    def doubting(self, words: Iterable[str]) -> Self:
+        """With more words that may be misread."""
+        return replace(self, maybe_misread=(*self.maybe_misread, *words))
 
     def admitted(self, vocabulary: Vocabulary) -> Self:
         """Without the keywords that a vocabulary excludes."""

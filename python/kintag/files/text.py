@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kintag.errors import InputError
-from kintag.files.paths import is_file
 
 _UNICODE = ("utf_8", "utf_16")
 _WESTERN = "cp1252"
 _MOST_CHAOS = 0.2  # charset-normalizer's own bound on how jumbled a reading may be.
+_WHICH_ENCODING = (
+    "--encoding, such as cp1252 for Western, cp1250 for Central European "
+    "or cp1251 for Cyrillic text"
+)
+MISREAD_IN_TRAINING = f"the encoding was guessed in training; train again with {_WHICH_ENCODING}"
 
 
 @dataclass
@@ -31,6 +35,15 @@ class Decoder:
         """Whether an encoding that `decode` or `mixed` returned is only a guess."""
         return encoding == _WESTERN and not self.encoding
 
+    @property
+    def has_guessed(self) -> bool:
+        """Whether the encoding of any text so far was a guess."""
+        return bool(self.others) and not self.encoding
+
+    def maybe_misread(self, words: Iterable[str]) -> list[str]:
+        """Those words from its texts that a wrong guess would have changed."""
+        return [word for word in words if not word.isascii()] if self.has_guessed else []
+
     def mixed(self, data: bytes) -> tuple[str, str]:
         """As `decode`, for an archive of many programs' work: UTF-8 holds whatever is named."""
         try:
@@ -51,8 +64,7 @@ class Decoder:
                 return str(readings[name]), name
         if _WESTERN not in readings or readings[_WESTERN].chaos > _MOST_CHAOS:
             raise InputError(
-                "is not UTF-8, and does not look like Windows-1252; pass --encoding, such as "
-                "cp1252 for Western, cp1250 for Central European or cp1251 for Cyrillic text"
+                f"is not UTF-8, and does not look like Windows-1252; pass {_WHICH_ENCODING}"
             )
         self.others.add("Windows-1252")
         return str(readings[_WESTERN]), _WESTERN
@@ -71,16 +83,4 @@ class Decoder:
 
 def unknown_encoding(what: str) -> InputError:
     """The refusal to write text that may be misread."""
-    return InputError(
-        f"the encoding of its {what} is unknown; pass --encoding, such as cp1252 for Western, "
-        "cp1250 for Central European or cp1251 for Cyrillic text"
-    )
-
-
-def check_known_encoding(paths: Iterable[Path], encoding: str | None) -> None:
-    """Refuse any file among these whose encoding would be guessed, as its words will be written."""
-    decoder = Decoder(encoding)
-    for path in filter(is_file, paths):
-        _, found = decoder.decode(path.read_bytes())
-        if decoder.is_guess(found):
-            raise InputError(f"{path}: {unknown_encoding('words')}")
+    return InputError(f"the encoding of its {what} is unknown; pass {_WHICH_ENCODING}")

@@ -238,6 +238,7 @@ _VOCABULARY = Record(
     words=("words", _TUPLE),
     excluded=("excluded", _TUPLE),
     barred=("barred", _TUPLE),
+    maybe_misread=("maybe_misread", _TUPLE),
 )
 
 
