@@ -8,6 +8,7 @@ import pytest
 import kintag
 from drawings import draw
 from encoders_support import save_network
+from kintag.data.trips import UNDATED
 from metadata_support import exif_block
 
 MODEL, PREVIOUS = Path("models/my.kintag"), Path("models/my.kintag.previous")
@@ -149,3 +150,19 @@ def test_an_older_copy_goes_though_the_model_is_unchanged(train):
     shutil.copy("with names", PREVIOUS)
     train("--exclude", "People|*")
     assert stored("Anna Lind") == []
+
+
+def test_no_context_leaves_no_trip(train, succeed):
+    train("--method", "patsi")
+    assert len(set(kintag.Annotator.load(MODEL).model.roster.trips)) == len(EVENTS)
+    train("--no-context")
+    succeed("add", MODEL, "tagged.csv")
+    for path in MODEL.parent.iterdir():
+        assert set(kintag.Annotator.load(path).model.roster.trips) == {UNDATED}
+
+
+def test_a_loaded_model_with_other_parameters_still_excludes_a_name(train):
+    train("--exclude", "People|Anna Lind")
+    annotator = kintag.Annotator.load(MODEL).set_params(top=1)
+    annotator.fit(kintag.read_collection("tagged.csv"))
+    assert set(annotator.words) == set(EVENTS)

@@ -14,7 +14,7 @@ from kintag.data.examples import Examples
 from kintag.data.folds import FOLDS, Folds
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster, digest
-from kintag.data.trips import dated_trips
+from kintag.data.trips import UNDATED, dated_trips
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.features.base import Runtime
@@ -82,10 +82,10 @@ class TrainingSet:
         """Photos by the words that are right."""
         return self.judgements.right
 
-    @property
-    def roster(self) -> Roster:
-        """The id, digest and trip of each photo."""
-        return Roster.of(self.photos.ids, self.digests, dated_trips(self.captures))
+    def roster(self, with_trips: bool) -> Roster:
+        """The id and digest of each photo. Its trip tells something of when it was taken."""
+        trips = dated_trips(self.captures) if with_trips else np.full(len(self), UNDATED)
+        return Roster.of(self.photos.ids, self.digests, trips)
 
     def take(self, rows: Integers) -> Self:
         """Only these photos."""

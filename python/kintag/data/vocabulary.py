@@ -15,6 +15,8 @@ from kintag.errors import InputError
 from kintag.sparse import SparseRows
 from kintag.words import commonest_spellings, matching, tidy, word_key
 
+_DIGEST_PREFIX = "sha256:"
+
 
 def as_words(words: Iterable[str], name: str) -> list[str]:
     """Return the words that are not blank. One string is refused: it would be read as letters."""
@@ -50,7 +52,11 @@ def resolve_synonyms(synonyms: Mapping[str, str] | None) -> dict[str, str]:
 
 
 def _digest(word: str) -> str:
-    return hashlib.sha256(word_key(word).encode(errors="surrogatepass")).hexdigest()[:16]
+    """A pattern for this one word, which does not spell it. A digest is its own digest."""
+    if word.startswith(_DIGEST_PREFIX):
+        return word
+    hashed = hashlib.sha256(word_key(word).encode(errors="surrogatepass"))
+    return _DIGEST_PREFIX + hashed.hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -60,8 +66,8 @@ class Vocabulary:
     Attributes:
         words: Each word in the spelling that is shown.
         synonyms: From `resolve_synonyms`. Keywords pass through it before they are looked up.
-        excluded: Patterns of the keywords that it never takes in.
-        barred: Digests of further such keywords, which leave their spelling out of a model file.
+        excluded: Patterns of the keywords that it never takes in. In a model, a digest stands for
+            each exact name.
         listed: The key of each word that needs no example, with its description or "".
         maybe_misread: The keys of words that came in a guessed encoding, and are never written.
     """
@@ -70,7 +76,6 @@ class Vocabulary:
     synonyms: dict[str, str] = field(default_factory=dict)
     excluded: tuple[str, ...] = ()
     listed: dict[str, str] = field(default_factory=dict)
-    barred: tuple[str, ...] = ()
     maybe_misread: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -133,11 +138,11 @@ class Vocabulary:
 
     def admitted(self, keywords: list[list[str]]) -> list[list[str]]:
         """Each photo's keywords, less those that are excluded under either of their names."""
-        if not self.excluded and not self.barred:
+        if not self.excluded:
             return keywords
         preferred = {word: self.preferred(word) for word in set(chain.from_iterable(keywords))}
         barred = set(matching(self.excluded, [*preferred, *preferred.values()]))
-        digests = set(self.barred)
+        digests = set(self.excluded)
         barred |= {it for it in (*preferred, *preferred.values()) if _digest(it) in digests}
         return [[it for it in row if barred.isdisjoint((it, preferred[it]))] for row in keywords]
 
@@ -146,11 +151,11 @@ class Vocabulary:
         names = [word for word in self.excluded if not {"*", "?"} & set(word)]
         [admitted] = map(set, self.admitted([list(self.synonyms)]))
         names += [key for key in self.synonyms if key not in admitted]
+        patterns = [pattern for pattern in self.excluded if pattern not in names]
         return replace(
             self,
             synonyms={key: word for key, word in self.synonyms.items() if key in admitted},
-            excluded=tuple(pattern for pattern in self.excluded if pattern not in names),
-            barred=tuple(sorted({*self.barred, *map(_digest, names)})),
+            excluded=(*patterns, *sorted(set(map(_digest, names)))),
         )
 
     def labels(self, keywords: Sequence[Iterable[str]]) -> SparseRows:

@@ -101,9 +101,10 @@ def with_photos(
 
     model = model.with_vocabulary(new.vocabulary, False, new.progress)
     outdated = np.array(sorted(plan.outdated), np.int64)
+    trips = new.roster(model.recipe.context).trips
     edit = Edit(
         judgements=Judgements.stack([model.keeper("add").judged, judgements]),
-        roster=model.roster.added(Roster.of(list(added), digests, new.roster.trips[rows])),
+        roster=model.roster.added(Roster.of(list(added), digests, trips[rows])),
         added=vectors[rows],
         gone=outdated,
         erases=not set(model.roster.digests[outdated].tolist()) <= set(digests),
@@ -119,7 +120,7 @@ def with_photos(
 
 
 def _plan(model: Model, new: TrainingSet, vectors: Floats, *, merge: bool, guessed: bool) -> _Plan:
-    roster, stored, names = model.roster, model.keeper("add").judged, new.roster.ids
+    roster, stored, names = model.roster, model.keeper("add").judged, new.photos.ids
     # Copies that claim the same rows are looked up together, or each would visit all the others.
     claims = positions(
         (mark, name if roster.rows_named(name) else "", roster.id_ending(image))

@@ -237,7 +237,6 @@ _VOCABULARY = Record(
     "listed",
     words=("words", _TUPLE),
     excluded=("excluded", _TUPLE),
-    barred=("barred", _TUPLE),
     maybe_misread=("maybe_misread", _TUPLE),
 )
 
@@ -343,6 +342,7 @@ def vocabulary_in(tree: State) -> Vocabulary:
 
 
 def holds_captures(tree: State) -> bool:
-    """Whether a stored model has any photo's time or position."""
+    """Whether a stored model has any photo's time, position or trip."""
     context = tree["model"].get("scorer", {}).get("tuning", {}).get("context")
-    return bool(context and len(context["captures"]))
+    has_trips = np.any(tree["photos"].get("trips", UNDATED) != UNDATED)
+    return bool(has_trips or (context and len(context["captures"])))

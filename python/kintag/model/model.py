@@ -94,9 +94,8 @@ class Model:
                 raise InputError(NOTHING_TO_LEARN)
         trained = method.train(training, recipe)
         examples = training.labels.column_counts()
-        return cls(
-            recipe, training.decoding, *trained, training.vocabulary, examples, training.roster
-        )
+        roster = training.roster(recipe.context)
+        return cls(recipe, training.decoding, *trained, training.vocabulary, examples, roster)
 
     def with_words(
         self, words: Iterable[str], *, compete: bool = True, progress: Progress = no_progress

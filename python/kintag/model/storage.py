@@ -19,7 +19,7 @@ def save(model: Model, path: PathLike, *, has_dropped: bool) -> None:
     """
     file.write_state(path, to_tree(model), keep_previous=not has_dropped)
     previous = file.previous_of(path)
-    is_restricted = model.vocabulary.excluded or model.vocabulary.barred or not model.recipe.context
+    is_restricted = model.vocabulary.excluded or not model.recipe.context
     if is_restricted and previous.exists() and not _is_as_discreet(previous, model):
         previous.unlink()
 

@@ -106,7 +106,7 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
         scales=scales,
         judgements=judgements,
         vocabulary=training.vocabulary,
-        roster=training.roster,
+        roster=training.roster(recipe.context),
         texts=texts,
         captures=training.captures,
         background=background,
