@@ -9,7 +9,6 @@ gets the same vectors, through cross-validated logistic regression with its best
 import argparse
 
 import numpy as np
-from cleanlab.rank import get_label_quality_scores
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
@@ -17,23 +16,25 @@ from sklearn.preprocessing import StandardScaler
 
 import kintag
 from harness import data_folder, print_table
-from kintag.data.training_set import Tagged, TrainingSet
+from kintag.annotator import trainer_of
+from kintag.data.examples import Examples
 from kintag.evaluation.audit import doubts
-from kintag.features.base import Runtime
 
 FLIPPED, FIRST, DRAWS, FOLDS = 0.05, 100, 5, 10
 
 
 def by_kintag(X: np.ndarray, noisy: np.ndarray) -> list[tuple[int, int]]:
     keywords = [list(map(str, np.flatnonzero(row))) for row in noisy]
-    photos = Tagged.checked(X, keywords, map(str, range(len(X)))).for_training()
-    training = TrainingSet(photos, Runtime())
-    found = doubts(kintag.Annotator(metric="cosine"), training, training.folds(FOLDS), FIRST)
+    trainer = trainer_of(kintag.Annotator(metric="cosine"))
+    training = trainer.training_set(Examples.checked(X, keywords, map(str, range(len(X)))))
+    found = doubts(trainer, training, training.folds(FOLDS), FIRST)
     return [(int(doubt.id), int(doubt.word)) for doubt in found]
 
 
 def by_cleanlab(X: np.ndarray, noisy: np.ndarray) -> list[tuple[int, int]]:
     """Its multi-label scores are these, word by word, before they are pooled for each photo."""
+    from cleanlab.rank import get_label_quality_scores
+
     rows = np.flatnonzero(noisy.any(axis=1))
     X, quality = StandardScaler().fit_transform(X[rows]), []
     for given in noisy[rows].T.astype(int):
@@ -48,12 +49,17 @@ def by_cleanlab(X: np.ndarray, noisy: np.ndarray) -> list[tuple[int, int]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--features", default="siglip")
+    parser.add_argument("--no-peers", action="store_true", help="measure kintag alone")
+    arguments = parser.parse_args()
+    finders = {"kintag audit": by_kintag}
+    if not arguments.no_peers:
+        finders["cleanlab"] = by_cleanlab
     photos = kintag.read_collection(data_folder() / "scenes" / "train.csv")
-    X = kintag.extract(photos.images, parser.parse_args().features, cache=True)
+    X = kintag.extract(photos.images, arguments.features, cache=True)
     truth = np.array([[word in words for word in photos.words] for words in photos.keywords])
     flips = [np.random.default_rng(seed).random(truth.shape) < FLIPPED for seed in range(DRAWS)]
     rows = []
-    for name, find in (("kintag audit", by_kintag), ("cleanlab", by_cleanlab)):
+    for name, find in finders.items():
         real = [sum(flipped[at] for at in find(X, truth ^ flipped)) for flipped in flips]
         rows.append((name, np.mean(real) / FIRST, min(real) / FIRST, max(real) / FIRST))
     print_table(["Finder", f"Real among the first {FIRST}", "Least", "Most"], rows)

@@ -1,4 +1,4 @@
-"""The pretrained encoders: whole commands, zero-shot words, and Corel5k from its pixels.
+"""The pretrained encoders: whole commands, and Corel5k from its pixels.
 
 Vectors are kept in the feature cache, so only the first run of a table is slow.
 """
@@ -9,24 +9,16 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-
 import kintag
 from harness import best_times, data_folder, print_setting, print_table
-from kintag import metrics
-from kintag.arrays import Floats
-from kintag.features.base import Runtime
-from kintag.features.encoders import Encoder
-from kintag.features.zero_shot import LEAST_CHANCE, ZeroShot
 from splits import Split
 
 ENCODERS = ("fast", "dinov2", "siglip", "siglip2")
-SCENES_STEP = 2
 
 Row = tuple[object, ...]
 
@@ -69,30 +61,7 @@ def start() -> None:
     print_table(["Features", *columns], map(row, models))
 
 
-def zero_shot() -> None:
-    """Every word of a data set judged from its text alone, with the fixed cut."""
-
-    def row(name: str, vectors: Floats, keywords: list[list[str]]) -> Row:
-        words = sorted({word for each in keywords for word in each})
-        chances = ZeroShot.of(words, Encoder.named("siglip", Runtime(cache=True))).chances(vectors)
-        truth = np.array([[word in each for word in words] for each in keywords])
-        figures = metrics.evaluate(truth, chances >= LEAST_CHANCE, chances)
-        return name, len(vectors), len(words), *(figures[column] for column in columns)
-
-    columns = ["micro_precision", "micro_recall", "word_f1", "mean_average_precision"]
-    corel = Split.embedded(data_folder() / "corel5k", "siglip-base")
-    scenes = photos("scenes", "test")
-    encoded = kintag.extract(scenes.images[::SCENES_STEP], "siglip", cache=True)
-    print_table(
-        ["Test photos", "Photos", "Words", *columns],
-        [
-            row("Corel5k", corel.test_X, photos("corel5k", "test").keywords),
-            row("Scenes", encoded, scenes.keywords[::SCENES_STEP]),
-        ],
-    )
-
-
-def pixels() -> None:
+def pixels(encoders: Sequence[str]) -> None:
     """`kintag evaluate` on Corel5k's photos."""
     corel, columns = data_folder() / "corel5k", ["word_f1", "micro_f1", "mean_average_precision"]
 
@@ -102,7 +71,7 @@ def pixels() -> None:
         figures = json.loads(subprocess.check_output([sys.executable, "-m", "kintag", *command]))
         return name, *(figures[column] for column in columns)
 
-    print_table(["Encoder", *columns], map(row, ENCODERS))
+    print_table(["Encoder", *columns], map(row, encoders))
 
 
 def eight_bits() -> None:
@@ -125,17 +94,22 @@ def eight_bits() -> None:
     print_table(["Encoder", "Vectors from", *columns], table)
 
 
-TABLES = {
-    "start": start,
-    "zero-shot": zero_shot,
-    "pixels": pixels,
-    "eight-bits": eight_bits,
-}
+def main() -> None:
+    """Print the chosen tables."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = ("start", "pixels", "eight-bits")
+    parser.add_argument("--table", choices=names, action="append", help="by default, all")
+    parser.add_argument("--encoders", nargs="+", default=ENCODERS, help="of the table pixels")
+    arguments = parser.parse_args()
+    tables = arguments.table or names
+    print_setting()
+    if "start" in tables:
+        start()
+    if "pixels" in tables:
+        pixels(arguments.encoders)
+    if "eight-bits" in tables:
+        eight_bits()
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--table", choices=TABLES, action="append", help="by default, all")
-    chosen = parser.parse_args().table or TABLES
-    print_setting()
-    for table in chosen:
-        TABLES[table]()
+    main()

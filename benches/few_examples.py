@@ -9,9 +9,10 @@ tunes on the draw alone. Peers get the setting and the threshold that are best o
 import argparse
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -20,22 +21,25 @@ from sklearn.neural_network import MLPClassifier
 import kintag
 from harness import data_folder, print_table
 from kintag import metrics
-from kintag.arrays import Doubles, Integers, thread_count, unit_rows
-from kintag.decision.selection import Selection
-from kintag.features.base import Runtime
-from kintag.features.encoders import Encoder
-from kintag.features.zero_shot import Reading, ZeroShot
-from kintag.methods.auto.names import Names
-from kintag.methods.patsi.scorer import NeighbourScorer
+from kintag.arrays import Doubles, Floats, Integers, unit_rows
 from kintag.optimize import best_threshold
-from splits import DEFAULT, Split
+from splits import Split, as_matrix
 
 SIZES, DRAWS = (0, 30, 100, 300, 1000), 5
 FIGURES = ("word_f1", "micro_f1", "mean_average_precision")
 OURS = ("kintag, word list", "kintag", "kintag, names shuffled", "kintag, no text")
 PEERS = ("kernel adapter", "logistic regression", "zero-shot")
+SIGLIP = {"features": "siglip", "cache": True}
 
 Curves = dict[str, dict[int, Doubles]]
+
+
+class ZeroShot(NamedTuple):
+    """The chances of a model of the word list alone, on the training and test photos."""
+
+    words: list[str]
+    train: Floats
+    test: Floats
 
 
 def load(name: str) -> Split:
@@ -43,38 +47,38 @@ def load(name: str) -> Split:
     folder = data_folder() / name
     if (folder / "siglip-base.npy").exists():
         return Split.embedded(folder, "siglip-base")
-    train, test = (kintag.read_collection(folder / f"{part}.csv") for part in ("train", "test"))
-    X, test_X = (kintag.extract(part.images, "siglip", cache=True) for part in (train, test))
-    return Split._of([("cosine", X.shape[1], None)], X, train.keywords, test_X, test.keywords)
+    return Split.encoded(folder, "siglip")
 
 
-def ours(split: Split, reading: Reading, method: str, seed: int) -> list[float]:
-    """As `Annotator.fit` does after encoding. Unless listed, only the draw's words are known."""
-    listed, threads = method == "kintag, word list", thread_count(None)
-    known = (split.labels.column_counts() > 0) | listed
-    labels, words = split.labels.with_columns(known), np.flatnonzero(known)
-    read = np.random.default_rng(seed).permutation(words) if "shuffled" in method else words
-    subjects = tuple(reading.subjects[at] for at in read)
-    reading = replace(reading, subjects=subjects, directions=reading.directions[read])
-    names = None if "no text" in method else Names.untested(reading, 0, np.full(len(words), listed))
-    problem = split.X, split.spaces, labels, DEFAULT
-    if names and not len(labels):
-        scorer, decision = NeighbourScorer.untuned(*problem, names)
-    else:
-        scorer, decision = NeighbourScorer.fit(*problem, threads=threads, names=names)
-    found = decision.weigh(scorer.evidence(split.test_X, threads=threads))
-    chosen, chances = (
-        replace(each, indices=words[each.indices].astype(np.int32), n_columns=len(known))
-        for each in (Selection(labels.column_counts()).labels(found), found.chances)
+def with_shuffled_names(split: Split, seed: int) -> Split:
+    """Each word of the training photos goes by the name of another."""
+    words = sorted({word for row in split.keywords for word in row})
+    names = dict(zip(words, np.random.default_rng(seed).permutation(words).tolist(), strict=True))
+    keywords, test_keywords = (
+        [[names.get(word, word) for word in row] for row in rows]
+        for rows in (split.keywords, split.test_keywords)
     )
-    figures = metrics.evaluate(split.test_labels, chosen, chances)
+    return replace(split, keywords=keywords, test_keywords=test_keywords)
+
+
+def ours(split: Split, words: list[str], method: str, seed: int) -> list[float]:
+    """Unless all `words` are listed, only those of the draw are known."""
+    if method != "kintag, no text":
+        split = replace(split, options=SIGLIP)
+    if method == "kintag, names shuffled":
+        split = with_shuffled_names(split, seed)
+    figures = split.figures(split.fit(words if method == "kintag, word list" else ()))
     return [figures[key] for key in FIGURES]
 
 
-def peer_scores(split: Split, reading: Reading, method: str) -> Iterator[Doubles]:
+def peer_scores(split: Split, zero_shot: ZeroShot, method: str) -> Iterator[Doubles]:
     """The test photos' scores under each of a peer's settings."""
-    X, test_X, Y = unit_rows(split.X), unit_rows(split.test_X), split.labels.to_dense()
-    prior, test_prior = (ZeroShot(reading).chances(each) for each in (X, test_X))
+    X, test_X = unit_rows(split.X), unit_rows(split.test_X)
+    Y, prior, test_prior = (
+        as_matrix(split.keywords, zero_shot.words),
+        zero_shot.train,
+        zero_shot.test,
+    )
     if method == "zero-shot":
         yield test_prior
     elif method == "kernel adapter":  # Kernel ridge regression on what zero-shot gets wrong.
@@ -92,12 +96,12 @@ def peer_scores(split: Split, reading: Reading, method: str) -> Iterator[Doubles
             yield model.predict_proba((test_X - centre) / spread) * Y.any(axis=0)
 
 
-def peer(split: Split, reading: Reading, method: str) -> list[float]:
+def peer(split: Split, zero_shot: ZeroShot, method: str) -> list[float]:
     """The figures of its best setting, at its best threshold."""
-    tried = []
-    for scores in peer_scores(split, reading, method):
-        cut = best_threshold(scores, split.test_labels, "balanced").threshold
-        figures = metrics.evaluate(split.test_labels, scores > cut, scores)
+    truth, tried = as_matrix(split.test_keywords, zero_shot.words), []
+    for scores in peer_scores(split, zero_shot, method):
+        cut = best_threshold(scores, truth, "balanced").threshold
+        figures = metrics.evaluate(truth, scores > cut, scores)
         tried.append([figures[key] for key in FIGURES])
     return max(tried, key=sum)
 
@@ -108,18 +112,21 @@ def draws(photos: int, size: int) -> list[Integers]:
     return [np.sort(np.random.default_rng(seed).permutation(photos)[:size]) for seed in seeds]
 
 
-def measure(name: str, curves: Curves) -> Iterator[list[object]]:
+def measure(name: str, methods: Sequence[str], curves: Curves) -> Iterator[list[object]]:
     """A row for each number of photos and method, which also goes into `curves`."""
     split = load(name)
-    reading = Reading.of(split.words, Encoder.named("siglip", Runtime(cache=True)))
-    for size, method in itertools.product((*SIZES, len(split.X)), (*OURS, *PEERS)):
+    listed = kintag.Annotator(**SIGLIP).fit(words=split.words)
+    zero_shot = ZeroShot(listed.words, *map(listed.predict_proba, (split.X, split.test_X)))
+
+    def one_draw(method: str, seed: int, rows: Integers) -> list[float]:
+        if method in OURS:
+            return ours(split.trained_on(rows), listed.words, method, seed)
+        return peer(split.trained_on(rows), zero_shot._replace(train=zero_shot.train[rows]), method)
+
+    for size, method in itertools.product((*SIZES, len(split.X)), methods):
         if size or method in ("kintag, word list", "zero-shot"):
-            drawn = enumerate(map(split.trained_on, draws(len(split.X), size)))
-            figures = [
-                ours(each, reading, method, seed) if method in OURS else peer(each, reading, method)
-                for seed, each in drawn
-                if not seed or method != "zero-shot"
-            ]
+            drawn = draws(len(split.X), 0 if method == "zero-shot" else size)
+            figures = [one_draw(method, seed, rows) for seed, rows in enumerate(drawn)]
             curves.setdefault(method, {})[size] = np.mean(figures, axis=0)
             yield [name, size, method, *curves[method][size].tolist()]
 
@@ -131,7 +138,7 @@ def plot(collections: dict[str, Curves], path: Path) -> None:
     figure = Figure(figsize=(11, 0.6 + 3.2 * len(collections)), layout="constrained")
     panels = figure.subplots(len(collections), len(FIGURES), squeeze=False)
     for (name, curves), row in zip(collections.items(), panels, strict=True):
-        sizes = list(curves["zero-shot"])
+        sizes = list(curves["kintag, word list"])
         for (at, panel), method in itertools.product(enumerate(row), curves):
             if "shuffled" not in method:
                 places = [sizes.index(size) for size in curves[method]]
@@ -150,10 +157,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collections", nargs="*", default=["corel5k", "scenes"])
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--no-peers", action="store_true", help="measure kintag alone")
     arguments = parser.parse_args()
+    methods = OURS if arguments.no_peers else (*OURS, *PEERS)
     warnings.simplefilter("ignore", ConvergenceWarning)
     collections: dict[str, Curves] = {name: {} for name in arguments.collections}
-    rows = itertools.chain.from_iterable(itertools.starmap(measure, collections.items()))
+    rows = (row for name, curves in collections.items() for row in measure(name, methods, curves))
     print_table(["Photos", "Tagged", "Method", "word_f1", "micro_f1", "mAP"], rows)
     if arguments.plot:
         plot(collections, arguments.plot)

@@ -3,7 +3,7 @@
 Each is `kintag.compare(train, test, methods="all")` on the set's standard split.
 """
 
-import sys
+import argparse
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -60,10 +60,14 @@ SETS: dict[str, Callable[[], Arguments]] = {
 
 def main() -> None:
     """Print a table for each data set."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=list(SETS), help=", ".join(SETS))
+    parser.add_argument("--methods", nargs="+", default="all")
+    arguments = parser.parse_args()
     print_setting()
     warnings.filterwarnings("ignore", ".*near-duplicates")
-    for name in sys.argv[1:] or SETS:
-        rows = kintag.compare(**SETS[name](), methods="all", threads=1)
+    for name in arguments.sets:
+        rows = kintag.compare(**SETS[name](), methods=arguments.methods, threads=1)
         lines = [line[1:] for line in tables.cells(rows, HEADLINE)]
         print(f"{name}\n\n{tables.as_markdown(lines)}\n", flush=True)
 

@@ -3,7 +3,7 @@
 import kintag
 from harness import best_times, data_folder, decode_with_pillow, print_setting, print_table
 from kintag.optimize import LeaveOneOut
-from splits import Split
+from splits import Split, as_matrix
 
 
 def main() -> None:
@@ -11,13 +11,12 @@ def main() -> None:
     print_setting("pillow")
     folder = data_folder() / "corel5k"
     photos, grid = kintag.read_collection(folder / "train.csv"), Split.described(folder, ["grid"])
-    searched = LeaveOneOut(grid.X, grid.labels, threads=1)
+    labels = as_matrix(grid.keywords, grid.words)
+    searched = LeaveOneOut(grid.X, labels, threads=1)
     times = best_times(
         {
             "Pillow decodes the photos": lambda: decode_with_pillow(photos.images),
-            "Search and sweep, k to 50": lambda: kintag.optimize.sweep(
-                grid.X, grid.labels, threads=1
-            ),
+            "Search and sweep, k to 50": lambda: kintag.optimize.sweep(grid.X, labels, threads=1),
             "The sweep alone": searched.sweep,
             "Iterative refinement alone": searched.refine,
             "Train the default model from files": lambda: kintag.Annotator(threads=1).fit(
