@@ -2,7 +2,8 @@
 
 python benches/review.py reviewer    Corel5k, answered from its true labels
 python benches/review.py speed       The command itself on 20,000 photos, in Chromium
-python benches/review.py growth      The ranking alone, on 20,000 and 200,000 vectors
+python benches/review.py growth      Learning and ranking alone, in several kinds of collection
+python benches/review.py limits      Training with many rejections, and with many listed words
 python benches/review.py search      `kintag search` over a folder, the first time and again
 """
 
@@ -27,12 +28,14 @@ from threadpoolctl import threadpool_limits
 
 import kintag
 from harness import data_folder, print_setting, print_table
+from kintag.model.live import LiveModel
+from kintag.model.model import Model
 from kintag.review.board import Board
-from kintag.review.folder import UNREAD
-from kintag.review.guesses import LEAST_GUESS
-from kintag.search import Part
+from kintag.review.folder import UNREAD, Standing
+from review_limits import limits
 
 AT_ONCE, PRECISION, DRAWS = 10, 0.85, 5
+TRAINING_PHOTOS = 4500
 
 # From the key to the new order in the grid, which is when the page stops being busy.
 DECIDE = """
@@ -64,24 +67,39 @@ def corel() -> tuple[list[Path], np.ndarray, list[str], np.ndarray]:
     return [folder / row["file_name"] for row in rows], vectors, words, truth
 
 
-def board_of(vectors: np.ndarray, words: list[str], chances: np.ndarray) -> Board:
-    board, parts = Board(len(vectors)), [Part("cosine", vectors.shape[1])]
-    board.start(words, {})
-    for vector, row in zip(vectors, chances, strict=True):
-        board.guesses.append(vector, parts, row)
+def board_of(model: Model, vectors: np.ndarray, captures: np.ndarray | None = None) -> Board:
+    """As the page has it once all is encoded. A photo that the model has is named by its number."""
+    board, names = Board(len(vectors)), list(map(str, range(len(vectors))))
+    for row, name in enumerate(model.roster.ids):
+        board.note(int(name), Standing({it: it for it in model.words_of(row)}, set(), {}, {}))
+    board.start(LiveModel(model, names, os.cpu_count() or 1, is_trained_here=True))
+    if captures is None:
+        captures = np.full((len(vectors), 3), np.nan)
+    board.put(range(len(vectors)), vectors, captures)
+    board.encoded = len(vectors)
+    board.current()
     return board
 
 
 def judge(board: Board, photo: int, word: str, is_right: bool) -> None:
     now = board.standings[photo]
     if is_right:
-        board.note(photo, now._replace(own=now.own | {word: word}, confirmed={*now.own, word}))
+        board.note(
+            photo, now._replace(own=now.own | {word: word}, confirmed=now.confirmed | {word})
+        )
     else:
         board.note(photo, now._replace(rejected=now.rejected | {word: word}))
 
 
 def micro_f1(given: np.ndarray, truth: np.ndarray) -> float:
     return 2 * (given & truth).sum() / (given.sum() + truth.sum())
+
+
+def thresholds(board: Board, words: list[str]) -> np.ndarray:
+    """For each word, the chance above which the page's model gives it."""
+    model = board.current().model
+    least = model.decision.chances_at_threshold(len(model.vocabulary))
+    return least[[model.vocabulary.require(word) for word in words]]
 
 
 def by_word(board: Board, words: list[str], truth: np.ndarray, shown: np.ndarray) -> Iterator[None]:
@@ -97,48 +115,51 @@ def by_photo(
 ) -> Iterator[None]:
     """On one photo after another, give its words, and reject the wrong guesses."""
     for photo in np.random.default_rng(0).permutation(np.flatnonzero(shown)).tolist():
-        guessed = {word for word, it in board.guesses_for(photo).items() if it >= LEAST_GUESS}
+        least = dict(zip(words, thresholds(board, words), strict=True))
+        guessed = {word for word, it in board.guesses_for(photo).items() if it > least[word]}
         for word, is_right in zip(words, truth[photo].tolist(), strict=True):
             if is_right or word in guessed:
                 yield judge(board, photo, word, is_right)
 
 
 def reviewer() -> None:
-    paths, vectors, words, truth = corel()
-    annotator, test = kintag.Annotator("siglip", cache=True), np.arange(len(truth)) >= 4500
-    chances = annotator.fit([], [], words=words).predict_proba(vectors)
-    chances = chances[:, [annotator.words.index(word) for word in words]]
+    _, vectors, words, truth = corel()
+    annotator = kintag.Annotator("siglip", cache=True)
+    start, test = annotator.fit(words=words).model, np.arange(len(truth)) >= TRAINING_PHOTOS
 
     def figures(board: Board) -> list[float]:
-        judged = {at: each for at, each in enumerate(board.standings) if each != UNREAD}
         annotator.fit(
-            [paths[at] for at in judged],
-            [each.own for each in judged.values()],
+            vectors,
+            [each.own for each in board.standings],
+            map(str, range(len(vectors))),
             words=words,
-            rejected=[each.rejected for each in judged.values()],
-            partial=[True] * len(judged),
+            rejected=[each.rejected for each in board.standings],
+            partial=[each != UNREAD for each in board.standings],
         )
         trained = [[word in row for word in words] for row in annotator.predict(vectors[test])]
-        believed = np.array([board.beliefs(word)[test] for word in words]).T >= LEAST_GUESS
+        chances = np.array([board.chances(word)[test] for word in words]).T
         plan = board.remaining(PRECISION)
         right = [truth[at, words.index(word)] for at in plan for word in plan[at]]
         return [
-            *(micro_f1(np.array(it), truth[test]) for it in (believed, trained)),
+            micro_f1(chances > thresholds(board, words), truth[test]),
+            micro_f1(np.array(trained), truth[test]),
             np.mean(right),
+            len(right),
         ]
 
     def row(way: Callable[..., Iterator[None]], decisions: int) -> list[object]:
         found = []
         for draw in range(DRAWS if decisions else 1):
-            board = board_of(vectors, words, chances)
+            board = board_of(start, vectors)
             shown = ~test & (np.random.default_rng(draw).random(len(test)) < 0.8)
             list(itertools.islice(way(board, words, truth, shown), decisions))
             found.append(figures(board))
-        return [way.__name__ if decisions else "", decisions, *map(float, np.mean(found, axis=0))]
+        *shares, written = np.mean(found, axis=0).tolist()
+        return [way.__name__ if decisions else "", decisions, *shares, round(written)]
 
     ways = [(by_word, 0), *itertools.product((by_word, by_photo), (200, 1000))]
     columns = ["micro_f1 on the page", "After train", f"Precision of guesses at {PRECISION}"]
-    print_table(["Reviewer", "Decisions", *columns], itertools.starmap(row, ways))
+    print_table(["Reviewer", "Decisions", *columns, "Guesses"], itertools.starmap(row, ways))
 
 
 @contextmanager
@@ -194,18 +215,53 @@ def speed() -> None:
         time_decisions(page)
 
 
-def growth() -> None:
-    def row(photos: int) -> list[object]:
-        vectors = np.random.default_rng(0).standard_normal((photos, 768), np.float32)
-        board, taken = board_of(vectors, [], np.empty((photos, 0))), []
-        for photo in range(200):
-            start = time.perf_counter()
-            judge(board, photo, "word", photo % 2 == 0)
-            board.candidates("word")
-            taken.append(time.perf_counter() - start)
-        return [f"{photos:,}", round(1000 * median(taken))]
+def trips_of(photos: int) -> np.ndarray:
+    """Captures in trips of 60 photos, three days each and two weeks apart, to 40 towns."""
+    random, trip = np.random.default_rng(0), np.arange(photos) // 60
+    hours = 300_000 + 14 * 24 * (trip % 500) + random.integers(72, size=photos)
+    towns = random.uniform(-60, 60, (40, 2))
+    return np.column_stack([hours, towns[trip % 40] + random.normal(0, 0.015, (photos, 2))])
 
-    print_table(["Vectors", "Median ms to learn and rank"], map(row, (20_000, 200_000)))
+
+def growth() -> None:
+    """Corel5k's vectors, repeated with noise. Each decision is on a word's surest candidate."""
+    _, originals, words, labels = corel()
+    commonest = np.argsort(-labels.sum(axis=0))[:10].tolist()
+
+    def row(photos: int, is_dated: bool, keyworded: int, earlier: int) -> list[object]:
+        sources = np.arange(photos) % len(originals)
+        vectors, truth = originals[sources], labels[sources]
+        noise = np.random.default_rng(0).standard_normal(vectors.shape, np.float32)
+        vectors[len(originals) :] += (0.5 * originals.std(axis=0) * noise)[len(originals) :]
+
+        whole = np.linspace(0, TRAINING_PHOTOS - 1, keyworded, dtype=int)
+        keywords = [list(itertools.compress(words, truth[at])) for at in whole]
+        annotator = kintag.Annotator("siglip", cache=True)
+        annotator.fit(vectors[whole], keywords, map(str, whole), words=words)
+        board = board_of(annotator.model, vectors, trips_of(photos) if is_dated else None)
+        list(itertools.islice(by_word(board, words, truth, np.ones(photos, bool)), earlier))
+
+        taken = []
+        for word in commonest * 10:
+            photo = int(board.candidates(words[word]).photos[0])
+            wall, cpu = time.perf_counter(), time.process_time()
+            judge(board, photo, words[word], bool(truth[photo, word]))
+            board.candidates(words[word])
+            taken.append([time.perf_counter() - wall, time.process_time() - cpu])
+        times = 1000 * np.array([np.median(taken, axis=0), np.max(taken, axis=0)])
+        setting = [f"{photos:,}", "yes" if is_dated else "no", f"{keyworded:,}", f"{earlier:,}"]
+        return [*setting, *times.T.round().astype(int).ravel()]
+
+    settings = [
+        (20_000, False, 0, 0),
+        (20_000, True, 0, 0),
+        (20_000, False, 2000, 0),
+        (20_000, False, 0, 1000),
+        (20_000, True, 2000, 1000),
+        (200_000, False, 0, 0),
+    ]
+    header = ["Photos", "Dated", "Keyworded", "Earlier verdicts", "Median ms", "Slowest ms"]
+    print_table([*header, "Median CPU ms", "Slowest CPU ms"], itertools.starmap(row, settings))
 
 
 def search() -> None:
@@ -237,7 +293,7 @@ def search() -> None:
 
 
 if __name__ == "__main__":
-    tables = {"reviewer": reviewer, "speed": speed, "growth": growth, "search": search}
+    tables = {table.__name__: table for table in (reviewer, speed, growth, limits, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     with threadpool_limits(1, "blas"):  # As the command has it.

@@ -7,7 +7,7 @@ from pathlib import Path
 from collection_support import by_id, kintag, packet, tags
 from drawings import draw
 from kintag import read_collection
-from review_support import Review
+from review_client import Review
 
 PAGE = Path(__file__).parents[2] / "docs" / "keywording-an-archive.md"
 

@@ -7,8 +7,10 @@ import pytest
 from PIL import Image
 
 from collection_support import by_id, packet, snapshot, tags
+from drawings import draw
 from kintag import Annotator, read_collection
-from review_support import Review, draw_folder, until
+from review_client import Review, until
+from review_support import draw_folder
 
 TAB, ENTER, SHIFT, ESCAPE = "\ue004", "\ue007", "\ue008", "\ue00c"
 END, HOME, RIGHT = "\ue010", "\ue011", "\ue014"
@@ -66,6 +68,9 @@ def test_from_an_untagged_folder_to_sidecars_across_a_kill(page, tmp_path, need_
     need_program("exiftool")
     truth = draw_folder(folder := tmp_path / "photos", range(60))
     nights = [photo for photo, words in enumerate(truth) if "night" in words]
+    # A few yeses make no sure guess of a word without a text, but for a copy of their photos.
+    copied, copy = nights[-1], len(truth)
+    draw(copied)[0].save(folder / f"{copy:04}.jpg", quality=80)
     options = (folder, *QUICK, "--words", "night,sea")
 
     with Review(*options) as review:
@@ -96,13 +101,13 @@ def test_from_an_untagged_folder_to_sidecars_across_a_kill(page, tmp_path, need_
         page.shows("#tabs", "Confirmed 4")
         page.press("3")
         until(lambda: page.tiles() == [last])
-        review.decide(more := [it for it in nights[::2] if it != last], "night")
+        review.decide(more := [it for it in [*nights[::2], copied] if it != last], "night")
         confirmed |= {photo: ["night"] for photo in more}
         page.press("w", HOME)
         page.shows("#plan", "will go into sidecars")
         page.press(ENTER)
         page.shows("#said", "Saved: guesses for")
-    assert set(confirmed) < set(subjects(folder)) <= set(nights)
+    assert set(confirmed) < set(subjects(folder)) <= {*nights, copy}
 
     assert run("train", folder, "-o", tmp_path / "my.kintag").status == 0
     assert {f"{photo:04}.jpg" for photo in confirmed} <= set(

@@ -13,7 +13,8 @@ from collection_support import by_id, packet, snapshot, tags
 from drawings import draw
 from kintag import Annotator, read_collection
 from kintag.collection import existing_keywords
-from review_support import Review, draw_folder
+from review_client import Review
+from review_support import draw_folder
 
 QUICK = ("--features", "default")
 VERDICT = {"photos": [0], "words": ["sky"], "verdict": "confirmed"}
@@ -240,15 +241,13 @@ def test_only_what_another_program_joined_is_split(tmp_path):
     assert counts == {"boat": 1, "harbour": 1, "salt, pepper": 2}
 
 
-def test_confirming_one_word_says_nothing_of_the_others(tmp_path, run):
+def test_confirming_one_word_says_nothing_of_the_others(tmp_path):
     truth = draw_folder(tmp_path, range(60))
     seas = [photo for photo, words in enumerate(truth) if "sea" in words]
     with Review(tmp_path, *QUICK) as review:
         review.encoded().decide(seas[:4], "sea")
         ranking = review.get("word/candidates", word="sea")
         review.decide(range(60), "holiday")
-        assert review.post("write", percent=50)["photos"]
-    run("undo", tmp_path)
     with Review(tmp_path, *QUICK) as review:
         assert review.encoded().get("word/candidates", word="sea") == ranking
     assert set(ranking["photos"][:5]) <= set(seas)

@@ -8,7 +8,8 @@ from collection_support import exiftool, packet, photo, snapshot, tags
 from kintag import read_collection
 from kintag.collection import existing_keywords
 from photo_programs import put_iptc
-from review_support import Review, draw_folder
+from review_client import Review
+from review_support import draw_folder
 
 QUICK = ("--features", "default")
 SCANNED = 987_654_321 * 10**9
