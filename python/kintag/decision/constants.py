@@ -62,8 +62,12 @@ class Constants:
 
     anchor_weight: float = 25.0
     """For each unexpected yes, this many such photos are held to their earlier chance."""
-    expected_share: float = 0.05
+    expected_share: float = 0.02
     """A yes was expected if its photo ranked in this top share of the collection."""
+    always_anchored: int = 2
+    alike_share: float = 0.05
+    """After that many, a yes needs no anchors if its word's text is trusted, or if it ranks in this
+    top share by likeness to the other yeses."""
     yeses_per_absence: float = 10.0
     """How many yeses on wholly keyworded photos need no anchor, for each such photo without it."""
     passed_over_weight: float = 1.0
@@ -163,12 +167,12 @@ class Constants:
     """Before tuning, the threshold moves from the first to the second as examples come in."""
     enough_right: int = 50
     """The right words on held-out photos at which tuning has wholly replaced the priors."""
-    threshold_with_texts: float = 0.25
+    threshold_with_texts: float = 0.21
     right_per_text: int = 6
     """Texts score many words that no held-out photo has, and means over words overlook their
     mistakes. So the threshold starts here, until there are this many right words for each word."""
     usual_powers: tuple[float, float, float] = (0.1, 0.15, 0.5)
-    powers_with_texts: tuple[float, float, float] = (0.15, 0.0, 0.5)
+    powers_with_texts: tuple[float, float, float] = (0.2, 0.0, 0.5)
     rarity_powers: tuple[float, ...] = (0.0, 0.1, 0.2, 0.3)
     difficulty_powers: tuple[float, ...] = (0.0, 0.15, 0.3, 0.5)
     filling_powers: tuple[float, ...] = (0.5, 1.0)

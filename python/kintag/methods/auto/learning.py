@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from kintag._core import scoring as core
 from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.data.judgements import Judgements
 from kintag.decision.constants import CONSTANTS
@@ -144,7 +145,8 @@ def _learn_block(photos: LearningSet, words: Integers, threads: int) -> Discrimi
     has_verdicts = np.asarray((said.confirmed | said.rejected).any(axis=1))
     if has_verdicts.any():
         log_odds = learned.log_odds(photos.inputs, start.text_log_odds.T, threads).T
-        expected = list(map(Expectation, sigmoid(log_odds), reliability, credit))
+        alike_shares = (_alike_share(photos, is_yes) for is_yes in said.confirmed)
+        expected = list(map(Expectation, sigmoid(log_odds), reliability, credit, alike_shares))
         places = np.flatnonzero(has_verdicts)
         with_verdicts = _fit(
             photos,
@@ -239,6 +241,20 @@ def _deviation(photos: LearningSet, said: WordJudgements, trusted: float) -> flo
         likeness = _likeness(photos.standardiser.apply(photos.inputs[said.confirmed]))
         without_text *= np.clip(likeness / CONSTANTS.usual_likeness, 0.04, 1) ** 0.5
     return float(trusted * with_text + (1 - trusted) * without_text)
+
+
+def _alike_share(photos: LearningSet, is_yes: Flags) -> float:
+    """The share of the yeses that rank near the top by their likeness to the other yeses."""
+    is_other = photos.is_usual & ~is_yes
+    if is_yes.sum() <= CONSTANTS.always_anchored or not is_other.any():
+        return 0.0
+    yeses, (centre, scale) = photos.standardiser.apply(photos.inputs[is_yes]), photos.standardiser
+    total = yeses.sum(axis=0, dtype=np.float64)
+    to_the_rest = (yeses * (total - yeses)).sum(axis=1) / (len(yeses) - 1)
+    direction = (scale * total / len(yeses)).astype(np.float32)
+    of_all = core.products(photos.inputs, direction[np.newaxis], 1)[:, 0]
+    bar = np.quantile(of_all[is_other], 1 - CONSTANTS.alike_share) - (centre * direction).sum()
+    return float(np.mean(to_the_rest > bar))
 
 
 def _likeness(rows: Floats) -> float:

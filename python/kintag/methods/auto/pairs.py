@@ -34,11 +34,13 @@ class Expectation(NamedTuple):
         chances: For each photo.
         reliability: From 0 to 1, how far their order means anything.
         credit: From 0 to 1, how far a yes near the top of that order is no surprise.
+        alike_share: The share of the word's yeses that its other yeses would have found.
     """
 
     chances: Floats
     reliability: float
     credit: float
+    alike_share: float = 0.0
 
 
 class Pairs(NamedTuple):
@@ -103,6 +105,9 @@ def _anchoring(said: WordJudgements, expected: Expectation, is_usual: Flags) -> 
     if unexpected > 0 and is_usual.any():
         bar = np.quantile(expected.chances[is_usual], 1 - CONSTANTS.expected_share)
         unexpected -= expected.credit * (expected.chances[said.confirmed] > bar).sum()
+        # Many yeses that fit the text, or each other, do show that the word is commoner.
+        first_few = min(unexpected, CONSTANTS.always_anchored)
+        unexpected = max(first_few, unexpected * (1 - max(expected.credit, expected.alike_share)))
     yeses = max(unbalanced, 0) + CONSTANTS.verdict_weight * max(unexpected, 0)
     return float(CONSTANTS.anchor_weight * yeses)
 
