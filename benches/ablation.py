@@ -36,8 +36,6 @@ ON_WHOLE_PHOTOS: dict[str, dict[str, Any]] = {
     "Discount on unlikely votes": {"vote_discount": 0.0},
     "Testing texts on examples": {"unexplained_examples": 1.0},
     "Tuned text coefficients": {"text_deviations": (0.0, 0.0, 0.0)},
-    "A slope on each text": {"slope_deviation": 0.0},
-    "Bolder weights for fair samples": {"fair_absences": math.inf},
     "Bolder weights for rare words": {"rare_word_power": 0.0},
     "Standardised columns": {"column_shrinkage": 1e6},
     "Tuned kernel and space weights": {"kernel_strength": 1e9},
@@ -48,11 +46,11 @@ ON_WHOLE_PHOTOS: dict[str, dict[str, Any]] = {
 ON_VERDICTS: dict[str, dict[str, Any]] = {
     "Anchors": {"anchor_weight": 0.0},
     "No anchors for expected yeses": {"expected_share": 0.0},
+    "Nor for many that fit": {"always_anchored": 10**9},
     "Photos passed over": {"passed_over_weight": 0.0},
     "Heavier verdicts": {"verdict_weight": 1.0},
-    "Warier weights for unlike yeses": {"usual_likeness": 1e-9},
+    "Warier weights for unlike yeses": {"least_boldness": 1.0},
     "Ignoring the text of names": {"proper_noun_lead": math.inf},
-    "A slope on each text": {"slope_deviation": 0.0},
     "A threshold that rises": {"usual_threshold": CONSTANTS.text_threshold},
 }
 
@@ -117,11 +115,13 @@ def figures(annotator: kintag.Annotator, photos: Photos, rows: np.ndarray) -> Fi
 
 
 def from_whole_photos(photos: Photos, tagged: int, text: str, seed: int) -> Figures:
-    """`text` is "listed" for a word list, "shuffled" for misleading names, or else empty."""
+    """`text` is "listed" for a word list, "shuffled" for some misleading names, or else empty."""
     random = np.random.default_rng(seed)
     order = random.permutation(len(photos.vectors))
     if text == "shuffled":
-        names = dict(zip(photos.words, random.permutation(photos.words).tolist(), strict=True))
+        half = photos.words[::2]
+        names = {word: word for word in photos.words}
+        names |= dict(zip(half, random.permutation(half).tolist(), strict=True))
         photos = photos._replace(keywords=[[names[it] for it in row] for row in photos.keywords])
     taught = np.sort(order[:tagged])
     annotator = kintag.Annotator(**photos.options).fit(
@@ -153,6 +153,15 @@ def from_verdicts(photos: Photos, words: int, says_no: bool, seed: int) -> Figur
     return figures(annotator, photos, np.flatnonzero(~is_shown))
 
 
+def from_verdicts_on_random_photos(photos: Photos, judged: int, seed: int) -> Figures:
+    """Confirm every word of some photos, and say nothing of the words that they lack."""
+    order = np.random.default_rng(seed).permutation(len(photos.vectors))
+    yeses = [photos.keywords[row] if at < judged else [] for at, row in enumerate(order)]
+    annotator = kintag.Annotator(**photos.options)
+    annotator.fit(photos.vectors[order], yeses, partial=[True] * len(order), words=photos.words)
+    return figures(annotator, photos, order[judged:][:1500])
+
+
 def from_two_examples_of_each_pet(seed: int) -> Figures:
     photos, random = pets_among_everyday_photos(), np.random.default_rng(seed)
     truth, given = photos.truth(photos.words), [list[str]() for _ in photos.keywords]
@@ -182,7 +191,7 @@ def whole_photo_cases() -> dict[str, Case]:
     cases = {
         "Corel5k, 100 and the list": (corel, 100, "listed", 4),
         "Corel5k, 1,000": (corel, 1000, "", 2),
-        "Corel5k, 100, names shuffled": (corel, 100, "shuffled", 3),
+        "Corel5k, 100, half the names shuffled": (corel, 100, "shuffled", 3),
         "Corel5k, descriptors": (photos_of("corel5k/train.csv", "default"), 1000, "", 2),
         "COCO, 30 and the list": (photos_of("everyday/coco.csv", "best"), 30, "listed", 5),
         "Scenes, descriptors": (photos_of("scenes/train.csv", "default"), 300, "", 4),
@@ -198,6 +207,7 @@ def verdict_cases() -> dict[str, Case]:
     return {
         "Corel5k, yes and no": (partial(from_verdicts, corel, 50, True), 1),
         "Corel5k, yeses": (partial(from_verdicts, corel, 50, False), 1),
+        "Corel5k, by photo": (partial(from_verdicts_on_random_photos, corel, 200), 1),
         "COCO, yeses": (partial(from_verdicts, coco, 20, False), 4),
         "Scenes, yeses": (partial(from_verdicts, scenes, 5, False), 3),
         "Pets": (from_two_examples_of_each_pet, 4),

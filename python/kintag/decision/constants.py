@@ -38,17 +38,13 @@ class Constants:
     base_log_odds: float = -4.5
     """Where a word starts if it has no text to trust."""
     bias_deviation: float = 1.8
-    slope_deviation: float = 0.3
-    """Of the factor on the text's log-odds."""
     deviation_with_text: float = 1.5
-    deviation_without_text: float = 5.0
+    deviation_without_text: float = 7.0
     """Of what the weights add to a typical photo's log-odds."""
-    fair_absences: float = 30.0
-    """The first doubles once this many whole photos lack the word, and some have it."""
-    rare_word_power: float = 0.15
+    rare_word_power: float = 0.3
     """The deviations hold for a word on ten whole photos, and fall with this power of that."""
-    usual_likeness: float = 0.3
-    """The second shrinks if a word's yeses are less alike than this, where 1 is for copies."""
+    least_boldness: float = 0.15
+    """With verdicts alone, the second shrinks with the share of yeses that are alike, to this."""
     column_shrinkage: float = 0.1
     column_prior_photos: int = 10
     """Columns are standardised. Each one's variance gains this share of the mean variance, and
@@ -65,7 +61,7 @@ class Constants:
     expected_share: float = 0.02
     """A yes was expected if its photo ranked in this top share of the collection."""
     always_anchored: int = 2
-    alike_share: float = 0.05
+    alike_rank: float = 0.05
     """After that many, a yes needs no anchors if its word's text is trusted, or if it ranks in this
     top share by likeness to the other yeses."""
     yeses_per_absence: float = 10.0

@@ -127,9 +127,7 @@ _TEXTS = Record(
     *("start", "vague", "kinds", "directions", "is_proper_noun", "is_plain", "competes"),
     *("coefficients", "apt_shares"),
 )
-_DISCRIMINANTS = Record(
-    Discriminants, "exists", "trust", "text_weights", "bias", "has_weights", "weights"
-)
+_DISCRIMINANTS = Record(Discriminants, "exists", "trust", "bias", "has_weights", "weights")
 _JUDGEMENTS = Record(Judgements, "is_whole", right=("right", _SPARSE), wrong=("wrong", _SPARSE))
 _AUTO = Record(
     Auto,

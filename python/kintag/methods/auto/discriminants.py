@@ -1,6 +1,6 @@
 """A linear discriminant for each word.
 
-log-odds = text_weight * (the text's log-odds) + bias + weights . (the photo's inputs)
+log-odds = trust * (the text's log-odds) + bias + weights . (the photo's inputs)
 """
 
 from dataclasses import dataclass
@@ -24,7 +24,6 @@ class Discriminants:
 
     exists: Flags
     trust: Floats
-    text_weights: Floats
     bias: Floats
     has_weights: Flags
     weights: Floats
@@ -33,7 +32,7 @@ class Discriminants:
     def none(cls, words: int, columns: int) -> Self:
         """For this many words, of which none has a discriminant."""
         flags, values = np.zeros(words, bool), np.zeros(words, np.float32)
-        return cls(flags, values, values, values, flags, np.empty((0, columns), np.float32))
+        return cls(flags, values, values, flags, np.empty((0, columns), np.float32))
 
     def __len__(self) -> int:
         return len(self.exists)
@@ -45,7 +44,6 @@ class Discriminants:
         return type(self)(
             exists=resized(self.exists, words) | (starts > 0),
             trust=resized(self.trust, words) + starts,
-            text_weights=resized(self.text_weights, words) + starts,
             bias=resized(self.bias, words),
             has_weights=resized(self.has_weights, words),
             weights=self.weights,
@@ -57,7 +55,6 @@ class Discriminants:
         return type(self)(
             exists=self.exists[words],
             trust=self.trust[words],
-            text_weights=self.text_weights[words],
             bias=self.bias[words],
             has_weights=self.has_weights[words],
             weights=self.weights[rows[words[self.has_weights[words]]]],
@@ -74,7 +71,7 @@ class Discriminants:
         """Photos by words, from rows of `linear_inputs` and what the words' texts say of them."""
         log_odds = np.tile(self.bias, (len(inputs), 1))
         if text_log_odds is not None:
-            log_odds += self.text_weights * text_log_odds
+            log_odds += self.trust * text_log_odds
         if len(self.weights) == len(self):
             log_odds += core.products(inputs, self.weights, threads)
         elif len(self.weights):

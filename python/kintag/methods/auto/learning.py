@@ -188,7 +188,7 @@ def _fit(
     # A whole photo's lacking a word that has no example says that it is rare, not what it is like.
     has_weights = np.asarray((said.on_whole | said.confirmed | said.rejected).any(axis=1))
     has_level_alone = ~has_weights & said.absent.any(axis=1)
-    slopes, bias = np.zeros((2, words), np.float32)
+    bias = np.zeros(words, np.float32)
     weights = np.zeros((words, columns), np.float32)
 
     for group, uses_inputs in ((has_weights, True), (has_level_alone, False)):
@@ -199,70 +199,58 @@ def _fit(
         if uses_inputs:
             shared = photos.standardiser.apply(photos.inputs[np.append(problem.rows, 0)])
             shared[-1] = 0  # The mean photo.
-            deviations[:] = [_deviation(photos, of_words[at], start.trust[at]) for at in members]
-        others = CONSTANTS.bias_deviation, CONSTANTS.slope_deviation
+            deviations[:] = [
+                _deviation(of_words[at], expected[at], start.trust[at]) for at in members
+            ]
         fitted = fit_logistic(
             problem.targets,
             shared=shared,
-            own=[problem.offsets - CONSTANTS.base_log_odds],
             offsets=problem.offsets,
             weights=problem.weights,
-            deviations=np.column_stack(np.broadcast_arrays(deviations, *others)),
+            deviations=np.column_stack(np.broadcast_arrays(deviations, CONSTANTS.bias_deviation)),
             tolerance=_TOLERANCE,
             threads=threads,
         )
-        slopes[group], bias[group] = fitted.own[:, 0], fitted.bias
+        bias[group] = fitted.bias
         if uses_inputs:  # So that they apply to inputs as they are.
             centre, scale = photos.standardiser
             weights[group] = fitted.shared * scale
             bias[group] -= (weights[group] * centre).sum(axis=1, dtype=np.float64)
 
-    text_weights = (start.trust * (1 + slopes)).astype(np.float32)
+    trusted = start.trust.astype(np.float32)
     return Discriminants(
         exists=(start.trust > 0) | has_weights,
-        trust=start.trust.astype(np.float32),
-        text_weights=text_weights,
-        bias=bias + (1 - text_weights) * np.float32(CONSTANTS.base_log_odds),
+        trust=trusted,
+        bias=bias + (1 - trusted) * np.float32(CONSTANTS.base_log_odds),
         has_weights=has_weights,
         weights=weights[has_weights],
     )
 
 
-def _deviation(photos: LearningSet, said: WordJudgements, trusted: float) -> float:
+def _deviation(said: WordJudgements, expected: Expectation, trusted: float) -> float:
     """How much one word's weights are expected to add to a typical photo's log-odds."""
     with_text, without_text = CONSTANTS.deviation_with_text, CONSTANTS.deviation_without_text
     if examples := int(said.on_whole.sum()):
-        # A fair sample of whole photos may correct a text more boldly than chosen photos may.
-        with_text *= 1 + min(said.absent.sum() / CONSTANTS.fair_absences, 1)
         rarity = (max(examples, 3) / 10) ** -CONSTANTS.rare_word_power
         with_text, without_text = with_text * rarity, without_text * rarity
-    elif said.confirmed.sum() > 1:
+    else:
         # Weights could single out photos that have nothing in common, and would then misfire.
-        likeness = _likeness(photos.standardiser.apply(photos.inputs[said.confirmed]))
-        without_text *= np.clip(likeness / CONSTANTS.usual_likeness, 0.04, 1) ** 0.5
+        without_text *= max(expected.alike_share, CONSTANTS.least_boldness)
     return float(trusted * with_text + (1 - trusted) * without_text)
 
 
 def _alike_share(photos: LearningSet, is_yes: Flags) -> float:
     """The share of the yeses that rank near the top by their likeness to the other yeses."""
     is_other = photos.is_usual & ~is_yes
-    if is_yes.sum() <= CONSTANTS.always_anchored or not is_other.any():
-        return 0.0
+    if is_yes.sum() < 2 or not is_other.any():  # Nothing speaks against it.
+        return 1.0
     yeses, (centre, scale) = photos.standardiser.apply(photos.inputs[is_yes]), photos.standardiser
     total = yeses.sum(axis=0, dtype=np.float64)
     to_the_rest = (yeses * (total - yeses)).sum(axis=1) / (len(yeses) - 1)
     direction = (scale * total / len(yeses)).astype(np.float32)
     of_all = core.products(photos.inputs, direction[np.newaxis], 1)[:, 0]
-    bar = np.quantile(of_all[is_other], 1 - CONSTANTS.alike_share) - (centre * direction).sum()
+    bar = np.quantile(of_all[is_other], 1 - CONSTANTS.alike_rank) - (centre * direction).sum()
     return float(np.mean(to_the_rest > bar))
-
-
-def _likeness(rows: Floats) -> float:
-    """The mean dot product of two different rows. It is 0 for unrelated standardised photos."""
-    all_pairs = np.square(rows.sum(axis=0, dtype=np.float64)).sum()
-    return float(all_pairs - np.square(rows, dtype=np.float64).sum()) / (
-        len(rows) * (len(rows) - 1)
-    )
 
 
 class _Problem(NamedTuple):

@@ -40,7 +40,7 @@ class Expectation(NamedTuple):
     chances: Floats
     reliability: float
     credit: float
-    alike_share: float = 0.0
+    alike_share: float = 1.0
 
 
 class Pairs(NamedTuple):
