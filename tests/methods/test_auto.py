@@ -276,3 +276,27 @@ def test_vectors_are_compared_by_angle_where_that_helps_and_no_metric_is_named()
 
     assert metrics(stretched) == ["cosine"]
     assert metrics(stretched, metric="l2") == metrics(X) == ["l2"]
+
+
+@pytest.mark.parametrize("change", ["refit", "yes", "no", "remove"])
+def test_a_word_from_yeses_outlasts_its_untagged_photos(change, tmp_path):
+    (X, Y), (unseen, truth) = photos(600, 1, noise=0.1), photos(400, 2, noise=0.1)
+    *yeses, later = np.flatnonzero(Y[:, 0])[:13]
+    given = [["Rex"] * (row in yeses) for row in range(len(X))]
+    kintag.Annotator().fit(X, given, partial=[True] * len(X)).save(tmp_path / "model")
+    annotator = kintag.Annotator.load(tmp_path / "model")
+    before = chances(annotator, unseen, "Rex")
+    {
+        "refit": annotator.refit,
+        "yes": lambda: annotator.add(X[[later]], [["Rex"]], partial=[True]),
+        "no": lambda: annotator.add(X[~Y[:, 0]][:1], [[]], rejected=[["Rex"]]),
+        "remove": lambda: annotator.remove(annotator.ids[:1]),
+    }[change]()
+    after, has_it = chances(annotator, unseen, "Rex"), truth[:, 0]
+    assert after[has_it].mean() > 0.8 * before[has_it].mean() > 0.2
+    assert after[~has_it].mean() < 0.05
+
+
+def test_partial_needs_a_flag_for_each_photo():
+    with pytest.raises(InputError, match="a flag for each image"):
+        kintag.Annotator().fit(photos(2, 1)[0], [["Rex"], []], partial=True)

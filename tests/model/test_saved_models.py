@@ -106,8 +106,9 @@ def test_an_older_model_learns_verdicts_and_can_be_refitted(name):
     photo = MODELS / name.partition("/")[0] / "100.jpg"
     told = (annotator.info()["context"] or {}).get("words", {})
     wrong = next(word for word in annotator.predict([photo])[0] if word not in told)
-    annotator.add([photo], [[]], rejected=[[wrong]]).refit()
+    annotator.add([photo], [[]], rejected=[[wrong]])
     assert wrong not in annotator.predict([photo])[0]
+    assert wrong not in annotator.refit().predict([photo])[0]
     assert (annotator.info()["context"] or {}).get("words", {}) == told
 
 

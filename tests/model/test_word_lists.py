@@ -100,5 +100,14 @@ def test_a_folders_rejections_are_learned(workspace, run, command):
     KeywordWriter("xmp").decide(Path("photos/rejecting.jpg"), {wrong: False})
     arguments = ["photos", "-o", "my.kintag"] if command == "train" else ["my.kintag", "photos"]
     assert run(command, *arguments).status == 0
-    [words] = kintag.Annotator.load("my.kintag").predict(["new/1000.jpg"])
-    assert (wrong in words, set(right) <= set(words)) == (False, True)
+    annotator = kintag.Annotator.load("my.kintag")
+    assert wrong not in annotator.predict(["new/1000.jpg"])[0]
+    assert set(annotator.predict(["new/1000.jpg"], top=len(right))[0]) == set(right)
+
+
+@pytest.mark.usefixtures("data")
+def test_add_lists_words_without_a_source(run, tmp_path):
+    assert run("train", "--words", "fog", "--features", "siglip", "-o", tmp_path / "m").status == 0
+    assert run("add", tmp_path / "m").status == 2
+    assert "Listed 1 word" in run("add", tmp_path / "m", "--words", "tiger").out
+    assert sorted(kintag.Annotator.load(tmp_path / "m").words) == ["fog", "tiger"]

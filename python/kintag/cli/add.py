@@ -21,20 +21,25 @@ from kintag.model.corrections import lost_corrections
 
 @click.command()
 @options.model_argument
-@options.source_argument
+@click.argument("source", type=options.PATH, required=False)
 @options.words_option
 @options.reading_options
 @options.machine_options
 def command(
-    model: Path, source: Path, words: tuple[str, ...], reading: Options, machine: Options
+    model: Path, source: Path | None, words: tuple[str, ...], reading: Options, machine: Options
 ) -> None:
     """Teach a model more photos, or corrections.
 
     SOURCE is anything that train reads, such as the CSV file from a report. A photo that the
-    model knows is retagged, and new words work at once.
+    model knows is retagged, and new words work at once. With --words it may be left out.
     """
+    if source is None and not words:
+        raise click.UsageError("Missing argument 'SOURCE'; give tagged photos, or --words.")
     decoder = Decoder(reading["encoding"])
     listed, _ = read_words(words, decoder)
+    if source is None:
+        _add_words(model, listed, Examples().doubting(decoder.maybe_misread(listed)), machine)
+        return
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
             before = annotator.model
@@ -72,6 +77,15 @@ def command(
             f"Added {counted(added, 'photo')} and retagged {learned - added:,}. The model has "
             f"{counted(len(after.roster), 'photo')} and {counted(len(after.vocabulary), 'word')}."
         )
+
+
+def _add_words(model: Path, listed: dict[str, str], no_photos: Examples, machine: Options) -> None:
+    with Watch() as watch, Annotator.editing(model, **machine) as annotator:
+        add_examples(annotator, no_photos, listed, watch.progress)
+    click.echo(
+        f"Listed {counted(len(listed), 'word')}. "
+        f"The model has {counted(len(annotator.words), 'word')}."
+    )
 
 
 def _cleared(source: Path, collection: Collection, annotator: Annotator) -> list[Path]:

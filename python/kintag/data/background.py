@@ -1,4 +1,4 @@
-"""The collection around the judged photos. It is used while learning, and never kept in a model."""
+"""The collection around the judged photos. It is used while learning, and not kept in a model."""
 
 import hashlib
 from collections.abc import Sequence

@@ -68,6 +68,8 @@ class Examples:
             if both := set(map(word_key, each)) & set(map(word_key, words[row])):
                 raise InputError(f"image {row} is given {min(both)!r}, and rejects it too")
 
+        if not isinstance(partial, Iterable):
+            raise InputError(f"partial must have a flag for each image, got {partial!r}")
         flags = list(partial)
         if len(flags) not in (0, len(listed)):
             raise InputError(f"there are {len(listed)} images but {len(flags)} values of partial")

@@ -84,6 +84,7 @@ def with_photos(
     vectors = new.describe(extractor)
     plan = _plan(model, new, vectors, merge=merge, guessed=guessed)
     for each in plan.rows.values():
+        # With no right word left, a photo is no longer a fair example of what it lacks.
         each.is_whole = bool(each.right) and (each.is_whole or not takes_verdicts)
         each.wrong = each.wrong if takes_verdicts else set()
     added = {name: each for name, each in plan.rows.items() if each.right or each.wrong}

@@ -131,7 +131,7 @@ _DISCRIMINANTS = Record(Discriminants, "exists", "trust", "bias", "has_weights",
 _JUDGEMENTS = Record(Judgements, "is_whole", right=("right", _SPARSE), wrong=("wrong", _SPARSE))
 _AUTO = Record(
     Auto,
-    *("listed", "settled", "vote_share", "vote_unit", "copy_radius", "scales"),
+    *("listed", "settled", "vote_share", "vote_unit", "copy_radius", "scales", "stand_ins"),
     patsi=("", _NEIGHBOURS),
     partial_store=("partial_store", STORE),
     judgements=("judgements", _JUDGEMENTS),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kintag.arrays import Flags, Integers
+from kintag.arrays import Flags, Floats, Integers
 from kintag.data.background import Background, in_sample, sample_share
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
@@ -18,8 +18,8 @@ def sampled_whole_rows(scorer: Auto) -> Integers:
     """The whole photos that discriminants see. Rows that are added later change few of them."""
     words = max(1, int(np.count_nonzero(scorer.judgements.whole_examples())))
     most = min(_MOST_PHOTOS, max(_FEWEST_PHOTOS, _MOST_PAIRS // words))
-    lots = np.random.default_rng(0).random(len(scorer.whole_rows))
-    return scorer.whole_rows[lots * len(lots) < most]
+    draws = np.random.default_rng(0).random(len(scorer.whole_rows))
+    return scorer.whole_rows[draws * len(draws) < most]
 
 
 def whole_photos(scorer: Auto, rows: Integers, threads: int) -> LearningSet:
@@ -54,15 +54,10 @@ def photos_for_verdicts(
     rows = np.flatnonzero(is_taken)
 
     inputs = scorer.inputs(scorer.vectors(rows))
-    rivals, untagged = scorer.rivals(inputs, threads), len(background.vectors)
-    if untagged:
-        more = scorer.inputs(scorer.scaled(background.vectors))
-        more_rivals = background.rivals
-        if more_rivals is None:
-            more_rivals = scorer.rivals(more, threads)
-        inputs, rivals = np.vstack([inputs, more]), np.append(rivals, more_rivals)
+    more, more_rivals = _untagged(scorer, background, threads)
+    rivals, untagged = np.append(scorer.rivals(inputs, threads), more_rivals), len(more)
     photos = LearningSet(
-        inputs=inputs,
+        inputs=np.vstack([inputs, more]),
         parts=scorer.input_parts,
         rivals=rivals,
         judgements=Judgements.stack(
@@ -75,3 +70,15 @@ def photos_for_verdicts(
         in_use=scorer.in_use,
     )
     return photos, rows
+
+
+def _untagged(scorer: Auto, background: Background, threads: int) -> tuple[Floats, Floats]:
+    """The inputs and rivals of the untagged photos or, if most are missing, of their stand-ins."""
+    if scorer.stand_ins is not None and len(background.vectors) < len(scorer.stand_ins):
+        return scorer.stand_ins, scorer.rivals(scorer.stand_ins, threads)
+    if not len(background.vectors):
+        return np.empty((0, scorer.patsi.store.columns), np.float32), np.empty(0, np.float32)
+    inputs = scorer.inputs(scorer.scaled(background.vectors))
+    if background.rivals is None:
+        return inputs, scorer.rivals(inputs, threads)
+    return inputs, background.rivals

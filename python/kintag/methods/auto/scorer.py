@@ -92,6 +92,7 @@ class Auto(LearnsVerdicts):
             It is 0 if the neighbours were never tuned.
         copy_radius: The distance within which a photo is taken for a copy of a judged one.
         scales: What each column is multiplied by before it is compared, if they differ so much.
+        stand_ins: Inputs that take the place of untagged photos, if any were learned against.
     """
 
     options = Patsi.options
@@ -107,6 +108,7 @@ class Auto(LearnsVerdicts):
     vote_unit: float
     copy_radius: float
     scales: Floats | None
+    stand_ins: Floats | None = None
 
     @classmethod
     def train(cls, training: TrainingSet, recipe: Recipe) -> Trained:
@@ -394,13 +396,11 @@ class Auto(LearnsVerdicts):
             of_text = untaught.scores.to_dense()[0]
         for word, trusted in zip(blend.words.tolist(), trust.tolist(), strict=True):
             amount = float(own_part[word])
-            if not self.discriminants.has_weights[word]:
-                terms.append(Contribution(word, TEXT, 0.0, amount))
-                continue
             if trusted:
                 terms.append(Contribution(word, TEXT, 0.0, float(of_text[word])))
                 amount -= float(of_text[word])
-            terms.append(Contribution(word, ALL_PHOTOS, 0.0, amount))
+            if amount:
+                terms.append(Contribution(word, ALL_PHOTOS, 0.0, amount))
 
         for row, distance, weight in zip(*(array[0].tolist() for array in votes), strict=True):
             for word in self.judgements.right.columns_of(row) if self.vote_share else ():

@@ -61,6 +61,7 @@ class Material:
         vectors: Of the judged photos, already multiplied by any `scales`.
         captures: Theirs, or None if they are no longer at hand.
         earlier: The decision whose rules of time and place then stand.
+        stand_ins: Those of an earlier model, for want of a `background`.
     """
 
     vectors: Floats
@@ -73,6 +74,7 @@ class Material:
     captures: Doubles | None
     background: Background = NO_BACKGROUND
     earlier: Decision | None = None
+    stand_ins: Floats | None = None
 
 
 def train(training: TrainingSet, recipe: Recipe) -> Trained:
@@ -133,6 +135,7 @@ def retune(
         texts=scorer.texts,
         captures=None,
         earlier=decision,
+        stand_ins=scorer.stand_ins,
     )
     return fit(material, recipe, threads)
 
@@ -223,6 +226,7 @@ def _before_learning(patsi: Patsi, material: Material, copy_radius: float) -> Au
         vote_unit=1.0,
         copy_radius=copy_radius,
         scales=material.scales,
+        stand_ins=material.stand_ins,
     )
 
 

@@ -17,10 +17,11 @@ from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import LearningSet, learn, words_by_photos
 from kintag.methods.auto.scorer import Auto, Placement
 from kintag.methods.auto.texts import WordTexts
-from kintag.methods.patsi.scorer import Tuning
+from kintag.methods.patsi.scorer import Patsi, Tuning
 from kintag.sparse import SparseRows
 
 _PAIRS_AT_ONCE = 1 << 19
+_PHOTOS_FOR_A_RADIUS = 200
 # Of a photo's held-out scores, lower and later ones than these could change no decision.
 _LEAST_SCORE, _MOST_SCORES = 0.002, 256
 
@@ -114,10 +115,22 @@ def held_out_scores(
 
 def copy_radius(tuning: Tuning) -> float:
     """The distance that marks a copy, for a photo whose nearest other photo is as far as usual."""
-    nearest: Doubles = tuning.search.neighbours.distances[:, 0]
+    return _copy_radius(tuning.search.neighbours.distances[:, 0], tuning.search.copy_ratio)
+
+
+def copy_radius_of(patsi: Patsi, threads: int) -> float:
+    """As `copy_radius`, for neighbours whose tuning is no longer at hand."""
+    nearest, photos = np.empty(0), len(patsi.store)
+    if photos > 1:
+        some = patsi.store.vectors(np.arange(0, photos, 1 + photos // _PHOTOS_FOR_A_RADIUS))
+        nearest = patsi.store.search(some, 2, threads=threads)[0][:, 1]
+    return _copy_radius(nearest, patsi.copy_ratio)
+
+
+def _copy_radius(nearest: Doubles, copy_ratio: float) -> float:
     apart = nearest[nearest > 0]
     usual = float(np.median(apart)) if len(apart) else 1.0
-    return CONSTANTS.copy_radius * tuning.search.copy_ratio * usual
+    return CONSTANTS.copy_radius * copy_ratio * usual
 
 
 def _held_out(

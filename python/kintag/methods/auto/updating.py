@@ -15,6 +15,8 @@ from kintag.methods.auto.learning import learn
 from kintag.methods.auto.rescreening import rescreened
 from kintag.methods.auto.sampling import photos_for_verdicts, sampled_whole_rows, whole_photos
 from kintag.methods.auto.scorer import Auto
+from kintag.methods.auto.stand_ins import stand_ins_for, stand_ins_wanted
+from kintag.methods.auto.tuning import copy_radius_of
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Learner, Revision
 
@@ -28,6 +30,8 @@ def revise(
     erases_whole = change.erases and bool(np.isin(change.removed, scorer.whole_rows).any())
     whole_before = len(scorer.whole_rows) - int(np.isin(change.removed, scorer.whole_rows).sum())
     scorer = _stored(scorer, change, threads)
+    if not scorer.copy_radius and len(scorer.judgements.verdicts.indices):  # Before format 3.
+        scorer = replace(scorer, copy_radius=copy_radius_of(scorer.patsi, threads))
     stale = change.changed | _surprised(scorer, whole_before, threads)
     if erases_whole:  # Its vector is part of every discriminant that it was a no to.
         stale |= scorer.in_use
@@ -51,6 +55,7 @@ def relearned(
             )
         discriminants = discriminants.replaced(plain, learned)
     if len(judged := np.flatnonzero(words & has_verdicts)):
+        scorer = _with_stand_ins(scorer, background, threads)
         photos, _ = photos_for_verdicts(scorer, words & has_verdicts, roster, background, threads)
         discriminants = discriminants.replaced(judged, learn(photos, judged, threads))
     return replace(scorer, discriminants=discriminants)
@@ -66,6 +71,15 @@ def redecided(
         examples = len(scorer.judgements.right.indices)
         decision = replace(decision, threshold=untuned_threshold(examples))
     return decision
+
+
+def _with_stand_ins(scorer: Auto, background: Background, threads: int) -> Auto:
+    """With stand-ins for these untagged photos, unless it has as many already."""
+    held = 0 if scorer.stand_ins is None else len(scorer.stand_ins)
+    if stand_ins_wanted(len(background.vectors)) <= held:
+        return scorer
+    inputs = scorer.inputs(scorer.scaled(background.vectors))
+    return replace(scorer, stand_ins=stand_ins_for(inputs, threads))
 
 
 def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
