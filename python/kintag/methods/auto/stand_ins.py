@@ -28,4 +28,5 @@ def stand_ins_for(inputs: Floats, threads: int) -> Floats:
     shape = stand_ins_wanted(len(inputs)), len(inputs)
     mixtures = np.random.default_rng(seed).standard_normal(shape, np.float32) / len(inputs) ** 0.5
     mixtures -= mixtures.mean(axis=0)  # So that their mean is the photos' own.
-    return mean + core.products(mixtures, np.ascontiguousarray((inputs - mean).T), threads)
+    spread = core.products(mixtures, np.ascontiguousarray((inputs - mean).T), threads)
+    return np.asarray(mean + spread)
