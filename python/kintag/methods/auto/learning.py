@@ -164,7 +164,7 @@ def _start(photos: LearningSet, words: Integers, said: WordJudgements, threads: 
     if photos.texts:
         is_right = said.on_whole | said.confirmed
         support = trust.support(sigmoid(by_text), is_right, photos.is_usual)
-        trusted = trust.trust_in(support, photos.texts.apt_shares[photos.listed[words].astype(int)])
+        trusted = trust.trust_in(support, photos.texts.apt_share_for(photos.listed[words]))
         # Photos of one person are so alike that her name could seem to find them by luck.
         trusted[is_right.any(axis=1) & photos.texts.is_proper_noun[words]] = 0
     share = trusted[:, np.newaxis].astype(np.float32)

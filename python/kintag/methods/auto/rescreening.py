@@ -48,12 +48,17 @@ def rescreened(
     # Time and place can be tried only if the captures of all of a word's examples are at hand.
     unread = judgements.right.where(~change.has_capture[judgements.right.entry_rows()])
     is_tried = is_open & (unread.column_counts() == 0)
-    groups = [is_tried & mostly_verdicts, is_tried & ~mostly_verdicts]
-    trials = [_try_context(change, group, with_unjudged=at == 0) for at, group in enumerate(groups)]
+    typed, keyworded = is_tried & mostly_verdicts, is_tried & ~mostly_verdicts
+    trials = [
+        (typed, _try_context(change, typed, with_unjudged=True)),
+        (keyworded, _try_context(change, keyworded, with_unjudged=False)),
+    ]
     may_be_told = np.zeros(len(names), bool)
-    for tried in filter(None, trials):
-        may_be_told |= tried.uses.any(axis=1) | _fills_one_trip(tried)
+    for _, trial in trials:
+        if trial:
+            may_be_told |= trial.uses.any(axis=1) | _fills_one_trip(trial)
 
+    # The pixels are tested for words that could be withheld, or that could leave them.
     absences = len(scorer.whole_rows) - whole_examples
     has_both = np.minimum(whole_examples, absences) >= CONSTANTS.fewest_judged
     is_judged = is_open & (has_both | np.isin(withheld, [Reason.NO_SKILL, Reason.ONLY_TRIPS]))
@@ -61,11 +66,12 @@ def rescreened(
     reasons = screening.reasons_to_withhold(skill, is_judged, covers_trips)
     withheld = np.where(is_judged | is_tried, reasons, withheld)
 
+    # Each tried word gets new rules, or loses those that it had.
     is_common_noun = np.zeros(len(names), bool)
     if may_be_told.any():
         is_common_noun = screening.are_common_nouns(names, scorer.texts)
     years = _year_rules(names, judgements, change, is_tried)
-    for group, trial in zip(groups, trials, strict=True):
+    for group, trial in trials:
         found = _rules(years, trial, skill, is_common_noun) if trial else years
         rules = rules.with_rules_of(found, group)
 

@@ -169,6 +169,11 @@ class WordTexts:
         by_word = ("directions", "is_proper_noun", "is_plain", "competes")
         return replace(self, **{name: getattr(self, name)[words] for name in by_word})
 
+    def apt_share_for(self, is_listed: Flags) -> Doubles:
+        """For each of some words, how often texts of its sort describe their photos."""
+        of_keywords, of_listed = self.apt_shares
+        return np.where(is_listed, of_listed, of_keywords)
+
     def margins(self, inputs: Floats, words: Integers | slice, threads: int) -> Floats:
         """From rows of `linear_inputs` to (photos, words)."""
         own = np.ascontiguousarray(inputs[:, self.start : self.start + len(self.vague)])

@@ -1,7 +1,8 @@
 """How far a word's text is believed, from 0 to 1. `dog` describes its photos; `Rex` does not.
 
-An apt text picks out its word's examples in proportion to their chances under that text, and any
-other picks them at random. The examples give the odds between the two.
+A text is *apt* if it describes its word's photos. It then picks out the examples in proportion to
+their chances under that text, and any other picks them at random. The examples give the odds
+between the two.
 """
 
 import numpy as np

@@ -37,11 +37,12 @@ def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
         support[words] = trust.support(chances, is_right, photos.is_usual)
     groups = ((examples > 0) & (photos.listed == is_listed) for is_listed in (False, True))
     apt_shares = np.array([trust.apt_share(support[group]) for group in groups])
+    texts = replace(texts, apt_shares=apt_shares)
 
-    trusted = trust.trust_in(support, apt_shares[photos.listed.astype(int)]) > 0.5
+    trusted = trust.trust_in(support, texts.apt_share_for(photos.listed)) > 0.5
     words = np.flatnonzero(trusted & photos.in_use)
     if not len(words):
-        return replace(texts, apt_shares=apt_shares)
+        return texts
     some = np.random.default_rng(0).permutation(len(photos))[: max(1, _PAIRS_AT_ONCE // len(words))]
     photos = photos.take(np.sort(some))
     margins = texts.margins(photos.inputs, words, threads)
@@ -52,7 +53,7 @@ def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
         deviations=(0, *CONSTANTS.text_deviations),
     )
     coefficients = texts.coefficients + np.append(fitted.bias, fitted.own)
-    return replace(texts, coefficients=coefficients, apt_shares=apt_shares)
+    return replace(texts, coefficients=coefficients)
 
 
 class HeldOutFold(NamedTuple):
