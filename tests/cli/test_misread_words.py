@@ -11,7 +11,7 @@ from drawings import draw
 from encoders_support import save_network
 from kintag.collection import existing_keywords
 from photo_programs import put_iptc
-from review_support import Review
+from review_client import Review
 
 MISREAD = "moře".encode("cp1250").decode("cp1252")
 

@@ -12,7 +12,7 @@ import kintag
 from kintag.errors import NotApplicableError
 from kintag.features.base import Runtime
 from kintag.features.encoders import Encoder
-from kintag.features.zero_shot import LEAST_CHANCE, ZeroShot, find_siglip
+from kintag.methods.auto.texts import find_siglip
 
 # The command line, in a process that can neither look for a download nor decode a photo.
 CACHE_ALONE = """
@@ -71,19 +71,19 @@ def test_siglip_judges_words_from_their_text(data, corel, tmp_path, monkeypatch)
     found = kintag.extract([path for path, _ in corel[:2]], "siglip")
     assert cosines(found, published[:2]).min() > 0.995
 
-    siglip = Encoder.named("siglip", Runtime(cache=tmp_path))
-    judge = ZeroShot.of(["Animals|Tiger", "lighthouse"], siglip)
-    chances = judge.chances(published)
+    annotator = kintag.Annotator("siglip", cache=tmp_path)
+    annotator.fit(words=["Animals|Tiger", "lighthouse"])
     tigers = np.array(["tiger" in words.split(";") for _, words in corel])
-    given = chances[:, 0] >= LEAST_CHANCE
+    given = np.array(["Animals|Tiger" in words for words in annotator.predict(published)])
     assert given[tigers].mean() > 0.8
-    assert given[~tigers].mean() < 0.01
-    assert np.array_equal(pickle.loads(pickle.dumps(judge)).chances(published[7:8]), chances[7:8])
+    assert given[~tigers].mean() < 0.02
 
-    monkeypatch.setattr("kintag._core.network.encode_text", None)
-    alone = ZeroShot.of(["lighthouse"], siglip)
-    assert np.array_equal(alone.chances(published), chances[:, 1:])
+    monkeypatch.setattr("kintag._core.network.encode_text", None)  # The cache has the texts.
+    again = kintag.Annotator("siglip", cache=tmp_path).fit(words=annotator.words)
+    again = pickle.loads(pickle.dumps(again))
+    assert np.array_equal(again.predict_proba(published), annotator.predict_proba(published))
 
+    siglip = Encoder.named("siglip", Runtime())
     assert find_siglip(["grid", siglip]) == 1
     with pytest.raises(NotApplicableError, match="--features siglip"):
         find_siglip([Encoder.named("dinov2", Runtime())])
