@@ -172,7 +172,7 @@ class WordTexts:
     def apt_share_for(self, is_listed: Flags) -> Doubles:
         """For each of some words, how often texts of its sort describe their photos."""
         of_keywords, of_listed = self.apt_shares
-        return np.where(is_listed, of_listed, of_keywords)
+        return np.asarray(np.where(is_listed, of_listed, of_keywords))
 
     def margins(self, inputs: Floats, words: Integers | slice, threads: int) -> Floats:
         """From rows of `linear_inputs` to (photos, words)."""
