@@ -35,7 +35,6 @@ ON_WHOLE_PHOTOS: dict[str, dict[str, Any]] = {
     "Bonus to that share": {"vote_share_bonus": 0.0},
     "Discount on unlikely votes": {"vote_discount": 0.0},
     "Testing texts on examples": {"unexplained_examples": 1.0},
-    "Tuned text coefficients": {"text_deviations": (0.0, 0.0, 0.0)},
     "Bolder weights for rare words": {"rare_word_power": 0.0},
     "Standardised columns": {"column_shrinkage": 1e6},
     "Tuned kernel and space weights": {"kernel_strength": 1e9},

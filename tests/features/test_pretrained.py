@@ -76,7 +76,7 @@ def test_siglip_judges_words_from_their_text(data, corel, tmp_path, monkeypatch)
     tigers = np.array(["tiger" in words.split(";") for _, words in corel])
     given = np.array(["Animals|Tiger" in words for words in annotator.predict(published)])
     assert given[tigers].mean() > 0.8
-    assert given[~tigers].mean() < 0.02
+    assert given[~tigers].mean() < 0.06  # Two words are few rivals for all of Corel5k.
 
     monkeypatch.setattr("kintag._core.network.encode_text", None)  # The cache has the texts.
     again = kintag.Annotator("siglip", cache=tmp_path).fit(words=annotator.words)

@@ -49,6 +49,14 @@ def test_also_and_add_give_the_chances_that_a_list_gives(corel):
             assert one.scores == pytest.approx(other.scores, abs=1e-5)
 
 
+def test_also_is_not_favoured_as_a_rare_word(corel):
+    rows = np.flatnonzero(corel.truth[:1500, 5:].any(axis=1) & ~corel.truth[:1500, 0])
+    annotator = siglip().fit(corel.vectors[rows], corel.keywords(rows))
+    given = np.array(["tiger" in it for it in annotator.predict(corel.vectors, also=["tiger"])])
+    assert given[corel.truth[:, 0]].mean() > 0.9
+    assert given[~corel.truth[:, 0]].mean() < 0.02
+
+
 def test_a_search_finds_a_new_word_among_the_tagged_photos_themselves(corel):
     rows = np.flatnonzero(corel.truth[:600, 5:].any(axis=1))
     keywords = [[word for word in words if word != "plane"] for words in corel.keywords(rows)]

@@ -15,10 +15,9 @@ class Constants:
     # A word's text
 
     text_coefficients: tuple[float, float, float] = (-0.5, 1.25, -0.8)
-    """Before tuning, the log-odds are a constant plus these weights of the margin and the rivals.
-    They are honest on Corel5k, and modest on COCO, VOC and the scenes."""
-    text_deviations: tuple[float, float, float] = (1.8, 0.6, 0.6)
-    """How far tuning is expected to move those three."""
+    """The log-odds are a constant plus these weights of the margin and the rivals. They are honest
+    on Corel5k, and modest on COCO, VOC and the scenes. Tuned to one collection's words, they would
+    mislead for any new word."""
     unlisted_rival: float = 4.0
     """The margin of a rival that every word has, since a photo may show none of the words."""
     apt_share: float = 0.8

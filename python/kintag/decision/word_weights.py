@@ -4,7 +4,7 @@ A word's scores are low if it has few examples, or if its examples look unlike e
 Means over words count it as much as any other, so its scores are scaled up into strengths.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -54,6 +54,12 @@ class WordWeights:
         """For other counts, and only the `kept` words. Those past the end are new."""
         new = np.full(len(counts) - len(self.counts), CONSTANTS.prior_mean_score)
         return self.of(self.exponents, counts[kept], np.append(self.mean_scores, new)[kept])
+
+    def typical_from(self, first: int) -> Self:
+        """With no favour for the words from this number on."""
+        counts, scores = self.counts.copy(), self.mean_scores.copy()
+        counts[first:], scores[first:] = round(self.typical_count), 1
+        return replace(self, counts=counts, mean_scores=scores)
 
     @property
     def factors(self) -> Doubles:

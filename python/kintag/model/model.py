@@ -113,6 +113,9 @@ class Model:
             return self
         find_siglip(self.describer.features)
         model = self.with_vocabulary(vocabulary, compete, progress)
+        if compete and (weights := model.decision.weights):  # Untried is not the same as rare.
+            weights = weights.typical_from(len(self.vocabulary))
+            model = replace(model, decision=replace(model.decision, weights=weights))
         if isinstance(self.scorer, LearnsVerdicts):
             return model
         subjects = vocabulary.subjects[len(self.vocabulary) - len(self.text_words or ()) :]

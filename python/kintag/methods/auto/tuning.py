@@ -10,7 +10,7 @@ from kintag.arrays import Doubles, Integers, Progress
 from kintag.data.folds import Folds
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.evidence import Evidence
-from kintag.decision.logistic import fit_logistic, sigmoid
+from kintag.decision.logistic import sigmoid
 from kintag.decision.thresholds import strongest
 from kintag.methods.auto import trust
 from kintag.methods.auto.discriminants import Discriminants
@@ -27,7 +27,7 @@ _LEAST_SCORE, _MOST_SCORES = 0.002, 256
 
 
 def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
-    """With the share of apt texts, and the coefficients that suit the apt ones."""
+    """With the shares of apt texts that these photos show."""
     texts = photos.texts
     assert texts
     examples, support = photos.judgements.right.column_counts(), np.zeros(len(photos.listed))
@@ -37,23 +37,7 @@ def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
         support[words] = trust.support(chances, is_right, photos.is_usual)
     groups = ((examples > 0) & (photos.listed == is_listed) for is_listed in (False, True))
     apt_shares = np.array([trust.apt_share(support[group]) for group in groups])
-    texts = replace(texts, apt_shares=apt_shares)
-
-    trusted = trust.trust_in(support, texts.apt_share_for(photos.listed)) > 0.5
-    words = np.flatnonzero(trusted & photos.in_use)
-    if not len(words):
-        return texts
-    some = np.random.default_rng(0).permutation(len(photos))[: max(1, _PAIRS_AT_ONCE // len(words))]
-    photos = photos.take(np.sort(some))
-    margins = texts.margins(photos.inputs, words, threads)
-    fitted = fit_logistic(
-        [words_by_photos(photos.judgements.right, words).T.ravel()],
-        own=[margins.ravel(), texts.competition(margins, photos.rivals, words).ravel()],
-        offsets=texts.log_odds(margins, photos.rivals, words).ravel(),
-        deviations=(0, *CONSTANTS.text_deviations),
-    )
-    coefficients = texts.coefficients + np.append(fitted.bias, fitted.own)
-    return replace(texts, coefficients=coefficients)
+    return replace(texts, apt_shares=apt_shares)
 
 
 class HeldOutFold(NamedTuple):
