@@ -19,11 +19,13 @@ class Background(NamedTuple):
         vectors: Of those that are in the collection's sample.
         captures: Of all of them.
         rivals: For each vector, what `WordTexts.rivals` gives, if the caller has that at hand.
+        stays_at_hand: Whether it will be given at every change, and so needs no stand-ins.
     """
 
     vectors: Floats
     captures: Doubles
     rivals: Floats | None = None
+    stays_at_hand: bool = False
 
 
 NO_BACKGROUND = Background(np.empty((0, 0), np.float32), np.empty((0, 3)))

@@ -198,7 +198,8 @@ class LiveModel:
     def _background(self, is_untagged: Flags) -> Background:
         sample = np.flatnonzero(is_untagged & self._is_sampled & self.table.is_read)
         captures = self.table.captures[is_untagged]
-        return Background(self.table.vectors(sample), captures, self.table.rivals(sample))
+        vectors, rivals = self.table.vectors(sample), self.table.rivals(sample)
+        return Background(vectors, captures, rivals, stays_at_hand=True)
 
 
 def _with_trips(roster: Roster, captures: Doubles, has_capture: Flags) -> Roster:

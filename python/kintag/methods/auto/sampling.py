@@ -74,8 +74,9 @@ def photos_for_verdicts(
 
 def _untagged(scorer: Auto, background: Background, threads: int) -> tuple[Floats, Floats]:
     """The inputs and rivals of the untagged photos or, if most are missing, of their stand-ins."""
-    if scorer.stand_ins is not None and len(background.vectors) < len(scorer.stand_ins):
-        return scorer.stand_ins, scorer.rivals(scorer.stand_ins, threads)
+    stand_ins = None if background.stays_at_hand else scorer.stand_ins
+    if stand_ins is not None and len(background.vectors) < len(stand_ins):
+        return stand_ins, scorer.rivals(stand_ins, threads)
     if not len(background.vectors):
         return np.empty((0, scorer.patsi.store.columns), np.float32), np.empty(0, np.float32)
     inputs = scorer.inputs(scorer.scaled(background.vectors))
