@@ -44,8 +44,8 @@ ON_WHOLE_PHOTOS: dict[str, dict[str, Any]] = {
 }
 ON_VERDICTS: dict[str, dict[str, Any]] = {
     "Anchors": {"anchor_weight": 0.0},
-    "No anchors for expected yeses": {"expected_share": 0.0},
-    "Nor for many that fit": {"always_anchored": 10**9},
+    "Sparing expected yeses": {"expected_share": 0.0},
+    "Sparing many yeses that fit": {"always_anchored": 10**9},
     "Photos passed over": {"passed_over_weight": 0.0},
     "Heavier verdicts": {"verdict_weight": 1.0},
     "Warier weights for unlike yeses": {"least_boldness": 1.0},

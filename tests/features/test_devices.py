@@ -45,6 +45,9 @@ def imitate(torch, monkeypatch, gpu, on_entry):
 
         return call
 
+    # torch lists its constructors once, at the first such block. That must not find the imitations.
+    with torch.device("cpu"):
+        torch.ones(1)
     for name in ("cuda", "mps"):
         monkeypatch.setattr(getattr(torch, name), "is_available", lambda name=name: name == gpu)
     moves = [(torch, "ones"), (torch, "tensor"), (torch.Tensor, "to"), (torch.nn.Module, "to")]
