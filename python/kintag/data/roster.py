@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kintag.arrays import Bytes, Integers
+from kintag.arrays import Bytes, Flags, Integers
 from kintag.data.trips import UNDATED
 from kintag.errors import InputError
 
@@ -33,6 +33,11 @@ def positions(keys: Iterable[Key]) -> dict[Key, list[int]]:
     for position, key in enumerate(keys):
         found.setdefault(key, []).append(position)
     return found
+
+
+def are_among(digests: NDArray[np.uint64], others: NDArray[np.uint64]) -> Flags:
+    """For each digest, whether it is one of the others."""
+    return np.isin(digests, others, kind="sort")  # NumPy 2.0's other kind overflows on these.
 
 
 def check_ids(ids: Iterable[object], count: int) -> list[str]:
@@ -148,7 +153,8 @@ class Roster:
         kept = np.ones(len(self), bool)
         kept[rows] = False
         lengths = np.diff(np.flatnonzero(self.text == ord(_END_OF_ID)), prepend=-1)
-        gone = set(np.setdiff1d(self.digests[rows], self.digests[kept]).tolist())
+        removed = self.digests[rows]
+        gone = set(removed[~are_among(removed, self.digests[kept])].tolist())
         text = self.text[np.repeat(kept, lengths)]
         marks = self.corrected - gone, self.guessed - gone
         return type(self)(text, self.digests[kept], self.trips[kept], *marks)

@@ -14,7 +14,7 @@ import numpy as np
 from kintag.arrays import Floats
 from kintag.data.background import NO_BACKGROUND
 from kintag.data.judgements import Judgements
-from kintag.data.roster import Roster, positions
+from kintag.data.roster import Roster, are_among, positions
 from kintag.data.training_set import TrainingSet, photo_digest
 from kintag.errors import InputError
 from kintag.features.extraction import Extractor
@@ -189,12 +189,13 @@ def lost_corrections(before: Model, after: Model) -> list[str]:
 
     def taught(model: Model) -> dict[int, tuple[int, frozenset[str]]]:
         digests = model.roster.digests
-        rows = np.flatnonzero(np.isin(digests, marks)).tolist()
+        rows = np.flatnonzero(are_among(digests, marks)).tolist()
         return {row: (int(digests[row]), frozenset(model.words_of(row))) for row in rows}
 
     kept = set(taught(after).values())
     lost = [before.roster.ids[row] for row, lesson in taught(before).items() if lesson not in kept]
-    wordless = set(np.setdiff1d(marks, before.roster.digests).tolist()) - after.roster.corrected
+    wordless = set(marks[~are_among(marks, before.roster.digests)].tolist())
+    wordless -= after.roster.corrected
     return lost + [f"{mark:016x}" for mark in sorted(wordless)]
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers, Progress, no_progress, resized
-from kintag.data.roster import Roster
+from kintag.data.roster import Roster, are_among
 from kintag.data.training_set import TrainingSet
 from kintag.data.vocabulary import Vocabulary, as_words
 from kintag.decision.context.rules import ContextWords
@@ -224,7 +224,7 @@ class Model:
             return found
         stored, given, photos = np.maximum(rows, 0), found.given, found.given.entry_rows()
         judged = self.keeper("correcting").judged.take(stored)
-        is_corrected = np.isin(
+        is_corrected = are_among(
             self.roster.digests[stored], np.array([*self.roster.corrected], "u8")
         )
         is_final = is_corrected & judged.is_whole & ~np.array(has_known, bool)
