@@ -151,6 +151,12 @@ class SparseRows:
         places = [rows.entry_rows() * width + rows.indices for rows in (self, other)]
         return np.isin(places[0], places[1], assume_unique=True)
 
+    def without(self, other: "SparseRows") -> Self:
+        """Less the entries in places where `other` has one."""
+        if not len(other.indices):
+            return self
+        return self.where(~self.found_in(other))
+
     def as_labels(self) -> Self:
         """The places of the entries, in order, with no values."""
         return self.from_entries(self.entry_rows(), self.indices, self.shape)

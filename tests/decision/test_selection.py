@@ -22,13 +22,10 @@ def sparse(random, share, values=True):
 
 
 def evidence_of(random):
-    words, right = np.flatnonzero(random.random(WORDS) < 0.7), sparse(random, 0.2)
-    wrong = sparse(random, 0.2)
+    words = np.flatnonzero(random.random(WORDS) < 0.7)
     copies = Copies(
-        closeness=random.random(PHOTOS) * (random.random(PHOTOS) < 0.3),
-        right=right,
-        wrong=wrong.where(~wrong.found_in(right)),
-        is_whole=random.random(PHOTOS) < 0.5,
+        verdicts=sparse(random, 0.15, random.uniform(-1, 1, (PHOTOS, WORDS))),
+        absences=random.random(PHOTOS) * (random.random(PHOTOS) < 0.3),
         in_use=random.random(WORDS) < 0.7,
     )
     blend = Blend(

@@ -300,3 +300,53 @@ def test_a_word_from_yeses_outlasts_its_untagged_photos(change, tmp_path):
 def test_partial_needs_a_flag_for_each_photo():
     with pytest.raises(InputError, match="a flag for each image"):
         kintag.Annotator().fit(photos(2, 1)[0], [["Rex"], []], partial=True)
+
+
+def test_a_no_to_a_word_that_the_model_lacks_counts_once_it_has_the_word(saved, tmp_path):
+    X, Y = photos(200, 3)
+    alike = X[Y[:, 0]]
+    early, late = kintag.Annotator.load(saved), kintag.Annotator.load(saved)
+    early.add(alike[:3], [[]] * 3, rejected=[["Rex"]] * 3).save(tmp_path / "early.kintag")
+    assert "Rex" not in early.words
+
+    early = kintag.Annotator.load(tmp_path / "early.kintag")
+    for annotator in (early, late):
+        annotator.add(alike[3:9], [["Rex"]] * 6, partial=[True] * 6)
+    assert chances(late, alike[:3], "Rex").min() > 0.01
+    late.add(alike[:3], [[]] * 3, rejected=[["Rex"]] * 3)
+    assert chances(early, alike[:3], "Rex").max() < 0.001
+    np.testing.assert_allclose(chances(early, X, "Rex"), chances(late, X, "Rex"), atol=0.01)
+
+
+def test_noes_outlast_a_word_whose_only_example_was_taken_back(annotator):
+    X, Y = photos(200, 3)
+    alike = X[Y[:, 0]]
+    annotator.add(alike[:2], [["Rex"], []], rejected=[[], ["Rex"]], partial=[True, True])
+    annotator.add(alike[:1], [[]], rejected=[["Rex"]])
+    assert "Rex" not in annotator.words
+    annotator.add(alike[2:8], [["Rex"]] * 6, partial=[True] * 6)
+    assert chances(annotator, alike[:2], "Rex").max() < 0.001
+
+
+@pytest.mark.parametrize("is_partial", [True, False])
+def test_a_verdict_on_one_shot_of_a_burst_hides_none_on_another(annotator, is_partial):
+    X, _ = photos(1, 3)
+    burst = X + np.random.default_rng(0).normal(0, 0.002, (3, COLUMNS)).astype("f4")
+    [[given, *_]] = annotator.predict(X)
+    annotator.add(burst[:1], [["Rex"]], rejected=[[given]], partial=[True])
+    annotator.add(burst[1:2], [["w19"]], partial=[is_partial])
+    for shot in burst:
+        [words] = annotator.predict([shot])
+        assert {"Rex", "w19"} <= set(words)
+        assert given not in words
+    votes = annotator.explain(burst[2])
+    for word, copy in zip(("Rex", "w19"), annotator.ids[-2:], strict=True):
+        assert sum(vote.weight for vote in votes[word] if vote.id == copy) > 0
+
+
+def test_a_yes_on_a_whole_photo_is_a_verdict_which_says_nothing_of_the_others(annotator):
+    X, Y = photos(400, 1)
+    yeses = np.flatnonzero(Y[:, 0])[:12]
+    annotator.add(X[yeses], [["Rex"]] * 12, partial=[True] * 12)
+    others = np.setdiff1d(np.flatnonzero(Y[:, 0]), yeses)
+    assert np.median(chances(annotator, X[others], "Rex")) > 0.1

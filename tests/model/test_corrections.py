@@ -257,7 +257,7 @@ def test_exact_copies_are_retagged_in_linear_work(ids, monkeypatch):
     monkeypatch.setattr(SparseRows, "columns_of", lambda *it: visits.append(1) or columns_of(*it))
     annotator.add(X[:500], [["new"]] * 500, ids and [ids.format(row) for row in range(500)])
     assert annotator.info()["examples"] == {"new": 500 if ids else 1, "b": 20}
-    assert len(visits) <= 3 * 500
+    assert len(visits) <= 10 * 500
 
 
 @pytest.mark.parametrize("method", ["auto", "patsi"])

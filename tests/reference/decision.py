@@ -13,14 +13,14 @@ def blended(votes, blend, photo):
         doubt = blend.discount * max(-2 - log_odds, 0)
         scores[word] = (1 - say) * chance + np.nan_to_num(scores[word]) - say * doubt
 
-    copies, closeness = blend.copies, blend.copies.closeness[photo]
-    for word in range(len(scores)) if closeness else ():
-        if word in copies.right.columns_of(photo):
+    copies = blend.copies
+    for word, closeness in enumerate(copies.verdicts.to_dense()[photo]):
+        if closeness > 0:
             scores[word] = closeness + (1 - closeness) * np.nan_to_num(scores[word])
-        elif word in copies.wrong.columns_of(photo) or (
-            copies.is_whole[photo] and copies.in_use[word]
-        ):
-            scores[word] *= 1 - closeness
+        elif closeness < 0:
+            scores[word] *= 1 + closeness
+        elif copies.in_use[word]:
+            scores[word] *= 1 - copies.absences[photo]
     return scores
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from drawings import draw
+from kintag.output.writing import KeywordWriter
 from review_client import Review
 from review_support import draw_folder
 
@@ -58,6 +59,19 @@ def test_after_decisions_that_did_not_wait_for_the_encoder(tmp_path):
         decide_at_random(review, truth, 45)
         page = chances(review.encoded())
     assert_same_after_restart(page, tmp_path, *QUICK, "--threads", "1")
+
+
+def test_after_verdicts_on_photos_that_were_keyworded_as_a_whole(tmp_path):
+    truth = draw_folder(tmp_path, range(90))
+    with KeywordWriter("xmp") as writer:
+        for photo in range(60):  # Their owner forgot the sea on every other one.
+            words = sorted(set(truth[photo]) - ({"sea"} if photo % 2 else set()))
+            verdicts = dict.fromkeys(words, True)
+            writer.decide(tmp_path / f"{photo:04}.jpg", verdicts, ordinary=words)
+    with Review(tmp_path, *QUICK) as review:
+        decide_at_random(review.encoded(), truth, 60)
+        page = chances(review)
+    assert_same_after_restart(page, tmp_path, *QUICK)
 
 
 def test_after_photos_were_replaced(tmp_path):

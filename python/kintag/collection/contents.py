@@ -66,6 +66,7 @@ class Collection:
         untagged_ids: Theirs, like `ids`.
         rejected: The words that the owner has deleted or turned down, for any photo with some.
         partial: The photos whose keywords were all confirmed one by one, so that more may be right.
+        yeses: For any other photo, those of its keywords that were confirmed one by one.
         missing: Photos that the source lists, but that do not exist.
         unreadable: Photos whose keywords could not be read, and unlistable folders, with why.
         unconfirmed: How many photos have words from kintag that were left out.
@@ -93,6 +94,7 @@ class Collection:
     untagged_ids: list[str] = field(default_factory=list)
     rejected: dict[Path, list[str]] = field(default_factory=dict)
     partial: frozenset[Path] = frozenset()
+    yeses: dict[Path, list[str]] = field(default_factory=dict)
     maybe_misread: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -132,6 +134,7 @@ class Entry(NamedTuple):
 
     Attributes:
         suggested: The words that kintag itself gave it.
+        yeses: Those of its words that were confirmed one by one.
         has_known_encoding: Whether its words are read rightly, whatever was guessed for others.
     """
 
@@ -139,7 +142,7 @@ class Entry(NamedTuple):
     words: Sequence[str]
     suggested: Sequence[str] = ()
     rejected: Sequence[str] = ()
-    is_partial: bool = False
+    yeses: Sequence[str] = ()
     has_known_encoding: bool = False
 
 
@@ -165,7 +168,8 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     missing: dict[Path, None] = {}
     rejections: dict[str, Sequence[str]] = {}
     with_suggestions, partial = set(), set()
-    for photo, words, suggested, wrong, is_partial, _ in findings.entries:
+    later_yeses: dict[str, Sequence[str]] = {}
+    for photo, words, suggested, wrong, yeses, _ in findings.entries:
         if (file := _real_name(photo, real_folder)) is None:
             missing[photo] = None
             continue
@@ -177,8 +181,11 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
             with_suggestions.add(file)
         if wrong:
             rejections[file] = wrong
-        if is_partial and not (confirmed and suggested):
-            partial.add(file)
+        if yeses and not (confirmed and suggested):
+            if len(yeses) == len(words):
+                partial.add(file)
+            else:
+                later_yeses[file] = yeses
 
     tagged: dict[Path, list[str]] = {}
     untagged = []
@@ -207,6 +214,7 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         untagged_ids=ids[len(tagged) :],
         rejected=rejected,
         partial=frozenset(photos[file] for file in partial),
+        yeses={photos[file]: list(words) for file, words in later_yeses.items()},
         missing=list(missing),
         unreadable=findings.unreadable,
         unconfirmed=0 if confirmed else len(with_suggestions),

@@ -59,9 +59,10 @@ def _entry(photo: Path, found: PhotoKeywords) -> Entry:
     if (words := found.plain_words()) is not None:
         return Entry(photo, words, [], [], has_known_encoding=True)
     own = found.own()
-    is_partial = bool(own) and len(found.confirmed()) == len(own)
     has_known_encoding = not among(found.in_guessed_encoding(), own)
-    return Entry(photo, own, found.suggested(), found.rejected(), is_partial, has_known_encoding)
+    return Entry(
+        photo, own, found.suggested(), found.rejected(), found.confirmed(), has_known_encoding
+    )
 
 
 def read(top: Path, options: Options) -> Findings:

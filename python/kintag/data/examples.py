@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kintag.arrays import Flags, Integers, as_matrix, column_names
+from kintag.arrays import Integers, as_matrix, column_names
 from kintag.collection import Collection
 from kintag.data.judgements import Judgements
 from kintag.data.roster import check_ids, ids_from_paths
@@ -30,6 +30,7 @@ class Examples:
         rejected: The words that are wrong, for the photos that have any.
         partial: The photos that may have more right words than their keywords. On any other photo
             with a keyword, all other words are wrong.
+        yeses: For any of those others, the keywords that were confirmed later, one by one.
         guessed: The photos whose keywords include guesses that the owner has accepted in bulk.
         untagged: The rest of the collection, which shows what is usual.
         maybe_misread: The words that were read in a guessed encoding.
@@ -40,6 +41,7 @@ class Examples:
     ids: list[str] = field(default_factory=list)
     rejected: dict[int, list[str]] = field(default_factory=dict)
     partial: frozenset[int] = frozenset()
+    yeses: dict[int, list[str]] = field(default_factory=dict)
     guessed: frozenset[int] = frozenset()
     untagged: "Examples | None" = None
     maybe_misread: tuple[str, ...] = ()
@@ -93,6 +95,9 @@ class Examples:
         keywords = collection.keywords + [[]] * len(collection.untagged)
         ids = [*collection.ids, *collection.untagged_ids]
         examples = cls.checked(images, keywords, ids, rejected, partial)
+        if collection.yeses:
+            yeses = {row: collection.yeses.get(photo) for row, photo in enumerate(images)}
+            examples = replace(examples, yeses={row: it for row, it in yeses.items() if it})
         if collection.guessed:
             guessed = (row for row, photo in enumerate(images) if photo in collection.guessed)
             examples = replace(examples, guessed=frozenset(guessed))
@@ -119,21 +124,26 @@ class Examples:
         """Whether `images` is a matrix of precomputed vectors."""
         return are_vectors(self.images)
 
-    @property
-    def is_whole(self) -> Flags:
-        """For each photo, whether the words that it lacks are wrong."""
-        is_whole = np.array([bool(words) for words in self.keywords], bool)
-        is_whole[list(self.partial)] = False
-        return is_whole
-
     def judgements(self, vocabulary: Vocabulary) -> Judgements:
-        """In a vocabulary's numbers. Words that it lacks are left out."""
+        """In a vocabulary's numbers. Right words that it lacks are left out."""
+        keywords = list(self.keywords)
+        for row, yeses in self.yeses.items():
+            keys = set(map(word_key, yeses))
+            keywords[row] = [word for word in keywords[row] if word_key(word) not in keys]
+        for row in self.partial:
+            keywords[row] = []
+
         right = vocabulary.labels(self.keywords)
-        if not self.rejected:
-            return replace(Judgements.of_whole_photos(right), is_whole=self.is_whole)
-        wrong = vocabulary.labels([self.rejected.get(row, ()) for row in range(len(self))])
-        # A word and its synonym may have got different verdicts.
-        return Judgements(right, wrong.where(~wrong.found_in(right)), self.is_whole)
+        is_whole = np.array([bool(words) for words in keywords], bool)
+        said = replace(Judgements.of_whole_photos(right), is_whole=is_whole)
+        if self.yeses or self.partial:
+            said = replace(said, confirmed=right.without(vocabulary.labels(keywords)))
+        if self.rejected:
+            noes = [self.rejected.get(row, ()) for row in range(len(self))]
+            # A word and its synonym may have got different verdicts.
+            wrong = vocabulary.labels(noes).without(right)
+            said = replace(said, wrong=wrong, waiting=vocabulary.unknown(noes))
+        return said
 
     def take(self, rows: Sequence[int] | Integers) -> Self:
         """The given photos, in the given order, and the same untagged ones."""
@@ -146,6 +156,7 @@ class Examples:
             ids=[self.ids[old] for old in rows],
             rejected={new: self.rejected[i] for new, i in enumerate(rows) if i in self.rejected},
             partial=frozenset(new for new, old in enumerate(rows) if old in self.partial),
+            yeses={new: self.yeses[old] for new, old in enumerate(rows) if old in self.yeses},
             guessed=frozenset(new for new, old in enumerate(rows) if old in self.guessed),
         )
 
@@ -154,8 +165,10 @@ class Examples:
         return replace(self, maybe_misread=(*self.maybe_misread, *words))
 
     def admitted(self, vocabulary: Vocabulary) -> Self:
-        """Without the keywords that a vocabulary excludes."""
-        return replace(self, keywords=vocabulary.admitted(self.keywords))
+        """Without the words that a vocabulary excludes."""
+        noes = zip(self.rejected, vocabulary.admitted([*self.rejected.values()]), strict=True)
+        rejected = {row: words for row, words in noes if words}
+        return replace(self, keywords=vocabulary.admitted(self.keywords), rejected=rejected)
 
     def apart_from_untagged(self, rows: Iterable[int] | None = None) -> Self:
         """With the photos that have no word either way moved to `untagged`, or just these rows."""

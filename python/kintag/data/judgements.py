@@ -1,49 +1,110 @@
 """What the owner has said of each photo and word, as matrices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from kintag.arrays import Flags, Integers
+from kintag.data.vocabulary import WORD_HASHES, Vocabulary
 from kintag.sparse import SparseRows
+
+Word = TypeVar("Word", int, str)
+
+
+class Said(NamedTuple, Generic[Word]):
+    """All that is said of one photo. The last three are as in `Judgements`.
+
+    Attributes:
+        keywords: The words that it was given when it was keyworded as a whole.
+    """
+
+    keywords: frozenset[Word] = frozenset()
+    confirmed: frozenset[Word] = frozenset()
+    wrong: frozenset[Word] = frozenset()
+    waiting: frozenset[int] = frozenset()
+
+    @property
+    def right(self) -> frozenset[Word]:
+        """Its keywords and its yeses."""
+        return self.keywords | self.confirmed
+
+    @property
+    def is_whole(self) -> bool:
+        """With no keyword left, a photo is no longer a fair example of what it lacks."""
+        return bool(self.keywords)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing at all is said."""
+        return not any(self)
+
+    def updated(self, later: "Said[Word]") -> "Said[Word]":
+        """With what was said later too, which prevails where the two disagree."""
+        keywords = (self.keywords - later.wrong) | later.keywords
+        return Said(
+            keywords=keywords,
+            confirmed=((self.confirmed - later.wrong) | later.confirmed) - keywords,
+            wrong=(self.wrong | later.wrong) - later.right,
+            waiting=self.waiting | later.waiting,
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Judgements:
     """The numbered form of `Examples`.
 
-    A *whole* photo was keyworded as a whole, so the words that it lacks are wrong. Of any other
-    photo nothing is known but its *verdicts*: a yes or a no that was given to one word.
+    A *whole* photo was keyworded as a whole, so the words that it lacks are wrong. Any photo may
+    also have *verdicts*: a yes or a no that was given to one word.
 
     Attributes:
         right: Photos by the words that are right.
+        confirmed: Those entries of `right` that are yeses. That is all of a partial photo's.
         wrong: Photos by the words that were rejected.
+        waiting: Photos by the `word_hash` of rejected words that the vocabulary lacks. Such a no
+            counts once the word arrives.
     """
 
     right: SparseRows
+    confirmed: SparseRows
     wrong: SparseRows
+    waiting: SparseRows
     is_whole: Flags
 
     @classmethod
     def of_whole_photos(cls, labels: SparseRows) -> Self:
         """With no verdict."""
-        return cls(labels, SparseRows.blank(*labels.shape), np.ones(len(labels), bool))
+        photos, words = labels.shape
+        return replace(cls.blank(photos, words), right=labels, is_whole=np.ones(photos, bool))
 
     @classmethod
     def blank(cls, photos: int, words: int) -> Self:
         """Of photos that nobody has judged."""
-        nothing = SparseRows.blank(photos, words)
-        return cls(nothing, nothing, np.zeros(photos, bool))
+        nothing, none_waiting = (SparseRows.blank(photos, it) for it in (words, WORD_HASHES))
+        return cls(nothing, nothing, nothing, none_waiting, np.zeros(photos, bool))
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Said[int]], words: int) -> Self:
+        """The inverse of `said_of`."""
+        return cls(
+            right=SparseRows.from_sets((said.right for said in rows), words),
+            confirmed=SparseRows.from_sets((said.confirmed for said in rows), words),
+            wrong=SparseRows.from_sets((said.wrong for said in rows), words),
+            waiting=SparseRows.from_sets((said.waiting for said in rows), WORD_HASHES),
+            is_whole=np.array([said.is_whole for said in rows], bool),
+        )
 
     @classmethod
     def stack(cls, parts: Sequence["Judgements"]) -> Self:
         """One after another. The result has the words of the part that has most."""
         return cls(
-            SparseRows.stack([part.right for part in parts]),
-            SparseRows.stack([part.wrong for part in parts]),
-            np.concatenate([part.is_whole for part in parts]),
+            right=SparseRows.stack([part.right for part in parts]),
+            confirmed=SparseRows.stack([part.confirmed for part in parts]),
+            wrong=SparseRows.stack([part.wrong for part in parts]),
+            waiting=SparseRows.stack([part.waiting for part in parts]),
+            is_whole=np.concatenate([part.is_whole for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -54,10 +115,10 @@ class Judgements:
         """The number of words."""
         return self.right.n_columns
 
-    @property
-    def confirmed(self) -> SparseRows:
-        """The yeses among the verdicts."""
-        return self.right.where(~self.is_whole[self.right.entry_rows()])
+    @cached_property
+    def keywords(self) -> SparseRows:
+        """The entries of `right` that are no yeses. Only whole photos have any."""
+        return self.right.without(self.confirmed)
 
     @property
     def verdicts(self) -> SparseRows:
@@ -67,18 +128,75 @@ class Judgements:
     @property
     def is_empty(self) -> Flags:
         """For each photo, whether nothing at all is known of it."""
-        return np.asarray(~self.is_whole & (self.right.lengths() + self.wrong.lengths() == 0))
+        entries = self.right.lengths() + self.wrong.lengths() + self.waiting.lengths()
+        return np.asarray(~self.is_whole & (entries == 0))
 
     def whole_examples(self) -> Integers:
-        """For each word, the number of whole photos that have it."""
+        """For each word, the number of whole photos that have it as a keyword."""
         return self.right.column_counts() - self.confirmed.column_counts()
+
+    def right_on_whole_photos(self) -> SparseRows:
+        """The whole photos by their keywords and yeses."""
+        if self.is_whole.all():
+            return self.right
+        return self.right.take(np.flatnonzero(self.is_whole))
+
+    def said_of(self, row: int) -> Said[int]:
+        """Of one photo."""
+        matrices = self.keywords, self.confirmed, self.wrong, self.waiting
+        return Said(*(frozenset(matrix.columns_of(row)) for matrix in matrices))
 
     def take(self, rows: Integers) -> Self:
         """The given photos, in the given order."""
-        return type(self)(self.right.take(rows), self.wrong.take(rows), self.is_whole[rows])
-
-    def with_words(self, kept: Flags) -> Self:
-        """Only the words that `kept` marks, numbered afresh."""
         return type(self)(
-            self.right.with_columns(kept), self.wrong.with_columns(kept), self.is_whole
+            right=self.right.take(rows),
+            confirmed=self.confirmed.take(rows),
+            wrong=self.wrong.take(rows),
+            waiting=self.waiting.take(rows),
+            is_whole=self.is_whole[rows],
+        )
+
+    def extended(self, vocabulary: Vocabulary) -> Self:
+        """For a vocabulary that begins with its own words. Noes that waited for the rest count."""
+        wider = self.stack([self, self.blank(0, len(vocabulary))])
+        if not len(self.waiting.indices):
+            return wider
+        words = vocabulary.numbers_of_hashes(self.waiting.indices)
+        has_arrived = words >= 0
+        rows = self.waiting.entry_rows()[has_arrived]
+        noes = SparseRows.from_entries(rows, words[has_arrived], wider.wrong.shape)
+        return replace(
+            wider,
+            wrong=wider.wrong.joined(noes.without(wider.right)),
+            waiting=self.waiting.where(~has_arrived),
+        )
+
+    def with_words(self, kept: Flags, vocabulary: Vocabulary) -> Self:
+        """Only the words that `kept` marks, numbered afresh. Noes to the others wait for them."""
+        if kept.all():
+            return self
+        noes = self.wrong.where(~kept[self.wrong.indices])
+        hashes = vocabulary.hashes[noes.indices]
+        waiting = SparseRows.from_entries(noes.entry_rows(), hashes, self.waiting.shape)
+        return type(self)(
+            right=self.right.with_columns(kept),
+            confirmed=self.confirmed.with_columns(kept),
+            wrong=self.wrong.with_columns(kept),
+            waiting=self.waiting.joined(waiting),
+            is_whole=self.is_whole,
+        )
+
+    def merged(self, into: Integers) -> Self:
+        """With what is said of each word said of the one that it goes `into`, or dropped for -1."""
+
+        def moved(labels: SparseRows) -> SparseRows:
+            labels = labels.where(into[labels.indices] >= 0)
+            return SparseRows.from_entries(labels.entry_rows(), into[labels.indices], labels.shape)
+
+        right = moved(self.right)
+        return replace(
+            self,
+            right=right,
+            confirmed=right.without(moved(self.keywords)),
+            wrong=moved(self.wrong).without(right),
         )

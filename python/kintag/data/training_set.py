@@ -98,10 +98,11 @@ class TrainingSet:
 
     def without_verdicts(self) -> Self:
         """For a method that knows only keyworded photos. It takes each one's words to be all."""
-        if not self.photos.rejected and not self.photos.partial:
+        if not (self.photos.rejected or self.photos.partial or self.photos.yeses):
             return self
         tagged = self.take(np.flatnonzero([bool(words) for words in self.photos.keywords]))
-        return replace(tagged, photos=replace(tagged.photos, rejected={}, partial=frozenset()))
+        photos = replace(tagged.photos, rejected={}, partial=frozenset(), yeses={})
+        return replace(tagged, photos=photos)
 
     def spaces(self, asked: Sequence[Space] | None, metric: str | None = None) -> tuple[Space, ...]:
         """The spaces asked for, or the default for these photos, spelled out."""

@@ -17,6 +17,9 @@ from kintag.words import commonest_spellings, matching, tidy, word_key
 
 _DIGEST_PREFIX = "sha256:"
 
+WORD_HASHES = 2**31 - 1
+"""How many values `word_hash` has."""
+
 
 def as_words(words: Iterable[str], name: str) -> list[str]:
     """Return the words that are not blank. One string is refused: it would be read as letters."""
@@ -59,6 +62,11 @@ def _digest(word: str) -> str:
     return _DIGEST_PREFIX + hashed.hexdigest()[:16]
 
 
+def word_hash(word: str) -> int:
+    """A number that stands for a word in any vocabulary, and does not spell it."""
+    return int(_digest(word).removeprefix(_DIGEST_PREFIX), 16) % WORD_HASHES
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """Words in the order of a model's columns.
@@ -84,6 +92,16 @@ class Vocabulary:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {word_key(word): number for number, word in enumerate(self.words)}
+
+    @cached_property
+    def hashes(self) -> Integers:
+        """Each word's `word_hash`."""
+        return np.array(list(map(word_hash, self.words)), np.int64)
+
+    def numbers_of_hashes(self, hashes: Iterable[int]) -> Integers:
+        """For each hash, the column of its word, or -1."""
+        numbers = {value: number for number, value in enumerate(self.hashes.tolist())}
+        return np.array([numbers.get(value, -1) for value in hashes], np.int64)
 
     @property
     def is_listed(self) -> Flags:
@@ -164,6 +182,13 @@ class Vocabulary:
         numbers = {word: number for word, number in found.items() if number is not None}
         rows = ((numbers[word] for word in row if word in numbers) for row in keywords)
         return SparseRows.from_sets(rows, len(self))
+
+    def unknown(self, keywords: Sequence[Iterable[str]]) -> SparseRows:
+        """Photos by the `word_hash` of the words that `labels` leaves out."""
+        lacking = {it for it in set(chain.from_iterable(keywords)) if self.number(it) is None}
+        hashes = {word: word_hash(self.preferred(word)) for word in lacking}
+        rows = ((hashes[word] for word in row if word in hashes) for row in keywords)
+        return SparseRows.from_sets(rows, WORD_HASHES)
 
     def extended(self, keywords: Iterable[Iterable[str]]) -> Self:
         """This vocabulary, followed by the new words among `keywords` in alphabetical order."""

@@ -25,20 +25,19 @@ class Votes(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """For each photo, the judged photo that it nearly copies. Scores move to that one's verdicts.
+    """What some photos take from the judged photos that they nearly copy.
+
+    A score moves by a copy's *closeness*, which is 1 for the same photo and 0 for no copy.
 
     Attributes:
-        closeness: How far they move: 1 for the same photo, and 0 where there is no such photo.
-        right: Photos by the words that are right for the copied one.
-        wrong: Photos by the words that were rejected on it.
-        is_whole: For each photo, whether the copied one was keyworded as a whole.
-        in_use: For each word, whether its absence from such a photo is a no.
+        verdicts: Photos by words: the closeness of a copy that has the word, or minus that of one
+            on which it was rejected.
+        absences: For each photo, the closeness of its nearest whole copy. That is a no to any
+            other word that is `in_use`.
     """
 
-    closeness: Doubles
-    right: SparseRows
-    wrong: SparseRows
-    is_whole: Flags
+    verdicts: SparseRows
+    absences: Doubles
     in_use: Flags
 
 

@@ -1,6 +1,6 @@
 """A model's chances for every photo of one collection, kept up to date as the model changes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class ChanceTable:
         self.captures: Doubles = np.full((photos, 3), np.nan)
         self.versions: Integers = np.zeros(len(model.vocabulary), np.int64)
         self._log_odds = np.zeros((len(model.vocabulary), photos), np.float16)
-        self._known: list[Sequence[str]] = [()] * photos
+        self._known: list[frozenset[str]] = [frozenset()] * photos
         self._placement: Placement | None = None
         # A photo that is replaced gets a new row, and its old one stays behind unused.
         self._store: VectorStore | None = None
@@ -44,7 +44,7 @@ class ChanceTable:
         self._photo_of_row: Integers = np.empty(0, np.int64)
 
     def put(
-        self, photos: Integers, vectors: Floats, captures: Doubles, known: Sequence[Sequence[str]]
+        self, photos: Integers, vectors: Floats, captures: Doubles, known: Sequence[frozenset[str]]
     ) -> None:
         """Score photos. Each one's `known` words count as evidence for its others."""
         rows, parts = self.model.scorer.embedding(vectors)
@@ -63,6 +63,15 @@ class ChanceTable:
         else:
             evidence = self.model.scorer.evidence(vectors, threads=self._threads)
             self._log_odds[:, photos] = self._weighed(self.model, evidence, photos, everything)
+
+    def know(self, known: Mapping[int, frozenset[str]]) -> None:
+        """Score photos that have arrived again, if their known words are no longer the same."""
+        photos = np.array(sorted(it for it in known if known[it] != self._known[it]), np.int64)
+        for photo in photos.tolist():
+            self._known[photo] = known[photo]
+        if len(photos) and isinstance(self.model.scorer, Auto):
+            self._place(photos)
+            self._score_again(photos)
 
     def chances(self, word: int, photos: slice = slice(None)) -> Floats:
         """One word's, for all photos or a run of them. A photo that has not arrived has 0."""
@@ -129,16 +138,12 @@ class ChanceTable:
         if not len(photos):
             return
 
-        everything = np.ones(words, bool)
-        if scorer.patsi.store is not before.patsi.store:
+        if scorer.patsi.store is not before.patsi.store or scorer.copy_radius != before.copy_radius:
             self._placement = None
             self._place(photos)
-            changed, self.versions = everything, self.versions + 1
+            changed, self.versions = np.ones(words, bool), self.versions + 1
         elif scorer.partial_store is not before.partial_store:
-            copies = self._find_copies_again(scorer, judged, before)
-            earlier = self._log_odds[:, copies]
-            self._score(copies, everything)
-            self.versions += (earlier != self._log_odds[:, copies]).any(axis=1)
+            self._score_again(self._find_copies_again(scorer, judged, before))
         self._score(photos, changed)
 
     def _place(self, photos: Integers) -> None:
@@ -152,12 +157,11 @@ class ChanceTable:
             self._placement.put(run, placed)
 
     def _find_copies_again(self, scorer: Auto, judged: Integers, before: Auto) -> Integers:
-        """Update the nearest partial photo where it can matter, and return those photos."""
+        """Update the nearest partial photos where they can matter, and return those photos."""
         assert self._store
         assert self._placement
         placement, radius = self._placement, scorer.copy_radius
-        was_copy = placement.partial_distances <= radius
-        placement.nearest_partial[~was_copy], placement.partial_distances[~was_copy] = 0, np.inf
+        was_copy = placement.partial_distances[:, 0] < radius
 
         distances, rows = self._store.search(
             self.vectors(judged), _MOST_COPIES, threads=self._threads
@@ -170,6 +174,11 @@ class ChanceTable:
             nearest = scorer.nearest_partial(self.vectors(photos), self._threads)
             placement.nearest_partial[photos], placement.partial_distances[photos] = nearest
         return photos
+
+    def _score_again(self, photos: Integers) -> None:
+        earlier = self._log_odds[:, photos]
+        self._score(photos, np.ones(len(self.versions), bool))
+        self.versions += (earlier != self._log_odds[:, photos]).any(axis=1)
 
     def _score(self, photos: Integers, words: Flags) -> None:
         columns = np.flatnonzero(words)

@@ -5,7 +5,8 @@ A photo is known by what it shows. A name alone proves nothing, since cameras re
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from kintag.arrays import Floats
 from kintag.data.background import NO_BACKGROUND
-from kintag.data.judgements import Judgements
+from kintag.data.judgements import Judgements, Said
 from kintag.data.roster import Roster, are_among, positions
 from kintag.data.training_set import TrainingSet, photo_digest
 from kintag.errors import InputError
@@ -22,24 +23,13 @@ from kintag.methods.scorer import LearnsVerdicts
 from kintag.model.model import Model
 from kintag.model.updates import Edit, edited
 from kintag.pixels import Photo
-from kintag.sparse import SparseRows
 
 
-@dataclass
-class _NewRow:
+class _NewRow(NamedTuple):
     """What a model is to hold of the photo in this `row` of the new ones."""
 
     row: int
-    right: set[int] = field(default_factory=set)
-    wrong: set[int] = field(default_factory=set)
-    is_whole: bool = False
-
-    def take_in(self, judgements: Judgements, row: int) -> None:
-        """Add what is said of a row. Where that contradicts what it has, the row prevails."""
-        right, wrong = set(judgements.right.columns_of(row)), set(judgements.wrong.columns_of(row))
-        self.right = (self.right - wrong) | right
-        self.wrong = (self.wrong - right) | wrong
-        self.is_whole |= bool(judgements.is_whole[row])
+    said: Said[int]
 
 
 class _Plan(NamedTuple):
@@ -77,30 +67,22 @@ def with_photos(
         relearn: Words to learn again in any case.
     """
     model.keeper("add")
-    extractor, takes_verdicts = (
-        cast(Extractor, model.describer),
-        isinstance(model.scorer, LearnsVerdicts),
-    )
+    extractor = cast(Extractor, model.describer)
     vectors = new.describe(extractor)
+    model = model.with_vocabulary(new.vocabulary, False, new.progress)
     plan = _plan(model, new, vectors, merge=merge, guessed=guessed)
-    for each in plan.rows.values():
-        # With no right word left, a photo is no longer a fair example of what it lacks.
-        each.is_whole = bool(each.right) and (each.is_whole or not takes_verdicts)
-        each.wrong = each.wrong if takes_verdicts else set()
-    added = {name: each for name, each in plan.rows.items() if each.right or each.wrong}
+    planned = plan.rows
+    if not isinstance(model.scorer, LearnsVerdicts):  # It takes each photo's words to be all.
+        planned = {name: _NewRow(row, Said(said.right)) for name, (row, said) in planned.items()}
+    added = {name: each for name, each in planned.items() if not each.said.is_empty}
 
-    words, rows = len(new.vocabulary), [each.row for each in added.values()]
-    judgements = Judgements(
-        SparseRows.from_sets((each.right for each in added.values()), words),
-        SparseRows.from_sets((each.wrong for each in added.values()), words),
-        np.array([each.is_whole for each in added.values()], bool),
-    )
+    rows = [each.row for each in added.values()]
+    judgements = Judgements.of_rows([each.said for each in added.values()], len(new.vocabulary))
     digests = [new.digests[row] for row in rows]
     stored, background = len(model.roster), NO_BACKGROUND
     if len(judgements.verdicts.indices):
         background = new.background(extractor, stored)
 
-    model = model.with_vocabulary(new.vocabulary, False, new.progress)
     outdated = np.array(sorted(plan.outdated), np.int64)
     trips = new.roster(model.recipe.context).trips
     edit = Edit(
@@ -129,6 +111,11 @@ def _plan(model: Model, new: TrainingSet, vectors: Floats, *, merge: bool, guess
     )
     planned: dict[str, _NewRow] = {}
     outdated, marked, left = set[int](), set[int](), 0
+
+    def say(name: str, row: int, later: Said[int]) -> None:
+        earlier = planned.get(name, _NewRow(row, Said()))
+        planned[name] = earlier._replace(said=earlier.said.updated(later))
+
     for (mark, *namesakes), rows in claims.items():
         known = _rows_showing(model, mark, vectors[rows[0]], namesakes, new.threads)
         known_as = int(roster.digests[known[0]]) if known else mark
@@ -145,21 +132,16 @@ def _plan(model: Model, new: TrainingSet, vectors: Floats, *, merge: bool, guess
                 is_taken = name in planned and new.digests[planned[name].row] != mark
                 if is_taken or roster.rows_named(name):
                     name = f"{name}#{mark:016x}"  # Another folder's photo has this name.
-                planned.setdefault(name, _NewRow(row)).take_in(new.judgements, row)
+                say(name, row, new.judgements.said_of(row))
             continue
 
-        said = _NewRow(rows[0])
-        for row in rows:
-            said.take_in(new.judgements, row)
+        said = reduce(Said.updated, map(new.judgements.said_of, rows))
         has_verdicts = any(row in new.photos.rejected or row in new.photos.partial for row in rows)
         keeps = merge or joins or (has_verdicts and not said.is_whole)
         for old in known:
-            each = planned.setdefault(roster.ids[old], _NewRow(rows[0]))
             if keeps and old not in outdated:
-                each.take_in(stored, old)
-            each.right = (each.right - said.wrong) | said.right
-            each.wrong = (each.wrong - said.right) | said.wrong
-            each.is_whole |= said.is_whole
+                say(roster.ids[old], rows[0], stored.said_of(old))
+            say(roster.ids[old], rows[0], said)
         outdated.update(known)
     return _Plan(planned, outdated, marked, left)
 

@@ -128,10 +128,17 @@ _TEXTS = Record(
     *("coefficients", "apt_shares"),
 )
 _DISCRIMINANTS = Record(Discriminants, "exists", "trust", "bias", "has_weights", "weights")
-_JUDGEMENTS = Record(Judgements, "is_whole", right=("right", _SPARSE), wrong=("wrong", _SPARSE))
+_JUDGEMENTS = Record(
+    Judgements,
+    "is_whole",
+    right=("right", _SPARSE),
+    confirmed=("confirmed", _SPARSE),
+    wrong=("wrong", _SPARSE),
+    waiting=("waiting", _SPARSE),
+)
 _AUTO = Record(
     Auto,
-    *("listed", "settled", "vote_share", "vote_unit", "copy_radius", "scales", "stand_ins"),
+    *("listed", "screened", "vote_share", "vote_unit", "copy_radius", "scales", "stand_ins"),
     patsi=("", _NEIGHBOURS),
     partial_store=("partial_store", STORE),
     judgements=("judgements", _JUDGEMENTS),

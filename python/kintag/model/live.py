@@ -5,13 +5,12 @@ Each verdict is an ordinary edit of the model, so this holds no learner of its o
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers, no_progress
 from kintag.data.background import Background, in_sample
-from kintag.data.judgements import Judgements
+from kintag.data.judgements import Judgements, Said
 from kintag.data.roster import Roster, digest
 from kintag.data.trips import UNDATED, dated_trips
 from kintag.errors import NotApplicableError
@@ -19,31 +18,9 @@ from kintag.methods.scorer import LearnsVerdicts
 from kintag.model.chance_table import ChanceTable
 from kintag.model.model import Model
 from kintag.model.updates import Edit, changed_words, edited
-from kintag.sparse import SparseRows
 
 _NO_PHOTOS = np.empty(0, np.int64)
 _NO_ROW = -1
-
-
-class Said(NamedTuple):
-    """What the owner has said of one photo."""
-
-    keywords: Sequence[str]
-    rejected: Sequence[str]
-    is_whole: bool
-
-
-class _Row(NamedTuple):
-    """The same, in the model's numbers."""
-
-    right: frozenset[int]
-    wrong: frozenset[int]
-    is_whole: bool
-
-    @classmethod
-    def of(cls, judgements: Judgements, row: int) -> "_Row":
-        right, wrong = judgements.right.columns_of(row), judgements.wrong.columns_of(row)
-        return cls(frozenset(right), frozenset(wrong), bool(judgements.is_whole[row]))
 
 
 class LiveModel:
@@ -61,12 +38,12 @@ class LiveModel:
         self.table = ChanceTable(model, len(ids), threads)
         self._ids, self._threads = ids, threads
         self._rows = np.full(len(ids), _NO_ROW)
-        self._taught: dict[int, _Row] = {}
+        self._taught: dict[int, Said[int]] = {}
         self._is_trained_here = is_trained_here
         if is_trained_here:
             self._rows[:] = [next(iter(model.roster.rows_named(name)), _NO_ROW) for name in ids]
         self._is_sampled = in_sample(ids, len(ids) + (0 if is_trained_here else len(model.roster)))
-        self._waiting: dict[int, Said] = {}
+        self._waiting: dict[int, Said[str]] = {}
         self._replaced: set[int] = set()
         self._learned_early: set[int] = set()
 
@@ -94,13 +71,13 @@ class LiveModel:
         return next(iter(np.flatnonzero(self._rows == row).tolist()), None)
 
     def put(
-        self, photos: Integers, vectors: Floats, captures: Doubles, known: Sequence[Sequence[str]]
+        self, photos: Integers, vectors: Floats, captures: Doubles, said: Sequence[Said[str]]
     ) -> None:
         """Take photos that have been encoded: for the first time, or since they were replaced."""
         self._replaced.update(photos[self.table.is_read[photos]].tolist())
-        self.table.put(photos, vectors, captures, known)
+        self.table.put(photos, vectors, captures, list(map(_known_words, said)))
 
-    def tell(self, photo: int, said: Said) -> None:
+    def tell(self, photo: int, said: Said[str]) -> None:
         """Note what is now said of a photo. `learn` takes it in once the photo is encoded."""
         self._waiting[photo] = said
 
@@ -113,12 +90,13 @@ class LiveModel:
         """
         ready = [photo for photo in self._waiting if self.table.is_read[photo]]
         said = {photo: self._waiting.pop(photo) for photo in ready}
-        self.add_words(word for it in said.values() for word in (*it.keywords, *it.rejected))
+        self.add_words(word for it in said.values() for word in it.right | it.wrong)
+        self.table.know({photo: _known_words(each) for photo, each in said.items()})
         relearn = sorted(self._learned_early) if is_complete else []
         if not isinstance(self.model.scorer, LearnsVerdicts) or not (said or relearn):
             return
 
-        due = {photo: self._as_row(photo, each) for photo, each in said.items()}
+        due = {photo: self._numbered(photo, each) for photo, each in said.items()}
         edit, rows, added = self._edit(due, self.model.scorer.judged)
         edit = edit._replace(relearn=np.array(relearn, np.int64))
         changed = changed_words(self.model, edit)
@@ -132,32 +110,34 @@ class LiveModel:
         else:
             self._learned_early.update(np.flatnonzero(changed).tolist())
 
-    def _as_row(self, photo: int, said: Said) -> _Row:
-        number = self.model.vocabulary.require
-        right, wrong = frozenset(map(number, said.keywords)), frozenset(map(number, said.rejected))
+    def _numbered(self, photo: int, said: Said[str]) -> Said[int]:
+        """In the model's numbers, and with what a saved model was taught of the photo."""
         if not self._is_trained_here and self._rows[photo] == _NO_ROW:
             self._claim_taught_row(photo)
         if photo in self._replaced:
             self._taught.pop(photo, None)
-        if taught := self._taught.get(photo):
-            right, wrong = right | (taught.right - wrong), wrong | taught.wrong
-        is_whole = bool(right) and (said.is_whole or bool(taught and taught.is_whole))
-        return _Row(right, wrong - right, is_whole)
+        keywords, confirmed, wrong = (
+            frozenset(map(self.model.vocabulary.require, words))
+            for words in (said.keywords, said.confirmed, said.wrong)
+        )
+        return self._taught.get(photo, Said()).updated(Said(keywords, confirmed, wrong))
 
     def _claim_taught_row(self, photo: int) -> None:
         scorer, vector = self.model.keeper("review"), self.table.vectors(np.array([photo]))
         own_rows = scorer.evidence(vector, threads=self._threads).own_rows
         if own_rows is not None and own_rows[0] >= 0 and own_rows[0] not in self._rows:
             self._rows[photo] = own_rows[0]
-            self._taught[photo] = _Row.of(scorer.judged, int(own_rows[0]))
+            self._taught[photo] = scorer.judged.said_of(int(own_rows[0]))
 
-    def _edit(self, due: Mapping[int, _Row], before: Judgements) -> tuple[Edit, Integers, Integers]:
+    def _edit(
+        self, due: Mapping[int, Said[int]], before: Judgements
+    ) -> tuple[Edit, Integers, Integers]:
         """The edit, each photo's row in it, and the photos that it adds."""
         rows, gone, added = self._rows.copy(), [], []
         # Each row of the edit is taken from `before`, or from `due`, which is stacked after it.
         sources = list(range(len(before)))
         for place, (photo, now) in enumerate(due.items(), start=len(before)):
-            row, is_judged = int(rows[photo]), bool(now.right or now.wrong)
+            row, is_judged = int(rows[photo]), not now.is_empty
             stays = row != _NO_ROW and is_judged and photo not in self._replaced
             if stays and before.is_whole[row] == now.is_whole:
                 sources[row] = place
@@ -169,11 +149,7 @@ class LiveModel:
                 sources.append(place)
                 added.append(photo)
 
-        new = Judgements(
-            SparseRows.from_sets((now.right for now in due.values()), before.words),
-            SparseRows.from_sets((now.wrong for now in due.values()), before.words),
-            np.array([now.is_whole for now in due.values()], bool),
-        )
+        new = Judgements.of_rows(list(due.values()), before.words)
         photos, vectors = np.array(added, np.int64), self.table.vectors(np.array(added, np.int64))
         names = [self._ids[photo] for photo in added]
         roster = Roster.of(names, list(map(digest, vectors)), np.full(len(added), UNDATED))
@@ -200,6 +176,11 @@ class LiveModel:
         captures = self.table.captures[is_untagged]
         vectors, rivals = self.table.vectors(sample), self.table.rivals(sample)
         return Background(vectors, captures, rivals, stays_at_hand=True)
+
+
+def _known_words(said: Said[str]) -> frozenset[str]:
+    """Only a whole photo's words are evidence for its others."""
+    return said.right if said.is_whole else frozenset()
 
 
 def _with_trips(roster: Roster, captures: Doubles, has_capture: Flags) -> Roster:

@@ -47,7 +47,7 @@ def as_auto(model: Model, scorer_tree: State, threads: int) -> Model:
     judgements = patsi.judged
     if earlier.rejected:  # Those rows had no keyword.
         wrong = SparseRows(**earlier.rejected).as_labels()
-        judgements = Judgements(patsi.labels, wrong, wrong.lengths() == 0)
+        judgements = replace(judgements, wrong=wrong, is_whole=wrong.lengths() == 0)
     texts = None
     if names := earlier.names:
         texts = WordTexts.of_no_words(names["start"], names["vague"], None)
@@ -108,11 +108,11 @@ def _of_neighbours_alone(model: Model, patsi: Patsi, scales: Floats | None) -> A
         partial_store=VectorStore(patsi.store.parts),
         judgements=patsi.judged,
         listed=model.vocabulary.is_listed,
-        settled=np.array([word not in withheld for word in model.vocabulary.words], bool),
+        screened=np.array([word not in withheld for word in model.vocabulary.words], bool),
         texts=None,
         discriminants=Discriminants.none(words, patsi.store.columns),
         vote_share=1.0,
         vote_unit=1.0,
-        copy_radius=0.0,
+        copy_radius=0.0,  # It passed nothing on to copies. Its first verdict sets a radius.
         scales=scales,
     )

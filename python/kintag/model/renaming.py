@@ -10,7 +10,6 @@ from kintag.data.vocabulary import as_words
 from kintag.errors import InputError
 from kintag.model.model import Model
 from kintag.model.updates import Edit, edited
-from kintag.sparse import SparseRows
 from kintag.words import matching, word_key
 
 
@@ -27,13 +26,7 @@ def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:
     model, stays = replace(model, vocabulary=vocabulary), into == np.arange(len(into))
     if stays.all():
         return model
-    judged = model.keeper("merging words").judged
-
-    def merged(labels: SparseRows) -> SparseRows:
-        return SparseRows.from_entries(labels.entry_rows(), into[labels.indices], labels.shape)
-
-    right, wrong = merged(judged.right), merged(judged.wrong)
-    judged = replace(judged, right=right, wrong=wrong.where(~wrong.found_in(right)))
+    judged = model.keeper("merging words").judged.merged(into)
 
     # Nameless, a word that has joined another is not kept for being listed.
     words = tuple(word if stay else "" for word, stay in zip(vocabulary.words, stays, strict=True))
@@ -60,5 +53,5 @@ def without_words(model: Model, patterns: Iterable[str], threads: int) -> Model:
     synonyms = {key: it for key, it in vocabulary.synonyms.items() if word_key(it) not in forgotten}
     listed = {key: it for key, it in vocabulary.listed.items() if not gone[vocabulary.require(key)]}
     model = replace(model, vocabulary=replace(vocabulary, synonyms=synonyms, listed=listed))
-    right, wrong = (labels.where(~gone[labels.indices]) for labels in (judged.right, judged.wrong))
-    return edited(model, Edit(replace(judged, right=right, wrong=wrong), model.roster), threads)
+    into = np.where(gone, -1, np.arange(len(gone)))
+    return edited(model, Edit(judged.merged(into), model.roster), threads)

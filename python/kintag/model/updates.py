@@ -48,7 +48,11 @@ def changed_words(model: Model, edit: Edit) -> Flags:
     before, after = model.keeper("changing photos").judged, edit.judgements
     changed = np.zeros(after.words, bool)
     changed[edit.relearn] = True
-    for old, new in ((before.right, after.right), (before.wrong, after.wrong)):
+    for old, new in (
+        (before.right, after.right),
+        (before.confirmed, after.confirmed),
+        (before.wrong, after.wrong),
+    ):
         changed[new.take(edit.gone).indices] = True
         if np.array_equal(old.indptr, new.indptr[: len(old) + 1]) and np.array_equal(
             old.indices, new.indices[: len(old.indices)]
@@ -70,7 +74,7 @@ def edited(model: Model, edit: Edit, threads: int) -> Model:
     if not kept.any() and not edit.keeps_words:
         raise InputError("that would leave the model without a photo; delete its file instead")
 
-    judgements = judgements.with_words(kept)
+    judgements = judgements.with_words(kept, model.vocabulary)
     falls_silent = stays & judgements.is_empty
     stays &= ~falls_silent
     changed = changed_words(model, edit)[kept]

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers
+from kintag.data.judgements import Said
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.keywords.spelling import key
-from kintag.model.live import LiveModel, Said
+from kintag.model.live import LiveModel
 from kintag.model.model import Model
 from kintag.review.folder import UNREAD, Standing
 
@@ -105,11 +106,10 @@ class Board:
                 self._tell(photo)
 
     def put(self, photos: Sequence[int], vectors: Any, captures: Doubles) -> None:
-        """Take photos that have been encoded. A whole photo's words are evidence for its others."""
+        """Take photos that have been encoded."""
         assert self._live
-        known = [self._said(at).keywords if self.standings[at].is_tagged else () for at in photos]
         replaced = [photo for photo in photos if self._live.table.is_read[photo]]
-        self._live.put(np.array(photos, np.int64), vectors, captures, known)
+        self._live.put(np.array(photos, np.int64), vectors, captures, list(map(self._said, photos)))
         for photo in replaced:
             self._tell(photo)
         self.version += 1
@@ -247,12 +247,13 @@ class Board:
         if self._live:
             self._live.tell(photo, self._said(photo))
 
-    def _said(self, photo: int) -> Said:
+    def _said(self, photo: int) -> Said[str]:
         standing = self.standings[photo]
-        own, rejected = (
-            [self._name(it) for it in words] for words in (standing.own, standing.rejected)
+        keywords, confirmed, wrong = (
+            frozenset(map(self._name, words))
+            for words in (standing.keywords, standing.confirmed, standing.rejected)
         )
-        return Said(own, rejected, standing.is_tagged)
+        return Said(keywords, confirmed, wrong)
 
     def _name(self, word: str) -> str:
         """The model's spelling, if it has the word."""

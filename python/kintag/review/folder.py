@@ -50,9 +50,14 @@ class Standing(NamedTuple):
         return cls(own, keys(confirmed), rejected, written)
 
     @property
+    def keywords(self) -> Set[str]:
+        """The keys of the own words that did not come from verdicts."""
+        return self.own.keys() - self.confirmed
+
+    @property
     def is_tagged(self) -> bool:
         """Whether it was keyworded as a whole, so that a word which it lacks is absent."""
-        return len(self.own) > len(self.confirmed)
+        return bool(self.keywords)
 
     def verdict(self, word: str) -> bool | None:
         """Whether the word with this key is right, if the owner has said."""
@@ -88,7 +93,7 @@ class Standing(NamedTuple):
             {key_of(word): word for word in words.values()}
             for words in (self.own, self.rejected, self.written)
         )
-        given = {key_of(self.own[word]) for word in self.own.keys() - self.confirmed}
+        given = {key_of(self.own[word]) for word in self.keywords}
         rejected = {word: rejected[word] for word in rejected if word not in own}
         return Standing(own, own.keys() - given, rejected, written)
 

@@ -125,5 +125,5 @@ def _examples_of(folder: Folder, standings: Sequence[Standing]) -> Examples:
         keywords=[list(each.own.values()) for each in standings],
         ids=folder.names,
         rejected={at: list(it.rejected.values()) for at, it in enumerate(standings) if it.rejected},
-        partial=frozenset(at for at, each in enumerate(standings) if not each.is_tagged),
+        yeses={at: [it.own[key] for key in it.confirmed] for at, it in enumerate(standings)},
     )

@@ -36,7 +36,7 @@ class LearningSet:
     Attributes:
         inputs: Rows of `linear_inputs`, in which the `parts` lie side by side.
         rivals: For each photo, what `texts.rivals` gives, or zero without texts.
-        is_usual: The photos that are a fair sample of the collection.
+        is_sampled: The photos that are a fair sample of the collection.
         represents: The number of the collection's photos that each of those stands for.
         listed: For each word, whether it needs no example.
         in_use: For each word, whether its absence from a whole photo is a no.
@@ -46,7 +46,7 @@ class LearningSet:
     parts: Sequence[Part]
     rivals: Floats
     judgements: Judgements
-    is_usual: Flags
+    is_sampled: Flags
     represents: float
     texts: WordTexts | None
     listed: Flags
@@ -62,7 +62,7 @@ class LearningSet:
             inputs=self.inputs[rows],
             rivals=self.rivals[rows],
             judgements=self.judgements.take(rows),
-            is_usual=self.is_usual[rows],
+            is_sampled=self.is_sampled[rows],
         )
 
     def blocks(self, words: Integers) -> Iterator[Integers]:
@@ -85,18 +85,18 @@ class LearningSet:
     def said_of(self, words: Integers) -> WordJudgements:
         """With a row for each of these words in each array."""
         right = words_by_photos(self.judgements.right, words)
-        is_whole = self.judgements.is_whole
-        absent = is_whole & ~right & self.in_use[words, np.newaxis]
+        confirmed = words_by_photos(self.judgements.confirmed, words)
+        absent = self.judgements.is_whole & ~right & self.in_use[words, np.newaxis]
         rejected = words_by_photos(self.judgements.wrong, words)
-        return WordJudgements(right & is_whole, absent, right & ~is_whole, rejected)
+        return WordJudgements(right & ~confirmed, absent, confirmed, rejected)
 
     @cached_property
     def standardiser(self) -> Standardiser:
-        """Of the usual photos or, lacking those, of all."""
-        usual = self.inputs
-        if self.is_usual.any() and not self.is_usual.all():
-            usual = usual[self.is_usual]
-        return Standardiser.fit(usual, self.parts)
+        """Of the sampled photos or, lacking those, of all."""
+        sample = self.inputs
+        if self.is_sampled.any() and not self.is_sampled.all():
+            sample = sample[self.is_sampled]
+        return Standardiser.fit(sample, self.parts)
 
 
 def words_by_photos(labels: SparseRows, words: Integers) -> Flags:
@@ -163,7 +163,7 @@ def _start(photos: LearningSet, words: Integers, said: WordJudgements, threads: 
     by_text, trusted = photos.text_log_odds(words, threads), np.zeros(len(words))
     if photos.texts:
         is_right = said.on_whole | said.confirmed
-        support = trust.support(sigmoid(by_text), is_right, photos.is_usual)
+        support = trust.support(sigmoid(by_text), is_right, photos.is_sampled)
         trusted = trust.trust_in(support, photos.texts.apt_share_for(photos.listed[words]))
         # Photos of one person are so alike that her name could seem to find them by luck.
         trusted[is_right.any(axis=1) & photos.texts.is_proper_noun[words]] = 0
@@ -182,7 +182,7 @@ def _fit(
     words, columns = len(expected), photos.inputs.shape[1]
     of_words = [WordJudgements(*flags) for flags in zip(*said, strict=True)]
     pairs = [
-        pairs_for(of_word, belief, photos.is_usual, photos.represents)
+        pairs_for(of_word, belief, photos.is_sampled, photos.represents)
         for of_word, belief in zip(of_words, expected, strict=True)
     ]
     # A whole photo's lacking a word that has no example says that it is rare, not what it is like.
@@ -241,7 +241,7 @@ def _deviation(said: WordJudgements, expected: Expectation, trusted: float) -> f
 
 def _alike_share(photos: LearningSet, is_yes: Flags) -> float:
     """The share of the yeses that rank near the top by their likeness to the other yeses."""
-    is_other = photos.is_usual & ~is_yes
+    is_other = photos.is_sampled & ~is_yes
     if is_yes.sum() < 2 or not is_other.any():  # Nothing speaks against it.
         return 1.0
     yeses, (centre, scale) = photos.standardiser.apply(photos.inputs[is_yes]), photos.standardiser

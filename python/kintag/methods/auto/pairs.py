@@ -15,7 +15,7 @@ class WordJudgements(NamedTuple):
     """What was said of one word. Each array has a value for each photo.
 
     Attributes:
-        on_whole: The photo was keyworded as a whole, and has the word.
+        on_whole: The photo was given the word when it was keyworded as a whole.
         absent: It was keyworded as a whole, and lacks a word that its owner uses.
         confirmed: The word got a yes.
         rejected: The word got a no.
@@ -58,12 +58,12 @@ class Pairs(NamedTuple):
 
 
 def pairs_for(
-    said: WordJudgements, expected: Expectation, is_usual: Flags, represents: float
+    said: WordJudgements, expected: Expectation, is_sampled: Flags, represents: float
 ) -> Pairs:
     """A yes has the target 1, and a no the target 0. Unjudged photos keep what was expected.
 
     Args:
-        is_usual: The photos that are a fair sample of the collection.
+        is_sampled: The photos that are a fair sample of the collection.
         represents: The number of the collection's photos that each of those stands for.
     """
     targets, weights = expected.chances.copy(), np.zeros_like(expected.chances)
@@ -71,11 +71,11 @@ def pairs_for(
     targets[said.absent], weights[said.absent] = 0, 1
     targets[said.confirmed], weights[said.confirmed] = 1, CONSTANTS.verdict_weight
     targets[said.rejected], weights[said.rejected] = 0, CONSTANTS.verdict_weight
-    unjudged = is_usual & (weights == 0)
+    unjudged = is_sampled & (weights == 0)
 
     # People mostly say yes, and yeses alone would make a word common. So the unjudged photos are
     # anchors: they hold the word's level, and leave the yeses to teach what it looks like.
-    anchoring, centre_weight = _anchoring(said, expected, is_usual), 0.0
+    anchoring, centre_weight = _anchoring(said, expected, is_sampled), 0.0
     if unjudged.sum() >= CONSTANTS.fewest_judged:
         heaviest = CONSTANTS.verdict_weight * represents  # No photo counts for more than a no.
         weights[unjudged] = min(anchoring / unjudged.sum(), heaviest)
@@ -98,12 +98,12 @@ def pairs_for(
     return Pairs(targets, weights, centre_weight)
 
 
-def _anchoring(said: WordJudgements, expected: Expectation, is_usual: Flags) -> float:
+def _anchoring(said: WordJudgements, expected: Expectation, is_sampled: Flags) -> float:
     """The anchors' total weight, which grows with the yeses that nothing balances."""
     unbalanced = said.on_whole.sum() - CONSTANTS.yeses_per_absence * said.absent.sum()
     unexpected = float(said.confirmed.sum() - said.rejected.sum())
-    if unexpected > 0 and is_usual.any():
-        bar = np.quantile(expected.chances[is_usual], 1 - CONSTANTS.expected_share)
+    if unexpected > 0 and is_sampled.any():
+        bar = np.quantile(expected.chances[is_sampled], 1 - CONSTANTS.expected_share)
         unexpected -= expected.credit * (expected.chances[said.confirmed] > bar).sum()
         # Many yeses that fit the text, or each other, do show that the word is commoner.
         first_few = min(unexpected, CONSTANTS.always_anchored)

@@ -1,4 +1,4 @@
-"""Sorting a few words again, when `add` or the review page has brought examples of them.
+"""Screening a few words again, when `add` or the review page has brought examples of them.
 
 Tuning judges words by leave-one-out. Here each word's own discriminant is cross-validated instead,
 which takes a moment and can use verdicts.
@@ -41,7 +41,7 @@ def rescreened(
     judgements, names = scorer.judgements, change.vocabulary.words
     yeses, whole_examples = judgements.right.column_counts(), judgements.whole_examples()
     mostly_verdicts = 2 * whole_examples < yeses
-    is_open = change.changed & (~scorer.settled | mostly_verdicts)
+    is_open = change.changed & (~scorer.screened | mostly_verdicts)
     rules = _with_new_examples(decision.context or ContextRules.empty(len(names)), change)
     withheld = np.zeros(len(names), np.int8) if decision.withheld is None else decision.withheld
 
@@ -172,7 +172,7 @@ def _pixel_skill(
         is_right = (said.on_whole | said.confirmed)[0]
         counts = is_right | (said.absent | said.rejected)[0]
         if 2 * said.on_whole.sum() < is_right.sum():
-            counts |= photos.is_usual
+            counts |= photos.is_sampled
         # A row's number depends on the order of decisions, and its vector does not.
         alone = np.unique(photos.inputs.sum(axis=1), return_inverse=True)[1]
         overall[word], is_real[word] = _held_out_skill(

@@ -29,8 +29,8 @@ def whole_photos(scorer: Auto, rows: Integers, threads: int) -> LearningSet:
         inputs=inputs,
         parts=scorer.input_parts,
         rivals=scorer.rivals(inputs, threads),
-        judgements=Judgements.of_whole_photos(scorer.judgements.right.take(rows)),
-        is_usual=np.ones(len(rows), bool),
+        judgements=Judgements.of_whole_photos(scorer.judgements.keywords.take(rows)),
+        is_sampled=np.ones(len(rows), bool),
         represents=1.0,
         texts=scorer.texts,
         listed=scorer.listed,
@@ -63,13 +63,18 @@ def photos_for_verdicts(
         judgements=Judgements.stack(
             [judgements.take(rows), Judgements.blank(untagged, judgements.words)]
         ),
-        is_usual=np.append(is_sampled[rows], np.ones(untagged, bool)),
+        is_sampled=np.append(is_sampled[rows], np.ones(untagged, bool)),
         represents=1 / sample_share(collection),
         texts=scorer.texts,
         listed=scorer.listed,
         in_use=scorer.in_use,
     )
     return photos, rows
+
+
+def untagged_inputs(scorer: Auto, background: Background) -> Floats:
+    """The `linear_inputs` of the untagged photos that are in the sample."""
+    return scorer.inputs(scorer.scaled(background.vectors))
 
 
 def _untagged(scorer: Auto, background: Background, threads: int) -> tuple[Floats, Floats]:
@@ -79,7 +84,7 @@ def _untagged(scorer: Auto, background: Background, threads: int) -> tuple[Float
         return stand_ins, scorer.rivals(stand_ins, threads)
     if not len(background.vectors):
         return np.empty((0, scorer.patsi.store.columns), np.float32), np.empty(0, np.float32)
-    inputs = scorer.inputs(scorer.scaled(background.vectors))
+    inputs = untagged_inputs(scorer, background)
     if background.rivals is None:
         return inputs, scorer.rivals(inputs, threads)
     return inputs, background.rivals

@@ -2,7 +2,7 @@
 
     score = chance + vote_share * sum over neighbours of weight * (label - chance)
 
-A photo that nearly copies a judged one then takes that one's verdicts. docs/methods/auto.md has
+A photo that nearly copies judged ones then takes their verdicts. docs/methods/auto.md has
 the whole method, with a worked example.
 """
 
@@ -20,7 +20,8 @@ from kintag.data.training_set import TrainingSet
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.decision import Decision
-from kintag.decision.evidence import ALL_PHOTOS, TEXT, Blend, Copies, Evidence, Votes
+from kintag.decision.evidence import ALL_PHOTOS, TEXT, Blend, Evidence, Votes
+from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts, copy_behind
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import linear_inputs
 from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
@@ -50,8 +51,8 @@ class Placement(NamedTuple):
         neighbours: The nearest whole photos, counted among the whole ones.
         weights: Their weights, times the vote share.
         distances: Their distances.
-        nearest_partial: The nearest of the other judged photos, counted among those.
-        partial_distances: Its distance, or infinity if there is none.
+        nearest_partial: The partial photos that it nearly copies, counted among the partial ones.
+        partial_distances: Their distances, ascending, and infinity where there are no more.
     """
 
     inputs: Floats
@@ -86,7 +87,8 @@ class Auto(LearnsVerdicts):
         patsi: The whole photos, in their order among all, and the way to weigh them as neighbours.
         partial_store: The vectors of the other photos, likewise.
         listed: For each word, whether it needs no example.
-        settled: For each word, whether tuning has judged what tells it. `add` judges any other.
+        screened: For each word, whether tuning has tested if pixels, time or place can tell it.
+            `add` tests any other.
         vote_share: The neighbours' share in the score of a word that they know well.
         vote_unit: What brings a published transfer function's weights to a sum of about 1.
             It is 0 if the neighbours were never tuned.
@@ -101,7 +103,7 @@ class Auto(LearnsVerdicts):
     partial_store: VectorStore
     judgements: Judgements
     listed: Flags
-    settled: Flags
+    screened: Flags
     texts: WordTexts | None
     discriminants: Discriminants
     vote_share: float
@@ -159,13 +161,12 @@ class Auto(LearnsVerdicts):
             texts = texts.reading({word: subjects[word] for word in unread}, siglip, progress)
             joins = vocabulary.is_listed | (compete & (np.arange(words) >= before))
             texts = replace(texts, competes=texts.competes | joins)
-        judgements = Judgements.stack([self.judgements, Judgements.blank(0, words)])
         return replace(
             self,
             patsi=replace(self.patsi, labels=replace(self.patsi.labels, n_columns=words)),
-            judgements=judgements,
+            judgements=self.judgements.extended(vocabulary),
             listed=vocabulary.is_listed,
-            settled=resized(self.settled, words),
+            screened=resized(self.screened, words),
             texts=texts,
             discriminants=self.discriminants.extended(words, from_text=texts is not None),
         )
@@ -203,10 +204,13 @@ class Auto(LearnsVerdicts):
 
     def nearest_partial(self, scaled_vectors: Floats, threads: int) -> tuple[Integers, Doubles]:
         """The last two arrays of a `Placement`."""
-        if not len(self.partial_store):
-            return np.zeros(len(scaled_vectors), np.int64), np.full(len(scaled_vectors), np.inf)
-        distances, rows = self.partial_store.search(scaled_vectors, 1, threads=threads)
-        return rows[:, 0], distances[:, 0]
+        shape = len(scaled_vectors), MOST_JUDGED_COPIES
+        rows, distances = np.zeros(shape, np.int64), np.full(shape, np.inf)
+        if k := min(len(self.partial_store), MOST_JUDGED_COPIES):
+            found = self.partial_store.search(scaled_vectors, k, threads=threads)
+            distances[:, :k], rows[:, :k] = found
+        is_copy = distances <= self.copy_radius
+        return rows * is_copy, np.where(is_copy, distances, np.inf)
 
     def _placed(
         self,
@@ -219,8 +223,8 @@ class Auto(LearnsVerdicts):
         if not len(self.patsi.store):
             found = Neighbours(np.empty((len(vectors), 0)), np.empty((len(vectors), 0), np.int64))
             weights = found.distances
-        elif not self.vote_share and known is None:  # The nearest one still shows a copy.
-            found = replace(self.patsi, k=1).neighbours(vectors, threads, known)
+        elif not self.vote_share and known is None:  # The nearest ones still show copies.
+            found = replace(self.patsi, k=MOST_JUDGED_COPIES).neighbours(vectors, threads, known)
             weights = np.zeros_like(found.distances)
         else:
             found = self.patsi.neighbours(vectors, threads, known)
@@ -249,7 +253,7 @@ class Auto(LearnsVerdicts):
         if found.k and self.patsi.kernel:
             familiarity = 1 / self.patsi.kernel.fading(found.distances)[:, 0]
 
-        rows, distances = self._nearest_judged(placement)
+        nearby = self._judged_nearby(placement)
         blend = Blend(
             words=words.astype(np.int32),
             log_odds=discriminants.log_odds(placement.inputs, by_text, threads),
@@ -258,10 +262,10 @@ class Auto(LearnsVerdicts):
             total_weights=placement.weights.sum(axis=1),
             vote_shares=self._whole_shares,
             discount=CONSTANTS.vote_discount,
-            copies=self._copies(rows, distances),
+            copies=copied_verdicts(nearby, self.copy_radius, self.judgements, self.in_use),
         )
         votes = Votes(self.whole_rows[found.rows], found.distances, placement.weights)
-        return Evidence(t_values, votes, blend=blend, own_rows=np.where(distances == 0, rows, -1))
+        return Evidence(t_values, votes, blend=blend, own_rows=nearby.identical())
 
     def _text_log_odds(
         self, placement: Placement, words: Integers, all_margins: Floats | None, threads: int
@@ -274,24 +278,16 @@ class Auto(LearnsVerdicts):
             margins = all_margins if len(words) == self.judgements.words else all_margins[:, words]
         return self.texts.log_odds(margins, placement.rivals, words)
 
-    def _nearest_judged(self, placement: Placement) -> tuple[Integers, Doubles]:
-        """Each photo's nearest training row of either sort, and its distance."""
-        rows, distances = placement.nearest_partial, placement.partial_distances
-        if len(self.partial_rows):
-            rows = self.partial_rows[rows]
-        if placement.neighbours.shape[1]:
-            is_nearer = placement.distances[:, 0] < distances
-            rows = np.where(is_nearer, self.whole_rows[placement.neighbours[:, 0]], rows)
-            distances = np.where(is_nearer, placement.distances[:, 0], distances)
-        return rows, distances
-
-    def _copies(self, rows: Integers, distances: Doubles) -> Copies:
-        closeness = np.zeros(len(rows))
-        copied = Judgements.blank(len(rows), self.judgements.words)
-        if (distances < self.copy_radius).any():
-            closeness = np.clip(2 * (1 - distances / self.copy_radius), 0, 1)
-            copied = self.judgements.take(rows)
-        return Copies(closeness, copied.right, copied.wrong, copied.is_whole, self.in_use)
+    def _judged_nearby(self, placement: Placement) -> Nearby:
+        """Each photo's nearest training rows, whole and partial."""
+        whole = self.whole_rows[placement.neighbours[:, :MOST_JUDGED_COPIES]]
+        distances = placement.distances[:, :MOST_JUDGED_COPIES]
+        if not len(self.partial_rows):
+            return Nearby(whole, distances)
+        return Nearby(
+            np.hstack([whole, self.partial_rows[placement.nearest_partial]]),
+            np.hstack([distances, placement.partial_distances]),
+        )
 
     @cached_property
     def _with_discriminants(self) -> tuple[Integers, Discriminants]:
@@ -371,8 +367,8 @@ class Auto(LearnsVerdicts):
         vectors = self.scaled(vectors)
         originals = np.append(self.whole_rows, -1)[self.patsi.originals(vectors, threads=threads)]
         nearest, distances = self.nearest_partial(vectors, threads)
-        is_copy = (originals < 0) & (distances <= self.copy_radius)
-        originals[is_copy] = self.partial_rows[nearest[is_copy]]
+        is_copy = (originals < 0) & (distances[:, 0] <= self.copy_radius)
+        originals[is_copy] = self.partial_rows[nearest[is_copy, 0]]
         return originals
 
     def contributions(self, vector: Floats, threads: int) -> list[Contribution]:
@@ -382,7 +378,8 @@ class Auto(LearnsVerdicts):
         blend, votes = evidence.blend, evidence.votes
         assert blend
         assert votes
-        uncopied = blend._replace(copies=blend.copies._replace(closeness=np.zeros(1)))
+        nearby = self._judged_nearby(placement)
+        uncopied = blend._replace(copies=copied_verdicts(nearby, 0.0, self.judgements, self.in_use))
         before_copy = evidence._replace(blend=uncopied)
         unvoted = before_copy._replace(raw=evidence.raw.with_data(0 * evidence.raw.data))
         own_part = unvoted.scores.to_dense()[0]
@@ -408,9 +405,9 @@ class Auto(LearnsVerdicts):
                     Contribution(word, row, distance, weight * float(blend.vote_shares[word]))
                 )
 
-        [row], [distance] = (it.tolist() for it in self._nearest_judged(placement))
         moved = (evidence.scores.to_dense() - before_copy.scores.to_dense())[0]
         for word in np.flatnonzero(moved).tolist():
+            row, distance = copy_behind(word, nearby, self.judgements, self.in_use)
             terms.append(Contribution(word, row, distance, float(moved[word])))
         return terms
 

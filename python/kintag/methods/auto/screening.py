@@ -1,4 +1,4 @@
-"""Sorting words into those that pixels tell, those that time or place tells, and the rest."""
+"""Screening: finding the words that pixels tell, those that time or place tells, and the rest."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -93,7 +93,7 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
         spaces.metrics[0], scales = best_distance(
             _take(vectors, judgements.is_whole),
             spaces.metrics[0],
-            judgements.right.take(whole),
+            judgements.keywords.take(whole),
             threads,
             may_change_metric=not space.metric,
         )
@@ -150,9 +150,10 @@ def fit(
     else:
         scorer, decision = _untuned(material, recipe, threads)
 
+    patsi = replace(scorer.patsi, labels=judgements.right_on_whole_photos())
     scorer = replace(
         scorer,
-        patsi=scorer.patsi.indexed(recipe, threads, progress),
+        patsi=patsi.indexed(recipe, threads, progress),
         partial_store=VectorStore(scorer.patsi.store.parts).revised(
             material.vectors[~judgements.is_whole], np.empty(0, np.int64), threads
         ),
@@ -190,7 +191,7 @@ def _settings(recipe: Recipe) -> NeighbourSettings:
 
 def _can_be_tuned(judgements: Judgements, vocabulary: Vocabulary) -> bool:
     fewest = CONSTANTS.fewest_tuned_beside_a_list if vocabulary.listed else 2
-    return int((judgements.is_whole & (judgements.right.lengths() > 0)).sum()) >= fewest
+    return int(np.count_nonzero(judgements.keywords.lengths())) >= fewest
 
 
 def _read_texts(training: TrainingSet, spaces: OpenSpaces) -> WordTexts | None:
@@ -219,7 +220,7 @@ def _before_learning(patsi: Patsi, material: Material, copy_radius: float) -> Au
         partial_store=VectorStore(patsi.store.parts),
         judgements=judgements,
         listed=listed,
-        settled=np.zeros(len(listed), bool),
+        screened=np.zeros(len(listed), bool),
         texts=texts,
         discriminants=Discriminants.none(len(listed), patsi.store.columns),
         vote_share=CONSTANTS.vote_share,
@@ -243,7 +244,7 @@ def _untuned(material: Material, recipe: Recipe, threads: int) -> tuple[Auto, De
 
     whole = np.flatnonzero(judgements.is_whole)
     patsi, copy_radius = untuned_neighbours(
-        material.layout, sample, material.texts, judgements.right.take(whole), _settings(recipe)
+        material.layout, sample, material.texts, judgements.keywords.take(whole), _settings(recipe)
     )
     store = patsi.store.revised(material.vectors[whole], np.empty(0, np.int64), threads)
     decision = Decision(
@@ -260,7 +261,7 @@ def _tuned(
 ) -> tuple[Auto, Decision]:
     whole, settings = np.flatnonzero(material.judgements.is_whole), _settings(recipe)
     vectors = _take(material.vectors, material.judgements.is_whole)
-    labels = material.judgements.right.take(whole)
+    labels = material.judgements.keywords.take(whole)
     neighbours = Patsi.tune(vectors, material.layout, labels, settings, threads, progress)
     scorer = _before_learning(neighbours.scorer, material, tuning.copy_radius(neighbours))
     if neighbours.scorer.kernel is None:
@@ -289,14 +290,14 @@ def _tuned(
         exponents = Exponents(*CONSTANTS.powers_with_texts)
         prior = Prior(CONSTANTS.threshold_with_texts, exponents, CONSTANTS.right_per_text)
         held_out = replace(held_out, prior=prior)
-    screened = _screen(material, recipe, neighbours, held_out, by_text)
-    decision = Decision.fit(held_out, neighbours.settings, screened)
+    found = _screen(material, recipe, neighbours, held_out, by_text)
+    decision = Decision.fit(held_out, neighbours.settings, found)
 
-    settled = learnability.can_be_judged(held_out.truth) & (screened.withheld == 0)
-    if screened.context:
-        settled |= screened.context.ruled
-    settled |= screened.withheld == Reason.NO_CONTEXT
-    return replace(scorer, settled=settled), decision
+    screened = learnability.can_be_judged(held_out.truth) & (found.withheld == 0)
+    if found.context:
+        screened |= found.context.ruled
+    screened |= found.withheld == Reason.NO_CONTEXT
+    return replace(scorer, screened=screened), decision
 
 
 def _screen(

@@ -14,24 +14,24 @@ from kintag.decision.logistic import logit, sigmoid
 _ROUNDS = 30
 
 
-def support(chances: Floats, is_right: Flags, is_usual: Flags) -> Doubles:
+def support(chances: Floats, is_right: Flags, is_sampled: Flags) -> Doubles:
     """For each word, the log of how much likelier its examples are if its text is apt.
 
     Args:
         chances: Words by photos, by the text alone.
         is_right: Likewise: the examples.
-        is_usual: The photos that are a fair sample of the collection.
+        is_sampled: The photos that are a fair sample of the collection.
     """
     total = (
-        chances[:, is_usual].sum(axis=1, dtype=np.float64)
+        chances[:, is_sampled].sum(axis=1, dtype=np.float64)
         + CONSTANTS.usual_chance * CONSTANTS.usual_chance_photos
     )
-    usual = total / (is_usual.sum() + CONSTANTS.usual_chance_photos)
+    usual = total / (is_sampled.sum() + CONSTANTS.usual_chance_photos)
     words, photos = np.nonzero(is_right)
     unexplained = CONSTANTS.unexplained_examples
     ratios = unexplained + (1 - unexplained) * chances[words, photos] / usual[words]
     # Examples show nothing without as many other photos to compare them with.
-    most = np.minimum((is_usual & ~is_right).sum(axis=1), CONSTANTS.most_tested_examples)
+    most = np.minimum((is_sampled & ~is_right).sum(axis=1), CONSTANTS.most_tested_examples)
     counted = np.minimum(most / np.maximum(is_right.sum(axis=1), 1), 1)
     return np.asarray(counted * np.bincount(words, np.log(ratios), len(chances)))
 

@@ -34,7 +34,7 @@ def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
     for words in photos.blocks(np.flatnonzero(examples)):
         chances = sigmoid(photos.text_log_odds(words, threads))
         is_right = words_by_photos(photos.judgements.right, words)
-        support[words] = trust.support(chances, is_right, photos.is_usual)
+        support[words] = trust.support(chances, is_right, photos.is_sampled)
     groups = ((examples > 0) & (photos.listed == is_listed) for is_listed in (False, True))
     apt_shares = np.array([trust.apt_share(support[group]) for group in groups])
     return replace(texts, apt_shares=apt_shares)
@@ -135,7 +135,7 @@ def _held_out(
                 neighbours=found.rows[queries, :k],
                 weights=tuning.weights[queries] * (scorer.vote_share * scorer.vote_unit),
                 distances=found.distances[queries, :k],
-                nearest_partial=np.zeros(len(queries), np.int64),
-                partial_distances=np.full(len(queries), np.inf),
+                nearest_partial=np.empty((len(queries), 0), np.int64),
+                partial_distances=np.empty((len(queries), 0)),
             )
             yield queries, taught.evidence_at(placement, everything, threads)

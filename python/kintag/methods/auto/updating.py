@@ -13,7 +13,12 @@ from kintag.decision.logistic import sigmoid
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import learn
 from kintag.methods.auto.rescreening import rescreened
-from kintag.methods.auto.sampling import photos_for_verdicts, sampled_whole_rows, whole_photos
+from kintag.methods.auto.sampling import (
+    photos_for_verdicts,
+    sampled_whole_rows,
+    untagged_inputs,
+    whole_photos,
+)
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.stand_ins import stand_ins_for, stand_ins_wanted
 from kintag.methods.auto.tuning import copy_radius_of
@@ -26,14 +31,16 @@ _PHOTOS_AT_ONCE = 256
 def revise(
     scorer: Auto, change: Revision, decision: Decision, recipe: Recipe, threads: int
 ) -> Learner:
-    """Store the change, learn the words that it bears on, and sort those again."""
-    erases_whole = change.erases and bool(np.isin(change.removed, scorer.whole_rows).any())
-    whole_before = len(scorer.whole_rows) - int(np.isin(change.removed, scorer.whole_rows).sum())
+    """Store the change, learn the words that it bears on, and screen those again."""
+    whole_removed = int(np.isin(change.removed, scorer.whole_rows).sum())
+    whole_before = len(scorer.whole_rows) - whole_removed
     scorer = _stored(scorer, change, threads)
-    if not scorer.copy_radius and len(scorer.judgements.verdicts.indices):  # Before format 3.
+    # A migrated model has no radius, so that it answers as it did. Verdicts need one.
+    if not scorer.copy_radius and len(scorer.judgements.verdicts.indices):
         scorer = replace(scorer, copy_radius=copy_radius_of(scorer.patsi, threads))
     stale = change.changed | _surprised(scorer, whole_before, threads)
-    if erases_whole:  # Its vector is part of every discriminant that it was a no to.
+    # A whole photo's vector is part of every discriminant that it was a no to.
+    if change.erases and whole_removed:
         stale |= scorer.in_use
     scorer = relearned(scorer, stale, change.roster, change.background, threads)
     return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
@@ -78,8 +85,7 @@ def _with_stand_ins(scorer: Auto, background: Background, threads: int) -> Auto:
     held = 0 if scorer.stand_ins is None else len(scorer.stand_ins)
     if background.stays_at_hand or stand_ins_wanted(len(background.vectors)) <= held:
         return scorer
-    inputs = scorer.inputs(scorer.scaled(background.vectors))
-    return replace(scorer, stand_ins=stand_ins_for(inputs, threads))
+    return replace(scorer, stand_ins=stand_ins_for(untagged_inputs(scorer, background), threads))
 
 
 def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
@@ -98,16 +104,13 @@ def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
     partial_store = scorer.partial_store.revised(
         added[~added_is_whole], np.flatnonzero(~stays[~is_whole]), threads
     )
-    labels = judgements.right
-    if not judgements.is_whole.all():
-        labels = labels.take(np.flatnonzero(judgements.is_whole))
     return replace(
         scorer,
-        patsi=replace(scorer.patsi, store=store, labels=labels),
+        patsi=replace(scorer.patsi, store=store, labels=judgements.right_on_whole_photos()),
         partial_store=partial_store,
         judgements=judgements,
         listed=change.vocabulary.is_listed,
-        settled=scorer.settled[kept],
+        screened=scorer.screened[kept],
         texts=scorer.texts and scorer.texts.kept(kept),
         discriminants=scorer.discriminants.take(np.flatnonzero(kept)),
     )

@@ -35,10 +35,8 @@ impl Sparse<'_> {
 
 #[derive(FromPyObject)]
 struct Copies<'py> {
-    closeness: Doubles<'py>,
-    right: SparsePattern<'py>,
-    wrong: SparsePattern<'py>,
-    is_whole: Flags<'py>,
+    verdicts: Sparse<'py>,
+    absences: Doubles<'py>,
     in_use: Flags<'py>,
 }
 
@@ -65,10 +63,8 @@ impl Blend<'_> {
             vote_shares: values(&self.vote_shares)?,
             discount: self.discount,
             copies: decision::Copies {
-                closeness: values(&self.copies.closeness)?,
-                right: self.copies.right.view()?,
-                wrong: self.copies.wrong.view()?,
-                is_whole: values(&self.copies.is_whole)?,
+                verdicts: self.copies.verdicts.view()?,
+                absences: values(&self.copies.absences)?,
                 in_use: values(&self.copies.in_use)?,
             },
         })

@@ -1,8 +1,7 @@
 //! A photo's score for each word.
 
-use super::{Sparse, check_shape};
+use super::Sparse;
 use crate::elementary::sigmoid;
-use crate::matrix::Pattern;
 use crate::{Error, Result};
 
 /// The log-odds below which the logistic curve is too flat to order photos.
@@ -46,17 +45,16 @@ pub struct Blend<'a> {
     pub copies: Copies<'a>,
 }
 
-/// For each photo, the judged photo that it nearly copies. A score moves towards the verdict.
+/// What photos take from the judged photos that they nearly copy.
+///
+/// A score moves by a copy's closeness, which is 1 for the same photo and 0 for no copy.
 #[derive(Debug, Clone, Copy)]
 pub struct Copies<'a> {
-    /// How far it moves: 1 for the very same photo, and 0 for a photo that copies none.
-    pub closeness: &'a [f64],
-    /// The words that are right for that photo.
-    pub right: Pattern<'a>,
-    /// The words that were rejected on it.
-    pub wrong: Pattern<'a>,
-    /// Whether it was keyworded as a whole,
-    pub is_whole: &'a [bool],
+    /// Photos by words: the closeness of a copy that has the word, or minus that of one on which
+    /// it was rejected.
+    pub verdicts: Sparse<'a>,
+    /// For each photo, the closeness of its nearest copy that was keyworded as a whole,
+    pub absences: &'a [f64],
     /// and for every word, whether such a photo's lacking it is a no.
     pub in_use: &'a [bool],
 }
@@ -80,14 +78,12 @@ impl Scores<'_> {
         }
         Error::check_size("log-odds", photos * blend.words.len(), blend.log_odds.len())?;
         Error::check_size("fading words", blend.words.len(), blend.fading.len())?;
-        for values in [blend.familiarity, blend.total_weights, copies.closeness] {
+        for values in [blend.familiarity, blend.total_weights, copies.absences] {
             Error::check_size("photos", photos, values.len())?;
         }
-        Error::check_size("photos", photos, copies.is_whole.len())?;
         Error::check_size("words", words, blend.vote_shares.len())?;
         Error::check_size("words", words, copies.in_use.len())?;
-        check_shape(copies.right, photos, words)?;
-        check_shape(copies.wrong, photos, words)
+        copies.verdicts.check(photos, words)
     }
 
     /// Fills `scored` with one photo's words and scores, by word. `chances` is room to work in.
@@ -139,22 +135,25 @@ impl Blend<'_> {
 
 impl Copies<'_> {
     fn correct(&self, photo: usize, scored: &mut Vec<(i32, f64)>) {
-        let closeness = self.closeness[photo];
-        if closeness == 0.0 {
-            return;
-        }
-        let (right, wrong) = (self.right.row(photo), self.wrong.row(photo));
-        for &word in right {
-            if let Err(place) = scored.binary_search_by_key(&word, |entry| entry.0) {
-                scored.insert(place, (word, 0.0));
+        let absence = self.absences[photo];
+        if absence > 0.0 {
+            let mut judged = self.verdicts.row(photo).map(|(word, _)| word).peekable();
+            for (word, score) in scored.iter_mut() {
+                while judged.next_if(|earlier| *earlier < *word).is_some() {}
+                if judged.peek() != Some(word) && self.in_use[*word as usize] {
+                    *score -= absence * *score;
+                }
             }
         }
-        for (word, score) in scored {
-            let is_lacking = self.is_whole[photo] && self.in_use[*word as usize];
-            if right.contains(word) {
-                *score += closeness * (1.0 - *score);
-            } else if is_lacking || wrong.contains(word) {
-                *score -= closeness * *score;
+        for (word, closeness) in self.verdicts.row(photo) {
+            let is_yes = closeness > 0.0;
+            match scored.binary_search_by_key(&word, |entry| entry.0) {
+                Ok(place) => {
+                    let score = &mut scored[place].1;
+                    *score += closeness.abs() * (f64::from(is_yes) - *score);
+                }
+                Err(place) if is_yes => scored.insert(place, (word, closeness)),
+                Err(_) => {}
             }
         }
     }
