@@ -78,11 +78,14 @@ def test_weights_may_be_halved_and_in_shards(precision, torch, tmp_path):
     assert_close(found, pooled(network, torch))
 
 
-def test_torch_takes_a_side_too(tiny):
-    core = Encoder.named(f"{tiny}@48", Runtime(device="cpu"))
-    images = [np.array(Image.fromarray(photo).resize((48, 48))) for photo in PHOTOS]
+@pytest.mark.parametrize("side", [24, 48, 80, 112, 128, 192])
+def test_torch_gives_the_same_vectors_and_regions_at_any_side(side, tiny):
+    core = Encoder.named(f"{tiny}@{side}", Runtime(device="cpu"))
+    images = [np.array(Image.fromarray(photo).resize((side, side))) for photo in PHOTOS]
     on_torch = encoder._network(core.checkpoint, encoder.Placement("cpu", "float32"))
-    assert_close(core._loaded()(images), on_torch(images))
+    found, expected = core._loaded()(images), on_torch(images)
+    assert_close(found.vectors, expected.vectors)
+    assert_close(found.regions, expected.regions)
 
 
 def test_texts_match_transformers(torch, tmp_path, monkeypatch):

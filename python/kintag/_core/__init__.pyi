@@ -1,6 +1,7 @@
 from . import descriptors as descriptors
 from . import network as network
 from . import photo as photo
+from . import regions as regions
 from . import scoring as scoring
 from . import search as search
 from . import terms as terms
@@ -10,6 +11,7 @@ __all__ = [
     "descriptors",
     "network",
     "photo",
+    "regions",
     "scoring",
     "search",
     "simd_level",

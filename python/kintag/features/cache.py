@@ -20,7 +20,7 @@ from pathlib import Path
 
 from kintag.errors import InputError, KintagWarning, cause_of
 
-_DEFAULT_MEGABYTES = 2000
+_DEFAULT_MEGABYTES = 3200  # 200,000 photos at 16 KB, the most that any preset takes.
 _PATIENCE_SECONDS = 30
 _EVICTED_AT_ONCE = 16
 _CHECKSUM_BYTES = 4

@@ -3,8 +3,9 @@
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from kintag.features.base import Feature, Runtime
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor, describe
 from kintag.features.encoders import ALIASES, PRESETS, Encoder, check_device, is_encoder
 from kintag.features.pipeline import Steps, check_many, map_photos, readable
+from kintag.features.regions import Regions
 from kintag.features.spaces import FeatureFunction, Features, Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed, is_vector
 from kintag.files import PathLike
@@ -72,6 +74,18 @@ def _open(feature: str | FeatureFunction, runtime: Runtime) -> Descriptor | Feat
     return DESCRIPTORS[feature]
 
 
+class Extracted(NamedTuple):
+    """The features of a batch of photos.
+
+    Attributes:
+        rows: Of shape (photos, columns), with the features side by side.
+        regions: Those of the first SigLIP feature, or None if there is no such feature.
+    """
+
+    rows: Floats
+    regions: Regions | None
+
+
 @dataclass(eq=False)
 class Extractor:
     """Several features of each photo, from one decoding.
@@ -100,6 +114,14 @@ class Extractor:
         return max((feature.batch_size for feature in self._others), default=1)
 
     @property
+    def regions_from(self) -> int | None:
+        """The position of the feature that gives regions, if one does: the first SigLIP."""
+        for position, feature in enumerate(self.features):
+            if isinstance(feature, Encoder) and feature.has_regions:
+                return position
+        return None
+
+    @property
     def steps(self) -> Steps[Floats]:
         """The work that gives each photo its row."""
         return Steps(self.prepare, lambda prepared, _: self.finish(prepared), self.batch_size)
@@ -120,21 +142,40 @@ class Extractor:
 
     def finish(self, prepared: Sequence[Any]) -> Floats:
         """A row for each prepared photo."""
-        photos = [each for each in prepared if isinstance(each, tuple)]
-        if len(photos) < len(prepared):
-            rows = iter(self.finish(photos) if photos else ())
-            return np.array([next(rows) if isinstance(it, tuple) else it for it in prepared])
+        return self.finish_with_regions(prepared).rows
+
+    def finish_with_regions(self, prepared: Sequence[Any]) -> Extracted:
+        """The same rows, and the photos' regions. Those of a ready row are blank."""
+        is_photo = np.array([isinstance(each, tuple) for each in prepared], bool)
+        if is_photo.all():
+            return self._finish_photos(prepared)
+        widths = self.widths or ()
+        rows, regions = np.empty((len(prepared), sum(widths)), np.float32), None
+        rows[~is_photo] = list(compress(prepared, ~is_photo))
+        if self.regions_from is not None:
+            regions = Regions.blank(len(prepared), widths[self.regions_from])
+        if is_photo.any():
+            photos = self._finish_photos(list(compress(prepared, is_photo)))
+            rows[is_photo] = photos.rows
+            if regions is not None and photos.regions is not None:
+                regions.codes[is_photo] = photos.regions.codes
+        return Extracted(rows, regions)
+
+    def _finish_photos(self, prepared: Sequence[Any]) -> Extracted:
         described, *others = zip(*prepared, strict=True)
-        finished = (each.finish(batch) for each, batch in zip(self._others, others, strict=True))
-        shared, start, blocks = np.array(described), 0, []
-        for feature in self.features:
+        batches = iter(others)
+        shared, start, blocks, regions = np.array(described), 0, [], None
+        for position, feature in enumerate(self.features):
             if isinstance(feature, Descriptor):
-                blocks.append(shared[:, start : start + feature.length])
+                block = shared[:, start : start + feature.length]
                 start += feature.length
+            elif position == self.regions_from:
+                block, regions = cast(Encoder, feature).finish_with_regions(next(batches))
             else:
-                blocks.append(next(finished))
+                block = feature.finish(next(batches))
+            blocks.append(block)
         self.check_widths(tuple(block.shape[1] for block in blocks))
-        return np.hstack(blocks) if self._others else shared
+        return Extracted(np.hstack(blocks) if self._others else shared, regions)
 
     def columns(self, vectors: Floats, feature: int) -> Floats:
         """The part of some rows that comes from the feature at this position."""

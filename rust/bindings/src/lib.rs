@@ -5,6 +5,7 @@ mod convert;
 mod descriptors;
 mod network;
 mod photo;
+mod regions;
 mod scoring;
 mod search;
 mod terms;
@@ -16,10 +17,11 @@ use call::OrRaise;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-const SUBMODULES: [(&str, Register); 6] = [
+const SUBMODULES: [(&str, Register); 7] = [
     ("descriptors", descriptors::register),
     ("network", network::register),
     ("photo", photo::register),
+    ("regions", regions::register),
     ("scoring", scoring::register),
     ("search", search::register),
     ("terms", terms::register),

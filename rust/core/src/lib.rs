@@ -1,8 +1,8 @@
 //! The numerical core of kintag. It knows nothing of Python.
 //!
-//! Pixels become vectors ([`descriptors`], [`terms`], [`network`]), vectors become scores per word
-//! ([`search`] with [`transfer`], [`logistic`], or [`mfom`]), [`sweep`] finds where to cut those
-//! scores, and [`decision`] turns them into keywords.
+//! Pixels become vectors ([`descriptors`], [`terms`], [`network`], [`regions`]), vectors become scores
+//! per word ([`search`] with [`transfer`], [`logistic`], or [`mfom`]), [`sweep`] finds where to
+//! cut those scores, and [`decision`] turns them into keywords.
 //! Parallel functions take a [`pool::Job`], and their results never depend on its thread count.
 
 pub mod context;
@@ -20,6 +20,7 @@ pub mod pixels;
 pub mod pool;
 pub mod products;
 pub mod quantize;
+pub mod regions;
 pub mod search;
 #[allow(unsafe_code)]
 pub mod simd;

@@ -11,7 +11,7 @@ from kintag.errors import InputError, ModelFileError, check_choice
 from kintag.features.encoders import folders, hub
 from kintag.features.encoders.preprocessing import Preprocessing
 from kintag.features.encoders.tokenizer import TOKENIZER_FILE
-from kintag.features.encoders.towers import ImageTower, image_tower, text_tower
+from kintag.features.encoders.towers import ImageTower, SiglipImage, image_tower, text_tower
 from kintag.features.spaces import HUB_PREFIX
 from kintag.files.paths import is_folder
 
@@ -19,12 +19,17 @@ PRESETS = {
     "dinov2": ("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
     "siglip": ("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
     "siglip2": ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
+    "siglip2-large": (
+        "google/siglip2-large-patch16-256",
+        "787800c8990e6f058423089178e718139608408c",
+    ),
 }
 # The SHA-256 of each preset's weights, for a cache that does not name its files by that.
 _PRESET_DIGESTS = {
     PRESETS["dinov2"]: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     PRESETS["siglip"]: "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
     PRESETS["siglip2"]: "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+    PRESETS["siglip2-large"]: "fa34f822f016dbb167d8d0e3a8af99b5e199aa28573360d4295252b9ec418e2a",
 }
 ALIASES = {"fast": "dinov2@140", "best": "siglip2"}
 _LARGEST_SIDE = 1024
@@ -97,6 +102,13 @@ class Checkpoint:
     def is_preset(self) -> bool:
         """Whether it is one of the networks that have a short name."""
         return (self.repository, self.revision) in PRESETS.values()
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether it gives a vector for each region of a photo, as SigLIP does."""
+        if self.is_preset:  # Known without its files, which packed weights make needless.
+            return self.repository != PRESETS["dinov2"][0]
+        return isinstance(self.tower(), SiglipImage)
 
     @property
     def side(self) -> int | None:

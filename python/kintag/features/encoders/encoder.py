@@ -8,7 +8,7 @@ import platform
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias, cast
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from kintag._core import simd_level
 from kintag._core.network import encode_photo
+from kintag._core.regions import FORMAT as REGIONS_FORMAT
 from kintag.arrays import Bytes, Floats
 from kintag.features.base import Runtime, batch_threads
 from kintag.features.cache import FeatureCache, cache_folder, key_of
@@ -28,8 +29,10 @@ from kintag.features.encoders.devices import (
     may_be_gpu,
     place,
 )
+from kintag.features.encoders.outputs import EncodedPhoto, Outputs
 from kintag.features.encoders.packed import packed_weights
 from kintag.features.encoders.towers import ImageTower
+from kintag.features.regions import REGIONS, Regions
 from kintag.pixels import Photo
 
 _log = logging.getLogger("kintag")
@@ -42,16 +45,16 @@ _BATCH_SIZES = {"cpu": 8, "cuda": 32, "mps": 32}
 
 
 class _Prepared(NamedTuple):
-    """A photo's vector or else its image, with what the cache is to learn of it."""
+    """A photo as encoded, or else its image, with what the cache is to learn of it."""
 
-    vector: Floats | None
+    encoded: EncodedPhoto | None
     image: Bytes | None = None
     key: bytes = b""
     note: dict[bytes, tuple[str, bytes]] | None = None
 
 
-Network: TypeAlias = Callable[[list[Bytes]], Floats]
-"""From images of shape (height, width, 3) to a row for each."""
+Network: TypeAlias = Callable[[list[Bytes]], Outputs]
+"""From images of shape (height, width, 3) to their vectors."""
 
 
 @lru_cache(maxsize=2)
@@ -64,9 +67,15 @@ def _network(checkpoint: Checkpoint, placement: Placement) -> Network:
         return TorchNetwork(checkpoint, placement)
     part = asdict(checkpoint.preprocessing)
     weights = packed_weights(checkpoint, part, lambda: cast(ImageTower, checkpoint.tower()))
-    return lambda images: np.array(
-        [encode_photo(weights, image, batch_threads.get()) for image in images]
-    )
+    return partial(_run_in_core, weights)
+
+
+def _run_in_core(weights: Bytes, images: list[Bytes]) -> Outputs:
+    outputs = [encode_photo(weights, image, batch_threads.get()) for image in images]
+    vectors, regions = zip(*outputs, strict=True)
+    if regions[0] is None:
+        return Outputs(np.array(vectors), None)
+    return Outputs(np.array(vectors), np.reshape(regions, (len(images), REGIONS, -1)))
 
 
 class Encoder:
@@ -99,6 +108,11 @@ class Encoder:
         """What `features=` calls it."""
         return self.checkpoint.name
 
+    @cached_property
+    def has_regions(self) -> bool:
+        """Whether `finish_with_regions` gives any."""
+        return self.checkpoint.has_regions
+
     @property
     def batch_size(self) -> int:
         """The fewest photos that `finish` should get at once."""
@@ -125,46 +139,58 @@ class Encoder:
         if not self.cache:
             return self._encoded(self.checkpoint.preprocessing.resize(photo))
         identity = self._key(f"{photo.identity}{photo.decoding}".encode())
-        if (pixels := self.cache.get(identity)) and (vector := self._kept(pixels)) is not None:
-            return _Prepared(vector)
+        if (pixels := self.cache.get(identity)) and (kept := self._kept(pixels)):
+            return _Prepared(kept)
         image = self.checkpoint.preprocessing.resize(photo)
         pixels = hashlib.sha256(image.tobytes()).digest()
         note = {identity: (NOTES, pixels)}
-        if (vector := self._kept(pixels)) is not None:
-            return _Prepared(vector, note=note)
+        if kept := self._kept(pixels):
+            return _Prepared(kept, note=note)
         return self._encoded(image)._replace(key=self._vector_key(pixels), note=note)
 
     def finish(self, prepared: Sequence[_Prepared]) -> Floats:
         """A row for each prepared photo."""
+        return np.array([photo.vector for photo in self._finish(prepared)], np.float32)
+
+    def finish_with_regions(self, prepared: Sequence[_Prepared]) -> tuple[Floats, Regions]:
+        """The same rows, and the photos' regions. Only for an encoder that `has_regions`."""
+        photos = self._finish(prepared)
+        regions = Regions.concatenate([cast(Regions, photo.regions) for photo in photos])
+        return np.array([photo.vector for photo in photos], np.float32), regions
+
+    def _finish(self, prepared: Sequence[_Prepared]) -> list[EncodedPhoto]:
         images = [each.image for each in prepared if each.image is not None]
         size = self.batch_size
         encoded = (
-            vector
+            photo
             for start in range(0, len(images), size)
-            for vector in self._loaded()(images[start : start + size])
+            for photo in self._loaded()(images[start : start + size]).by_photo()
         )
-        rows = [next(encoded) if each.vector is None else each.vector for each in prepared]
+        photos = [each.encoded or next(encoded) for each in prepared]
         if self.cache:
             entries = {key: note for each in prepared for key, note in (each.note or {}).items()}
-            for each, row in zip(prepared, rows, strict=True):
+            for each, photo in zip(prepared, photos, strict=True):
                 if each.key:
-                    entries[each.key] = self.name, row.astype("<f4").tobytes()
+                    entries[each.key] = self.name, photo.to_bytes()
             self.cache.keep(entries)
-        return np.array(rows, np.float32)
+        return photos
 
     def _encoded(self, image: Bytes) -> _Prepared:
         network = self._loaded()
         if self.placement.device != "cpu":
             return _Prepared(None, image)
         # A processor gains little from batches, and single photos let Ctrl-C act at once.
-        return _Prepared(network([image])[0])
+        return _Prepared(network([image]).by_photo()[0])
 
-    def _kept(self, pixels: bytes) -> Floats | None:
+    def _kept(self, pixels: bytes) -> EncodedPhoto | None:
         kept = self.cache and self.cache.get(self._vector_key(pixels))
-        return np.frombuffer(kept, "<f4") if kept else None
+        return EncodedPhoto.from_bytes(kept, has_regions=self.has_regions) if kept else None
 
     def _vector_key(self, pixels: bytes) -> bytes:
-        return self._key(pixels + repr(tuple(self.placement)).encode())
+        contents = repr(tuple(self.placement))
+        if self.has_regions:
+            contents += f" with regions, format {REGIONS_FORMAT}"
+        return self._key(pixels + contents.encode())
 
     def _key(self, source: bytes) -> bytes:
         return hashlib.sha256(self._settings + source).digest()

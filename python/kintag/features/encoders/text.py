@@ -33,7 +33,8 @@ def extract_text(
     Args:
         texts: Whole sentences, such as "a photo of a dog.". Case is ignored, `_` is read as a
             space, and what follows the first 63 tokens is left out.
-        features: `siglip`, `siglip2`, `best`, or an `hf:` model of that architecture.
+        features: `best`, `siglip`, `siglip2`, `siglip2-large`, or an `hf:` model of that
+            architecture.
         threads: The most threads to use; None for every core.
 
     Returns:

@@ -11,10 +11,12 @@ import torch
 import transformers
 from transformers.utils import logging
 
-from kintag.arrays import Bytes, Floats
+from kintag.arrays import Bytes, Doubles, Floats
 from kintag.errors import InputError
 from kintag.features.encoders.checkpoint import Checkpoint
 from kintag.features.encoders.devices import Placement, exclusive_use
+from kintag.features.encoders.outputs import Outputs
+from kintag.features.regions import REGIONS, SIDE
 
 _loading = threading.Lock()
 
@@ -82,6 +84,32 @@ def _load(folder: Path, placement: Placement) -> tuple[Any, set[str]]:
         raise InputError(f"cannot load the encoder in {folder}: {cause}") from error
 
 
+def _overlaps(tokens: int) -> Doubles:
+    """(7, tokens): how much of each token along a photo's side lies in each region along it."""
+    edges = np.arange(SIDE + 1)[:, np.newaxis] * tokens / SIDE
+    return np.diff(np.clip(edges - np.arange(tokens), 0, 1), axis=0)
+
+
+class _RegionHead:
+    """SigLIP's pooling head on each region, as `rust/core/src/network/windows.rs` explains."""
+
+    def __init__(self, model: Any, height: int, width: int) -> None:
+        self._head = getattr(model, "vision_model", model).head
+        patch = model.config.patch_size
+        overlaps = np.kron(_overlaps(height // patch), _overlaps(width // patch))
+        self._mask = torch.from_numpy(overlaps).log().float().to(model.device, model.dtype)
+
+    def __call__(self, tokens: Any) -> Floats:
+        head = self._head
+        probes = head.probe.expand(len(tokens), REGIONS, -1)
+        attended, _ = head.attention(probes, tokens, tokens, attn_mask=self._mask)
+        return _as_floats(attended + head.mlp(head.layernorm(attended)))
+
+
+def _as_floats(tensor: Any) -> Floats:
+    return np.array(tensor.float().cpu().numpy())
+
+
 class TorchNetwork:
     """Gives each image its pooled output or, if the pooling was never trained, its class token."""
 
@@ -95,6 +123,9 @@ class TorchNetwork:
                 torch.tensor(values, dtype=torch.float32, device=self._device).view(3, 1, 1)
                 for values in (preprocessing.mean, preprocessing.deviation)
             )
+            self._regions = None
+            if checkpoint.has_regions:
+                self._regions = _RegionHead(self._model, preprocessing.height, preprocessing.width)
         if self._model.main_input_name != "pixel_values":
             raise InputError(f"the network in {folder} does not take images")
         # transformers fills in missing weights at random.
@@ -104,12 +135,12 @@ class TorchNetwork:
         self._options = {"interpolate_pos_encoding": True} if checkpoint.side else {}
         self._scale = preprocessing.scale
 
-    def __call__(self, images: list[Bytes]) -> Floats:
-        """From images of shape (height, width, 3) to a row for each."""
+    def __call__(self, images: list[Bytes]) -> Outputs:
+        """From images of shape (height, width, 3) to their vectors."""
         with exclusive_use(self._device), _one_thread, torch.inference_mode():
             return self._encode(images)  # Its tensors are freed before the next thread's turn.
 
-    def _encode(self, images: list[Bytes]) -> Floats:
+    def _encode(self, images: list[Bytes]) -> Outputs:
         planes = torch.from_numpy(np.stack(images)).to(self._device).permute(0, 3, 1, 2)
         inputs = (planes.float() * self._scale - self._mean) / self._deviation
         output = self._model(
@@ -119,4 +150,5 @@ class TorchNetwork:
         if vectors is None:
             states = output.last_hidden_state
             vectors = states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3))
-        return np.array(vectors.flatten(1).float().cpu().numpy())
+        regions = self._regions(output.last_hidden_state) if self._regions else None
+        return Outputs(_as_floats(vectors.flatten(1)), regions)

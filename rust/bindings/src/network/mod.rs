@@ -1,6 +1,6 @@
 //! `kintag._core.network`: packing a transformer's weights, and running it.
 
-use kintag_core::network::{self, Kind, Network, Shape};
+use kintag_core::network::{self, Kind, Network, PhotoVectors, Shape};
 use kintag_core::simd::Level;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArrayDyn};
@@ -8,6 +8,8 @@ use pyo3::prelude::*;
 
 use crate::call::{InputError, OrRaise, in_pool};
 use crate::convert::{pixels, values};
+
+type Vector<'py> = Bound<'py, PyArray1<f32>>;
 
 /// A `kintag.features.encoders.towers.Shape`.
 #[derive(FromPyObject)]
@@ -61,10 +63,12 @@ fn encode_photo<'py>(
     packed: PyReadonlyArray1<'py, u8>,
     photo: PyReadonlyArray3<'py, u8>,
     threads: usize,
-) -> PyResult<Bound<'py, PyArray1<f32>>> {
+) -> PyResult<(Vector<'py>, Option<Vector<'py>>)> {
     let (level, photo) = (Level::chosen().or_raise()?, pixels(&photo)?);
     let network = Network::new(values(&packed)?).or_raise()?;
-    Ok(in_pool(py, threads, |job| network.encode_photo(job, level, photo))?.into_pyarray(py))
+    let PhotoVectors { whole, regions } =
+        in_pool(py, threads, |job| network.encode_photo(job, level, photo))?;
+    Ok((whole.into_pyarray(py), regions.map(|values| values.into_pyarray(py))))
 }
 
 #[pyfunction]
@@ -73,7 +77,7 @@ fn encode_text<'py>(
     packed: PyReadonlyArray1<'py, u8>,
     embeddings: PyReadonlyArray2<'py, f32>,
     threads: usize,
-) -> PyResult<Bound<'py, PyArray1<f32>>> {
+) -> PyResult<Vector<'py>> {
     let (level, embeddings) = (Level::chosen().or_raise()?, values(&embeddings)?);
     let network = Network::new(values(&packed)?).or_raise()?;
     Ok(in_pool(py, threads, |job| network.encode_text(job, level, embeddings))?.into_pyarray(py))

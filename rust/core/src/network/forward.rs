@@ -15,6 +15,7 @@ use super::rounding::{Lines, MIDDLE};
 use super::rows::Rows;
 use super::shape::{Kind, padded};
 use super::weights::{Layer, Network};
+use super::windows::{Grid, attend_in_windows};
 use crate::pixels::Pixels;
 use crate::pool::Job;
 use crate::simd::{Block, LANES, Level, Simd, floats, floats_mut, with_byte_products, with_simd};
@@ -31,6 +32,15 @@ thread_local! {
     static BUFFERS: Cell<(Vec<Share>, Vec<Head>)> = Cell::default();
 }
 
+/// What a network makes of a photo.
+#[derive(Debug, PartialEq)]
+pub struct PhotoVectors {
+    /// The vector of the whole photo.
+    pub whole: Vec<f32>,
+    /// From a [`Kind::Probe`], the vector of each [region](crate::regions), end to end.
+    pub regions: Option<Vec<f32>>,
+}
+
 /// Some of the tokens, and the buffers that they pass through.
 #[derive(Default)]
 struct Share {
@@ -42,15 +52,15 @@ struct Share {
 }
 
 impl Network<'_> {
-    /// The vector of a photo that has a patch for each of the network's positions.
-    pub fn encode_photo(&self, job: &Job, level: Level, photo: Pixels) -> Result<Vec<f32>> {
+    /// The vectors of a photo that has a patch for each of the network's positions.
+    pub fn encode_photo(&self, job: &Job, level: Level, photo: Pixels) -> Result<PhotoVectors> {
         let (side, first_patch) =
             (self.shape.patch, usize::from(self.shape.kind == Kind::ClassToken));
-        let across = photo.width() / side;
+        let (down, across) = (photo.height() / side, photo.width() / side);
         let patches =
             if self.shape.kind == Kind::Text { 0 } else { self.shape.tokens - first_patch };
-        Error::check_size("patches", patches, across * (photo.height() / side))?;
-        self.encode(job, level, |tokens, Share { tokens: out, floats, lines, .. }| {
+        Error::check_size("patches", patches, down * across)?;
+        let embed = |tokens: Range<usize>, Share { tokens: out, floats, lines, .. }: &mut Share| {
             floats.reshape(1, padded(self.shape.patch_values()));
             lines.reshape(tokens.len(), floats.words(), MIDDLE);
             with_byte_products!(level, |simd| {
@@ -66,14 +76,19 @@ impl Network<'_> {
             for map in &self.patches {
                 map.apply(level, lines, Finish::Add, out.window());
             }
-        })
+        };
+        let grid = (self.shape.kind == Kind::Probe).then_some(Grid { down, across });
+        let mut whole = self.encode(job, level, grid, embed)?;
+        let regions = grid.map(|_| whole.split_off(self.shape.outputs));
+        whole.shrink_to_fit();
+        Ok(PhotoVectors { whole, regions })
     }
 
     /// The vector of a text, from the embedding of each of its tokens.
     pub fn encode_text(&self, job: &Job, level: Level, embeddings: &[f32]) -> Result<Vec<f32>> {
         let width = self.shape.width;
         Error::check_size("values of tokens", self.shape.tokens * width, embeddings.len())?;
-        self.encode(job, level, |tokens, share| {
+        self.encode(job, level, None, |tokens, share| {
             let embeddings = embeddings.chunks_exact(width).skip(tokens.start);
             for (token, embedding) in share.tokens.iter_mut().zip(embeddings) {
                 floats_mut(token).iter_mut().zip(embedding).for_each(|(sum, value)| *sum += value);
@@ -81,11 +96,14 @@ impl Network<'_> {
         })
     }
 
+    /// The input's vector and then, if it has a `grid` of tokens, those of its regions.
+    ///
     /// `embed` adds the input to some tokens, which hold their positions.
     fn encode(
         &self,
         job: &Job,
         level: Level,
+        grid: Option<Grid>,
         embed: impl Fn(Range<usize>, &mut Share) + Sync,
     ) -> Result<Vec<f32>> {
         let (tokens, width) = (self.shape.tokens, padded(self.shape.width));
@@ -106,15 +124,17 @@ impl Network<'_> {
         for pair in self.layers.windows(2) {
             self.fill_heads(level, &mut shares, &mut heads);
             shares.par_iter_mut().try_for_each(|share| {
-                share.pass(level, &pair[0], &heads);
+                share.ask(level, &pair[0]);
+                share.attend(level, &heads);
+                share.finish_layer(level, &pair[0]);
                 share.offer(level, &pair[1]);
                 job.check()
             })?;
         }
         self.fill_heads(level, &mut shares, &mut heads);
-        let vector = self.pool(level, &mut shares[0], &heads);
+        let vectors = self.pool(level, grid, &mut shares, &heads);
         BUFFERS.set((shares, heads));
-        Ok(vector)
+        Ok(vectors)
     }
 
     fn fill_heads(&self, level: Level, shares: &mut [Share], heads: &mut [Head]) {
@@ -129,16 +149,36 @@ impl Network<'_> {
     }
 
     /// The last layer and what follows, for the first token: nothing reads the others any more.
-    fn pool(&self, level: Level, share: &mut Share, heads: &[Head]) -> Vec<f32> {
-        let width = share.tokens.words();
-        share.tokens.reshape(1, width);
-        share.lines.reshape(1, width, MIDDLE);
+    ///
+    /// Regions go through it as further rows, so that the layer's weights are read only once.
+    fn pool(
+        &self,
+        level: Level,
+        grid: Option<Grid>,
+        shares: &mut [Share],
+        heads: &[Head],
+    ) -> Vec<f32> {
+        let (layer, width) = (&self.layers[self.layers.len() - 1], padded(self.shape.width));
+        shares[0].lines.reshape(1, width, MIDDLE);
+        shares[0].ask(level, layer);
+        let query = shares[0].floats.all().to_vec();
+        shares[0].attend(level, heads);
+        if let Some(grid) = grid {
+            let mut attended = std::mem::take(&mut shares[0].floats);
+            let tokens: Vec<_> =
+                shares.iter().flat_map(|share| share.keys_and_values.iter()).collect();
+            attend_in_windows(level, grid, self.shape.head(), &query, &tokens, &mut attended);
+            shares[0].floats = attended;
+        }
+
+        let share = &mut shares[0];
+        share.tokens.reshape(share.floats.count(), width);
         if self.shape.kind == Kind::Probe {
             share.tokens.all_mut().fill(Block::default());
         }
-        share.pass(level, &self.layers[self.layers.len() - 1], heads);
+        share.finish_layer(level, layer);
         let Share { tokens, floats: out, lines, .. } = share;
-        out.reshape(1, width);
+        out.reshape(tokens.count(), width);
         match self.last_norm {
             Some(norm) => with_simd!(level, |simd| norm.apply(simd, tokens.all(), out.all_mut())),
             None => out.all_mut().copy_from_slice(tokens.all()),
@@ -147,7 +187,7 @@ impl Network<'_> {
             rotate_and_round(level, out, lines);
             projection.fill(level, lines, Finish::Store, out);
         }
-        floats(out.all())[..self.shape.outputs].to_vec()
+        out.iter().map(|row| &floats(row)[..self.shape.outputs]).collect::<Vec<_>>().concat()
     }
 }
 
@@ -158,13 +198,21 @@ impl Share {
         layer.keys_and_values.fill(level, &self.lines, Finish::Store, &mut self.keys_and_values);
     }
 
-    /// The rest of the layer.
-    fn pass(&mut self, level: Level, layer: &Layer, heads: &[Head]) {
-        let Self { tokens, floats, lines, spare, .. } = self;
-        layer.queries.fill(level, lines, Finish::Store, floats);
+    /// Puts each token's query in `floats`.
+    fn ask(&mut self, level: Level, layer: &Layer) {
+        layer.queries.fill(level, &self.lines, Finish::Store, &mut self.floats);
+    }
+
+    /// Replaces each query by what it attends to.
+    fn attend(&mut self, level: Level, heads: &[Head]) {
         for head in heads {
-            head.attend(level, floats, spare);
+            head.attend(level, &mut self.floats, &mut self.spare);
         }
+    }
+
+    /// Adds to the tokens what they attended to, and then the perceptron's outputs.
+    fn finish_layer(&mut self, level: Level, layer: &Layer) {
+        let Self { tokens, floats, lines, .. } = self;
         round(level, floats, lines);
         layer.mixing.apply(level, lines, Finish::Add, tokens.window());
 

@@ -59,7 +59,7 @@ pub(super) fn rotate_and_round(level: Level, rows: &mut Rows, lines: &mut Lines)
 }
 
 /// Rounds rows that have been rotated already.
-pub(super) fn round(level: Level, rows: &Rows, lines: &mut Lines) {
+pub(crate) fn round(level: Level, rows: &Rows, lines: &mut Lines) {
     lines.reshape(rows.count(), rows.words(), MIDDLE);
     with_byte_products!(level, |simd| {
         for (at, row) in rows.iter().enumerate() {

@@ -12,16 +12,18 @@
 
 mod attention;
 mod forward;
-mod functions;
+pub(crate) mod functions;
 mod packing;
-mod product;
-mod rounding;
-mod rows;
+pub(crate) mod product;
+pub(crate) mod rounding;
+pub(crate) mod rows;
 mod shape;
 #[cfg(test)]
 mod tests;
 mod weights;
+mod windows;
 
+pub use forward::PhotoVectors;
 pub use packing::pack;
 pub use shape::{Kind, Shape};
 pub use weights::{FORMAT, Network};

@@ -11,17 +11,17 @@ use crate::simd::{
 };
 
 /// The stripes that come before a panel's bytes, with a value for each of its outputs.
-pub(super) const TOTALS: usize = 0;
-pub(super) const STEPS: usize = 1;
-pub(super) const BIASES: usize = 2;
-pub(super) const HEADER: usize = 3;
+pub(crate) const TOTALS: usize = 0;
+pub(crate) const STEPS: usize = 1;
+pub(crate) const BIASES: usize = 2;
+pub(crate) const HEADER: usize = 3;
 
 /// The sums of a tile's lines.
 type Sums = [Stripe; 8];
 
 /// An affine map with signed bytes for weights, in panels of [`WIDTH`] outputs.
 #[derive(Clone, Copy)]
-pub(super) struct Affine<'a> {
+pub(crate) struct Affine<'a> {
     pub stripes: &'a [Stripe],
     /// The words of a line that it reads: a multiple of four.
     pub words: usize,
@@ -29,7 +29,7 @@ pub(super) struct Affine<'a> {
 
 /// What becomes of a product's outputs.
 #[derive(Clone, Copy)]
-pub(super) enum Finish {
+pub(crate) enum Finish {
     Store,
     Gelu,
     Add,

@@ -7,10 +7,10 @@ use super::rows::Rows;
 use crate::simd::{Block, LANES, Lanes, ROUNDER, Simd};
 
 /// The channels that are rotated together.
-pub(super) const GROUP: usize = 4 * LANES;
+pub(crate) const GROUP: usize = 4 * LANES;
 
 /// A rotation multiplies lengths by 8, so a product of two rotated rows is this much too large.
-pub(super) const ROTATION_GAIN: f32 = GROUP as f32;
+pub(crate) const ROTATION_GAIN: f32 = GROUP as f32;
 
 /// The byte that stands for 0 in a row with both signs.
 pub(super) const MIDDLE: u8 = 128;
@@ -21,10 +21,10 @@ const LEAST_MAGNITUDE: f32 = 1e-12;
 const SIGN_BITS: u32 = 0x8080_8080;
 
 /// A group in registers.
-pub(super) type Group<S> = [Lanes<S>; 4];
+pub(crate) type Group<S> = [Lanes<S>; 4];
 
 #[inline(always)]
-pub(super) fn groups(row: &[Block]) -> &[[Block; 4]] {
+pub(crate) fn groups(row: &[Block]) -> &[[Block; 4]] {
     row.as_chunks().0
 }
 
@@ -34,7 +34,7 @@ pub(super) fn groups_mut(row: &mut [Block]) -> &mut [[Block; 4]] {
 }
 
 #[inline(always)]
-pub(super) fn load<S: Simd>(simd: S, [a, b, c, d]: &[Block; 4]) -> Group<S> {
+pub(crate) fn load<S: Simd>(simd: S, [a, b, c, d]: &[Block; 4]) -> Group<S> {
     [a.on(simd), b.on(simd), c.on(simd), d.on(simd)]
 }
 
@@ -45,7 +45,7 @@ pub(super) fn scaled<S: Simd>([a, b, c, d]: Group<S>, factor: f32) -> Group<S> {
 
 /// Multiplies each group by a Hadamard matrix, and gives the greatest magnitude that results.
 #[inline(always)]
-pub(super) fn rotate<S: Simd>(simd: S, row: &mut [Block]) -> f32 {
+pub(crate) fn rotate<S: Simd>(simd: S, row: &mut [Block]) -> f32 {
     let mut greatest = Lanes::splat(simd, LEAST_MAGNITUDE);
     for group in groups_mut(row) {
         let [a, b, c, d] = load(simd, group);
@@ -116,7 +116,7 @@ pub(super) fn line_bytes<S: Simd>(group: Group<S>, zero: u8) -> Block {
 
 /// Rows of bytes. Each stands for its distance from `zero`, times its row's step.
 #[derive(Default)]
-pub(super) struct Lines {
+pub(crate) struct Lines {
     pub bytes: Rows,
     pub steps: Vec<f32>,
     pub zero: u8,

@@ -6,7 +6,7 @@ use crate::simd::{Block, LANES};
 
 /// Rows of whole blocks.
 #[derive(Default)]
-pub(super) struct Rows {
+pub(crate) struct Rows {
     blocks: Vec<Block>,
     count: usize,
     /// The blocks in a row.
@@ -76,7 +76,7 @@ impl Rows {
 }
 
 /// A corner of some [`Rows`].
-pub(super) struct Window<'a> {
+pub(crate) struct Window<'a> {
     pub blocks: &'a mut [Block],
     pub stride: usize,
 }

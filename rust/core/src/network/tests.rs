@@ -177,7 +177,10 @@ fn every_level_and_thread_count_gives_one_vector_close_to_the_plain_one() {
             let network = Network::new(cast_slice(&packed)).unwrap();
             let vector = pool::run(threads, |job| match shape.kind {
                 Kind::Text => network.encode_text(job, level, &text),
-                _ => network.encode_photo(job, level, photo),
+                _ => network.encode_photo(job, level, photo).map(|found| {
+                    assert_eq!(found.regions.is_some(), shape.kind == Kind::Probe);
+                    [found.whole, found.regions.unwrap_or_default()].concat()
+                }),
             });
             vectors.push(vector.unwrap());
         }
