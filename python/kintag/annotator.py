@@ -449,7 +449,7 @@ class Annotator(Parameters):
         with file.reading(path) as state:
             self._model = from_tree(state, self._trainer.runtime, functions)
         recipe = self._model.recipe
-        blank = replace(self._model.vocabulary, words=(), listed={}, maybe_misread=())
+        blank = replace(self._model.vocabulary, words=(), listed={})
         self._trainer = replace(self._trainer, recipe=recipe, blank=blank)
         saved = vars(recipe) | {"features": recipe.spaces}
         saved |= {"synonyms": blank.synonyms, "exclude": blank.excluded}

@@ -1,17 +1,15 @@
-"""A word that was read in a guessed encoding is learned and printed, but never written."""
+"""A word that was read in a guessed encoding never leaves its reader, so nothing can write it."""
 
-import json
 from pathlib import Path
 
 import pytest
 
 import kintag
-from collection_support import packet, snapshot
+from collection_support import packet
 from drawings import draw
-from encoders_support import save_network
 from kintag.collection import existing_keywords
+from kintag.errors import InputError
 from photo_programs import put_iptc
-from review_client import Review
 
 MISREAD = "moře".encode("cp1250").decode("cp1252")
 
@@ -53,17 +51,33 @@ def written(run, *options):
 
 
 @pytest.mark.parametrize("source", [in_iptc, in_captions, in_table])
-@pytest.mark.parametrize("target", ["xmp", "txt"])
-def test_annotate_prints_it_and_names_the_remedy(source, target, run):
-    run("train", name := source(), "-o", "my.kintag")
-    outcome = run("annotate", "my.kintag", "new", "--top", 2, "--write", target, "--format=jsonl")
-    assert set(json.loads(outcome.out)["keywords"]) == {MISREAD, "boat"}
-    assert f"{MISREAD} will not be written" in outcome.err
-    assert "train again with --encoding" in outcome.err
-    assert existing_keywords("new/50.jpg", confirmed=True) == ["boat"]
+def test_no_command_learns_it_until_the_encoding_is_named(source, run):
+    run("train", in_table("boat", name="boats.csv"), "-o", "my.kintag")
+    name, model = source(), Path("my.kintag").read_bytes()
+    for command in (["train", name, "-o", "my.kintag"], ["add", "my.kintag", name]):
+        assert f'"{MISREAD}" is unknown; pass --encoding' in run(*command).err
+    assert Path("my.kintag").read_bytes() == model
 
     run("train", name, "-o", "my.kintag", "--encoding", "cp1250")
     assert written(run) == {"moře", "boat"}
+
+
+@pytest.mark.parametrize("source", [in_iptc, in_captions])
+def test_python_is_not_given_it(source):
+    source()
+    for read in (kintag.read_collection, existing_keywords):
+        with pytest.raises(InputError, match="pass --encoding"):
+            read("tagged/0.jpg")
+    assert existing_keywords("tagged/0.jpg", encoding="cp1250") == ["moře", "boat"]
+
+
+@pytest.mark.parametrize("source", [in_iptc, in_captions])
+def test_no_results_or_report_repeat_it(source, run):
+    run("train", in_table("boat"), "-o", "my.kintag")
+    assert run("annotate", "my.kintag", source(), "--complete", "-o", "out.csv").status == 0
+    assert "pass --encoding" in run("report", "my.kintag", "tagged", "new", "-o", "out.html").err
+    for results in ("out.csv", "out.html"):
+        assert MISREAD not in Path(results).read_text("utf-8")
 
 
 def test_a_word_that_any_photo_has_in_unicode_is_written(run):
@@ -73,46 +87,15 @@ def test_a_word_that_any_photo_has_in_unicode_is_written(run):
     assert written(run) == {MISREAD, "café", "boat"}
 
 
-def test_add_doubts_only_the_words_that_it_brings(run):
-    run("train", in_table("café;boat", "utf-8"), "-o", "my.kintag")
-    run("add", "my.kintag", in_table("café;moře;boat"))
-    assert written(run) == {"café", "boat"}
-
-
-def test_a_list_of_words_is_doubted_too(run, need_module):
-    need_module("transformers")
-    save_network(encoder := Path("encoder").absolute(), "siglip")
+def test_a_list_of_words_is_refused_too(run):
     Path("words.txt").write_bytes("boat\nmoře\n".encode("cp1250"))
-    run("train", "--words", "words.txt", "--features", f"hf:{encoder}", "-o", "my.kintag")
-    assert written(run) == {"boat"}
+    outcome = run("train", "--words", "words.txt", "-o", "my.kintag")
+    assert f'words.txt: the encoding of its keyword "{MISREAD}" is unknown' in outcome.err
 
 
-def test_a_name_that_the_owner_types_is_written(run):
-    run("train", in_table(), "-o", "my.kintag")
-    run("rename", "my.kintag", f"{MISREAD}=moře")
-    assert written(run) == {"moře", "boat"}
-
-
-def test_refresh_leaves_the_word_that_an_earlier_model_wrote(run):
-    run("train", in_table("café;boat", "cp1252"), "-o", "my.kintag", "--encoding", "cp1252")
-    assert written(run) == {"café", "boat"}
-    run("train", "tagged.csv", "-o", "my.kintag")
-    assert written(run, "--refresh", "--top", 1) >= {"café"}
-
-
-@pytest.mark.parametrize("drop", ["forget", "exclude"])
-def test_the_doubt_keeps_no_dropped_word_in_the_file(drop, run):
-    excluded = ["--exclude", "Ren*"] * (drop == "exclude")
-    run("train", in_table("Renée;boat", "cp1252"), "-o", "my.kintag", *excluded)
-    run("forget", "my.kintag", "Ren*")
-    assert kintag.Annotator.load("my.kintag").words == ["boat"]
-    assert b"u00e9" not in Path("my.kintag").read_bytes()
-
-
-def test_review_takes_no_verdict_on_it(run):
-    run("train", in_table(), "-o", "my.kintag")
-    before = snapshot(Path("new"))
-    with Review(Path("new").absolute(), "--model", Path("my.kintag").absolute()) as review:
-        answer = review.encoded().decide([0], MISREAD)
-    assert "train again with --encoding" in answer["problems"][0]
-    assert snapshot(Path("new")) == before
+def test_text_that_the_code_pages_share_is_carried_into_a_sidecar(run):
+    run("train", in_table("café", "cp1252"), "-o", "my.kintag")
+    put_iptc(path := Path("new/50.jpg"), ["M#nchen"])
+    undeclared = path.read_bytes().replace(b"\x1b%G", b"\0\0\0")
+    path.write_bytes(undeclared.replace(b"M#nchen", "München".encode("cp1250")))
+    assert written(run) == {"München", "café"}

@@ -15,7 +15,6 @@ from kintag.collection import Collection
 from kintag.collection.contents import counted
 from kintag.collection.text import one_line
 from kintag.data.examples import Examples
-from kintag.files.text import Decoder
 from kintag.model.corrections import lost_corrections
 
 
@@ -35,10 +34,9 @@ def command(
     """
     if source is None and not words:
         raise click.UsageError("Missing argument 'SOURCE'; give tagged photos, or --words.")
-    decoder = Decoder(reading["encoding"])
-    listed, _ = read_words(words, decoder)
+    listed, _ = read_words(words, reading["encoding"])
     if source is None:
-        _add_words(model, listed, Examples().doubting(decoder.maybe_misread(listed)), machine)
+        _add_words(model, listed, machine)
         return
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
@@ -52,7 +50,7 @@ def command(
             cleared = _cleared(source, collection, annotator) if not merge else []
             if not (cleared or collection.rejected or listed):
                 check_tagged(source, collection)
-            photos = Examples.of_collection(collection).doubting(decoder.maybe_misread(listed))
+            photos = Examples.of_collection(collection)
             failures = watch.failures
             left = add_examples(annotator, photos, listed, watch.progress, watch.fail, merge=merge)
             taught, learned = annotator.model, len(photos) - (watch.failures - failures) - left
@@ -79,9 +77,9 @@ def command(
         )
 
 
-def _add_words(model: Path, listed: dict[str, str], no_photos: Examples, machine: Options) -> None:
+def _add_words(model: Path, listed: dict[str, str], machine: Options) -> None:
     with Watch() as watch, Annotator.editing(model, **machine) as annotator:
-        add_examples(annotator, no_photos, listed, watch.progress)
+        add_examples(annotator, Examples(), listed, watch.progress)
     click.echo(
         f"Listed {counted(len(listed), 'word')}. "
         f"The model has {counted(len(annotator.words), 'word')}."

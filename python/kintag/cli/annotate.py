@@ -7,29 +7,22 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from kintag import collection
 from kintag.annotator import Annotator
 from kintag.cli import options
 from kintag.cli.console import Watch, complain, tell
-from kintag.cli.info import some
 from kintag.cli.options import Options
 from kintag.cli.results_file import ResultsFile
 from kintag.cli.sources import photos_in
 from kintag.collection.contents import counted
-from kintag.data.vocabulary import Vocabulary
+from kintag.collection.folder import read_one
 from kintag.errors import InputError
-from kintag.files.text import MISREAD_IN_TRAINING
+from kintag.files.text import Decoder
 from kintag.model.annotation import Annotation
 from kintag.model.tagging import Tagger
 from kintag.output.records import FORMATS, Records, redirected_to
-from kintag.words import word_key
-
-if TYPE_CHECKING:
-    from kintag.output.writing import KeywordWriter
 
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 
@@ -95,7 +88,6 @@ def command(
             from kintag.output.writing import KeywordWriter
 
             writer = stack.enter_context(KeywordWriter(write, dry_run=dry_run, encoding=encoding))
-            withhold_misread(writer, annotator.model.vocabulary)
 
         photos = records.remaining(photos_in(paths, watch), finished)
         known = None
@@ -158,13 +150,6 @@ def read_choices(choosing: Options, annotator: Annotator) -> Options:
     return choosing | words | {"allow": words["allow"] if choosing["allow"] else None}
 
 
-def withhold_misread(writer: "KeywordWriter", vocabulary: Vocabulary) -> None:
-    """Keep a model's words out of photos' files if their spelling may be wrong, and say so."""
-    if words := [word for word in vocabulary.words if word_key(word) in vocabulary.maybe_misread]:
-        writer.withhold(words)
-        complain(f"warning: {some(words)} will not be written: {MISREAD_IN_TRAINING}")
-
-
 def _started(annotations: Iterator[Annotation]) -> Iterator[Annotation]:
     """Fail now if the first photo is absent, so that a typing slip replaces no results."""
     first = list(islice(annotations, 1))
@@ -178,9 +163,10 @@ def _with_own_words(
 ) -> Iterator[tuple[Path, list[str]]]:
     for photo in photos:
         try:
-            yield photo, collection.existing_keywords(photo, encoding=encoding)
+            # Not existing_keywords: these are only compared, so their spelling may be in doubt.
+            yield photo, list(read_one(photo, Decoder(encoding)).words)
         except InputError as error:
-            watch.fail(error)
+            watch.fail(f"{photo}: {error}")
 
 
 def _print(records: Records, annotation: Annotation) -> None:

@@ -15,7 +15,6 @@ from kintag.evaluation import plots
 from kintag.evaluation.results import Results
 from kintag.evaluation.sources import tagged_pair
 from kintag.evaluation.trial import FOLDS, Trial
-from kintag.files.text import Decoder
 from kintag.metrics.tally import FIGURES
 
 
@@ -55,7 +54,7 @@ def command(
         raise click.UsageError("Give --test or --folds, not both.")
     if plot:
         plots.check_plot_path(plot)
-    listed, synonyms = read_words(words, Decoder(reading["encoding"]))
+    listed, synonyms = read_words(words, reading["encoding"])
     training["synonyms"] = synonyms | training["synonyms"]
     annotator = Annotator(**training, **machine)
     with Watch() as watch:

@@ -8,14 +8,11 @@ from pathlib import Path
 import click
 
 from kintag.cli import options
-from kintag.cli.annotate import withhold_misread
 from kintag.cli.console import complain, tell
 from kintag.cli.options import Options
 from kintag.cli.sources import fetch_encoders, read_words
 from kintag.collection.contents import counted
-from kintag.errors import InputError
 from kintag.features.extraction import checked_runtime
-from kintag.files.text import Decoder, unknown_encoding
 from kintag.output.writing import KeywordWriter
 from kintag.review.folder import Folder
 from kintag.review.server import Server
@@ -67,15 +64,11 @@ def command(
         complain(problem)
 
     folder, source = Folder(top, encoding, note), model or features or "best"
-    decoder = Decoder(encoding)
-    listed = read_words(words, decoder)
-    if decoder.has_guessed:
-        raise InputError(f"--words {' '.join(words)}: {unknown_encoding('words')}")
+    listed = read_words(words, encoding)
     with KeywordWriter(write, encoding=encoding, within=top) as writer:
         if isinstance(source, str):
             fetch_encoders(source)
         start = ModelSource(source, listed, checked_runtime(**machine))
-        withhold_misread(writer, start.saved_vocabulary)
         if not start.can_learn:
             tell("This model keeps no photos, so it ranks but will not learn from your decisions.")
         session = Session(folder, start, writer, note)

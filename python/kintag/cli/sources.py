@@ -35,12 +35,12 @@ def check_tagged(source: Path, collection: Collection) -> None:
         raise InputError(f"no photo in {source} has a keyword ({collection.summary()}){hint}")
 
 
-def read_words(values: Iterable[str], decoder: Decoder) -> WordList:
+def read_words(values: Iterable[str], encoding: str | None) -> WordList:
     """What `--words` gives: each value is a file of words, or else the words themselves."""
     found = WordList({}, {})
     for value in values:
         if is_file(Path(value)) or value.lower().endswith((".txt", *TABLE_SUFFIXES)):
-            words, synonyms = read_word_list(Path(value), decoder)
+            words, synonyms = read_word_list(Path(value), Decoder(encoding))
             found.words.update(words)
             found.synonyms.update(synonyms)
         else:

@@ -16,7 +16,6 @@ from kintag.collection.text import one_line
 from kintag.data.examples import Examples
 from kintag.errors import KintagError
 from kintag.files.locks import changing
-from kintag.files.text import Decoder
 from kintag.model import file
 from kintag.model.corrections import lost_corrections
 
@@ -46,8 +45,7 @@ def command(
     file_name and keywords. With --words it may be left out.
     """
     file.check_replaceable(output)
-    decoder = Decoder(reading["encoding"])
-    listed, synonyms = read_words(words, decoder)
+    listed, synonyms = read_words(words, reading["encoding"])
     if source is None and not listed:
         raise click.UsageError("Missing argument 'SOURCE'; give tagged photos, or --words.")
     training["synonyms"] = synonyms | training["synonyms"]
@@ -57,7 +55,6 @@ def command(
         if source is not None:
             collection = read_source(source, reading, watch, may_be_untagged=bool(listed))
             photos = Examples.of_collection(collection)
-        photos = photos.doubting(decoder.maybe_misread(listed))
         fetch_encoders(training["features"])
         annotator.fit(
             photos, words=listed, progress=watch.progress, on_error=watch.fail, scheduler=scheduler

@@ -74,7 +74,6 @@ class Collection:
         guessed: The photos whose keywords include such words, because they were `confirmed`.
         skipped: The videos, photos in other formats and other programs' libraries in a folder.
         encodings: Those that any text was read in, apart from Unicode.
-        maybe_misread: The words that stand only in text whose encoding was guessed.
     """
 
     images: list[Any]
@@ -95,7 +94,6 @@ class Collection:
     rejected: dict[Path, list[str]] = field(default_factory=dict)
     partial: frozenset[Path] = frozenset()
     yeses: dict[Path, list[str]] = field(default_factory=dict)
-    maybe_misread: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.keywords)

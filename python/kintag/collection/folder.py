@@ -16,7 +16,7 @@ from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.files.text import Decoder
 from kintag.keywords.caption import MARKS_ENDING
 from kintag.keywords.photo import PhotoKeywords
-from kintag.keywords.spelling import among, keys, unjoined
+from kintag.keywords.spelling import keys, unjoined
 
 # The files by which Hugging Face and Roboflow describe the folder that they lie in.
 _MANIFESTS: dict[str, Callable[[Path, Options], Findings | Collection]] = {
@@ -40,10 +40,13 @@ def existing_keywords(
         encoding: Of IPTC keywords that are not UTF-8 and name no encoding.
 
     Raises:
-        InputError: The photo or its metadata cannot be read.
+        InputError: The photo or its metadata cannot be read, or a keyword needs `encoding`.
     """
+    decoder = Decoder(encoding)
     try:
-        entry = read_one(Path(photo), Decoder(encoding))
+        entry = read_one(Path(photo), decoder)
+        if not entry.has_known_encoding:
+            decoder.check_words(entry.words)
     except InputError as error:
         raise InputError(f"{photo}: {error}") from error
     return [*entry.words, *entry.suggested] if confirmed else list(entry.words)
@@ -59,7 +62,7 @@ def _entry(photo: Path, found: PhotoKeywords) -> Entry:
     if (words := found.plain_words()) is not None:
         return Entry(photo, words, [], [], has_known_encoding=True)
     own = found.own()
-    has_known_encoding = not among(found.in_guessed_encoding(), own)
+    has_known_encoding = not found.misread_words()
     return Entry(
         photo, own, found.suggested(), found.rejected(), found.confirmed(), has_known_encoding
     )

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from kintag.collection.contents import Collection, Entry, Findings, counted, gather
+from kintag.collection.contents import Collection, Findings, counted, gather
 from kintag.collection.folder import read_one
 from kintag.collection.frames import read_frame
 from kintag.collection.options import Options
@@ -93,18 +93,26 @@ def read_collection(
     )
     try:
         found = _read(path, options) if is_path else read_frame(source, path, options)
+        _check_spelling(found, options.decoder)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {cause_of(error)}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    sure: list[Entry] = []
     if not isinstance(found, Collection):
-        sure = [entry for entry in found.entries if entry.has_known_encoding]
         found = gather(found, confirmed=confirmed)
         _tell_of_losses(path, found)
-    if misread := options.decoder.maybe_misread(found.words):
-        misread = apart_from(misread, {word for it in sure for word in (*it.words, *it.suggested)})
-    return replace(found, encodings=sorted(options.decoder.others), maybe_misread=misread)
+    return replace(found, encodings=sorted(options.decoder.others))
+
+
+def _check_spelling(found: Findings | Collection, decoder: Decoder) -> None:
+    """Refuse a source with a word that may be misread, unless it also has that word in Unicode."""
+    if isinstance(found, Collection):
+        decoder.check_words(found.words)
+    elif decoder.others:
+        sure, unsure = list[str](), list[str]()
+        for entry in found.entries:
+            (sure if entry.has_known_encoding else unsure).extend([*entry.words, *entry.suggested])
+        decoder.check_words(apart_from(unsure, sure))
 
 
 def _read(path: Path, options: Options) -> Findings | Collection:

@@ -35,13 +35,15 @@ def read_word_list(path: Path, decoder: Decoder | None = None) -> WordList:
         KintagWarning: A line is odd, though it has one likely meaning.
     """
     read_lines = lines_of_table if path.suffix.lower() in TABLE_SUFFIXES else lines_of_text
+    decoder = decoder or Decoder()
     try:
-        lines = read_lines((decoder or Decoder()).read(path))
+        lines = read_lines(decoder.read(path))
         parents = _parents(lines)
+        if all(line.is_synonym for line in parents):
+            lines = _with_descriptions_after_colons(lines)
+        decoder.check_words(line.name for line in lines)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    if all(line.is_synonym for line in parents):
-        lines = _with_descriptions_after_colons(lines)
 
     remarks = [f"line {line.number} {line.remark}" for line in lines if line.remark]
     if remarks:

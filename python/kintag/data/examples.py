@@ -33,7 +33,6 @@ class Examples:
         yeses: For any of those others, the keywords that were confirmed later, one by one.
         guessed: The photos whose keywords include guesses that the owner has accepted in bulk.
         untagged: The rest of the collection, which shows what is usual.
-        maybe_misread: The words that were read in a guessed encoding.
     """
 
     images: Any = ()
@@ -44,7 +43,6 @@ class Examples:
     yeses: dict[int, list[str]] = field(default_factory=dict)
     guessed: frozenset[int] = frozenset()
     untagged: "Examples | None" = None
-    maybe_misread: tuple[str, ...] = ()
 
     @classmethod
     def checked(
@@ -85,8 +83,7 @@ class Examples:
     def of_collection(cls, collection: Collection) -> Self:
         """All of a collection: its tagged photos, those that only reject words, and the rest."""
         if collection.vectors is not None:
-            examples = cls.checked(collection.vectors, collection.keywords, collection.ids)
-            return examples.doubting(collection.maybe_misread)
+            return cls.checked(collection.vectors, collection.keywords, collection.ids)
         images = [*collection.images, *collection.untagged]
         rejected, partial = None, []
         if collection.rejected or collection.partial:  # Then the images are paths.
@@ -101,7 +98,7 @@ class Examples:
         if collection.guessed:
             guessed = (row for row, photo in enumerate(images) if photo in collection.guessed)
             examples = replace(examples, guessed=frozenset(guessed))
-        return examples.apart_from_untagged().doubting(collection.maybe_misread)
+        return examples.apart_from_untagged()
 
     @classmethod
     def given(
@@ -159,10 +156,6 @@ class Examples:
             yeses={new: self.yeses[old] for new, old in enumerate(rows) if old in self.yeses},
             guessed=frozenset(new for new, old in enumerate(rows) if old in self.guessed),
         )
-
-    def doubting(self, words: Iterable[str]) -> Self:
-        """With more words that may be misread."""
-        return replace(self, maybe_misread=(*self.maybe_misread, *words))
 
     def admitted(self, vocabulary: Vocabulary) -> Self:
         """Without the words that a vocabulary excludes."""

@@ -77,14 +77,12 @@ class Vocabulary:
         excluded: Patterns of the keywords that it never takes in. In a model, a digest stands for
             each exact name.
         listed: The key of each word that needs no example, with its description or "".
-        maybe_misread: The keys of words that came in a guessed encoding, and are never written.
     """
 
     words: tuple[str, ...] = ()
     synonyms: dict[str, str] = field(default_factory=dict)
     excluded: tuple[str, ...] = ()
     listed: dict[str, str] = field(default_factory=dict)
-    maybe_misread: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.words)
@@ -123,13 +121,6 @@ class Vocabulary:
             key = word_key(self.preferred(name))
             listed[key] = tidy(described.get(name, "")) or listed.get(key, "")
         return replace(self.extended([names]), listed=listed)
-
-    def doubting(self, words: Iterable[str]) -> Self:
-        """Note that these words may be misread, but for those that it has or respells."""
-        [admitted] = self.admitted([list(words)])
-        own_keys = {word_key(it) for it in admitted if word_key(self.preferred(it)) == word_key(it)}
-        new = own_keys - self._numbers.keys()
-        return replace(self, maybe_misread=tuple(sorted({*self.maybe_misread, *new})))
 
     def preferred(self, word: str) -> str:
         """The word, or the one that it is a synonym of."""
@@ -198,9 +189,7 @@ class Vocabulary:
 
     def kept(self, numbers: Integers) -> Self:
         """Only the given words, numbered afresh."""
-        words = tuple(self.words[number] for number in numbers)
-        misread = set(self.maybe_misread).intersection(map(word_key, words))
-        return replace(self, words=words, maybe_misread=tuple(sorted(misread)))
+        return replace(self, words=tuple(self.words[number] for number in numbers))
 
     def renamed(self, names: Mapping[int, str]) -> tuple[Self, Integers]:
         """With these words spelled anew, and for each word the one that it is then merged into.
@@ -221,7 +210,4 @@ class Vocabulary:
         listed: dict[str, str] = {}
         for key, description in self.listed.items():
             listed[word_key(new[key])] = listed.get(word_key(new[key])) or description
-        typed = {word_key(word) for at in names for word in (self.words[at], names[at])}
-        misread = tuple(key for key in self.maybe_misread if key not in typed)
-        renamed = replace(self, words=tuple(words), synonyms=synonyms, listed=listed)
-        return replace(renamed, maybe_misread=misread), into
+        return replace(self, words=tuple(words), synonyms=synonyms, listed=listed), into

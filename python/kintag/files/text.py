@@ -1,5 +1,6 @@
 """Turning users' bytes into text."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +14,9 @@ _WHICH_ENCODING = (
     "--encoding, such as cp1252 for Western, cp1250 for Central European "
     "or cp1251 for Cyrillic text"
 )
-MISREAD_IN_TRAINING = f"the encoding was guessed in training; train again with {_WHICH_ENCODING}"
+# These letters have the same byte in Windows' Western, Central European, Turkish and Baltic code
+# pages. Other scripts use those bytes too, but not in a word with ASCII letters.
+_SAME_IN_LATIN_CODE_PAGES = re.compile(r"(?=.*[A-Za-z])[\0-\x7fÄÉÓÖÜäéóöüß]*")
 
 
 @dataclass
@@ -35,14 +38,14 @@ class Decoder:
         """Whether an encoding that `decode` or `mixed` returned is only a guess."""
         return encoding == _WESTERN and not self.encoding
 
-    @property
-    def has_guessed(self) -> bool:
-        """Whether the encoding of any text so far was a guess."""
-        return bool(self.others) and not self.encoding
+    def check_words(self, words: Iterable[str]) -> None:
+        """Refuse words from its texts if their spelling depends on an encoding that it guessed.
 
-    def maybe_misread(self, words: Iterable[str]) -> list[str]:
-        """Those words from its texts that a wrong guess would have changed."""
-        return [word for word in words if not word.isascii()] if self.has_guessed else []
+        Once a word has left its reader nothing shows where it came from, and it may be written.
+        """
+        if self.others and not self.encoding:
+            for word in filter(depends_on_encoding, words):
+                raise unknown_encoding(f'keyword "{word}"')
 
     def mixed(self, data: bytes) -> tuple[str, str]:
         """As `decode`, for an archive of many programs' work: UTF-8 holds whatever is named."""
@@ -81,6 +84,11 @@ class Decoder:
         return text
 
 
+def depends_on_encoding(text: str) -> bool:
+    """Whether text that was read as Windows-1252 may have meant something else."""
+    return not (text.isascii() or _SAME_IN_LATIN_CODE_PAGES.fullmatch(text))
+
+
 def unknown_encoding(what: str) -> InputError:
-    """The refusal to write text that may be misread."""
+    """The refusal of text that may be misread."""
     return InputError(f"the encoding of its {what} is unknown; pass {_WHICH_ENCODING}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from kintag.errors import InputError, cause_of
-from kintag.files.text import Decoder
+from kintag.files.text import Decoder, depends_on_encoding
 from kintag.keywords import companions
 from kintag.keywords.caption import OUTSIDE, Caption, CaptionMarks
 from kintag.keywords.embedded import Embedded
@@ -212,7 +212,12 @@ class PhotoKeywords:
             return []
         xmp = merged(in_xmp(place.lists) for place in self.known.places)
         sure = [entry for entries in xmp.values() for entry in entries]
-        return apart_from([entry for entry in guessed if not entry.isascii()], sure)
+        return apart_from(filter(depends_on_encoding, guessed), sure)
+
+    def misread_words(self) -> list[str]:
+        """Those of the person's words that may be misread."""
+        guessed = self.in_guessed_encoding()
+        return among(self.own(), guessed) if guessed else []
 
     def copied_to_caption(self) -> list[str]:
         """The guesses of the photo or its sidecars that the caption has without their marks."""

@@ -6,7 +6,7 @@ from the photo what the sidecar lacks. So it must have all that it would hide.
 
 import re
 
-from kintag.files.text import unknown_encoding
+from kintag.files.text import depends_on_encoding, unknown_encoding
 from kintag.keywords import embedded
 from kintag.keywords.dates import state_dates
 from kintag.keywords.fields import DUBLIN_CORE, Field
@@ -58,9 +58,10 @@ def seed(shared: list[bytes], inside: list[bytes], older: OlderStandards) -> Doc
             if (entries := list(filter(None, entries))) and (
                 is_newer or stated.isdisjoint(field.tags)
             ):
-                if text.is_guessed and not stated.isdisjoint(field.tags):
+                may_be_misread = text.is_guessed and any(map(depends_on_encoding, entries))
+                if may_be_misread and not stated.isdisjoint(field.tags):
                     break
-                if text.is_guessed:
+                if may_be_misread:
                     raise unknown_encoding(field.name)
                 is_list = field.shape in ("Bag", "Seq")
                 document.state(field, entries if is_list else ["\n".join(entries)])

@@ -242,7 +242,6 @@ _VOCABULARY = Record(
     "listed",
     words=("words", _TUPLE),
     excluded=("excluded", _TUPLE),
-    maybe_misread=("maybe_misread", _TUPLE),
 )
 
 

@@ -1,7 +1,7 @@
 """How a model is to be made: the recipe, the words to treat specially, and this machine."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from kintag.arrays import Progress, no_progress
@@ -44,7 +44,7 @@ class Trainer:
         may_be_empty: bool = False,
     ) -> TrainingSet:
         """Examples that are ready to be read. There must be a keyword or a listed word."""
-        vocabulary = self.blank.doubting(examples.maybe_misread).listing(checked_words(words))
+        vocabulary = self.blank.listing(checked_words(words))
         vocabulary = vocabulary.without_excluded_names()
         examples = examples.admitted(vocabulary).for_training()
         if not (may_be_empty or vocabulary or any(examples.keywords)):
@@ -77,7 +77,6 @@ class Trainer:
         """Teach a model more photos and words. What the owner gave goes in before any guesses."""
         model.keeper("add")
         progress, earlier = progress or no_progress, model
-        model = replace(model, vocabulary=model.vocabulary.doubting(examples.maybe_misread))
         model = model.listing(checked_words(words), progress)
         now_listed = model.vocabulary.is_listed
         now_listed[: len(earlier.vocabulary)] &= ~earlier.vocabulary.is_listed

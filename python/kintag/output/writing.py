@@ -13,7 +13,7 @@ from kintag.errors import InputError, check_choice
 from kintag.files import PathLike, taking_turns
 from kintag.files.drafts import clear_drafts
 from kintag.files.libraries import check_outside_libraries
-from kintag.files.text import MISREAD_IN_TRAINING, Decoder
+from kintag.files.text import Decoder
 from kintag.keywords import caption_edits, companions, orphans
 from kintag.keywords.caption import SHARED, Caption, CaptionMarks, marks_path
 from kintag.keywords.editor import MAYBE_TYPED, Outcome, XmpEditor
@@ -21,7 +21,7 @@ from kintag.keywords.exiftool import find_exiftool
 from kintag.keywords.fields import is_machine_tag
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.snapshot import Snapshot
-from kintag.keywords.spelling import NOT_XML, apart_from, distinct, keys, levels
+from kintag.keywords.spelling import NOT_XML, apart_from, distinct, levels
 from kintag.keywords.verdicts import Verdicts
 from kintag.output.change import Change
 from kintag.words import tidy
@@ -127,11 +127,6 @@ class KeywordWriter(_Editor):
         self._target = check_choice("place to write", target, TARGETS)
         if target == "embed":
             find_exiftool()
-        self._withheld: list[str] = []
-
-    def withhold(self, words: Iterable[str]) -> None:
-        """Write no guess or verdict of these words, which a model may have misread."""
-        self._withheld += words
 
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
         """Add the words that the person has neither given nor deleted. A failure is returned."""
@@ -145,7 +140,7 @@ class KeywordWriter(_Editor):
         Args:
             among: All the words that could have been given. Any other guess stays.
         """
-        words, among = list(words), apart_from(among, self._withheld)
+        words = list(words)
         with self._changing(photo, "remove") as removal:
             found = self._read(removal.photo)
             marks = CaptionMarks.read(marks_path(found.caption.path))
@@ -160,7 +155,7 @@ class KeywordWriter(_Editor):
         with self._changing(photo, "add") as change:
             found = self._read(change.photo)
             new = []
-            for word in apart_from(distinct(map(tidy, words)), [*found.settled(), *self._withheld]):
+            for word in apart_from(distinct(map(tidy, words)), found.settled()):
                 if self._holds(word):
                     new.append(word)
                 else:
@@ -199,8 +194,6 @@ class KeywordWriter(_Editor):
             verdicts = {tidy(word): verdicts[word] for word in distinct(verdicts)}
             if unfit := [word for word in verdicts if not self._holds(word)]:
                 raise InputError(f'--write {self._target} cannot hold the keyword "{unfit[0]}"')
-            if misread := keys(verdicts) & keys(self._withheld):
-                raise InputError(f'"{min(misread)}" is not written: {MISREAD_IN_TRAINING}')
             if self._target == "txt":
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
             found = self._read(change.photo)

@@ -59,7 +59,7 @@ class ModelSource:
         self.can_learn = self._saved is None or isinstance(self._saved.scorer, KeepsPhotos)
 
         listed = Vocabulary(synonyms=resolve_synonyms(words.synonyms))
-        self.saved_vocabulary = saved = self._saved.vocabulary if self._saved else Vocabulary()
+        saved = self._saved.vocabulary if self._saved else Vocabulary()
         self.synonyms = {
             word: listed.preferred(saved.preferred(meant))
             for word, meant in (saved.synonyms | listed.synonyms).items()
