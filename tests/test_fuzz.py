@@ -117,7 +117,7 @@ def test_arff(tmp_path):
 
 TABLES = {
     "csv": [
-        'file_name,keywords\na.jpg,"sea;forêt"\nb.jpg,"say ""hi"", sky"\n',
+        'file_name,keywords\na.jpg,"sea;café"\nb.jpg,"say ""hi"", sky"\n',
         "sep=;\r\nPhoto;Tags;Year\r\na.jpg;sea|sky;2020\r\nb;'=1;\r\n",
         "image\tsea\tsky\na.jpg\t1\t0\nb.jpg\t0\t1\n",
         "a.jpg,\"['sea', 'AC\\\\DC']\"\nb.jpg,[]\n",

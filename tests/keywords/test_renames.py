@@ -103,7 +103,9 @@ def test_a_later_write_brings_the_marks_and_other_lists_up_to_date(guessed, writ
         write("xmp", path, ["sky"])
     assert own(paths) == [["mine"]] * 3
     assert Immich().load(paths[2]) == ["mine", "People|Annie", "sky"]
-    assert not any(b"Anna" in path.with_suffix(".jpg.xmp").read_bytes() for path in paths)
+    for path in paths:
+        found = tags(f"{path}.xmp")
+        assert [name for name in found if "Anna" in str(found[name])] == ["XMP-kintag:Replaced"]
 
 
 def test_a_rename_inside_photos_outlasts_new_sidecars(tmp_path, guessed, write):
@@ -156,12 +158,6 @@ def test_a_word_that_has_not_replaced_a_guess_everywhere_is_the_owners(replaceme
     assert existing_keywords(paths[0]) == ["mine", "dog"]
 
 
-def test_so_is_one_that_replaced_it_on_a_single_photo(tmp_path, write):
-    write("xmp", path := photo(tmp_path / "a.jpg"), ["cat"])
-    edit(Darktable(), [path], {"cat": "dog"})
-    assert existing_keywords(path) == ["dog"]
-
-
 def test_so_is_one_that_other_photos_gained_too(tmp_path, guessed, write):
     paths = guessed(["cat"])
     write("xmp", other := photo(tmp_path / "other.jpg"), ["sky"])
@@ -175,3 +171,88 @@ def test_so_is_one_that_the_photos_had_before(tmp_path, target, program, guessed
     edit(program, paths, {"cat": None})
     assert [undo(path) for path in paths] == [[]] * 3
     assert own(paths) == [["mine"]] * 3
+
+
+def replace_in(target, paths, old, *new):
+    """Edit photos as a manager does, or their captions as an editor does."""
+    if target == "xmp":
+        edit(Darktable(), paths, {old: None}, add=new)
+        return
+    for caption in (path.with_suffix(".txt") for path in paths):
+        caption.write_text(caption.read_text().replace(old, ", ".join(new)))
+
+
+@pytest.mark.parametrize("caption", [None, "first, second\n"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_guess_that_is_renamed_in_captions_stays_a_guess(tmp_path, caption, count, write):
+    paths = [photo(tmp_path / f"{number}.jpg") for number in range(count)]
+    for path in paths:
+        if caption:
+            path.with_suffix(".txt").write_text(caption)
+        write("txt", path, ["Anna", "sky"])
+    replace_in("txt", paths, "Anna", "Annie")
+    mine = ["first", "second"] if caption else []
+    assert own(paths) == [mine] * count
+    assert not read_collection(tmp_path).rejected
+
+    assert kintag("undo", tmp_path, status=1).stderr.count("still has Annie") == count
+    assert own(paths) == [mine] * count
+    assert existing_keywords(paths[0], confirmed=True) == [*mine, "Annie"]
+
+
+@pytest.mark.parametrize("target", ["xmp", "txt"])
+def test_an_older_model_does_not_bring_the_old_name_back(tmp_path, target, guessed, write):
+    paths = guessed(["Anna"], target)
+    replace_in(target, paths, "Anna", "Annie")
+    assert [write(target, path, ["Anna"]) for path in paths] == [[]] * 3
+    write(target, photo(tmp_path / "new.jpg"), ["Anna"])
+    assert kintag("undo", tmp_path, status=1).stderr.count("still has Annie") == 3
+    assert own(paths) == [["mine"]] * 3
+
+
+@pytest.mark.parametrize("target", ["xmp", "txt"])
+def test_a_like_name_is_told_from_a_word_typed_with_it(target, guessed):
+    paths = guessed(["Anna"], target)
+    replace_in(target, paths, "Anna", "Annie", "holiday")
+    assert own(paths) == [["mine", "holiday"]] * 3
+
+
+@pytest.mark.parametrize("target", ["xmp", "txt"])
+@pytest.mark.parametrize("later", ["nothing", "write", "undo"])
+@pytest.mark.parametrize(
+    ("elsewhere", "is_correction"),
+    [
+        ([], False),
+        (["dog"], False),
+        (["cat"], True),
+        (["cat", "fox"], True),
+        (["cat", "dog"], False),
+    ],
+)
+def test_other_folders_settle_a_folders_only_replacement(
+    tmp_path, target, later, elsewhere, is_correction, write, editors
+):
+    paths = []
+    for number, word in enumerate(["dog", *elsewhere]):
+        (folder := tmp_path / str(number)).mkdir()
+        paths.append(path := photo(folder / "a.jpg"))
+        write(target, path, ["cat"])
+        replace_in(target, [path], "cat", word)
+    if later == "write":
+        write(target, paths[0], ["sky"])
+    elif later == "undo":
+        assert "still has dog" in editors[1].undo(paths[0]).problems[0]
+
+    collection = read_collection(tmp_path)
+    learned = dict(zip(collection.images, collection.keywords, strict=True))
+    assert learned.get(paths[0]) == (["dog"] if is_correction else None)
+    assert collection.rejected.get(paths[0]) == (["cat"] if is_correction else None)
+
+
+@pytest.mark.parametrize("target", ["xmp", "txt"])
+def test_a_word_typed_before_the_last_write_replaces_no_guess(tmp_path, target, write):
+    write(target, path := photo(tmp_path / "a.jpg"), ["cat", "sky"])
+    replace_in(target, [path], "sky", "sky", "holiday")
+    write(target, path, ["sea"])
+    replace_in(target, [path], "cat")
+    assert existing_keywords(path) == ["holiday"]

@@ -42,6 +42,11 @@ def carry_out(step, photos, editors):
                 photo(path, xmp=packet(flat=words))
             case "kintag guesses …":
                 KeywordWriter("xmp").write(path, words)
+            case "kintag captions …":
+                KeywordWriter("txt").write(path, words)
+            case "An editor replaces … by …":
+                caption = path.with_suffix(".txt")
+                caption.write_text(caption.read_text().replace(*words))
             case "kintag embeds …":
                 editors[0].write(path, words)
             case "You confirm …" | "You reject …":
@@ -75,20 +80,23 @@ def edit_in(program, action, words, path):
 def state_of(word, path):
     found = PhotoKeywords.read(path)
     doubtful = [each for place in found.known.places for each in found.known.doubtful(place)]
+    marks = [found.caption.marks, *(place.marks for place in found.known.places)]
     words_by_state = {
         "Confirmed": found.confirmed(),
         "Yours": found.own(),
         "Rejected": found.rejected(),
-        "Doubtful": doubtful,
+        "Doubtful": doubtful + found.caption.marks.renamed,
         "Guess": found.suggested(),
         "Withdrawn": found.known.guesses,
+        "Replaced": [word for each in marks for word in each.replaced],
     }
     return next((state for state, words in words_by_state.items() if word in words), "Absent")
 
 
 def is_listed(word, path):
-    places = PhotoKeywords.read(path).known.places
-    return any(Holdings(place.lists).holds(word) for place in places)
+    found = PhotoKeywords.read(path)
+    in_xmp = any(Holdings(place.lists).holds(word) for place in found.known.places)
+    return in_xmp or word in found.caption.tags
 
 
 def learned(word, path):

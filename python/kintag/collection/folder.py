@@ -16,7 +16,8 @@ from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.files.text import Decoder
 from kintag.keywords.caption import MARKS_ENDING
 from kintag.keywords.photo import PhotoKeywords
-from kintag.keywords.spelling import keys, unjoined
+from kintag.keywords.renames import Replacement, find_corrections
+from kintag.keywords.spelling import apart_from, keys, unjoined
 
 # The files by which Hugging Face and Roboflow describe the folder that they lie in.
 _MANIFESTS: dict[str, Callable[[Path, Options], Findings | Collection]] = {
@@ -102,7 +103,7 @@ def read(top: Path, options: Options) -> Findings:
 def _read_photos(photos: list[Path], files: list[Path], found: Findings, options: Options) -> None:
     # For other photos there is no need to try each name that a sidecar or a caption could have.
     with_companions = {_name_key(file) for file in files if file.name.lower().endswith(_COMPANIONS)}
-    entries, passed_over = [], {}
+    entries, passed_over, replacements = [], {}, {}
     for photo in photos:
         try:
             is_alone = _name_key(photo) not in with_companions
@@ -116,12 +117,30 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
             continue
         if keywords.caption.objection:
             passed_over[keywords.caption.path] = keywords.caption.objection
+        if entries[-1].suggested and (replacement := keywords.replacement()):
+            replacements[photo] = replacement
+    if replacements:
+        entries = _with_corrections(entries, replacements)
     words = unjoined([list(entry.words) for entry in entries], options.separator)
     found.entries.extend(e._replace(words=own) for e, own in zip(entries, words, strict=True))
     if passed_over:
         caption, objection = next(iter(passed_over.items()))
         message = f"passed over {counted(len(passed_over), 'text file')}: {caption} {objection}"
         warnings.warn(message, KintagWarning, stacklevel=5)
+
+
+def _with_corrections(entries: list[Entry], replacements: dict[Path, Replacement]) -> list[Entry]:
+    """Where other folders show that a guess was corrected by hand, the new word is the owner's."""
+    present = keys(word for entry in entries for word in (*entry.words, *entry.suggested))
+    by_photo = {entry.photo: entry for entry in entries}
+    for photo in find_corrections(replacements, present):
+        entry, (old_names, new_names) = by_photo[photo], replacements[photo]
+        by_photo[photo] = entry._replace(
+            words=[*entry.words, *new_names],
+            suggested=apart_from(entry.suggested, new_names),
+            rejected=[*entry.rejected, *old_names],
+        )
+    return list(by_photo.values())
 
 
 def _name_key(file: Path) -> str:

@@ -19,6 +19,9 @@ SEPARATOR = re.compile(r"(\r\n|[,\r\n]|(?<=\w);)")
 
 MARKS_ENDING = ".kintag.json"
 
+_LISTS = ("added", "rejected", "pending")
+_OPTIONAL_LISTS = ("owned", "renamed", "replaced")
+
 _NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
 _SENTENCE_OPENINGS = frozenset({"a", "an", "the", "this", "there", "A", "An", "This", "There"})
 _NOTICE = re.compile(
@@ -52,12 +55,18 @@ class CaptionMarks:
             crash these are kintag's if they are in the caption, and not deleted if they are not.
             A word that was undone, but has a copy in XMP, stays here too.
         created: Whether kintag made the caption file.
+        owned: The person's tags at the last write, which show a later one to be new.
+        renamed: The added words whose names came from another program, and so may have been typed.
+        replaced: The names that those had before, which are not written again.
     """
 
     added: list[str] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
     created: bool = False
+    owned: list[str] = field(default_factory=list)
+    renamed: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -68,8 +77,9 @@ class CaptionMarks:
         try:
             fields = json.loads(path.read_bytes())
             check_version(fields["version"], ["1"])
-            words = [list(map(str, fields[name])) for name in ("added", "rejected", "pending")]
-            return cls(words[0], words[1], words[2], bool(fields["created"]))
+            words = {name: list(map(str, fields[name])) for name in _LISTS}
+            words |= {name: list(map(str, fields.get(name, []))) for name in _OPTIONAL_LISTS}
+            return cls(**words, created=bool(fields["created"]))
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, RecursionError) as error:
@@ -78,6 +88,9 @@ class CaptionMarks:
     def to_bytes(self) -> bytes:
         """The content of the file."""
         fields = {"version": 1, **vars(self)}
+        for name in _OPTIONAL_LISTS:
+            if not fields[name]:
+                del fields[name]
         return json.dumps(fields, ensure_ascii=False, indent=1).encode() + b"\n"
 
 

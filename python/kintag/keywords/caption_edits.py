@@ -14,7 +14,7 @@ from kintag.keywords.caption import (
     objection_to,
     tags_in,
 )
-from kintag.keywords.spelling import apart_from, distinct, key, keys
+from kintag.keywords.spelling import among, apart_from, distinct, key, keys
 
 _BOM = "\ufeff"
 
@@ -46,6 +46,13 @@ def add(caption: Caption, words: list[str], *, like: Path, dry_run: bool) -> Non
         _save(caption, bom + text + ending, before, after, like)
 
 
+def store_marks(caption: Caption) -> None:
+    """Save the marks alone, if their file is behind."""
+    path, marks = marks_path(caption.path), _settled(caption)
+    if CaptionMarks.read(path) != marks:
+        store(path, marks.to_bytes())
+
+
 def undo(caption: Caption, words: list[str], copied: list[str], *, dry_run: bool) -> None:
     """Remove some of kintag's tags, each with the separator before it. `copied` stay marked."""
     bom, body, ending = _parts(caption, tolerated=NOTE)
@@ -59,7 +66,13 @@ def undo(caption: Caption, words: list[str], copied: list[str], *, dry_run: bool
     if not dry_run:
         created = caption.marks.created
         after = CaptionMarks(
-            staying, distinct(caption.rejected()), copied, created and bool(staying)
+            added=staying,
+            rejected=distinct(caption.rejected()),
+            pending=copied,
+            created=created and bool(staying),
+            owned=caption.own() if staying else [],
+            renamed=among(caption.marks.renamed, staying),
+            replaced=caption.marks.replaced if staying else [],
         )
         before = replace(after, pending=distinct(words + copied), created=created)
         gone = not caption.path.exists() or (created and not text.strip())
@@ -81,10 +94,16 @@ def _parts(caption: Caption, tolerated: str | None = None) -> tuple[str, str, st
 
 
 def _settled(caption: Caption) -> CaptionMarks:
-    """The marks, with the words that a killed run left pending added if they arrived."""
-    marks = caption.marks
-    arrived = apart_from(caption.suggested(), marks.added)
-    return replace(marks, added=marks.added + arrived, pending=apart_from(marks.pending, arrived))
+    """The marks as the caption stands now. Words that a killed run left pending may be in it."""
+    marks, added = caption.marks, caption.suggested()
+    return replace(
+        marks,
+        added=added,
+        rejected=distinct(caption.rejected()),
+        pending=apart_from(marks.pending, apart_from(added, marks.added)),
+        owned=caption.own(),
+        renamed=among(marks.renamed, added),
+    )
 
 
 def _save(

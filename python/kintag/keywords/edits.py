@@ -73,19 +73,21 @@ def with_guesses(
             ]
         lists[field] = extended(field, before.get(field, []), new)
 
-    owned = list(filter(Holdings(place.original(before)).mentions, own))
+    copied = distinct([*marks.copied, *apart_from(words_in(theirs, machine_tags=True), was_here)])
+    mirrored = list(marks.mirrored)
+    if made:
+        mirrored = distinct([*mirrored, *filter(Holdings(place.original(before)).mentions, own)])
     newest = [word for word in guesses if word in arrived or word not in marks.added]
     marks = replace(
         marks,
         present=True,
         added=marks.added | dict.fromkeys(newest, max(marks.added.values(), default=-1) + 1),
         lists=[field.name for field in fields],
+        renamed=apart_from(marks.renamed, apart_from(words, marks.added)),
         kept=kept,
-        copied=distinct(
-            [*marks.copied, *apart_from(words_in(theirs, machine_tags=True), was_here)]
-        ),
-        mirrored=distinct([*marks.mirrored, *(owned if made else ())]),
-        owned=owned if guesses else (),
+        copied=copied,
+        mirrored=mirrored,
+        owned=apart_from(own, [*copied, *mirrored]) if guesses else (),
         created=distinct([*marks.created, *(field.name for field in made)]),
     )
     after = without_hiding_list(known, place, replace(place, lists=lists, marks=marks))
@@ -214,6 +216,8 @@ def _tidier(
     marks, original = place.marks, place.original(place.lists)
     notes = Marks(
         present=bool(marks.confirmed or marks.rejected or marks.withdrawn),
+        renamed=marks.renamed,
+        replaced=marks.replaced,
         confirmed=marks.confirmed,
         rejected=marks.rejected,
         withdrawn=marks.withdrawn,

@@ -22,10 +22,12 @@ _ADDED, _LISTS, _REJECTED, _WITHDRAWN, _KEPT, _COPIED, _MIRRORED, _CREATED = (
     Field("kintag", name, NAMESPACE)
     for name in ("Added", "Lists", "Rejected", "Withdrawn", "Kept", "Copied", "Mirrored", "Created")
 )
-_CONFIRMED, _RENAMED = (Field("kintag", name, NAMESPACE) for name in ("Confirmed", "Renamed"))
+_CONFIRMED, _RENAMED, _REPLACED, _OWNED = (
+    Field("kintag", name, NAMESPACE) for name in ("Confirmed", "Renamed", "Replaced", "Owned")
+)
 MARK_FIELDS = (
-    *(_VERSION, _ADDED, _ROUNDS, _LISTS, _RENAMED, _CONFIRMED, _REJECTED, _WITHDRAWN),
-    *(_KEPT, _COPIED, _MIRRORED, _CREATED, _DIGEST, _DATES),
+    *(_VERSION, _ADDED, _ROUNDS, _LISTS, _RENAMED, _REPLACED, _CONFIRMED, _REJECTED, _WITHDRAWN),
+    *(_KEPT, _COPIED, _MIRRORED, _OWNED, _CREATED, _DIGEST, _DATES),
 )
 
 
@@ -44,14 +46,14 @@ class Marks:
         added: Each guess, with the number of the write that brought it.
         lists: The names of the lists that the guesses went into.
         renamed: The guesses whose names came from another program, and so may have been typed.
+        replaced: The names that those had before, which are not written again.
         confirmed: Words that the owner judged right one by one, which says nothing of others.
         rejected: Guesses that the owner deleted, which are not written again.
         withdrawn: Guesses that were undone, but that may be, or come back, in another's copy.
         kept: Entries that were the owner's before a guess came to share them.
         copied: The owner's words that kintag copied from another file, or from IPTC.
         mirrored: The owner's words that kintag copied from this file's lists into new ones.
-        owned: The owner's words in this file's lists at the last write. They are stored in the
-            place of `mirrored`, and only if kintag made no list and so copied none of them.
+        owned: The owner's other words at the last write, which show a later one to be new.
         created: The names of the lists that kintag made, and `WHOLE_FILE`.
         digest: Of a sidecar's other properties, as kintag found or made them.
         dates: A photo's modification time before kintag wrote into it, and after, in nanoseconds.
@@ -61,6 +63,7 @@ class Marks:
     added: dict[str, int] = field(default_factory=dict)
     lists: Sequence[str] = ()
     renamed: Sequence[str] = ()
+    replaced: Sequence[str] = ()
     confirmed: Sequence[str] = ()
     rejected: Sequence[str] = ()
     withdrawn: Sequence[str] = ()
@@ -89,13 +92,14 @@ class Marks:
             added=dict(zip(found[_ADDED], rounds, strict=True)),
             lists=found[_LISTS],
             renamed=found[_RENAMED],
+            replaced=found[_REPLACED],
             confirmed=found[_CONFIRMED],
             rejected=found[_REJECTED],
             withdrawn=found[_WITHDRAWN],
             kept=found[_KEPT],
             copied=found[_COPIED],
-            mirrored=found[_MIRRORED] if found[_CREATED] else (),
-            owned=() if found[_CREATED] else found[_MIRRORED],
+            mirrored=found[_MIRRORED],
+            owned=found[_OWNED],
             created=found[_CREATED],
             digest="".join(found[_DIGEST][:1]).strip(),
             dates=dates if len(dates) == 2 else (),
@@ -105,7 +109,9 @@ class Marks:
         if marks.digest if in_photo else marks.dates:
             # A program copied them from the photo's other file, where the rest of them belongs.
             digest = "" if in_photo else "unknown"
-            return replace(marks, copied=(), mirrored=(), created=(), digest=digest, dates=())
+            return replace(
+                marks, copied=(), mirrored=(), owned=(), created=(), digest=digest, dates=()
+            )
         return marks
 
     def _from_version_1(self, values: Lists) -> Self:
@@ -130,13 +136,15 @@ class Marks:
             _ADDED: self.added,
             _ROUNDS: [" ".join(map(str, self.added.values()))],
             _LISTS: self.lists,
-            _RENAMED: among(self.renamed, self.added),
+            _RENAMED: among(self.renamed, [*self.added, *self.withdrawn]),
+            _REPLACED: self.replaced,
             _CONFIRMED: self.confirmed,
             _REJECTED: self.rejected,
             _WITHDRAWN: self.withdrawn,
             _KEPT: self.kept,
             _COPIED: self.copied,
-            _MIRRORED: self.mirrored if self.created else self.owned,
+            _MIRRORED: self.mirrored,
+            _OWNED: self.owned,
             _CREATED: self.created,
             _DIGEST: [self.digest],
             _DATES: [" ".join(map(str, self.dates))],

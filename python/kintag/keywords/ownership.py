@@ -87,8 +87,8 @@ class Ownership:
         file has those that were written with it and before it too. In a photo that is no proof,
         since its owner may tag it in a program that never shows the sidecar.
 
-        A renamed guess is doubtful in every file, since the same correction on each photo of a
-        folder looks just like a rename.
+        A renamed guess is doubtful in every file, since a correction on each photo of a folder
+        that had it looks just like a rename.
         """
         holds, copies = self.holdings[place].holds, list(place.marks.added)
         for other in self.places if not (place.is_shared or place.is_photo) else ():

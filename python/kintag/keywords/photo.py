@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from kintag.errors import InputError, cause_of
+from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.files.text import Decoder, depends_on_encoding
 from kintag.keywords import companions
 from kintag.keywords.caption import OUTSIDE, Caption, CaptionMarks
@@ -27,7 +28,13 @@ from kintag.keywords.marks import Marks
 from kintag.keywords.older_standards import OlderStandards
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.place import Place
-from kintag.keywords.renames import renames_in, with_renames
+from kintag.keywords.renames import (
+    Replacement,
+    WordChanges,
+    caption_with_renames,
+    renames_in,
+    with_renames,
+)
 from kintag.keywords.spelling import among, apart_from, distinct, keys, unjoined
 from kintag.keywords.traces import Holdings
 
@@ -131,13 +138,15 @@ class PhotoKeywords:
         """
         decoder = decoder or Decoder()
         found = cls._as_stored(photo, decoder, within, is_alone=is_alone)
-        if not any(reading.place.marks.present for reading in found.readings):
+        if found.caption.marks.added:
+            found = replace(found, caption=following_renames(found.caption, decoder, within))
+        if not found._has_lost_guesses():
             return found
 
-        def read_another(other: Path) -> Ownership:
-            return cls._as_stored(other, Decoder(decoder.encoding), within).known
+        def read_another(other: Path) -> WordChanges:
+            return WordChanges.of(cls._as_stored(other, Decoder(decoder.encoding), within).known)
 
-        renames = renames_in(photo, found.known, read_another)
+        renames = renames_in(photo, WordChanges.of(found.known), read_another, PHOTO_SUFFIXES)
         if not renames:
             return found
         readings = [
@@ -145,6 +154,14 @@ class PhotoKeywords:
             for each in found.readings
         ]
         return replace(found, readings=readings)
+
+    def _has_lost_guesses(self) -> bool:
+        """Whether a guess, confirmed or not, may have been removed by another program."""
+        marks = [reading.place.marks for reading in self.readings if reading.place.marks.present]
+        if not marks:
+            return False
+        confirmed = [word for each in marks for word in each.confirmed]
+        return bool(self.known.rejected or (confirmed and apart_from(confirmed, self.known.own)))
 
     @classmethod
     def _as_stored(
@@ -251,15 +268,39 @@ class PhotoKeywords:
         deleted = [word for words in self.known.deleted.values() for word in words]
         return [*self.caption.rejected(), *self.known.rejected, *deleted]
 
+    def replacement(self) -> Replacement | None:
+        """The guesses that another program has renamed, if it still has any."""
+        marks: list[Marks | CaptionMarks] = [place.marks for place in self.known.places]
+        marks.append(self.caption.marks)
+        renamed = [word for each in marks for word in each.renamed]
+        if not (renamed and (new_names := among(self.suggested(), renamed))):
+            return None
+        return Replacement(distinct(word for each in marks for word in each.replaced), new_names)
+
     def settled(self) -> list[str]:
         """The words that are not to be written: the person has them, may have, or deleted them."""
         own, places = self.own(), self.known.places
         doubtful = [word for place in places for word in self.known.doubtful(place)]
+        doubtful += among(self.caption.marks.renamed, self.caption.tags)
         kept = [*self.known.kept, *self.copied_to_caption()]
         kept += [word for lists in self.known.theirs.values() for word in words_in(lists)]
         kept += [level for place in places for level in self.known.unlisted(place)]
         parts = SUBJECT.spell(own) + unjoined([own], None)[0]
-        return [*own, *parts, *doubtful, *kept, *self.rejected()]
+        replaced = [word for place in places for word in place.marks.replaced]
+        replaced += self.caption.marks.replaced
+        return [*own, *parts, *doubtful, *kept, *replaced, *self.rejected()]
+
+
+def following_renames(caption: Caption, decoder: Decoder, within: Path | None) -> Caption:
+    """A caption with the guesses that a program has renamed under their new names."""
+
+    def read_another(other: Path) -> WordChanges:
+        if companions.leads_out(other, within):
+            raise InputError(f"{other.name} {OUTSIDE}")
+        return WordChanges.of_caption(Caption.at(other, Decoder(decoder.encoding)))
+
+    renames = renames_in(caption.path, WordChanges.of_caption(caption), read_another, {".txt"})
+    return caption_with_renames(caption, renames) if renames else caption
 
 
 def _values_in(documents: list["Document"]) -> dict[Field, list[str]]:

@@ -1,34 +1,36 @@
 """Recognising that a photo manager has renamed a keyword, so that its guesses stay guesses.
 
 A manager that renames `Anna` to `Annie` edits the lists of every photo, and leaves kintag's marks.
-In one photo that looks like a correction by hand: the guess is deleted, and the owner has typed
-another word. Only the other photos of the folder can tell the two apart. docs/keywords.md states
-the rule. The same correction on every photo meets it too, so `undo` leaves a renamed guess.
+That looks like a correction by hand: the guess is deleted, and the owner has typed another word.
+Other photos can prove a correction, as by still having `Anna`. Nothing proves a rename, so a
+renamed guess is neither learned nor removed. docs/keywords.md states the rule.
+
+Keywords in XMP and tags in captions are judged apart, since no program edits both.
 """
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from kintag.errors import InputError
-from kintag.files.suffixes import PHOTO_SUFFIXES
+from kintag.keywords.caption import Caption, CaptionMarks
 from kintag.keywords.edits import extended
 from kintag.keywords.fields import SUBJECT, words_in
+from kintag.keywords.marks import Marks
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.place import Place
 from kintag.keywords.spelling import among, apart_from, distinct, key, keys
 from kintag.keywords.traces import Holdings
 
-_FEWEST_PHOTOS = 2
+_AnyMarks = TypeVar("_AnyMarks", Marks, CaptionMarks)
 
-ReadPhoto = Callable[[Path], Ownership]
-"""Reads a photo's files as they are, or raises an `InputError`."""
+_LEAST_LIKENESS = 0.6  # difflib's own bound for a close match.
 
 
 @dataclass(frozen=True)
@@ -77,19 +79,38 @@ class WordChanges:
             is_complete=is_complete,
         )
 
+    @classmethod
+    def of_caption(cls, caption: Caption) -> Self:
+        """From a caption and its marks."""
+        marks, present = caption.marks, keys(caption.tags)
+        gained = apart_from(caption.own(), marks.owned) if marks.added else []
+        return cls(
+            present=present,
+            lost_guesses=keys(marks.added) - present - keys(marks.rejected),
+            lost_own=keys(marks.owned) - present,
+            gained={key(word): word for word in gained},
+            is_complete=bool(marks.created or marks.owned),
+        )
 
-def renames_in(photo: Path, known: Ownership, read: ReadPhoto) -> dict[str, str]:
-    """The key of each of a photo's guesses that was renamed, with its new name."""
-    confirmed = [word for place in known.places for word in place.marks.confirmed]
-    if not (known.rejected or (confirmed and apart_from(confirmed, known.own))):
-        return {}
-    changes = WordChanges.of(known)
+
+ReadChanges = Callable[[Path], WordChanges]
+"""Reads a photo or a caption as it is stored, or raises an `InputError`."""
+
+
+def renames_in(
+    file: Path, changes: WordChanges, read: ReadChanges, suffixes: Set[str]
+) -> dict[str, str]:
+    """The key of each guess of a photo or a caption that was renamed, with its new name.
+
+    Args:
+        suffixes: Those of the files in its folder that it is compared with.
+    """
     if not changes.gained:
         return {}
-    photo = photo.absolute()
-    renames = {}
+    file = file.absolute()
+    survey, renames = _survey_of(file.parent, frozenset(suffixes)), {}
     for word in sorted(changes.lost_guesses):
-        new_word = _survey_of(photo.parent).replacement(word, photo, changes, read)
+        new_word = survey.replacement(word, file, changes, read)
         if new_word in changes.gained:
             renames[word] = changes.gained[new_word]
     return renames
@@ -106,16 +127,60 @@ def with_renames(known: Ownership, place: Place, renames: Mapping[str, str]) -> 
             if before.lists(field, old) and entries != before.entries[field]:
                 lists[field] = extended(field, entries, field.spell([renames[key(old)]]))
 
-    def renamed(word: str) -> str:
-        return renames.get(key(word), word)
-
+    confirmed = [renames.get(key(word), word) for word in marks.confirmed]
     marks = replace(
-        marks,
-        added={renamed(word): write for word, write in marks.added.items()},
-        renamed=distinct(map(renamed, [*marks.renamed, *among(marks.added, renames)])),
-        confirmed=list(map(renamed, marks.confirmed)),
+        _with_names_noted(marks, renames),
+        added={renames.get(key(word), word): write for word, write in marks.added.items()},
+        confirmed=confirmed,
     )
     return replace(place, lists=lists, marks=marks)
+
+
+def caption_with_renames(caption: Caption, renames: Mapping[str, str]) -> Caption:
+    """A caption as it would be had the program also renamed its marks."""
+    added = [renames.get(key(word), word) for word in caption.marks.added]
+    return replace(caption, marks=replace(_with_names_noted(caption.marks, renames), added=added))
+
+
+def _with_names_noted(marks: _AnyMarks, renames: Mapping[str, str]) -> _AnyMarks:
+    """With the new and the old names of the renamed guesses."""
+    old_names: list[str] = among(marks.added, renames)
+    new_names: list[str] = [renames[key(word)] for word in old_names]
+    return replace(
+        marks,
+        renamed=distinct([*apart_from(marks.renamed, old_names), *new_names]),
+        replaced=distinct([*apart_from(marks.replaced, new_names), *old_names]),
+    )
+
+
+class Replacement(NamedTuple):
+    """The guesses of one photo that its folder shows as renamed, by their old and new names."""
+
+    old_names: Sequence[str]
+    new_names: Sequence[str]
+
+
+def find_corrections(replacements: Mapping[Path, Replacement], present: Set[str]) -> list[Path]:
+    """The photos whose guesses were corrected by hand, as a whole collection shows.
+
+    Args:
+        present: The keys of the words and guesses that any photo of the collection has.
+    """
+
+    def pairs(replacement: Replacement) -> Iterator[tuple[str, str]]:
+        return product(keys(replacement.old_names), keys(replacement.new_names))
+
+    shots = defaultdict[tuple[str, str], set[Path]](set)
+    for photo, replacement in replacements.items():
+        for pair in pairs(replacement):
+            shots[pair].add(photo.with_suffix(""))  # A raw file and its JPEG count once.
+    # The old name alone proves too little: a model that still has it may have written it since.
+    return [
+        photo
+        for photo, replacement in replacements.items()
+        if keys(replacement.old_names) <= present
+        and all(len(shots[pair]) == 1 for pair in pairs(replacement))
+    ]
 
 
 def find_renames(photos: Mapping[Path, WordChanges]) -> dict[str, str]:
@@ -138,8 +203,7 @@ def find_renames(photos: Mapping[Path, WordChanges]) -> dict[str, str]:
         gained = {word for photo in group for word in photos[photo].gained}
         new_here_only = [word for word in gained if set() < surely_added_to[word] <= group]
         new_words = _replacements(old_words, new_here_only, {it: photos[it] for it in group})
-        if len(new_words) <= len(old_words):  # Or else some were typed, and nobody knows which.
-            renames |= _paired_by_spelling(old_words, new_words)
+        renames |= _paired_by_spelling(old_words, new_words)
     return renames
 
 
@@ -153,10 +217,8 @@ def _replacements(
         is_on_all = all(word in changes.present for changes in losers.values())
         # That is no correction of a guess, so the other photos may have lost theirs earlier.
         replaced_own = any(losers[photo].lost_own.intersection(old_words) for photo in gainers)
-        # A raw file and its JPEG are corrected together, and count once.
-        count = len({photo.stem for photo in gainers})
-        if count >= _FEWEST_PHOTOS and (is_on_all or replaced_own):
-            photos_with[word] = count
+        if is_on_all or replaced_own:
+            photos_with[word] = len(gainers)
     most = max(photos_with.values(), default=0)
     return sorted(word for word, count in photos_with.items() if count == most)
 
@@ -165,9 +227,11 @@ def _paired_by_spelling(old_words: list[str], new_words: list[str]) -> dict[str,
     def likeness(pair: tuple[str, str]) -> float:
         return SequenceMatcher(None, *pair).ratio()
 
+    # If there are more new words than old, some were typed, and only a likeness tells which.
+    least = _LEAST_LIKENESS if len(new_words) > len(old_words) else 0
     pairs: dict[str, str] = {}
     for old, new in sorted(product(old_words, new_words), key=likeness, reverse=True):
-        if old not in pairs and new not in pairs.values():
+        if old not in pairs and new not in pairs.values() and likeness((old, new)) >= least:
             pairs[old] = new
     return pairs
 
@@ -180,18 +244,18 @@ class _Finding(NamedTuple):
 
 
 class _Survey:
-    """What is known of one folder, so that it is not read again for each of its photos.
+    """What is known of one folder's photos or captions, so that it is not read again for each.
 
     A finding also outlasts the evidence for it, which `undo` removes photo by photo.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, suffixes: Set[str]) -> None:
+        self._folder, self._suffixes = folder, suffixes
         self._photo_with: dict[str, Path] = {}
         self._findings: dict[Path, _Finding] = {}
 
     def replacement(
-        self, word: str, photo: Path, changes: WordChanges, read: ReadPhoto
+        self, word: str, photo: Path, changes: WordChanges, read: ReadChanges
     ) -> str | None:
         """The key of the new name of a word that a photo has lost, if it was renamed."""
         finding = self._findings.get(photo)
@@ -220,17 +284,17 @@ class _Survey:
     def _photos(self) -> Iterator[Path]:
         if os.access(self._folder, os.R_OK):
             for file in self._folder.iterdir():
-                if file.suffix.lower() in PHOTO_SUFFIXES and not file.name.startswith("."):
+                if file.suffix.lower() in self._suffixes and not file.name.startswith("."):
                     yield file
 
 
 @lru_cache(maxsize=256)
-def _survey_of(folder: Path) -> _Survey:
-    return _Survey(folder)
+def _survey_of(folder: Path, suffixes: frozenset[str]) -> _Survey:
+    return _Survey(folder, suffixes)
 
 
-def _changes_of(photo: Path, read: ReadPhoto) -> WordChanges | None:
+def _changes_of(photo: Path, read: ReadChanges) -> WordChanges | None:
     try:
-        return WordChanges.of(read(photo))
-    except InputError:
+        return read(photo)
+    except (InputError, OSError):
         return None  # Whoever reads that photo for its own sake reports it.

@@ -19,7 +19,7 @@ from kintag.keywords.caption import SHARED, Caption, CaptionMarks, marks_path
 from kintag.keywords.editor import MAYBE_TYPED, Outcome, XmpEditor
 from kintag.keywords.exiftool import find_exiftool
 from kintag.keywords.fields import is_machine_tag
-from kintag.keywords.photo import PhotoKeywords
+from kintag.keywords.photo import PhotoKeywords, following_renames
 from kintag.keywords.snapshot import Snapshot
 from kintag.keywords.spelling import NOT_XML, apart_from, distinct, levels
 from kintag.keywords.verdicts import Verdicts
@@ -98,11 +98,16 @@ class _Editor:
     ) -> None:
         # The marks decide, as the caption may have become shared or unreadable since.
         marks = CaptionMarks.read(marks_path(path))
-        if marks != CaptionMarks(rejected=marks.rejected):
-            caption = Caption.at(path, self._decoder)
-            if (words := apart_from(caption.suggested(), sparing)) or not sparing:
-                caption_edits.undo(caption, words, list(copied), dry_run=self._dry_run)
-                change.record([Outcome(path, words)])
+        if not (marks.added or marks.pending or marks.created):
+            return
+        caption = following_renames(Caption.at(path, self._decoder), self._decoder, self._within)
+        guesses = apart_from(caption.suggested(), sparing)
+        if guesses or not sparing:
+            words = apart_from(guesses, caption.marks.renamed)
+            caption_edits.undo(caption, words, list(copied), dry_run=self._dry_run)
+            change.record([Outcome(path, words)])
+            if typed := apart_from(guesses, words):
+                change.record([Outcome(path, typed, MAYBE_TYPED)])
 
 
 class KeywordWriter(_Editor):
@@ -144,7 +149,12 @@ class KeywordWriter(_Editor):
         with self._changing(photo, "remove") as removal:
             found = self._read(removal.photo)
             marks = CaptionMarks.read(marks_path(found.caption.path))
-            earlier = [*found.known.guesses, *marks.added, *marks.pending]
+            earlier = [
+                *found.known.guesses,
+                *found.caption.suggested(),
+                *marks.added,
+                *marks.pending,
+            ]
             sparing = [*words, *apart_from(earlier, among)]
             self._take_back(found, removal, sparing, embed=self._target == "embed")
         return [removal, self._write(photo, words, outdated=apart_from(among, words))]
@@ -221,6 +231,8 @@ class KeywordWriter(_Editor):
                 caption = replace(caption, objection=SHARED)
             caption_edits.add(caption, new, like=change.photo, dry_run=self._dry_run)
             change.edits[caption.path] = new
+        elif caption.marks.renamed and not self._dry_run:
+            caption_edits.store_marks(caption)  # Later writes may hide the signs of the rename.
 
 
 class Undoer(_Editor):
