@@ -8,9 +8,10 @@ import pytest
 from collection_support import exiftool, packet, photo, snapshot, tags
 
 TAKEN = "-EXIF:DateTimeOriginal=1975:06:01 14:30:05"
+POSITION = ["-GPSLatitude=33.9", "-GPSLatitudeRef=S", "-GPSLongitude=70.65", "-GPSLongitudeRef=W"]
 # In the order in which Immich tries them, by ExifTool's names.
 IMMICH_DATES = ["SubSecDateTimeOriginal", "SubSecCreateDate", "DateTimeOriginal", "CreateDate"]
-IMMICH_DATES += ["DateTimeCreated"]
+IMMICH_DATES += ["DateTimeCreated", "GPSDateTime"]
 
 
 @pytest.fixture(autouse=True)
@@ -35,13 +36,16 @@ def date_in_immich(path):
         [TAKEN, "-XMP-exif:DateTimeOriginal=1975:06:01"],
         [TAKEN, "-XMP-exif:DateTimeOriginal=2021:03:04 10:00:00"],
         [TAKEN, "-XMP-photoshop:DateCreated=1975:06:01 00:00:00"],
+        [TAKEN, *POSITION],
+        [TAKEN, *POSITION, "-XMP-exif:GPSDateTime=1975:06:01 17:30:05Z"],
+        ["-EXIF:CreateDate=2019:07:14 09:30:00", "-XMP-exif:GPSDateTime=2019:07:14 07:30:00Z"],
         [TAKEN, "-IPTC:DateCreated=1975:06:01"],
         ["-EXIF:CreateDate=2019:07:14 09:30:00", "-XMP:CreateDate=2019:07:14"],
         ["-XMP-exif:DateTimeOriginal=1975:06:01 14:30:05-05:00", "-XMP:CreateDate=2021:03:04"],
         ["-EXIF:DateTimeOriginal=1975:01:01 00:00:00", "-XMP-exif:DateTimeOriginal=2021:03:04"],
         ["-EXIF:DateTimeOriginal=1980:01:01 14:30:00", "-XMP:CreateDate=2021:03:04 10:00:00"],
     ],
-    ids=range(10),
+    ids=range(13),
 )
 @pytest.mark.parametrize("name", ["a.jpg", "a.tif"])
 def test_the_photo_keeps_its_date_in_immich(tmp_path, name, assignments, write, undo):
@@ -92,7 +96,18 @@ def test_a_date_corrected_in_a_shared_sidecar_stays_corrected(tmp_path, write):
 
 
 def test_no_date_is_added_that_would_lose_the_time_zone_of_a_position(tmp_path, write):
-    position = ["-GPSLatitude=60", "-GPSLatitudeRef=N", "-GPSLongitude=5", "-GPSLongitudeRef=E"]
-    exiftool(TAKEN, *position, path := photo(tmp_path / "a.jpg"))
+    exiftool(TAKEN, *POSITION, path := photo(tmp_path / "a.jpg"))
     write("xmp", path, ["sky"])
     assert dates_in_sidecar(path) == {}
+
+
+@pytest.mark.parametrize("other", ["-XMP:CreateDate=2021:03:04", "-IPTC:DateCreated=1975:06:01"])
+def test_a_date_that_is_carried_over_brings_the_position_for_its_zone(tmp_path, other, write, undo):
+    exiftool(TAKEN, *POSITION, other, path := photo(tmp_path / "a.jpg"))
+    files = snapshot(tmp_path)
+    write("xmp", path, ["sky"])
+    [found] = json.loads(exiftool("-json", "-n", f"{path}.xmp"))
+    assert found["DateTimeOriginal"] == "1975:06:01 14:30:05"
+    assert (found["GPSLatitude"], found["GPSLongitude"]) == pytest.approx((-33.9, -70.65))
+    undo(path)
+    assert snapshot(tmp_path) == files

@@ -2,7 +2,8 @@
 
 Immich drops all of a photo's own dates, with their time zone, if its sidecar has any date. So a
 sidecar must say when the photo was taken as exactly as the photo does. If it had only the day of
-scanning, or a day without its time, the photo would move there.
+scanning, or a day without its time, the photo would move there. It reads each file's time zone
+from that file alone: from an offset, or else from a position.
 """
 
 import re
@@ -17,6 +18,13 @@ _TAKEN = Field("exif", "DateTimeOriginal", EXIF, "text")
 _CREATED = Field("photoshop", "DateCreated", PHOTOSHOP, "text")
 _DIGITIZED = Field("xmp", "CreateDate", BASIC, "text")
 _PROPERTIES = (_TAKEN, _CREATED, _DIGITIZED, Field("exif", "DateTimeDigitized", EXIF, "text"))
+# Immich takes these for the date too, if a sidecar has no better one.
+_LAST_RESORTS = (
+    Field("exif", "GPSTimeStamp", EXIF, "text"),
+    Field("pdf", "CreationDate", "http://ns.adobe.com/pdf/1.3/", "text"),
+)
+_LATITUDE = Field("exif", "GPSLatitude", EXIF, "text")
+_LONGITUDE = Field("exif", "GPSLongitude", EXIF, "text")
 
 # The tags of a date and time, of its fraction of a second, and of its offset from UTC.
 _EXIF_TAKEN, _EXIF_DIGITIZED = (36867, 37521, 36881), (36868, 37522, 36882)
@@ -41,14 +49,18 @@ def state_dates(document: Document, older: OlderStandards, corrections: list[Doc
     wanted = dict(stated)
     wanted[_CREATED] = stated[_CREATED] or in_iptc
     wanted[_TAKEN] = _most_trusted([*corrected, taken, stated[_TAKEN]])
-    if stated[_DIGITIZED] and digitized and not wanted[_TAKEN]:
+    has_date = any(stated.values()) or any(map(document.texts, _LAST_RESORTS))
+    if has_date and digitized and not wanted[_TAKEN]:
         wanted[_DIGITIZED] = digitized  # Programs then take this one, and prefer EXIF's.
 
-    # Where the photo's time zone follows only from its position, any date here would lose it.
-    would_lose_zone = older.has_position and not (taken and taken.offset)
-    has_no_other_date = not (in_iptc or any(stated.values()))
-    if has_no_other_date and (would_lose_zone or (taken and taken.is_unset)):
+    # Without a date in the sidecar, Immich keeps the photo's own date and zone.
+    position = None if taken and taken.offset else older.position()
+    if not (has_date or in_iptc) and (position or (taken and taken.is_unset)):
         return
+    if position and not document.texts(_LATITUDE):  # Only that tells the zone.
+        north, east = position
+        document.state(_LATITUDE, [_coordinate(north, "N", "S")])
+        document.state(_LONGITUDE, [_coordinate(east, "E", "W")])
 
     known = list(filter(None, [taken, in_iptc, digitized, *stated.values()]))
     for field, date in wanted.items():
@@ -60,6 +72,12 @@ def state_dates(document: Document, older: OlderStandards, corrections: list[Doc
                 date = other
         if date != stated[field]:
             document.state(field, [date.clock + date.offset])
+
+
+def _coordinate(degrees: float, positive: str, negative: str) -> str:
+    """As XMP spells it, in whole degrees and minutes: `60,23.478000N`."""
+    whole, minutes = divmod(round(abs(degrees) * 60, 6), 60)
+    return f"{whole:.0f},{minutes:.6f}{negative if degrees < 0 else positive}"
 
 
 def _most_trusted(dates: list[Date | None]) -> Date | None:

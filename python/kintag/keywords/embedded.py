@@ -1,5 +1,6 @@
 """The XMP, IPTC and EXIF inside a photo's file, as the core finds them."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -32,7 +33,7 @@ class Embedded:
         iptc_digest: The MD5 of the IPTC, as the last program to write both it and XMP left it.
         exif: The values of those tags that hold keywords or dates, or have a name in XMP.
         order: The byte order of those, as `struct` spells it.
-        has_position: Whether the EXIF says where it was taken.
+        source: The core's reading, if there is a file.
     """
 
     packets: list[bytes] = field(default_factory=list)
@@ -41,7 +42,7 @@ class Embedded:
     iptc_digest: bytes = b""
     exif: dict[int, bytes] = field(default_factory=dict)
     order: str = "<"
-    has_position: bool = False
+    source: Metadata | None = None
 
     @classmethod
     def read(cls, photo: Path) -> Self:
@@ -57,5 +58,12 @@ class Embedded:
             found.iptc_digest,
             found.exif,
             order,
-            found.has_position,
+            found,
         )
+
+    def position(self) -> tuple[float, float] | None:
+        """Degrees north and east, if the EXIF says where it was taken."""
+        if self.source is None or not self.source.has_position:
+            return None
+        _, north, east = self.source.capture([], "", [])
+        return None if math.isnan(north) else (north, east)

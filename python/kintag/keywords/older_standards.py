@@ -49,10 +49,9 @@ class OlderStandards:
         """Whether the photo has none of the values that are read."""
         return not (self._datasets or self._found.exif)
 
-    @property
-    def has_position(self) -> bool:
-        """Whether the EXIF says where the photo was taken."""
-        return self._found.has_position
+    def position(self) -> tuple[float, float] | None:
+        """Degrees north and east, if the EXIF says where the photo was taken."""
+        return self._found.position()
 
     @property
     def has_digest(self) -> bool:
