@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -41,13 +42,21 @@ class Hub:
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(folder / "hub"))
         monkeypatch.setattr("huggingface_hub.list_repo_files", self.names)
         monkeypatch.setattr("huggingface_hub.hf_hub_download", self.download)
+        monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", self.metadata)
 
     def names(self, *_, **__):
         return [path.name for path in self.remote.iterdir()]
 
+    def digest(self, name):
+        return hashlib.sha256((self.remote / name).read_bytes()).hexdigest()
+
+    def metadata(self, address):
+        assert f"/owner/tiny/resolve/{COMMIT}/" in address
+        return SimpleNamespace(etag=self.digest(address.rpartition("/")[2]))
+
     def download(self, _, name, **__):
         if not (self.snapshot / name).exists():
-            digest = hashlib.sha256((self.remote / name).read_bytes()).hexdigest()
+            digest = self.digest(name)
             blob = shutil.copy(self.remote / name, self.snapshot.parents[1] / "blobs" / digest)
             (self.snapshot / name).symlink_to(blob)
             self.fetched.append(name)
@@ -83,6 +92,26 @@ def test_damaged_weights_are_refused_and_leave_no_trace(kind, extract, inputs, h
     assert packed_files() == []
     weights.write_bytes(whole)
     assert np.array_equal(extract(inputs, "hf:owner/tiny"), extract(inputs, f"hf:{hub.remote}"))
+
+
+@pytest.mark.parametrize("record", ["the hub", "the cache's listing"])
+def test_any_repository_is_checked_in_a_cache_without_links(record, hub, monkeypatch):
+    save_network(hub.remote)
+    shutil.copytree(hub.remote, hub.snapshot, dirs_exist_ok=True)
+    if record == "the hub":
+        Checkpoint.fetch("hf:owner/tiny")
+    else:
+        (trees := hub.snapshot.parents[1] / "trees").mkdir()
+        files = {"model.safetensors": {"lfs_sha256": hub.digest("model.safetensors")}}
+        (trees / f"{COMMIT}.json").write_text(json.dumps({"format_version": 1, "files": files}))
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", None)  # Offline from here on.
+    weights = hub.snapshot / "model.safetensors"
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    with pytest.raises(InputError, match="download of owner/tiny is damaged"):
+        kintag.extract(PHOTOS, "hf:owner/tiny")
+    weights.write_bytes(whole)
+    assert len(kintag.extract(PHOTOS, "hf:owner/tiny")) == len(PHOTOS)
 
 
 def test_a_preset_is_checked_in_a_cache_without_links(hub, tmp_path):

@@ -216,6 +216,7 @@ def test_other_preprocessing_is_refused(change, folder):
 
 def test_a_loaded_model_never_downloads_but_says_how(folder, monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", None)
     state = FEATURE.write(Encoder.named(f"hf:{folder}", Runtime()))
     state |= {"repository": "facebook/dinov2-small", "revision": 40 * "a"}
     loaded = FEATURE.read(state, {"runtime": Runtime()})
@@ -247,6 +248,7 @@ def test_a_download_takes_only_settings_and_safetensors_and_reports_nothing(tmp_
         return shutil.copy(remote / name, local)
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", None)
     assert Checkpoint.fetch("hf:owner/tiny").revision == local.name
     assert not constants.HF_HUB_DISABLE_TELEMETRY
     assert names_in(local) == wanted

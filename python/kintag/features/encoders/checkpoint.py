@@ -86,6 +86,8 @@ class Checkpoint:
             # Another program fetched only what it needed. Photos do without the rest.
             with suppress(InputError):
                 hub.download(repository, folder.name, show_progress=show_progress)
+        if (repository, folder.name) not in _PRESET_DIGESTS:
+            hub.note_digests(repository, folder)
         return cls(name, repository, folder.name, Preprocessing.read(folder))
 
     @classmethod

@@ -2,15 +2,17 @@
 
 import errno
 import hashlib
+import json
 import re
 import shlex
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from kintag.errors import InputError, cause_of
+from kintag.features.cache import cache_folder, key_of
 from kintag.features.encoders.preprocessing import PROCESSOR_FILE, SETTINGS_FILE, settings_file
 from kintag.features.encoders.tensors import SHARD_INDEX, WEIGHTS_FILE, shards_in, weight_files
 from kintag.features.encoders.tokenizer import TOKENIZER_FILE
@@ -70,10 +72,27 @@ def command_for(repository: str, revision: str) -> str:
     )
 
 
+def note_digests(repository: str, folder: Path) -> None:
+    """Ask the hub for the weights' digests that this machine lacks, for `check_weights`."""
+    import huggingface_hub as hub
+
+    # Whatever keeps the hub from answering, the weights that are here can still be used.
+    with suppress(Exception), _client_settings(show_progress=True):
+        for name in weight_files(folder):
+            if _noted_digest(folder, name) is None:
+                address = hub.hf_hub_url(repository, name, revision=folder.name)
+                # The ETag of a large file is its SHA-256.
+                etag = hub.get_hf_file_metadata(address).etag or ""
+                note = _note(folder, name)
+                cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+                note.parent.mkdir(parents=True, exist_ok=True)
+                note.write_text(etag)
+
+
 def check_weights(repository: str, folder: Path, digest: str | None) -> None:
-    """Refuse weights whose SHA-256 is not `digest`, or else the one that the cache has noted."""
+    """Refuse weights whose SHA-256 is not `digest`, or else the one noted at their download."""
     for name in sorted(weight_files(folder)):
-        if expected := digest or _noted_digest(folder / name):
+        if expected := digest or _noted_digest(folder, name):
             with (folder / name).open("rb") as file:
                 found = hashlib.file_digest(file, "sha256").hexdigest()
             if found != expected:
@@ -84,11 +103,28 @@ def check_weights(repository: str, folder: Path, digest: str | None) -> None:
                 )
 
 
-def _noted_digest(file: Path) -> str | None:
-    """Where the disk has links, the cache links each large file to one named by its SHA-256."""
-    if file.is_symlink() and _SHA256.fullmatch(name := file.readlink().name):
-        return name
+def _noted_digest(folder: Path, name: str) -> str | None:
+    """A file's SHA-256, by the first record of it that this machine has."""
+
+    def by_link() -> str:
+        """Where the disk has links, the cache links each large file to one named by its SHA-256."""
+        return (folder / name).readlink().name
+
+    def by_listing() -> str:
+        """Newer versions of `hf download` keep the repository's list of files."""
+        listing = folder.parent.parent / "trees" / f"{folder.name}.json"
+        return str(json.loads(listing.read_bytes())["files"][name]["lfs_sha256"])
+
+    for record in (by_link, by_listing, _note(folder, name).read_text):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            if _SHA256.fullmatch(digest := record()):
+                return digest
     return None
+
+
+def _note(folder: Path, name: str) -> Path:
+    """Where kintag keeps a file's digest. The folder is named by its commit."""
+    return cache_folder() / "encoder-digests" / key_of(folder.name, name).hex()
 
 
 @contextmanager
