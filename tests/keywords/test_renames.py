@@ -1,5 +1,7 @@
 """A keyword that a photo manager renames keeps its guesses. A correction is no rename."""
 
+import os
+
 import pytest
 
 from collection_support import exiftool, kintag, packet, photo, tags
@@ -256,3 +258,16 @@ def test_a_word_typed_before_the_last_write_replaces_no_guess(tmp_path, target, 
     write(target, path, ["sea"])
     replace_in(target, [path], "cat")
     assert existing_keywords(path) == ["holiday"]
+
+
+@pytest.mark.parametrize("target", ["xmp", "txt", "embed"])
+def test_the_old_name_on_a_later_photo_does_not_hide_a_rename(tmp_path, target, guessed, write):
+    paths = guessed(["Anna"], target)
+    if target == "embed":
+        edit(Lightroom(), paths, {"Anna": "Annie"})
+    else:
+        replace_in(target, paths, "Anna", "Annie")
+    for file in tmp_path.iterdir():
+        os.utime(file, (1e9, 1e9))
+    write(target, photo(tmp_path / "new.jpg"), ["Anna"])
+    assert own(paths) == [["mine"]] * 3

@@ -106,6 +106,13 @@ class Reading:
         )
         return cls(place, [packet], [document], OlderStandards(Embedded(), Decoder()))
 
+    def last_write(self) -> int:
+        """When kintag last wrote to the file, in nanoseconds, or 0 if that no longer shows."""
+        marks = self.place.marks
+        if self.place.is_photo:
+            return marks.dates[-1] if marks.dates else 0
+        return self.place.modified if marks.digest == self.documents[0].digest() else 0
+
 
 @dataclass(frozen=True)
 class PhotoKeywords:
@@ -144,9 +151,9 @@ class PhotoKeywords:
             return found
 
         def read_another(other: Path) -> WordChanges:
-            return WordChanges.of(cls._as_stored(other, Decoder(decoder.encoding), within).known)
+            return cls._as_stored(other, Decoder(decoder.encoding), within)._changes()
 
-        renames = renames_in(photo, WordChanges.of(found.known), read_another, PHOTO_SUFFIXES)
+        renames = renames_in(photo, found._changes(), read_another, PHOTO_SUFFIXES)
         if not renames:
             return found
         readings = [
@@ -154,6 +161,10 @@ class PhotoKeywords:
             for each in found.readings
         ]
         return replace(found, readings=readings)
+
+    def _changes(self) -> WordChanges:
+        written = [each.last_write() for each in self.readings if each.place.marks.added]
+        return WordChanges.of(self.known, min(written, default=0))
 
     def _has_lost_guesses(self) -> bool:
         """Whether a guess, confirmed or not, may have been removed by another program."""

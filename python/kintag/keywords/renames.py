@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from kintag.errors import InputError
-from kintag.keywords.caption import Caption, CaptionMarks
+from kintag.keywords.caption import Caption, CaptionMarks, marks_path
 from kintag.keywords.edits import extended
 from kintag.keywords.fields import SUBJECT, words_in
 from kintag.keywords.marks import Marks
@@ -43,6 +43,9 @@ class WordChanges:
         lost_own: The owner's other words that are gone.
         gained: Words in a marked file that its marks do not record, with their spellings.
         is_complete: Whether the marks record all that the owner had, so that `gained` is new.
+        guesses: Those of `present` that are guesses.
+        written: When kintag last wrote those, in nanoseconds, or 0 if the files do not show it.
+        modified: When any program last saved its files.
     """
 
     present: set[str]
@@ -50,9 +53,16 @@ class WordChanges:
     lost_own: set[str]
     gained: dict[str, str]
     is_complete: bool
+    guesses: set[str]
+    written: int
+    modified: int
+
+    def as_of(self, time: int) -> Self:
+        """Without the guesses that kintag may have written since, which no rename then reached."""
+        return replace(self, present=self.present - self.guesses) if self.written > time else self
 
     @classmethod
-    def of(cls, known: Ownership) -> Self:
+    def of(cls, known: Ownership, written: int) -> Self:
         """From all of a photo's files."""
         added, confirmed, recorded, rejected = set[str](), set[str](), set[str](), set[str]()
         unmarked_words, is_complete = list[str](), False
@@ -77,6 +87,9 @@ class WordChanges:
             lost_own=recorded - confirmed - present - rejected,
             gained={word: gained[word] for word in gained.keys() - recorded - confirmed},
             is_complete=is_complete,
+            guesses=keys(known.suggested()),
+            written=written,
+            modified=max(place.modified for place in known.places),
         )
 
     @classmethod
@@ -90,7 +103,17 @@ class WordChanges:
             lost_own=keys(marks.owned) - present,
             gained={key(word): word for word in gained},
             is_complete=bool(marks.created or marks.owned),
+            guesses=keys(caption.suggested()),
+            written=_modified(marks_path(caption.path)),
+            modified=_modified(caption.path),
         )
+
+
+def _modified(file: Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return 0
 
 
 ReadChanges = Callable[[Path], WordChanges]
@@ -237,9 +260,10 @@ def _paired_by_spelling(old_words: list[str], new_words: list[str]) -> dict[str,
 
 
 class _Finding(NamedTuple):
-    """What became of the guesses that one photo lost, when it looked as `changes` says."""
+    """What became of the guesses that one photo lost, when it had gained these words."""
 
-    changes: WordChanges
+    lost_guesses: set[str]
+    gained: dict[str, str]
     renames: Mapping[str, str]
 
 
@@ -259,16 +283,22 @@ class _Survey:
     ) -> str | None:
         """The key of the new name of a word that a photo has lost, if it was renamed."""
         finding = self._findings.get(photo)
-        if finding and (word in finding.renames or finding.changes == changes):
-            return finding.renames.get(word)
+        if finding:
+            is_current = word in finding.lost_guesses and finding.gained == changes.gained
+            if is_current or word in finding.renames:
+                return finding.renames.get(word)
 
         # Nearly always some photo still has the word, and the last one that did is tried first.
         witness = self._photo_with.get(word)
-        if witness and (seen := _changes_of(witness, read)) and word in seen.present:
+        if (
+            witness
+            and (seen := _changes_of(witness, read, changes.modified))
+            and word in seen.present
+        ):
             return None
         photos = {}
         for other in self._photos():
-            if seen := _changes_of(other, read):
+            if seen := _changes_of(other, read, changes.modified):
                 photos[other] = seen
                 self._photo_with |= dict.fromkeys(seen.present, other)
                 if word in seen.present:
@@ -278,7 +308,9 @@ class _Survey:
         for other, seen in photos.items():
             if seen.lost_guesses:
                 earlier = self._findings[other].renames if other in self._findings else {}
-                self._findings[other] = _Finding(seen, {**earlier, **renames})
+                self._findings[other] = _Finding(
+                    seen.lost_guesses, seen.gained, {**earlier, **renames}
+                )
         return renames.get(word)
 
     def _photos(self) -> Iterator[Path]:
@@ -293,8 +325,8 @@ def _survey_of(folder: Path, suffixes: frozenset[str]) -> _Survey:
     return _Survey(folder, suffixes)
 
 
-def _changes_of(photo: Path, read: ReadChanges) -> WordChanges | None:
+def _changes_of(photo: Path, read: ReadChanges, time: int) -> WordChanges | None:
     try:
-        return read(photo)
+        return read(photo).as_of(time)
     except (InputError, OSError):
         return None  # Whoever reads that photo for its own sake reports it.
