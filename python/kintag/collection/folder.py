@@ -26,7 +26,6 @@ _MANIFESTS: dict[str, Callable[[Path, Options], Findings | Collection]] = {
     "metadata.parquet": frames.read,
     "_annotations.coco.json": jsonl.read,
 }
-_COMPANIONS = (".xmp", ".txt", MARKS_ENDING)
 _TEXT_TABLES = (".csv", ".tsv", ".jsonl", ".json")
 
 
@@ -102,12 +101,18 @@ def read(top: Path, options: Options) -> Findings:
 
 def _read_photos(photos: list[Path], files: list[Path], found: Findings, options: Options) -> None:
     # For other photos there is no need to try each name that a sidecar or a caption could have.
-    with_companions = {_name_key(file) for file in files if file.name.lower().endswith(_COMPANIONS)}
+    with_sidecars = _name_keys(files, ".xmp")
+    with_captions = _name_keys(files, ".txt", MARKS_ENDING)
     entries, passed_over, replacements = [], {}, {}
     for photo in photos:
         try:
-            is_alone = _name_key(photo) not in with_companions
-            keywords = PhotoKeywords.read(photo, options.decoder, is_alone=is_alone)
+            name = _name_key(photo)
+            keywords = PhotoKeywords.read(
+                photo,
+                options.decoder,
+                may_have_sidecar=name in with_sidecars,
+                may_have_caption=name in with_captions,
+            )
             entries.append(_entry(photo, keywords))
         except InputError as error:
             if is_file(photo):
@@ -141,6 +146,10 @@ def _with_corrections(entries: list[Entry], replacements: dict[Path, Replacement
             rejected=[*entry.rejected, *old_names],
         )
     return list(by_photo.values())
+
+
+def _name_keys(files: list[Path], *endings: str) -> set[str]:
+    return {_name_key(file) for file in files if file.name.lower().endswith(endings)}
 
 
 def _name_key(file: Path) -> str:

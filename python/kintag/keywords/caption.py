@@ -94,6 +94,9 @@ class CaptionMarks:
         return json.dumps(fields, ensure_ascii=False, indent=1).encode() + b"\n"
 
 
+NO_MARKS = CaptionMarks()
+
+
 @dataclass(frozen=True)
 class Caption:
     """A photo's caption, which need not exist.
@@ -122,7 +125,7 @@ class Caption:
     @classmethod
     def absent(cls, file: Path) -> Self:
         """The caption of a file that is known to have none."""
-        return cls(file.with_suffix(".txt"), [], CaptionMarks())
+        return cls(file.with_suffix(".txt"), [], NO_MARKS)
 
     @classmethod
     def at(cls, path: Path, decoder: Decoder) -> Self:
@@ -150,7 +153,7 @@ class Caption:
 
     def suggested(self) -> list[str]:
         """The tags that kintag added."""
-        return apart_from(self.tags, self.own()) if self.marks != CaptionMarks() else []
+        return apart_from(self.tags, self.own()) if self.marks.added or self.marks.pending else []
 
     def rejected(self) -> list[str]:
         """The tags that kintag added and the person deleted."""

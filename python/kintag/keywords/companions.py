@@ -150,7 +150,9 @@ def _existing(stems: Iterable[str], suffixes: Iterable[str]) -> list[Path]:
     found: list[Path] = []
     for stem, suffix in product(stems, suffixes):
         for name in (stem + suffix, stem + suffix.upper()):
-            exists = os.access(name, os.F_OK) and Path(name).is_file()
-            if exists and not any(path.samefile(name) for path in found):
-                found.append(Path(name))
+            if not os.access(name, os.F_OK):  # Quicker than making a Path, and most are absent.
+                continue
+            file = Path(name)
+            if file.is_file() and not any(map(file.samefile, found)):
+                found.append(file)
     return found

@@ -41,10 +41,14 @@ class Field:
 
     def spell(self, words: Iterable[str]) -> list[str]:
         """The entries for those of the words that fit."""
-        paths = map(levels, filter(self.fits, words))
+        paths = map(levels, filter(self.fits, words) if self.unfit else words)
         if self.joint:
             return [self.joint.join(path) for path in paths]
         return [level for path in paths for level in path]
+
+    def words(self, entries: list[str]) -> list[str]:
+        """`word` of each entry."""
+        return entries if self.joint in ("", "|") else list(map(self.word, entries))
 
     def word(self, entry: str) -> str:
         """An entry with `|` between its levels."""

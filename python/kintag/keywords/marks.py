@@ -1,5 +1,6 @@
 """kintag's marks in XMP, which tell its guesses from the owner's words. See docs/formats.md."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -80,7 +81,7 @@ class Marks:
         """The marks among a document's values, of any version."""
         if not any(map(values.get, MARK_FIELDS)):
             return cls()
-        found = {name: values.get(name, []) for name in MARK_FIELDS}
+        found = defaultdict(list, values)
         versions = [version.strip() for version in found[_VERSION]]
         for version in versions:
             check_version(version, ("1", "2"))

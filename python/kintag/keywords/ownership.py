@@ -10,12 +10,13 @@ kintag wrote, and the *marks* in a file say which those are.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import filterfalse
 
 from kintag.keywords.fields import IPTC, SUBJECT, Field, Lists, in_xmp, merged, paths_in, words_in
 from kintag.keywords.place import Place
 from kintag.keywords.spelling import among, apart_from, distinct, keys, levels
-from kintag.keywords.traces import Holdings, without_joined_copies
+from kintag.keywords.traces import Holdings, repeated, without_joined_copies
 
 
 class Ownership:
@@ -32,9 +33,9 @@ class Ownership:
     def __init__(self, places: Sequence[Place]) -> None:
         self.places = places
         self.guesses = distinct(w for p in places for w in (*p.marks.added, *p.marks.withdrawn))
-        self.retyped = set[str]()
+        self.retyped: set[str] = set()
         for place in places if self.guesses else ():
-            self.retyped |= Holdings(place.lists).repeated(self.guesses)
+            self.retyped |= repeated(place.lists, self.guesses)
         self.kept = kept = keys(w for place in places for w in place.marks.kept) | self.retyped
         lists = without_joined_copies([place.lists for place in places], self.guesses, kept)
         self.holdings = {p: Holdings(each, kept) for p, each in zip(places, lists, strict=True)}
@@ -158,13 +159,13 @@ class Ownership:
         if not mirrored and not copied:
             return
         originals = place.original(self.theirs[place])
-        held = Holdings(originals)
-        yield from (word for word in mirrored if not held.mentions(word))
+        if mirrored:
+            yield from filterfalse(Holdings(originals).mentions, mirrored)
 
         sources = merged([originals, *(self.theirs[p] for p in self.places if p is not place)])
         # A file with no keyword left may have been stripped or lost, so then the copies stand.
         source, is_lost = Holdings(sources), not any(sources.values())
-        here = Holdings(place.lists)
+        here = Holdings({SUBJECT: place.lists.get(SUBJECT, [])})
         for word in copied:
             if not here.lists(SUBJECT, word) or not (is_lost or source.holds(word)):
                 yield word
@@ -173,7 +174,6 @@ class Ownership:
         """The guesses that are gone from a list, by the hand of a program that had loaded them."""
         holdings, theirs = self.holdings[place], self.theirs[place]
 
-        @cache
         def only_lost_guesses(field: Field) -> bool:
             words = words_in({field: theirs[field]})
             both = words_in({field: theirs[field], SUBJECT: theirs.get(SUBJECT, [])})
@@ -185,12 +185,12 @@ class Ownership:
             is_written = field.name in place.marks.lists
             if is_written or field.namespace:
                 missing = [w for w in added if field.fits(w) and not holdings.lists(field, w)]
+                if not missing:
+                    continue
                 shown = filter(field.fits, apart_from(added, missing))
                 newest = max((added[word] for word in shown), default=-1)
-                rejected += [
-                    word
-                    for word in missing
-                    if added[word] <= newest
-                    or (is_written and (field is SUBJECT or only_lost_guesses(field)))
-                ]
+                if is_written and (field is SUBJECT or only_lost_guesses(field)):
+                    rejected += missing
+                else:
+                    rejected += [word for word in missing if added[word] <= newest]
         return rejected

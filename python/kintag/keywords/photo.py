@@ -1,5 +1,6 @@
 """Reading all of one photo's keywords from its files."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from kintag.errors import InputError, cause_of
 from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.files.text import Decoder, depends_on_encoding
 from kintag.keywords import companions
-from kintag.keywords.caption import OUTSIDE, Caption, CaptionMarks
+from kintag.keywords.caption import NO_MARKS, OUTSIDE, Caption, CaptionMarks
 from kintag.keywords.embedded import Embedded
 from kintag.keywords.fields import (
     IPTC,
@@ -40,8 +41,6 @@ from kintag.keywords.traces import Holdings
 
 if TYPE_CHECKING:
     from kintag.keywords.xmp import Document
-
-_NO_CAPTION_MARKS = CaptionMarks()
 
 
 @dataclass(frozen=True)
@@ -89,9 +88,11 @@ class Reading:
         from kintag.keywords.xmp import Document
 
         try:
-            status = path.stat()
-            check_size(status.st_size)
-            document = Document(packet := path.read_bytes())
+            with path.open("rb", buffering=0) as file:
+                status = os.fstat(file.fileno())
+                check_size(status.st_size)
+                packet = file.read()
+            document = Document(packet)
             values = document.values()
             marks = Marks.read(values, in_photo=False)
         except InputError as error:
@@ -133,7 +134,8 @@ class PhotoKeywords:
         decoder: Decoder | None = None,
         within: Path | None = None,
         *,
-        is_alone: bool = False,
+        may_have_sidecar: bool = True,
+        may_have_caption: bool = True,
     ) -> Self:
         """Read them all, or raise an `InputError` that gives the cause without the photo.
 
@@ -141,10 +143,17 @@ class PhotoKeywords:
 
         Args:
             within: A resolved folder. Links that lead out of it are passed over.
-            is_alone: Whether a listing has shown that it has no sidecar or caption.
+            may_have_sidecar: False if a listing has shown that it has none.
+            may_have_caption: The same, of a caption and its marks.
         """
         decoder = decoder or Decoder()
-        found = cls._as_stored(photo, decoder, within, is_alone=is_alone)
+        found = cls._as_stored(
+            photo,
+            decoder,
+            within,
+            may_have_sidecar=may_have_sidecar,
+            may_have_caption=may_have_caption,
+        )
         if found.caption.marks.added:
             found = replace(found, caption=following_renames(found.caption, decoder, within))
         if not found._has_lost_guesses():
@@ -176,18 +185,24 @@ class PhotoKeywords:
 
     @classmethod
     def _as_stored(
-        cls, photo: Path, decoder: Decoder, within: Path | None, *, is_alone: bool = False
+        cls,
+        photo: Path,
+        decoder: Decoder,
+        within: Path | None,
+        *,
+        may_have_sidecar: bool = True,
+        may_have_caption: bool = True,
     ) -> Self:
         try:
             inside = Reading.of_photo(photo, decoder)
-            if is_alone:
-                return cls([inside], Caption.absent(photo))
             sidecars, links_out = [], []
-            for path, is_shared in companions.sidecars(photo):
+            for path, is_shared in companions.sidecars(photo) if may_have_sidecar else ():
                 if companions.leads_out(path, within):
                     links_out.append(path)
                 else:
                     sidecars.append(Reading.of_sidecar(path, is_shared=is_shared))
+            if not may_have_caption:
+                return cls([*sidecars, inside], Caption.absent(photo), links_out)
             caption = Caption.of(photo, decoder, within)
             if caption.objection == OUTSIDE:
                 links_out.append(caption.path)
@@ -215,7 +230,7 @@ class PhotoKeywords:
         place = self.readings[0].place
         if len(self.readings) > 1 or place.marks.present or in_xmp(place.lists) != place.lists:
             return None
-        if self.caption.tags or self.caption.marks != _NO_CAPTION_MARKS:
+        if self.caption.tags or self.caption.marks != NO_MARKS:
             return None
         return words_in(place.lists)
 

@@ -12,12 +12,13 @@ NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 _JOINTS = ";,"
 
 
-def levels(word: str) -> list[str]:
+@lru_cache(maxsize=1 << 16)
+def levels(word: str) -> tuple[str, ...]:
     """`Places|France` has two levels. A word such as `:|` is no hierarchy, and has one."""
     if "|" not in word:
-        return [tidy(word)]
-    parts = [tidy(part) for part in word.split("|")]
-    return parts if all(parts) else [tidy(word)]
+        return (tidy(word),)
+    parts = tuple(tidy(part) for part in word.split("|"))
+    return parts if all(parts) else (tidy(word),)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Set
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from kintag.keywords.fields import SUBJECT, Field, Lists, paths_in
@@ -22,7 +22,7 @@ class Traces(NamedTuple):
         pieces: What is left of it if a program has broken it up.
     """
 
-    forms: list[list[str]]
+    forms: list[tuple[str, ...]]
     paths: set[str]
     flat: set[str]
     pieces: set[str]
@@ -59,10 +59,11 @@ def without_joined_copies(files: list[Lists], guesses: list[str], kept: Set[str]
 
     ExifTool makes `sky, sea` of a list that it copies into one value. `Paris, Texas` stays whole.
     """
-    if not guesses:
+    entries = [entry for lists in files for each in lists.values() for entry in each]
+    if not (guesses and _may_be_joined(entries)):
         return files
     ours = set[str]().union(*(traces(word).flat for word in guesses)) - kept
-    known = ours | keys(entry for lists in files for each in lists.values() for entry in each)
+    known = ours | keys(entries)
 
     def split(entry: str) -> list[str]:
         parts = [part.strip() for part in re.split("[,;]", entry)]
@@ -77,6 +78,23 @@ def without_joined_copies(files: list[Lists], guesses: list[str], kept: Set[str]
     ]
 
 
+def _may_be_joined(entries: list[str]) -> bool:
+    text = "".join(entries)
+    return "," in text or ";" in text
+
+
+def repeated(lists: Lists, words: Iterable[str]) -> set[str]:
+    """The levels of these words that dc:subject has more often than it has the others."""
+    flat = lists.get(SUBJECT, ())
+    if len(keys(flat)) == len(flat):
+        return set()
+    ours = keys(SUBJECT.spell(filter(Holdings(lists).holds, words)))
+    counts = Counter(found for found in map(key, flat) if found in ours)
+    # kintag writes an entry once, but a program that merges lists may repeat them all.
+    usual = min(counts.values(), default=1)
+    return {found for found, count in counts.items() if count > usual}
+
+
 class Holdings:
     """One file's lists, to be asked about words.
 
@@ -87,19 +105,14 @@ class Holdings:
 
     def __init__(self, lists: Lists, kept: Set[str] = frozenset()) -> None:
         self.entries, self._kept = lists, kept
-
-    # These wait for the first question, which a photo without guesses never asks.
-    @cached_property
-    def _keys(self) -> dict[Field, set[str]]:
-        return {field: keys(map(field.word, each)) for field, each in self.entries.items()}
-
-    @cached_property
-    def _flat(self) -> set[str]:
-        return set[str]().union(*(self._keys[field] for field in self.entries if not field.joint))
-
-    @cached_property
-    def _all(self) -> set[str]:
-        return set[str]().union(*self._keys.values())
+        self._keys: dict[Field, set[str]] = {}
+        self._flat: set[str] = set()
+        self._all: set[str] = set()
+        for field, entries in lists.items():
+            self._keys[field] = found = keys(field.words(entries))
+            self._all |= found
+            if not field.joint:
+                self._flat |= found
 
     def holds(self, word: str) -> bool:
         """Whether the file has a word whole: as a path, or as all of its levels."""
@@ -121,16 +134,6 @@ class Holdings:
         """Whether any list has a word."""
         return any(self.lists(field, word) for field in self.entries)
 
-    def repeated(self, words: Iterable[str]) -> set[str]:
-        """The levels of these words that dc:subject has more often than it has the others."""
-        ours = keys(SUBJECT.spell(filter(self.holds, words)))
-        counts = Counter(
-            found for found in map(key, self.entries.get(SUBJECT, ())) if found in ours
-        )
-        # kintag writes an entry once, but a program that merges lists may repeat them all.
-        usual = min(counts.values(), default=1)
-        return {found for found, count in counts.items() if count > usual}
-
     def without(self, words: Iterable[str], written: Iterable[str] = ()) -> dict[Field, list[str]]:
         """The lists less every entry that is there only for the sake of these words.
 
@@ -138,11 +141,12 @@ class Holdings:
             written: Those that kintag wrote here. Deleting one may have left its parents behind.
         """
         held = list(filter(self.holds, words))
-        parents = keys(level for word in written for level in levels(word)[:-1])
+        parents = {key(level) for word in written for level in levels(word)[:-1]}
         rest = dict(self.entries)
         if not held and not parents:
             return rest
         rest |= {field: self._less(field, held) for field in rest if field.joint}
+        # A flat entry stays if it is a level of a path that stays.
         needed = keys(SUBJECT.spell(paths_in(rest | {SUBJECT: self._less(SUBJECT, held)})))
         return rest | {f: self._less(f, held, parents, needed) for f in rest if not f.joint}
 
@@ -160,7 +164,9 @@ class Holdings:
             if _exact(field, word) not in self._keys.get(field, ()):
                 unwanted |= found.pieces
         unwanted = unwanted - self._kept - but
-        return [e for e in self.entries.get(field, ()) if key(field.word(e)) not in unwanted]
+        entries = self.entries.get(field, [])
+        spelled = zip(entries, field.words(entries), strict=True)
+        return [entry for entry, word in spelled if key(word) not in unwanted]
 
 
 def _exact(field: Field, word: str) -> str:

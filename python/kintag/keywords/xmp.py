@@ -10,13 +10,14 @@ from lxml.etree import _Element as Element
 
 from kintag.errors import InputError
 from kintag.keywords import category_tree
-from kintag.keywords.fields import WEIGHTED, XMP_FIELDS, Field, Lists
+from kintag.keywords.fields import ACDSEE, WEIGHTED, XMP_FIELDS, Field, Lists
 from kintag.keywords.marks import MARK_FIELDS, NAMESPACE, NO_PROPERTIES
 from kintag.keywords.parsing import parse
 
 _RDF_NAMESPACE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDF = f"{{{_RDF_NAMESPACE}}}"
 _CONTAINERS = (f"{_RDF}Bag", f"{_RDF}Seq", f"{_RDF}Alt")
+_ITEM = f"{_RDF}li"
 _OURS = {tag: field for field in (*XMP_FIELDS, *MARK_FIELDS) for tag in field.tags}
 # Lightroom's copy is edited too, but is carried over and digested as any other property is.
 _EDITED = _OURS | dict.fromkeys(WEIGHTED.tags, WEIGHTED)
@@ -74,12 +75,11 @@ class Document:
                 if tag in _EDITED:
                     values.setdefault(_EDITED[tag], []).extend(filter(str.strip, [str(text)]))
             for element in node.iterchildren("*"):
-                if element.tag in _EDITED:
-                    values.setdefault(_EDITED[element.tag], []).extend(self._entries(element))
-        return {
-            field: list(category_tree.paths("".join(each))) if field.shape == "tree" else each
-            for field, each in values.items()
-        }
+                if field := _EDITED.get(element.tag):
+                    values.setdefault(field, []).extend(self._entries(element))
+        if ACDSEE in values:
+            values[ACDSEE] = list(category_tree.paths("".join(values[ACDSEE])))
+        return values
 
     def update(self, values: Lists) -> None:
         """Make the document hold these lists and marks, touching only the entries that differ."""
@@ -145,13 +145,13 @@ class Document:
         if container is None:
             container = _append(home, f"{_RDF}{field.shape}")
         missing = Counter(entries)
-        for item in list(container.iterchildren(f"{_RDF}li")):
+        for item in list(container.iterchildren(_ITEM)):
             if missing[_text(item)]:
                 missing[_text(item)] -= 1
             else:
                 _remove(item)
         for entry in missing.elements():
-            item = _append(container, f"{_RDF}li")
+            item = _append(container, _ITEM)
             item.text = entry
             if field.shape == "Alt":
                 item.set("{http://www.w3.org/XML/1998/namespace}lang", "x-default")
@@ -197,11 +197,14 @@ class Document:
         if reference := element.get(f"{_RDF}nodeID"):  # As F-Spot wrote its keywords.
             shared = self._rdf.iterchildren(*_CONTAINERS)
             return next((node for node in shared if node.get(f"{_RDF}nodeID") == reference), None)
-        return next(element.iter(*_CONTAINERS), None)
+        if not len(element):
+            return None
+        first = element[0]  # Nearly always that is it, and a search takes longer to set up.
+        return first if first.tag in _CONTAINERS else next(element.iter(*_CONTAINERS), None)
 
     def _entries(self, element: Element) -> Iterator[str]:
         container = self._container(element)
-        items = [element] if container is None else container.iterchildren(f"{_RDF}li")
+        items = [element] if container is None else container.iterchildren(_ITEM)
         return filter(str.strip, map(_text, items))
 
     def _description(self) -> Element:
@@ -214,7 +217,7 @@ class Document:
 
 
 def _text(item: Element) -> str:
-    if not len(item) and not item.attrib:
+    if not len(item) and not item.keys():
         return item.text or ""
     value = next(item.iter(f"{_RDF}value"), item)
     return value.get(f"{_RDF}value") or "".join(map(str, value.itertext()))
@@ -234,7 +237,7 @@ def _append(parent: Element, tag: str, namespaces: dict[str, str] | None = None)
 
 def _put_in_order(container: Element, entries: list[str]) -> None:
     """Sort a list's items as `entries` has them, and keep the white space between them."""
-    items = list(container.iterchildren(f"{_RDF}li"))
+    items = list(container.iterchildren(_ITEM))
     if list(map(_text, items)) == entries:
         return
     positions = {entry: position for position, entry in enumerate(entries)}
