@@ -8,7 +8,9 @@ import kintag
 from collection_support import packet
 from drawings import draw
 from kintag.collection import existing_keywords
+from kintag.collection.word_list import read_word_list
 from kintag.errors import InputError
+from kintag.files.text import Decoder
 from photo_programs import put_iptc
 
 MISREAD = "moře".encode("cp1250").decode("cp1252")
@@ -99,3 +101,8 @@ def test_text_that_the_code_pages_share_is_carried_into_a_sidecar(run):
     undeclared = path.read_bytes().replace(b"\x1b%G", b"\0\0\0")
     path.write_bytes(undeclared.replace(b"M#nchen", "München".encode("cp1250")))
     assert written(run) == {"München", "café"}
+
+
+def test_the_encoding_of_a_table_does_not_garble_a_list_in_utf_8():
+    Path("words.txt").write_text("forêt\n", "utf-8")
+    assert list(read_word_list(Path("words.txt"), Decoder("cp1250")).words) == ["forêt"]

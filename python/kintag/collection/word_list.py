@@ -37,7 +37,10 @@ def read_word_list(path: Path, decoder: Decoder | None = None) -> WordList:
     read_lines = lines_of_table if path.suffix.lower() in TABLE_SUFFIXES else lines_of_text
     decoder = decoder or Decoder()
     try:
-        lines = read_lines(decoder.read(path))
+        data = path.read_bytes()
+        # --encoding may be meant for the photos or the table that the list is given with.
+        text, _ = decoder.decode(data) if data.isascii() else decoder.mixed(data)
+        lines = read_lines(text)
         parents = _parents(lines)
         if all(line.is_synonym for line in parents):
             lines = _with_descriptions_after_colons(lines)
