@@ -6,7 +6,7 @@
 import argparse
 import itertools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,9 @@ import network_peers as peers
 from harness import best_times, data_folder, peaks, print_setting, print_table
 from kintag._core import simd_level
 from kintag.arrays import Bytes, Doubles, Floats
-from kintag.features.encoders import Checkpoint
+from kintag.features.encoders import PRESETS, Checkpoint
+from kintag.features.encoders.devices import CORE, Placement
+from kintag.features.encoders.encoder import _network
 from kintag.pixels import Photo
 
 THREADS = 2
@@ -63,11 +65,11 @@ def multiply_adds(checkpoint: Checkpoint) -> float:
     return tokens * (3 * patch**2 * width + layers * offered + (layers - 1) * attending) + attending
 
 
-def quickest(runs: Iterator[peers.Run], photos: Floats) -> Callable[[], Floats]:
-    """The best of a peer's settings."""
-    timed = {str(at): partial(run, photos) for at, run in enumerate(runs)}
-    seconds = best_times(timed, 2)
-    return timed[min(seconds, key=seconds.__getitem__)]
+def quickest(runs: Iterator[peers.Run], photos: Floats) -> peers.Run:
+    """The best of a peer's settings on these photos."""
+    settings = {str(at): run for at, run in enumerate(runs)}
+    seconds = best_times({name: partial(run, photos) for name, run in settings.items()}, 2)
+    return settings[min(seconds, key=seconds.__getitem__)]
 
 
 def speed(options: argparse.Namespace) -> None:
@@ -87,7 +89,8 @@ def speed(options: argparse.Namespace) -> None:
             "openvino-int8": partial(peers.with_openvino, *converted, others),
         }
         runs = {"kintag": partial(kintag.extract, images, name, threads=THREADS, device="cpu")}
-        runs |= {peer: quickest(starts[peer](), photos) for peer in options.peers}
+        for peer in options.peers:
+            runs[peer] = partial(quickest(starts[peer](), photos), photos)
         exact = peers.Pooled(checkpoint).run(photos, THREADS)
         agreement = {peer: cosines(run(), exact).mean() for peer, run in runs.items()}
         seconds = best_times(runs, options.rounds)
@@ -115,11 +118,10 @@ def fast(options: argparse.Namespace) -> None:
 
     with ThreadPoolExecutor(THREADS) as pool:
         photos = peers.scaled(whole, resized(whole, small))
+        on_torch = quickest(peers.with_torch(whole, "bfloat16", THREADS), photos)
         runs = {
             "kintag `fast`, small files to keywords": partial(annotator.predict, small),
-            "torch `dinov2`, bfloat16": quickest(
-                peers.with_torch(whole, "bfloat16", THREADS), photos
-            ),
+            "torch `dinov2`, bfloat16": partial(on_torch, photos),
             "kintag `fast`, camera JPEGs to keywords": partial(annotator.predict, large),
             "Pillow decoding those at 1/8 size": lambda: list(pool.map(decode, large)),
         }
@@ -131,6 +133,15 @@ def fast(options: argparse.Namespace) -> None:
     print_table(["", "Photos/s"], rates)
 
 
+def region_cosines(checkpoint: Checkpoint, images: list[Bytes]) -> Doubles:
+    """Between the core's region vectors, before they are coded, and torch's in float32."""
+    by_core, by_torch = (
+        np.vstack(_network(checkpoint, placement)(images).regions)
+        for placement in (CORE, Placement("cpu", "float32"))
+    )
+    return cosines(by_core, by_torch)
+
+
 def agreement(options: argparse.Namespace) -> None:
     """Cosines to transformers in float32."""
 
@@ -140,9 +151,11 @@ def agreement(options: argparse.Namespace) -> None:
         exact = peers.Pooled(checkpoint).run(photos, THREADS)
         found = cosines(kintag.extract(paths, name, device="cpu"), exact)
         yield name, f"{len(paths)} photos", f"{found.mean():.4f}", f"{found.min():.4f}"
-        if checkpoint.name in ("siglip", "siglip2"):
+        if checkpoint.has_regions:
+            found = region_cosines(checkpoint, resized(checkpoint, paths[::4]))
+            yield name, f"{len(found)} regions", f"{found.mean():.4f}", f"{found.min():.4f}"
             folder = checkpoint.folder()
-            padding = {"siglip": "</s>", "siglip2": "<pad>"}[checkpoint.name]
+            padding = "</s>" if checkpoint.repository == PRESETS["siglip"][0] else "<pad>"
             tokenize = transformers.PreTrainedTokenizerFast(
                 tokenizer_file=str(folder / "tokenizer.json"), pad_token=padding
             )
