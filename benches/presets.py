@@ -25,7 +25,7 @@ from kintag.features.encoders import Encoder
 from networks import CALIBRATION_PHOTOS, THREADS, quickest, resized
 from region_codes import Task, directions_of, everyday
 
-PRESETS = ["siglip2@160", "siglip", "siglip2", "siglip2-large"]
+PRESETS = ["siglip2@160", "siglip2@192", "siglip", "siglip2", "siglip2-large"]
 PEER_NETWORKS = ["siglip2", "siglip2-large"]
 TIMED_PHOTOS = 32
 
