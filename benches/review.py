@@ -28,6 +28,8 @@ from threadpoolctl import threadpool_limits
 
 import kintag
 from harness import data_folder, print_setting, print_table
+from kintag.features.extraction import Extracted
+from kintag.features.region_store import RegionStore
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
 from kintag.review.board import Board
@@ -75,7 +77,7 @@ def board_of(model: Model, vectors: np.ndarray, captures: np.ndarray | None = No
     board.start(LiveModel(model, names, os.cpu_count() or 1, is_trained_here=True))
     if captures is None:
         captures = np.full((len(vectors), 3), np.nan)
-    board.put(range(len(vectors)), vectors, captures)
+    board.put(range(len(vectors)), Extracted(vectors, RegionStore.none(len(vectors))), captures)
     board.encoded = len(vectors)
     board.current()
     return board

@@ -24,14 +24,14 @@ from kintag.features.spaces import Features, as_spaces
 from kintag.files import PathLike
 from kintag.files.locks import changing
 from kintag.methods.recipe import Recipe, check_length_rule
-from kintag.model import corrections, file, ranking, renaming, storage, updates
+from kintag.model import corrections, file, locating, ranking, renaming, storage, updates
 from kintag.model.annotation import Annotation, Vote
 from kintag.model.format import from_tree, scorer_for
 from kintag.model.model import Model
 from kintag.model.parameters import Parameters
 from kintag.model.tagging import Tagger
 from kintag.model.trainer import Trainer
-from kintag.pixels import ImageLike
+from kintag.pixels import ImageLike, Photo
 
 
 class Annotator(Parameters):
@@ -297,6 +297,18 @@ class Annotator(Parameters):
         outcomes = model.stream([image], lambda batch: [model.votes(batch)], threads=self.threads)
         [(_, _, votes)] = readable(outcomes, None)
         return dict(sorted(votes.items(), key=lambda item: -sum(vote.weight for vote in item[1])))
+
+    def locate(self, image: ImageLike, word: str) -> Floats:
+        """Where a word is seen: 7 x 7 values over the upright photo, highest in its best cell.
+
+        Its first index runs from the top down. The values order one photo's cells, and do not say
+        whether the word is there at all. It needs SigLIP, and takes any word, known or not.
+        """
+        if not isinstance(word, str) or not word.strip():
+            raise InputError(f"expected one word to locate, got {word!r}")
+        model = self.model
+        regions = locating.regions_of(model, Photo(image, model.decoding))
+        return np.asarray(locating.heat_maps(model, regions, [word])[0])
 
     def search(
         self,

@@ -134,6 +134,11 @@ def finished(features, images=PHOTOS, *, widths=None, cache=False):
     return extractor.finish_with_regions(prepared)
 
 
+def codes_of(photos):
+    [block] = photos.regions.compacted().blocks
+    return block.regions.codes
+
+
 def test_a_region_is_the_pooling_head_on_its_own_tokens(siglip, need_module):
     torch = need_module("torch")
     image = np.array(Image.fromarray(PHOTOS[0]).resize((112, 112)))
@@ -147,16 +152,17 @@ def test_a_region_is_the_pooling_head_on_its_own_tokens(siglip, need_module):
 
 def test_the_first_siglip_gives_the_regions_and_a_ready_row_has_none(siglip, tmp_path):
     save_network(tmp_path / "dinov2")
-    assert finished("hf:dinov2,cedd").regions is None
+    assert not finished("hf:dinov2,cedd").regions.has_any
     features, widths = "cedd,hf:dinov2,hf:siglip@48,hf:siglip", (144, 16, 16, 16)
-    rows, regions = pickle.loads(pickle.dumps(finished(features)))
+    photos = pickle.loads(pickle.dumps(finished(features)))
+    rows = photos.rows
     assert np.array_equal(rows, kintag.extract(PHOTOS, features, device="cpu"))
-    assert np.array_equal(regions.codes, finished("hf:siglip@48").regions.codes)
+    assert np.array_equal(codes_of(photos), codes_of(finished("hf:siglip@48")))
 
     mixed = finished(features, [rows[0], PHOTOS[1], rows[2]], widths=widths)
     assert np.array_equal(mixed.rows, rows[:3])
     assert mixed.regions.present.tolist() == [False, True, False]
-    assert np.array_equal(mixed.regions.codes[1], regions.codes[1])
+    assert np.array_equal(codes_of(mixed), codes_of(photos)[1:2])
     assert finished(features, rows, widths=widths).regions.present.tolist() == 4 * [False]
 
 
@@ -165,9 +171,9 @@ def test_the_cache_gives_the_same_bits_and_no_entry_without_regions(siglip, monk
     with monkeypatch.context() as without_regions:
         without_regions.setattr(Checkpoint, "has_regions", False)
         without_regions.setattr(EncodedPhoto, "to_bytes", lambda photo: photo.vector.tobytes())
-        assert finished("hf:siglip", cache=True).regions is None
+        assert not finished("hf:siglip", cache=True).regions.has_any
     for _ in range(2):
         found = finished("hf:siglip", cache=True)
         assert np.array_equal(found.rows, expected.rows)
-        assert np.array_equal(found.regions.codes, expected.regions.codes)
+        assert np.array_equal(codes_of(found), codes_of(expected))
         monkeypatch.setattr(encoder, "_network", None)  # The second pass runs no network.

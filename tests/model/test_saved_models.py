@@ -123,7 +123,6 @@ def test_saving_again_keeps_every_key_and_value(name, tmp_path):
     kintag.Annotator.load(first).save(tmp_path / "again")
     tree, arrays = tree_of(tmp_path / "again")
     first_tree, first_arrays = tree_of(first)
-    first_tree["vocabulary"].pop("maybe_misread", None)  # An empty list that nothing reads.
     np.testing.assert_equal((tree, arrays), (first_tree, first_arrays))
 
 
@@ -155,7 +154,7 @@ def with_context():
 
 def with_names(folder):
     """It is asked with vectors, so that the test needs no download."""
-    images, keywords = zip(*map(draw, range(16)), strict=True)
+    images, keywords = zip(*map(draw, range(12)), strict=True)
     queries = kintag.extract(sorted(folder.glob("*.jpg")), "siglip")
     np.save(folder / "names.npy", queries)
     annotator = kintag.Annotator("siglip")

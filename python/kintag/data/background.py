@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats
+from kintag.features.region_store import RegionStore
 
 # Enough to hold the look-alikes of a word, and few enough to learn from between two keys.
 _SAMPLE = 2048
@@ -17,18 +18,20 @@ class Background(NamedTuple):
 
     Attributes:
         vectors: Of those that are in the collection's sample.
+        regions: Likewise.
         captures: Of all of them.
-        rivals: For each vector, what `WordTexts.rivals` gives, if the caller has that at hand.
+        rivals: For each vector, what `whole_rivals` gives, if the caller has that at hand.
         stays_at_hand: Whether it will be given at every change, and so needs no stand-ins.
     """
 
     vectors: Floats
+    regions: RegionStore
     captures: Doubles
     rivals: Floats | None = None
     stays_at_hand: bool = False
 
 
-NO_BACKGROUND = Background(np.empty((0, 0), np.float32), np.empty((0, 3)))
+NO_BACKGROUND = Background(np.empty((0, 0), np.float32), RegionStore.none(0), np.empty((0, 3)))
 
 
 def sample_share(photos: int) -> float:

@@ -18,8 +18,10 @@ from kintag.data.trips import UNDATED, dated_trips
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.features.base import Runtime
-from kintag.features.extraction import Extractor, expand
+from kintag.features.extraction import Extracted, Extractor, expand
 from kintag.features.pipeline import OnError, Steps, map_photos, readable
+from kintag.features.region_store import RegionStore
+from kintag.features.regions import Regions
 from kintag.features.spaces import Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, Precomputed, is_vector
 from kintag.pixels import Decoding, Photo
@@ -142,16 +144,28 @@ class TrainingSet:
 
     def describe(self, extractor: Extractor) -> Floats:
         """Read the photos into one matrix of features."""
+        return self._extracted(extractor, keeps_regions=False).rows
+
+    def describe_with_regions(self, extractor: Extractor) -> Extracted:
+        """The same, with the regions of those that have any."""
+        return self._extracted(extractor, keeps_regions=extractor.regions_from is not None)
+
+    def _extracted(self, extractor: Extractor, *, keeps_regions: bool) -> Extracted:
         if self.photos.are_vectors and extractor.features == (Precomputed(),):
             vectors: Floats = self.photos.images
             extractor.check_widths((vectors.shape[1],))
             self.digests = [digest(vector) for vector in vectors]
             self.captures = np.broadcast_to(np.nan, (len(vectors), 3))
-            return vectors
+            return Extracted(vectors, RegionStore.none(len(vectors)))
 
-        def finish(prepared: list[Any], threads: int) -> Iterable[tuple[Floats, Any]]:
+        def finish(prepared: list[Any], threads: int) -> Iterable[tuple[Floats, Any, Any]]:
+            batch = extractor.finish_with_regions(prepared)
+            records: list[Regions | None] = [None] * len(prepared)
+            for photos, run in batch.regions.runs() if keeps_regions else ():
+                for at, photo in enumerate(photos.tolist()):
+                    records[photo] = run.regions.take(slice(at, at + 1))
             # On a cluster, it is a worker's copy of the extractor that learns the widths.
-            return zip(extractor.finish(prepared), repeat(extractor.widths))
+            return zip(batch.rows, records, repeat(extractor.widths))
 
         def no_rows() -> Floats:
             """A blank photo shows how wide the features are."""
@@ -161,13 +175,20 @@ class TrainingSet:
         if self.photos.are_vectors and not extractor.widths:
             no_rows()
         steps = Steps(extractor.prepare, finish, extractor.batch_size)
-        most, matrix = len(self), None
-        for row, (vector, widths) in enumerate(self.read(steps, "Describing photos")):
+        most, matrix, regions = len(self), None, None
+        for row, (vector, record, widths) in enumerate(self.read(steps, "Describing photos")):
             extractor.check_widths(widths)
             if matrix is None:
                 matrix = np.empty((most, len(vector)), np.float32)
             matrix[row] = vector
-        return no_rows() if matrix is None else matrix[: len(self)]
+            if record is not None:
+                regions = regions or Regions.blank(most, record.columns)
+                regions.codes[row] = record.codes[0]
+
+        rows = no_rows() if matrix is None else matrix[: len(self)]
+        if regions is None:
+            return Extracted(rows, RegionStore.none(len(rows)))
+        return Extracted(rows, RegionStore.of(regions.take(slice(len(rows)))))
 
     def background(self, extractor: Extractor, stored: int = 0) -> Background:
         """Read the untagged photos. Any that cannot be read is simply no part of the background.
@@ -179,9 +200,9 @@ class TrainingSet:
             return NO_BACKGROUND
         is_sampled = in_sample(untagged.ids, stored + len(self) + len(untagged))
         sample = untagged.take(np.flatnonzero(is_sampled))
-        vectors = list(self._read_quietly(sample, extractor.steps))
+        described = Extracted.stack([*self._read_quietly(sample, extractor.steps_with_regions)])
         captures: list[Capture] = list(self._read_quietly(untagged, Steps(_capture_of)))
-        return Background(np.array(vectors, np.float32), np.reshape(captures, (-1, 3)))
+        return Background(described.rows, described.regions, np.reshape(captures, (-1, 3)))
 
     def _read_quietly(self, photos: Examples, steps: Steps[Result]) -> Iterator[Result]:
         outcomes = map_photos(

@@ -14,10 +14,18 @@ class Constants:
 
     # A word's text
 
-    text_coefficients: tuple[float, float, float] = (-0.5, 1.25, -0.8)
-    """The log-odds are a constant plus these weights of the margin and the rivals. They are honest
-    on Corel5k, and modest on COCO, VOC and the scenes. Tuned to one collection's words, they would
-    mislead for any new word."""
+    whole_coefficients: tuple[float, float, float] = (0.55, 0.95, 0.5)
+    """The log-odds are a constant, plus these weights of the photo's share and margin."""
+    region_coefficients: tuple[float, float, float, float] = (1.0, 0.5, 1.0, 0.25)
+    """With regions: a constant, and the weights of the photo's share and of the best region's share
+    and margin. Both sets were rounded from fits to COCO, VOC, the scenes and Corel5k together, with
+    long and short lists. Tuned to one collection's words, they would mislead for any new word."""
+    sure_by_text: float = 1.0
+    slope_when_sure: float = 0.5
+    """Above those log-odds, they rise with this slope. Only examples make a word nearly certain."""
+    scene_lead: float = 1.0
+    """Regions count in full for a text that lies as near to things as to scenes, and not at all for
+    one that lies this much nearer to scenes."""
     unlisted_rival: float = 4.0
     """The margin of a rival that every word has, since a photo may show none of the words."""
     apt_share: float = 0.8
@@ -40,6 +48,8 @@ class Constants:
     deviation_with_text: float = 1.5
     deviation_without_text: float = 7.0
     """Of what the weights add to a typical photo's log-odds."""
+    region_deviation: float = 0.3
+    """Of how much regions count for a word, from what its text suggests."""
     rare_word_power: float = 0.3
     """The deviations hold for a word on ten whole photos, and fall with this power of that."""
     least_boldness: float = 0.15
@@ -141,7 +151,7 @@ class Constants:
     has it too, with this correlation."""
     cost_of_a_reach: float = 0.02
     """What a reach must gain in skill over the one that is listed before it."""
-    found_by_text: float = 0.15
+    found_by_text: float = 0.25
     """A word is a subject if its text alone gives most of its examples this chance."""
     poor_skill: float = 0.4
     good_skill: float = 0.7
@@ -157,12 +167,13 @@ class Constants:
 
     fewest_tuned_beside_a_list: int = 12
     """Tuning on fewer photos does worse than the settings that a list of words starts with."""
-    text_threshold: float = 0.2
+    untuned_threshold: float = 1 / 3
+    """On the chances of a model that is not tuned. The best cut for F1 is half of that F1."""
     usual_threshold: float = 0.3
-    """Before tuning, the threshold moves from the first to the second as examples come in."""
+    """Where tuning starts."""
     enough_right: int = 50
     """The right words on held-out photos at which tuning has wholly replaced the priors."""
-    threshold_with_texts: float = 0.21
+    threshold_with_texts: float = 0.27
     right_per_text: int = 6
     """Texts score many words that no held-out photo has, and means over words overlook their
     mistakes. So the threshold starts here, until there are this many right words for each word."""

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from kintag._core import scoring as core
 from kintag.arrays import Doubles, Flags, Integers, resized
 from kintag.decision.calibration import Calibration
-from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.rules import LIKELIER_THAN_NOT, ContextRules, ContextWords
 from kintag.decision.evidence import Candidates, Evidence
 from kintag.decision.held_out import Criterion, HeldOut, leads
@@ -248,15 +247,6 @@ class Decision:
         lengths, columns, strength, chance = found
         strengths = SparseRows.from_lengths(lengths, columns, strength, words)
         return Candidates(strengths, chance, self.threshold)
-
-
-def untuned_threshold(examples: int) -> float:
-    """The threshold on chances where there were too few photos to tune one.
-
-    The best cut for F1 is half of that F1, so it rises as examples make the model better.
-    """
-    learned = min(1.0, examples / CONSTANTS.enough_right)
-    return (1 - learned) * CONSTANTS.text_threshold + learned * CONSTANTS.usual_threshold
 
 
 def _chances(

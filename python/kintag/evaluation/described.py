@@ -9,8 +9,10 @@ import numpy as np
 from kintag.arrays import Floats, Integers
 from kintag.data.background import Background
 from kintag.data.training_set import TrainingSet
-from kintag.features.extraction import Extractor
+from kintag.features.extraction import Extracted, Extractor
+from kintag.features.region_store import RegionStore
 from kintag.features.spaces import Space
+from kintag.methods.scorer import Describer
 
 
 @dataclass
@@ -18,6 +20,7 @@ class Described(TrainingSet):
     """A training set that reads no photo for the features in `blocks`."""
 
     blocks: dict[Any, Floats] = field(default_factory=dict)
+    regions: dict[Any, RegionStore] = field(default_factory=dict)
     backgrounds: dict[Any, Background] = field(default_factory=dict)
 
     @classmethod
@@ -26,15 +29,18 @@ class Described(TrainingSet):
         described = cls(**{each.name: getattr(photos, each.name) for each in fields(photos)})
         if spaces:
             extractor = Extractor.of({it.feature: it for it in spaces}.values(), photos.runtime)
-            vectors = described.describe(extractor)
+            extracted = described.describe_with_regions(extractor)
             for at, feature in enumerate(extractor.features):
-                described.blocks[_key(feature)] = extractor.columns(vectors, at)
+                described.blocks[_key(feature)] = extractor.columns(extracted.rows, at)
+                if at == extractor.regions_from:
+                    described.regions[_key(feature)] = extracted.regions
         return described
 
     def take(self, rows: Integers) -> Self:
         """Only these photos, which have been read."""
         blocks = {key: block[rows] for key, block in self.blocks.items()}
-        return replace(super().take(rows), blocks=blocks)
+        regions = {key: store.take(rows) for key, store in self.regions.items()}
+        return replace(super().take(rows), blocks=blocks, regions=regions)
 
     def background(self, extractor: Extractor, stored: int = 0) -> Background:
         """The untagged photos are read once for each set of features."""
@@ -43,17 +49,39 @@ class Described(TrainingSet):
             self.backgrounds[key] = super().background(extractor, stored)
         return self.backgrounds[key]
 
-    def at_hand(self, features: Sequence[Any]) -> list[Floats]:
+    def images_for(self, describer: Describer) -> Any:
+        """What stands for the photos before a model: their features, if those are at hand."""
+        if not (blocks := self._blocks(describer.features)):
+            return self.photos.images
+        if not isinstance(describer, Extractor) or describer.regions_from is None:
+            return np.hstack(blocks)
+        if (extracted := self._with_regions(describer)) is None:
+            return self.photos.images
+        return extracted.one_by_one()
+
+    def describe(self, extractor: Extractor) -> Floats:
+        """The features side by side."""
+        if not (blocks := self._blocks(extractor.features)):
+            return super().describe(extractor)
+        extractor.check_widths(tuple(block.shape[1] for block in blocks))
+        return np.hstack(blocks)
+
+    def describe_with_regions(self, extractor: Extractor) -> Extracted:
+        """The same, with the regions."""
+        return self._with_regions(extractor) or super().describe_with_regions(extractor)
+
+    def _blocks(self, features: Sequence[Any]) -> list[Floats]:
         """Each feature's block, or nothing if any is lacking."""
         blocks = [self.blocks[key] for key in map(_key, features) if key in self.blocks]
         return blocks if len(blocks) == len(features) else []
 
-    def describe(self, extractor: Extractor) -> Floats:
-        """The features side by side."""
-        if not (blocks := self.at_hand(extractor.features)):
-            return super().describe(extractor)
-        extractor.check_widths(tuple(block.shape[1] for block in blocks))
-        return np.hstack(blocks)
+    def _with_regions(self, extractor: Extractor) -> Extracted | None:
+        regions: RegionStore | None = RegionStore.none(len(self))
+        if extractor.regions_from is not None:  # Of several SigLIPs, only one's are at hand.
+            regions = self.regions.get(_key(extractor.features[extractor.regions_from]))
+        if regions is None or not self._blocks(extractor.features):
+            return None
+        return Extracted(self.describe(extractor), regions)
 
 
 def _key(feature: Any) -> Any:

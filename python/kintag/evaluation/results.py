@@ -117,7 +117,7 @@ def on_test_photos(
         chosen, fused = batch.keywords(selection), batch.evidence.by_feature * by_feature
         near = np.full(len(chances), -1)
         if near_copies and isinstance(model.scorer, KeepsPhotos):
-            near = model.scorer.originals(batch.vectors, threads=batch.threads)
+            near = model.scorer.originals(batch.photos.rows, threads=batch.threads)
         for row in range(len(chosen)):
             own, digest = [scores[row] for scores in fused], batch.seen[row] if batch.seen else None
             yield _Answer(

@@ -74,11 +74,10 @@ class Trial:
             model = trainer_of(annotator).fit(taught)
             seconds += time.perf_counter() - started
             # Vectors have no capture time.
-            blocks = None if model.decision.context else test.at_hand(model.describer.features)
-            images, words = (
-                np.hstack(blocks) if blocks else test.photos.images,
-                self._whole.vocabulary,
-            )
+            images = test.photos.images
+            if not model.decision.context:
+                images = test.images_for(model.describer)
+            words = self._whole.vocabulary
             parts.append(
                 on_test_photos(
                     model, test, images, words, by_feature=by_feature, near_copies=near_copies

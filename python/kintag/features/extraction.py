@@ -3,9 +3,8 @@
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from kintag.features.base import Feature, Runtime
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor, describe
 from kintag.features.encoders import ALIASES, PRESETS, Encoder, check_device, is_encoder
 from kintag.features.pipeline import Steps, check_many, map_photos, readable
-from kintag.features.regions import Regions
+from kintag.features.region_store import RegionStore
 from kintag.features.spaces import FeatureFunction, Features, Space, as_spaces
 from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed, is_vector
 from kintag.files import PathLike
@@ -74,16 +73,34 @@ def _open(feature: str | FeatureFunction, runtime: Runtime) -> Descriptor | Feat
     return DESCRIPTORS[feature]
 
 
-class Extracted(NamedTuple):
-    """The features of a batch of photos.
+@dataclass(frozen=True, eq=False)
+class Extracted:
+    """The features of some photos. Those of one photo may stand for it, as its row may.
 
     Attributes:
         rows: Of shape (photos, columns), with the features side by side.
-        regions: Those of the first SigLIP feature, or None if there is no such feature.
+        regions: Those of the first SigLIP feature. A photo that came as a row has none.
     """
 
     rows: Floats
-    regions: Regions | None
+    regions: RegionStore
+
+    @classmethod
+    def stack(cls, parts: Sequence["Extracted"]) -> "Extracted":
+        """One after another."""
+        if not parts:
+            return NO_PHOTOS
+        regions = RegionStore.stack([part.regions for part in parts]).compacted()
+        return cls(np.concatenate([part.rows for part in parts]), regions)
+
+    def one_by_one(self) -> Iterator["Extracted"]:
+        """Each photo's own, which holds nothing of the others' regions."""
+        for at in range(len(self.rows)):
+            own = slice(at, at + 1)
+            yield Extracted(self.rows[own], self.regions.take(own).compacted())
+
+
+NO_PHOTOS = Extracted(np.empty((0, 0), np.float32), RegionStore.none(0))
 
 
 @dataclass(eq=False)
@@ -126,8 +143,19 @@ class Extractor:
         """The work that gives each photo its row."""
         return Steps(self.prepare, lambda prepared, _: self.finish(prepared), self.batch_size)
 
+    @property
+    def steps_with_regions(self) -> Steps[Extracted]:
+        """The work that gives each photo its row and its regions."""
+        return Steps(
+            self.prepare,
+            lambda prepared, _: self.finish_with_regions(prepared).one_by_one(),
+            self.batch_size,
+        )
+
     def prepare(self, photo: Photo) -> Any:
         """Do what can be done for one photo alone. A row that `extract` gave stands for itself."""
+        if isinstance(photo.source, Extracted):
+            return photo.source
         if is_vector(photo.source) and self.widths and self.features != (Precomputed(),):
             row = as_matrix([photo.source], "a vector")[0]
             if len(row) != sum(self.widths):
@@ -145,32 +173,35 @@ class Extractor:
         return self.finish_with_regions(prepared).rows
 
     def finish_with_regions(self, prepared: Sequence[Any]) -> Extracted:
-        """The same rows, and the photos' regions. Those of a ready row are blank."""
-        is_photo = np.array([isinstance(each, tuple) for each in prepared], bool)
-        if is_photo.all():
+        """The same rows, and the photos' regions."""
+        photos = [each for each in prepared if isinstance(each, tuple)]
+        if len(photos) == len(prepared):
             return self._finish_photos(prepared)
-        widths = self.widths or ()
-        rows, regions = np.empty((len(prepared), sum(widths)), np.float32), None
-        rows[~is_photo] = list(compress(prepared, ~is_photo))
-        if self.regions_from is not None:
-            regions = Regions.blank(len(prepared), widths[self.regions_from])
-        if is_photo.any():
-            photos = self._finish_photos(list(compress(prepared, is_photo)))
-            rows[is_photo] = photos.rows
-            if regions is not None and photos.regions is not None:
-                regions.codes[is_photo] = photos.regions.codes
-        return Extracted(rows, regions)
+        if all(isinstance(each, np.ndarray) for each in prepared):
+            return Extracted(np.array(prepared), RegionStore.none(len(prepared)))
+
+        finished, parts = (self._finish_photos(photos) if photos else NO_PHOTOS).one_by_one(), []
+        for each in prepared:
+            if isinstance(each, tuple):
+                parts.append(next(finished))
+            elif isinstance(each, Extracted):
+                parts.append(each)
+            else:
+                parts.append(Extracted(each[np.newaxis], RegionStore.none(1)))
+        return Extracted.stack(parts)
 
     def _finish_photos(self, prepared: Sequence[Any]) -> Extracted:
         described, *others = zip(*prepared, strict=True)
         batches = iter(others)
-        shared, start, blocks, regions = np.array(described), 0, [], None
+        shared, start, blocks = np.array(described), 0, []
+        regions = RegionStore.none(len(prepared))
         for position, feature in enumerate(self.features):
             if isinstance(feature, Descriptor):
                 block = shared[:, start : start + feature.length]
                 start += feature.length
             elif position == self.regions_from:
-                block, regions = cast(Encoder, feature).finish_with_regions(next(batches))
+                block, coded = cast(Encoder, feature).finish_with_regions(next(batches))
+                regions = RegionStore.of(coded)
             else:
                 block = feature.finish(next(batches))
             blocks.append(block)

@@ -16,6 +16,7 @@ from kintag.data.training_set import TrainingSet
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
+from kintag.features.extraction import Extracted
 from kintag.methods.recipe import Recipe
 from kintag.pixels import Photo
 from kintag.search import Part
@@ -31,6 +32,7 @@ class Describer(Protocol):
     def batch_size(self) -> int: ...
     def prepare(self, photo: Photo) -> Any: ...
     def finish(self, prepared: Sequence[Any]) -> Any: ...
+    def finish_with_regions(self, prepared: Sequence[Any]) -> Extracted: ...
     def columns(self, vectors: Any, feature: int) -> Any: ...
 
 
@@ -57,6 +59,12 @@ class Scorer(ABC):
     def evidence(self, vectors: Any, *, threads: int, known: SparseRows | None = None) -> Evidence:
         """Score photos. `known` holds words that they have already, and may be ignored."""
 
+    def evidence_with_regions(
+        self, photos: Extracted, *, threads: int, known: SparseRows | None = None
+    ) -> Evidence:
+        """The same, for a method that has no use for regions."""
+        return self.evidence(photos.rows, threads=threads, known=known)
+
     def summary(self) -> dict[str, Any]:
         """What training chose, as JSON values for `kintag info`."""
         return {}
@@ -70,7 +78,7 @@ class Revision(NamedTuple):
     """A change to the photos that a scorer keeps, or to their words.
 
     Attributes:
-        added: Vectors to follow the others.
+        added: Photos to follow the others.
         removed: The rows that then go.
         kept: For each word, old or new, whether it stays.
         judgements: Of all the photos and words that remain, like `vocabulary` and `roster`.
@@ -81,7 +89,7 @@ class Revision(NamedTuple):
         background: The collection's untagged photos, if they are at hand.
     """
 
-    added: Floats
+    added: Extracted
     removed: Integers
     kept: Flags
     judgements: Judgements
@@ -119,8 +127,8 @@ class KeepsPhotos(Scorer):
         """What was said of the photos that it keeps."""
 
     @abstractmethod
-    def contributions(self, vector: Floats, threads: int) -> list[Contribution]:
-        """The terms that add up to each score of one photo, whose vector is (1, columns)."""
+    def contributions(self, photo: Extracted, threads: int) -> list[Contribution]:
+        """The terms that add up to each score of one photo."""
 
     @abstractmethod
     def originals(self, vectors: Floats, *, threads: int) -> Integers:

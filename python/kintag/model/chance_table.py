@@ -1,5 +1,6 @@
 """A model's chances for every photo of one collection, kept up to date as the model changes."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,7 +8,11 @@ import numpy as np
 from kintag.arrays import Doubles, Flags, Floats, Integers, resized
 from kintag.decision.evidence import Evidence
 from kintag.decision.logistic import logit, sigmoid
+from kintag.features.extraction import Extracted
+from kintag.features.region_store import Block, RegionStore
+from kintag.features.regions import REGIONS, Regions
 from kintag.methods.auto.scorer import Auto, Placement
+from kintag.methods.auto.text_odds import region_rivals
 from kintag.model.model import Model
 from kintag.search import VectorStore
 from kintag.sparse import SparseRows
@@ -38,16 +43,21 @@ class ChanceTable:
         self._log_odds = np.zeros((len(model.vocabulary), photos), np.float16)
         self._known: list[frozenset[str]] = [frozenset()] * photos
         self._placement: Placement | None = None
+        self._regions = RegionStore.none(photos)
         # A photo that is replaced gets a new row, and its old one stays behind unused.
         self._store: VectorStore | None = None
         self._store_rows: Integers = np.zeros(photos, np.int64)
         self._photo_of_row: Integers = np.empty(0, np.int64)
 
     def put(
-        self, photos: Integers, vectors: Floats, captures: Doubles, known: Sequence[frozenset[str]]
+        self,
+        photos: Integers,
+        described: Extracted,
+        captures: Doubles,
+        known: Sequence[frozenset[str]],
     ) -> None:
         """Score photos. Each one's `known` words count as evidence for its others."""
-        rows, parts = self.model.scorer.embedding(vectors)
+        rows, parts = self.model.scorer.embedding(described.rows)
         self._store = (self._store or VectorStore(parts)).added(rows, threads=self._threads)
         self._store_rows[photos] = len(self._photo_of_row) + np.arange(len(photos))
         self._photo_of_row = np.append(self._photo_of_row, photos)
@@ -58,10 +68,11 @@ class ChanceTable:
 
         everything = np.ones(len(self.versions), bool)
         if isinstance(self.model.scorer, Auto):
+            self._keep_regions(photos, described.regions)
             self._place(photos)
             self._score(photos, everything)
         else:
-            evidence = self.model.scorer.evidence(vectors, threads=self._threads)
+            evidence = self.model.scorer.evidence(described.rows, threads=self._threads)
             self._log_odds[:, photos] = self._weighed(self.model, evidence, photos, everything)
 
     def know(self, known: Mapping[int, frozenset[str]]) -> None:
@@ -95,8 +106,12 @@ class ChanceTable:
             return np.empty((0, 0), np.float32)
         return self._store.vectors(self._store_rows[photos])
 
+    def regions(self, photos: Integers | slice) -> RegionStore:
+        """Theirs, with their rivals. They change if one of the photos is replaced."""
+        return self._regions.take(photos)
+
     def rivals(self, photos: Integers) -> Floats | None:
-        """What `WordTexts.rivals` gives for them."""
+        """What `whole_rivals` gives for them."""
         return self._placement.rivals[photos] if self._placement else None
 
     def nearest_first(self, photo: int, among: Integers) -> Integers:
@@ -146,6 +161,22 @@ class ChanceTable:
             self._score_again(self._find_copies_again(scorer, judged, before))
         self._score(photos, changed)
 
+    def _keep_regions(self, photos: Integers, regions: RegionStore) -> None:
+        """The words that compete stay the same during a review, so the rivals are found once."""
+        assert isinstance(self.model.scorer, Auto)
+        self._regions.places[photos] = RegionStore.none(len(photos)).places
+        if (texts := self.model.scorer.texts) is None:
+            return
+        for positions, run in regions.runs():
+            if not self._regions.blocks:
+                room = _room_for_regions(len(self.is_read), run.regions)
+                self._regions = RegionStore((room,), self._regions.places)
+            [kept], rows = self._regions.blocks, photos[positions]
+            assert kept.rivals is not None
+            kept.regions.codes[rows] = run.regions.codes
+            kept.rivals[rows] = region_rivals(texts, run.regions, self._threads)
+            self._regions.places[rows] = rows
+
     def _place(self, photos: Integers) -> None:
         scorer = self.model.scorer
         assert isinstance(scorer, Auto)
@@ -194,7 +225,8 @@ class ChanceTable:
         rows: slice | Integers = photos
         if photos[-1] - photos[0] < 2 * len(photos) and (np.diff(photos) > 0).all():
             rows = slice(photos[0], photos[-1] + 1)
-        evidence = model.scorer.evidence_at(self._placement.take(rows), words, self._threads)
+        placement, regions = self._placement.take(rows), self.regions(rows)
+        evidence = model.scorer.evidence_at(placement, regions, words, self._threads)
         scored = np.arange(len(self.is_read))[rows]
         log_odds = self._weighed(model, evidence, scored, words)
         return log_odds[:, photos - photos[0]] if isinstance(rows, slice) else log_odds
@@ -208,6 +240,14 @@ class ChanceTable:
             traces = _TRACE * np.clip(1 + _columns(evidence.scores, words), 0, 2) / 2
             chances = np.where(chances > 0, chances, traces)
         return logit(chances.T)
+
+
+def _room_for_regions(photos: int, like: Regions) -> Block:
+    """200,000 photos take 2 GB, so they lie in a nameless file, which the system can page."""
+    with tempfile.TemporaryFile() as file:
+        codes = np.memmap(file, np.uint8, "w+", shape=(photos, like.codes.shape[1]))
+    rivals = np.zeros((photos, REGIONS), np.float32)
+    return Block(Regions(np.asarray(codes), like.columns), rivals)
 
 
 def _columns(values: SparseRows, words: Flags) -> Doubles:

@@ -18,7 +18,7 @@ from kintag.data.judgements import Judgements, Said
 from kintag.data.roster import Roster, are_among, positions
 from kintag.data.training_set import TrainingSet, photo_digest
 from kintag.errors import InputError
-from kintag.features.extraction import Extractor
+from kintag.features.extraction import Extracted, Extractor
 from kintag.methods.scorer import LearnsVerdicts
 from kintag.model.model import Model
 from kintag.model.updates import Edit, edited
@@ -68,9 +68,9 @@ def with_photos(
     """
     model.keeper("add")
     extractor = cast(Extractor, model.describer)
-    vectors = new.describe(extractor)
+    described = new.describe_with_regions(extractor)
     model = model.with_vocabulary(new.vocabulary, False, new.progress)
-    plan = _plan(model, new, vectors, merge=merge, guessed=guessed)
+    plan = _plan(model, new, described.rows, merge=merge, guessed=guessed)
     planned = plan.rows
     if not isinstance(model.scorer, LearnsVerdicts):  # It takes each photo's words to be all.
         planned = {name: _NewRow(row, Said(said.right)) for name, (row, said) in planned.items()}
@@ -88,7 +88,9 @@ def with_photos(
     edit = Edit(
         judgements=Judgements.stack([model.keeper("add").judged, judgements]),
         roster=model.roster.added(Roster.of(list(added), digests, trips[rows])),
-        added=vectors[rows],
+        added=Extracted(
+            described.rows[rows], described.regions.take(np.array(rows, np.int64)).compacted()
+        ),
         gone=outdated,
         erases=not set(model.roster.digests[outdated].tolist()) <= set(digests),
         captures=np.vstack([np.full((stored, 3), np.nan), new.captures[rows]]),

@@ -27,6 +27,8 @@ from kintag.features.descriptors import Descriptor, recorded_descriptor
 from kintag.features.encoders import Checkpoint, Encoder
 from kintag.features.encoders.preprocessing import Preprocessing
 from kintag.features.extraction import Extractor
+from kintag.features.region_store import Block, RegionStore
+from kintag.features.regions import Regions
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Space
 from kintag.features.supplied import FunctionFeature, Precomputed, name_of, take_function
 from kintag.features.terms import Dictionary
@@ -124,10 +126,29 @@ _NEIGHBOURS = Record(
 )
 _TEXTS = Record(
     WordTexts,
-    *("start", "vague", "kinds", "directions", "is_proper_noun", "is_plain", "competes"),
-    *("coefficients", "apt_shares"),
+    *("start", "vague", "kinds", "towards_things", "directions", "is_proper_noun", "is_plain"),
+    *("region_weights", "competes", "apt_shares"),
 )
-_DISCRIMINANTS = Record(Discriminants, "exists", "trust", "bias", "has_weights", "weights")
+_DISCRIMINANTS = Record(
+    Discriminants, "exists", "trust", "region_weights", "bias", "has_weights", "weights"
+)
+
+
+class _RegionStore(Layout):
+    """The records of the photos that have regions, and nothing of any photo that has gone."""
+
+    _REGIONS = Record(Regions, "codes", "columns")
+
+    def write(self, value: RegionStore) -> Any:
+        store = value.compacted()
+        regions = [self._REGIONS.write(block.regions) for block in store.blocks]
+        return {"blocks": regions, "places": store.places}
+
+    def read(self, node: Any, context: Context) -> RegionStore:
+        blocks = (Block(self._REGIONS.read(regions, context)) for regions in node["blocks"])
+        return RegionStore(tuple(blocks), node["places"])
+
+
 _JUDGEMENTS = Record(
     Judgements,
     "is_whole",
@@ -142,6 +163,7 @@ _AUTO = Record(
     patsi=("", _NEIGHBOURS),
     partial_store=("partial_store", STORE),
     judgements=("judgements", _JUDGEMENTS),
+    regions=("regions", _RegionStore()),
     texts=("texts", _TEXTS),
     discriminants=("discriminants", _DISCRIMINANTS),
 )

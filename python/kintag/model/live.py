@@ -14,6 +14,7 @@ from kintag.data.judgements import Judgements, Said
 from kintag.data.roster import Roster, digest
 from kintag.data.trips import UNDATED, dated_trips
 from kintag.errors import NotApplicableError
+from kintag.features.extraction import Extracted
 from kintag.methods.scorer import LearnsVerdicts
 from kintag.model.chance_table import ChanceTable
 from kintag.model.model import Model
@@ -71,11 +72,11 @@ class LiveModel:
         return next(iter(np.flatnonzero(self._rows == row).tolist()), None)
 
     def put(
-        self, photos: Integers, vectors: Floats, captures: Doubles, said: Sequence[Said[str]]
+        self, photos: Integers, described: Extracted, captures: Doubles, said: Sequence[Said[str]]
     ) -> None:
         """Take photos that have been encoded: for the first time, or since they were replaced."""
         self._replaced.update(photos[self.table.is_read[photos]].tolist())
-        self.table.put(photos, vectors, captures, list(map(_known_words, said)))
+        self.table.put(photos, described, captures, list(map(_known_words, said)))
 
     def tell(self, photo: int, said: Said[str]) -> None:
         """Note what is now said of a photo. `learn` takes it in once the photo is encoded."""
@@ -161,7 +162,7 @@ class LiveModel:
         edit = Edit(
             judgements=Judgements.stack([before, new]).take(np.array(sources, np.int64)),
             roster=_with_trips(roster, captures, has_capture),
-            added=vectors,
+            added=Extracted(vectors, self.table.regions(photos).compacted()),
             gone=np.array(sorted(gone), np.int64),
             erases=bool(gone),
             captures=captures,
@@ -175,7 +176,7 @@ class LiveModel:
         sample = np.flatnonzero(is_untagged & self._is_sampled & self.table.is_read)
         captures = self.table.captures[is_untagged]
         vectors, rivals = self.table.vectors(sample), self.table.rivals(sample)
-        return Background(vectors, captures, rivals, stays_at_hand=True)
+        return Background(vectors, self.table.regions(sample), captures, rivals, stays_at_hand=True)
 
 
 def _known_words(said: Said[str]) -> frozenset[str]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from kintag.arrays import Floats, Progress, State
 from kintag.data.judgements import Judgements
+from kintag.features.region_store import RegionStore
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
@@ -50,7 +51,7 @@ def as_auto(model: Model, scorer_tree: State, threads: int) -> Model:
         judgements = replace(judgements, wrong=wrong, is_whole=wrong.lengths() == 0)
     texts = None
     if names := earlier.names:
-        texts = WordTexts.of_no_words(names["start"], names["vague"], None)
+        texts = WordTexts.of_no_words(names["start"], names["vague"])
         texts = texts.with_directions(dict(enumerate(names["subjects"])), names["directions"])
     vectors = patsi.store.vectors(np.arange(len(patsi.store)))
     return _with_auto_fitted(model, vectors, judgements, texts, earlier.scales, threads)
@@ -88,6 +89,7 @@ def _with_auto_fitted(
     _, parts = model.scorer.embedding(vectors[:0])
     material = Material(
         vectors=vectors,
+        regions=RegionStore.none(len(vectors)),
         layout=layout_of(parts, model.recipe),
         scales=scales,
         judgements=judgements,
@@ -107,6 +109,7 @@ def _of_neighbours_alone(model: Model, patsi: Patsi, scales: Floats | None) -> A
         patsi=patsi,
         partial_store=VectorStore(patsi.store.parts),
         judgements=patsi.judged,
+        regions=RegionStore.none(len(patsi.store)),
         listed=model.vocabulary.is_listed,
         screened=np.array([word not in withheld for word in model.vocabulary.words], bool),
         texts=None,

@@ -17,6 +17,7 @@ from kintag.decision.decision import Decision
 from kintag.decision.evidence import CAPTURE, Candidates, Evidence
 from kintag.decision.selection import Selection
 from kintag.errors import ImageError, InputError, NotApplicableError
+from kintag.features.extraction import Extracted
 from kintag.features.pipeline import Steps, check_many, map_photos
 from kintag.methods.auto.texts import find_siglip
 from kintag.methods.recipe import Recipe
@@ -43,7 +44,7 @@ class Batch(NamedTuple):
         threads: How many may be kept busy.
     """
 
-    vectors: Any
+    photos: Extracted
     evidence: Evidence
     decision: Decision
     context: ContextWords | None
@@ -181,14 +182,16 @@ class Model:
             prepared, had = zip(*photos, strict=True)
             noted = zip(*prepared, strict=True) if look or context else (prepared, (), ())
             prepared, seen, captures = noted
-            vectors = self.describer.finish(prepared)
+            described = self.describer.finish_with_regions(prepared)
             labels = self.vocabulary.labels(had) if any(had) else None
-            evidence = self.scorer.evidence(vectors, threads=threads, known=labels)
+            evidence = self.scorer.evidence_with_regions(described, threads=threads, known=labels)
             has_known = [bool(words) for words in had]
             told = self.context_words(evidence, np.array(captures), has_known)
             if self.text_words:
-                told = self.text_words.given(self.describer, vectors, len(self.vocabulary), threads)
-            batch = Batch(vectors, evidence, self.decision, told, had, labels, seen, threads)
+                told = self.text_words.given(
+                    self.describer, described, len(self.vocabulary), threads
+                )
+            batch = Batch(described, evidence, self.decision, told, had, labels, seen, threads)
             return conclude(batch)
 
         prepare = prepare_and_look if look or context else self.describer.prepare
@@ -244,7 +247,7 @@ class Model:
     def votes(self, batch: Batch) -> dict[str, list[Vote]]:
         """All that makes up each score of a batch's one photo. Photos come by their distance."""
         votes = defaultdict[int, list[Vote]](list)
-        for term in self.keeper("explain").contributions(batch.vectors, batch.threads):
+        for term in self.keeper("explain").contributions(batch.photos, batch.threads):
             voter = term.voter if isinstance(term.voter, str) else self.roster.ids[term.voter]
             votes[term.word].append(Vote(voter, term.distance, term.amount))
         if batch.context:

@@ -1,7 +1,7 @@
 """Words from text beside a method that knows no texts, such as `patsi` on SigLIP's vectors."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from kintag.arrays import Progress, unit_rows
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.rules import ContextWords
 from kintag.decision.logistic import sigmoid
+from kintag.features.extraction import Extracted
+from kintag.methods.auto import text_odds
 from kintag.methods.auto.texts import WordTexts, find_siglip
 from kintag.methods.scorer import Describer
 from kintag.sparse import SparseRows, as_scores
@@ -31,11 +33,12 @@ class TextWords:
     def __len__(self) -> int:
         return len(self.texts.directions)
 
-    def given(self, describer: Describer, vectors: Any, words: int, threads: int) -> ContextWords:
+    def given(
+        self, describer: Describer, photos: Extracted, words: int, threads: int
+    ) -> ContextWords:
         """Their chances, in a model of this many words. They bypass its calibration."""
-        inputs, everything = unit_rows(describer.columns(vectors, self.feature)), slice(None)
-        margins = self.texts.margins(inputs, everything, threads)
-        log_odds = self.texts.log_odds(margins, self.texts.rivals_among(margins), everything)
-        own = as_scores(sigmoid(log_odds))
+        inputs = unit_rows(describer.columns(photos.rows, self.feature))
+        by_text = text_odds.of_all_words(self.texts, inputs, photos.regions, threads)
+        own = as_scores(sigmoid(by_text.mixed(self.texts.region_weights)))
         given = SparseRows(own.indptr, own.indices + np.int32(words - len(self)), own.data, words)
-        return ContextWords(given, SparseRows.blank(*given.shape), CONSTANTS.text_threshold)
+        return ContextWords(given, SparseRows.blank(*given.shape), CONSTANTS.untuned_threshold)

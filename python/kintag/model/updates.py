@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kintag.arrays import Doubles, Flags, Floats, Integers
+from kintag.arrays import Doubles, Flags, Integers
 from kintag.data.background import NO_BACKGROUND, Background
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
 from kintag.errors import InputError
+from kintag.features.extraction import NO_PHOTOS, Extracted
 from kintag.methods.scorer import Revision
 from kintag.model.model import Model
 
-_NO_VECTORS = np.empty((0, 0), np.float32)
 _NO_ROWS = np.empty(0, np.int64)
 
 
@@ -33,7 +33,7 @@ class Edit(NamedTuple):
 
     judgements: Judgements
     roster: Roster
-    added: Floats = _NO_VECTORS
+    added: Extracted = NO_PHOTOS
     gone: Integers = _NO_ROWS
     erases: bool = False
     captures: Doubles | None = None

@@ -11,6 +11,7 @@ from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.data.judgements import Said
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
+from kintag.features.extraction import Extracted
 from kintag.keywords.spelling import key
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
@@ -105,11 +106,13 @@ class Board:
             if standing.own or standing.rejected:
                 self._tell(photo)
 
-    def put(self, photos: Sequence[int], vectors: Any, captures: Doubles) -> None:
+    def put(self, photos: Sequence[int], described: Extracted, captures: Doubles) -> None:
         """Take photos that have been encoded."""
         assert self._live
         replaced = [photo for photo in photos if self._live.table.is_read[photo]]
-        self._live.put(np.array(photos, np.int64), vectors, captures, list(map(self._said, photos)))
+        self._live.put(
+            np.array(photos, np.int64), described, captures, list(map(self._said, photos))
+        )
         for photo in replaced:
             self._tell(photo)
         self.version += 1

@@ -11,7 +11,6 @@ import numpy as np
 from kintag.arrays import Floats
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import ImageError, InputError, KintagError, NotApplicableError
-from kintag.features.extraction import Extractor
 from kintag.keywords.verdicts import Verdicts
 from kintag.model.model import Model
 from kintag.model.ranking import parse_query, query_scores
@@ -103,15 +102,12 @@ class Session:
             board.current()
 
     def _show(self, model: Model, batch: Mapping[int, Encoded], encoded: int = 0) -> None:
-        vectors: Any = [each.prepared for each in batch.values()]
         if batch:
-            is_finished = isinstance(model.describer, Extractor)
-            vectors = np.array(vectors) if is_finished else model.describer.finish(vectors)
+            described = model.describer.finish_with_regions([it.prepared for it in batch.values()])
         with self.board.lock:
             if batch:
-                self.board.put(
-                    list(batch), vectors, np.array([it.capture for it in batch.values()])
-                )
+                captures = np.array([each.capture for each in batch.values()])
+                self.board.put(list(batch), described, captures)
             self.board.encoded = max(self.board.encoded, encoded)
 
     def _photo_replaced(self, photo: int) -> None:

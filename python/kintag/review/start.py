@@ -102,7 +102,7 @@ class ModelSource:
         return trainer_of(self._annotator).add(model, Examples(), self._listed, progress).model
 
     def encode(self, model: Model, photos: list[Path]) -> Iterator[Encoded | ImageError]:
-        """Each photo in turn: with its vector or, under `mfom`, what its describer will finish."""
+        """Each photo in turn: as `Extracted` or, under `mfom`, as its describer has prepared it."""
         describer = model.describer
 
         def prepare(photo: Photo) -> Encoded:
@@ -111,8 +111,8 @@ class ModelSource:
         def finish(batch: list[Encoded], threads: int) -> list[Encoded]:
             if not isinstance(describer, Extractor):  # Its vectors cannot be parted by photo.
                 return batch
-            rows = describer.finish([each.prepared for each in batch])
-            return [each._replace(prepared=row) for each, row in zip(batch, rows, strict=True)]
+            finished = describer.finish_with_regions([each.prepared for each in batch]).one_by_one()
+            return [Encoded(own, each.capture) for each, own in zip(batch, finished, strict=True)]
 
         steps = Steps(prepare, finish, describer.batch_size)
         outcomes = map_photos(photos, steps, decoding=model.decoding, threads=self.threads)

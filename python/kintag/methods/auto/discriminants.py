@@ -1,6 +1,7 @@
 """A linear discriminant for each word.
 
-log-odds = trust * (the text's log-odds) + bias + weights . (the photo's inputs)
+log-odds = trust * (the text's log-odds) + region weight * (what regions add to those)
+           + bias + weights . (the photo's inputs)
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ import numpy as np
 
 from kintag._core import scoring as core
 from kintag.arrays import Flags, Floats, Integers, resized
+from kintag.methods.auto.text_odds import TextOdds
+from kintag.methods.auto.texts import WordTexts
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +22,13 @@ class Discriminants:
     Attributes:
         exists: Whether the word has a discriminant. If not, only neighbours can give it.
         trust: How far its text is believed, from 0 to 1.
+        region_weights: How much the text's gain from regions counts.
         has_weights: Whether it has learned from the photos' inputs, and not only a level.
     """
 
     exists: Flags
     trust: Floats
+    region_weights: Floats
     bias: Floats
     has_weights: Flags
     weights: Floats
@@ -32,18 +37,22 @@ class Discriminants:
     def none(cls, words: int, columns: int) -> Self:
         """For this many words, of which none has a discriminant."""
         flags, values = np.zeros(words, bool), np.zeros(words, np.float32)
-        return cls(flags, values, values, flags, np.empty((0, columns), np.float32))
+        return cls(flags, values, values, values, flags, np.empty((0, columns), np.float32))
 
     def __len__(self) -> int:
         return len(self.exists)
 
-    def extended(self, words: int, *, from_text: bool) -> Self:
+    def extended(self, words: int, texts: WordTexts | None) -> Self:
         """For this many words. The new ones follow their text alone, or have no discriminant."""
         is_new = np.arange(words) >= len(self)
-        starts = (is_new & from_text).astype(np.float32)
+        starts = (is_new & (texts is not None)).astype(np.float32)
+        region_weights = resized(self.region_weights, words)
+        if texts:
+            region_weights = np.where(is_new, texts.region_weights, region_weights)
         return type(self)(
             exists=resized(self.exists, words) | (starts > 0),
             trust=resized(self.trust, words) + starts,
+            region_weights=region_weights,
             bias=resized(self.bias, words),
             has_weights=resized(self.has_weights, words),
             weights=self.weights,
@@ -55,6 +64,7 @@ class Discriminants:
         return type(self)(
             exists=self.exists[words],
             trust=self.trust[words],
+            region_weights=self.region_weights[words],
             bias=self.bias[words],
             has_weights=self.has_weights[words],
             weights=self.weights[rows[words[self.has_weights[words]]]],
@@ -67,11 +77,13 @@ class Discriminants:
         sources[words] = len(self) + np.arange(len(words))
         return type(self)(*both).take(sources)
 
-    def log_odds(self, inputs: Floats, text_log_odds: Floats | None, threads: int) -> Floats:
+    def log_odds(self, inputs: Floats, by_text: TextOdds | None, threads: int) -> Floats:
         """Photos by words, from rows of `linear_inputs` and what the words' texts say of them."""
         log_odds = np.tile(self.bias, (len(inputs), 1))
-        if text_log_odds is not None:
-            log_odds += self.trust * text_log_odds
+        if by_text is not None:
+            log_odds += self.trust * by_text.whole
+            if by_text.gains is not None:
+                log_odds += self.region_weights * by_text.gains
         if len(self.weights) == len(self):
             log_odds += core.products(inputs, self.weights, threads)
         elif len(self.weights):

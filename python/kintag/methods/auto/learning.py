@@ -12,14 +12,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kintag._core import scoring as core
-from kintag.arrays import Doubles, Flags, Floats, Integers
+from kintag.arrays import Flags, Floats, Integers
 from kintag.data.judgements import Judgements
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.logistic import fit_logistic, sigmoid
-from kintag.methods.auto import trust
+from kintag.features.region_store import RegionStore
+from kintag.methods.auto import text_odds, trust
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import Standardiser
 from kintag.methods.auto.pairs import Expectation, Pairs, WordJudgements, pairs_for
+from kintag.methods.auto.text_odds import TextOdds
 from kintag.methods.auto.texts import WordTexts
 from kintag.search import Part
 from kintag.sparse import SparseRows
@@ -35,7 +37,8 @@ class LearningSet:
 
     Attributes:
         inputs: Rows of `linear_inputs`, in which the `parts` lie side by side.
-        rivals: For each photo, what `texts.rivals` gives, or zero without texts.
+        rivals: For each photo, what `whole_rivals` gives, or zero without texts.
+        regions: With their rivals.
         is_sampled: The photos that are a fair sample of the collection.
         represents: The number of the collection's photos that each of those stands for.
         listed: For each word, whether it needs no example.
@@ -45,6 +48,7 @@ class LearningSet:
     inputs: Floats
     parts: Sequence[Part]
     rivals: Floats
+    regions: RegionStore
     judgements: Judgements
     is_sampled: Flags
     represents: float
@@ -61,6 +65,7 @@ class LearningSet:
             self,
             inputs=self.inputs[rows],
             rivals=self.rivals[rows],
+            regions=self.regions.take(rows),
             judgements=self.judgements.take(rows),
             is_sampled=self.is_sampled[rows],
         )
@@ -70,17 +75,24 @@ class LearningSet:
         step = max(1, _PAIRS_AT_ONCE // max(1, len(self)))
         return (words[at : at + step] for at in range(0, len(words), step))
 
-    def text_log_odds(self, words: Integers, threads: int) -> Floats:
-        """Words by photos, by the text alone. Without texts, the usual start of a word."""
+    def text_odds(self, words: Integers, threads: int) -> TextOdds | None:
+        """What these words' texts say of the photos, if there are texts."""
         if self.texts is None:
-            return np.full((len(words), len(self)), CONSTANTS.base_log_odds, np.float32)
-        margins = self.texts.margins(self.inputs, words, threads)
-        return np.ascontiguousarray(self.texts.log_odds(margins, self.rivals, words).T)
+            return None
+        return text_odds.of_some_words(
+            self.texts, words, self.inputs, self.rivals, self.regions, threads
+        )
+
+    def text_chances(self, words: Integers, threads: int) -> Floats:
+        """Words by photos, before any example. There must be texts."""
+        by_text = self.text_odds(words, threads)
+        assert by_text
+        assert self.texts
+        return sigmoid(by_text.mixed(self.texts.region_weights[words]).T)
 
     def log_odds(self, discriminants: Discriminants, words: Integers, threads: int) -> Floats:
         """Photos by words, under the discriminants of just these words."""
-        by_text = self.text_log_odds(words, threads).T if self.texts else None
-        return discriminants.log_odds(self.inputs, by_text, threads)
+        return discriminants.log_odds(self.inputs, self.text_odds(words, threads), threads)
 
     def said_of(self, words: Integers) -> WordJudgements:
         """With a row for each of these words in each array."""
@@ -110,14 +122,21 @@ def words_by_photos(labels: SparseRows, words: Integers) -> Flags:
 
 
 class _Start(NamedTuple):
-    """Some words before they learn. The matrices are words by photos."""
+    """Some words before they learn.
 
-    trust: Doubles
-    text_log_odds: Floats
+    Attributes:
+        region_weights: Those of their texts, times their `trust`.
+        log_odds: Words by photos.
+    """
+
+    trust: Floats
+    region_weights: Floats
+    by_text: TextOdds | None
     log_odds: Floats
 
-    def take(self, words: Flags) -> "_Start":
-        return _Start(self.trust[words], self.text_log_odds[words], self.log_odds[words])
+    def take(self, words: Integers) -> "_Start":
+        by_text = self.by_text and self.by_text.of_words(words)
+        return _Start(self.trust[words], self.region_weights[words], by_text, self.log_odds[words])
 
 
 def learn(photos: LearningSet, words: Integers, threads: int) -> Discriminants:
@@ -144,13 +163,13 @@ def _learn_block(photos: LearningSet, words: Integers, threads: int) -> Discrimi
     # Then every judged pair together.
     has_verdicts = np.asarray((said.confirmed | said.rejected).any(axis=1))
     if has_verdicts.any():
-        log_odds = learned.log_odds(photos.inputs, start.text_log_odds.T, threads).T
+        log_odds = learned.log_odds(photos.inputs, start.by_text, threads).T
         alike_shares = (_alike_share(photos, is_yes) for is_yes in said.confirmed)
         expected = list(map(Expectation, sigmoid(log_odds), reliability, credit, alike_shares))
         places = np.flatnonzero(has_verdicts)
         with_verdicts = _fit(
             photos,
-            start.take(has_verdicts),
+            start.take(places),
             WordJudgements(*(flags[has_verdicts] for flags in said)),
             [expected[place] for place in places],
             threads,
@@ -160,15 +179,21 @@ def _learn_block(photos: LearningSet, words: Integers, threads: int) -> Discrimi
 
 
 def _start(photos: LearningSet, words: Integers, said: WordJudgements, threads: int) -> _Start:
-    by_text, trusted = photos.text_log_odds(words, threads), np.zeros(len(words))
-    if photos.texts:
-        is_right = said.on_whole | said.confirmed
-        support = trust.support(sigmoid(by_text), is_right, photos.is_sampled)
-        trusted = trust.trust_in(support, photos.texts.apt_share_for(photos.listed[words]))
-        # Photos of one person are so alike that her name could seem to find them by luck.
-        trusted[is_right.any(axis=1) & photos.texts.is_proper_noun[words]] = 0
-    share = trusted[:, np.newaxis].astype(np.float32)
-    return _Start(trusted, by_text, share * by_text + (1 - share) * CONSTANTS.base_log_odds)
+    texts, by_text = photos.texts, photos.text_odds(words, threads)
+    if texts is None or by_text is None:
+        no_trust = np.zeros(len(words), np.float32)
+        log_odds = np.full((len(words), len(photos)), CONSTANTS.base_log_odds, np.float32)
+        return _Start(no_trust, no_trust, None, log_odds)
+
+    log_odds = np.ascontiguousarray(by_text.mixed(texts.region_weights[words]).T)
+    is_right = said.on_whole | said.confirmed
+    support = trust.support(sigmoid(log_odds), is_right, photos.is_sampled)
+    trusted = trust.trust_in(support, texts.apt_share_for(photos.listed[words])).astype(np.float32)
+    # Photos of one person are so alike that her name could seem to find them by luck.
+    trusted[is_right.any(axis=1) & texts.is_proper_noun[words]] = 0
+    share = trusted[:, np.newaxis]
+    log_odds = share * log_odds + (1 - share) * CONSTANTS.base_log_odds
+    return _Start(trusted, trusted * texts.region_weights[words], by_text, log_odds)
 
 
 def _fit(
@@ -190,38 +215,46 @@ def _fit(
     has_level_alone = ~has_weights & said.absent.any(axis=1)
     bias = np.zeros(words, np.float32)
     weights = np.zeros((words, columns), np.float32)
+    region_weights = start.region_weights.copy()
 
     for group, uses_inputs in ((has_weights, True), (has_level_alone, False)):
         if not len(members := np.flatnonzero(group)):
             continue
         problem = _Problem.of(start.log_odds[group], [pairs[at] for at in members])
-        shared, deviations = None, np.zeros(len(members))
+        shared, own, deviations = None, [], np.zeros(len(members))
+        priors = [deviations, np.full(len(members), CONSTANTS.bias_deviation)]
         if uses_inputs:
             shared = photos.standardiser.apply(photos.inputs[np.append(problem.rows, 0)])
             shared[-1] = 0  # The mean photo.
             deviations[:] = [
                 _deviation(of_words[at], expected[at], start.trust[at]) for at in members
             ]
+            if start.by_text and start.by_text.gains is not None:
+                own.append(problem.with_mean_photo(start.by_text.gains[:, group].T))
+                priors.append(CONSTANTS.region_deviation * start.trust[group])
         fitted = fit_logistic(
             problem.targets,
             shared=shared,
+            own=own,
             offsets=problem.offsets,
             weights=problem.weights,
-            deviations=np.column_stack(np.broadcast_arrays(deviations, CONSTANTS.bias_deviation)),
+            deviations=np.column_stack(priors),
             tolerance=_TOLERANCE,
             threads=threads,
         )
         bias[group] = fitted.bias
+        if own:
+            region_weights[group] += fitted.own[:, 0]
         if uses_inputs:  # So that they apply to inputs as they are.
             centre, scale = photos.standardiser
             weights[group] = fitted.shared * scale
             bias[group] -= (weights[group] * centre).sum(axis=1, dtype=np.float64)
 
-    trusted = start.trust.astype(np.float32)
     return Discriminants(
         exists=(start.trust > 0) | has_weights,
-        trust=trusted,
-        bias=bias + (1 - trusted) * np.float32(CONSTANTS.base_log_odds),
+        trust=start.trust,
+        region_weights=region_weights,
+        bias=bias + (1 - start.trust) * np.float32(CONSTANTS.base_log_odds),
         has_weights=has_weights,
         weights=weights[has_weights],
     )
@@ -274,3 +307,7 @@ class _Problem(NamedTuple):
             targets=np.column_stack([targets, sigmoid(at_centre)]),
             weights=np.column_stack([weights[:, rows], centre_weights]),
         )
+
+    def with_mean_photo(self, values: Floats) -> Floats:
+        """A matrix of words by all photos, in the shape of its own."""
+        return np.column_stack([values[:, self.rows], values.mean(axis=1)])

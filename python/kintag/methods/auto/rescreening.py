@@ -38,6 +38,8 @@ def rescreened(
     Args:
         may_keep: Whether the model may hold times and positions.
     """
+    if not change.changed.any():
+        return decision
     judgements, names = scorer.judgements, change.vocabulary.words
     yeses, whole_examples = judgements.right.column_counts(), judgements.whole_examples()
     mostly_verdicts = 2 * whole_examples < yeses
@@ -90,7 +92,7 @@ def _with_new_examples(rules: ContextRules, change: Revision) -> ContextRules:
 
     # Of the whole photos that it saw, tuning has kept the typical ones.
     is_untuned = ~change.judgements.is_whole
-    is_untuned[len(is_untuned) - len(change.added) :] = True
+    is_untuned[len(is_untuned) - len(change.added.rows) :] = True
     is_new = change.changed[right.indices] & (is_untuned & change.has_capture)[photos]
     rows = np.unique(photos[is_new & ~np.isin(wanted, held)])
     new = right.where(is_new & ~np.isin(wanted, held)).take(rows)

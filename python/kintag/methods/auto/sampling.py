@@ -1,13 +1,17 @@
 """Which of a model's photos its discriminants learn from."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kintag.arrays import Flags, Floats, Integers
 from kintag.data.background import Background, in_sample, sample_share
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
+from kintag.features.region_store import RegionStore
 from kintag.methods.auto.learning import LearningSet
 from kintag.methods.auto.scorer import Auto
+from kintag.methods.auto.text_odds import with_region_rivals
 
 # Past these numbers of whole photos, or of their pairs with words, a seeded sample is learned from.
 # The neighbours still see them all.
@@ -29,6 +33,7 @@ def whole_photos(scorer: Auto, rows: Integers, threads: int) -> LearningSet:
         inputs=inputs,
         parts=scorer.input_parts,
         rivals=scorer.rivals(inputs, threads),
+        regions=scorer.regions.take(rows),
         judgements=Judgements.of_whole_photos(scorer.judgements.keywords.take(rows)),
         is_sampled=np.ones(len(rows), bool),
         represents=1.0,
@@ -54,12 +59,13 @@ def photos_for_verdicts(
     rows = np.flatnonzero(is_taken)
 
     inputs = scorer.inputs(scorer.vectors(rows))
-    more, more_rivals = _untagged(scorer, background, threads)
-    rivals, untagged = np.append(scorer.rivals(inputs, threads), more_rivals), len(more)
+    more = _untagged(scorer, background, threads)
+    untagged = len(more.inputs)
     photos = LearningSet(
-        inputs=np.vstack([inputs, more]),
+        inputs=np.vstack([inputs, more.inputs]),
         parts=scorer.input_parts,
-        rivals=rivals,
+        rivals=np.append(scorer.rivals(inputs, threads), more.rivals),
+        regions=RegionStore.stack([scorer.regions.take(rows), more.regions]),
         judgements=Judgements.stack(
             [judgements.take(rows), Judgements.blank(untagged, judgements.words)]
         ),
@@ -77,14 +83,23 @@ def untagged_inputs(scorer: Auto, background: Background) -> Floats:
     return scorer.inputs(scorer.scaled(background.vectors))
 
 
-def _untagged(scorer: Auto, background: Background, threads: int) -> tuple[Floats, Floats]:
-    """The inputs and rivals of the untagged photos or, if most are missing, of their stand-ins."""
-    stand_ins = None if background.stays_at_hand else scorer.stand_ins
-    if stand_ins is not None and len(background.vectors) < len(stand_ins):
-        return stand_ins, scorer.rivals(stand_ins, threads)
-    if not len(background.vectors):
-        return np.empty((0, scorer.patsi.store.columns), np.float32), np.empty(0, np.float32)
-    inputs = untagged_inputs(scorer, background)
-    if background.rivals is None:
-        return inputs, scorer.rivals(inputs, threads)
-    return inputs, background.rivals
+class _Untagged(NamedTuple):
+    """As in `LearningSet`."""
+
+    inputs: Floats
+    rivals: Floats
+    regions: RegionStore
+
+
+def _untagged(scorer: Auto, background: Background, threads: int) -> _Untagged:
+    """The untagged photos or, if most are missing, their stand-ins."""
+    inputs = np.empty((0, scorer.patsi.store.columns), np.float32)
+    if scorer.stand_ins is not None and not background.stays_at_hand:
+        inputs = scorer.stand_ins
+    if len(background.vectors) < max(len(inputs), 1):
+        return _Untagged(inputs, scorer.rivals(inputs, threads), RegionStore.none(len(inputs)))
+
+    inputs, rivals = untagged_inputs(scorer, background), background.rivals
+    if rivals is None:
+        rivals = scorer.rivals(inputs, threads)
+    return _Untagged(inputs, rivals, with_region_rivals(scorer.texts, background.regions, threads))

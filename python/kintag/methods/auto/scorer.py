@@ -21,9 +21,13 @@ from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import ALL_PHOTOS, TEXT, Blend, Evidence, Votes
+from kintag.features.extraction import Extracted
+from kintag.features.region_store import RegionStore
+from kintag.methods.auto import text_odds
 from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts, copy_behind
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import linear_inputs
+from kintag.methods.auto.text_odds import TextOdds
 from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
 from kintag.methods.neighbours.transfer import Neighbours
 from kintag.methods.patsi.scorer import Patsi
@@ -47,7 +51,7 @@ class Placement(NamedTuple):
 
     Attributes:
         inputs: Rows of `linear_inputs`.
-        rivals: What `WordTexts.rivals` gives, or zero without texts.
+        rivals: What `whole_rivals` gives, or zero without texts.
         neighbours: The nearest whole photos, counted among the whole ones.
         weights: Their weights, times the vote share.
         distances: Their distances.
@@ -86,6 +90,7 @@ class Auto(LearnsVerdicts):
     Attributes:
         patsi: The whole photos, in their order among all, and the way to weigh them as neighbours.
         partial_store: The vectors of the other photos, likewise.
+        regions: Of all photos, if there are texts. Their rivals are kept but never saved.
         listed: For each word, whether it needs no example.
         screened: For each word, whether tuning has tested if pixels, time or place can tell it.
             `add` tests any other.
@@ -102,6 +107,7 @@ class Auto(LearnsVerdicts):
     patsi: Patsi
     partial_store: VectorStore
     judgements: Judgements
+    regions: RegionStore
     listed: Flags
     screened: Flags
     texts: WordTexts | None
@@ -151,6 +157,7 @@ class Auto(LearnsVerdicts):
     ) -> Self:
         """Without SigLIP, a new word has nothing to start from."""
         texts, words, before = self.texts, len(vocabulary), self.judgements.words
+        regions = self.regions
         if texts or (compete and any(map(reads_text, describer.features))):
             position, subjects = find_siglip(describer.features), vocabulary.subjects
             siglip = describer.features[position]
@@ -160,15 +167,19 @@ class Auto(LearnsVerdicts):
                 texts = texts.untuned(competes=self.in_use)
             texts = texts.reading({word: subjects[word] for word in unread}, siglip, progress)
             joins = vocabulary.is_listed | (compete & (np.arange(words) >= before))
+            was_rival = texts.competes
             texts = replace(texts, competes=texts.competes | joins)
+            if texts.competes[list(unread)].any() or (texts.competes != was_rival).any():
+                regions = regions.without_rivals()
         return replace(
             self,
             patsi=replace(self.patsi, labels=replace(self.patsi.labels, n_columns=words)),
             judgements=self.judgements.extended(vocabulary),
+            regions=regions,
             listed=vocabulary.is_listed,
             screened=resized(self.screened, words),
             texts=texts,
-            discriminants=self.discriminants.extended(words, from_text=texts is not None),
+            discriminants=self.discriminants.extended(words, texts),
         )
 
     # Scoring
@@ -176,17 +187,27 @@ class Auto(LearnsVerdicts):
     def evidence(
         self, vectors: Floats, *, threads: int, known: SparseRows | None = None
     ) -> Evidence:
+        """Of photos without regions."""
+        photos = Extracted(vectors, RegionStore.none(len(vectors)))
+        return self.evidence_with_regions(photos, threads=threads, known=known)
+
+    def evidence_with_regions(
+        self, photos: Extracted, *, threads: int, known: SparseRows | None = None
+    ) -> Evidence:
         """Neighbours that share a photo's `known` words count for more."""
-        vectors = self.scaled(vectors)
-        inputs, margins = self.inputs(vectors), None
-        rivals = np.zeros(len(inputs), np.float32)
-        if self.texts:  # As `place` does, but the margins serve twice.
-            margins = self.texts.margins(inputs, slice(None), threads)
-            rivals = self.texts.rivals_among(margins)
-        placement = self._placed(vectors, inputs, rivals, threads, known)
-        return self._evidence(
-            placement, self._with_discriminants, margins, self.patsi.labels, threads
+        vectors = self.scaled(photos.rows)
+        inputs, (words, discriminants), by_text = (
+            self.inputs(vectors),
+            self._with_discriminants,
+            None,
         )
+        if self.texts:
+            by_text = text_odds.of_all_words(self.texts, inputs, photos.regions, threads)
+            if len(words) < self.judgements.words:
+                by_text = by_text.of_words(words)
+        unused_rivals = np.zeros(len(inputs), np.float32)
+        placement = self._placed(vectors, inputs, unused_rivals, threads, known)
+        return self._evidence(placement, words, discriminants, by_text, self.patsi.labels, threads)
 
     def place(self, vectors: Floats, threads: int, known: SparseRows | None = None) -> Placement:
         """The slow half of `evidence`."""
@@ -194,13 +215,15 @@ class Auto(LearnsVerdicts):
         inputs = self.inputs(vectors)
         return self._placed(vectors, inputs, self.rivals(inputs, threads), threads, known)
 
-    def evidence_at(self, placement: Placement, words: Flags, threads: int) -> Evidence:
-        """The quick half of `evidence`. It is right for these words alone."""
+    def evidence_at(
+        self, placement: Placement, regions: RegionStore, words: Flags, threads: int
+    ) -> Evidence:
+        """The quick half of `evidence`, for these words alone. The regions need their rivals."""
         labels = self.patsi.labels.where(words[self.patsi.labels.indices])
         scored = np.flatnonzero(words & self.discriminants.exists)
-        return self._evidence(
-            placement, (scored, self.discriminants.take(scored)), None, labels, threads
-        )
+        by_text = self._text_odds(placement, regions, scored, threads)
+        discriminants = self.discriminants.take(scored)
+        return self._evidence(placement, scored, discriminants, by_text, labels, threads)
 
     def nearest_partial(self, scaled_vectors: Floats, threads: int) -> tuple[Integers, Doubles]:
         """The last two arrays of a `Placement`."""
@@ -238,13 +261,12 @@ class Auto(LearnsVerdicts):
     def _evidence(
         self,
         placement: Placement,
-        scored: tuple[Integers, Discriminants],
-        all_margins: Floats | None,
+        words: Integers,
+        discriminants: Discriminants,
+        by_text: TextOdds | None,
         labels: SparseRows,
         threads: int,
     ) -> Evidence:
-        words, discriminants = scored
-        by_text = self._text_log_odds(placement, words, all_margins, threads)
         found = Neighbours(placement.distances, placement.neighbours)
         familiarity = np.ones(len(found.rows))
         t_values = SparseRows.blank(len(found.rows), labels.n_columns).with_data(np.empty(0))
@@ -267,16 +289,14 @@ class Auto(LearnsVerdicts):
         votes = Votes(self.whole_rows[found.rows], found.distances, placement.weights)
         return Evidence(t_values, votes, blend=blend, own_rows=nearby.identical())
 
-    def _text_log_odds(
-        self, placement: Placement, words: Integers, all_margins: Floats | None, threads: int
-    ) -> Floats | None:
+    def _text_odds(
+        self, placement: Placement, regions: RegionStore, words: Integers, threads: int
+    ) -> TextOdds | None:
         if self.texts is None:
             return None
-        if all_margins is None:
-            margins = self.texts.margins(placement.inputs, words, threads)
-        else:
-            margins = all_margins if len(words) == self.judgements.words else all_margins[:, words]
-        return self.texts.log_odds(margins, placement.rivals, words)
+        return text_odds.of_some_words(
+            self.texts, words, placement.inputs, placement.rivals, regions, threads
+        )
 
     def _judged_nearby(self, placement: Placement) -> Nearby:
         """Each photo's nearest training rows, whole and partial."""
@@ -353,10 +373,10 @@ class Auto(LearnsVerdicts):
         return linear_inputs(scaled_vectors, self.input_parts)
 
     def rivals(self, inputs: Floats, threads: int) -> Floats:
-        """What `WordTexts.rivals` gives, or zeros without texts."""
+        """What `whole_rivals` gives, or zeros without texts."""
         if self.texts is None:
             return np.zeros(len(inputs), np.float32)
-        return self.texts.rivals(inputs, threads)
+        return text_odds.whole_rivals(self.texts, inputs, threads)
 
     def embedding(self, vectors: Floats) -> tuple[Floats, Sequence[Part]]:
         """The vectors, and the distance that neighbours are found by."""
@@ -371,10 +391,12 @@ class Auto(LearnsVerdicts):
         originals[is_copy] = self.partial_rows[nearest[is_copy, 0]]
         return originals
 
-    def contributions(self, vector: Floats, threads: int) -> list[Contribution]:
+    def contributions(self, photo: Extracted, threads: int) -> list[Contribution]:
         """The text's, the discriminant's, each neighbour's, and last a copied photo's."""
-        placement = self.place(vector, threads)
-        evidence = self.evidence_at(placement, np.ones(self.judgements.words, bool), threads)
+        placement = self.place(photo.rows, threads)
+        regions = text_odds.with_region_rivals(self.texts, photo.regions, threads)
+        everything = np.ones(self.judgements.words, bool)
+        evidence = self.evidence_at(placement, regions, everything, threads)
         blend, votes = evidence.blend, evidence.votes
         assert blend
         assert votes
@@ -386,9 +408,10 @@ class Auto(LearnsVerdicts):
 
         terms, trust = [], self.discriminants.trust[blend.words]
         of_text = np.zeros(len(own_part))
-        by_text = self._text_log_odds(placement, blend.words.astype(np.int64), None, threads)
-        if by_text is not None:  # The same part, had the discriminants learned nothing.
-            start = trust * by_text + (1 - trust) * np.float32(CONSTANTS.base_log_odds)
+        by_text = self._text_odds(placement, regions, blend.words.astype(np.int64), threads)
+        if self.texts and by_text:  # The same part, had the discriminants learned nothing.
+            start = trust * by_text.mixed(self.texts.region_weights[blend.words])
+            start += (1 - trust) * np.float32(CONSTANTS.base_log_odds)
             untaught = unvoted._replace(blend=uncopied._replace(log_odds=start))
             of_text = untaught.scores.to_dense()[0]
         for word, trusted in zip(blend.words.tolist(), trust.tolist(), strict=True):

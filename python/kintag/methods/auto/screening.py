@@ -14,7 +14,6 @@ from kintag.decision.context.rules import ContextRules, Pixels
 from kintag.decision.context.spaces import PLACE, SEASON, SPACES, TIME
 from kintag.decision.context.trials import SpaceTrial, try_space
 from kintag.decision.learnability import Reason
-from kintag.decision.logistic import sigmoid
 from kintag.methods.auto.learning import LearningSet, words_by_photos
 from kintag.methods.auto.texts import WordTexts
 from kintag.sparse import SparseRows
@@ -65,7 +64,7 @@ def found_by_text(photos: LearningSet, words: Integers, threads: int) -> Doubles
     shares = [np.empty(0)]
     for block in photos.blocks(words):
         is_right = words_by_photos(photos.judgements.right, block)
-        is_found = sigmoid(photos.text_log_odds(block, threads)) >= CONSTANTS.found_by_text
+        is_found = photos.text_chances(block, threads) >= CONSTANTS.found_by_text
         shares.append((is_right & is_found).sum(axis=1) / np.maximum(is_right.sum(axis=1), 1))
     share, texts = np.concatenate(shares), photos.texts
     return np.where((share > 0.5) & (texts.is_plain & ~texts.is_proper_noun)[words], share, 0)

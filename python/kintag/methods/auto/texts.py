@@ -1,13 +1,8 @@
-"""What a word's text says of a photo, before any example. It needs a SigLIP encoder.
-
-Some photos are near every text, so a word is judged by its *margin*: how much nearer the photo is
-to it than to texts that say next to nothing. The model's other words are its *rivals*:
-
-    log-odds = c0 + c1 * margin + c2 * log(sum of exp(margin) over the word and its rivals)
-"""
+"""A model's words as SigLIP's text tower reads them. `text_odds.py` compares them with photos."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
@@ -15,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kintag._core import scoring as core
-from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, resized, unit_rows
+from kintag.arrays import Doubles, Flags, Floats, Progress, resized, unit_rows
 from kintag.decision.constants import CONSTANTS
 from kintag.errors import NotApplicableError
 from kintag.features.encoders import PRESETS, Encoder
 from kintag.features.encoders.text import encode_texts
 from kintag.features.encoders.towers import text_tower
+from kintag.features.regions import Directions
 
 _VAGUE_WORDS = (
     *("something", "an object", "a place", "a landscape", "nature", "an animal", "a person"),
@@ -44,12 +40,21 @@ _PLACES = (
     *("Tuscany", "Chicago", "Norway", "Yorkshire", "India", "Lisbon", "Ontario", "Egypt"),
 )
 
+# Regions find a thing that is somewhere in a photo, and would mislead for a word about all of it.
+_THINGS = (
+    *("hat", "key", "lamp", "hammer", "shoe", "ball", "frog", "candle", "woman", "van", "basket"),
+    *("guitar", "rabbit", "lemon", "camera", "ladder", "boy", "duck", "mug", "stool"),
+)
+_SCENES = (
+    *("night", "autumn", "fog", "countryside", "city", "interior", "valley", "coast"),
+    *("wilderness", "aerial view", "wedding", "winter", "storm", "black and white", "festival"),
+    *("park", "twilight", "meadow", "street", "lake"),
+)
+
 # The sentences that a word is put in, and the factor that gives margins one meaning for both.
 # SigLIP 2 gains from the bare word, which the first SigLIP does not.
 _FIRST_SIGLIP = ("a photo of {}.",), 50.0
 _LATER_SIGLIP = ("a photo of {}.", "{}"), 66.0
-
-_PAIRS_AT_ONCE = 1 << 21
 
 
 def reads_text(feature: object) -> bool:
@@ -79,11 +84,12 @@ class WordTexts:
         start: The first of SigLIP's columns in a photo's row.
         vague: The mean of the texts that say next to nothing.
         kinds: The directions of subjects, of names and of places, if the model has them.
+        towards_things: The direction from scenes to things, likewise.
         directions: Of shape (words, columns); a photo's unit vector along each is its margin.
         is_proper_noun: For each word, whether its text is a name, a place or a code.
         is_plain: For each word, whether its text is one word or all in lower case.
+        region_weights: For each word, how much regions count before any example, from 0 to 1.
         competes: For each word, whether it is a rival to the others.
-        coefficients: c0, c1 and c2, which all words share.
         apt_shares: The share of texts that describe their word's photos: among the words that come
             from keywords, and among the listed ones.
     """
@@ -91,37 +97,46 @@ class WordTexts:
     start: int
     vague: Floats
     kinds: Floats | None
+    towards_things: Floats | None
     directions: Floats
     is_proper_noun: Flags
     is_plain: Flags
+    region_weights: Floats
     competes: Flags
-    coefficients: Doubles
     apt_shares: Doubles
 
     @classmethod
-    def of_no_words(cls, start: int, vague: Floats, kinds: Floats | None) -> Self:
-        """With the usual settings."""
+    def of_no_words(
+        cls,
+        start: int,
+        vague: Floats,
+        kinds: Floats | None = None,
+        towards_things: Floats | None = None,
+    ) -> Self:
+        """Before any tuning."""
         no_flags = np.empty(0, bool)
         return cls(
             start=start,
             vague=vague,
             kinds=kinds,
+            towards_things=towards_things,
             directions=np.empty((0, len(vague)), np.float32),
             is_proper_noun=no_flags,
             is_plain=no_flags,
+            region_weights=np.empty(0, np.float32),
             competes=no_flags,
-            coefficients=np.array(CONSTANTS.text_coefficients),
             apt_shares=np.full(2, CONSTANTS.apt_share),
         )
 
     @classmethod
     def read(cls, texts: Sequence[str], siglip: Encoder, start: int, progress: Progress) -> Self:
         """Run the text tower, on these texts and on those that they are measured against."""
-        groups = _VAGUE_WORDS, _SUBJECTS, _NAMES, _PLACES
+        groups = _VAGUE_WORDS, _SUBJECTS, _NAMES, _PLACES, _THINGS, _SCENES
         vectors = _vectors(list(chain(*groups)), siglip, progress)
         by_group = np.split(vectors, np.cumsum([len(group) for group in groups])[:-1])
-        vague, *kinds = (group.mean(axis=0) for group in by_group)
-        blank = cls.of_no_words(start, vague, unit_rows(np.array(kinds)))
+        means = np.array([group.mean(axis=0) for group in by_group])
+        *kinds, things, scenes = unit_rows(means[1:])
+        blank = cls.of_no_words(start, means[0], np.array(kinds), things - scenes)
         return blank.reading(dict(enumerate(texts)), siglip, progress)
 
     def reading(self, texts: Mapping[int, str], siglip: Encoder, progress: Progress) -> Self:
@@ -139,6 +154,10 @@ class WordTexts:
             nearness = core.products(directions + self.vague, self.kinds, 1)
             lead = nearness[:, 1:].max(axis=1) - nearness[:, 0]
             is_proper_noun |= lead > CONSTANTS.proper_noun_lead
+        region_weights = np.zeros(len(texts))
+        if self.towards_things is not None:
+            lead = core.products(directions + self.vague, self.towards_things[np.newaxis], 1)[:, 0]
+            region_weights = np.clip(1 + lead / CONSTANTS.scene_lead, 0, 1)
         is_plain = [text.isalpha() or text.islower() for text in texts.values()]
         words = max(len(self.directions), max(texts) + 1)
 
@@ -152,21 +171,19 @@ class WordTexts:
             directions=updated(self.directions, directions),
             is_proper_noun=updated(self.is_proper_noun, is_proper_noun),
             is_plain=updated(self.is_plain, is_plain),
+            region_weights=updated(self.region_weights, region_weights),
             competes=resized(self.competes, words),
         )
 
     def untuned(self, competes: Flags) -> Self:
-        """With the usual settings, and these words as the rivals."""
-        usual = self.of_no_words(self.start, self.vague, self.kinds)
-        return replace(
-            self, competes=competes, coefficients=usual.coefficients, apt_shares=usual.apt_shares
-        )
+        """As before any tuning, with these words as the rivals."""
+        return replace(self, competes=competes, apt_shares=np.full(2, CONSTANTS.apt_share))
 
     def kept(self, words: Flags) -> Self:
         """Only these words."""
         if words.all():
             return self
-        by_word = ("directions", "is_proper_noun", "is_plain", "competes")
+        by_word = ("directions", "is_proper_noun", "is_plain", "region_weights", "competes")
         return replace(self, **{name: getattr(self, name)[words] for name in by_word})
 
     def apt_share_for(self, is_listed: Flags) -> Doubles:
@@ -174,39 +191,17 @@ class WordTexts:
         of_keywords, of_listed = self.apt_shares
         return np.asarray(np.where(is_listed, of_listed, of_keywords))
 
-    def margins(self, inputs: Floats, words: Integers | slice, threads: int) -> Floats:
-        """From rows of `linear_inputs` to (photos, words)."""
-        own = np.ascontiguousarray(inputs[:, self.start : self.start + len(self.vague)])
-        return core.products(own, self.directions[words], threads)
+    @cached_property
+    def all_directions(self) -> Directions:
+        """Prepared for scoring regions."""
+        return Directions(self.directions)
 
-    def rivals(self, inputs: Floats, threads: int) -> Floats:
-        """For each photo, the log-sum-exp of all rivals' margins."""
-        step = max(1, _PAIRS_AT_ONCE // max(1, len(self.directions)))
-        runs = (inputs[at : at + step] for at in range(0, len(inputs), step))
-        sums = [self.rivals_among(self.margins(run, slice(None), threads)) for run in runs]
-        return np.concatenate([np.empty(0, np.float32), *sums])
-
-    def rivals_among(self, margins: Floats) -> Floats:
-        """As `rivals`, from the margins of all words."""
-        if not self.competes.all():
-            margins = margins[:, self.competes]
-        highest = margins.max(axis=1, initial=CONSTANTS.unlisted_rival)
-        total = np.exp(margins - highest[:, np.newaxis]).sum(axis=1)
-        return np.asarray(highest + np.log(total + np.exp(CONSTANTS.unlisted_rival - highest)))
-
-    def competition(self, margins: Floats, rivals: Floats, words: Integers | slice) -> Floats:
-        """Photos by words: the log-sum-exp over each word and its rivals."""
-        competition = np.broadcast_to(rivals[:, np.newaxis], margins.shape)
-        if (outside := ~self.competes[words]).any():
-            competition = competition.copy()
-            competition[:, outside] = np.logaddexp(competition[:, outside], margins[:, outside])
-        return competition
-
-    def log_odds(self, margins: Floats, rivals: Floats, words: Integers | slice) -> Floats:
-        """Photos by words, by the text alone."""
-        constant, of_margin, of_rivals = self.coefficients.tolist()
-        competition = self.competition(margins, rivals, words)
-        return np.asarray(constant + of_margin * margins + of_rivals * competition)
+    @cached_property
+    def rival_directions(self) -> Directions:
+        """Likewise, of the words that compete."""
+        if self.competes.all():
+            return self.all_directions
+        return Directions(self.directions[self.competes])
 
 
 def _vectors(subjects: Sequence[str], siglip: Encoder, progress: Progress) -> Floats:

@@ -27,17 +27,21 @@ from kintag.decision.held_out import HeldOut, Prior
 from kintag.decision.learnability import Reason
 from kintag.decision.word_weights import Exponents
 from kintag.errors import InputError
+from kintag.features.extraction import NO_PHOTOS
+from kintag.features.region_store import RegionStore
 from kintag.features.supplied import Precomputed
 from kintag.methods.auto import screening, tuning
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import LearningSet
+from kintag.methods.auto.rescreening import rescreened
 from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
 from kintag.methods.auto.scaling import best_distance
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.screening import PixelSkill
+from kintag.methods.auto.text_odds import with_region_rivals
 from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
 from kintag.methods.auto.untuned import untuned_neighbours
-from kintag.methods.auto.updating import redecided, relearned
+from kintag.methods.auto.updating import relearned
 from kintag.methods.neighbours.layout import OpenSpaces, layout_of, open_spaces
 from kintag.methods.neighbours.metric_learning import SpaceLayout
 from kintag.methods.neighbours.settings import NeighbourSettings
@@ -59,12 +63,14 @@ class Material:
 
     Attributes:
         vectors: Of the judged photos, already multiplied by any `scales`.
+        regions: Theirs.
         captures: Theirs, or None if they are no longer at hand.
         earlier: The decision whose rules of time and place then stand.
         stand_ins: Those of an earlier model, for want of a `background`.
     """
 
     vectors: Floats
+    regions: RegionStore
     layout: Sequence[SpaceLayout]
     scales: Floats | None
     judgements: Judgements
@@ -84,7 +90,8 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
     extractor = spaces.extractor
     if training.known_words.listed:
         find_siglip(extractor.features)
-    vectors, judgements = training.describe(extractor), training.judgements
+    described = training.describe_with_regions(extractor)
+    vectors, judgements = described.rows, training.judgements
     texts, scales = _read_texts(training, spaces), None
 
     if extractor.features == (Precomputed(),):
@@ -104,6 +111,7 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
         background = training.background(extractor)
     material = Material(
         vectors=vectors if scales is None else vectors * scales,
+        regions=described.regions if texts else RegionStore.none(len(vectors)),
         layout=spaces.layout(),
         scales=scales,
         judgements=judgements,
@@ -127,6 +135,7 @@ def retune(
     """Fit again to what a model holds."""
     material = Material(
         vectors=scorer.vectors(np.arange(len(roster))),
+        regions=scorer.regions,
         layout=layout_of(scorer.patsi.store.parts, recipe),
         scales=scorer.scales,
         judgements=scorer.judgements,
@@ -145,6 +154,11 @@ def fit(
 ) -> Learner:
     """Tune, and learn every word."""
     judgements, vocabulary, roster = material.judgements, material.vocabulary, material.roster
+    if material.texts:
+        in_use = vocabulary.is_listed | (judgements.whole_examples() > 0)
+        texts = material.texts.untuned(competes=in_use)
+        regions = with_region_rivals(texts, material.regions.without_rivals(), threads)
+        material = replace(material, texts=texts, regions=regions)
     if _can_be_tuned(judgements, vocabulary):
         scorer, decision = _tuned(material, recipe, threads, progress)
     else:
@@ -158,6 +172,7 @@ def fit(
             material.vectors[~judgements.is_whole], np.empty(0, np.int64), threads
         ),
         judgements=judgements,
+        regions=material.regions,
     )
     everything = np.ones(len(vocabulary), bool)
     scorer = relearned(scorer, everything, roster, material.background, threads)
@@ -168,7 +183,7 @@ def fit(
         is_unscreened |= examples > 0
     no_rows = np.empty(0, np.int64)
     change = Revision(
-        added=material.vectors[:0],
+        added=NO_PHOTOS,
         removed=no_rows,
         kept=everything,
         judgements=judgements,
@@ -181,7 +196,7 @@ def fit(
         background=material.background,
     )
     decision = decision.recounted(examples, everything, no_rows)
-    return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
+    return Learner(scorer, rescreened(scorer, decision, change, threads, may_keep=recipe.context))
 
 
 def _settings(recipe: Recipe) -> NeighbourSettings:
@@ -212,16 +227,14 @@ def _take(vectors: Floats, rows: Flags) -> Floats:
 def _before_learning(patsi: Patsi, material: Material, copy_radius: float) -> Auto:
     """Of the whole photos alone, with no discriminant yet."""
     judgements, listed = Judgements.of_whole_photos(patsi.labels), material.vocabulary.is_listed
-    texts = material.texts
-    if texts:
-        texts = texts.untuned(competes=listed | (judgements.whole_examples() > 0))
     return Auto(
         patsi=patsi,
         partial_store=VectorStore(patsi.store.parts),
         judgements=judgements,
+        regions=material.regions.take(material.judgements.is_whole),
         listed=listed,
         screened=np.zeros(len(listed), bool),
-        texts=texts,
+        texts=material.texts,
         discriminants=Discriminants.none(len(listed), patsi.store.columns),
         vote_share=CONSTANTS.vote_share,
         vote_unit=1.0,
@@ -248,7 +261,7 @@ def _untuned(material: Material, recipe: Recipe, threads: int) -> tuple[Auto, De
     )
     store = patsi.store.revised(material.vectors[whole], np.empty(0, np.int64), threads)
     decision = Decision(
-        CONSTANTS.text_threshold, _AS_CHANCES, withheld=np.zeros(judgements.words, np.int8)
+        CONSTANTS.untuned_threshold, _AS_CHANCES, withheld=np.zeros(judgements.words, np.int8)
     )
     if material.earlier:
         decision = replace(decision, context=material.earlier.context)

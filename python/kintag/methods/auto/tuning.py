@@ -10,7 +10,6 @@ from kintag.arrays import Doubles, Integers, Progress
 from kintag.data.folds import Folds
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.evidence import Evidence
-from kintag.decision.logistic import sigmoid
 from kintag.decision.thresholds import strongest
 from kintag.methods.auto import trust
 from kintag.methods.auto.discriminants import Discriminants
@@ -32,7 +31,7 @@ def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
     assert texts
     examples, support = photos.judgements.right.column_counts(), np.zeros(len(photos.listed))
     for words in photos.blocks(np.flatnonzero(examples)):
-        chances = sigmoid(photos.text_log_odds(words, threads))
+        chances = photos.text_chances(words, threads)
         is_right = words_by_photos(photos.judgements.right, words)
         support[words] = trust.support(chances, is_right, photos.is_sampled)
     groups = ((examples > 0) & (photos.listed == is_listed) for is_listed in (False, True))
@@ -138,4 +137,5 @@ def _held_out(
                 nearest_partial=np.empty((len(queries), 0), np.int64),
                 partial_distances=np.empty((len(queries), 0)),
             )
-            yield queries, taught.evidence_at(placement, everything, threads)
+            regions = scorer.regions.take(tuning.search.queries[queries])
+            yield queries, taught.evidence_at(placement, regions, everything, threads)

@@ -8,8 +8,9 @@ from kintag.arrays import Flags
 from kintag.data.background import Background
 from kintag.data.roster import Roster
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.decision import Decision, untuned_threshold
+from kintag.decision.decision import Decision
 from kintag.decision.logistic import sigmoid
+from kintag.features.region_store import RegionStore
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import learn
 from kintag.methods.auto.rescreening import rescreened
@@ -21,6 +22,7 @@ from kintag.methods.auto.sampling import (
 )
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.stand_ins import stand_ins_for, stand_ins_wanted
+from kintag.methods.auto.text_odds import with_region_rivals
 from kintag.methods.auto.tuning import copy_radius_of
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Learner, Revision
@@ -43,7 +45,7 @@ def revise(
     if change.erases and whole_removed:
         stale |= scorer.in_use
     scorer = relearned(scorer, stale, change.roster, change.background, threads)
-    return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
+    return Learner(scorer, rescreened(scorer, decision, change, threads, may_keep=recipe.context))
 
 
 def relearned(
@@ -68,18 +70,6 @@ def relearned(
     return replace(scorer, discriminants=discriminants)
 
 
-def redecided(
-    scorer: Auto, decision: Decision, change: Revision, recipe: Recipe, threads: int
-) -> Decision:
-    """The decision for a scorer that has learned a change."""
-    if change.changed.any():
-        decision = rescreened(scorer, decision, change, threads, may_keep=recipe.context)
-    if decision.performance is None:
-        examples = len(scorer.judgements.right.indices)
-        decision = replace(decision, threshold=untuned_threshold(examples))
-    return decision
-
-
 def _with_stand_ins(scorer: Auto, background: Background, threads: int) -> Auto:
     """With stand-ins for these untagged photos, unless it has as many already."""
     held = 0 if scorer.stand_ins is None else len(scorer.stand_ins)
@@ -91,12 +81,22 @@ def _with_stand_ins(scorer: Auto, background: Background, threads: int) -> Auto:
 def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
     """With the change's rows and words, and what it had learned before."""
     judgements, kept = change.judgements, change.kept
-    stays = np.ones(len(scorer.judgements) + len(change.added), bool)
+    stays = np.ones(len(scorer.judgements) + len(change.added.rows), bool)
     stays[change.removed] = False
-    is_whole = np.append(scorer.judgements.is_whole, np.zeros(len(change.added), bool))
+    is_whole = np.append(scorer.judgements.is_whole, np.zeros(len(change.added.rows), bool))
     is_whole[stays] = judgements.is_whole
     added_is_whole = is_whole[len(scorer.judgements) :]
-    added = scorer.scaled(change.added) if len(change.added) else change.added
+    added = change.added.rows
+    if len(added):
+        added = scorer.scaled(added)
+    texts = scorer.texts and scorer.texts.kept(kept)
+
+    regions = RegionStore.stack([scorer.regions, change.added.regions]).take(stays)
+    if texts is None:
+        regions = RegionStore.none(len(regions))
+    elif not kept.all():
+        regions = regions.without_rivals()
+    regions = regions.compacted() if change.erases else regions.tidied()
 
     store = scorer.patsi.store.revised(
         added[added_is_whole], np.flatnonzero(~stays[is_whole]), threads
@@ -111,7 +111,8 @@ def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
         judgements=judgements,
         listed=change.vocabulary.is_listed,
         screened=scorer.screened[kept],
-        texts=scorer.texts and scorer.texts.kept(kept),
+        regions=with_region_rivals(texts, regions, threads),
+        texts=texts,
         discriminants=scorer.discriminants.take(np.flatnonzero(kept)),
     )
 

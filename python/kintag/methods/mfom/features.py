@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from kintag.arrays import Floats
 from kintag.data.training_set import TrainingSet
 from kintag.errors import NotApplicableError, check_choice
 from kintag.features.blocks import BLOCK_FEATURES
-from kintag.features.extraction import Extractor
+from kintag.features.extraction import Extracted, Extractor
+from kintag.features.region_store import RegionStore
 from kintag.features.spaces import Space
 from kintag.features.terms import Dictionary, TermSettings, learn_dictionaries
 from kintag.pixels import Photo
@@ -93,6 +94,10 @@ class FeatureSet:
         if self.extractor:
             vectors += _split(self.extractor, self.extractor.finish(others))
         return vectors
+
+    def finish_with_regions(self, prepared: Sequence[Any]) -> Extracted:
+        """The same, with no regions. Its `rows` are that list."""
+        return Extracted(cast(Any, self.finish(prepared)), RegionStore.none(len(prepared)))
 
     def columns(self, vectors: list[Rows], feature: int) -> Rows:
         """One feature's matrix."""

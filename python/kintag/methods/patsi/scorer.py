@@ -16,6 +16,7 @@ from kintag.data.vocabulary import Vocabulary
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence, Votes
 from kintag.decision.held_out import HeldOut
+from kintag.features.extraction import Extracted
 from kintag.methods.neighbours.layout import layout_of, open_spaces
 from kintag.methods.neighbours.leave_one_out import LeaveOneOutSearch
 from kintag.methods.neighbours.metric_learning import SpaceLayout, balanced_store, learn_kernel
@@ -181,9 +182,9 @@ class Patsi(KeepsPhotos):
         """Every row is a whole photo."""
         return Judgements.of_whole_photos(self.labels)
 
-    def contributions(self, vector: Floats, threads: int) -> list[Contribution]:
+    def contributions(self, photo: Extracted, threads: int) -> list[Contribution]:
         """Each neighbour's weight, once for each of its words."""
-        votes = self.evidence(vector, threads=threads).votes or ()
+        votes = self.evidence(photo.rows, threads=threads).votes or ()
         return [
             Contribution(word, row, distance, weight)
             for row, distance, weight in zip(*(array[0].tolist() for array in votes), strict=True)
@@ -202,7 +203,7 @@ class Patsi(KeepsPhotos):
         self, change: Revision, decision: Decision, recipe: Recipe, threads: int
     ) -> Learner:
         """Over other rows and words, with all that tuning chose."""
-        store = self.store.revised(change.added, change.removed, threads)
+        store = self.store.revised(change.added.rows, change.removed, threads)
         return Learner(replace(self, store=store, labels=change.judgements.right), decision)
 
     def retuned(

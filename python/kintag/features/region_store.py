@@ -1,0 +1,131 @@
+"""The regions of a list of photos, of which some may have none.
+
+A photo's regions take 10 KB, and learning takes, stacks and reorders lists of thousands of photos
+for each decision. So a list only points into blocks of regions, which it never copies.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kintag.arrays import Flags, Floats, Integers
+from kintag.features.regions import Regions
+
+_NO_REGIONS = -1
+_PHOTOS_AT_ONCE = 1024
+# Each decision on the review page adds a block, and each block costs a call of the kernel.
+_MOST_BLOCKS = 32
+
+
+class Block(NamedTuple):
+    """Some regions and, once they are known, their `Regions.rivals` among a model's words."""
+
+    regions: Regions
+    rivals: Floats | None = None
+
+    def take(self, rows: Integers | slice) -> "Block":
+        """Of some photos."""
+        return Block(self.regions.take(rows), None if self.rivals is None else self.rivals[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class RegionStore:
+    """Immutable, like the models that hold one.
+
+    Attributes:
+        places: For each photo its row, counted through all the blocks, or -1 if it has no regions.
+    """
+
+    blocks: tuple[Block, ...]
+    places: Integers
+
+    @classmethod
+    def none(cls, photos: int) -> Self:
+        """For photos without regions, such as ready vectors."""
+        return cls((), np.full(photos, _NO_REGIONS))
+
+    @classmethod
+    def of(cls, regions: Regions, rivals: Floats | None = None) -> Self:
+        """With a photo for each record."""
+        places = np.where(regions.present, np.arange(len(regions)), _NO_REGIONS)
+        return cls((Block(regions, rivals),), places)
+
+    @classmethod
+    def stack(cls, stores: Sequence["RegionStore"]) -> Self:
+        """One after another."""
+        blocks: list[Block] = []
+        places, first = [np.empty(0, np.int64)], 0
+        for store in stores:
+            places.append(np.where(store.present, first + store.places, _NO_REGIONS))
+            if store.has_any:
+                blocks += store.blocks
+                first += sum(len(block.regions) for block in store.blocks)
+        return cls(tuple(blocks), np.concatenate(places))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def present(self) -> Flags:
+        """For each photo, whether it has regions."""
+        return np.asarray(self.places != _NO_REGIONS)
+
+    @property
+    def has_any(self) -> bool:
+        """Whether any photo has regions."""
+        return bool(self.blocks) and bool(self.present.any())
+
+    def take(self, photos: Integers | Flags | slice) -> Self:
+        """Those of some photos."""
+        return type(self)(self.blocks, self.places[photos])
+
+    def runs(self) -> Iterator[tuple[Integers, Block]]:
+        """The photos that have regions, a few at a time, each time with just their regions."""
+        first = 0
+        for block in self.blocks:
+            last = first + len(block.regions)
+            photos = np.flatnonzero((first <= self.places) & (self.places < last))
+            for start in range(0, len(photos), _PHOTOS_AT_ONCE):
+                run = photos[start : start + _PHOTOS_AT_ONCE]
+                rows = self.places[run] - first
+                if (np.diff(rows) == 1).all():  # A slice needs no copy.
+                    yield run, block.take(slice(rows[0], rows[-1] + 1))
+                else:
+                    yield run, block.take(rows)
+            first = last
+
+    def compacted(self) -> Self:
+        """As one block, which holds nothing of any photo that was left out."""
+        if not self.has_any:
+            return self.none(len(self))
+        count, first = int(self.present.sum()), self.blocks[0]
+        places = np.where(self.present, np.cumsum(self.present) - 1, _NO_REGIONS)
+        if len(self.blocks) == 1 and len(first.regions) == count and (places == self.places).all():
+            return self
+
+        regions, rivals = Regions.blank(count, first.regions.columns), None
+        if first.rivals is not None and all(block.rivals is not None for block in self.blocks):
+            rivals = np.empty((count, first.rivals.shape[1]), np.float32)
+        for photos, run in self.runs():
+            regions.codes[places[photos]] = run.regions.codes
+            if rivals is not None:
+                rivals[places[photos]] = run.rivals
+        return type(self)((Block(regions, rivals),), places)
+
+    def tidied(self) -> Self:
+        """Compacted, if it has come to have many blocks."""
+        return self.compacted() if len(self.blocks) > _MOST_BLOCKS else self
+
+    def with_rivals(self, rivals_of: Callable[[Regions], Floats]) -> Self:
+        """With rivals for every block that lacks them."""
+        blocks = list(self.blocks)
+        for at, block in enumerate(blocks):
+            if block.rivals is None:
+                blocks[at] = Block(block.regions, rivals_of(block.regions))
+        return type(self)(tuple(blocks), self.places)
+
+    def without_rivals(self) -> Self:
+        """For a model whose words now compete differently."""
+        return type(self)(tuple(Block(block.regions) for block in self.blocks), self.places)

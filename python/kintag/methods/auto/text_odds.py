@@ -1,0 +1,148 @@
+"""What a word's text says of a photo, before any example.
+
+Some photos are near every text, so a word is judged by its *margin*: how much nearer the photo is
+to it than to texts that say next to nothing. The model's other words are its *rivals*, and its
+*share* is its margin less the log-sum-exp of the margins of itself and its rivals. The log-odds are
+linear in the margin and share of the whole photo, and in those of the word's best region.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kintag._core import scoring as core
+from kintag.arrays import Flags, Floats, Integers
+from kintag.decision.constants import CONSTANTS
+from kintag.features.region_store import RegionStore
+from kintag.features.regions import REGIONS, SIDE, Directions, Regions
+from kintag.methods.auto.texts import WordTexts
+
+_PAIRS_AT_ONCE = 1 << 21
+
+
+class TextOdds(NamedTuple):
+    """Log-odds by the texts alone, as photos by words.
+
+    Attributes:
+        whole: By the whole photo's vector.
+        gains: What looking at its regions too would add, or None if no photo has any.
+    """
+
+    whole: Floats
+    gains: Floats | None
+
+    def mixed(self, region_weights: Floats) -> Floats:
+        """With this much of each word's gains."""
+        if self.gains is None:
+            return self.whole
+        return np.asarray(self.whole + region_weights * self.gains)
+
+    def of_words(self, words: Integers) -> "TextOdds":
+        """Only these columns."""
+        return TextOdds(self.whole[:, words], None if self.gains is None else self.gains[:, words])
+
+
+def of_all_words(texts: WordTexts, inputs: Floats, regions: RegionStore, threads: int) -> TextOdds:
+    """From rows of `linear_inputs`. The rivals are found in the same pass."""
+    margins, everything = _margins(texts, inputs, slice(None), threads), slice(None)
+    return _text_odds(texts, margins, _rivals_among(texts, margins), regions, everything, threads)
+
+
+def of_some_words(
+    texts: WordTexts,
+    words: Integers,
+    inputs: Floats,
+    rivals: Floats,
+    regions: RegionStore,
+    threads: int,
+) -> TextOdds:
+    """The same values, given what `whole_rivals` and `with_region_rivals` make of the photos."""
+    margins = _margins(texts, inputs, words, threads)
+    return _text_odds(texts, margins, rivals, regions, words, threads)
+
+
+def by_region(texts: WordTexts, words: Integers, regions: Regions) -> Floats:
+    """Of shape (words, 7, 7): what each of one photo's regions would add, were it the best."""
+    margins = regions.margins(Directions(texts.directions[words]))[0].reshape(REGIONS, len(words))
+    shares = _shares(margins, region_rivals(texts, regions, 1)[0], texts.competes[words])
+    *_, of_share, of_margin = CONSTANTS.region_coefficients
+    return np.asarray(of_share * shares + of_margin * margins).T.reshape(len(words), SIDE, SIDE)
+
+
+def whole_rivals(texts: WordTexts, inputs: Floats, threads: int) -> Floats:
+    """For each photo, the log-sum-exp of all rivals' margins."""
+    step = max(1, _PAIRS_AT_ONCE // max(1, len(texts.directions)))
+    sums = [np.empty(0, np.float32)]
+    for start in range(0, len(inputs), step):
+        margins = _margins(texts, inputs[start : start + step], slice(None), threads)
+        sums.append(_rivals_among(texts, margins))
+    return np.concatenate(sums)
+
+
+def region_rivals(texts: WordTexts, regions: Regions, threads: int) -> Floats:
+    """Likewise, for each region of each photo."""
+    return regions.rivals(texts.rival_directions, CONSTANTS.unlisted_rival, threads)
+
+
+def with_region_rivals(texts: WordTexts | None, regions: RegionStore, threads: int) -> RegionStore:
+    """With `region_rivals` wherever they are not known yet."""
+    if texts is None:
+        return regions
+    return regions.with_rivals(lambda block: region_rivals(texts, block, threads))
+
+
+def _margins(texts: WordTexts, inputs: Floats, words: Integers | slice, threads: int) -> Floats:
+    own = np.ascontiguousarray(inputs[:, texts.start : texts.start + len(texts.vague)])
+    return core.products(own, texts.directions[words], threads)
+
+
+def _rivals_among(texts: WordTexts, margins: Floats) -> Floats:
+    if not texts.competes.all():
+        margins = margins[:, texts.competes]
+    highest = margins.max(axis=1, initial=CONSTANTS.unlisted_rival)
+    total = np.exp(margins - highest[:, np.newaxis]).sum(axis=1)
+    return np.asarray(highest + np.log(total + np.exp(CONSTANTS.unlisted_rival - highest)))
+
+
+def _shares(margins: Floats, rivals: Floats, competes: Flags) -> Floats:
+    shares = margins - rivals[:, np.newaxis]
+    if not competes.all():  # Such a word is not in the sum yet.
+        shares[:, ~competes] = -np.logaddexp(0, -shares[:, ~competes])
+    return shares
+
+
+def _text_odds(
+    texts: WordTexts,
+    margins: Floats,
+    rivals: Floats,
+    regions: RegionStore,
+    words: Integers | slice,
+    threads: int,
+) -> TextOdds:
+    competes = texts.competes[words]
+    shares = _shares(margins, rivals, competes)
+    constant, of_share, of_margin = CONSTANTS.whole_coefficients
+    whole = _restrained(constant + of_share * shares + of_margin * margins)
+    if not regions.has_any:
+        return TextOdds(whole, None)
+
+    directions = texts.all_directions
+    if not isinstance(words, slice):
+        directions = Directions(texts.directions[words])
+    constant, of_share, of_best_share, of_best_margin = CONSTANTS.region_coefficients
+    gains = np.zeros_like(whole)
+    for photos, run in regions.runs():
+        assert run.rivals is not None or isinstance(words, slice)
+        best = run.regions.best(directions, competes, CONSTANTS.unlisted_rival, threads, run.rivals)
+        by_regions: Floats = of_best_share * best.shares + of_best_margin * best.margins
+        by_regions += constant + of_share * shares[photos]
+        gains[photos] = _restrained(by_regions)
+        gains[photos] -= whole[photos]
+    return TextOdds(whole, gains)
+
+
+def _restrained(log_odds: Floats) -> Floats:
+    """However well a photo fits a text, its owner may mean something else by the word."""
+    excess = np.maximum(log_odds - np.float32(CONSTANTS.sure_by_text), 0)
+    log_odds -= np.float32(1 - CONSTANTS.slope_when_sure) * excess
+    return log_odds

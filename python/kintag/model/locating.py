@@ -1,0 +1,55 @@
+"""Where in a photo a word is seen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kintag.arrays import Floats, no_progress
+from kintag.errors import InputError, NotApplicableError
+from kintag.features.regions import Directions, Regions
+from kintag.methods.auto.scorer import Auto
+from kintag.methods.auto.text_odds import by_region
+from kintag.methods.auto.texts import reads_text
+from kintag.model.model import Model
+from kintag.model.text_words import TextWords
+from kintag.pixels import Photo
+
+
+def regions_of(model: Model, photo: Photo) -> Regions:
+    """One photo's regions, under the model's SigLIP."""
+    describer = model.describer
+    if not any(map(reads_text, describer.features)):
+        raise NotApplicableError(
+            "locating a word needs a model trained with --features best, or another SigLIP"
+        )
+    for _, run in describer.finish_with_regions([describer.prepare(photo)]).regions.runs():
+        return run.regions
+    raise InputError("a word is located in a photo's regions, and a ready vector has none")
+
+
+def heat_maps(model: Model, regions: Regions, words: Sequence[str]) -> Floats:
+    """Of shape (words, 7, 7): how strongly each region of one photo speaks for each word.
+
+    A word is located by its text as far as that is trusted, and for the rest by what its
+    discriminant has learned, as a pet's name must be.
+    """
+    if isinstance(model.scorer, Auto):
+        model = model.with_words(words, compete=False)
+    scorer = model.scorer
+    if not isinstance(scorer, Auto) or scorer.texts is None:
+        texts = TextWords.read(_subjects(model, words), model.describer, no_progress).texts
+        return by_region(texts, np.arange(len(words)), regions)
+
+    numbers = np.array([model.vocabulary.require(word) for word in words], np.int64)
+    learned, start = scorer.discriminants.take(numbers), scorer.texts.start
+    weights = np.zeros((len(words), regions.columns), np.float32)
+    weights[learned.has_weights] = learned.weights[:, start : start + regions.columns]
+    by_examples = np.moveaxis(regions.margins(Directions(weights))[0], -1, 0)
+    trust = np.where(learned.has_weights, learned.trust, 1)[:, np.newaxis, np.newaxis]
+    maps = trust * by_region(scorer.texts, numbers, regions) + (1 - trust) * by_examples
+    return np.asarray(maps, np.float32)
+
+
+def _subjects(model: Model, words: Sequence[str]) -> list[str]:
+    vocabulary = model.vocabulary.extended([words])
+    return [vocabulary.subjects[vocabulary.require(word)] for word in words]
