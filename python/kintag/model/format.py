@@ -159,7 +159,16 @@ _JUDGEMENTS = Record(
 )
 _AUTO = Record(
     Auto,
-    *("listed", "screened", "vote_share", "vote_unit", "copy_radius", "scales", "stand_ins"),
+    *(
+        "listed",
+        "kinds",
+        "screened",
+        "vote_share",
+        "vote_unit",
+        "copy_radius",
+        "scales",
+        "stand_ins",
+    ),
     patsi=("", _NEIGHBOURS),
     partial_store=("partial_store", STORE),
     judgements=("judgements", _JUDGEMENTS),

@@ -111,6 +111,7 @@ def _of_neighbours_alone(model: Model, patsi: Patsi, scales: Floats | None) -> A
         judgements=patsi.judged,
         regions=RegionStore.none(len(patsi.store)),
         listed=model.vocabulary.is_listed,
+        kinds=np.zeros(words, np.int8),
         screened=np.array([word not in withheld for word in model.vocabulary.words], bool),
         texts=None,
         discriminants=Discriminants.none(words, patsi.store.columns),

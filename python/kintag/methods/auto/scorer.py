@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, no_progress, resized
 from kintag.data.judgements import Judgements
@@ -27,6 +28,7 @@ from kintag.methods.auto import text_odds
 from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts, copy_behind
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import linear_inputs
+from kintag.methods.auto.kinds import presumed_kinds
 from kintag.methods.auto.text_odds import TextOdds
 from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
 from kintag.methods.neighbours.transfer import Neighbours
@@ -92,6 +94,7 @@ class Auto(LearnsVerdicts):
         partial_store: The vectors of the other photos, likewise.
         regions: Of all photos, if there are texts. Their rivals are kept but never saved.
         listed: For each word, whether it needs no example.
+        kinds: For each word, the `Kind` that it is presumed to be before any example.
         screened: For each word, whether tuning has tested if pixels, time or place can tell it.
             `add` tests any other.
         vote_share: The neighbours' share in the score of a word that they know well.
@@ -109,6 +112,7 @@ class Auto(LearnsVerdicts):
     judgements: Judgements
     regions: RegionStore
     listed: Flags
+    kinds: NDArray[np.int8]
     screened: Flags
     texts: WordTexts | None
     discriminants: Discriminants
@@ -177,6 +181,7 @@ class Auto(LearnsVerdicts):
             judgements=self.judgements.extended(vocabulary),
             regions=regions,
             listed=vocabulary.is_listed,
+            kinds=presumed_kinds(vocabulary.words),
             screened=resized(self.screened, words),
             texts=texts,
             discriminants=self.discriminants.extended(words, texts),

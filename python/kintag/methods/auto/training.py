@@ -32,6 +32,7 @@ from kintag.features.region_store import RegionStore
 from kintag.features.supplied import Precomputed
 from kintag.methods.auto import screening, tuning
 from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.kinds import presumed_kinds
 from kintag.methods.auto.learning import LearningSet
 from kintag.methods.auto.rescreening import rescreened
 from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
@@ -233,6 +234,7 @@ def _before_learning(patsi: Patsi, material: Material, copy_radius: float) -> Au
         judgements=judgements,
         regions=material.regions.take(material.judgements.is_whole),
         listed=listed,
+        kinds=presumed_kinds(material.vocabulary.words),
         screened=np.zeros(len(listed), bool),
         texts=material.texts,
         discriminants=Discriminants.none(len(listed), patsi.store.columns),

@@ -110,6 +110,7 @@ def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
         partial_store=partial_store,
         judgements=judgements,
         listed=change.vocabulary.is_listed,
+        kinds=scorer.kinds[kept],
         screened=scorer.screened[kept],
         regions=with_region_rivals(texts, regions, threads),
         texts=texts,
