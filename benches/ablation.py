@@ -50,6 +50,7 @@ ON_VERDICTS: dict[str, dict[str, Any]] = {
     "Heavier verdicts": {"verdict_weight": 1.0},
     "Warier weights for unlike yeses": {"least_boldness": 1.0},
     "Ignoring the text of names": {"proper_noun_lead": math.inf},
+    "A threshold that rises": {"usual_threshold": CONSTANTS.text_threshold},
 }
 
 

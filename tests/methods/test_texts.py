@@ -54,7 +54,7 @@ def test_also_is_not_favoured_as_a_rare_word(corel):
     annotator = siglip().fit(corel.vectors[rows], corel.keywords(rows))
     given = np.array(["tiger" in it for it in annotator.predict(corel.vectors, also=["tiger"])])
     assert given[corel.truth[:, 0]].mean() > 0.9
-    assert given[~corel.truth[:, 0]].mean() < 0.03
+    assert given[~corel.truth[:, 0]].mean() < 0.02
 
 
 def test_a_search_finds_a_new_word_among_the_tagged_photos_themselves(corel):

@@ -14,15 +14,16 @@ class Constants:
 
     # A word's text
 
-    whole_coefficients: tuple[float, float, float] = (0.55, 0.95, 0.5)
+    whole_coefficients: tuple[float, float, float] = (-0.5, 0.8, 0.45)
     """The log-odds are a constant, plus these weights of the photo's share and margin."""
-    region_coefficients: tuple[float, float, float, float] = (1.0, 0.5, 1.0, 0.25)
+    region_coefficients: tuple[float, float, float, float] = (0.1, 0.45, 0.85, 0.2)
     """With regions: a constant, and the weights of the photo's share and of the best region's share
-    and margin. Both sets were rounded from fits to COCO, VOC, the scenes and Corel5k together, with
-    long and short lists. Tuned to one collection's words, they would mislead for any new word."""
-    sure_by_text: float = 1.0
-    slope_when_sure: float = 0.5
-    """Above those log-odds, they rise with this slope. Only examples make a word nearly certain."""
+    and margin. Both sets rank well on COCO, VOC, the scenes and Corel5k alike. Their level is that
+    of Corel5k, whose photos have only their main words, and examples move it from there."""
+    untaught_shift: float = 0.85
+    shift_halved_by: int = 5
+    """On completely labelled photos that level is too low by this much, so an untuned model adds it
+    to the chances that it shows. This many judged pairs of a word halve that."""
     scene_lead: float = 1.0
     """Regions count in full for a text that lies as near to things as to scenes, and not at all for
     one that lies this much nearer to scenes."""
@@ -151,7 +152,7 @@ class Constants:
     has it too, with this correlation."""
     cost_of_a_reach: float = 0.02
     """What a reach must gain in skill over the one that is listed before it."""
-    found_by_text: float = 0.25
+    found_by_text: float = 0.15
     """A word is a subject if its text alone gives most of its examples this chance."""
     poor_skill: float = 0.4
     good_skill: float = 0.7
@@ -167,13 +168,12 @@ class Constants:
 
     fewest_tuned_beside_a_list: int = 12
     """Tuning on fewer photos does worse than the settings that a list of words starts with."""
-    untuned_threshold: float = 1 / 3
-    """On the chances of a model that is not tuned. The best cut for F1 is half of that F1."""
+    text_threshold: float = 0.2
     usual_threshold: float = 0.3
-    """Where tuning starts."""
+    """Before tuning, the threshold moves from the first to the second as examples come in."""
     enough_right: int = 50
     """The right words on held-out photos at which tuning has wholly replaced the priors."""
-    threshold_with_texts: float = 0.27
+    threshold_with_texts: float = 0.21
     right_per_text: int = 6
     """Texts score many words that no held-out photo has, and means over words overlook their
     mistakes. So the threshold starts here, until there are this many right words for each word."""

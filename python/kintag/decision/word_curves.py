@@ -1,11 +1,11 @@
 """Each word's own calibration, as a correction to the common one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from kintag.arrays import Doubles, Flags, resized
+from kintag.arrays import Doubles, Flags, Floats, Integers, resized
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.logistic import fit_logistic, logit
 from kintag.sparse import SparseRows
@@ -16,10 +16,22 @@ _LEAST_TILT = -0.9
 
 @dataclass(frozen=True, eq=False)
 class WordCurves:
-    """A word's log-odds are `shift + (1 + tilt) x`, where x is those of the common curve."""
+    """A word's log-odds are `shift + (1 + tilt) x`, where x is those of the common curve.
+
+    Attributes:
+        new_word_shift: That of a word which the model gains later.
+    """
 
     shifts: Doubles
     tilts: Doubles
+    new_word_shift: float = 0.0
+
+    @classmethod
+    def untuned(cls, trust: Floats, judged_pairs: Integers) -> Self:
+        """Where nothing was held out: texts are too modest, until examples set a word's level."""
+        remaining = CONSTANTS.shift_halved_by / (CONSTANTS.shift_halved_by + judged_pairs)
+        shifts = CONSTANTS.untaught_shift * trust * remaining
+        return cls(shifts, np.zeros(len(shifts)), CONSTANTS.untaught_shift)
 
     @classmethod
     def fit(cls, chances: SparseRows, truth: SparseRows) -> Self:
@@ -40,5 +52,7 @@ class WordCurves:
         return cls(shifts, tilts)
 
     def kept(self, words: Flags) -> Self:
-        """Only these words. Those past the end are new, and follow the common curve."""
-        return type(self)(*(resized(it, len(words))[words] for it in (self.shifts, self.tilts)))
+        """Only these words. Those past the end are new."""
+        new = np.full(len(words) - len(self.shifts), self.new_word_shift)
+        shifts, tilts = np.append(self.shifts, new), resized(self.tilts, len(words))
+        return replace(self, shifts=shifts[words], tilts=tilts[words])

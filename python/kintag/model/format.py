@@ -214,7 +214,7 @@ _CONTEXT = Record(
     build=_context_rules,
 )
 _BY_WORD: dict[str, Any] = {
-    "curves": ("curves", Record(WordCurves, "shifts", "tilts")),
+    "curves": ("curves", Record(WordCurves, "shifts", "tilts", "new_word_shift")),
     "withheld": "withheld",
     "measured": "measured",
     "context": ("context", _CONTEXT),

@@ -8,7 +8,7 @@ import numpy as np
 from kintag.arrays import Progress, unit_rows
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.rules import ContextWords
-from kintag.decision.logistic import sigmoid
+from kintag.decision.logistic import logit, sigmoid
 from kintag.features.extraction import Extracted
 from kintag.methods.auto import text_odds
 from kintag.methods.auto.texts import WordTexts, find_siglip
@@ -39,6 +39,8 @@ class TextWords:
         """Their chances, in a model of this many words. They bypass its calibration."""
         inputs = unit_rows(describer.columns(photos.rows, self.feature))
         by_text = text_odds.of_all_words(self.texts, inputs, photos.regions, threads)
-        own = as_scores(sigmoid(by_text.mixed(self.texts.region_weights)))
+        shift = CONSTANTS.untaught_shift
+        own = as_scores(sigmoid(by_text.mixed(self.texts.region_weights) + shift))
+        least_chance = float(sigmoid(logit(CONSTANTS.text_threshold) + shift))
         given = SparseRows(own.indptr, own.indices + np.int32(words - len(self)), own.data, words)
-        return ContextWords(given, SparseRows.blank(*given.shape), CONSTANTS.untuned_threshold)
+        return ContextWords(given, SparseRows.blank(*given.shape), least_chance)

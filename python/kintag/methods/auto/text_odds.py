@@ -122,7 +122,7 @@ def _text_odds(
     competes = texts.competes[words]
     shares = _shares(margins, rivals, competes)
     constant, of_share, of_margin = CONSTANTS.whole_coefficients
-    whole = _restrained(constant + of_share * shares + of_margin * margins)
+    whole = np.asarray(constant + of_share * shares + of_margin * margins)
     if not regions.has_any:
         return TextOdds(whole, None)
 
@@ -134,15 +134,6 @@ def _text_odds(
     for photos, run in regions.runs():
         assert run.rivals is not None or isinstance(words, slice)
         best = run.regions.best(directions, competes, CONSTANTS.unlisted_rival, threads, run.rivals)
-        by_regions: Floats = of_best_share * best.shares + of_best_margin * best.margins
-        by_regions += constant + of_share * shares[photos]
-        gains[photos] = _restrained(by_regions)
-        gains[photos] -= whole[photos]
+        by_regions = of_best_share * best.shares + of_best_margin * best.margins
+        gains[photos] = constant + of_share * shares[photos] + by_regions - whole[photos]
     return TextOdds(whole, gains)
-
-
-def _restrained(log_odds: Floats) -> Floats:
-    """However well a photo fits a text, its owner may mean something else by the word."""
-    excess = np.maximum(log_odds - np.float32(CONSTANTS.sure_by_text), 0)
-    log_odds -= np.float32(1 - CONSTANTS.slope_when_sure) * excess
-    return log_odds

@@ -72,7 +72,7 @@ def find_siglip(features: Iterable[object]) -> int:
         if reads_text(feature):
             return position
     raise NotApplicableError(
-        "words without examples need a model trained with --features siglip, siglip2 or best"
+        "words without examples need a model trained with --features best, or another SigLIP"
     )
 
 

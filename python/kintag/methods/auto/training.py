@@ -33,7 +33,6 @@ from kintag.features.supplied import Precomputed
 from kintag.methods.auto import screening, tuning
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import LearningSet
-from kintag.methods.auto.rescreening import rescreened
 from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
 from kintag.methods.auto.scaling import best_distance
 from kintag.methods.auto.scorer import Auto
@@ -41,7 +40,7 @@ from kintag.methods.auto.screening import PixelSkill
 from kintag.methods.auto.text_odds import with_region_rivals
 from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
 from kintag.methods.auto.untuned import untuned_neighbours
-from kintag.methods.auto.updating import relearned
+from kintag.methods.auto.updating import redecided, relearned
 from kintag.methods.neighbours.layout import OpenSpaces, layout_of, open_spaces
 from kintag.methods.neighbours.metric_learning import SpaceLayout
 from kintag.methods.neighbours.settings import NeighbourSettings
@@ -196,7 +195,7 @@ def fit(
         background=material.background,
     )
     decision = decision.recounted(examples, everything, no_rows)
-    return Learner(scorer, rescreened(scorer, decision, change, threads, may_keep=recipe.context))
+    return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
 
 
 def _settings(recipe: Recipe) -> NeighbourSettings:
@@ -261,7 +260,7 @@ def _untuned(material: Material, recipe: Recipe, threads: int) -> tuple[Auto, De
     )
     store = patsi.store.revised(material.vectors[whole], np.empty(0, np.int64), threads)
     decision = Decision(
-        CONSTANTS.untuned_threshold, _AS_CHANCES, withheld=np.zeros(judgements.words, np.int8)
+        CONSTANTS.text_threshold, _AS_CHANCES, withheld=np.zeros(judgements.words, np.int8)
     )
     if material.earlier:
         decision = replace(decision, context=material.earlier.context)

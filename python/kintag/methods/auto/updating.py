@@ -10,6 +10,7 @@ from kintag.data.roster import Roster
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.decision import Decision
 from kintag.decision.logistic import sigmoid
+from kintag.decision.word_curves import WordCurves
 from kintag.features.region_store import RegionStore
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import learn
@@ -45,7 +46,7 @@ def revise(
     if change.erases and whole_removed:
         stale |= scorer.in_use
     scorer = relearned(scorer, stale, change.roster, change.background, threads)
-    return Learner(scorer, rescreened(scorer, decision, change, threads, may_keep=recipe.context))
+    return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
 
 
 def relearned(
@@ -68,6 +69,25 @@ def relearned(
         photos, _ = photos_for_verdicts(scorer, words & has_verdicts, roster, background, threads)
         discriminants = discriminants.replaced(judged, learn(photos, judged, threads))
     return replace(scorer, discriminants=discriminants)
+
+
+def redecided(
+    scorer: Auto, decision: Decision, change: Revision, recipe: Recipe, threads: int
+) -> Decision:
+    """The decision for a scorer that has learned a change."""
+    decision = rescreened(scorer, decision, change, threads, may_keep=recipe.context)
+    if decision.performance is not None:
+        return decision
+
+    # The best cut for F1 is half of that F1, so it rises as examples make the model better.
+    learned = min(1.0, len(scorer.judgements.right.indices) / CONSTANTS.enough_right)
+    threshold = (1 - learned) * CONSTANTS.text_threshold + learned * CONSTANTS.usual_threshold
+    curves = None
+    if scorer.texts:
+        verdicts = scorer.judgements.verdicts.column_counts()
+        judged_pairs = verdicts + len(scorer.whole_rows) * scorer.in_use
+        curves = WordCurves.untuned(scorer.discriminants.trust, judged_pairs)
+    return replace(decision, threshold=threshold, curves=curves)
 
 
 def _with_stand_ins(scorer: Auto, background: Background, threads: int) -> Auto:
