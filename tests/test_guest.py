@@ -56,7 +56,8 @@ def test_every_required_package_is_imported():
     modules = set(re.findall(r"^ *(?:from|import) (\w+)", source, re.MULTILINE))
     providers = packages_distributions()
     used = {name.lower().replace("_", "-") for it in modules for name in providers.get(it, ())}
-    assert required - used == set()
+    read_as_data = set(re.findall(r'distribution\("([\w-]+)"\)', source))
+    assert required - used - read_as_data == set()
 
 
 @pytest.mark.parametrize("arguments", ["--help", "annotate my.kintag new.jpg"])
