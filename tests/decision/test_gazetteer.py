@@ -28,7 +28,7 @@ from kintag.decision.places.lookup import find_place, find_places
         ("USA|New York|New York", Level.TOWN, "New York City"),
         ("Washington, D.C.", Level.TOWN, "District of Columbia"),
         ("Cornwall", Level.COUNTY, "GB"),
-        ("Ireland|Mayo", Level.COUNTY, "IE"),
+        ("Ireland|Meath", Level.COUNTY, "IE"),
         ("USA|New York", Level.REGION, "US"),
         ("USA|Georgia", Level.REGION, "US"),
         ("Scotland", Level.REGION, "GB"),
