@@ -17,6 +17,7 @@ from kintag.arrays import Doubles, Flags, Floats, no_progress, unit_rows
 from kintag.features.base import Runtime
 from kintag.features.encoders import Encoder
 from kintag.features.regions import REGIONS, Directions, Regions
+from kintag.methods.auto.text_reader import TextReader
 from kintag.methods.auto.texts import WordTexts
 from kintag.pixels import Photo
 
@@ -41,7 +42,8 @@ def everyday(table: str) -> Task:
 
 def directions_of(words: list[str], encoder: Encoder) -> Floats:
     """The words' directions, as `auto` reads them."""
-    return WordTexts.read(words, encoder, 0, no_progress).directions
+    reader = TextReader(encoder, no_progress)
+    return reader.for_photos(words) - WordTexts.prepared(reader, start=0).vague
 
 
 def best_shares(margins: Floats) -> Doubles:

@@ -69,7 +69,7 @@ def _fit(listed: int, rejecting: int, model: Path) -> Cost:
             words=[f"word {number}" for number in range(listed)],
         )
 
-    with patch("kintag.methods.auto.texts.encode_texts", _mixed_texts):
+    with patch("kintag.methods.auto.text_reader.encode_texts", _mixed_texts):
         cost = _cost_of(fit)
     annotator.save(model)
     return cost

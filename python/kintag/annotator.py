@@ -140,6 +140,11 @@ class Annotator(Parameters):
         return self.model.decision.reasons(self.model.vocabulary.words)
 
     @property
+    def kinds(self) -> dict[str, str]:
+        """For each word, "subject", "name", "place" or "time". That decides what may give it."""
+        return {word: kind.label for word, kind in zip(self.words, self.model.kinds, strict=True)}
+
+    @property
     def ids(self) -> list[str]:
         """The id of each training photo."""
         return list(self.model.roster.ids)
@@ -265,12 +270,13 @@ class Annotator(Parameters):
     def predict_proba(self, images: Iterable[ImageLike], *, scheduler: Any = None) -> Floats:
         """Every word's chance, of shape (images, words), in the order of `words`.
 
-        It is the score that `annotate` shows, or 0 for a word with no evidence.
+        It is the score that `annotate` shows, or 0 for a word with no evidence. A parent's is at
+        least that of any word under it.
         """
         model = self.model
         outcomes = model.stream(
             images,
-            lambda batch: batch.candidates().chances.to_dense().astype(np.float32),
+            lambda batch: model.chances(batch).to_dense().astype(np.float32),
             threads=self.threads,
             scheduler=scheduler,
         )

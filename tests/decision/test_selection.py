@@ -69,6 +69,7 @@ def test_keywords_match_a_plain_loop(top, has_least_chances, seed):
         "least_chances": random.uniform(0.2, 0.6, WORDS) if has_least_chances else None,
         "permitted": random.random(WORDS) < 0.8,
         "shown_as": random.integers(WORDS, size=WORDS) if seed % 2 else np.arange(WORDS),
+        "parents": (random.integers(-3, np.arange(WORDS)).clip(-1)).astype(np.int32),
     }
 
     scores, told = evidence.scores.to_dense(np.nan), given.to_dense(np.nan)

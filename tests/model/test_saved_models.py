@@ -66,7 +66,7 @@ def test_a_saved_model_gives_its_first_answers(model):
 
 @pytest.mark.parametrize("model", sorted(REFITTED), ids=name_of)
 def test_an_earlier_learners_model_opens_whole_with_no_encoder(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("kintag.methods.auto.texts.encode_texts", None)
+    monkeypatch.setattr("kintag.methods.auto.text_reader.encode_texts", None)
     stored, arrays = tree_of(model)
     annotator = kintag.Annotator.load(model)
     assert annotator.words == stored["vocabulary"]["words"]

@@ -24,7 +24,7 @@ def test_a_list_alone_tags_photos_and_each_example_improves_it(showing, tmp_path
     annotator = kintag.Annotator("siglip", cache=tmp_path).fit([], [], words=words)
     annotator.save(tmp_path / "model")
     with monkeypatch.context() as patch:
-        patch.setattr("kintag.methods.auto.texts.encode_texts", None)
+        patch.setattr("kintag.methods.auto.text_reader.encode_texts", None)
         annotator = kintag.Annotator.load(tmp_path / "model", cache=tmp_path)
         assert annotator.predict([tigers[0], sunset]) == [["Shere Khan"], ["Sky|sunset"]]
         assert next(annotator.annotate([sunset])).zero_shot == ["Sky|sunset"]

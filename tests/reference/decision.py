@@ -38,9 +38,16 @@ def chosen(strength, chance, threshold, known, examples, top, rules):
         entries = [entry for entry in entries if strength[entry[0]] > threshold]
     else:
         entries += [(word, 0.0) for word in np.argsort(-examples)]
-    kept = {}
+
+    def above(word):
+        parent = rules["parents"][word]
+        return [] if parent < 0 else [rules["shown_as"][parent], *above(parent)]
+
+    kept, taken = {}, {*rules["shown_as"][known]}
+    taken.update(parent for word in np.flatnonzero(known) for parent in above(word))
     for word, score in entries:
         shown = rules["shown_as"][word]
-        if rules["permitted"][word] and shown not in rules["shown_as"][known]:
-            kept.setdefault(shown, score)
-    return sorted(list(kept.items())[:top], key=lambda item: -item[1])
+        if len(kept) != top and rules["permitted"][word] and shown not in taken:
+            taken.update([shown, *above(word)])
+            kept = {it: kept[it] for it in kept if it not in above(word)} | {shown: score}
+    return sorted(kept.items(), key=lambda item: -item[1])

@@ -1,6 +1,7 @@
 """`kintag info`."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,11 @@ from kintag.collection.contents import counted
 # With fewer examples than this, a word is seldom given rightly.
 ENOUGH_EXAMPLES = 5
 _MOST_WORDS_LISTED = 20
+_GIVEN_BY = {
+    "name": "given only by examples or a description",
+    "place": "given by a photo's position",
+    "time": "given by a photo's date",
+}
 
 
 def some(words: list[str]) -> str:
@@ -26,7 +32,7 @@ def print_outlook(info: dict[str, Any]) -> None:
     """Say how well a model should do, and which words need more examples."""
     precision, recall = info.get("expected_precision"), info.get("expected_recall")
     if not any(info["examples"].values()):
-        click.echo("Words are given by their text alone, until you add examples.")
+        click.echo("Subjects are given by their text alone, until you add examples.")
     elif recall is None:
         click.echo("It was trained on too few photos to measure its precision and recall.")
     elif recall == 0:
@@ -36,6 +42,11 @@ def print_outlook(info: dict[str, Any]) -> None:
             f"On photos like these, expect precision {precision:.2f} (words given that are right) "
             f"and recall {recall:.2f} (right words that are given)."
         )
+    for kind in ("name", "place", "time"):
+        if words := [word for word, it in info["kinds"].items() if it == kind]:
+            click.echo(
+                f"{counted(len(words), kind).capitalize()}, {_GIVEN_BY[kind]}: {some(words)}."
+            )
     if "index_recall" in info:
         click.echo(f"The approximate index has a measured recall of {info['index_recall']:.3f}.")
     for reason in dict.fromkeys(info["withheld"].values()):
@@ -71,6 +82,7 @@ def command(model: Path, as_json: bool, ids: bool) -> None:
     else:
         commonest = some([f"{word} ({count})" for word, count in info["examples"].items()])
         context = "see below" if info["context"] and info["context"]["words"] else "none"
-        shown = info | {"context": context, "withheld": None, "examples": commonest}
+        kinds = [counted(count, kind) for kind, count in Counter(info["kinds"].values()).items()]
+        shown = info | {"kinds": kinds, "context": context, "withheld": None, "examples": commonest}
         print_table(item for item in shown.items() if item[1] is not None)
         print_outlook(info)

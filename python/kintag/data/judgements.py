@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from kintag.arrays import Flags, Integers
+from kintag.data.tree import Tree
 from kintag.data.vocabulary import WORD_HASHES, Vocabulary
 from kintag.sparse import SparseRows
 
@@ -185,6 +186,14 @@ class Judgements:
             waiting=self.waiting.joined(waiting),
             is_whole=self.is_whole,
         )
+
+    def with_parents(self, tree: Tree) -> Self:
+        """A photo that has a word has all the words above it, unless one of those was rejected."""
+        if tree.is_flat:
+            return self
+        right = tree.with_parents(self.right).without(self.wrong)
+        confirmed = right.without(tree.with_parents(self.keywords))
+        return replace(self, right=right, confirmed=confirmed)
 
     def merged(self, into: Integers) -> Self:
         """With what is said of each word said of the one that it goes `into`, or dropped for -1."""

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,11 +12,15 @@ from typing import Self
 import numpy as np
 
 from kintag.arrays import Flags, Integers
+from kintag.data.kinds import Kind
+from kintag.data.tree import Tree
 from kintag.errors import InputError
+from kintag.keywords.spelling import is_under
 from kintag.sparse import SparseRows
 from kintag.words import commonest_spellings, matching, tidy, word_key
 
 _DIGEST_PREFIX = "sha256:"
+_STATED_KIND = re.compile(rf"^\(({'|'.join(kind.label for kind in Kind)})\)\s*", re.IGNORECASE)
 
 WORD_HASHES = 2**31 - 1
 """How many values `word_hash` has."""
@@ -106,10 +111,29 @@ class Vocabulary:
         """For each word, whether it stays without an example."""
         return np.array([word_key(word) in self.listed for word in self.words], bool)
 
-    @property
-    def subjects(self) -> list[str]:
-        """What is read for each word: its description, or else the last part of its name."""
-        return [self.listed.get(word_key(it)) or it.rpartition("|")[2] for it in self.words]
+    @cached_property
+    def tree(self) -> Tree:
+        """Which word lies under which."""
+        return Tree.of(self.words)
+
+    def stated_kind(self, word: str) -> Kind | None:
+        """The kind with which a listed word's description begins, as in `(name) a brown dog`."""
+        stated = _STATED_KIND.match(self.listed.get(word_key(word), ""))
+        return Kind[stated[1].upper()] if stated else None
+
+    def description(self, word: str) -> str:
+        """The rest of that description, or "" if there is none."""
+        return _STATED_KIND.sub("", self.listed.get(word_key(word), ""))
+
+    def under(self, level: str) -> list[int]:
+        """The word of this name, and every word that has it as a level of its path."""
+        own = self.number(level)
+        names = [level] if own is None else [level, self.words[own]]
+        return [
+            number
+            for number, word in enumerate(self.words)
+            if number == own or ("|" in word and any(is_under(word, name) for name in names))
+        ]
 
     def listing(self, words: Iterable[str] | Mapping[str, str]) -> Self:
         """With these words, which may come with descriptions, as ones that need no example."""

@@ -38,8 +38,21 @@ class Constants:
     usual_chance: float = 0.02
     usual_chance_photos: int = 3
     """What a text's mean chance is taken to be, and for how many photos that counts."""
-    proper_noun_lead: float = 0.6
-    """A text is a name if it lies this much nearer to names or places than to subjects."""
+    apt_trust: float = 0.5
+    """From this trust on, a word is taken to be what its text says."""
+    parent_weight: float = 0.7
+    """The share of a word's text that is read together with its parent, as in `crane (birds)`."""
+
+    # A word's kind. Leans and leads are in the scores of `word_classes`, which run from 0 to 1
+
+    branch_lean: float = 0.6
+    """What a word gains for the kind that its parents suggest; half of it under a weaker parent."""
+    gazetteer_lean: float = 0.3
+    known_town: int = 20_000
+    """A word this near to reading as a place is one, if it names a region or a town this large."""
+    sure_lead: float = 0.5
+    doubtful_credence: float = 0.03
+    """With no parent and less lead over a subject, its examples may yet show its text to be apt."""
 
     # A word's discriminant
 

@@ -17,6 +17,7 @@ class Selection(NamedTuple):
         least_chances: For each word, the chance from which it is kept instead.
         permitted: For each word, whether it may be given.
         shown_as: For each word, the one given in its place: itself, or a preferred synonym.
+        parents: For each word, the one above it, or -1. None is given beside its child.
         spare: The words that make up `top` where evidence runs out, in order.
     """
 
@@ -25,6 +26,7 @@ class Selection(NamedTuple):
     least_chances: Doubles | None
     permitted: Flags
     shown_as: NDArray[np.int32]
+    parents: NDArray[np.int32]
     spare: NDArray[np.int32]
 
     @classmethod
@@ -38,15 +40,19 @@ class Selection(NamedTuple):
         permitted: Flags | None = None,
         may_fill: Flags | None = None,
         shown_as: Integers | None = None,
+        parents: NDArray[np.int32] | None = None,
     ) -> Self:
         """The spare words are the commonest by their `examples`, among those that `may_fill`."""
         if permitted is None:
             permitted = np.ones(len(examples), bool)
         if shown_as is None:
             shown_as = np.arange(len(examples))
+        if parents is None:
+            parents = np.full(len(examples), -1, np.int32)
         spare = np.argsort(-examples, kind="stable").astype(np.int32)
         if may_fill is not None:
             spare = spare[may_fill[spare]]
         if top is not None:
             top = min(top, len(examples))
-        return cls(top, by_chance, least_chances, permitted, shown_as.astype(np.int32), spare)
+        shown = shown_as.astype(np.int32)
+        return cls(top, by_chance, least_chances, permitted, shown, parents, spare)

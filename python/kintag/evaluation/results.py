@@ -113,7 +113,7 @@ def on_test_photos(
     started, selection, answers = time.perf_counter(), Tagger(model).selection, {}
 
     def conclude(batch: Batch) -> Iterator[_Answer]:
-        chances = strongest(batch.candidates().chances, _MOST_CHANCES)
+        chances = strongest(model.chances(batch), _MOST_CHANCES)
         chosen, fused = batch.keywords(selection), batch.evidence.by_feature * by_feature
         near = np.full(len(chances), -1)
         if near_copies and isinstance(model.scorer, KeepsPhotos):
@@ -140,7 +140,8 @@ def on_test_photos(
     # These ascend, since a model's words are in alphabetical order, as all of a collection's are.
     columns = np.array([words.require(word) for word in model.vocabulary.words], np.int32)
 
-    said = test.photos.take(list(answers)).judgements(words)
+    tree = words.tree  # A word counts for those above it, in the truth and in the answers.
+    said = test.photos.take(list(answers)).judgements(words).with_parents(tree)
     is_known = said.is_whole | said.is_empty
 
     def widened(matrix: SparseRows) -> SparseRows:
@@ -160,8 +161,8 @@ def on_test_photos(
     own_scores = (widened(as_scores(scores)) for scores in zip(*fused, strict=True))
     return Results(
         words.words,
-        words.labels(keywords),
-        widened(SparseRows.from_sets(kept, len(columns))),
+        tree.with_parents(words.labels(keywords)),
+        tree.with_parents(widened(SparseRows.from_sets(kept, len(columns)))),
         widened(SparseRows.stack(chances)),
         digests,
         [

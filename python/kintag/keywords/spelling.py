@@ -27,6 +27,24 @@ def key(word: str) -> str:
     return word_key("|".join(levels(word)))
 
 
+def keys_above(word: str) -> list[str]:
+    """The keys of a word's parents, from the nearest up."""
+    path = levels(word)
+    return [word_key("|".join(path[:depth])) for depth in range(len(path) - 1, 0, -1)]
+
+
+def without_parents(words: Iterable[str], beside: Iterable[str] = ()) -> list[str]:
+    """The words that are not above another of them, or above any word `beside` them."""
+    words = list(words)
+    implied = {above for word in (*words, *beside) for above in keys_above(word)}
+    return [word for word in words if key(word) not in implied]
+
+
+def is_under(word: str, level: str) -> bool:
+    """Whether `level`, such as `UK` or `UK|England`, is part of a word's path."""
+    return f"|{key(level)}|" in f"|{key(word)}|"
+
+
 def keys(words: Iterable[str]) -> set[str]:
     """The key of each word."""
     return set(map(key, words))

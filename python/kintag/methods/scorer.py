@@ -163,9 +163,11 @@ class LearnsVerdicts(KeepsPhotos):
         unread: Sequence[int],
         *,
         compete: bool,
+        are_subjects: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
         """For a vocabulary that begins with its own words, with the texts of the `unread` ones.
 
         New words start from their text. If they `compete`, they are rivals to the others.
+        If they `are_subjects`, their text counts even if it is a name or a place.
         """

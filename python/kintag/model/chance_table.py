@@ -85,8 +85,18 @@ class ChanceTable:
             self._score_again(photos)
 
     def chances(self, word: int, photos: slice = slice(None)) -> Floats:
-        """One word's, for all photos or a run of them. A photo that has not arrived has 0."""
-        return sigmoid(self._log_odds[word, photos].astype(np.float32)) * self.is_read[photos]
+        """One word's, for all photos or a run of them. A photo that has not arrived has 0.
+
+        A parent is as likely as any word under it.
+        """
+        log_odds = self._log_odds[word, photos].astype(np.float32)
+        for member in self.model.tree.family(word)[1:]:
+            np.maximum(log_odds, self._log_odds[member, photos], out=log_odds)
+        return sigmoid(log_odds) * self.is_read[photos]
+
+    def version(self, word: int) -> int:
+        """A number that changes when any of a word's `chances` does."""
+        return int(self.versions[self.model.tree.family(word)].sum())
 
     def chances_of(self, photo: int) -> Floats:
         """One photo's, for every word."""

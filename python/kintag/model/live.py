@@ -64,7 +64,7 @@ class LiveModel:
         """How well each photo fits a phrase. It needs SigLIP."""
         if not isinstance(self.model.scorer, LearnsVerdicts):
             raise NotApplicableError(f"the method {self.model.recipe.name} reads no text here")
-        model = self.model.with_words([text], compete=False)
+        model = self.model.with_words([text], compete=False, are_subjects=True)
         return self.table.chances_under(model, model.vocabulary.require(text))
 
     def photo_of(self, row: int) -> int | None:
@@ -159,8 +159,9 @@ class LiveModel:
         here = np.flatnonzero((rows != _NO_ROW) & self.table.is_read)
         captures, has_capture = np.full((len(sources), 3), np.nan), np.zeros(len(sources), bool)
         captures[rows[here]], has_capture[rows[here]] = self.table.captures[here], True
+        judgements = Judgements.stack([before, new]).take(np.array(sources, np.int64))
         edit = Edit(
-            judgements=Judgements.stack([before, new]).take(np.array(sources, np.int64)),
+            judgements=judgements.with_parents(self.model.tree),
             roster=_with_trips(roster, captures, has_capture),
             added=Extracted(vectors, self.table.regions(photos).compacted()),
             gone=np.array(sorted(gone), np.int64),

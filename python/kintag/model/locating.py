@@ -34,10 +34,10 @@ def heat_maps(model: Model, regions: Regions, words: Sequence[str]) -> Floats:
     discriminant has learned, as a pet's name must be.
     """
     if isinstance(model.scorer, Auto):
-        model = model.with_words(words, compete=False)
+        model = model.with_words(words, compete=False, are_subjects=True)
     scorer = model.scorer
     if not isinstance(scorer, Auto) or scorer.texts is None:
-        texts = TextWords.read(_subjects(model, words), model.describer, no_progress).texts
+        texts = TextWords.read(words, model.describer, no_progress, are_subjects=True).texts
         return by_region(texts, np.arange(len(words)), regions)
 
     numbers = np.array([model.vocabulary.require(word) for word in words], np.int64)
@@ -48,8 +48,3 @@ def heat_maps(model: Model, regions: Regions, words: Sequence[str]) -> Floats:
     trust = np.where(learned.has_weights, learned.trust, 1)[:, np.newaxis, np.newaxis]
     maps = trust * by_region(scorer.texts, numbers, regions) + (1 - trust) * by_examples
     return np.asarray(maps, np.float32)
-
-
-def _subjects(model: Model, words: Sequence[str]) -> list[str]:
-    vocabulary = model.vocabulary.extended([words])
-    return [vocabulary.subjects[vocabulary.require(word)] for word in words]

@@ -15,8 +15,9 @@ from kintag.arrays import Floats, Progress, State
 from kintag.data.judgements import Judgements
 from kintag.features.region_store import RegionStore
 from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.kinds import presume
 from kintag.methods.auto.scorer import Auto
-from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
+from kintag.methods.auto.texts import ReadWords, WordTexts, read_vocabulary, reads_text
 from kintag.methods.auto.training import Material, fit
 from kintag.methods.neighbours.layout import layout_of
 from kintag.methods.patsi.scorer import Patsi
@@ -49,12 +50,14 @@ def as_auto(model: Model, scorer_tree: State, threads: int) -> Model:
     if earlier.rejected:  # Those rows had no keyword.
         wrong = SparseRows(**earlier.rejected).as_labels()
         judgements = replace(judgements, wrong=wrong, is_whole=wrong.lengths() == 0)
-    texts = None
+    presumed, texts = presume(model.vocabulary, range(len(model.vocabulary)), None), None
     if names := earlier.names:
+        has_text = np.array([[word.credence > 0] for word in presumed])
         texts = WordTexts.of_no_words(names["start"], names["vague"])
-        texts = texts.with_directions(dict(enumerate(names["subjects"])), names["directions"])
+        texts = texts.with_directions(dict(enumerate(presumed)), names["directions"] * has_text)
+    read = ReadWords(np.array([word.kind for word in presumed], np.int8), texts)
     vectors = patsi.store.vectors(np.arange(len(patsi.store)))
-    return _with_auto_fitted(model, vectors, judgements, texts, earlier.scales, threads)
+    return _with_auto_fitted(model, vectors, judgements, read, earlier.scales, threads)
 
 
 def as_learner_of_verdicts(model: Model, threads: int, progress: Progress) -> Model:
@@ -63,25 +66,23 @@ def as_learner_of_verdicts(model: Model, threads: int, progress: Progress) -> Mo
     has_siglip = any(map(reads_text, features))
     if isinstance(scorer, Auto) and (scorer.texts or not has_siglip):
         return model
-    rows, texts = np.arange(len(model.roster)), None
+    rows = np.arange(len(model.roster))
     if isinstance(scorer, Auto):
         vectors = scorer.vectors(rows)
     else:
         assert isinstance(scorer, Patsi)
         vectors = scorer.store.vectors(rows)
-    if has_siglip:
-        position, (_, parts) = find_siglip(features), scorer.embedding(vectors[:0])
-        start = sum(part.columns for part in parts[:position])
-        texts = WordTexts.read(model.vocabulary.subjects, features[position], start, progress)
+    widths = [part.columns for part in scorer.embedding(vectors[:0])[1]]
+    read = read_vocabulary(model.vocabulary, features, widths, progress)
     model = replace(model, recipe=Recipe("auto", model.recipe.spaces, context=model.recipe.context))
-    return _with_auto_fitted(model, vectors, scorer.judged, texts, None, threads)
+    return _with_auto_fitted(model, vectors, scorer.judged, read, None, threads)
 
 
 def _with_auto_fitted(
     model: Model,
     vectors: Floats,
     judgements: Judgements,
-    texts: WordTexts | None,
+    read: ReadWords,
     scales: Floats | None,
     threads: int,
 ) -> Model:
@@ -95,12 +96,14 @@ def _with_auto_fitted(
         judgements=judgements,
         vocabulary=model.vocabulary,
         roster=model.roster,
-        texts=texts,
+        kinds=read.kinds,
+        texts=read.texts,
         captures=None,
         earlier=model.decision,
     )
     scorer, decision = fit(material, model.recipe, threads)
-    return replace(model, scorer=scorer, decision=decision)
+    examples = scorer.judged.right.column_counts()
+    return replace(model, scorer=scorer, decision=decision, examples=examples)
 
 
 def _of_neighbours_alone(model: Model, patsi: Patsi, scales: Floats | None) -> Auto:

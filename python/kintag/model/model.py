@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import repeat
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers, Progress, no_progress, resized
+from kintag.data.kinds import Kind
 from kintag.data.roster import Roster, are_among
 from kintag.data.training_set import TrainingSet
+from kintag.data.tree import NO_PARENT, Tree
 from kintag.data.vocabulary import Vocabulary, as_words
 from kintag.decision.context.rules import ContextWords
 from kintag.decision.decision import Decision
@@ -19,7 +22,10 @@ from kintag.decision.selection import Selection
 from kintag.errors import ImageError, InputError, NotApplicableError
 from kintag.features.extraction import Extracted
 from kintag.features.pipeline import Steps, check_many, map_photos
-from kintag.methods.auto.texts import find_siglip
+from kintag.methods.auto.kinds import presume
+from kintag.methods.auto.scorer import Auto
+from kintag.methods.auto.settling import kinds_of
+from kintag.methods.auto.texts import check_list_serves, find_siglip
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Describer, KeepsPhotos, LearnsVerdicts, Scorer
 from kintag.model.annotation import Vote
@@ -94,12 +100,20 @@ class Model:
             if not len(training):
                 raise InputError(NOTHING_TO_LEARN)
         trained = method.train(training, recipe)
-        examples = training.labels.column_counts()
+        labels = training.labels
+        if isinstance(trained.scorer, KeepsPhotos):  # It may count a child for its parents.
+            labels = trained.scorer.judged.right
+        examples = labels.column_counts()
         roster = training.roster(recipe.context)
         return cls(recipe, training.decoding, *trained, training.vocabulary, examples, roster)
 
     def with_words(
-        self, words: Iterable[str], *, compete: bool = True, progress: Progress = no_progress
+        self,
+        words: Iterable[str],
+        *,
+        compete: bool = True,
+        are_subjects: bool = False,
+        progress: Progress = no_progress,
     ) -> Self:
         """With any of these words that it lacks, each judged by its text.
 
@@ -108,19 +122,21 @@ class Model:
 
         Args:
             compete: Whether they are rivals to the other words, as those of a list are.
+            are_subjects: Whether their text counts even if it is a name or a place.
         """
         vocabulary = self.vocabulary.extended([words])
         if len(vocabulary) == len(self.vocabulary):
             return self
         find_siglip(self.describer.features)
-        model = self.with_vocabulary(vocabulary, compete, progress)
+        model = self.with_vocabulary(vocabulary, compete, progress, are_subjects=are_subjects)
         if compete and (weights := model.decision.weights):  # Untried is not the same as rare.
             weights = weights.typical_from(len(self.vocabulary))
             model = replace(model, decision=replace(model.decision, weights=weights))
         if isinstance(self.scorer, LearnsVerdicts):
             return model
-        subjects = vocabulary.subjects[len(self.vocabulary) - len(self.text_words or ()) :]
-        return replace(model, text_words=TextWords.read(subjects, self.describer, progress))
+        last_words = vocabulary.words[len(self.vocabulary) - len(self.text_words or ()) :]
+        text_words = TextWords.read(last_words, self.describer, progress, are_subjects=are_subjects)
+        return replace(model, text_words=text_words)
 
     def listing(self, words: Iterable[str] | Mapping[str, str], progress: Progress) -> Self:
         """With these words, which may have descriptions, as ones that need no example."""
@@ -128,10 +144,17 @@ class Model:
         if vocabulary.listed != self.vocabulary.listed:
             if not isinstance(self.scorer, LearnsVerdicts):
                 raise NotApplicableError(_needs_auto(self.recipe))
-            find_siglip(self.describer.features)
+            check_list_serves(vocabulary, self.describer.features)
         return self.with_vocabulary(vocabulary, True, progress)
 
-    def with_vocabulary(self, vocabulary: Vocabulary, compete: bool, progress: Progress) -> Self:
+    def with_vocabulary(
+        self,
+        vocabulary: Vocabulary,
+        compete: bool,
+        progress: Progress,
+        *,
+        are_subjects: bool = False,
+    ) -> Self:
         """With a vocabulary that begins with its own words. No word learns anything yet."""
         before, words = self.vocabulary, len(vocabulary)
         if vocabulary == before:
@@ -140,7 +163,12 @@ class Model:
         if isinstance(scorer, LearnsVerdicts):
             unread = [*self.described_anew(vocabulary), *range(len(before), words)]
             scorer = scorer.with_texts(
-                vocabulary, self.describer, unread, compete=compete, progress=progress
+                vocabulary,
+                self.describer,
+                unread,
+                compete=compete,
+                are_subjects=are_subjects,
+                progress=progress,
             )
         examples, no_rows = resized(self.examples, words), np.empty(0, np.int64)
         decision = self.decision.recounted(examples, np.ones(words, bool), no_rows)
@@ -275,6 +303,25 @@ class Model:
             return []
         return [self.vocabulary.words[at] for at in self.scorer.judged.right.columns_of(row)]
 
+    @cached_property
+    def tree(self) -> Tree:
+        """The keyword tree, to a method that heeds it. To the others each word stands alone."""
+        if isinstance(self.scorer, LearnsVerdicts):
+            return self.vocabulary.tree
+        return Tree(np.full(len(self.vocabulary), NO_PARENT, np.int32))
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        """Each word's, as its examples have settled it or else as it is presumed."""
+        if isinstance(self.scorer, Auto):
+            return kinds_of(self.scorer, self.decision, self.vocabulary)
+        presumed = presume(self.vocabulary, range(len(self.vocabulary)), None)
+        return [word.kind for word in presumed]
+
+    def chances(self, batch: Batch) -> SparseRows:
+        """Photos by words. A parent is as likely as any word under it."""
+        return self.tree.with_parents(batch.candidates().chances)
+
     def summary(self) -> dict[str, Any]:
         """The method, size, features and tuned settings, as JSON values."""
         words, commonest = self.vocabulary.words, np.argsort(-self.examples, kind="stable")
@@ -288,6 +335,7 @@ class Model:
             "top": self.recipe.top,
             "min_precision": self.recipe.min_precision,
             "context": self.decision.context and self.decision.context.summary(words),
+            "kinds": {word: kind.label for word, kind in zip(words, self.kinds, strict=True)},
             "withheld": self.decision.reasons(words),
             "examples": {words[word]: int(self.examples[word]) for word in commonest},
         }

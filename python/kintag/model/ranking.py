@@ -17,6 +17,9 @@ from kintag.search import VectorStore
 # The chance of a word with no evidence. Above 0, so that the other words still order the photos.
 _LEAST_CHANCE = 1e-6
 
+MOST_CHANCE = 1 - 1e-6
+"""The most that a guess counts for in a search, so that confirmed photos come first."""
+
 
 class Match(NamedTuple):
     """A photo as it was given, and its score for keywords or its distance from a photo."""
@@ -31,7 +34,7 @@ Query: TypeAlias = list[list[tuple[str, bool]]]
 
 def parse_query(text: str, vocabulary: Vocabulary) -> Query:
     """`sky sea OR sand NOT people`. The operators are capitals, and OR binds least."""
-    if vocabulary.number(text) is not None or not text.strip():
+    if vocabulary.under(text) or not text.strip():
         return [[(word, True) for word in split_query(text, vocabulary)]]
     query: Query = [[]]
     _, *pieces = re.split(r"(?<![^\s,;])(OR|AND|NOT)(?![^\s,;])", f"AND {text}")
@@ -48,7 +51,7 @@ def parse_query(text: str, vocabulary: Vocabulary) -> Query:
 
 def split_query(query: str, vocabulary: Vocabulary) -> list[str]:
     """The keywords in a query: between its commas, or else its longest known phrases."""
-    if vocabulary.number(query) is not None:
+    if vocabulary.under(query):
         return [query]
     if ";" in query or "," in query:
         parts = query.split(";" if ";" in query else ",")
@@ -56,7 +59,7 @@ def split_query(query: str, vocabulary: Vocabulary) -> list[str]:
     rest, words = query.split(), []
     while rest:
         phrases = (" ".join(rest[:end]) for end in range(len(rest), 1, -1))
-        words.append(next((it for it in phrases if vocabulary.number(it) is not None), rest[0]))
+        words.append(next((it for it in phrases if vocabulary.under(it)), rest[0]))
         rest = rest[len(words[-1].split()) :]
     return words
 
@@ -80,23 +83,36 @@ def scores_for(
     words = [word for terms in query for word, _ in terms]
     if not words:
         raise InputError("there is no word to search for")
+    unknown = [word for word in words if not model.vocabulary.under(word)]
     try:
-        model = model.with_words(words)
+        model = model.with_words(unknown, are_subjects=True)
     except NotApplicableError:
-        for word in words:
-            model.vocabulary.require(word)
+        model.vocabulary.require(unknown[0])
         raise
 
-    withheld = model.decision.reasons(model.vocabulary.words)
-    for word in model.vocabulary.labels([words]).indices:
-        if reason := withheld.get(name := model.vocabulary.words[word]):
-            raise InputError(f"the model withholds the word {name!r}, as {reason}")
+    names, columns = model.vocabulary.words, {word: model.vocabulary.under(word) for word in words}
+    withheld = model.decision.reasons(names)
+    for found in columns.values():
+        if all(names[column] in withheld for column in found):
+            name = names[found[0]]
+            raise InputError(f"the model withholds the word {name!r}, as {withheld[name]}")
 
     def scores(batch: Batch) -> Doubles:
-        chances = batch.candidates().chances.to_dense()
-        return query_scores(query, lambda word: chances[:, model.vocabulary.require(word)])
+        beliefs = _beliefs(model, batch)
+        return query_scores(query, lambda word: beliefs[:, columns[word]].max(axis=1))
 
     return model.stream(images, scores, threads=threads)
+
+
+def _beliefs(model: Model, batch: Batch) -> Doubles:
+    """Photos by words: the chances, and 1 for a word that was taught on that very photo."""
+    beliefs: Doubles = batch.candidates().chances.to_dense()
+    if (own_rows := batch.evidence.own_rows) is not None:
+        photos = np.flatnonzero(own_rows >= 0)
+        right = model.keeper("search").judged.right.take(own_rows[photos])
+        np.minimum(beliefs, MOST_CHANCE, out=beliefs)
+        beliefs[photos[right.entry_rows()], right.indices] = 1
+    return beliefs
 
 
 def distances_from(

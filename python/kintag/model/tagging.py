@@ -76,6 +76,7 @@ class Tagger:
             permitted=permitted,
             may_fill=model.decision.guessed(words) & is_own,
             shown_as=shown_as,
+            parents=model.tree.parents,
         )
 
     def possible_words(self) -> list[str]:

@@ -1,17 +1,20 @@
 """Words from text beside a method that knows no texts, such as `patsi` on SigLIP's vectors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from kintag.arrays import Progress, unit_rows
+from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.rules import ContextWords
 from kintag.decision.logistic import logit, sigmoid
 from kintag.features.extraction import Extracted
 from kintag.methods.auto import text_odds
-from kintag.methods.auto.texts import WordTexts, find_siglip
+from kintag.methods.auto.text_reader import TextReader
+from kintag.methods.auto.texts import ReadWords, WordTexts, find_siglip, read_words
 from kintag.methods.scorer import Describer
 from kintag.sparse import SparseRows, as_scores
 
@@ -24,11 +27,17 @@ class TextWords:
     feature: int
 
     @classmethod
-    def read(cls, subjects: list[str], describer: Describer, progress: Progress) -> Self:
+    def read(
+        cls, words: Sequence[str], describer: Describer, progress: Progress, *, are_subjects: bool
+    ) -> Self:
         """Run the text tower of the describer's SigLIP."""
-        feature = find_siglip(describer.features)
-        texts = WordTexts.read(subjects, describer.features[feature], 0, progress)
-        return cls(texts.untuned(competes=np.ones(len(subjects), bool)), feature)
+        feature, vocabulary = find_siglip(describer.features), Vocabulary(tuple(words))
+        reader = TextReader(describer.features[feature], progress)
+        blank = ReadWords(np.empty(0, np.int8), WordTexts.prepared(reader, start=0))
+        numbers = range(len(words))
+        _, texts = read_words(blank, vocabulary, numbers, reader, are_subjects=are_subjects)
+        assert texts
+        return cls(texts.among_rivals(np.ones(len(words), bool), vocabulary.tree), feature)
 
     def __len__(self) -> int:
         return len(self.texts.directions)
@@ -38,9 +47,13 @@ class TextWords:
     ) -> ContextWords:
         """Their chances, in a model of this many words. They bypass its calibration."""
         inputs = unit_rows(describer.columns(photos.rows, self.feature))
-        by_text = text_odds.of_all_words(self.texts, inputs, photos.regions, threads)
+        own_words = np.arange(len(self))
+        by_text = text_odds.of_words_with_rivals(
+            self.texts, own_words, inputs, photos.regions, threads
+        )
         shift = CONSTANTS.untaught_shift
         own = as_scores(sigmoid(by_text.mixed(self.texts.region_weights) + shift))
+        own = own.where(~self.texts.is_proper_noun[own.indices])
         least_chance = float(sigmoid(logit(CONSTANTS.text_threshold) + shift))
         given = SparseRows(own.indptr, own.indices + np.int32(words - len(self)), own.data, words)
         return ContextWords(given, SparseRows.blank(*given.shape), least_chance)

@@ -21,7 +21,7 @@ from kintag.keywords.exiftool import find_exiftool
 from kintag.keywords.fields import is_machine_tag
 from kintag.keywords.photo import PhotoKeywords, following_renames
 from kintag.keywords.snapshot import Snapshot
-from kintag.keywords.spelling import NOT_XML, apart_from, distinct, levels
+from kintag.keywords.spelling import NOT_XML, apart_from, distinct, levels, without_parents
 from kintag.keywords.verdicts import Verdicts
 from kintag.output.change import Change
 from kintag.words import tidy
@@ -165,7 +165,8 @@ class KeywordWriter(_Editor):
         with self._changing(photo, "add") as change:
             found = self._read(change.photo)
             new = []
-            for word in apart_from(distinct(map(tidy, words)), found.settled()):
+            wanted = without_parents(distinct(map(tidy, words)), [*found.own(), *found.suggested()])
+            for word in apart_from(wanted, found.settled()):
                 if self._holds(word):
                     new.append(word)
                 else:

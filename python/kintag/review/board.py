@@ -12,9 +12,10 @@ from kintag.data.judgements import Said
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.features.extraction import Extracted
-from kintag.keywords.spelling import key
+from kintag.keywords.spelling import key, keys_above, without_parents
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
+from kintag.model.ranking import MOST_CHANCE
 from kintag.review.folder import UNREAD, Standing
 
 _LEAST_SHOWN = 0.1
@@ -88,10 +89,11 @@ class Board:
         """Take what a photo's files say. The model learns it before it is next asked."""
         before, self.standings[photo] = self.standings[photo], standing
         self.know([*standing.own.values(), *standing.rejected.values(), *standing.written.values()])
-        for word in {*before.own, *before.rejected, *standing.own, *standing.rejected}:
+        for word in self._verdicts(before):
             self._judged[word].pop(photo, None)
-            if (verdict := standing.verdict(word)) is not None:
-                self._judged[word][photo] = verdict
+            self._counts.pop(word, None)
+        for word, verdict in self._verdicts(standing).items():
+            self._judged[word][photo] = verdict
             self._counts.pop(word, None)
         self._tell(photo)
 
@@ -145,7 +147,7 @@ class Board:
 
     def beliefs(self, word: str) -> Floats:
         """The chance for each photo, which is 1 or 0 where the owner has said."""
-        chances = self.chances(word)
+        chances = np.minimum(self.chances(word), np.float32(MOST_CHANCE))
         for photo, verdict in self._judged[word].items():
             chances[photo] = verdict
         return chances
@@ -174,11 +176,12 @@ class Board:
     def guesses_for(self, photo: int) -> dict[str, float]:
         """A photo's likeliest words without a verdict, and any guess that is written in it."""
         standing, live = self.standings[photo], self.current()
+        verdicts = self._verdicts(standing)
         by_column = live.table.chances_of(photo).tolist() if live else []
         chances = {
             word: by_column[self._columns[word]] if live else 0.0
             for word in self.spellings
-            if standing.verdict(word) is None
+            if word not in verdicts
         }
         return {
             word: chances[word]
@@ -188,11 +191,12 @@ class Board:
 
     def summary(self, word: str) -> dict[str, Any]:
         """How far a word has come, and what share of its guesses is expected to be right."""
-        count, withheld = _GuessCount(None), None
+        count, withheld, kind = _GuessCount(None), None, None
         if live := self.current():
             count = self._count_guesses(word, live)
             name = live.model.vocabulary.words[self._columns[word]]
             withheld = self._decided(live).withheld.get(name)
+            kind = live.model.kinds[self._columns[word]].label
         confirmed = sum(self._judged[word].values())
         return {
             "word": self.spellings.get(word, word),
@@ -201,6 +205,7 @@ class Board:
             "guesses": count.guesses,
             "precision": round(count.expected_right / max(1, count.guesses), 3),
             "withheld": withheld,
+            "kind": kind,
         }
 
     def remaining(self, precision: float) -> dict[int, list[str]]:
@@ -215,12 +220,27 @@ class Board:
             for photo in np.flatnonzero(is_given & self._is_open(word)).tolist():
                 if word not in self.standings[photo].written:
                     plan[photo].append(spelling)
-        return dict(sorted(plan.items()))
+        fitting = {
+            photo: self._fitting(plan[photo], self.standings[photo]) for photo in sorted(plan)
+        }
+        return {photo: words for photo, words in fitting.items() if words}
+
+    def _fitting(self, guesses: list[str], standing: Standing) -> list[str]:
+        """Less those under a rejected word, and those that a word under them implies."""
+        open_guesses = [it for it in guesses if standing.rejected.keys().isdisjoint(keys_above(it))]
+        return without_parents(open_guesses, beside=standing.written)
+
+    def _verdicts(self, standing: Standing) -> dict[str, bool]:
+        """A photo that has a word has those above it too, unless one was rejected."""
+        verdicts = {parent: True for word in standing.own for parent in keys_above(word)}
+        return (
+            verdicts | dict.fromkeys(standing.rejected, False) | dict.fromkeys(standing.own, True)
+        )
 
     def _count_guesses(self, word: str, live: LiveModel) -> _GuessCount:
         column = self._columns[word]
         least = round(float(self._decided(live).least_guessed[column]), 2)
-        basis, count = (int(live.table.versions[column]), least), self._counts.get(word)
+        basis, count = (live.table.version(column), least), self._counts.get(word)
         if count is None or count.basis != basis:
             count = _GuessCount(basis)
         if count.photos < self.encoded:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -163,13 +164,14 @@ class Session:
         terms = [term for terms in query for term in terms]
         if not terms:
             raise InputError("there is no word to search for")
-        unknown = [word for word, _ in terms if vocabulary.number(word) is None]
+        unknown = [word for word, _ in terms if not vocabulary.under(word)]
         if unknown and len(query) == 1 and all(wanted for _, wanted in terms) and "," not in text:
             query = [[(text, True)]]
 
         def chances(word: str) -> Floats:
-            if vocabulary.number(word) is not None:
-                return board.beliefs(board.key(word))
+            if numbers := vocabulary.under(word):
+                beliefs = (board.beliefs(board.key(vocabulary.words[it])) for it in numbers)
+                return reduce(np.maximum, beliefs)
             if (live := board.current()) is None:
                 return np.zeros(len(self.folder.photos), np.float32)
             try:

@@ -219,6 +219,10 @@ class ContextRules:
             earlier.append((space, ~np.isnan(points[:, 0])))
         return reached
 
+    def settled_kinds(self) -> NDArray[np.int8]:
+        """For each word, 2 if its position tells it, 3 if its time does, and otherwise -1."""
+        return np.where(self.tells, np.where(self.reaches[:, PLACE] > 0, 2, 3), -1).astype(np.int8)
+
     def spaces_of(self, word: int) -> list[str]:
         """The names of what gives a word or confines it, if anything does."""
         if self.year_chances[word]:

@@ -43,12 +43,13 @@ class Discriminants:
         return len(self.exists)
 
     def extended(self, words: int, texts: WordTexts | None) -> Self:
-        """For this many words. The new ones follow their text alone, or have no discriminant."""
+        """For this many words. Of the new ones only subjects have one, which is their text."""
         is_new = np.arange(words) >= len(self)
-        starts = (is_new & (texts is not None)).astype(np.float32)
+        starts = np.zeros(words, np.float32)
         region_weights = resized(self.region_weights, words)
         if texts:
-            region_weights = np.where(is_new, texts.region_weights, region_weights)
+            starts[is_new & ~texts.is_proper_noun] = 1
+            region_weights += starts * texts.region_weights
         return type(self)(
             exists=resized(self.exists, words) | (starts > 0),
             trust=resized(self.trust, words) + starts,

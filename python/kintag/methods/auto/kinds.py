@@ -1,15 +1,203 @@
-"""What kind each word is taken for, before any example."""
+"""What kind each word is taken for before any example, by its list, its parents and its text.
 
-from collections.abc import Sequence
+docs/methods/kinds.md has the rules in order, with examples.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kintag.arrays import Floats
 from kintag.data.kinds import Kind
+from kintag.data.vocabulary import Vocabulary
+from kintag.decision.constants import CONSTANTS
+from kintag.decision.places.gazetteer import Level
+from kintag.decision.places.lookup import find_place
+from kintag.keywords.spelling import levels
+from kintag.methods.auto.headings import Branch, branch_named, is_sensitive
+from kintag.methods.auto.word_classes import WordClass
+
+Classify = Callable[[list[str]], Mapping[str, Floats]]
+"""From texts to each one's scores for the `WordClass`es."""
+
+_YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
+
+_USUAL_KINDS = {
+    Branch.PEOPLE: Kind.NAME,
+    Branch.PLACES: Kind.PLACE,
+    Branch.WITHIN_A_PLACE: Kind.PLACE,
+    Branch.EVENTS: Kind.TIME,
+    Branch.DATES: Kind.TIME,
+}
+# What a word is read as when there is no text tower.
+_UNREAD = np.eye(len(WordClass), dtype=np.float32)[WordClass.COMMON_NOUN] / 4
 
 
-def presumed_kinds(words: Sequence[str]) -> NDArray[np.int8]:
-    """By their top levels."""
-    headings = {"places": Kind.PLACE, "people": Kind.NAME, "events": Kind.TIME, "years": Kind.TIME}
-    tops = (word.partition("|")[0].lower() for word in words)
-    return np.array([headings.get(top, Kind.SUBJECT) for top in tops], np.int8)
+class Presumption(NamedTuple):
+    """What one word is taken for.
+
+    Attributes:
+        credence: How far its text is believed: 1 for a subject or a description, 0 for a sure
+            name, place or time, and a little where examples may yet show that it is a subject.
+        text: What SigLIP is to read for it, if it has any credence.
+        parent: The subject that it is a sort of, or "".
+    """
+
+    kind: Kind
+    credence: float = 0.0
+    text: str = ""
+    parent: str = ""
+
+
+def presume(
+    vocabulary: Vocabulary, numbers: Sequence[int], classify: Classify | None
+) -> list[Presumption]:
+    """For each of these words. `classify` is None without a text tower."""
+    words = [vocabulary.words[number] for number in numbers]
+    parents = {level for word in words for level in levels(word)[:-1] if not branch_named(level)}
+    scores = dict(classify(sorted(parents))) if classify else {}
+    branches = [_branch_of(word, vocabulary, scores) for word in words]
+
+    # The text tower is slow, and a list may have thousands of towns that need no reading.
+    plain = [
+        _plain_kind(number, it, vocabulary) for number, it in zip(numbers, branches, strict=True)
+    ]
+    if classify:
+        unread = {levels(word)[-1] for word, kind in zip(words, plain, strict=True) if kind is None}
+        scores.update(classify(sorted(unread - parents)))
+
+    presumptions = []
+    for number, word, branch, kind in zip(numbers, words, branches, plain, strict=True):
+        is_sure = True
+        if kind is None:
+            kind, is_sure = _kind_by_text(word, branch, scores.get(levels(word)[-1]))
+        presumptions.append(_with_text(number, kind, is_sure, branch, vocabulary))
+    return presumptions
+
+
+def as_subjects(vocabulary: Vocabulary, numbers: Sequence[int]) -> list[Presumption]:
+    """For a search, in which someone asks for whatever looks like the Eiffel Tower."""
+    return [Presumption(Kind.SUBJECT, 1.0, levels(vocabulary.words[it])[-1]) for it in numbers]
+
+
+def _branch_of(word: str, vocabulary: Vocabulary, scores: Mapping[str, Floats]) -> Branch | None:
+    """What a word's parents say of it, from the top level down."""
+    branch, path = None, levels(word)
+    for depth, level in enumerate(path[:-1], 1):
+        named, stated = branch_named(level), vocabulary.stated_kind("|".join(path[:depth]))
+        if stated is not None:
+            branch = _BRANCH_OF_KIND[stated]
+        elif branch is Branch.PEOPLE and named is not Branch.SUBJECTS:
+            continue  # As in `Pets|Dogs|Rex`, or `People|Holidays|Anna`.
+        elif named and not (branch is Branch.WITHIN_A_PLACE and " " in level):
+            branch = named  # `United States` and `New World` are no headings.
+        else:
+            branch = _branch_by_text(branch, scores.get(level))
+    return branch
+
+
+_BRANCH_OF_KIND = {
+    Kind.SUBJECT: Branch.SUBJECTS,
+    Kind.NAME: Branch.PEOPLE,
+    Kind.PLACE: Branch.WITHIN_A_PLACE,
+    Kind.TIME: Branch.DATES,
+}
+
+
+def _branch_by_text(above: Branch | None, scores: Floats | None) -> Branch | None:
+    """Under a parent that is no known heading."""
+    if above in (Branch.PLACES, Branch.WITHIN_A_PLACE):
+        return Branch.WITHIN_A_PLACE
+    if above in (Branch.SUBJECTS, Branch.OF_A_SUBJECT, Branch.ANIMALS_WITH_NAMES):
+        return Branch.OF_A_SUBJECT
+    if scores is None or above is Branch.DATES:
+        return above
+    read_as = WordClass(int(scores.argmax()))
+    if read_as is WordClass.PLACE_NAME:
+        return Branch.WITHIN_A_PLACE
+    if above is Branch.EVENTS or read_as is WordClass.OWN_EVENT:
+        return Branch.EVENTS
+    return Branch.OF_A_SUBJECT if read_as is WordClass.COMMON_NOUN else Branch.PEOPLE
+
+
+def _plain_kind(number: int, branch: Branch | None, vocabulary: Vocabulary) -> Kind | None:
+    """The kind of a word that need not be read."""
+    word = vocabulary.words[number]
+    last = levels(word)[-1]
+    if (stated := vocabulary.stated_kind(word)) is not None:
+        return stated
+    if vocabulary.tree.has_children[number]:
+        if heading := branch_named(last):
+            return _USUAL_KINDS.get(heading, Kind.SUBJECT)
+        if branch is Branch.PEOPLE:
+            return Kind.NAME
+    if branch is Branch.DATES or (_YEAR.search(last) and branch is not Branch.OF_A_SUBJECT):
+        return Kind.TIME
+    if branch is Branch.OF_A_SUBJECT:
+        return Kind.SUBJECT
+    if branch is Branch.WITHIN_A_PLACE and find_place(word) and not last.islower():
+        return Kind.PLACE
+    return None
+
+
+def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tuple[Kind, bool]:
+    """The likeliest kind, and whether it is beyond doubt."""
+    last = levels(word)[-1]
+    common, person, name, place, event = _UNREAD if scores is None else scores
+    support = np.array([common + person, name, place, event])
+
+    # Few people write a name without a capital, unless they write everything so.
+    lean = CONSTANTS.branch_lean
+    if last.islower() and scores is not None:
+        lean /= 2
+    if branch is Branch.PEOPLE:
+        support[Kind.NAME] = support[Kind.NAME :].max() + lean
+    elif branch is Branch.PLACES:
+        support[Kind.PLACE] = support[Kind.NAME :].max() + lean / 2 + 1e-3
+    elif branch is Branch.WITHIN_A_PLACE:
+        support[Kind.PLACE] = support[Kind.NAME :].max() + lean
+    elif branch is Branch.EVENTS:
+        support[Kind.TIME] = max(name, event) + lean / 2 + 1e-3
+        if any(map(str.isdigit, last)):
+            support[Kind.TIME] += lean
+    elif branch is not None:
+        support[Kind.SUBJECT] += lean / 2
+
+    # Loading the gazetteer takes a second, so it is asked only about words that may be places.
+    is_under_places = branch in (Branch.PLACES, Branch.WITHIN_A_PLACE)
+    is_close = support[Kind.PLACE] > support.max() - CONSTANTS.gazetteer_lean
+    if scores is None:
+        is_close = not last.islower()
+    may_be_place = is_under_places or (is_close and branch in (None, Branch.EVENTS))
+    if may_be_place and _is_well_known_place(word):
+        return Kind.PLACE, is_under_places or not last.islower()
+
+    kind = Kind(int(support.argmax()))
+    lead = support[kind] - support[Kind.SUBJECT]
+    return kind, branch is not None or bool(lead > CONSTANTS.sure_lead)
+
+
+def _is_well_known_place(word: str) -> bool:
+    """Nearly every English word is some hamlet's name."""
+    place = find_place(word)
+    return bool(place and (place.level <= Level.REGION or place.population >= CONSTANTS.known_town))
+
+
+def _with_text(
+    number: int, kind: Kind, is_sure: bool, branch: Branch | None, vocabulary: Vocabulary
+) -> Presumption:
+    word = vocabulary.words[number]
+    *above, last = levels(word)
+    if description := vocabulary.description(word):
+        return Presumption(kind, 1.0, description)
+    if kind is not Kind.SUBJECT:
+        return (
+            Presumption(kind) if is_sure else Presumption(kind, CONSTANTS.doubtful_credence, last)
+        )
+    only_groups = vocabulary.tree.has_children[number] and branch_named(last) is Branch.SUBJECTS
+    if only_groups or is_sensitive(last, branch):
+        return Presumption(kind)
+    has_telling_parent = branch in (Branch.OF_A_SUBJECT, Branch.ANIMALS_WITH_NAMES)
+    return Presumption(kind, 1.0, last, above[-1] if has_telling_parent else "")

@@ -188,9 +188,9 @@ def _start(photos: LearningSet, words: Integers, said: WordJudgements, threads: 
     log_odds = np.ascontiguousarray(by_text.mixed(texts.region_weights[words]).T)
     is_right = said.on_whole | said.confirmed
     support = trust.support(sigmoid(log_odds), is_right, photos.is_sampled)
-    trusted = trust.trust_in(support, texts.apt_share_for(photos.listed[words])).astype(np.float32)
-    # Photos of one person are so alike that her name could seem to find them by luck.
-    trusted[is_right.any(axis=1) & texts.is_proper_noun[words]] = 0
+    trusted = trust.trust_in(support, texts.apt_share_for(words, photos.listed)).astype(np.float32)
+    # A word that is presumed to be no subject gets nothing from its text until that is disproved.
+    trusted[texts.is_proper_noun[words] & (trusted < CONSTANTS.apt_trust)] = 0
     share = trusted[:, np.newaxis]
     log_odds = share * log_odds + (1 - share) * CONSTANTS.base_log_odds
     return _Start(trusted, trusted * texts.region_weights[words], by_text, log_odds)

@@ -28,9 +28,16 @@ from kintag.methods.auto import text_odds
 from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts, copy_behind
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import linear_inputs
-from kintag.methods.auto.kinds import presumed_kinds
 from kintag.methods.auto.text_odds import TextOdds
-from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
+from kintag.methods.auto.text_reader import TextReader
+from kintag.methods.auto.texts import (
+    ReadWords,
+    WordTexts,
+    find_siglip,
+    read_vocabulary,
+    read_words,
+    reads_text,
+)
 from kintag.methods.neighbours.transfer import Neighbours
 from kintag.methods.patsi.scorer import Patsi
 from kintag.methods.recipe import Recipe
@@ -157,31 +164,33 @@ class Auto(LearnsVerdicts):
         unread: Sequence[int],
         *,
         compete: bool,
+        are_subjects: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
         """Without SigLIP, a new word has nothing to start from."""
-        texts, words, before = self.texts, len(vocabulary), self.judgements.words
+        read, words, before = ReadWords(self.kinds, self.texts), len(vocabulary), len(self.kinds)
+        features, reader = describer.features, None
+        if self.texts or (compete and any(map(reads_text, features))):
+            reader = TextReader(features[find_siglip(features)], progress)
+        if reader and not self.texts:  # Models of format 1 kept no texts.
+            earlier = replace(vocabulary, words=vocabulary.words[:before])
+            widths = [part.columns for part in self.patsi.store.parts]
+            read = read._replace(texts=read_vocabulary(earlier, features, widths, progress).texts)
+        kinds, texts = read_words(read, vocabulary, unread, reader, are_subjects=are_subjects)
+
         regions = self.regions
-        if texts or (compete and any(map(reads_text, describer.features))):
-            position, subjects = find_siglip(describer.features), vocabulary.subjects
-            siglip = describer.features[position]
-            if texts is None:  # Models of format 1 kept no texts.
-                start = sum(part.columns for part in self.patsi.store.parts[:position])
-                texts = WordTexts.read(subjects[:before], siglip, start, progress)
-                texts = texts.untuned(competes=self.in_use)
-            texts = texts.reading({word: subjects[word] for word in unread}, siglip, progress)
-            joins = vocabulary.is_listed | (compete & (np.arange(words) >= before))
-            was_rival = texts.competes
-            texts = replace(texts, competes=texts.competes | joins)
-            if texts.competes[list(unread)].any() or (texts.competes != was_rival).any():
-                regions = regions.without_rivals()
+        if texts and compete:
+            were_rivals = resized(self.texts.competes if self.texts else self.in_use, words)
+            joining = vocabulary.is_listed | (np.arange(words) >= before)
+            texts = texts.among_rivals(were_rivals | joining, vocabulary.tree)
+            regions = regions.without_rivals()
         return replace(
             self,
             patsi=replace(self.patsi, labels=replace(self.patsi.labels, n_columns=words)),
             judgements=self.judgements.extended(vocabulary),
             regions=regions,
             listed=vocabulary.is_listed,
-            kinds=presumed_kinds(vocabulary.words),
+            kinds=kinds,
             screened=resized(self.screened, words),
             texts=texts,
             discriminants=self.discriminants.extended(words, texts),
@@ -207,9 +216,9 @@ class Auto(LearnsVerdicts):
             None,
         )
         if self.texts:
-            by_text = text_odds.of_all_words(self.texts, inputs, photos.regions, threads)
-            if len(words) < self.judgements.words:
-                by_text = by_text.of_words(words)
+            by_text = text_odds.of_words_with_rivals(
+                self.texts, words, inputs, photos.regions, threads
+            )
         unused_rivals = np.zeros(len(inputs), np.float32)
         placement = self._placed(vectors, inputs, unused_rivals, threads, known)
         return self._evidence(placement, words, discriminants, by_text, self.patsi.labels, threads)

@@ -42,10 +42,20 @@ class TextOdds(NamedTuple):
         return TextOdds(self.whole[:, words], None if self.gains is None else self.gains[:, words])
 
 
-def of_all_words(texts: WordTexts, inputs: Floats, regions: RegionStore, threads: int) -> TextOdds:
+def of_words_with_rivals(
+    texts: WordTexts, words: Integers, inputs: Floats, regions: RegionStore, threads: int
+) -> TextOdds:
     """From rows of `linear_inputs`. The rivals are found in the same pass."""
-    margins, everything = _margins(texts, inputs, slice(None), threads), slice(None)
-    return _text_odds(texts, margins, _rivals_among(texts, margins), regions, everything, threads)
+    read = texts.read_words
+    margins = _margins(texts, inputs, read, threads)
+    rivals = _rivals_among(texts, margins)
+    found = _text_odds(texts, margins, rivals, regions, read, texts.all_directions, threads)
+    if np.array_equal(words, read):
+        return found
+    if not len(read):
+        return TextOdds(np.zeros((len(inputs), len(words)), np.float32), None)
+    # A word that has no text has no trust in it either, so any column will do for that.
+    return found.of_words(np.searchsorted(read, words).clip(max=len(read) - 1))
 
 
 def of_some_words(
@@ -58,7 +68,9 @@ def of_some_words(
 ) -> TextOdds:
     """The same values, given what `whole_rivals` and `with_region_rivals` make of the photos."""
     margins = _margins(texts, inputs, words, threads)
-    return _text_odds(texts, margins, rivals, regions, words, threads)
+    directions = Directions(texts.directions[words]) if regions.has_any else None
+    assert all(block.rivals is not None for block in regions.blocks)
+    return _text_odds(texts, margins, rivals, regions, words, directions, threads)
 
 
 def by_region(texts: WordTexts, words: Integers, regions: Regions) -> Floats:
@@ -71,10 +83,10 @@ def by_region(texts: WordTexts, words: Integers, regions: Regions) -> Floats:
 
 def whole_rivals(texts: WordTexts, inputs: Floats, threads: int) -> Floats:
     """For each photo, the log-sum-exp of all rivals' margins."""
-    step = max(1, _PAIRS_AT_ONCE // max(1, len(texts.directions)))
+    step = max(1, _PAIRS_AT_ONCE // max(1, len(texts.read_words)))
     sums = [np.empty(0, np.float32)]
     for start in range(0, len(inputs), step):
-        margins = _margins(texts, inputs[start : start + step], slice(None), threads)
+        margins = _margins(texts, inputs[start : start + step], texts.read_words, threads)
         sums.append(_rivals_among(texts, margins))
     return np.concatenate(sums)
 
@@ -91,14 +103,17 @@ def with_region_rivals(texts: WordTexts | None, regions: RegionStore, threads: i
     return regions.with_rivals(lambda block: region_rivals(texts, block, threads))
 
 
-def _margins(texts: WordTexts, inputs: Floats, words: Integers | slice, threads: int) -> Floats:
+def _margins(texts: WordTexts, inputs: Floats, words: Integers, threads: int) -> Floats:
     own = np.ascontiguousarray(inputs[:, texts.start : texts.start + len(texts.vague)])
+    if words is texts.read_words:  # They are at hand, and gathering them takes as long as this.
+        return core.products(own, texts.all_directions.vectors, threads)
     return core.products(own, texts.directions[words], threads)
 
 
 def _rivals_among(texts: WordTexts, margins: Floats) -> Floats:
-    if not texts.competes.all():
-        margins = margins[:, texts.competes]
+    """From the margins of the `read_words`."""
+    if not (competes := texts.competes[texts.read_words]).all():
+        margins = margins[:, competes]
     highest = margins.max(axis=1, initial=CONSTANTS.unlisted_rival)
     total = np.exp(margins - highest[:, np.newaxis]).sum(axis=1)
     return np.asarray(highest + np.log(total + np.exp(CONSTANTS.unlisted_rival - highest)))
@@ -116,23 +131,20 @@ def _text_odds(
     margins: Floats,
     rivals: Floats,
     regions: RegionStore,
-    words: Integers | slice,
+    words: Integers,
+    directions: Directions | None,
     threads: int,
 ) -> TextOdds:
     competes = texts.competes[words]
     shares = _shares(margins, rivals, competes)
     constant, of_share, of_margin = CONSTANTS.whole_coefficients
     whole = np.asarray(constant + of_share * shares + of_margin * margins)
-    if not regions.has_any:
+    if directions is None or not regions.has_any:
         return TextOdds(whole, None)
 
-    directions = texts.all_directions
-    if not isinstance(words, slice):
-        directions = Directions(texts.directions[words])
     constant, of_share, of_best_share, of_best_margin = CONSTANTS.region_coefficients
     gains = np.zeros_like(whole)
     for photos, run in regions.runs():
-        assert run.rivals is not None or isinstance(words, slice)
         best = run.regions.best(directions, competes, CONSTANTS.unlisted_rival, threads, run.rivals)
         by_regions = of_best_share * best.shares + of_best_margin * best.margins
         gains[photos] = constant + of_share * shares[photos] + by_regions - whole[photos]

@@ -2,21 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kintag._core import scoring as core
-from kintag.arrays import Doubles, Flags, Floats, Progress, resized, unit_rows
+from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, resized, unit_rows
+from kintag.data.kinds import Kind
+from kintag.data.tree import Tree
+from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
 from kintag.errors import NotApplicableError
 from kintag.features.encoders import PRESETS, Encoder
-from kintag.features.encoders.text import encode_texts
 from kintag.features.encoders.towers import text_tower
 from kintag.features.regions import Directions
+from kintag.methods.auto.kinds import Presumption, as_subjects, presume
+from kintag.methods.auto.text_reader import TextReader
+from kintag.methods.auto.word_classes import SCENES, THINGS, class_scores, classifier
 
 _VAGUE_WORDS = (
     *("something", "an object", "a place", "a landscape", "nature", "an animal", "a person"),
@@ -24,37 +28,6 @@ _VAGUE_WORDS = (
     *("an event", "a machine", "art", "a document", "a texture", "wildlife", "travel"),
     *("the outdoors", "a close-up"),
 )
-
-# A word is of the kind whose examples its text lies nearest to.
-_SUBJECTS = (
-    *("dog", "bicycle", "flower", "sunset", "kitchen", "bread", "mountain", "child", "boat"),
-    *("street", "football", "bird", "snow", "portrait", "church", "party", "furniture"),
-    *("insect", "river", "black and white"),
-)
-_NAMES = (
-    *("Maria", "John", "Sophie", "David", "Emma Taylor", "Peter Schmidt", "Yuki", "Ahmed"),
-    *("Priya", "Carlos", "Aunt Helen", "Lucy", "Oscar", "Toby", "Molly", "Jean-Luc"),
-)
-_PLACES = (
-    *("London", "France", "California", "Tokyo", "Brazil", "Bavaria", "Kenya", "Sydney"),
-    *("Tuscany", "Chicago", "Norway", "Yorkshire", "India", "Lisbon", "Ontario", "Egypt"),
-)
-
-# Regions find a thing that is somewhere in a photo, and would mislead for a word about all of it.
-_THINGS = (
-    *("hat", "key", "lamp", "hammer", "shoe", "ball", "frog", "candle", "woman", "van", "basket"),
-    *("guitar", "rabbit", "lemon", "camera", "ladder", "boy", "duck", "mug", "stool"),
-)
-_SCENES = (
-    *("night", "autumn", "fog", "countryside", "city", "interior", "valley", "coast"),
-    *("wilderness", "aerial view", "wedding", "winter", "storm", "black and white", "festival"),
-    *("park", "twilight", "meadow", "street", "lake"),
-)
-
-# The sentences that a word is put in, and the factor that gives margins one meaning for both.
-# SigLIP 2 gains from the bare word, which the first SigLIP does not.
-_FIRST_SIGLIP = ("a photo of {}.",), 50.0
-_LATER_SIGLIP = ("a photo of {}.", "{}"), 66.0
 
 
 def reads_text(feature: object) -> bool:
@@ -76,6 +49,14 @@ def find_siglip(features: Iterable[object]) -> int:
     )
 
 
+def check_list_serves(vocabulary: Vocabulary, features: Sequence[object]) -> None:
+    """Without SigLIP, only a position or a date can give a word that has no example."""
+    if vocabulary.listed and not any(map(reads_text, features)):
+        listed = presume(vocabulary, np.flatnonzero(vocabulary.is_listed).tolist(), None)
+        if not any(word.kind in (Kind.PLACE, Kind.TIME) for word in listed):
+            find_siglip(features)
+
+
 @dataclass(frozen=True, eq=False)
 class WordTexts:
     """A model's words as SigLIP reads them. It holds no network.
@@ -83,12 +64,13 @@ class WordTexts:
     Attributes:
         start: The first of SigLIP's columns in a photo's row.
         vague: The mean of the texts that say next to nothing.
-        kinds: The directions of subjects, of names and of places, if the model has them.
+        classifier: That of `word_classes`, unless the model was migrated from format 2.
         towards_things: The direction from scenes to things, likewise.
         directions: Of shape (words, columns); a photo's unit vector along each is its margin.
-        is_proper_noun: For each word, whether its text is a name, a place or a code.
+        credence: For each word, as in `Presumption`. Where it is 0, so is the direction.
         is_plain: For each word, whether its text is one word or all in lower case.
         region_weights: For each word, how much regions count before any example, from 0 to 1.
+            They find a thing that is somewhere in a photo, and mislead for a word about all of it.
         competes: For each word, whether it is a rival to the others.
         apt_shares: The share of texts that describe their word's photos: among the words that come
             from keywords, and among the listed ones.
@@ -96,117 +78,160 @@ class WordTexts:
 
     start: int
     vague: Floats
-    kinds: Floats | None
+    classifier: Floats | None
     towards_things: Floats | None
     directions: Floats
-    is_proper_noun: Flags
+    credence: Floats
     is_plain: Flags
     region_weights: Floats
     competes: Flags
     apt_shares: Doubles
 
     @classmethod
-    def of_no_words(
-        cls,
-        start: int,
-        vague: Floats,
-        kinds: Floats | None = None,
-        towards_things: Floats | None = None,
-    ) -> Self:
-        """Before any tuning."""
-        no_flags = np.empty(0, bool)
+    def of_no_words(cls, start: int, vague: Floats) -> Self:
+        """Before any tuning, and with nothing to judge a word's text by."""
+        no_flags, no_values = np.empty(0, bool), np.empty(0, np.float32)
         return cls(
             start=start,
             vague=vague,
-            kinds=kinds,
-            towards_things=towards_things,
+            classifier=None,
+            towards_things=None,
             directions=np.empty((0, len(vague)), np.float32),
-            is_proper_noun=no_flags,
+            credence=no_values,
             is_plain=no_flags,
-            region_weights=np.empty(0, np.float32),
+            region_weights=no_values,
             competes=no_flags,
             apt_shares=np.full(2, CONSTANTS.apt_share),
         )
 
     @classmethod
-    def read(cls, texts: Sequence[str], siglip: Encoder, start: int, progress: Progress) -> Self:
-        """Run the text tower, on these texts and on those that they are measured against."""
-        groups = _VAGUE_WORDS, _SUBJECTS, _NAMES, _PLACES, _THINGS, _SCENES
-        vectors = _vectors(list(chain(*groups)), siglip, progress)
-        by_group = np.split(vectors, np.cumsum([len(group) for group in groups])[:-1])
-        means = np.array([group.mean(axis=0) for group in by_group])
-        *kinds, things, scenes = unit_rows(means[1:])
-        blank = cls.of_no_words(start, means[0], np.array(kinds), things - scenes)
-        return blank.reading(dict(enumerate(texts)), siglip, progress)
-
-    def reading(self, texts: Mapping[int, str], siglip: Encoder, progress: Progress) -> Self:
-        """With these texts for the words of these numbers, which may go on past its own."""
-        if not texts:
-            return self
-        return self.with_directions(
-            texts, _vectors([*texts.values()], siglip, progress) - self.vague
+    def prepared(cls, reader: TextReader, start: int) -> Self:
+        """Of no words yet. It reads the texts that words are measured against."""
+        vague, things, scenes = (
+            reader.for_photos(words).mean(axis=0) for words in (_VAGUE_WORDS, THINGS, SCENES)
         )
+        things, scenes = unit_rows(np.array([things, scenes]))
+        blank = cls.of_no_words(start, vague)
+        return replace(blank, classifier=classifier(reader), towards_things=things - scenes)
 
-    def with_directions(self, texts: Mapping[int, str], directions: Floats) -> Self:
+    def reading(self, words: Mapping[int, Presumption], reader: TextReader) -> Self:
+        """With texts for the words of these numbers, which may go on past its own."""
+        directions = np.zeros((len(words), len(self.vague)), np.float32)
+        presumed = list(words.values())
+        if read := [at for at, word in enumerate(presumed) if word.credence]:
+            directions[read] = reader.for_photos([presumed[at].text for at in read]) - self.vague
+        if children := [at for at, word in enumerate(presumed) if word.parent]:
+            phrases = [f"{presumed[at].text} ({presumed[at].parent})" for at in children]
+            with_parents = reader.for_photos(phrases) - self.vague
+            directions[children] += CONSTANTS.parent_weight * (with_parents - directions[children])
+        return self.with_directions(words, directions)
+
+    def with_directions(self, words: Mapping[int, Presumption], directions: Floats) -> Self:
         """As `reading`, for texts that have been read already."""
-        is_proper_noun = np.array([any(map(str.isdigit, text)) for text in texts.values()])
-        if self.kinds is not None:
-            nearness = core.products(directions + self.vague, self.kinds, 1)
-            lead = nearness[:, 1:].max(axis=1) - nearness[:, 0]
-            is_proper_noun |= lead > CONSTANTS.proper_noun_lead
-        region_weights = np.zeros(len(texts))
+        if not words:
+            return self
+        region_weights = np.zeros(len(words))
         if self.towards_things is not None:
             lead = core.products(directions + self.vague, self.towards_things[np.newaxis], 1)[:, 0]
             region_weights = np.clip(1 + lead / CONSTANTS.scene_lead, 0, 1)
-        is_plain = [text.isalpha() or text.islower() for text in texts.values()]
-        words = max(len(self.directions), max(texts) + 1)
+        is_plain = [word.text.isalpha() or word.text.islower() for word in words.values()]
+        count = max(len(self.directions), max(words) + 1)
 
         def updated(values: NDArray[Any], new: ArrayLike) -> NDArray[Any]:
-            values = resized(values, words)
-            values[list(texts)] = new
+            values = resized(values, count)
+            values[list(words)] = new
             return values
 
         return replace(
             self,
             directions=updated(self.directions, directions),
-            is_proper_noun=updated(self.is_proper_noun, is_proper_noun),
+            credence=updated(self.credence, [word.credence for word in words.values()]),
             is_plain=updated(self.is_plain, is_plain),
             region_weights=updated(self.region_weights, region_weights),
-            competes=resized(self.competes, words),
+            competes=resized(self.competes, count),
         )
 
-    def untuned(self, competes: Flags) -> Self:
-        """As before any tuning, with these words as the rivals."""
-        return replace(self, competes=competes, apt_shares=np.full(2, CONSTANTS.apt_share))
+    @property
+    def is_proper_noun(self) -> Flags:
+        """For each word, whether its text is taken to say nothing of how its photos look."""
+        return np.asarray(self.credence < 1)
+
+    def among_rivals(self, words: Flags, tree: Tree) -> Self:
+        """With those of these words competing that are subjects, and not a group of other words."""
+        return replace(self, competes=words & ~self.is_proper_noun & ~tree.has_children)
+
+    def untuned(self) -> Self:
+        """As before any tuning."""
+        return replace(self, apt_shares=np.full(2, CONSTANTS.apt_share))
 
     def kept(self, words: Flags) -> Self:
         """Only these words."""
         if words.all():
             return self
-        by_word = ("directions", "is_proper_noun", "is_plain", "region_weights", "competes")
+        by_word = ("directions", "credence", "is_plain", "region_weights", "competes")
         return replace(self, **{name: getattr(self, name)[words] for name in by_word})
 
-    def apt_share_for(self, is_listed: Flags) -> Doubles:
-        """For each of some words, how often texts of its sort describe their photos."""
+    def apt_share_for(self, words: Integers, is_listed: Flags) -> Doubles:
+        """For each of these words, how often texts like its own describe their photos."""
         of_keywords, of_listed = self.apt_shares
-        return np.asarray(np.where(is_listed, of_listed, of_keywords))
+        return np.asarray(self.credence[words] * np.where(is_listed[words], of_listed, of_keywords))
+
+    @cached_property
+    def read_words(self) -> Integers:
+        """The words that have a direction."""
+        return np.flatnonzero(self.credence)
 
     @cached_property
     def all_directions(self) -> Directions:
-        """Prepared for scoring regions."""
-        return Directions(self.directions)
+        """Those of the `read_words`, prepared for scoring regions."""
+        return Directions(self.directions[self.read_words])
 
     @cached_property
     def rival_directions(self) -> Directions:
         """Likewise, of the words that compete."""
-        if self.competes.all():
+        if self.competes[self.read_words].all():
             return self.all_directions
         return Directions(self.directions[self.competes])
 
 
-def _vectors(subjects: Sequence[str], siglip: Encoder, progress: Progress) -> Floats:
-    is_first = siglip.checkpoint.repository == PRESETS["siglip"][0]
-    sentences, factor = _FIRST_SIGLIP if is_first else _LATER_SIGLIP
-    texts = [sentence.format(subject) for sentence in sentences for subject in subjects]
-    each = np.split(unit_rows(encode_texts(siglip, texts, progress)), len(sentences))
-    return unit_rows(np.sum(each, axis=0)) * np.float32(factor)
+class ReadWords(NamedTuple):
+    """What a model holds of its words before any example. It has no texts without SigLIP."""
+
+    kinds: NDArray[np.int8]
+    texts: WordTexts | None
+
+
+def read_words(
+    before: ReadWords,
+    vocabulary: Vocabulary,
+    numbers: Sequence[int],
+    reader: TextReader | None,
+    *,
+    are_subjects: bool = False,
+) -> ReadWords:
+    """With the kinds and texts of these words too. None of them competes yet."""
+    texts, classify = before.texts, None
+    if texts and reader and texts.classifier is not None:
+        classify = partial(class_scores, texts.classifier, reader)
+    if are_subjects:
+        presumed = as_subjects(vocabulary, numbers)
+    else:
+        presumed = presume(vocabulary, numbers, classify)
+    kinds = resized(before.kinds, len(vocabulary))
+    kinds[list(numbers)] = [word.kind for word in presumed]
+    if texts and reader:
+        texts = texts.reading(dict(zip(numbers, presumed, strict=True)), reader)
+    return ReadWords(kinds, texts)
+
+
+def read_vocabulary(
+    vocabulary: Vocabulary, features: Sequence[Any], widths: Sequence[int], progress: Progress
+) -> ReadWords:
+    """Of all the words, for a model with these features."""
+    texts = reader = None
+    if any(map(reads_text, features)):
+        position = find_siglip(features)
+        reader = TextReader(features[position], progress)
+        texts = WordTexts.prepared(reader, start=sum(widths[:position]))
+    blank = ReadWords(np.empty(0, np.int8), texts)
+    return read_words(blank, vocabulary, range(len(vocabulary)), reader)

@@ -6,7 +6,6 @@ model that training makes of them all at once.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,17 +31,16 @@ from kintag.features.region_store import RegionStore
 from kintag.features.supplied import Precomputed
 from kintag.methods.auto import screening, tuning
 from kintag.methods.auto.discriminants import Discriminants
-from kintag.methods.auto.kinds import presumed_kinds
 from kintag.methods.auto.learning import LearningSet
 from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
 from kintag.methods.auto.scaling import best_distance
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.screening import PixelSkill
 from kintag.methods.auto.text_odds import with_region_rivals
-from kintag.methods.auto.texts import WordTexts, find_siglip, reads_text
+from kintag.methods.auto.texts import WordTexts, check_list_serves, read_vocabulary
 from kintag.methods.auto.untuned import untuned_neighbours
 from kintag.methods.auto.updating import redecided, relearned
-from kintag.methods.neighbours.layout import OpenSpaces, layout_of, open_spaces
+from kintag.methods.neighbours.layout import layout_of, open_spaces
 from kintag.methods.neighbours.metric_learning import SpaceLayout
 from kintag.methods.neighbours.settings import NeighbourSettings
 from kintag.methods.neighbours.transfer import KRIGING
@@ -76,6 +74,7 @@ class Material:
     judgements: Judgements
     vocabulary: Vocabulary
     roster: Roster
+    kinds: NDArray[np.int8]
     texts: WordTexts | None
     captures: Doubles | None
     background: Background = NO_BACKGROUND
@@ -88,11 +87,13 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
     _settings(recipe)  # Refuse wrong options before any photo is read.
     spaces, threads = open_spaces(training, recipe), training.threads
     extractor = spaces.extractor
-    if training.known_words.listed:
-        find_siglip(extractor.features)
+    check_list_serves(training.known_words, extractor.features)
     described = training.describe_with_regions(extractor)
     vectors, judgements = described.rows, training.judgements
-    texts, scales = _read_texts(training, spaces), None
+    widths, scales = [columns for _, columns, _ in spaces.layout()], None
+    kinds, texts = read_vocabulary(
+        training.vocabulary, extractor.features, widths, training.progress
+    )
 
     if extractor.features == (Precomputed(),):
         [space] = training.spaces(recipe.spaces, recipe.metric)
@@ -117,6 +118,7 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
         judgements=judgements,
         vocabulary=training.vocabulary,
         roster=training.roster(recipe.context),
+        kinds=kinds,
         texts=texts,
         captures=training.captures,
         background=background,
@@ -141,6 +143,7 @@ def retune(
         judgements=scorer.judgements,
         vocabulary=vocabulary,
         roster=roster,
+        kinds=scorer.kinds,
         texts=scorer.texts,
         captures=None,
         earlier=decision,
@@ -153,10 +156,12 @@ def fit(
     material: Material, recipe: Recipe, threads: int, progress: Progress = no_progress
 ) -> Learner:
     """Tune, and learn every word."""
-    judgements, vocabulary, roster = material.judgements, material.vocabulary, material.roster
+    vocabulary, roster = material.vocabulary, material.roster
+    judgements = material.judgements.with_parents(vocabulary.tree)
+    material = replace(material, judgements=judgements)
     if material.texts:
         in_use = vocabulary.is_listed | (judgements.whole_examples() > 0)
-        texts = material.texts.untuned(competes=in_use)
+        texts = material.texts.untuned().among_rivals(in_use, vocabulary.tree)
         regions = with_region_rivals(texts, material.regions.without_rivals(), threads)
         material = replace(material, texts=texts, regions=regions)
     if _can_be_tuned(judgements, vocabulary):
@@ -209,17 +214,6 @@ def _can_be_tuned(judgements: Judgements, vocabulary: Vocabulary) -> bool:
     return int(np.count_nonzero(judgements.keywords.lengths())) >= fewest
 
 
-def _read_texts(training: TrainingSet, spaces: OpenSpaces) -> WordTexts | None:
-    features: Sequence[Any] = spaces.extractor.features
-    if not any(map(reads_text, features)):
-        return None
-    position = find_siglip(features)
-    start = sum(columns for _, columns, _ in spaces.layout()[:position])
-    return WordTexts.read(
-        training.vocabulary.subjects, features[position], start, training.progress
-    )
-
-
 def _take(vectors: Floats, rows: Flags) -> Floats:
     return vectors if rows.all() else vectors[rows]  # A copy may take gigabytes.
 
@@ -233,7 +227,7 @@ def _before_learning(patsi: Patsi, material: Material, copy_radius: float) -> Au
         judgements=judgements,
         regions=material.regions.take(material.judgements.is_whole),
         listed=listed,
-        kinds=presumed_kinds(material.vocabulary.words),
+        kinds=material.kinds,
         screened=np.zeros(len(listed), bool),
         texts=material.texts,
         discriminants=Discriminants.none(len(listed), patsi.store.columns),

@@ -34,7 +34,8 @@ def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
         chances = photos.text_chances(words, threads)
         is_right = words_by_photos(photos.judgements.right, words)
         support[words] = trust.support(chances, is_right, photos.is_sampled)
-    groups = ((examples > 0) & (photos.listed == is_listed) for is_listed in (False, True))
+    is_tested = (examples > 0) & ~texts.is_proper_noun
+    groups = (is_tested & (photos.listed == is_listed) for is_listed in (False, True))
     apt_shares = np.array([trust.apt_share(support[group]) for group in groups])
     return replace(texts, apt_shares=apt_shares)
 

@@ -83,7 +83,17 @@ class WordList {
   }
 }
 
-function outlook({ guesses, precision, withheld }) {
+const KINDS = {
+  name: "A name, learned only from your examples or description. ",
+  place: "A place, told by a photo’s position. ",
+  time: "A time, told by a photo’s date. ",
+};
+
+function outlook(summary) {
+  return (KINDS[summary.kind] ?? "") + guessesOf(summary);
+}
+
+function guessesOf({ guesses, precision, withheld }) {
   if (!guesses && withheld) return `It is withheld, as ${withheld}. Your decisions may show otherwise.`;
   if (!guesses) return "No guesses are waiting.";
   return `${counted(guesses, "guess", "guesses")} waiting, of which ${percent(precision)} should be right.`;

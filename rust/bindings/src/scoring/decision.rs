@@ -135,6 +135,7 @@ pub struct Selection<'py> {
     least_chances: Option<Doubles<'py>>,
     permitted: Flags<'py>,
     shown_as: Words<'py>,
+    parents: Words<'py>,
     spare: Words<'py>,
 }
 
@@ -192,6 +193,7 @@ pub fn keywords<'py>(
         least_chances: selection.least_chances.as_ref().map(values).transpose()?,
         permitted: values(&selection.permitted)?,
         shown_as: values(&selection.shown_as)?,
+        parents: values(&selection.parents)?,
         spare: values(&selection.spare)?,
         known: known.as_ref().map(SparsePattern::view).transpose()?,
     };

@@ -19,6 +19,8 @@ pub struct Selection<'a> {
     pub permitted: &'a [bool],
     /// For each word, the one that is given in its place.
     pub shown_as: &'a [i32],
+    /// For each word, the one above it in the keyword tree, or -1. None is given beside a child.
+    pub parents: &'a [i32],
     /// The words that make up `top` where candidates run out, in order.
     pub spare: &'a [i32],
     /// The words that each photo has already.
@@ -30,6 +32,10 @@ impl Selection<'_> {
         Error::check_size("words", words, self.permitted.len())?;
         Error::check_size("words", words, self.shown_as.len())?;
         Error::check_size("words", words, self.least_chances.map_or(words, <[f64]>::len))?;
+        Error::check_size("words", words, self.parents.len())?;
+        if let Some(&word) = self.parents.iter().find(|&&word| word >= words as i32) {
+            return Err(Error::OutOfRange { what: "parent", index: word.into(), count: words });
+        }
         if let Some(&word) = self.spare.iter().find(|&&word| word as usize >= words) {
             return Err(Error::OutOfRange { what: "word", index: word.into(), count: words });
         }
@@ -38,6 +44,14 @@ impl Selection<'_> {
 
     pub(super) fn goes_by_threshold(&self) -> bool {
         self.top.is_none() && self.least_chances.is_none()
+    }
+
+    /// A word's parents as they are shown, from the nearest up. Even a circle of them ends.
+    fn above(&self, word: i32) -> impl Iterator<Item = i32> {
+        let parent_of = |&word: &i32| Some(self.parents[word as usize]).filter(|&it| it >= 0);
+        std::iter::successors(parent_of(&word), parent_of)
+            .take(self.parents.len())
+            .map(|parent| self.shown_as[parent as usize])
     }
 
     /// One photo's keywords, the likeliest first.
@@ -63,15 +77,23 @@ impl Selection<'_> {
             spare.iter().map(|&word| Candidate { word, strength: f64::NEG_INFINITY, chance: 0.0 });
         let known = self.known.map_or(&[][..], |known| known.row(photo));
         let mut taken: HashSet<i32> = known.iter().map(|&it| self.shown_as[it as usize]).collect();
-        let mut chosen: Vec<Candidate> = (found.into_iter().chain(fillers))
-            .filter(|candidate| self.permitted[candidate.word as usize])
-            .map(|candidate| Candidate {
-                word: self.shown_as[candidate.word as usize],
-                ..candidate
-            })
-            .filter(|candidate| taken.insert(candidate.word))
-            .take(self.top.unwrap_or(usize::MAX))
-            .collect();
+        taken.extend(known.iter().flat_map(|&word| self.above(word)));
+
+        let mut chosen: Vec<Candidate> = Vec::new();
+        for candidate in found.into_iter().chain(fillers) {
+            if Some(chosen.len()) == self.top {
+                break;
+            }
+            let word = self.shown_as[candidate.word as usize];
+            if !self.permitted[candidate.word as usize] || !taken.insert(word) {
+                continue;
+            }
+            for parent in self.above(candidate.word) {
+                taken.insert(parent);
+                chosen.retain(|earlier| earlier.word != parent || parent == word);
+            }
+            chosen.push(Candidate { word, ..candidate });
+        }
         chosen.sort_by(|a, b| b.chance.total_cmp(&a.chance));
         chosen
     }

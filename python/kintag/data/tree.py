@@ -1,0 +1,79 @@
+"""The keyword tree: `Animals|Birds|Crane` lies under `Animals|Birds` and `Animals`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kintag.arrays import Flags, Integers
+from kintag.keywords.spelling import key, keys_above
+from kintag.sparse import SparseRows
+
+NO_PARENT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Of a list of words. A level that is no word of the list is passed over.
+
+    Attributes:
+        parents: For each word the number of the nearest one above it, or `NO_PARENT`.
+    """
+
+    parents: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, words: Sequence[str]) -> Self:
+        """Spellings do not matter."""
+        parents = np.full(len(words), NO_PARENT, np.int32)
+        if any("|" in word for word in words):
+            numbers = {key(word): number for number, word in enumerate(words)}
+            for number, word in enumerate(words):
+                above = (numbers[it] for it in keys_above(word) if it in numbers)
+                parents[number] = next(above, NO_PARENT)
+        return cls(parents)
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether no word lies under another."""
+        return bool((self.parents == NO_PARENT).all())
+
+    @cached_property
+    def has_children(self) -> Flags:
+        """For each word, whether another lies under it."""
+        return np.isin(np.arange(len(self.parents)), self.parents)
+
+    def family(self, word: int) -> list[int]:
+        """A word, and all the words under it."""
+        family = [word]
+        for member in family:
+            family += self._children.get(member, [])
+        return family
+
+    @cached_property
+    def _children(self) -> dict[int, list[int]]:
+        children: dict[int, list[int]] = {}
+        for child in np.flatnonzero(self.parents != NO_PARENT).tolist():
+            children.setdefault(int(self.parents[child]), []).append(child)
+        return children
+
+    def with_parents(self, values: SparseRows) -> SparseRows:
+        """Photos by words, in which each word has the greatest value of itself and all under it."""
+        if self.is_flat:
+            return values
+        entries, words = (np.concatenate(each) for each in zip(*self._upwards(values), strict=True))
+        greatest_first = np.argsort(values.data[entries], kind="stable")[::-1]
+        entries, words = entries[greatest_first], words[greatest_first]
+        rows = values.entry_rows()[entries]
+        return SparseRows.from_entries(rows, words, values.shape, values.data[entries])
+
+    def _upwards(self, values: SparseRows) -> Iterator[tuple[Integers, NDArray[np.int32]]]:
+        """The entries with their own words, then those that have a parent with that, and so on."""
+        entries, words = np.arange(len(values.indices)), values.indices
+        yield entries, words
+        while (has_parent := self.parents[words] != NO_PARENT).any():
+            entries, words = entries[has_parent], self.parents[words[has_parent]]
+            yield entries, words

@@ -1,0 +1,33 @@
+"""Each word's kind, once its examples have had their say."""
+
+import numpy as np
+
+from kintag.data.kinds import Kind
+from kintag.data.vocabulary import Vocabulary
+from kintag.decision.constants import CONSTANTS
+from kintag.decision.decision import Decision
+from kintag.methods.auto.scorer import Auto
+
+
+def kinds_of(scorer: Auto, decision: Decision, vocabulary: Vocabulary) -> list[Kind]:
+    """A kind that the list states stays. Any other follows the evidence that gives its word."""
+    kinds = scorer.kinds.copy()
+    if scorer.texts:
+        is_trusted = scorer.discriminants.trust >= CONSTANTS.apt_trust
+        is_described = np.array([bool(vocabulary.description(it)) for it in vocabulary.words], bool)
+        # `Robin` may turn out to be a bird, and `Biscuit` a dog.
+        kinds[is_trusted & ~is_described] = Kind.SUBJECT
+        is_disproved = ~is_trusted & ~scorer.texts.is_proper_noun & scorer.discriminants.has_weights
+        is_capitalised = np.array(
+            [not it.rpartition("|")[2].islower() for it in vocabulary.words], bool
+        )
+        kinds[is_disproved & is_capitalised & (kinds == Kind.SUBJECT)] = Kind.NAME
+    if decision.context:
+        by_context = decision.context.settled_kinds()
+        kinds = np.where(by_context >= 0, by_context, kinds)
+
+    stated = map(vocabulary.stated_kind, vocabulary.words)
+    return [
+        Kind(found) if kind is None else kind
+        for found, kind in zip(kinds.tolist(), stated, strict=True)
+    ]
