@@ -7,9 +7,25 @@ from collections import Counter
 from collections.abc import Iterable
 
 
+class MaybeMisread(str):
+    """A word whose spelling depends on an encoding that was guessed.
+
+    It is learned and printed like any other, but `KeywordWriter` refuses it. Being a type, the
+    doubt goes wherever the word goes. `str(word)` is the same word without it.
+    """
+
+    __slots__ = ()
+
+
+def surely_spelled(words: Iterable[str]) -> list[str]:
+    """The words that are not `MaybeMisread`."""
+    return [word for word in words if not isinstance(word, MaybeMisread)]
+
+
 def tidy(word: str) -> str:
     """The spelling with its accents composed and its white space trimmed and collapsed."""
-    return " ".join(unicodedata.normalize("NFC", word).split())
+    tidied = " ".join(unicodedata.normalize("NFC", word).split())
+    return MaybeMisread(tidied) if isinstance(word, MaybeMisread) else tidied
 
 
 def word_key(word: str) -> str:

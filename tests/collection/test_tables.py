@@ -10,6 +10,7 @@ from collection_support import AWKWARD, by_id, photo, photos
 from kintag.collection import read_collection
 from kintag.errors import InputError, KintagWarning
 from kintag.files.text import Decoder
+from kintag.words import surely_spelled
 
 CLEAN = "file_name,keywords\np/a.jpg,sky;München\np/é b.jpg,sea\np/c.jpg,\n"
 WORDS = {"p/a.jpg": ["sky", "München"], "p/é b.jpg": ["sea"]}
@@ -95,18 +96,20 @@ def test_little_text_is_not_taken_for_another_encoding(tmp_path, word):
 
 
 @pytest.mark.parametrize("word", ["forêt", "crème brûlée", "São João", "Ærø", "l\u2019été", "Noël"])
-def test_a_word_that_depends_on_the_code_page_needs_its_name(read, word):
+def test_windows_1252_is_read_and_named(read, word):
     content = f"file,tags\np/a.jpg,{word}\n".encode("cp1252")
-    with pytest.raises(InputError, match=f'"{word}" is unknown; pass --encoding'):
-        read(content)
-    assert read(content, encoding="cp1252").keywords == [[word]]
+    collection = read(content)
+    assert collection.keywords == [[word]]
+    assert collection.summary().endswith("text read as Windows-1252")
+    assert surely_spelled([*collection.words, *collection.keywords[0]]) == []
+    assert surely_spelled(read(content, encoding="cp1252").keywords[0]) == [word]
 
 
 @pytest.mark.parametrize("word", ["café", "Größe", "Äpfel", "Kraków", "École", "Öl", "Übung"])
 @pytest.mark.parametrize("encoding", ["cp1250", "cp1252", "cp1254", "cp1257"])
-def test_a_word_that_the_code_pages_share_does_not(read, word, encoding):
+def test_a_word_that_the_code_pages_share_is_in_no_doubt(read, word, encoding):
     collection = read(f"file,tags\np/a.jpg,{word}\n".encode(encoding))
-    assert collection.keywords == [[word]]
+    assert surely_spelled(collection.keywords[0]) == [word]
     assert collection.summary().endswith("text read as Windows-1252")
 
 

@@ -84,6 +84,9 @@ def test_iptc_that_was_edited_after_the_xmp_wins_but_erases_nothing(tmp_path, wr
 def test_text_in_a_guessed_encoding_is_never_written(tmp_path):
     path = photo(tmp_path / "a.jpg")
     exiftool("-charset", "iptc=Latin", "-IPTC:Keywords=forêt", path)
+    collection = read_collection(tmp_path)
+    assert collection.keywords == [["forêt"]]
+    assert "Windows-1252" in collection.summary()
     for target in ("xmp", "embed"):
         before = snapshot(tmp_path)
         with KeywordWriter(target) as writer:

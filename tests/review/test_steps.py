@@ -133,7 +133,7 @@ def test_links_out_of_the_folder_are_neither_read_nor_written(tmp_path):
     assert snapshot(outside) == before
 
 
-def test_words_in_a_guessed_encoding_are_offered_only_once_it_is_named(tmp_path, run):
+def test_words_in_a_guessed_encoding_are_offered_only_once_it_is_named(tmp_path):
     draw_folder(folder := tmp_path / "photos", range(3))
     put_iptc(path := folder / "0000.jpg", ["####", "boat"])
     undeclared = path.read_bytes().replace(b"\x1b%G", b"\0\0\0")
@@ -148,4 +148,8 @@ def test_words_in_a_guessed_encoding_are_offered_only_once_it_is_named(tmp_path,
         assert offered == ["boat", "moře", "řeka"]
 
     (listed := tmp_path / "words.txt").write_bytes("boat\nmoře\n".encode("cp1250"))
-    assert "pass --encoding" in run("review", folder, *QUICK, "--words", listed, "--no-browser").err
+    with Review(folder, *QUICK, "--words", listed) as review:
+        [problem] = review.encoded().decide([2], "moøe")["problems"]
+        assert "again with --encoding" in problem
+        assert review.decide([2], "boat")["problems"] == []
+    assert ["moøe" in sidecar.read_text("utf-8") for sidecar in folder.glob("*.xmp")] == [False]

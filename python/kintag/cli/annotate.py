@@ -10,19 +10,19 @@ from pathlib import Path
 
 import click
 
+from kintag import collection
 from kintag.annotator import Annotator
 from kintag.cli import options
 from kintag.cli.console import Watch, complain, tell
 from kintag.cli.options import Options
 from kintag.cli.results_file import ResultsFile
-from kintag.cli.sources import photos_in
+from kintag.cli.sources import photos_in, warn_of_misread
 from kintag.collection.contents import counted
-from kintag.collection.folder import read_one
 from kintag.errors import InputError
-from kintag.files.text import Decoder
 from kintag.model.annotation import Annotation
 from kintag.model.tagging import Tagger
 from kintag.output.records import FORMATS, Records, redirected_to
+from kintag.words import surely_spelled
 
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 
@@ -88,6 +88,7 @@ def command(
             from kintag.output.writing import KeywordWriter
 
             writer = stack.enter_context(KeywordWriter(write, dry_run=dry_run, encoding=encoding))
+            warn_of_misread(annotator.words)
 
         photos = records.remaining(photos_in(paths, watch), finished)
         known = None
@@ -110,7 +111,7 @@ def command(
             plan: list[str] = []
             if writer and annotation.error is None:
                 # Before the record, which tells --resume that the photo is done.
-                photo, words = annotation.image, annotation.keywords
+                photo, words = annotation.image, surely_spelled(annotation.keywords)
                 if refresh:
                     changes = writer.refresh(photo, words, among=possible)
                 else:
@@ -163,10 +164,9 @@ def _with_own_words(
 ) -> Iterator[tuple[Path, list[str]]]:
     for photo in photos:
         try:
-            # Not existing_keywords: these are only compared, so their spelling may be in doubt.
-            yield photo, list(read_one(photo, Decoder(encoding)).words)
+            yield photo, collection.existing_keywords(photo, encoding=encoding)
         except InputError as error:
-            watch.fail(f"{photo}: {error}")
+            watch.fail(error)
 
 
 def _print(records: Records, annotation: Annotation) -> None:

@@ -1,6 +1,7 @@
 """`kintag info`."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ ENOUGH_EXAMPLES = 5
 _MOST_WORDS_LISTED = 20
 
 
-def some(words: list[str]) -> str:
+def some(words: Sequence[str]) -> str:
     """The first of a list that may be long."""
     more = len(words) - _MOST_WORDS_LISTED
     return as_shown(words[:_MOST_WORDS_LISTED]) + (f" and {more:,} more" if more > 0 else "")

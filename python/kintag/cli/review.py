@@ -10,7 +10,7 @@ import click
 from kintag.cli import options
 from kintag.cli.console import complain, tell
 from kintag.cli.options import Options
-from kintag.cli.sources import fetch_encoders, read_words
+from kintag.cli.sources import fetch_encoders, read_words, warn_of_misread
 from kintag.collection.contents import counted
 from kintag.features.extraction import checked_runtime
 from kintag.output.writing import KeywordWriter
@@ -69,6 +69,7 @@ def command(
         if isinstance(source, str):
             fetch_encoders(source)
         start = ModelSource(source, listed, checked_runtime(**machine))
+        warn_of_misread(dict.fromkeys([*listed.words, *start.saved_words]))
         if not start.can_learn:
             tell("This model keeps no photos, so it ranks but will not learn from your decisions.")
         session = Session(folder, start, writer, note)

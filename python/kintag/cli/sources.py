@@ -4,7 +4,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from kintag.cli.console import Watch, tell
+from kintag.cli.console import Watch, complain, tell
+from kintag.cli.info import some
 from kintag.cli.options import Options, split_words
 from kintag.collection import Collection, read_collection
 from kintag.collection.photos import find_files, is_photo
@@ -13,7 +14,8 @@ from kintag.errors import InputError
 from kintag.features.encoders import Checkpoint, is_encoder
 from kintag.features.spaces import as_spaces
 from kintag.files.paths import is_file
-from kintag.files.text import Decoder
+from kintag.files.text import GUESSED_ENCODING, Decoder
+from kintag.words import MaybeMisread
 
 
 def read_source(
@@ -46,6 +48,12 @@ def read_words(values: Iterable[str], encoding: str | None) -> WordList:
         else:
             found.words.update({word: found.words.get(word, "") for word in split_words([value])})
     return found
+
+
+def warn_of_misread(words: Iterable[str]) -> None:
+    """Say once which words will not be written, rather than for each photo."""
+    if doubted := [word for word in words if isinstance(word, MaybeMisread)]:
+        complain(f"warning: {some(doubted)} will not be written: {GUESSED_ENCODING}")
 
 
 def photos_in(

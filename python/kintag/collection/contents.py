@@ -58,6 +58,7 @@ class Collection:
         images: The photos that exist and have keywords, in the source's order.
             They are paths, unless a frame holds the photos themselves. Empty for vectors.
         keywords: For each photo or vector, its distinct words in their commonest spelling.
+            One that depends on a guessed encoding is a `MaybeMisread`.
         ids: For each photo its POSIX path relative to `root`, or else its row number.
         words: Every word once: in column order for vectors, and otherwise alphabetically.
         root: The source's folder or, if that does not hold the photos, the one that does.

@@ -40,16 +40,15 @@ def existing_keywords(
         encoding: Of IPTC keywords that are not UTF-8 and name no encoding.
 
     Raises:
-        InputError: The photo or its metadata cannot be read, or a keyword needs `encoding`.
+        InputError: The photo or its metadata cannot be read.
     """
     decoder = Decoder(encoding)
     try:
         entry = read_one(Path(photo), decoder)
-        if not entry.has_known_encoding:
-            decoder.check_words(entry.words)
     except InputError as error:
         raise InputError(f"{photo}: {error}") from error
-    return [*entry.words, *entry.suggested] if confirmed else list(entry.words)
+    words = [*entry.words, *entry.suggested] if confirmed else list(entry.words)
+    return words if entry.has_known_encoding else list(map(decoder.doubting, words))
 
 
 def read_one(photo: Path, decoder: Decoder, separator: str | None = None) -> Entry:

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from kintag.collection.contents import Collection, Findings, counted, gather
+from kintag.collection.contents import Collection, Entry, Findings, counted, gather
 from kintag.collection.folder import read_one
 from kintag.collection.frames import read_frame
 from kintag.collection.options import Options
@@ -93,26 +93,29 @@ def read_collection(
     )
     try:
         found = _read(path, options) if is_path else read_frame(source, path, options)
-        _check_spelling(found, options.decoder)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {cause_of(error)}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    entries: list[Entry] = []
     if not isinstance(found, Collection):
-        found = gather(found, confirmed=confirmed)
+        entries, found = found.entries, gather(found, confirmed=confirmed)
         _tell_of_losses(path, found)
+    if options.decoder.others:
+        found = _with_doubts(found, entries, options.decoder)
     return replace(found, encodings=sorted(options.decoder.others))
 
 
-def _check_spelling(found: Findings | Collection, decoder: Decoder) -> None:
-    """Refuse a source with a word that may be misread, unless it also has that word in Unicode."""
-    if isinstance(found, Collection):
-        decoder.check_words(found.words)
-    elif decoder.others:
-        sure, unsure = list[str](), list[str]()
-        for entry in found.entries:
-            (sure if entry.has_known_encoding else unsure).extend([*entry.words, *entry.suggested])
-        decoder.check_words(apart_from(unsure, sure))
+def _with_doubts(collection: Collection, entries: list[Entry], decoder: Decoder) -> Collection:
+    """Mark the words that may be misread, but for those that some photo has in Unicode."""
+    sure = [word for it in entries if it.has_known_encoding for word in (*it.words, *it.suggested)]
+    doubted = {word: decoder.doubting(word) for word in apart_from(collection.words, sure)}
+
+    def marked(words: list[str]) -> list[str]:
+        return [doubted.get(word, word) for word in words]
+
+    keywords = list(map(marked, collection.keywords))
+    return replace(collection, words=marked(collection.words), keywords=keywords)
 
 
 def _read(path: Path, options: Options) -> Findings | Collection:

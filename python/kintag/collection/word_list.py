@@ -44,7 +44,6 @@ def read_word_list(path: Path, decoder: Decoder | None = None) -> WordList:
         parents = _parents(lines)
         if all(line.is_synonym for line in parents):
             lines = _with_descriptions_after_colons(lines)
-        decoder.check_words(line.name for line in lines)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -56,7 +55,10 @@ def read_word_list(path: Path, decoder: Decoder | None = None) -> WordList:
     found = _words_and_synonyms(lines, {line.number: parents[line].number for line in parents})
     if not found.words:
         raise InputError(f"{path} lists no word")
-    return found
+    return WordList(
+        {decoder.doubting(word): description for word, description in found.words.items()},
+        {synonym: decoder.doubting(word) for synonym, word in found.synonyms.items()},
+    )
 
 
 def _parents(lines: list[Line]) -> dict[Line, Line]:

@@ -2,7 +2,7 @@
 
 import difflib
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -13,7 +13,7 @@ import numpy as np
 from kintag.arrays import Flags, Integers
 from kintag.errors import InputError
 from kintag.sparse import SparseRows
-from kintag.words import commonest_spellings, matching, tidy, word_key
+from kintag.words import MaybeMisread, commonest_spellings, matching, surely_spelled, tidy, word_key
 
 _DIGEST_PREFIX = "sha256:"
 
@@ -72,7 +72,8 @@ class Vocabulary:
     """Words in the order of a model's columns.
 
     Attributes:
-        words: Each word in the spelling that is shown.
+        words: Each word in the spelling that is shown. It is a `MaybeMisread` for as long as it
+            has come only in a guessed encoding.
         synonyms: From `resolve_synonyms`. Keywords pass through it before they are looked up.
         excluded: Patterns of the keywords that it never takes in. In a model, a digest stands for
             each exact name.
@@ -110,6 +111,28 @@ class Vocabulary:
     def subjects(self) -> list[str]:
         """What is read for each word: its description, or else the last part of its name."""
         return [self.listed.get(word_key(it)) or it.rpartition("|")[2] for it in self.words]
+
+    @property
+    def maybe_misread(self) -> list[str]:
+        """The keys of the `MaybeMisread` among its words and what its synonyms stand for."""
+        spelled = chain(self.words, self.synonyms.values())
+        return sorted({word_key(word) for word in spelled if isinstance(word, MaybeMisread)})
+
+    def doubting(self, keys: Collection[str]) -> Self:
+        """With the words that have these keys, and no others, as `MaybeMisread`."""
+
+        def marked(word: str) -> str:
+            return MaybeMisread(word) if word_key(word) in keys else str(word)
+
+        synonyms = {key: marked(word) for key, word in self.synonyms.items()}
+        return replace(self, words=tuple(map(marked, self.words)), synonyms=synonyms)
+
+    def _trusting(self, words: Iterable[str]) -> Self:
+        """With no doubt about a word that it has, or that is among these, in a sure spelling."""
+        if not (doubted := set(self.maybe_misread)):
+            return self
+        sure = set(surely_spelled(chain(words, self.words, self.synonyms.values())))
+        return self.doubting(doubted.difference(map(word_key, sure)))
 
     def listing(self, words: Iterable[str] | Mapping[str, str]) -> Self:
         """With these words, which may come with descriptions, as ones that need no example."""
@@ -183,9 +206,10 @@ class Vocabulary:
 
     def extended(self, keywords: Iterable[Iterable[str]]) -> Self:
         """This vocabulary, followed by the new words among `keywords` in alphabetical order."""
-        spellings = commonest_spellings(map(self.preferred, chain.from_iterable(keywords)))
+        given = list(chain.from_iterable(keywords))
+        spellings = commonest_spellings(map(self.preferred, given))
         new = [spellings[key] for key in sorted(spellings) if key not in self._numbers]
-        return replace(self, words=(*self.words, *new))
+        return replace(self, words=(*self.words, *new))._trusting(given)
 
     def kept(self, numbers: Integers) -> Self:
         """Only the given words, numbered afresh."""
@@ -210,4 +234,5 @@ class Vocabulary:
         listed: dict[str, str] = {}
         for key, description in self.listed.items():
             listed[word_key(new[key])] = listed.get(word_key(new[key])) or description
-        return replace(self, words=tuple(words), synonyms=synonyms, listed=listed), into
+        renamed = replace(self, words=tuple(words), synonyms=synonyms, listed=listed)
+        return renamed._trusting(names.values()), into

@@ -1,11 +1,11 @@
 """Turning users' bytes into text."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kintag.errors import InputError
+from kintag.words import MaybeMisread
 
 _UNICODE = ("utf_8", "utf_16")
 _WESTERN = "cp1252"
@@ -14,6 +14,7 @@ _WHICH_ENCODING = (
     "--encoding, such as cp1252 for Western, cp1250 for Central European "
     "or cp1251 for Cyrillic text"
 )
+GUESSED_ENCODING = f"the encoding was guessed; read or train again with {_WHICH_ENCODING}"
 # These letters have the same byte in Windows' Western, Central European, Turkish and Baltic code
 # pages. Other scripts use those bytes too, but not in a word with ASCII letters.
 _SAME_IN_LATIN_CODE_PAGES = re.compile(r"(?=.*[A-Za-z])[\0-\x7fÄÉÓÖÜäéóöüß]*")
@@ -38,14 +39,11 @@ class Decoder:
         """Whether an encoding that `decode` or `mixed` returned is only a guess."""
         return encoding == _WESTERN and not self.encoding
 
-    def check_words(self, words: Iterable[str]) -> None:
-        """Refuse words from its texts if their spelling depends on an encoding that it guessed.
-
-        Once a word has left its reader nothing shows where it came from, and it may be written.
-        """
-        if self.others and not self.encoding:
-            for word in filter(depends_on_encoding, words):
-                raise unknown_encoding(f'keyword "{word}"')
+    def doubting(self, word: str) -> str:
+        """A word from its texts, as `MaybeMisread` if a wrong guess would have changed it."""
+        if self.others and not self.encoding and depends_on_encoding(word):
+            return MaybeMisread(word)
+        return word
 
     def mixed(self, data: bytes) -> tuple[str, str]:
         """As `decode`, for an archive of many programs' work: UTF-8 holds whatever is named."""
@@ -90,5 +88,5 @@ def depends_on_encoding(text: str) -> bool:
 
 
 def unknown_encoding(what: str) -> InputError:
-    """The refusal of text that may be misread."""
+    """The refusal to write text that may be misread."""
     return InputError(f"the encoding of its {what} is unknown; pass {_WHICH_ENCODING}")

@@ -258,10 +258,16 @@ _RECIPE = Record(
     spaces=("spaces", Each(_Space())),
 )
 _DECODING = Record(Decoding, "working_size", "decoder", "large_jpeg", "resampling", "background")
+
+
+def _vocabulary(maybe_misread: Sequence[str] = (), **fields: Any) -> Vocabulary:
+    return Vocabulary(**fields).doubting(set(maybe_misread))
+
+
 _VOCABULARY = Record(
     Vocabulary,
-    "synonyms",
-    "listed",
+    *("synonyms", "listed", "maybe_misread"),
+    build=_vocabulary,
     words=("words", _TUPLE),
     excluded=("excluded", _TUPLE),
 )

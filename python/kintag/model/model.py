@@ -134,8 +134,8 @@ class Model:
     def with_vocabulary(self, vocabulary: Vocabulary, compete: bool, progress: Progress) -> Self:
         """With a vocabulary that begins with its own words. No word learns anything yet."""
         before, words = self.vocabulary, len(vocabulary)
-        if vocabulary == before:
-            return self
+        if vocabulary == before:  # A doubt about a word's spelling may still have ended.
+            return replace(self, vocabulary=vocabulary)
         scorer = self.scorer
         if isinstance(scorer, LearnsVerdicts):
             unread = [*self.described_anew(vocabulary), *range(len(before), words)]

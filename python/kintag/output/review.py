@@ -9,7 +9,7 @@ from kintag.data.training_set import photo_digest
 from kintag.errors import ImageError, InputError
 from kintag.features.pipeline import Steps, map_photos
 from kintag.files.paths import is_file
-from kintag.files.text import Decoder, unknown_encoding
+from kintag.files.text import Decoder
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.spelling import apart_from, distinct, key, keys
 from kintag.model.annotation import Vote
@@ -55,8 +55,6 @@ def cards(
         try:
             keywords = PhotoKeywords.read(Path(str(photo.source)), Decoder(encoding))
             keywords.own()  # It raises if they cannot be read.
-            if keywords.misread_words():  # They would return in the page's download.
-                raise unknown_encoding("keywords")
         except InputError as error:
             raise ImageError(f"{photo.source!s}: {error}") from error
         return _data_address(photo, _THUMBNAIL_SIDE), photo_digest(photo), keywords

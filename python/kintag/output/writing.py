@@ -13,7 +13,7 @@ from kintag.errors import InputError, check_choice
 from kintag.files import PathLike, taking_turns
 from kintag.files.drafts import clear_drafts
 from kintag.files.libraries import check_outside_libraries
-from kintag.files.text import Decoder
+from kintag.files.text import GUESSED_ENCODING, Decoder
 from kintag.keywords import caption_edits, companions, orphans
 from kintag.keywords.caption import SHARED, Caption, CaptionMarks, marks_path
 from kintag.keywords.editor import MAYBE_TYPED, Outcome, XmpEditor
@@ -24,7 +24,7 @@ from kintag.keywords.snapshot import Snapshot
 from kintag.keywords.spelling import NOT_XML, apart_from, distinct, levels
 from kintag.keywords.verdicts import Verdicts
 from kintag.output.change import Change
-from kintag.words import tidy
+from kintag.words import MaybeMisread, surely_spelled, tidy
 
 TARGETS = ("xmp", "txt", "embed")
 
@@ -145,7 +145,7 @@ class KeywordWriter(_Editor):
         Args:
             among: All the words that could have been given. Any other guess stays.
         """
-        words = list(words)
+        words, among = list(words), surely_spelled(among)
         with self._changing(photo, "remove") as removal:
             found = self._read(removal.photo)
             marks = CaptionMarks.read(marks_path(found.caption.path))
@@ -166,10 +166,10 @@ class KeywordWriter(_Editor):
             found = self._read(change.photo)
             new = []
             for word in apart_from(distinct(map(tidy, words)), found.settled()):
-                if self._holds(word):
-                    new.append(word)
+                if objection := self._objection(word):
+                    change.complain(objection)
                 else:
-                    change.complain(f'--write {self._target} cannot hold the keyword "{word}"')
+                    new.append(word)
             if self._target == "txt":
                 self._to_caption(found.caption, new, change)
             elif new:
@@ -202,8 +202,9 @@ class KeywordWriter(_Editor):
         """
         with self._changing(photo, "decide") as change:
             verdicts = {tidy(word): verdicts[word] for word in distinct(verdicts)}
-            if unfit := [word for word in verdicts if not self._holds(word)]:
-                raise InputError(f'--write {self._target} cannot hold the keyword "{unfit[0]}"')
+            for word in verdicts:
+                if objection := self._objection(word):
+                    raise InputError(objection)
             if self._target == "txt":
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
             found = self._read(change.photo)
@@ -217,6 +218,14 @@ class KeywordWriter(_Editor):
         with self._changing(photo, "decide") as change:
             self._xmp.restore(self._read(change.photo), earlier)
         return change
+
+    def _objection(self, word: str) -> str | None:
+        """Why a word cannot be written, if it cannot."""
+        if isinstance(word, MaybeMisread):
+            return f'"{word}" is not written: {GUESSED_ENCODING}'
+        if not self._holds(word):
+            return f'--write {self._target} cannot hold the keyword "{word}"'
+        return None
 
     def _holds(self, word: str) -> bool:
         if NOT_XML.search(word) or is_machine_tag(word):

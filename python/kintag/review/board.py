@@ -16,6 +16,7 @@ from kintag.keywords.spelling import key
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
 from kintag.review.folder import UNREAD, Standing
+from kintag.words import MaybeMisread
 
 _LEAST_SHOWN = 0.1
 _MOST_SHOWN = 12
@@ -79,9 +80,10 @@ class Board:
         return key(self._preferred(word))
 
     def know(self, words: Iterable[str]) -> None:
-        """List words. The first spelling of each stays."""
+        """List words. The first spelling of each stays, unless it may be misread."""
         for word in map(self._preferred, words):
-            self.spellings.setdefault(key(word), word)
+            if isinstance(self.spellings.setdefault(key(word), word), MaybeMisread):
+                self.spellings[key(word)] = word
         self.version += 1
 
     def note(self, photo: int, standing: Standing) -> None:
@@ -211,6 +213,8 @@ class Board:
         needed = live.model.decision.least_chances(precision, len(live.model.vocabulary))
         needed = np.maximum(needed, self._decided(live).least_guessed)
         for word, spelling in self.spellings.items():
+            if isinstance(spelling, MaybeMisread):
+                continue
             is_given = self.chances(word) >= needed[self._columns[word]]
             for photo in np.flatnonzero(is_given & self._is_open(word)).tolist():
                 if word not in self.standings[photo].written:

@@ -41,6 +41,7 @@ class ModelSource:
 
     Attributes:
         can_learn: Whether the model will learn from verdicts.
+        saved_words: Those of a saved model.
         synonyms: Those of the list and those of a saved model, of which the list's prevail.
     """
 
@@ -60,6 +61,7 @@ class ModelSource:
 
         listed = Vocabulary(synonyms=resolve_synonyms(words.synonyms))
         saved = self._saved.vocabulary if self._saved else Vocabulary()
+        self.saved_words = saved.words
         self.synonyms = {
             word: listed.preferred(saved.preferred(meant))
             for word, meant in (saved.synonyms | listed.synonyms).items()
