@@ -1,5 +1,8 @@
 """Photos for the tests of `kintag review`."""
 
+from PIL import Image
+
+import kintag
 from drawings import draw
 
 
@@ -12,3 +15,14 @@ def draw_folder(folder, seeds):
         image.save(folder / f"{seed:04}.jpg", quality=90)
         truth.append(words)
     return truth
+
+
+def save_dog_at_top_right(data, path):
+    """A wide view with a dog in one corner. It is stored on its side, as cameras do."""
+    view = kintag.read_collection(data / "scenes" / "train.csv").images[0]
+    picture = Image.open(view).resize((800, 600))
+    dog = min((data / "subjects" / "dog6").glob("*.jpg"))
+    picture.paste(Image.open(dog).resize((340, 280)), (460, 0))
+    exif = Image.Exif()
+    exif[0x0112] = 6  # It is to be turned clockwise.
+    picture.rotate(90, expand=True).save(path, exif=exif)

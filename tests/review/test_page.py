@@ -1,8 +1,10 @@
 """The page of `kintag review` in a real browser, from keys to what ExifTool reads."""
 
+import io
 import random
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -10,7 +12,7 @@ from collection_support import by_id, packet, snapshot, tags
 from drawings import draw
 from kintag import Annotator, read_collection
 from review_client import Review, until
-from review_support import draw_folder
+from review_support import draw_folder, save_dog_at_top_right
 
 TAB, ENTER, SHIFT, ESCAPE = "\ue004", "\ue007", "\ue008", "\ue00c"
 END, HOME, RIGHT = "\ue010", "\ue011", "\ue014"
@@ -229,3 +231,67 @@ def test_a_withheld_word_says_why_it_has_no_guesses(page, tmp_path):
         page.open(review.encoded())
         page.go_to("luck")
         page.shows("#about", "withheld, as guesses at it were no better than chance")
+
+
+def test_the_enlarged_photo_shows_where_a_word_is_seen(page, tmp_path, data):
+    from selenium.webdriver import ActionChains
+
+    def point_at(selector):
+        ActionChains(page.driver, 0).move_to_element(find(selector)).perform()
+
+    def find(selector):
+        return page.driver.find_element("css selector", selector)
+
+    def is_lit():
+        return find("#shade").value_of_css_property("opacity") == "1"
+
+    def screen():
+        png = io.BytesIO(find("#easel").screenshot_as_png)
+        return np.asarray(Image.open(png).convert("L"), float)
+
+    save_dog_at_top_right(data, tmp_path / "turned.jpg")
+    with Review(tmp_path, "--features", "best", "--words", "dog") as review:
+        page.open(review.encoded())
+        page.press("p", HOME, ENTER)
+        page.shows("#entries bdi", "dog")
+        point_at("#entries bdi")
+        until(is_lit)
+        page.shows("#seen", "“dog”")
+        point_at("#viewer-name")
+        until(lambda: not is_lit())
+
+        usual = page.driver.get_window_size()
+        try:
+            for size in ((1500, 600), (800, 900)):  # Bars beside the photo, then above and below.
+                page.driver.set_window_size(*size)
+                plain = screen()
+                page.press("l")
+                until(is_lit)
+                kept = screen() / np.maximum(plain, 1)
+                page.press("l")
+                until(lambda: not is_lit())
+
+                easel = np.array(plain.shape)
+                photo = np.array([600, 800]) * ((easel - 48) / [600, 800]).min()
+                corner = (easel - photo) / 2
+
+                def kept_at(down, across, kept=kept, photo=photo, corner=corner):
+                    return kept[tuple((corner + photo * [down, across]).astype(int))]
+
+                assert kept_at(0.25, 0.8) > 0.9
+                assert kept_at(0.98, 0.02) < 0.5
+                assert kept_at(0.98, -0.02) == kept_at(1.02, 0.02) == 1
+        finally:
+            page.driver.set_window_size(usual["width"], usual["height"])
+
+
+def test_without_siglip_the_page_does_not_offer_it(page, tmp_path):
+    draw_folder(folder := tmp_path / "photos", range(2))
+    with Review(folder, *QUICK) as review:
+        review.encoded().decide([0], "sea")
+        page.open(review)
+        page.press("p", HOME, ENTER)
+        page.shows("#entries bdi", "sea")
+        page.press("l")
+        assert page.read("#where", "hidden") == [True]
+        assert page.read("#where", "ariaPressed") == ["false"]

@@ -1,5 +1,7 @@
 """What `kintag review` refuses, and what it does to the files."""
 
+import base64
+import io
 import os
 import shutil
 import signal
@@ -7,14 +9,16 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree.ElementTree import canonicalize
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from collection_support import by_id, packet, snapshot, tags
 from drawings import draw
 from kintag import Annotator, read_collection
 from kintag.collection import existing_keywords
 from review_client import Review
-from review_support import draw_folder
+from review_support import draw_folder, save_dog_at_top_right
 
 QUICK = ("--features", "default")
 VERDICT = {"photos": [0], "words": ["sky"], "verdict": "confirmed"}
@@ -263,3 +267,23 @@ def test_verdicts_can_be_embedded_and_ctrl_c_ends_it(tmp_path, need_program):
         assert review.process.wait(60) == 0
     assert list(tmp_path.iterdir()) == [photo]
     assert tags(photo.rename(tmp_path / "a.jpg"))["XMP-lr:HierarchicalSubject"] == ["Places|Paris"]
+
+
+def test_a_word_is_located_in_the_upright_photo(tmp_path, data):
+    save_dog_at_top_right(data, tmp_path / "turned.jpg")
+    with Review(tmp_path, "--features", "best", "--words", "dog,sunset") as review:
+        assert review.encoded().get("photo/0")["can_locate"]
+        png = base64.b64decode(review.get("where/0", word="Dog")["shade"].partition(",")[2])
+        opacity = Image.open(io.BytesIO(png)).getchannel("A").resize((2, 2), Image.Resampling.BOX)
+        assert np.asarray(opacity).argmin() == 1
+        assert review.get("where/0", word="sunset") == {"reason": "about the whole photo"}
+        assert review.request("where/0?word=unlisted")[0] == 400
+        assert review.request("where/1?word=dog")[0] == 404
+
+
+def test_no_word_is_located_without_siglip(tmp_path):
+    draw_folder(folder := tmp_path / "photos", range(2))
+    with Review(folder, *QUICK, "--words", "sea") as review:
+        assert not review.encoded().get("photo/0")["can_locate"]
+        status, body = review.request("where/0?word=sea")
+        assert (status, b"only by SigLIP" in body) == (400, True)

@@ -10,7 +10,12 @@ from kintag.cli import options
 from kintag.cli.console import as_shown, print_table
 from kintag.cli.options import Options
 from kintag.decision.evidence import ALL_PHOTOS, CAPTURE, TEXT
+from kintag.errors import InputError
+from kintag.features.pipeline import readable
+from kintag.model import locating
 from kintag.model.annotation import Vote
+from kintag.output import spotlight
+from kintag.pixels import Photo
 
 # A photo that gets no keyword is explained by the words that came nearest.
 _RUNNERS_UP = 3
@@ -20,37 +25,88 @@ def _where(vote: Vote) -> str:
     return "" if vote.id in (TEXT, ALL_PHOTOS, CAPTURE) else f"at distance {vote.distance:.4g}"
 
 
+def _panels(
+    annotator: Annotator, photo: Path, words: list[str], given: dict[str, float]
+) -> list[spotlight.Panel]:
+    """Some part of a photo always fits a word best, so each note says how much that means."""
+    model = annotator.model.with_words(words, compete=False)
+    outcomes = model.stream(
+        [photo], lambda batch: batch.candidates().chances.to_dense(), threads=annotator.threads
+    )
+    [(_, _, chances)] = readable(outcomes, None)
+    regions = locating.regions_of(model, Photo(photo, model.decoding))
+
+    panels = []
+    for word, heat in zip(words, locating.heat_maps(model, regions, words), strict=True):
+        notes = [f"chance {chances[model.vocabulary.require(word)]:.0%}"]
+        if word in annotator.withheld:
+            notes = ["withheld"]
+        elif annotator.model.vocabulary.number(word) is None:
+            notes.append("not in the model")
+        elif word not in given:
+            notes.append("not given")
+
+        if reason := locating.why_in_no_region(model, word):
+            notes.append(reason)
+        panels.append(spotlight.Panel(word, ", ".join(notes), None if reason else heat))
+    return panels
+
+
 @click.command()
 @options.model_argument
 @click.argument("photo", type=options.PATH)
 @click.option("--word", "words", multiple=True, help="Explain this word, given or not.")
 @click.option("--votes", type=options.COUNT, default=5, help="List this many photos for each word.")
+@click.option(
+    "--picture", type=options.PATH, help="Draw where each word is seen, in this PNG. Needs SigLIP."
+)
 @options.json_option
 @options.machine_options
 def command(
-    model: Path, photo: Path, words: tuple[str, ...], votes: int, as_json: bool, machine: Options
+    model: Path,
+    photo: Path,
+    words: tuple[str, ...],
+    votes: int,
+    picture: Path | None,
+    as_json: bool,
+    machine: Options,
 ) -> None:
     """Show the tagged photos behind a photo's keywords.
 
     A word's t-value, or raw score, is the sum of the weights of the neighbours that carry it, the
     share of its text, and what it has learned from all judged photos together.
+
+    With --picture, --word may be any text that SigLIP reads.
     """
+    if picture:
+        spotlight.check_picture_path(picture, photo)
     annotator = Annotator.load(model, **machine)
+    vocabulary = annotator.model.vocabulary
+    if picture:
+        locating.check_can_locate(annotator.model)
+        vocabulary = vocabulary.extended([words])
+    asked = [vocabulary.words[vocabulary.require(word)] for word in words]
+
     explanation = annotator.explain(photo)
     [annotation] = annotator.annotate([photo])
     scores = dict(zip(annotation.keywords, annotation.scores, strict=True))
-    vocabulary = annotator.model.vocabulary
-    asked = [vocabulary.words[vocabulary.require(word)] for word in words]
     shown = {
         word: explanation.get(word, [])
         for word in asked or annotation.keywords or list(explanation)[:_RUNNERS_UP]
     }
+    if picture:
+        if not shown:
+            raise InputError(f"the model has no word for {photo}; name one to draw with --word")
+        spotlight.save_picture(picture, photo, _panels(annotator, photo, list(shown), scores))
     if as_json:
         click.echo(json.dumps({word: [vote._asdict() for vote in shown[word]] for word in shown}))
         return
     for word, cast in shown.items():
         if reason := annotator.withheld.get(word):
             click.echo(f"{as_shown(word)}: withheld, as {reason}")
+            continue
+        if annotator.model.vocabulary.number(word) is None:
+            click.echo(f"{as_shown(word)}: not a word of the model, and drawn from its text")
             continue
         verdict = f"score {scores[word]:.2f}" if word in scores else "not given"
         total = float(sum(vote.weight for vote in cast))

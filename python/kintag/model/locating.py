@@ -14,14 +14,32 @@ from kintag.model.model import Model
 from kintag.model.text_words import TextWords
 from kintag.pixels import Photo
 
+_LEAST_WEIGHT = 0.1
 
-def regions_of(model: Model, photo: Photo) -> Regions:
-    """One photo's regions, under the model's SigLIP."""
-    describer = model.describer
-    if not any(map(reads_text, describer.features)):
+
+def check_can_locate(model: Model) -> None:
+    """Refuse a model that has no SigLIP."""
+    if not any(map(reads_text, model.describer.features)):
         raise NotApplicableError(
             "locating a word needs a model trained with --features best, or another SigLIP"
         )
+
+
+def why_in_no_region(model: Model, word: str) -> str | None:
+    """A reason, if the chance of one of the model's words hardly depends on any region."""
+    number, context = model.vocabulary.require(word), model.decision.context
+    if context and number in np.flatnonzero(context.tells):
+        return "told by time or place"
+    scorer = model.scorer
+    if isinstance(scorer, Auto) and scorer.discriminants.region_weights[number] < _LEAST_WEIGHT:
+        return "about the whole photo"
+    return None
+
+
+def regions_of(model: Model, photo: Photo) -> Regions:
+    """One photo's regions, under the model's SigLIP."""
+    check_can_locate(model)
+    describer = model.describer
     for _, run in describer.finish_with_regions([describer.prepare(photo)]).regions.runs():
         return run.regions
     raise InputError("a word is located in a photo's regions, and a ready vector has none")

@@ -12,7 +12,9 @@ from kintag.data.judgements import Said
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.features.extraction import Extracted
+from kintag.features.regions import Regions
 from kintag.keywords.spelling import key
+from kintag.model import locating
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
 from kintag.review.folder import UNREAD, Standing
@@ -34,6 +36,13 @@ class Ranking(NamedTuple):
         photos = np.flatnonzero(among)
         photos = photos[np.argsort(-chances[photos], kind="stable")]
         return cls(photos, chances[photos])
+
+
+class Location(NamedTuple):
+    """A word's heat map in one photo, and any reason why that says little."""
+
+    heat: Floats
+    why_in_no_region: str | None
 
 
 class _GuessCount(NamedTuple):
@@ -172,6 +181,24 @@ class Board:
                 voters.append(live.model.roster.ids[row] if here is None else here)
         alike = [each for each in alike[: most + 1] if each != photo]
         return [it for it in dict.fromkeys([*alike[:2], *voters, *alike]) if it != photo][:most]
+
+    def regions(self, photo: int) -> Regions | None:
+        """A photo's, once it has been encoded by a model that keeps any."""
+        if self._live:
+            for _, run in self._live.table.regions(np.array([photo])).runs():
+                return run.regions
+        return None
+
+    def locate(self, word: str, photo: int) -> Location:
+        """Where a word is seen in a photo."""
+        live, regions = self.current(), self.regions(photo)
+        if live is None or regions is None:
+            raise InputError("words are located only by SigLIP, in a photo that it has encoded")
+        if word not in self._columns:
+            raise InputError("there is no such word")
+        model, name = live.model, self._name(word)
+        [heat] = locating.heat_maps(model, regions, [name])
+        return Location(heat, locating.why_in_no_region(model, name))
 
     def guesses_for(self, photo: int) -> dict[str, float]:
         """A photo's likeliest words without a verdict, and any guess that is written in it."""

@@ -16,6 +16,7 @@ from werkzeug.exceptions import HTTPException
 from kintag.errors import InputError, KintagError, cause_of
 from kintag.methods.recipe import check_length_rule
 from kintag.output.pages import assembled
+from kintag.output.spotlight import shade_address
 from kintag.review.board import Ranking
 from kintag.review.session import Session
 from kintag.words import tidy
@@ -99,7 +100,7 @@ def _routes(session: Session, target: str, problems: list[str]) -> Blueprint:
 
     @routes.get("/")
     def page() -> str:
-        parts = ("server", "grid", "words", "viewer")
+        parts = ("server", "grid", "words", "spotlight", "viewer")
         allowed = "img-src 'self' data:; connect-src 'self'"
         return assembled(files("kintag.review") / "page", "review", *parts, allowed=allowed)
 
@@ -141,7 +142,12 @@ def _routes(session: Session, target: str, problems: list[str]) -> Blueprint:
 
     @routes.get("/photo/<int:photo>")
     def words_of(photo: int) -> Answer:
-        return {"words": session.photo(checked(photo))}
+        return {"words": session.photo(checked(photo)), "can_locate": session.can_locate(photo)}
+
+    @routes.get("/where/<int:photo>")
+    def where(photo: int) -> Answer:
+        heat, reason = session.locate(_word(request.args["word"]), checked(photo))
+        return {"reason": reason} if reason else {"shade": shade_address(heat)}
 
     @routes.get("/<any(small, large):size>/<int:photo>")
     def picture(size: str, photo: int) -> Response:

@@ -15,7 +15,7 @@ from kintag.keywords.verdicts import Verdicts
 from kintag.model.model import Model
 from kintag.model.ranking import parse_query, query_scores
 from kintag.output.writing import KeywordWriter
-from kintag.review.board import Board, Ranking
+from kintag.review.board import Board, Location, Ranking
 from kintag.review.clerk import Clerk, Step
 from kintag.review.folder import Folder
 from kintag.review.pictures import Pictures
@@ -197,6 +197,16 @@ class Session:
         with board.lock:
             guesses = [entry(*guess) for guess in board.guesses_for(photo).items()]
             return [*map(entry, standing.own), *guesses, *map(entry, standing.rejected)]
+
+    def can_locate(self, photo: int) -> bool:
+        """Whether `locate` has an answer for a photo."""
+        with self.board.lock:
+            return self.board.regions(photo) is not None
+
+    def locate(self, word: str, photo: int) -> Location:
+        """As `Board.locate`, for any spelling of a listed word."""
+        with self.board.lock:
+            return self.board.locate(self.board.key(word), photo)
 
     def decide(
         self, photos: Iterable[int], verdicts: Verdicts, revisions: Mapping[int, int] | None = None

@@ -286,6 +286,7 @@ function wireKeys(page) {
     n: () => viewer.judge("rejected"),
     x: () => viewer.judge("candidates"),
     t: () => byId("typed").focus(),
+    l: press("where"),
     s: press("like"),
     u: press("undo"),
   };

@@ -4,12 +4,19 @@ class Viewer {
   #photo = -1;
   #entries = [];
   #at = 0;
+  #hovered = null; // The word under the mouse.
+  #spotlight = new Spotlight();
 
   constructor(grid, { knownWords, decide }) {
     Object.assign(this, { grid, decide, dialog: byId("viewer") });
     complete(byId("typed"), knownWords);
     byId("previous").addEventListener("click", () => this.turn(-1));
     byId("next").addEventListener("click", () => this.turn(1));
+    byId("where").addEventListener("click", () => {
+      byId("where").ariaPressed = byId("where").ariaPressed !== "true";
+      this.#light();
+    });
+    byId("large").addEventListener("load", () => this.#light()); // It may have been replaced.
     byId("typing").addEventListener("submit", (event) => {
       event.preventDefault();
       const words = wordsIn(byId("typed").value);
@@ -35,6 +42,8 @@ class Viewer {
     const { grid } = this;
     grid.moveTo(grid.cursor + step);
     [this.#photo, this.#entries, this.#at] = [grid.photos[grid.cursor], [], 0];
+    this.#hovered = null;
+    this.#spotlight.hide();
     byId("large").removeAttribute("src"); // Or the last photo would stand beside these words.
     pictures.show(byId("large"), "large", this.#photo).alt = grid.names[this.#photo];
     byId("viewer-name").textContent = grid.names[this.#photo];
@@ -48,8 +57,9 @@ class Viewer {
   // Words keep their places while the photo is open, whatever becomes of them.
   async refresh() {
     const photo = this.#photo;
-    const { words } = await get(`photo/${photo}`);
+    const { words, can_locate: canLocate } = await get(`photo/${photo}`);
     if (photo !== this.#photo) return;
+    byId("where").hidden = !canLocate;
     const isFirst = !this.#entries.length;
     const fresh = new Map(words.map((entry) => [entry.word, entry]));
     const undecided = (word) => ({ word, verdict: null, chance: null, behind: [] });
@@ -64,9 +74,25 @@ class Viewer {
     const items = [...byId("entries").children];
     items.forEach((item, each) => (item.ariaCurrent = each === this.#at));
     items[this.#at]?.scrollIntoView({ block: "nearest" });
+    this.#light();
+  }
+
+  // The word under the mouse is shown, or else the chosen one while "Where" is on.
+  #light() {
+    let entry = this.#entries.find(({ word }) => word === this.#hovered);
+    if (byId("where").ariaPressed === "true") entry ??= this.#entries[this.#at];
+    if (entry && !byId("where").hidden) this.#spotlight.show(this.#photo, entry);
+    else this.#spotlight.hide();
+  }
+
+  #hover(word) {
+    if (word === this.#hovered) return;
+    this.#hovered = word;
+    this.#light();
   }
 
   step(by) {
+    this.#hovered = null;
     this.point(this.#at + by);
   }
 
@@ -81,6 +107,9 @@ class Viewer {
     const item = fromTemplate("entry");
     const [name, note, yes, no, voters] = item.children;
     name.textContent = word;
+    name.addEventListener("pointermove", (event) => event.pointerType === "mouse" && this.#hover(word));
+    name.addEventListener("pointerleave", () => this.#hover(null));
+    name.addEventListener("click", () => this.point(at));
     note.textContent = verdict ? "yours" : chance === null ? "" : percent(chance);
     if (written) note.prepend("written, ");
     for (const [button, meaning, given] of [[yes, true, "confirmed"], [no, false, "rejected"]]) {
