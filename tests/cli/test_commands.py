@@ -344,7 +344,7 @@ def test_add_and_remove_change_the_file(run):
         ("annotate my.kintag new -o tagged.csv", 1, "choose another name"),
         ("annotate my.kintag new -o my.kintag", 1, "choose another name"),
         ("annotate my.kintag new -o nowhere/out.csv", 1, "nowhere: No such"),
-        ("annotate my.kintag new --also fog", 1, "siglip"),
+        ("annotate my.kintag new --also fog", 1, "SigLIP"),
         ("evaluate tagged.csv --test new.csv --folds 3", 2, "not both"),
         ("evaluate new.csv --folds 30", 1, "there are 24"),
         ("evaluate new.csv --plot new.jpg", 2, "plot format"),
