@@ -135,7 +135,9 @@ def test_a_search_for_any_level_finds_its_children_and_confirmed_photos_first():
     annotator = kintag.Annotator().fit(images[:60], wet[:60])
     confirmed = {at for at in range(60) if "sea" in words[at]}
     for level in ("Wet places", "world|wet places", "sea"):
-        found = [[id(it) for it in images].index(id(it.image)) for it in annotator.search(images, level)]
+        found = [
+            [id(it) for it in images].index(id(it.image)) for it in annotator.search(images, level)
+        ]
         assert set(found[: len(confirmed)]) == confirmed
         assert "sea" in words[found[len(confirmed)]]
 

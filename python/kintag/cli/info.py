@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ _GIVEN_BY = {
 }
 
 
-def some(words: list[str]) -> str:
+def some(words: Sequence[str]) -> str:
     """The first of a list that may be long."""
     more = len(words) - _MOST_WORDS_LISTED
     return as_shown(words[:_MOST_WORDS_LISTED]) + (f" and {more:,} more" if more > 0 else "")
