@@ -126,13 +126,15 @@ def test_real_photos_have_the_keywords_that_exiftool_finds(tmp_path, data, need_
     for number, sample in enumerate(samples):  # Away from their sidecars.
         (tmp_path / f"{number}-{sample.name}").symlink_to(sample)
     wanted = ["-XMP-dc:Subject", "-HierarchicalSubject", "-IPTC:Keywords", "-XPKeywords"]
-    wanted.append("-Warning")
+    wanted += ["-PersonInImage", "-RegionName", "-RegionPersonDisplayName", "-Warning"]
     tagged = 0
     for found in json.loads(exiftool("-json", "-m", "-sep", ";", *wanted, tmp_path)):
         xmp, older = ([str(found[k]) for k in group if k in found] for group in _GROUPS)
         if older and "IPTCDigest is not current" in found.get("Warning", ""):
             xmp = []
-        expected = {word.strip().lower() for word in re.split("[;|]", ";".join(xmp or older))}
+        names = [str(found[tag]) for tag in found if tag.startswith(("Person", "Region"))]
+        entries = ";".join([*(xmp or older), *names])
+        expected = {word.strip().lower() for word in re.split("[;|]", entries)}
         words = existing_keywords(found["SourceFile"])
         assert set("|".join(words).lower().split("|")) == expected, found
         tagged += bool(words)

@@ -10,15 +10,17 @@ from pathlib import Path
 
 import click
 
-from kintag import collection
 from kintag.annotator import Annotator
 from kintag.cli import options
 from kintag.cli.console import Watch, complain, tell
 from kintag.cli.options import Options
 from kintag.cli.results_file import ResultsFile
 from kintag.cli.sources import photos_in, warn_of_misread
-from kintag.collection.contents import counted
+from kintag.collection.contents import Entry, counted
+from kintag.collection.folder import read_one
 from kintag.errors import InputError
+from kintag.files.text import Decoder
+from kintag.keywords.faces import FullNames
 from kintag.model.annotation import Annotation
 from kintag.model.tagging import Tagger
 from kintag.output.records import FORMATS, Records, redirected_to
@@ -93,9 +95,11 @@ def command(
         photos = records.remaining(photos_in(paths, watch), finished)
         known = None
         if only_untagged or complete:
-            pairs = _with_own_words(photos, encoding, watch)
-            pairs, again = tee(pair for pair in pairs if not (only_untagged and pair[1]))
-            photos, known = (photo for photo, _ in pairs), (words for _, words in again)
+            entries = _entries(photos, encoding, watch)
+            entries, again = tee(it for it in entries if not (only_untagged and it.is_tagged))
+            full_names = FullNames(annotator.words)
+            photos = (entry.photo for entry in entries)
+            known = (entry.with_faces(full_names).words for entry in again)
         annotations = annotator.annotate(photos, known=known, scheduler=scheduler, **choices)
         if output and output.exists() and not resume:
             annotations = _started(annotations)
@@ -159,14 +163,12 @@ def _started(annotations: Iterator[Annotation]) -> Iterator[Annotation]:
     return chain(first, annotations)
 
 
-def _with_own_words(
-    photos: Iterable[Path], encoding: str | None, watch: Watch
-) -> Iterator[tuple[Path, list[str]]]:
+def _entries(photos: Iterable[Path], encoding: str | None, watch: Watch) -> Iterator[Entry]:
     for photo in photos:
         try:
-            yield photo, collection.existing_keywords(photo, encoding=encoding)
+            yield read_one(photo, Decoder(encoding))
         except InputError as error:
-            watch.fail(error)
+            watch.fail(f"{photo}: {error}")
 
 
 def _print(records: Records, annotation: Annotation) -> None:

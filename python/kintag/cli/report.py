@@ -13,10 +13,12 @@ from kintag.cli.annotate import read_choices
 from kintag.cli.console import Watch, complain, tell
 from kintag.cli.options import Options
 from kintag.cli.sources import photos_in
-from kintag.collection import existing_keywords
-from kintag.collection.contents import counted
+from kintag.collection.contents import Entry, counted
+from kintag.collection.folder import read_one
 from kintag.errors import ImageError, InputError
 from kintag.files.paths import absolute
+from kintag.files.text import Decoder
+from kintag.keywords.faces import FullNames
 from kintag.methods.scorer import KeepsPhotos
 from kintag.model.tagging import Tagger
 from kintag.output.report import Report
@@ -61,14 +63,17 @@ def command(
     tagger = Tagger(annotator.model, **read_choices(choosing, annotator))
     with Watch() as watch:
         found = dict.fromkeys(photos_in(paths, watch))
-        photos = [photo for photo in found if not (only_untagged and _own_words(photo, encoding))]
+        photos = [it for it in found if not (only_untagged and _entry(it, encoding).is_tagged)]
         if not photos:
             raise InputError("every photo is tagged already, so there is nothing to review")
         report = Report(output, photos)
         voters: set[str] = set()
         shown = 0
         with report.writing():
-            known = (_own_words(photo, encoding) for photo in photos) if complete else None
+            known = None
+            if complete:
+                full_names = FullNames(annotator.words)
+                known = (_entry(it, encoding).with_faces(full_names).words for it in photos)
             dealt = cards(tagger, photos, annotator.threads, encoding, known)
             for done, (photo, card) in enumerate(dealt, 1):
                 watch.progress("Annotating", done, len(photos))
@@ -99,10 +104,10 @@ def command(
         tell(f"Wrote {output} with {counted(shown, 'photo')}. {advice}")
 
 
-def _own_words(photo: Path, encoding: str | None) -> list[str]:
+def _entry(photo: Path, encoding: str | None) -> Entry:
     with suppress(InputError):  # It is listed when its card fails for the same reason.
-        return existing_keywords(photo, encoding=encoding)
-    return []
+        return read_one(photo, Decoder(encoding))
+    return Entry(photo, ())
 
 
 def _likely_folders(model: Path, paths: tuple[Path, ...]) -> Iterator[Path]:

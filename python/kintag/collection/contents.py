@@ -14,6 +14,8 @@ from kintag.arrays import Floats
 from kintag.files.libraries import Library
 from kintag.files.paths import is_file, relative_names
 from kintag.files.suffixes import UNREAD_SUFFIXES, VIDEO_SUFFIXES
+from kintag.keywords.faces import NO_FACES, Faces, FullNames, with_full_names
+from kintag.keywords.spelling import apart_from, distinct
 from kintag.words import commonest_spellings, word_key
 
 
@@ -68,6 +70,8 @@ class Collection:
         rejected: The words that the owner has deleted or turned down, for any photo with some.
         partial: The photos whose keywords were all confirmed one by one, so that more may be right.
         yeses: For any other photo, those of its keywords that were confirmed one by one.
+        faces: In `faces.words`, the words that name a face in any photo. A named face counts as
+            a keyword that was confirmed.
         missing: Photos that the source lists, but that do not exist.
         unreadable: Photos whose keywords could not be read, and unlistable folders, with why.
         unconfirmed: How many photos have words from kintag that were left out.
@@ -95,6 +99,7 @@ class Collection:
     rejected: dict[Path, list[str]] = field(default_factory=dict)
     partial: frozenset[Path] = frozenset()
     yeses: dict[Path, list[str]] = field(default_factory=dict)
+    faces: Faces = NO_FACES
 
     def __len__(self) -> int:
         return len(self.keywords)
@@ -134,6 +139,7 @@ class Entry(NamedTuple):
     Attributes:
         suggested: The words that kintag itself gave it.
         yeses: Those of its words that were confirmed one by one.
+        faces: Its named faces, which `with_faces` adds to its words.
         has_known_encoding: Whether its words are read rightly, whatever was guessed for others.
     """
 
@@ -143,6 +149,25 @@ class Entry(NamedTuple):
     rejected: Sequence[str] = ()
     yeses: Sequence[str] = ()
     has_known_encoding: bool = False
+    faces: Faces = NO_FACES
+
+    @property
+    def is_tagged(self) -> bool:
+        """Whether it has a keyword that does more than name a face."""
+        return bool(apart_from(self.words, self.faces.words))
+
+    def with_faces(self, known: FullNames | None = None) -> "Entry":
+        """With each named face as a word and a yes, under its full name if that is known."""
+        if not self.faces.words:
+            return self
+        full_names = known.of(self.faces.bare) if known else {}
+        faces = self.faces.renamed(full_names)
+        return self._replace(
+            words=with_full_names([*self.words, *faces.words], full_names),
+            suggested=apart_from(self.suggested, faces.words),
+            yeses=distinct([*self.yeses, *faces.words]),
+            faces=faces,
+        )
 
 
 class Findings(NamedTuple):
@@ -168,7 +193,8 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     rejections: dict[str, Sequence[str]] = {}
     with_suggestions, partial = set(), set()
     later_yeses: dict[str, Sequence[str]] = {}
-    for photo, words, suggested, wrong, yeses, _ in findings.entries:
+    entries = _with_faces(findings.entries)
+    for photo, words, suggested, wrong, yeses, *_ in entries:
         if (file := _real_name(photo, real_folder)) is None:
             missing[photo] = None
             continue
@@ -214,6 +240,7 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         rejected=rejected,
         partial=frozenset(photos[file] for file in partial),
         yeses={photos[file]: list(words) for file, words in later_yeses.items()},
+        faces=_all_faces(entries, shown),
         missing=list(missing),
         unreadable=findings.unreadable,
         unconfirmed=0 if confirmed else len(with_suggestions),
@@ -221,6 +248,19 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
         guessed=frozenset(photos[file] for file in with_suggestions if confirmed),
         skipped=findings.skipped or Skipped(),
     )
+
+
+def _with_faces(entries: list[Entry]) -> list[Entry]:
+    if not any(entry.faces.words for entry in entries):
+        return entries
+    known = FullNames(word for entry in entries for word in entry.words)
+    return [entry.with_faces(known) for entry in entries]
+
+
+def _all_faces(entries: list[Entry], shown: dict[str, str]) -> Faces:
+    words = {shown[word] for entry in entries for word in entry.faces.words if word in shown}
+    bare = {shown[word] for entry in entries for word in entry.faces.bare if word in shown}
+    return Faces(tuple(sorted(words)), tuple(sorted(bare)))
 
 
 def _real_name(photo: Path, real_folder: Callable[[str], str]) -> str | None:

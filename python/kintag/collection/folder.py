@@ -32,7 +32,7 @@ _TEXT_TABLES = (".csv", ".tsv", ".jsonl", ".json")
 def existing_keywords(
     photo: PathLike, *, confirmed: bool = False, encoding: str | None = None
 ) -> list[str]:
-    """The keywords in a photo's file, sidecars and caption.
+    """The keywords in a photo's file, sidecars and caption, and the names of its faces.
 
     Args:
         photo: The photo's path.
@@ -47,8 +47,11 @@ def existing_keywords(
         entry = read_one(Path(photo), decoder)
     except InputError as error:
         raise InputError(f"{photo}: {error}") from error
+    entry = entry.with_faces()
     words = [*entry.words, *entry.suggested] if confirmed else list(entry.words)
-    return words if entry.has_known_encoding else list(map(decoder.doubting, words))
+    if entry.has_known_encoding:
+        return words
+    return [word if word in entry.faces.bare else decoder.doubting(word) for word in words]
 
 
 def read_one(photo: Path, decoder: Decoder, separator: str | None = None) -> Entry:
@@ -59,12 +62,11 @@ def read_one(photo: Path, decoder: Decoder, separator: str | None = None) -> Ent
 
 def _entry(photo: Path, found: PhotoKeywords) -> Entry:
     if (words := found.plain_words()) is not None:
-        return Entry(photo, words, [], [], has_known_encoding=True)
+        return Entry(photo, words, [], [], has_known_encoding=True, faces=found.faces())
     own = found.own()
     has_known_encoding = not found.misread_words()
-    return Entry(
-        photo, own, found.suggested(), found.rejected(), found.confirmed(), has_known_encoding
-    )
+    suggested, rejected, confirmed = found.suggested(), found.rejected(), found.confirmed()
+    return Entry(photo, own, suggested, rejected, confirmed, has_known_encoding, found.faces())
 
 
 def read(top: Path, options: Options) -> Findings:
@@ -126,7 +128,8 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
     if replacements:
         entries = _with_corrections(entries, replacements)
     words = unjoined([list(entry.words) for entry in entries], options.separator)
-    found.entries.extend(e._replace(words=own) for e, own in zip(entries, words, strict=True))
+    for entry, own in zip(entries, words, strict=True):
+        found.entries.append(entry if own == entry.words else entry._replace(words=own))
     if passed_over:
         caption, objection = next(iter(passed_over.items()))
         message = f"passed over {counted(len(passed_over), 'text file')}: {caption} {objection}"
@@ -162,7 +165,7 @@ def _is_sorted_by_class(found: Findings) -> bool:
     kintag's own words speak against that, as it has tagged an archive, unless they are the
     names of the folders, which it learned from.
     """
-    if any(entry.words or entry.rejected for entry in found.entries):
+    if any(entry.words or entry.rejected or entry.faces.words for entry in found.entries):
         return False
     folders = keys(
         {entry.photo.parent.name for entry in found.entries if entry.photo.parent != found.folder}

@@ -109,6 +109,7 @@ def read_collection(
 def _with_doubts(collection: Collection, entries: list[Entry], decoder: Decoder) -> Collection:
     """Mark the words that may be misread, but for those that some photo has in Unicode."""
     sure = [word for it in entries if it.has_known_encoding for word in (*it.words, *it.suggested)]
+    sure += collection.faces.bare
     doubted = {word: decoder.doubting(word) for word in apart_from(collection.words, sure)}
 
     def marked(words: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ from kintag.data.vocabulary import Vocabulary, as_words
 from kintag.errors import InputError
 from kintag.features.pipeline import check_many, held
 from kintag.features.supplied import are_vectors
+from kintag.keywords.faces import NO_FACES, Faces, FullNames, with_full_names
 from kintag.pixels import Decoding
 from kintag.sparse import as_labels
 from kintag.words import word_key
@@ -33,6 +34,7 @@ class Examples:
         yeses: For any of those others, the keywords that were confirmed later, one by one.
         guessed: The photos whose keywords include guesses that the owner has accepted in bulk.
         untagged: The rest of the collection, which shows what is usual.
+        faces: In `faces.words`, the keywords that name a face in any photo.
     """
 
     images: Any = ()
@@ -43,6 +45,7 @@ class Examples:
     yeses: dict[int, list[str]] = field(default_factory=dict)
     guessed: frozenset[int] = frozenset()
     untagged: "Examples | None" = None
+    faces: Faces = NO_FACES
 
     @classmethod
     def checked(
@@ -98,7 +101,7 @@ class Examples:
         if collection.guessed:
             guessed = (row for row, photo in enumerate(images) if photo in collection.guessed)
             examples = replace(examples, guessed=frozenset(guessed))
-        return examples.apart_from_untagged()
+        return replace(examples, faces=collection.faces).apart_from_untagged()
 
     @classmethod
     def given(
@@ -158,10 +161,22 @@ class Examples:
         )
 
     def admitted(self, vocabulary: Vocabulary) -> Self:
-        """Without the words that a vocabulary excludes."""
+        """With faces under a vocabulary's names for them, and without what it excludes."""
+        named = self._with_full_names(vocabulary)
         noes = zip(self.rejected, vocabulary.admitted([*self.rejected.values()]), strict=True)
         rejected = {row: words for row, words in noes if words}
-        return replace(self, keywords=vocabulary.admitted(self.keywords), rejected=rejected)
+        return replace(named, keywords=vocabulary.admitted(named.keywords), rejected=rejected)
+
+    def _with_full_names(self, vocabulary: Vocabulary) -> Self:
+        unknown = [name for name in self.faces.bare if vocabulary.number(name) is None]
+        if not (unknown and (full_names := FullNames(vocabulary.words).of(unknown))):
+            return self
+        return replace(
+            self,
+            keywords=[with_full_names(words, full_names) for words in self.keywords],
+            yeses={row: with_full_names(words, full_names) for row, words in self.yeses.items()},
+            faces=self.faces.renamed(full_names),
+        )
 
     def apart_from_untagged(self, rows: Iterable[int] | None = None) -> Self:
         """With the photos that have no word either way moved to `untagged`, or just these rows."""

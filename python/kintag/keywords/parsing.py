@@ -7,6 +7,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from kintag.errors import InputError
+from kintag.keywords.faces import FACE_FIELDS
 from kintag.keywords.fields import DUBLIN_CORE, XMP_FIELDS
 
 PHOTOSHOP = "http://ns.adobe.com/photoshop/1.0/"
@@ -14,17 +15,14 @@ BASIC = "http://ns.adobe.com/xap/1.0/"
 EXIF = "http://ns.adobe.com/exif/1.0/"
 IPTC_CORE = "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/"
 
-_USUAL_PREFIXES = {field.prefix: field.namespace for field in XMP_FIELDS} | {
+_USUAL_PREFIXES = {field.prefix: field.namespace for field in (*XMP_FIELDS, *FACE_FIELDS)} | {
     "x": "adobe:ns:meta/",
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "crs": "http://ns.adobe.com/camera-raw-settings/1.0/",
     "dc": DUBLIN_CORE,
     "exif": EXIF,
     "Iptc4xmpCore": IPTC_CORE,
-    "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
-    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
     "photoshop": PHOTOSHOP,
-    "stArea": "http://ns.adobe.com/xmp/sType/Area#",
     "stDim": f"{BASIC}sType/Dimensions#",
     "tiff": "http://ns.adobe.com/tiff/1.0/",
     "xmp": BASIC,

@@ -13,6 +13,7 @@ from kintag.files.text import Decoder, depends_on_encoding
 from kintag.keywords import companions
 from kintag.keywords.caption import NO_MARKS, OUTSIDE, Caption, CaptionMarks
 from kintag.keywords.embedded import Embedded
+from kintag.keywords.faces import NO_FACES, Faces, Person, may_name_persons, persons_in
 from kintag.keywords.fields import (
     IPTC,
     SUBJECT,
@@ -25,7 +26,7 @@ from kintag.keywords.fields import (
     words_in,
 )
 from kintag.keywords.limits import check_size
-from kintag.keywords.marks import Marks
+from kintag.keywords.marks import WHOLE_FILE, Marks
 from kintag.keywords.older_standards import OlderStandards
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.place import Place
@@ -106,6 +107,17 @@ class Reading:
             shadows=shadows_in(values),
         )
         return cls(place, [packet], [document], OlderStandards(Embedded(), Decoder()))
+
+    def persons(self) -> list[Person]:
+        """The persons and pets that its XMP names."""
+        if not any(map(may_name_persons, self.packets)):
+            return []
+        from kintag.keywords.xmp import Document
+
+        documents = self.documents
+        if len(documents) < len(self.packets):
+            documents = list(map(Document, filter(may_name_persons, self.packets)))
+        return [person for document in documents for person in persons_in(document)]
 
     def last_write(self) -> int:
         """When kintag last wrote to the file, in nanoseconds, or 0 if that no longer shows."""
@@ -243,6 +255,20 @@ class PhotoKeywords:
         if not self.caption.tags:
             return words
         return distinct([*words, *self._caption_tags.without(self.known.guesses)[SUBJECT]])
+
+    def faces(self) -> Faces:
+        """The words for its named faces. `own` has only those that are keywords too."""
+        *sidecars, photo = self.readings
+        persons = photo.persons()
+        for sidecar in sidecars:
+            if named := sidecar.persons():
+                # A sidecar that is still as kintag made it has the photo's regions of that day.
+                is_copy = WHOLE_FILE in sidecar.place.marks.created and sidecar.last_write()
+                if not (is_copy and photo.packets):
+                    persons += named
+        if not persons:
+            return NO_FACES
+        return Faces.of(persons, self.own(), [*self.known.guesses, *self.rejected()])
 
     def in_guessed_encoding(self) -> list[str]:
         """The entries that may be misread, as they stand only in text of a guessed encoding."""

@@ -1,7 +1,6 @@
 """An XMP document, of which kintag changes only the keywords and its own marks."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -38,12 +37,12 @@ _PACKET_START = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n'.enc
 _PACKET_END = b'\n<?xpacket end="w"?>'
 _TOOLKIT = "{adobe:ns:meta/}xmptk"
 # Every field of ours has one of these in its name, or is in UTF-16.
-_WORTH_PARSING = re.compile(rb"ubject|TagsList|LastKeywordXMP|CatalogSets|categories|kintag|<\0")
+_SIGNS = b"ubject|TagsList|LastKeywordXMP|CatalogSets|categories|kintag|<\0".split(b"|")
 
 
 def may_hold_keywords(packet: bytes) -> bool:
     """Most packets have none, and then even a broken one is harmless."""
-    return _WORTH_PARSING.search(packet) is not None
+    return any(sign in packet for sign in _SIGNS)
 
 
 class Document:
@@ -98,6 +97,20 @@ class Document:
     def texts(self, field: Field) -> list[str]:
         """Every text within a property that is neither keywords nor marks."""
         return [text for tag, text in self._other_values() if tag in field.tags and text]
+
+    def entries(self, field: Field) -> Iterator[str]:
+        """The entries of any list of texts."""
+        for node in self._nodes():
+            yield from filter(None, map(node.get, field.tags))
+            for element in node.iterchildren(*field.tags):
+                yield from self._entries(element)
+
+    def structures(self, field: Field) -> Iterator[dict[str, str]]:
+        """For each item of the list within a property, the texts at any depth in it, by tag."""
+        for node in self._nodes():
+            for element in node.iterchildren(*field.tags):
+                if (container := self._container(element)) is not None:
+                    yield from map(_texts_by_tag, container.iterchildren(_ITEM))
 
     def digest(self) -> str:
         """Of its signature and all else that it states, however that is laid out."""
@@ -221,6 +234,17 @@ def _text(item: Element) -> str:
         return item.text or ""
     value = next(item.iter(f"{_RDF}value"), item)
     return value.get(f"{_RDF}value") or "".join(map(str, value.itertext()))
+
+
+def _texts_by_tag(item: Element) -> dict[str, str]:
+    """RDF lets a structure's fields be attributes or elements."""
+    texts: dict[str, str] = {}
+    for inner in item.iter("*"):
+        if not len(inner) or inner.find(f"{_RDF}value") is not None:
+            texts.setdefault(inner.tag, _text(inner))
+        for tag, text in inner.items():
+            texts.setdefault(str(tag), str(text))
+    return texts
 
 
 def _append(parent: Element, tag: str, namespaces: dict[str, str] | None = None) -> Element:

@@ -10,6 +10,7 @@ from kintag.errors import ImageError, InputError
 from kintag.features.pipeline import Steps, map_photos
 from kintag.files.paths import is_file
 from kintag.files.text import Decoder
+from kintag.keywords.faces import Faces, FullNames
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.spelling import apart_from, distinct, key, keys
 from kintag.model.annotation import Vote
@@ -46,26 +47,28 @@ def cards(
     photos: Iterable[Path],
     threads: int,
     encoding: str | None,
-    known: Iterable[list[str]] | None = None,
+    known: Iterable[Sequence[str]] | None = None,
 ) -> Iterator[tuple[Any, Card | ImageError]]:
     """Each photo with its card, or with why it has none. A photo is decoded once."""
-    model = tagger.model
+    model, full_names = tagger.model, FullNames(tagger.shown.words)
 
-    def look(photo: Photo) -> tuple[str, int, PhotoKeywords]:
+    def look(photo: Photo) -> tuple[str, int, PhotoKeywords, Faces]:
         try:
             keywords = PhotoKeywords.read(Path(str(photo.source)), Decoder(encoding))
             keywords.own()  # It raises if they cannot be read.
+            faces = keywords.faces()
         except InputError as error:
             raise ImageError(f"{photo.source!s}: {error}") from error
-        return _data_address(photo, _THUMBNAIL_SIDE), photo_digest(photo), keywords
+        faces = faces.renamed(full_names.of(faces.bare))
+        return _data_address(photo, _THUMBNAIL_SIDE), photo_digest(photo), keywords, faces
 
     def conclude(batch: Batch) -> Iterator[Card]:
         for at, (words, scores, zero_shot) in enumerate(tagger.answers(batch)):
-            (picture, digest, keywords), cast = batch.seen[at], _votes(tagger, batch, at)
+            (picture, digest, keywords, faces), cast = batch.seen[at], _votes(tagger, batch, at)
             # `add` replaces a known photo's words, so those that it has must be on its card.
             taught = [it for row in model.roster.rows_showing(digest) for it in model.words_of(row)]
             judged = bool(taught) or digest in model.roster.corrected
-            own = distinct([*keywords.own(), *taught])
+            own = distinct([*keywords.own(), *faces.words, *taught])
             new, rejected = apart_from(words, own), keys(keywords.rejected())
             suggestions = [
                 Suggestion(

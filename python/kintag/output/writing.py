@@ -21,7 +21,7 @@ from kintag.keywords.exiftool import find_exiftool
 from kintag.keywords.fields import is_machine_tag
 from kintag.keywords.photo import PhotoKeywords, following_renames
 from kintag.keywords.snapshot import Snapshot
-from kintag.keywords.spelling import NOT_XML, apart_from, distinct, levels, without_parents
+from kintag.keywords.spelling import NOT_XML, among, apart_from, distinct, levels, without_parents
 from kintag.keywords.verdicts import Verdicts
 from kintag.output.change import Change
 from kintag.words import MaybeMisread, surely_spelled, tidy
@@ -166,7 +166,7 @@ class KeywordWriter(_Editor):
             found = self._read(change.photo)
             new = []
             wanted = without_parents(distinct(map(tidy, words)), [*found.own(), *found.suggested()])
-            for word in apart_from(wanted, found.settled()):
+            for word in found.faces().not_named(apart_from(wanted, found.settled())):
                 if objection := self._objection(word):
                     change.complain(objection)
                 else:
@@ -209,6 +209,7 @@ class KeywordWriter(_Editor):
             if self._target == "txt":
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
             found = self._read(change.photo)
+            _check_no_face_is_denied(found, verdicts)
             change.record(
                 self._xmp.decide(found, verdicts, ordinary, embed=self._target == "embed")
             )
@@ -273,6 +274,16 @@ class Undoer(_Editor):
                 else:
                     self._from_caption(orphans.caption_of(orphan), change)
         return change
+
+
+def _check_no_face_is_denied(found: PhotoKeywords, verdicts: Verdicts) -> None:
+    for word in among(verdicts, found.faces().words):
+        takes_a_yes_back = verdicts[word] is None and among([word], found.confirmed())
+        if not (verdicts[word] or takes_a_yes_back):
+            raise InputError(
+                f'"{word}" is the name of a face there, which kintag never changes; '
+                "remove it in your photo manager"
+            )
 
 
 def _is_listable(folder: str) -> bool:

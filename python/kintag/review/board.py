@@ -13,7 +13,8 @@ from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.features.extraction import Extracted
 from kintag.features.regions import Regions
-from kintag.keywords.spelling import key, keys_above, without_parents
+from kintag.keywords.faces import FullNames
+from kintag.keywords.spelling import apart_from, key, keys_above, without_parents
 from kintag.model import locating
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
@@ -107,6 +108,30 @@ class Board:
             self._judged[word][photo] = verdict
             self._counts.pop(word, None)
         self._tell(photo)
+
+    def join_faces(self, known: Iterable[str]) -> dict[str, str]:
+        """Make each bare name of a face a synonym of the one keyword that ends in it, if any.
+
+        This comes before `start`. It returns the new synonyms.
+
+        Args:
+            known: Further keywords than those of the photos.
+        """
+        bare = {name for it in self.standings for name in it.faces.bare}
+        if not bare:
+            return {}
+        own = (word for it in self.standings for word in apart_from(it.own.values(), it.faces.bare))
+        keywords = FullNames(map(self._preferred, [*known, *own]))
+        full_names = keywords.of(name for name in bare if key(name) not in self.synonyms)
+        full_names = {name: word for name, word in full_names.items() if name != key(word)}
+        self.synonyms = self.synonyms | full_names
+        self._preferred = Vocabulary(synonyms=self.synonyms).preferred
+        for photo, standing in enumerate(self.standings):
+            if (pooled := standing.pooled(self.key)) != standing:
+                self.note(photo, pooled)
+        for name in full_names:
+            self.spellings.pop(name, None)
+        return full_names
 
     def start(self, live: LiveModel) -> None:
         """Take the model, which is told of every judged photo once that is encoded."""

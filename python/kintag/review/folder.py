@@ -10,6 +10,7 @@ from kintag.errors import InputError
 from kintag.files.paths import is_folder, leads_into
 from kintag.files.text import Decoder, unknown_encoding
 from kintag.keywords.caption import OUTSIDE
+from kintag.keywords.faces import NO_FACES, Faces
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.snapshot import Snapshot
 from kintag.keywords.spelling import apart_from, key, keys, unjoined
@@ -28,30 +29,33 @@ class Standing(NamedTuple):
     """One photo's words on disk. Each dictionary leads from a key to its spelling.
 
     Attributes:
-        confirmed: The keys of those own words that came from verdicts.
+        confirmed: The keys of those own words that came from verdicts or name a face.
         written: kintag's guesses.
+        faces: Those of its own words that name a face.
     """
 
     own: dict[str, str]
     confirmed: set[str]
     rejected: dict[str, str]
     written: dict[str, str]
+    faces: Faces = NO_FACES
 
     @classmethod
     def of(cls, found: PhotoKeywords) -> Self:
         """From all of a photo's files. A word that may be misread is left out."""
-        confirmed = found.confirmed()
+        faces = found.faces()
+        confirmed = [*found.confirmed(), *faces.words]
         [given] = unjoined(
             [apart_from(found.own(), [*confirmed, *found.in_guessed_encoding()])], None
         )
         own = {key(word): word for word in [*given, *confirmed]}
         rejected = {key(word): word for word in found.rejected() if key(word) not in own}
         written = {key(word): word for word in found.suggested()}
-        return cls(own, keys(confirmed), rejected, written)
+        return cls(own, keys(confirmed), rejected, written, faces)
 
     @property
     def keywords(self) -> Set[str]:
-        """The keys of the own words that did not come from verdicts."""
+        """The keys of the own words that did not come from verdicts or faces."""
         return self.own.keys() - self.confirmed
 
     @property
@@ -85,6 +89,7 @@ class Standing(NamedTuple):
             (self.confirmed - words) | (other.confirmed & words),
             mixed(self.rejected, other.rejected),
             mixed(self.written, other.written),
+            self.faces,
         )
 
     def pooled(self, key_of: Callable[[str], str]) -> "Standing":
@@ -95,7 +100,7 @@ class Standing(NamedTuple):
         )
         given = {key_of(self.own[word]) for word in self.keywords}
         rejected = {word: rejected[word] for word in rejected if word not in own}
-        return Standing(own, own.keys() - given, rejected, written)
+        return Standing(own, own.keys() - given, rejected, written, self.faces)
 
 
 UNREAD = Standing({}, set(), {}, {})

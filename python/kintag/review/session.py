@@ -20,7 +20,7 @@ from kintag.review.board import Board, Location, Ranking
 from kintag.review.clerk import Clerk, Step
 from kintag.review.folder import Folder
 from kintag.review.pictures import Pictures
-from kintag.review.start import Encoded, ModelSource
+from kintag.review.start import Encoded, ModelSource, examples_of
 
 # Encoded photos are shown in batches: of this many, or as many as this time brings.
 _BATCH_PHOTOS, _BATCH_SECONDS = 512, 0.25
@@ -80,8 +80,10 @@ class Session:
             self._progress("Reading keywords", photo + 1, len(photos))
 
         with board.lock:
+            full_names = board.join_faces([*self._source.words, *self._source.saved_words])
             standings = list(board.standings)
-        live = self._source.start(self.folder, standings, self._learning)
+        examples = examples_of(self.folder, standings, full_names)
+        live = self._source.start(examples, self._learning)
         with board.lock:
             board.start(live)
             self._model = model = live.model

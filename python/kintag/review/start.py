@@ -1,6 +1,6 @@
 """The model that a review starts from, and its pass over the folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor, expand
 from kintag.features.pipeline import Steps, map_photos
 from kintag.features.spaces import as_spaces
+from kintag.keywords.faces import Faces, with_full_names
 from kintag.methods.auto.texts import reads_text
 from kintag.methods.scorer import KeepsPhotos
 from kintag.model.live import LiveModel
@@ -67,13 +68,13 @@ class ModelSource:
             for word, meant in (saved.synonyms | listed.synonyms).items()
         }
 
-    def start(self, folder: Folder, standings: Sequence[Standing], progress: Progress) -> LiveModel:
+    def start(self, folder: Examples, progress: Progress) -> LiveModel:
         """Train as `kintag train` would on the folder, unless there is a saved model."""
         if self._saved:
             model = self._adapted(self._saved, progress)
         else:
-            model = self._trained(_examples_of(folder, standings), progress)
-        return LiveModel(model, folder.names, self.threads, is_trained_here=not self._saved)
+            model = self._trained(folder, progress)
+        return LiveModel(model, folder.ids, self.threads, is_trained_here=not self._saved)
 
     def _trained(self, examples: Examples, progress: Progress) -> Model:
         trainer = trainer_of(self._annotator)
@@ -121,11 +122,19 @@ class ModelSource:
         return (outcome for _, outcome in outcomes)
 
 
-def _examples_of(folder: Folder, standings: Sequence[Standing]) -> Examples:
+def examples_of(
+    folder: Folder, standings: Sequence[Standing], full_names: Mapping[str, str]
+) -> Examples:
+    """Every photo of a folder with its words. `full_names` is from `Board.join_faces`."""
+    names = with_full_names((word for it in standings for word in it.faces.words), full_names)
     return Examples(
         images=folder.photos,
-        keywords=[list(each.own.values()) for each in standings],
+        keywords=[with_full_names(each.own.values(), full_names) for each in standings],
         ids=folder.names,
         rejected={at: list(it.rejected.values()) for at, it in enumerate(standings) if it.rejected},
-        yeses={at: [it.own[key] for key in it.confirmed] for at, it in enumerate(standings)},
+        yeses={
+            at: with_full_names((it.own[key] for key in it.confirmed), full_names)
+            for at, it in enumerate(standings)
+        },
+        faces=Faces(tuple(names)),
     )
