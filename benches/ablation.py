@@ -49,7 +49,7 @@ ON_VERDICTS: dict[str, dict[str, Any]] = {
     "Photos passed over": {"passed_over_weight": 0.0},
     "Heavier verdicts": {"verdict_weight": 1.0},
     "Warier weights for unlike yeses": {"least_boldness": 1.0},
-    "Ignoring the text of names": {"sure_lead": math.inf, "doubtful_credence": 1.0},
+    "Doubting the text of names": {"sure_lead": math.inf, "proving_chance": 0.0},
     "A threshold that rises": {"usual_threshold": CONSTANTS.text_threshold},
 }
 

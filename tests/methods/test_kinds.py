@@ -75,9 +75,9 @@ def test_a_search_reads_even_a_place(data):
 
 def test_examples_show_that_a_subjects_word_is_a_name(data, voc):
     dog = sorted((data / "subjects" / "dog6").glob("*.jpg"))
-    annotator = best().fit(voc.images[:30], voc.keywords[:30], words=["Tractor"])
-    assert annotator.kinds["Tractor"] == "subject"
-    assert annotator.add(dog[:3], [["Tractor"]] * 3).kinds["Tractor"] == "name"
+    annotator = best().fit(voc.images[:30], voc.keywords[:30], words=["Biscuit"])
+    assert annotator.kinds["Biscuit"] == "subject"
+    assert annotator.add(dog[:3], [["Biscuit"]] * 3).kinds["Biscuit"] == "name"
 
 
 @pytest.mark.parametrize(

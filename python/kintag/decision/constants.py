@@ -38,6 +38,8 @@ class Constants:
     usual_chance: float = 0.02
     usual_chance_photos: int = 3
     """What a text's mean chance is taken to be, and for how many photos that counts."""
+    proving_chance: float = 0.35
+    """The text of a word that is in doubt must give most of its examples this chance."""
     apt_trust: float = 0.5
     """From this trust on, a word is taken to be what its text says."""
     parent_weight: float = 0.7
@@ -51,8 +53,11 @@ class Constants:
     known_town: int = 20_000
     """A word this near to reading as a place is one, if it names a region or a town this large."""
     sure_lead: float = 0.5
-    doubtful_credence: float = 0.03
-    """With no parent and less lead over a subject, its examples may yet show its text to be apt."""
+    name_like: float = 0.15
+    """A word with no parent is in doubt if it has less lead over a subject than the first, or if
+    it is a subject with a capital and at least the second as its score for a name."""
+    capital_lean: float = 0.15
+    """What a word with a capital and no parent gains for being a name."""
 
     # A word's discriminant
 

@@ -126,7 +126,7 @@ _NEIGHBOURS = Record(
 )
 _TEXTS = Record(
     WordTexts,
-    *("start", "vague", "classifier", "towards_things", "directions", "credence", "is_plain"),
+    *("start", "vague", "classifier", "towards_things", "directions", "beliefs", "is_plain"),
     *("region_weights", "competes", "apt_shares"),
 )
 _DISCRIMINANTS = Record(

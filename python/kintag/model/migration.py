@@ -15,7 +15,7 @@ from kintag.arrays import Floats, Progress, State
 from kintag.data.judgements import Judgements
 from kintag.features.region_store import RegionStore
 from kintag.methods.auto.discriminants import Discriminants
-from kintag.methods.auto.kinds import presume
+from kintag.methods.auto.kinds import Belief, presume
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.texts import ReadWords, WordTexts, read_vocabulary, reads_text
 from kintag.methods.auto.training import Material, fit
@@ -52,7 +52,7 @@ def as_auto(model: Model, scorer_tree: State, threads: int) -> Model:
         judgements = replace(judgements, wrong=wrong, is_whole=wrong.lengths() == 0)
     presumed, texts = presume(model.vocabulary, range(len(model.vocabulary)), None), None
     if names := earlier.names:
-        has_text = np.array([[word.credence > 0] for word in presumed])
+        has_text = np.array([[word.belief is not Belief.NEVER] for word in presumed])
         texts = WordTexts.of_no_words(names["start"], names["vague"])
         texts = texts.with_directions(dict(enumerate(presumed)), names["directions"] * has_text)
     read = ReadWords(np.array([word.kind for word in presumed], np.int8), texts)

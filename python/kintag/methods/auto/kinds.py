@@ -5,6 +5,7 @@ docs/methods/kinds.md has the rules in order, with examples.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -35,18 +36,29 @@ _USUAL_KINDS = {
 _UNREAD = np.eye(len(WordClass), dtype=np.float32)[WordClass.COMMON_NOUN] / 4
 
 
+class Belief(IntEnum):
+    """When a word's text is believed to describe its photos. Model files hold these numbers.
+
+    SigLIP has seen many dogs called `Biscuit`, so such a text picks out any dog a little. A word
+    in doubt must therefore *prove* its text, by giving its examples a good chance.
+    """
+
+    NEVER = 0
+    ONCE_PROVED = 1
+    UNTIL_DISPROVED = 2
+    ALWAYS = 3
+
+
 class Presumption(NamedTuple):
     """What one word is taken for.
 
     Attributes:
-        credence: How far its text is believed: 1 for a subject or a description, 0 for a sure
-            name, place or time, and a little where examples may yet show that it is a subject.
-        text: What SigLIP is to read for it, if it has any credence.
+        text: What SigLIP is to read for it, unless that is never believed.
         parent: The subject that it is a sort of, or "".
     """
 
     kind: Kind
-    credence: float = 0.0
+    belief: Belief = Belief.NEVER
     text: str = ""
     parent: str = ""
 
@@ -79,7 +91,9 @@ def presume(
 
 def as_subjects(vocabulary: Vocabulary, numbers: Sequence[int]) -> list[Presumption]:
     """For a search, in which someone asks for whatever looks like the Eiffel Tower."""
-    return [Presumption(Kind.SUBJECT, 1.0, levels(vocabulary.words[it])[-1]) for it in numbers]
+    return [
+        Presumption(Kind.SUBJECT, Belief.ALWAYS, levels(vocabulary.words[it])[-1]) for it in numbers
+    ]
 
 
 def _branch_of(word: str, vocabulary: Vocabulary, scores: Mapping[str, Floats]) -> Branch | None:
@@ -164,6 +178,9 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
             support[Kind.TIME] += lean
     elif branch is not None:
         support[Kind.SUBJECT] += lean / 2
+    may_be_name = branch in (None, Branch.ANIMALS_WITH_NAMES) and not last.islower()
+    if may_be_name:
+        support[Kind.NAME] += CONSTANTS.capital_lean
 
     # Loading the gazetteer takes a second, so it is asked only about words that may be places.
     is_under_places = branch in (Branch.PLACES, Branch.WITHIN_A_PLACE)
@@ -175,6 +192,8 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
         return Kind.PLACE, is_under_places or not last.islower()
 
     kind = Kind(int(support.argmax()))
+    if kind is Kind.SUBJECT:
+        return kind, not (may_be_name and name >= CONSTANTS.name_like)
     lead = support[kind] - support[Kind.SUBJECT]
     return kind, branch is not None or bool(lead > CONSTANTS.sure_lead)
 
@@ -191,13 +210,12 @@ def _with_text(
     word = vocabulary.words[number]
     *above, last = levels(word)
     if description := vocabulary.description(word):
-        return Presumption(kind, 1.0, description)
+        return Presumption(kind, Belief.ALWAYS, description)
     if kind is not Kind.SUBJECT:
-        return (
-            Presumption(kind) if is_sure else Presumption(kind, CONSTANTS.doubtful_credence, last)
-        )
+        return Presumption(kind) if is_sure else Presumption(kind, Belief.ONCE_PROVED, last)
     only_groups = vocabulary.tree.has_children[number] and branch_named(last) is Branch.SUBJECTS
     if only_groups or is_sensitive(last, branch):
         return Presumption(kind)
     has_telling_parent = branch in (Branch.OF_A_SUBJECT, Branch.ANIMALS_WITH_NAMES)
-    return Presumption(kind, 1.0, last, above[-1] if has_telling_parent else "")
+    belief = Belief.ALWAYS if is_sure else Belief.UNTIL_DISPROVED
+    return Presumption(kind, belief, last, above[-1] if has_telling_parent else "")

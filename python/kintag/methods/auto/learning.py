@@ -187,10 +187,10 @@ def _start(photos: LearningSet, words: Integers, said: WordJudgements, threads: 
 
     log_odds = np.ascontiguousarray(by_text.mixed(texts.region_weights[words]).T)
     is_right = said.on_whole | said.confirmed
-    support = trust.support(sigmoid(log_odds), is_right, photos.is_sampled)
-    trusted = trust.trust_in(support, texts.apt_share_for(words, photos.listed)).astype(np.float32)
-    # A word that is presumed to be no subject gets nothing from its text until that is disproved.
-    trusted[texts.is_proper_noun[words] & (trusted < CONSTANTS.apt_trust)] = 0
+    chances = sigmoid(log_odds)
+    support = trust.support(chances, is_right, photos.is_sampled)
+    trusted = trust.trust_in(support, texts.apt_share_for(photos.listed[words])).astype(np.float32)
+    trusted[~trust.is_believed(texts.beliefs[words], chances, is_right)] = 0
     share = trusted[:, np.newaxis]
     log_odds = share * log_odds + (1 - share) * CONSTANTS.base_log_odds
     return _Start(trusted, trusted * texts.region_weights[words], by_text, log_odds)

@@ -15,7 +15,7 @@ def kinds_of(scorer: Auto, decision: Decision, vocabulary: Vocabulary) -> list[K
     if scorer.texts:
         is_trusted = scorer.discriminants.trust >= CONSTANTS.apt_trust
         is_described = np.array([bool(vocabulary.description(it)) for it in vocabulary.words], bool)
-        # `Robin` may turn out to be a bird, and `Tractor` a dog.
+        # `Robin` may turn out to be a bird, and `Biscuit` a dog.
         kinds[is_trusted & ~is_described] = Kind.SUBJECT
         is_disproved = ~is_trusted & ~scorer.texts.is_proper_noun & scorer.discriminants.has_weights
         is_capitalised = np.array(

@@ -18,7 +18,7 @@ from kintag.errors import NotApplicableError
 from kintag.features.encoders import PRESETS, Encoder
 from kintag.features.encoders.towers import text_tower
 from kintag.features.regions import Directions
-from kintag.methods.auto.kinds import Presumption, as_subjects, presume
+from kintag.methods.auto.kinds import Belief, Presumption, as_subjects, presume
 from kintag.methods.auto.text_reader import TextReader
 from kintag.methods.auto.word_classes import SCENES, THINGS, class_scores, classifier
 
@@ -67,7 +67,7 @@ class WordTexts:
         classifier: That of `word_classes`, unless the model was migrated from format 2.
         towards_things: The direction from scenes to things, likewise.
         directions: Of shape (words, columns); a photo's unit vector along each is its margin.
-        credence: For each word, as in `Presumption`. Where it is 0, so is the direction.
+        beliefs: For each word, a `Belief`. One that is never believed has a direction of 0.
         is_plain: For each word, whether its text is one word or all in lower case.
         region_weights: For each word, how much regions count before any example, from 0 to 1.
             They find a thing that is somewhere in a photo, and mislead for a word about all of it.
@@ -81,7 +81,7 @@ class WordTexts:
     classifier: Floats | None
     towards_things: Floats | None
     directions: Floats
-    credence: Floats
+    beliefs: NDArray[np.int8]
     is_plain: Flags
     region_weights: Floats
     competes: Flags
@@ -97,7 +97,7 @@ class WordTexts:
             classifier=None,
             towards_things=None,
             directions=np.empty((0, len(vague)), np.float32),
-            credence=no_values,
+            beliefs=np.empty(0, np.int8),
             is_plain=no_flags,
             region_weights=no_values,
             competes=no_flags,
@@ -118,7 +118,7 @@ class WordTexts:
         """With texts for the words of these numbers, which may go on past its own."""
         directions = np.zeros((len(words), len(self.vague)), np.float32)
         presumed = list(words.values())
-        if read := [at for at, word in enumerate(presumed) if word.credence]:
+        if read := [at for at, word in enumerate(presumed) if word.belief]:
             directions[read] = reader.for_photos([presumed[at].text for at in read]) - self.vague
         if children := [at for at, word in enumerate(presumed) if word.parent]:
             phrases = [f"{presumed[at].text} ({presumed[at].parent})" for at in children]
@@ -145,7 +145,7 @@ class WordTexts:
         return replace(
             self,
             directions=updated(self.directions, directions),
-            credence=updated(self.credence, [word.credence for word in words.values()]),
+            beliefs=updated(self.beliefs, [word.belief for word in words.values()]),
             is_plain=updated(self.is_plain, is_plain),
             region_weights=updated(self.region_weights, region_weights),
             competes=resized(self.competes, count),
@@ -154,7 +154,7 @@ class WordTexts:
     @property
     def is_proper_noun(self) -> Flags:
         """For each word, whether its text is taken to say nothing of how its photos look."""
-        return np.asarray(self.credence < 1)
+        return np.asarray(self.beliefs < Belief.UNTIL_DISPROVED)
 
     def among_rivals(self, words: Flags, tree: Tree) -> Self:
         """With those of these words competing that are subjects, and not a group of other words."""
@@ -168,18 +168,18 @@ class WordTexts:
         """Only these words."""
         if words.all():
             return self
-        by_word = ("directions", "credence", "is_plain", "region_weights", "competes")
+        by_word = ("directions", "beliefs", "is_plain", "region_weights", "competes")
         return replace(self, **{name: getattr(self, name)[words] for name in by_word})
 
-    def apt_share_for(self, words: Integers, is_listed: Flags) -> Doubles:
-        """For each of these words, how often texts like its own describe their photos."""
+    def apt_share_for(self, is_listed: Flags) -> Doubles:
+        """For each of some words, how often texts like its own describe their photos."""
         of_keywords, of_listed = self.apt_shares
-        return np.asarray(self.credence[words] * np.where(is_listed[words], of_listed, of_keywords))
+        return np.asarray(np.where(is_listed, of_listed, of_keywords))
 
     @cached_property
     def read_words(self) -> Integers:
         """The words that have a direction."""
-        return np.flatnonzero(self.credence)
+        return np.flatnonzero(self.beliefs)
 
     @cached_property
     def all_directions(self) -> Directions:

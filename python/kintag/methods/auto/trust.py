@@ -6,10 +6,12 @@ between the two.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Floats
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.logistic import logit, sigmoid
+from kintag.methods.auto.kinds import Belief
 
 _ROUNDS = 30
 
@@ -40,6 +42,16 @@ def trust_in(support: Doubles, apt_shares: Doubles) -> Doubles:
     """The chance that each text is apt, scaled so that an untested text is believed in full."""
     is_apt = sigmoid(logit(apt_shares) + support)
     return np.asarray(np.minimum(is_apt / CONSTANTS.apt_share, 1), np.float64)
+
+
+def is_believed(beliefs: NDArray[np.int8], chances: Floats, is_right: Flags) -> Flags:
+    """For each word, whether its `Belief` allows any trust. The others are as for `support`."""
+    examples = is_right.sum(axis=1)
+    is_proved = 2 * (is_right & (chances >= CONSTANTS.proving_chance)).sum(axis=1) > examples
+    is_untested = (beliefs == Belief.UNTIL_DISPROVED) & (examples == 0)
+    return np.asarray(
+        (beliefs == Belief.ALWAYS) | is_untested | (is_proved & (beliefs != Belief.NEVER))
+    )
 
 
 def apt_share(support: Doubles) -> float:
