@@ -77,10 +77,10 @@ class Marks:
     dates: Sequence[int] = ()
 
     @classmethod
-    def read(cls, values: Lists, *, in_photo: bool) -> Self:
+    def read(cls, values: Lists, *, in_photo: bool) -> "Marks":
         """The marks among a document's values, of any version."""
         if not any(map(values.get, MARK_FIELDS)):
-            return cls()
+            return _UNMARKED
         found = defaultdict(list, values)
         versions = [version.strip() for version in found[_VERSION]]
         for version in versions:
@@ -151,6 +151,9 @@ class Marks:
             _DATES: [" ".join(map(str, self.dates))],
         }
         return {name: list(each) for name, each in values.items() if self.present and any(each)}
+
+
+_UNMARKED = Marks()  # Shared, to save making one for nearly every photo of an archive.
 
 
 def _numbers(texts: list[str]) -> list[int]:
