@@ -135,6 +135,14 @@ def test_a_name_that_fits_two_keywords_or_is_one_itself_stays_as_it_is(tmp_path)
     assert read_collection(tmp_path).keywords[1:] == [["Anna"], ["Robin"]]
 
 
+def test_a_face_is_a_name_and_joins_no_subject(tmp_path):
+    photo(tmp_path / "a.jpg", xmp=packet(paths=["Birds|Robin"]))
+    with_faces(tmp_path / "b.jpg", "Robin")
+    photo(tmp_path / "c.jpg", xmp=packet(flat=["beach"]))
+    kinds = kintag.Annotator().fit(read_collection(tmp_path)).kinds
+    assert kinds == {"beach": "subject", "Birds|Robin": "subject", "Robin": "name"}
+
+
 def test_folders_do_not_stand_in_for_keywords_where_faces_are_named(tmp_path):
     with_faces(tmp_path / "2019/a.jpg", "Anna")
     photo(tmp_path / "2020/b.jpg")

@@ -83,12 +83,14 @@ class Vocabulary:
         excluded: Patterns of the keywords that it never takes in. In a model, a digest stands for
             each exact name.
         listed: The key of each word that needs no example, with its description or "".
+        of_faces: The keys of the words that name a face in the photos being learned. Not saved.
     """
 
     words: tuple[str, ...] = ()
     synonyms: dict[str, str] = field(default_factory=dict)
     excluded: tuple[str, ...] = ()
     listed: dict[str, str] = field(default_factory=dict)
+    of_faces: frozenset[str] = field(default=frozenset(), compare=False)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -118,9 +120,16 @@ class Vocabulary:
         return Tree.of(self.words)
 
     def stated_kind(self, word: str) -> Kind | None:
-        """The kind with which a listed word's description begins, as in `(name) a brown dog`."""
+        """That with which its description begins, as in `(name) a brown dog`, or a face's."""
         stated = _STATED_KIND.match(self.listed.get(word_key(word), ""))
-        return Kind[stated[1].upper()] if stated else None
+        if stated:
+            return Kind[stated[1].upper()]
+        return Kind.NAME if word_key(word) in self.of_faces else None
+
+    def with_faces(self, words: Iterable[str]) -> Self:
+        """With these words stated to be names."""
+        [admitted] = self.admitted([list(words)])
+        return replace(self, of_faces=frozenset(word_key(self.preferred(it)) for it in admitted))
 
     def description(self, word: str) -> str:
         """The rest of that description, or "" if there is none."""

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from kintag.keywords.fields import Field
+from kintag.keywords.headings import Branch, branch_named
 from kintag.keywords.spelling import apart_from, distinct, key, keys, levels
 from kintag.words import tidy
 
@@ -111,9 +112,15 @@ class FullNames:
         return self._by_name.get(key(name), [])
 
     def of(self, names: Iterable[str]) -> dict[str, str]:
-        """For the key of each name that matches exactly one keyword, that keyword."""
-        matches = {key(name): self.matching(name) for name in names}
+        """For the key of each name that matches exactly one person's keyword, that keyword."""
+        matches = {key(name): list(filter(_may_be_person, self.matching(name))) for name in names}
         return {name: words[0] for name, words in matches.items() if len(words) == 1}
+
+
+def _may_be_person(word: str) -> bool:
+    """Someone called Robin is no example of `Birds|Robin`."""
+    branches = set(map(branch_named, levels(word)[:-1]))
+    return not branches or bool(branches & {Branch.PEOPLE, Branch.ANIMALS_WITH_NAMES})
 
 
 def with_full_names(words: Iterable[str], full_names: Mapping[str, str]) -> list[str]:

@@ -52,7 +52,7 @@ class Trainer:
         return TrainingSet(
             examples,
             self.runtime,
-            vocabulary,
+            vocabulary.with_faces(examples.faces.words),
             progress=progress or no_progress,
             on_error=on_error,
             scheduler=scheduler,
@@ -92,7 +92,7 @@ class Trainer:
                 new = TrainingSet(
                     examples.take(rows),
                     self.runtime,
-                    model.vocabulary,
+                    model.vocabulary.with_faces(examples.faces.words),
                     model.decoding,
                     progress,
                     on_error,

@@ -16,8 +16,8 @@ from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.places.gazetteer import Level
 from kintag.decision.places.lookup import find_place
+from kintag.keywords.headings import Branch, branch_named, is_sensitive
 from kintag.keywords.spelling import levels
-from kintag.methods.auto.headings import Branch, branch_named, is_sensitive
 from kintag.methods.auto.word_classes import WordClass
 
 Classify = Callable[[list[str]], Mapping[str, Floats]]
