@@ -46,8 +46,9 @@ def with_capture(jpeg: bytes, moment: datetime, position: np.ndarray | None) -> 
     exif = Image.Exif()
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{moment:%Y:%m:%d %X}"
     if position is not None:
-        north, east = ((float(degrees), 0.0, 0.0) for degrees in position)
-        exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: "N", 2: north, 3: "E", 4: east})
+        north, east = ((abs(float(degrees)), 0.0, 0.0) for degrees in position)
+        sides = "NS"[int(position[0] < 0)], "EW"[int(position[1] < 0)]
+        exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: sides[0], 2: north, 3: sides[1], 4: east})
     block = exif.tobytes()
     return jpeg[:2] + b"\xff\xe1" + (len(block) + 2).to_bytes(2) + block + jpeg[2:]
 

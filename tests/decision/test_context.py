@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import Image
 
 import kintag
+from dated_photos import day, shot
 from drawings import draw
 from kintag.data.trips import dated_trips
 from kintag.decision.context.spaces import WordPoints, coarse
@@ -19,27 +20,6 @@ from kintag.pixels import Photo
 TOWNS = {"Bergen": (60.39, 5.32), "Lima": (-12.05, -77.04), "Suva": (-18.14, 179.99)}
 TRIPS, PER_TRIP = 18, 8
 MADE_UP = {*TOWNS, "2019", "2020", "2021", "wedding"}
-
-
-def exif_of(moment=None, position=None):
-    exif = Image.Exif()
-    if moment:
-        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{moment:%Y:%m:%d %X}"
-    if position:
-        north, east = ((abs(it) // 1, abs(it) % 1 * 60, 0.0) for it in position)
-        sides = "NS"[position[0] < 0], "EW"[position[1] < 0]
-        exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: sides[0], 2: north, 3: sides[1], 4: east})
-    return exif
-
-
-def shot(seed, moment=None, position=None, form="JPEG", **options):
-    file = io.BytesIO()
-    draw(seed)[0].save(file, form, exif=exif_of(moment, position).tobytes(), **options)
-    return file.getvalue()
-
-
-def day(trip, hour=12):
-    return datetime(2019, 1, 5, hour) + timedelta(59 * trip)
 
 
 @pytest.fixture(scope="module")
@@ -164,6 +144,7 @@ def test_a_word_for_a_season_recurs_in_later_years():
 
 def test_only_what_those_words_need_is_kept_and_add_and_remove_keep_it_so(archive):
     images, keywords, ids = archive
+    keywords = [[word.replace("Bergen", "Headquarters") for word in words] for words in keywords]
     unwanted = ["20??", "Lima", "Suva"]
     annotator = kintag.Annotator(exclude=unwanted).fit(images, keywords, ids)
 
@@ -179,8 +160,10 @@ def test_only_what_those_words_need_is_kept_and_add_and_remove_keep_it_so(archiv
     assert held() == (7 * PER_TRIP + 1, 6 * PER_TRIP)
     annotator.remove(ids[4 * PER_TRIP : 5 * PER_TRIP])
     assert (told(annotator, day(31)), told(annotator, day(4))) == ({"wedding"}, set())
-    assert annotator.remove(["second"]).info()["context"]["words"] == {"Bergen": ["place", "time"]}
-    assert not annotator.forget(["Bergen"]).info()["context"]
+    assert annotator.remove(["second"]).info()["context"]["words"] == {
+        "Headquarters": ["place", "time"]
+    }
+    assert not annotator.forget(["Headquarters"]).info()["context"]
 
 
 def test_new_words_work_at_once_and_never_contradict_their_year(annotator):
@@ -226,8 +209,9 @@ def test_the_commands_say_what_is_held_and_withheld(archive, tmp_path, run):
     table.write_text("\n".join(rows))
     for said in (run("train", table, "-o", model).out, run("info", model).out):
         assert "no better than chance: dealt, mine." in said
-        assert "2021 (year), Bergen (place+time)" in said
-        assert "position to 11 km of 144" in said
+        assert "2021 (year), Bergen (gazetteer+time)" in said
+        assert "The gazetteer has 2 places" in said
+        assert "position to 11 km of 48" in said
         assert "--features best" not in said
     figures = json.loads(run("evaluate", table, "--per-word", "--json").out)["words"]
     assert figures["Lima"]["f1"] == figures["2020"]["f1"] == 1
@@ -312,12 +296,12 @@ def test_a_word_typed_on_one_trip_stays_there_until_it_is_seen_elsewhere(share_t
     nights = [seed for seed in range(400) if "night" in draw(seed)[1]]
     trip = [nights[at] if at % 2 or share_typed == 1 else 500 + at for at in range(30)]
     images = stay(day(0), None, trip) + [shot(seed, day(1 + seed // 10)) for seed in range(200)]
-    keywords = [["Paris"] * (seed in nights) for seed in trip] + [[]] * 200
+    keywords = [["Carnival"] * (seed in nights) for seed in trip] + [[]] * 200
     annotator = kintag.Annotator().fit(images, keywords, partial=[True] * len(images))
     there, elsewhere = ([shot(seed, when) for seed in nights[30:60]] for when in (day(0), day(40)))
     assert annotator.predict_proba(there).mean() > (0.9 if share_typed == 1 else 0.05)
     assert not annotator.predict_proba(elsewhere).any()
 
     if share_typed < 1:
-        annotator.add([shot(nights[60], day(50))], [["Paris"]], partial=[True])
+        annotator.add([shot(nights[60], day(50))], [["Carnival"]], partial=[True])
         assert annotator.info()["context"] is None

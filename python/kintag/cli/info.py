@@ -54,7 +54,18 @@ def print_outlook(info: dict[str, Any]) -> None:
         words = [word for word, why in info["withheld"].items() if why == reason]
         click.echo(f"Withheld {counted(len(words), 'word')}, as {reason}: {some(words)}.")
     context = info["context"] or {"words": {}}
-    if told := [f"{word} ({'+'.join(spaces)})" for word, spaces in context["words"].items()]:
+    if mapped := [word for word, spaces in context["words"].items() if "gazetteer" in spaces]:
+        click.echo(f"The gazetteer has {counted(len(mapped), 'place')}; those need no example.")
+    parents = {word.rpartition("|")[0] for word in info["kinds"]}
+    if unknown := [
+        word for word, spaces in context["words"].items() if not (spaces or word in parents)
+    ]:
+        click.echo(
+            f"Not given until an example has a position or a date: "
+            f"{counted(len(unknown), 'place')} that the gazetteer lacks: {some(unknown)}."
+        )
+    ruled = context["words"].items()
+    if told := [f"{word} ({'+'.join(by)})" for word, by in ruled if by and by != ["gazetteer"]]:
         click.echo(
             f"Told by time or place: {some(told)}. For those the model holds the hour of "
             f"{counted(context['times'], 'photo')}, and the position to 11 km of "

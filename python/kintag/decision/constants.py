@@ -181,6 +181,18 @@ class Constants:
     """Time tells any word that covers its trips. On other trips, place must beat it by this."""
     fewest_seasons: int = 3
     """The trips that a word must be on to be learned as a season."""
+    place_km: float = 10.0
+    """How far a place reaches from the middle of an example's cell: 2 km past its corners."""
+    wide_place_km: float = 50.0
+    """A place whose examples have shown such a reach is an area, and not a town or a spot."""
+    place_hours: float = 3.0
+    """How long before and after an example a place is given to photos without a position."""
+    place_chance: float = 0.9
+    place_chance_photos: float = 2.0
+    """A place's chance near its examples, and how many judged photos that presumption is worth."""
+    year_chance: float = 0.98
+    year_chance_photos: float = 10.0
+    """Likewise for a word that is taken for a year, on the photos of that year."""
 
     # The decision
 

@@ -147,7 +147,7 @@ class ChanceTable:
 
         Its words must begin with this one's.
         """
-        before, self.model = self.model.scorer, model
+        before, earlier_rules, self.model = self.model.scorer, self.model.decision.context, model
         words, photos = len(model.vocabulary), np.flatnonzero(self.is_read)
         if words > len(self.versions):
             changed = resized(changed, words) | (np.arange(words) >= len(self.versions))
@@ -155,6 +155,8 @@ class ChanceTable:
                 resized(self.versions, words),
                 resized(self._log_odds, words),
             )
+        if rules := model.decision.context:
+            changed = changed | rules.places_affected(changed, earlier_rules)
         self.versions += changed
         scorer = model.scorer
         if not (isinstance(scorer, Auto) and isinstance(before, Auto)):

@@ -19,6 +19,7 @@ from kintag.decision.calibration import Calibration
 from kintag.decision.context.rules import ContextRules, Pixels
 from kintag.decision.decision import Decision
 from kintag.decision.performance import Performance
+from kintag.decision.places.map import PlaceMap
 from kintag.decision.word_curves import WordCurves
 from kintag.decision.word_weights import Exponents, WordWeights
 from kintag.errors import InputError, ModelFileError, NotApplicableError, check_choice
@@ -214,12 +215,22 @@ def _context_rules(pixels: Any = None, **fields: Any) -> ContextRules:
     if pixels is None:  # Before format 3, a word with a rule always left the pixels.
         is_told = (fields["year_chances"] > 0) | fields["reaches"].any(axis=1)
         pixels = np.where(is_told, Pixels.NOWHERE, Pixels.ANYWHERE).astype(np.int8)
+    unplaced = ContextRules.empty(len(pixels))  # Nor did places exclude each other.
+    fields = {"is_place": unplaced.is_place, "nested": unplaced.nested} | fields
     return ContextRules(pixels=pixels, **fields)
 
 
+_PLACE_MAP = Record(
+    PlaceMap,
+    *("words", "levels", "centres", "radii", "points", "zones", "zone_radii"),
+    names=("names", Each(Layout())),
+    zone_places=("zone_places", _SPARSE),
+)
 _CONTEXT = Record(
     ContextRules,
     *("years", "year_chances", "reaches", "chances", "pixels", "rows", "words", "captures"),
+    *("is_place", "nested"),
+    place_map=("map", _PLACE_MAP),
     build=_context_rules,
 )
 _BY_WORD: dict[str, Any] = {

@@ -23,6 +23,7 @@ from kintag.errors import ImageError, InputError, NotApplicableError
 from kintag.features.extraction import Extracted
 from kintag.features.pipeline import Steps, check_many, map_photos
 from kintag.methods.auto.kinds import presume
+from kintag.methods.auto.places import with_unjudged_words
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.settling import kinds_of
 from kintag.methods.auto.texts import check_list_serves, find_siglip
@@ -172,6 +173,14 @@ class Model:
             )
         examples, no_rows = resized(self.examples, words), np.empty(0, np.int64)
         decision = self.decision.recounted(examples, np.ones(words, bool), no_rows)
+        if isinstance(scorer, Auto):
+            decision = with_unjudged_words(
+                decision,
+                vocabulary,
+                scorer.kinds,
+                scorer.judgements,
+                may_keep=self.recipe.context,
+            )
         return replace(
             self, scorer=scorer, decision=decision, vocabulary=vocabulary, examples=examples
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from kintag.data.vocabulary import as_words
 from kintag.errors import InputError
+from kintag.methods.auto.places import renamed_places
 from kintag.model.model import Model
 from kintag.model.updates import Edit, edited
 from kintag.words import matching, word_key
@@ -24,6 +25,10 @@ def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:
         raise InputError("a word is renamed twice, under two of its spellings")
     vocabulary, into = model.vocabulary.renamed(numbered)
     model, stays = replace(model, vocabulary=vocabulary), into == np.arange(len(into))
+    if context := model.decision.context:
+        is_renamed = stays & np.isin(np.arange(len(into)), list(numbered))
+        context = renamed_places(context, vocabulary.words, is_renamed)
+        model = replace(model, decision=replace(model.decision, context=context))
     if stays.all():
         return model
     judged = model.keeper("merging words").judged.merged(into)

@@ -44,10 +44,15 @@ def years_of(captures: Doubles) -> Integers:
     return np.where(np.isnan(captures[:, 0]), 0, years)
 
 
-def _on_the_globe(captures: Doubles) -> Doubles:
-    north, east = np.radians(coarse(captures)[:, 1:]).T
+def on_the_globe(captures: Doubles) -> Doubles:
+    """Each position as three coordinates, in km from the middle of the Earth."""
+    north, east = np.radians(captures[:, 1:]).T
     axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
     return np.asarray(_EARTH_RADIUS * np.column_stack(axes))
+
+
+def _cell_on_the_globe(captures: Doubles) -> Doubles:
+    return on_the_globe(coarse(captures))
 
 
 def _round_the_year(captures: Doubles) -> Doubles:
@@ -73,7 +78,7 @@ class ContextSpace(NamedTuple):
 
 
 SPACES = (
-    ContextSpace("place", _on_the_globe, (20, 1, 50, 200)),  # In km.
+    ContextSpace("place", _cell_on_the_globe, (20, 1, 50, 200)),  # In km.
     ContextSpace("season", _round_the_year, (1.5, 4, 10, 30)),  # In days.
     ContextSpace("time", _along_time, (8, 3, 1, 30, 72, 240, 720)),  # In hours.
 )

@@ -27,7 +27,8 @@ _ABBREVIATIONS = {"st": "saint", "ste": "sainte", "mt": "mount", "ft": "fort"}
 # What is left out in speech, as in "Province of Florence" and "Frankfurt am Main".
 _TITLE = re.compile(
     r"^(?:.* )?(?:county|state|province|provincia|departement|district|borough|region)"
-    r"(?: (?:of|de|di|du|des))? | (?:region|province|prefecture|voivodeship|oblast|district)$"
+    r"(?: (?:of|de|di|du|des))? "
+    r"| (?:county|region|province|prefecture|voivodeship|oblast|district)$"
 )
 _RIVER = re.compile(r" (?:am|an der|im|ob der|upon|on|sur) .*")
 

@@ -4,13 +4,12 @@ Tuning judges words by leave-one-out. Here each word's own discriminant is cross
 which takes a moment and can use verdicts.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
-from kintag.data.judgements import Judgements
+from kintag.data.kinds import Kind
 from kintag.data.trips import UNDATED, dated_trips, with_folders
 from kintag.decision import learnability
 from kintag.decision.constants import CONSTANTS
@@ -19,7 +18,7 @@ from kintag.decision.context.spaces import exact_hours
 from kintag.decision.decision import Decision
 from kintag.decision.learnability import Reason
 from kintag.decision.logistic import sigmoid
-from kintag.methods.auto import screening
+from kintag.methods.auto import places, screening
 from kintag.methods.auto.learning import LearningSet, learn
 from kintag.methods.auto.sampling import photos_for_verdicts
 from kintag.methods.auto.scorer import Auto
@@ -38,9 +37,20 @@ def rescreened(
     Args:
         may_keep: Whether the model may hold times and positions.
     """
-    if not change.changed.any():
-        return decision
+    if change.changed.any():
+        decision = _with_changed_words(scorer, decision, change, threads, may_keep=may_keep)
+    return places.with_unjudged_words(
+        decision, change.vocabulary, scorer.kinds, scorer.judgements, may_keep=may_keep
+    )
+
+
+def _with_changed_words(
+    scorer: Auto, decision: Decision, change: Revision, threads: int, *, may_keep: bool
+) -> Decision:
     judgements, names = scorer.judgements, change.vocabulary.words
+    judged = places.Judged(
+        change.vocabulary, scorer.kinds, judgements, change.captures, change.has_capture
+    )
     yeses, whole_examples = judgements.right.column_counts(), judgements.whole_examples()
     mostly_verdicts = 2 * whole_examples < yeses
     is_open = change.changed & (~scorer.screened | mostly_verdicts)
@@ -48,8 +58,7 @@ def rescreened(
     withheld = np.zeros(len(names), np.int8) if decision.withheld is None else decision.withheld
 
     # Time and place can be tried only if the captures of all of a word's examples are at hand.
-    unread = judgements.right.where(~change.has_capture[judgements.right.entry_rows()])
-    is_tried = is_open & (unread.column_counts() == 0)
+    is_tried = is_open & judged.all_read(judgements.right)
     typed, keyworded = is_tried & mostly_verdicts, is_tried & ~mostly_verdicts
     trials = [
         (typed, _try_context(change, typed, with_unjudged=True)),
@@ -59,6 +68,12 @@ def rescreened(
     for _, trial in trials:
         if trial:
             may_be_told |= trial.uses.any(axis=1) | _fills_one_trip(trial)
+
+    # Pixels may give a place that has enough examples, if positions are of little use for it.
+    is_place = is_tried & (scorer.kinds == Kind.PLACE)
+    placed = judged.placed(judgements.right, is_place).column_counts()
+    may_be_told |= is_place & (yeses >= CONSTANTS.fewest_for_context) & (2 * placed < yeses)
+    may_be_told &= ~is_place | (2 * placed < yeses)
 
     # The pixels are tested for words that could be withheld, or that could leave them.
     absences = len(scorer.whole_rows) - whole_examples
@@ -71,11 +86,13 @@ def rescreened(
     # Each tried word gets new rules, or loses those that it had.
     is_common_noun = np.zeros(len(names), bool)
     if may_be_told.any():
-        is_common_noun = screening.are_common_nouns(names, scorer.texts)
-    years = _year_rules(names, judgements, change, is_tried)
+        is_common_noun = screening.are_common_nouns(names, scorer.kinds, scorer.texts)
+    years = judged.year_rules(is_tried)
     for group, trial in trials:
         found = _rules(years, trial, skill, is_common_noun) if trial else years
         rules = rules.with_rules_of(found, group)
+    pixels_travel = np.where(is_tried, skill.elsewhere >= CONSTANTS.poor_skill, withheld == 0)
+    rules = places.with_places(rules, judged, change.changed, pixels_travel, may_keep=may_keep)
 
     withheld[rules.tells] = 0 if may_keep else Reason.NO_CONTEXT
     return replace(decision, withheld=withheld, context=rules if rules and may_keep else None)
@@ -103,14 +120,6 @@ def _with_new_examples(rules: ContextRules, change: Revision) -> ContextRules:
     rules = rules.with_rules_of(ContextRules.empty(right.n_columns), is_freed)
     rows = rows[new.entry_rows()]
     return rules.with_examples(rows, new.indices, change.captures[rows])
-
-
-def _year_rules(
-    names: Sequence[str], judgements: Judgements, change: Revision, words: Flags
-) -> ContextRules:
-    wanted = [name if is_wanted else "" for name, is_wanted in zip(names, words, strict=True)]
-    right, wrong, is_whole = judgements.right, judgements.wrong, judgements.is_whole
-    return ContextRules.of_years(wanted, right, wrong, is_whole, change.captures)
 
 
 def _try_context(change: Revision, words: Flags, *, with_unjudged: bool) -> ContextTrial | None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Integers
+from kintag.data.kinds import Kind
 from kintag.decision import learnability
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.rules import ContextRules, Pixels
@@ -70,10 +71,13 @@ def found_by_text(photos: LearningSet, words: Integers, threads: int) -> Doubles
     return np.where((share > 0.5) & (texts.is_plain & ~texts.is_proper_noun)[words], share, 0)
 
 
-def are_common_nouns(names: Sequence[str], texts: WordTexts | None) -> Flags:
+def are_common_nouns(
+    names: Sequence[str], kinds: NDArray[np.int8], texts: WordTexts | None
+) -> Flags:
     """For each word, whether it is written like a subject: `desert`, and not `Morocco`."""
     lasts = (name.rpartition("|")[2] for name in names)
     is_common = np.array([it.islower() and not any(map(str.isdigit, it)) for it in lasts], bool)
+    is_common &= kinds == Kind.SUBJECT
     if texts:
         is_common &= ~texts.is_proper_noun
     return is_common

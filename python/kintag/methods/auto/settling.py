@@ -23,8 +23,8 @@ def kinds_of(scorer: Auto, decision: Decision, vocabulary: Vocabulary) -> list[K
         )
         kinds[is_disproved & is_capitalised & (kinds == Kind.SUBJECT)] = Kind.NAME
     if decision.context:
-        by_context = decision.context.settled_kinds()
-        kinds = np.where(by_context >= 0, by_context, kinds)
+        kinds[decision.context.settled_places] = Kind.PLACE
+        kinds[decision.context.settled_times] = Kind.TIME
 
     stated = map(vocabulary.stated_kind, vocabulary.words)
     return [

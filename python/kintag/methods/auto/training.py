@@ -29,7 +29,7 @@ from kintag.errors import InputError
 from kintag.features.extraction import NO_PHOTOS
 from kintag.features.region_store import RegionStore
 from kintag.features.supplied import Precomputed
-from kintag.methods.auto import screening, tuning
+from kintag.methods.auto import places, screening, tuning
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import LearningSet
 from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
@@ -334,16 +334,26 @@ def _screen(
 
     if material.earlier:
         return _as_before(material.earlier, withheld)
-    if np.isnan(captures).all():
-        return Screening(withheld, None, None)
 
-    names, unjudged = material.vocabulary.words, Judgements.of_whole_photos(labels)
-    rules = screening.context_rules(
-        ContextRules.of_years(names, labels, unjudged.wrong, unjudged.is_whole, captures),
-        screening.try_context(labels, captures, trips),
-        PixelSkill(skill.overall * (withheld == 0), skill.elsewhere * (withheld == 0), is_real),
-        screening.are_common_nouns(names, material.texts),
+    names, in_use = material.vocabulary.words, labels.column_counts() > 0
+    judged = places.Judged(
+        material.vocabulary,
+        material.kinds,
+        Judgements.of_whole_photos(labels),
+        captures,
+        np.ones(len(whole), bool),
     )
+    skill = PixelSkill(skill.overall * (withheld == 0), skill.elsewhere * (withheld == 0), is_real)
+    rules = ContextRules.empty(len(names))
+    if not np.isnan(captures).all():
+        rules = screening.context_rules(
+            judged.year_rules(in_use),
+            screening.try_context(labels, captures, trips),
+            skill,
+            screening.are_common_nouns(names, material.kinds, material.texts),
+        )
+    pixels_travel = (skill.elsewhere >= CONSTANTS.poor_skill) & is_real
+    rules = places.with_places(rules, judged, in_use, pixels_travel, may_keep=recipe.context)
     withheld[rules.tells] = 0 if recipe.context else Reason.NO_CONTEXT
     if not (rules and recipe.context):
         return Screening(withheld, None, None)
