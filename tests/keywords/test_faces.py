@@ -139,7 +139,7 @@ def test_a_face_is_a_name_and_joins_no_subject(tmp_path):
     photo(tmp_path / "a.jpg", xmp=packet(paths=["Birds|Robin"]))
     with_faces(tmp_path / "b.jpg", "Robin")
     photo(tmp_path / "c.jpg", xmp=packet(flat=["beach"]))
-    kinds = kintag.Annotator().fit(read_collection(tmp_path)).kinds
+    kinds = Annotator().fit(read_collection(tmp_path)).kinds
     assert kinds == {"beach": "subject", "Birds|Robin": "subject", "Robin": "name"}
 
 
