@@ -152,6 +152,10 @@ class ContextRules:
         )
 
     def __bool__(self) -> bool:
+        return self._has_any_rule
+
+    @cached_property
+    def _has_any_rule(self) -> bool:  # Tagging asks for every photo.
         return bool(self.ruled.any())
 
     @property
@@ -283,9 +287,8 @@ class ContextRules:
         too_far = among(is_confined, reached.with_columns(is_confined).to_dense(-1) < 0)
         barred = other_year.joined(too_far).joined(given.with_data(given.data > 0))
         if (is_also_seen := self.is_place & ~self.tells).any():  # But only without a position.
-            barred = barred.joined(
-                among(is_also_seen, ~np.isnan(captures[:, [1] * is_also_seen.sum()]))
-            )
+            has_position = np.tile(~np.isnan(captures[:, 1:2]), is_also_seen.sum())
+            barred = barred.joined(among(is_also_seen, has_position))
         return ContextWords(given.where(~given.found_in(other_year)), barred)
 
     def on_map(self, captures: Doubles) -> SparseRows:
