@@ -47,7 +47,9 @@ def test_a_word_means(word, level, within):
     assert (place.level, within in place.path) == (level, True)
 
 
-@pytest.mark.parametrize("word", ["", "Places|", "Grandma's farm", "Japan|Paris", "Paris|Louvre"])
+@pytest.mark.parametrize(
+    "word", ["", "4", "Places|", "Grandma's farm", "Japan|Paris", "Paris|Louvre"]
+)
 def test_a_word_means_no_place(word):
     assert find_place(word) is None
 

@@ -64,6 +64,7 @@ def teach(annotator, seed, word, position, moment=None):
     ("position", "expected"),
     [
         (MONTMARTRE, {PARIS}),
+        ((48.8584, 2.2945), {PARIS}),
         (VERSAILLES, {FRANCE}),
         (STRASBOURG, {"Places|France|Strasbourg"}),
         (KEHL, {GERMANY}),
@@ -133,6 +134,15 @@ def test_of_the_words_of_one_trip_only_a_place_follows_position(word):
     annotator = kintag.Annotator().fit(images, keywords)
     assert given(annotator, FARM, day(0)) == {word}
     assert bool(given(annotator, FARM, day(30))) == word.startswith("Places")
+
+
+def test_a_supposed_place_that_other_visits_lack_is_an_event():
+    images = [shot(at, day(at // 12, 8 + at % 12), FARM) for at in range(48)]
+    keywords = [draw(at)[1] + ["Places|The fair"] * (at < 12) for at in range(48)]
+    annotator = kintag.Annotator().fit(images, keywords)
+    assert given(annotator, FARM, day(0)) == {"Places|The fair"}
+    assert given(annotator, FARM, day(30)) == set()
+    assert annotator.kinds["Places|The fair"] == "time"
 
 
 def test_a_place_without_positions_stays_on_its_trip(annotator):

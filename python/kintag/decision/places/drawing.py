@@ -134,14 +134,18 @@ def _with_towns(towns: Sequence[Place]) -> _Points:
             if share < depth[point] and _may_be_district(world.paths[world.path_of[point]], town):
                 town_of[point], depth[point] = number, share
 
+    countries = np.array([path[1] for path in world.paths])
     parts = [_Points(world.points, world.path_of, town_of)]
     for number, (town, centre) in enumerate(zip(towns, centres, strict=True)):
-        ring = _ring(centre, _radius(town) / 2)
-        distances, nearest = world.tree.query(ring, k=8)
-        to_others = np.where(town_of[nearest] == number, np.inf, distances).min(axis=1)
-        ring = ring[to_others > _radius(town) / 3]
         path = path_numbers[town.path[:-1]]
-        parts.append(_Points(ring, np.full(len(ring), path), np.full(len(ring), number)))
+        for radius in (_radius(town) / 4, _radius(town) / 2):
+            # A city may crowd its suburbs, but must keep well clear of towns abroad.
+            ring = _ring(centre, radius)
+            distances, nearest = world.tree.query(ring, k=8)
+            is_abroad = countries[world.path_of[nearest]] != town.path[1]
+            is_clear = distances > radius * np.where(is_abroad, 3 / 2, 2 / 3)
+            ring = ring[(is_clear | (town_of[nearest] == number)).all(axis=1)]
+            parts.append(_Points(ring, np.full(len(ring), path), np.full(len(ring), number)))
     return _Points(*map(np.concatenate, zip(*parts, strict=True)))
 
 

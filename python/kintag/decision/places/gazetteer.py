@@ -102,8 +102,8 @@ def gazetteer() -> Gazetteer:
     for place in _areas(towns) + towns:
         for key in _keys(place, countries, names):
             by_name[key].append(place)
-    by_name.pop("", None)
-    return Gazetteer(towns, dict(by_name))
+    # What is left of "Region 4" is no name.
+    return Gazetteer(towns, {key: it for key, it in by_name.items() if key and not key.isdigit()})
 
 
 def _read_towns(file: Path, continents: dict[str, str]) -> list[Place]:

@@ -111,6 +111,7 @@ def with_places(
         pixels_travel: For each word, whether its pixels have proved themselves on other trips.
         may_keep: Whether the rules will be kept. If not, only `tells` matters.
     """
+    screened = rules
     is_presumed = changed & (judged.kinds == Kind.PLACE) & (rules.year_chances == 0)
     is_fresh = is_presumed & judged.all_read(judged.judgements.right)
     is_seen = is_fresh & pixels_travel & (rules.pixels == Pixels.ANYWHERE)
@@ -133,7 +134,12 @@ def with_places(
     rules = replace(rules, is_place=rules.is_place | words | is_found)
     rules = _with_examples(rules, judged, words, is_fresh)
     rules = _with_nesting(rules, judged, words | is_found, rules.is_mapped & ~was_mapped)
-    return _with_chances(rules, judged, words & is_fresh)
+    rules = _with_chances(rules, judged, words & is_fresh)
+
+    # A word that other visits lack is an event after all, if screening found its time.
+    is_event = words & is_fresh & ~rules.is_mapped & screened.settled_times
+    is_event &= (rules.reaches[:, PLACE] > 0) & (rules.chances[:, PLACE] < CONSTANTS.good_skill)
+    return rules.with_rules_of(screened, is_event)
 
 
 def renamed_places(rules: ContextRules, names: Sequence[str], renamed: Flags) -> ContextRules:
