@@ -168,7 +168,7 @@ def throughput(archive: Archive) -> None:
         for name, words in lists(archive).items():
             annotator = kintag.Annotator(features="best", cache=cache).fit([], [], words=words)
             runs[name] = partial(annotator.predict, files)
-        rates = [len(files) / seconds for seconds in best_times(runs).values()]
+        rates = [len(files) / seconds for seconds in best_times(runs, rounds=25).values()]
         title = "From the cache" if cache else "Uncached"
         rows.append([title, *(f"{it:,.1f}" for it in rates), f"{rates[1] / rates[0] - 1:+.1%}"])
     print_table(["Photos a second", "Subjects alone", "With places and names", "Change"], rows)
