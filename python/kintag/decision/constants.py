@@ -57,7 +57,7 @@ class Constants:
     """A word with no parent is in doubt if it has less lead over a subject than the first, or if
     it is a subject with a capital and at least the second as its score for a name."""
     capital_lean: float = 0.15
-    """What a word with a capital and no parent gains for being a name."""
+    """What a word with no parent gains for being a name if it has a capital, or else a subject."""
 
     # A word's discriminant
 

@@ -181,6 +181,8 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
     may_be_name = branch in (None, Branch.ANIMALS_WITH_NAMES) and not last.islower()
     if may_be_name:
         support[Kind.NAME] += CONSTANTS.capital_lean
+    elif branch is None:
+        support[Kind.SUBJECT] += CONSTANTS.capital_lean
 
     # Loading the gazetteer takes a second, so it is asked only about words that may be places.
     is_under_places = branch in (Branch.PLACES, Branch.WITHIN_A_PLACE)
