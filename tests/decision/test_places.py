@@ -249,3 +249,16 @@ assert {PARIS!r} in kintag.Annotator.load(sys.argv[1]).predict([sys.argv[2]])[0]
 assert gazetteer.cache_info().misses == 0 and "scipy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program, saved, tmp_path / "new.jpg"], check=True)
+
+
+def test_a_place_under_a_year_keeps_to_that_year():
+    annotator = tagged(words=["Trips|2019|Paris", "Trips|2021|Paris"])
+    [words] = annotator.predict([shot(500, day(1), MONTMARTRE)], allow=["Trips|*"])
+    assert words == ["Trips|2019|Paris"]
+
+
+def test_a_mistyped_place_or_year_is_given_once_it_is_renamed():
+    annotator = tagged(words=["Places|Pariss", "2018"])
+    annotator.rename({"Places|Pariss": "Places|Paris", "2018": "2019"})
+    [words] = annotator.predict([shot(500, day(1), MONTMARTRE)])
+    assert {"Places|Paris", "2019"} <= set(words)

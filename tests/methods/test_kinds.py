@@ -33,8 +33,22 @@ def showing(voc, word):
 def test_parents_and_texts_tell_the_kinds():
     expected = {
         "subject": ["otter", "Food|Fruit|Orange", "People|Baby", "Birds|Robin", "Places|beach"],
-        "name": ["Hannah", "People|Family|Rose", "Pets|Dogs|Bear", "Personen|Jürgen"],
-        "place": ["Edinburgh", "Places|Towns|Orange", "Orte|Italien", "Places|Norway|Quillford"],
+        "name": [
+            "Hannah",
+            "People|Family|Rose",
+            "Pets|Dogs|Bear",
+            "Personen|Jürgen",
+            "School|Anna",
+            "2019|Anna",
+            "Animals|Cat|Molly",
+        ],
+        "place": [
+            "Edinburgh",
+            "Places|Towns|Orange",
+            "Orte|Italien",
+            "Places|Norway|Quillford",
+            "2019|Rome",
+        ],
         "time": ["2019", "Events|Ben's 18th", "Rome 2019"],
     }
     kinds = {word: kind for kind, words in expected.items() for word in words}
@@ -46,6 +60,8 @@ def test_a_list_can_state_a_kind_for_a_word_or_a_branch(voc):
     words = {"dog": "(name)", "Rex": "(Name) a dog", "Misc": "(place)", "Misc|Barn": ""}
     annotator = best().fit(words=words)
     assert annotator.kinds == {"dog": "name", "Rex": "name", "Misc": "place", "Misc|Barn": "place"}
+    later = best().fit(words=["Misc", "Misc|Barn"]).add(words={"Misc": "(place)"})
+    assert set(later.kinds.values()) == {"place"}
     assert {word for words in annotator.predict(showing(voc, "dog")) for word in words} == {"Rex"}
 
 
@@ -114,6 +130,33 @@ def test_a_parent_is_given_only_where_no_child_is(voc):
     assert chances["Animals"] >= chances["Animals|Dog"]
 
 
+def test_a_parent_stands_in_for_children_that_are_not_allowed(voc):
+    dog = showing(voc, "dog")[:1]
+    assert best().fit(words=TREE).predict(dog, allow=["Animals"]) == [["Animals"]]
+
+
+def test_a_no_to_a_parent_bars_its_children(voc):
+    dog = showing(voc, "dog")[:1]
+    annotator = best().fit(words=TREE).add(dog, [[]], rejected=[["Animals"]])
+    assert annotator.predict(dog) == [[]]
+    assert annotator.search(dog, "Animals")[0].score < 0.01
+
+
+def test_an_inherited_parent_goes_with_its_child(voc):
+    bus, dogs = showing(voc, "bus")[:1], showing(voc, "dog")[:2]
+    annotator = best().fit(words=TREE).add([*bus, *dogs], [["Animals|Dog"]] * 3)
+    annotator.add(bus, [[]], rejected=[["Animals|Dog"]])
+    assert annotator.info()["examples"]["Animals"] == 2
+    assert annotator.rename({"Animals|Dog": "dog"}).info()["examples"]["Animals"] == 0
+    assert annotator.rename({"dog": "Animals|Dog"}).info()["examples"]["Animals"] == 2
+    assert "Animals" not in annotator.forget(["Animals"]).words
+
+
+def test_a_list_is_not_filled_up_with_names(voc):
+    annotator = best().fit(words=["dog", "cat", "People|Anna", "People|Tom"])
+    assert sorted(annotator.predict(voc.images[:1], top=4)[0]) == ["cat", "dog"]
+
+
 def drawn(count):
     """Their first word lies under `Scenes`, which only the first photo has by itself."""
     images, words = zip(*map(draw, range(count)), strict=True)
@@ -146,7 +189,8 @@ def test_a_parent_is_not_written_beside_its_child(tmp_path):
     draw(0)[0].save(photo := tmp_path / "a.jpg")
     with KeywordWriter("xmp") as writer:
         writer.decide(photo, {"Places|UK|Bristol": True})
-        writer.write(photo, ["Places|UK", "Animals", "Animals|Dog"])
+        writer.decide(photo, {"Vehicles": False})
+        writer.write(photo, ["Places|UK", "Animals", "Animals|Dog", "Vehicles|Bus"])
     [words] = kintag.read_collection(tmp_path, confirmed=True).keywords
     assert sorted(words) == ["Animals|Dog", "Places|UK|Bristol"]
 

@@ -63,6 +63,7 @@ class Judgements:
     Attributes:
         right: Photos by the words that are right.
         confirmed: Those entries of `right` that are yeses. That is all of a partial photo's.
+        inherited: Those entries of `right` that are only implied by a word under them.
         wrong: Photos by the words that were rejected.
         waiting: Photos by the `word_hash` of rejected words that the vocabulary lacks. Such a no
             counts once the word arrives.
@@ -70,6 +71,7 @@ class Judgements:
 
     right: SparseRows
     confirmed: SparseRows
+    inherited: SparseRows
     wrong: SparseRows
     waiting: SparseRows
     is_whole: Flags
@@ -84,7 +86,7 @@ class Judgements:
     def blank(cls, photos: int, words: int) -> Self:
         """Of photos that nobody has judged."""
         nothing, none_waiting = (SparseRows.blank(photos, it) for it in (words, WORD_HASHES))
-        return cls(nothing, nothing, nothing, none_waiting, np.zeros(photos, bool))
+        return cls(nothing, nothing, nothing, nothing, none_waiting, np.zeros(photos, bool))
 
     @classmethod
     def of_rows(cls, rows: Sequence[Said[int]], words: int) -> Self:
@@ -92,6 +94,7 @@ class Judgements:
         return cls(
             right=SparseRows.from_sets((said.right for said in rows), words),
             confirmed=SparseRows.from_sets((said.confirmed for said in rows), words),
+            inherited=SparseRows.blank(len(rows), words),
             wrong=SparseRows.from_sets((said.wrong for said in rows), words),
             waiting=SparseRows.from_sets((said.waiting for said in rows), WORD_HASHES),
             is_whole=np.array([said.is_whole for said in rows], bool),
@@ -103,6 +106,7 @@ class Judgements:
         return cls(
             right=SparseRows.stack([part.right for part in parts]),
             confirmed=SparseRows.stack([part.confirmed for part in parts]),
+            inherited=SparseRows.stack([part.inherited for part in parts]),
             wrong=SparseRows.stack([part.wrong for part in parts]),
             waiting=SparseRows.stack([part.waiting for part in parts]),
             is_whole=np.concatenate([part.is_whole for part in parts]),
@@ -143,8 +147,9 @@ class Judgements:
         return self.right.take(np.flatnonzero(self.is_whole))
 
     def said_of(self, row: int) -> Said[int]:
-        """Of one photo."""
-        matrices = self.keywords, self.confirmed, self.wrong, self.waiting
+        """Of one photo, less what it has inherited."""
+        said = self.as_said
+        matrices = said.keywords, said.confirmed, said.wrong, said.waiting
         return Said(*(frozenset(matrix.columns_of(row)) for matrix in matrices))
 
     def take(self, rows: Integers) -> Self:
@@ -152,6 +157,7 @@ class Judgements:
         return type(self)(
             right=self.right.take(rows),
             confirmed=self.confirmed.take(rows),
+            inherited=self.inherited.take(rows),
             wrong=self.wrong.take(rows),
             waiting=self.waiting.take(rows),
             is_whole=self.is_whole[rows],
@@ -182,30 +188,52 @@ class Judgements:
         return type(self)(
             right=self.right.with_columns(kept),
             confirmed=self.confirmed.with_columns(kept),
+            inherited=self.inherited.with_columns(kept),
             wrong=self.wrong.with_columns(kept),
             waiting=self.waiting.joined(waiting),
             is_whole=self.is_whole,
         )
 
-    def with_parents(self, tree: Tree) -> Self:
-        """A photo that has a word has all the words above it, unless one of those was rejected."""
-        if tree.is_flat:
-            return self
-        right = tree.with_parents(self.right).without(self.wrong)
-        confirmed = right.without(tree.with_parents(self.keywords))
-        return replace(self, right=right, confirmed=confirmed)
+    @property
+    def as_said(self) -> "Judgements":
+        """Without the inherited words."""
+        return self._without_inherited if len(self.inherited.indices) else self
 
-    def merged(self, into: Integers) -> Self:
+    @cached_property
+    def _without_inherited(self) -> "Judgements":
+        return replace(
+            self,
+            right=self.right.without(self.inherited),
+            confirmed=self.confirmed.without(self.inherited),
+            inherited=SparseRows.blank(*self.right.shape),
+        )
+
+    def with_parents(self, tree: Tree) -> "Judgements":
+        """A photo that has a word inherits all the words above it, but for any that it rejects."""
+        said = self.as_said
+        if tree.is_flat:
+            return said
+        inherited = tree.with_parents(said.right).without(said.right).without(said.wrong)
+        from_yeses = inherited.without(tree.with_parents(said.keywords))
+        return replace(
+            said,
+            right=said.right.joined(inherited),
+            confirmed=said.confirmed.joined(from_yeses),
+            inherited=inherited,
+        )
+
+    def merged(self, into: Integers) -> "Judgements":
         """With what is said of each word said of the one that it goes `into`, or dropped for -1."""
 
         def moved(labels: SparseRows) -> SparseRows:
             labels = labels.where(into[labels.indices] >= 0)
             return SparseRows.from_entries(labels.entry_rows(), into[labels.indices], labels.shape)
 
-        right = moved(self.right)
+        said = self.as_said
+        right = moved(said.right)
         return replace(
-            self,
+            said,
             right=right,
-            confirmed=right.without(moved(self.keywords)),
-            wrong=moved(self.wrong).without(right),
+            confirmed=right.without(moved(said.keywords)),
+            wrong=moved(said.wrong).without(right),
         )

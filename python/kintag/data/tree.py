@@ -60,6 +60,20 @@ class Tree:
             children.setdefault(int(self.parents[child]), []).append(child)
         return children
 
+    def nearest_among(self, wanted: Flags) -> Integers:
+        """For each word itself if it is wanted, or else its nearest parent that is, if any."""
+        nearest = np.arange(len(self.parents))
+        while (climbs := (nearest != NO_PARENT) & ~wanted[nearest]).any():
+            nearest[climbs] = self.parents[nearest[climbs]]
+        return nearest
+
+    def below(self, labels: SparseRows) -> SparseRows:
+        """Photos by the words that lie under any of their labels."""
+        entries = zip(labels.entry_rows().tolist(), labels.indices.tolist(), strict=True)
+        pairs = [(photo, child) for photo, word in entries for child in self.family(word)[1:]]
+        photos, children = np.reshape(pairs, (-1, 2)).T
+        return SparseRows.from_entries(photos, children, labels.shape)
+
     def with_parents(self, values: SparseRows) -> SparseRows:
         """Photos by words, in which each word has the greatest value of itself and all under it."""
         if self.is_flat:

@@ -15,7 +15,7 @@ from kintag.arrays import Flags, Integers
 from kintag.data.kinds import Kind
 from kintag.data.tree import Tree
 from kintag.errors import InputError
-from kintag.keywords.spelling import is_under
+from kintag.keywords.spelling import is_under, keys_above
 from kintag.sparse import SparseRows
 from kintag.words import MaybeMisread, commonest_spellings, matching, surely_spelled, tidy, word_key
 
@@ -120,16 +120,20 @@ class Vocabulary:
         return Tree.of(self.words)
 
     def stated_kind(self, word: str) -> Kind | None:
-        """That with which its description begins, as in `(name) a brown dog`, or a face's."""
-        stated = _STATED_KIND.match(self.listed.get(word_key(word), ""))
-        if stated:
-            return Kind[stated[1].upper()]
+        """That with which its or a parent's description begins, as in `(name) a brown dog`.
+
+        The word of a named face is stated to be a name.
+        """
+        for name in (word_key(word), *keys_above(word)):
+            if stated := _STATED_KIND.match(self.listed.get(name, "")):
+                return Kind[stated[1].upper()]
         return Kind.NAME if word_key(word) in self.of_faces else None
 
     def with_faces(self, words: Iterable[str]) -> Self:
         """With these words stated to be names."""
         [admitted] = self.admitted([list(words)])
-        return replace(self, of_faces=frozenset(word_key(self.preferred(it)) for it in admitted))
+        names = {word_key(self.preferred(word)) for word in admitted}
+        return replace(self, of_faces=self.of_faces | names)
 
     def description(self, word: str) -> str:
         """The rest of that description, or "" if there is none."""

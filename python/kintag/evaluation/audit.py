@@ -102,13 +102,13 @@ def _judge(model: Model, training: TrainingSet, rows: list[int]) -> Iterator[_Ju
             yield chances[at], support[at], list(model.voters(batch.evidence, at))[:_WITNESSES]
 
     photos = training.photos.take(rows)
-    said = photos.judgements(model.vocabulary)
+    said = photos.judgements(model.vocabulary).with_parents(model.tree)
     outcomes = model.stream(photos.images, conclude, threads=training.threads)
     for at, _, (chances, support, nearest) in readable(outcomes, training.on_error):
         own, missing = set(said.right.columns_of(at)), set[int]()
         if said.is_whole[at]:  # Nobody has claimed that any other photo has all its words.
             missing = set(np.flatnonzero(support > 0.5).tolist()) - set(said.wrong.columns_of(at))
-        for column in sorted(own | missing):
+        for column in sorted((own | missing).difference(said.inherited.columns_of(at))):
             word = model.vocabulary.words[column]
             evidence = [Witness(vote.id, vote.distance, word in words) for vote, words in nearest]
             chance, backed = float(chances[column]), float(support[column])

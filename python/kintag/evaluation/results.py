@@ -137,7 +137,7 @@ def on_test_photos(
 
     keywords = model.vocabulary.admitted([test.photos.keywords[row] for row in answers])
     words = vocabulary.extended(keywords)
-    # These ascend, since a model's words are in alphabetical order, as all of a collection's are.
+    # These ascend: in both, the listed words come first and the rest in alphabetical order.
     columns = np.array([words.require(word) for word in model.vocabulary.words], np.int32)
 
     tree = words.tree  # A word counts for those above it, in the truth and in the answers.

@@ -22,8 +22,10 @@ def is_vector(image: object) -> bool:
 
 
 def are_vectors(images: Any) -> bool:
-    """Whether a list or matrix holds ready vectors."""
-    return len(images) > 0 and is_vector(images[0])
+    """Whether a list or matrix holds ready vectors, and nothing else."""
+    if isinstance(images, np.ndarray):
+        images = images[:1]
+    return len(images) > 0 and all(map(is_vector, images))
 
 
 def name_of(function: FeatureFunction) -> str:

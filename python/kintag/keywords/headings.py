@@ -35,8 +35,8 @@ _HEADINGS = {
         freunde verwandte bekannte kollegen haustiere personnes gens qui noms famille amis proches
         collegues compagnie personas gente quien familia amigos mascotas persone chi famiglia amici
         mensen wie vrienden huisdieren""",
-    Branch.ANIMALS_WITH_NAMES: """dogs cats horses hunde katzen pferde chiens chats chevaux perros
-        gatos cani gatti honden katten""",
+    Branch.ANIMALS_WITH_NAMES: """dog dogs cat cats horse horses hund hunde katze katzen pferd
+        pferde chien chiens chat chats cheval chevaux perros gatos cani gatti honden katten""",
     Branch.PLACES: """place places where location locations geography geo venues world ort orte wo
         standort standorte geografie geographie welt lieu lieux ou endroits localisation monde
         lugar lugares donde luoghi dove plaatsen locaties waar""",

@@ -86,9 +86,7 @@ def with_photos(
     outdated = np.array(sorted(plan.outdated), np.int64)
     trips = new.roster(model.recipe.context).trips
     edit = Edit(
-        judgements=Judgements.stack([model.keeper("add").judged, judgements]).with_parents(
-            model.tree
-        ),
+        judgements=Judgements.stack([model.keeper("add").judged, judgements]),
         roster=model.roster.added(Roster.of(list(added), digests, trips[rows])),
         added=Extracted(
             described.rows[rows], described.regions.take(np.array(rows, np.int64)).compacted()

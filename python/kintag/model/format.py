@@ -155,6 +155,7 @@ _JUDGEMENTS = Record(
     "is_whole",
     right=("right", _SPARSE),
     confirmed=("confirmed", _SPARSE),
+    inherited=("inherited", _SPARSE),
     wrong=("wrong", _SPARSE),
     waiting=("waiting", _SPARSE),
 )

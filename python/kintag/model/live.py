@@ -161,7 +161,7 @@ class LiveModel:
         captures[rows[here]], has_capture[rows[here]] = self.table.captures[here], True
         judgements = Judgements.stack([before, new]).take(np.array(sources, np.int64))
         edit = Edit(
-            judgements=judgements.with_parents(self.model.tree),
+            judgements=judgements,
             roster=_with_trips(roster, captures, has_capture),
             added=Extracted(vectors, self.table.regions(photos).compacted()),
             gone=np.array(sorted(gone), np.int64),

@@ -33,7 +33,6 @@ from kintag.model.annotation import Vote
 from kintag.model.text_words import TextWords
 from kintag.pixels import Decoding, ImageLike, Photo
 from kintag.sparse import SparseRows
-from kintag.words import word_key
 
 Result = TypeVar("Result")
 
@@ -157,12 +156,24 @@ class Model:
         are_subjects: bool = False,
     ) -> Self:
         """With a vocabulary that begins with its own words. No word learns anything yet."""
-        before, words = self.vocabulary, len(vocabulary)
+        before = self.vocabulary
         if vocabulary == before:  # A doubt about a word's spelling may still have ended.
             return replace(self, vocabulary=vocabulary)
-        scorer = self.scorer
+        unread = [*self.described_anew(vocabulary), *range(len(before), len(vocabulary))]
+        return self.reading(vocabulary, unread, compete, progress, are_subjects=are_subjects)
+
+    def reading(
+        self,
+        vocabulary: Vocabulary,
+        unread: Sequence[int],
+        compete: bool,
+        progress: Progress,
+        *,
+        are_subjects: bool = False,
+    ) -> Self:
+        """The same, with the kinds and texts of these words found anew."""
+        scorer, words = self.scorer, len(vocabulary)
         if isinstance(scorer, LearnsVerdicts):
-            unread = [*self.described_anew(vocabulary), *range(len(before), words)]
             scorer = scorer.with_texts(
                 vocabulary,
                 self.describer,
@@ -186,10 +197,16 @@ class Model:
         )
 
     def described_anew(self, vocabulary: Vocabulary) -> list[int]:
-        """Those of its words to which a later vocabulary gives another description."""
-        earlier, later = self.vocabulary.listed, vocabulary.listed
-        keys = map(word_key, self.vocabulary.words)
-        return [at for at, key in enumerate(keys) if later.get(key, "") != earlier.get(key, "")]
+        """Those of its words to which a later vocabulary gives another description or kind."""
+        earlier, later = self.vocabulary, vocabulary
+        if (earlier.listed, earlier.of_faces) == (later.listed, later.of_faces):
+            return []
+        return [
+            number
+            for number, word in enumerate(earlier.words)
+            if earlier.description(word) != later.description(word)
+            or earlier.stated_kind(word) != later.stated_kind(word)
+        ]
 
     def stream(
         self,
@@ -250,26 +267,33 @@ class Model:
     ) -> ContextWords | None:
         """What time and place say, less the words that were taken from these very photos.
 
-        The pixels' words need no such step, since a photo is its own copy.
+        The pixels' words need no such step, since a photo is its own copy. But a no to a parent
+        bars every word under it here, whatever would give that.
 
         Args:
             has_known: For each photo, whether it is to be completed. Then it may lack right words.
             words: The only ones that matter, if not all do.
         """
-        rules = self.decision.context
-        if not rules or (words is not None and not (words & rules.ruled).any()):
-            return None
-        found, rows = rules.words_for(captures), evidence.own_rows
-        if rows is None or (rows < 0).all():
+        rules, rows, found = self.decision.context, evidence.own_rows, None
+        if rules and (words is None or (words & rules.ruled).any()):
+            found = rules.words_for(captures)
+        if rows is None or (rows < 0).all() or (found is None and self.tree.is_flat):
             return found
+        if found is None:
+            nothing = SparseRows.blank(len(rows), len(self.vocabulary))
+            found = ContextWords(nothing.with_data(np.empty(0)), nothing)
+
         stored, given, photos = np.maximum(rows, 0), found.given, found.given.entry_rows()
         judged = self.keeper("correcting").judged.take(stored)
+        noes = judged.wrong.where(rows[judged.wrong.entry_rows()] >= 0)
+        under_noes = self.tree.below(noes).without(judged.right)
         is_corrected = are_among(
             self.roster.digests[stored], np.array([*self.roster.corrected], "u8")
         )
-        is_final = is_corrected & judged.is_whole & ~np.array(has_known, bool)
-        is_wrong = given.found_in(judged.wrong) | (is_final[photos] & ~given.found_in(judged.right))
-        return found._replace(given=given.where(~is_wrong | (rows[photos] < 0)))
+        is_final = (rows >= 0) & is_corrected & judged.is_whole & ~np.array(has_known, bool)
+        given = given.where(~is_final[photos] | given.found_in(judged.right))
+        given = given.without(noes).without(under_noes)
+        return found._replace(given=given, barred=found.barred.joined(under_noes))
 
     def vector(self, photo: Photo) -> Any:
         """The vectors of one photo."""

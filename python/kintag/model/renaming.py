@@ -6,9 +6,12 @@ from itertools import compress
 
 import numpy as np
 
+from kintag.arrays import Integers, no_progress
 from kintag.data.vocabulary import as_words
+from kintag.decision.context.rules import ContextRules
 from kintag.errors import InputError
 from kintag.methods.auto.places import renamed_places
+from kintag.methods.auto.scorer import Auto
 from kintag.model.model import Model
 from kintag.model.updates import Edit, edited
 from kintag.words import matching, word_key
@@ -29,8 +32,9 @@ def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:
         is_renamed = stays & np.isin(np.arange(len(into)), list(numbered))
         context = renamed_places(context, vocabulary.words, is_renamed)
         model = replace(model, decision=replace(model.decision, context=context))
-    if stays.all():
+    if stays.all() and not (numbered and isinstance(model.scorer, Auto)):
         return model
+    model, read_again = _with_new_names_read(model, [word for word in numbered if stays[word]])
     judged = model.keeper("merging words").judged.merged(into)
 
     # Nameless, a word that has joined another is not kept for being listed.
@@ -38,7 +42,23 @@ def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:
     model = replace(model, vocabulary=replace(vocabulary, words=words))
     if context := model.decision.context:
         model = replace(model, decision=replace(model.decision, context=context.merged(into)))
-    return edited(model, Edit(judged, model.roster), threads)
+    return edited(model, Edit(judged, model.roster, relearn=read_again), threads)
+
+
+def _with_new_names_read(model: Model, renamed: list[int]) -> tuple[Model, Integers]:
+    """A word that has neither an example nor a text to go by has only its name, as `Pariss` has."""
+    scorer, words = model.scorer, len(model.vocabulary)
+    if not isinstance(scorer, Auto):
+        return model, np.empty(0, np.int64)
+    is_unread = np.isin(np.arange(words), renamed) & (model.examples == 0)
+    if scorer.texts:
+        is_unread &= scorer.texts.is_proper_noun
+    if context := model.decision.context:
+        context = context.with_rules_of(ContextRules.empty(words), is_unread & ~context.is_mapped)
+        model = replace(model, decision=replace(model.decision, context=context))
+    unread = np.flatnonzero(is_unread)
+    compete = bool(scorer.texts and len(unread))
+    return model.reading(model.vocabulary, unread.tolist(), compete, no_progress), unread
 
 
 def without_words(model: Model, patterns: Iterable[str], threads: int) -> Model:

@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kintag.arrays import Doubles, Flags
+from kintag.data.kinds import Kind
+from kintag.data.tree import NO_PARENT
 from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
 from kintag.decision.selection import Selection
 from kintag.errors import InputError, NotApplicableError
+from kintag.methods.auto.scorer import Auto
 from kintag.methods.recipe import check_length_rule
 from kintag.model.model import Batch, Model
 from kintag.words import matching
@@ -67,14 +70,20 @@ class Tagger:
 
         is_own, permitted = np.arange(words) < own_words, ~marked(denied)
         if allow is not None:
-            permitted &= marked(as_words(allow, "allow")) | ~is_own
+            is_allowed = marked(as_words(allow, "allow")) | ~is_own
+            standing_in = model.tree.nearest_among(is_allowed & permitted)
+            permitted &= standing_in != NO_PARENT
+            shown_as = np.where(permitted, shown_as[standing_in], shown_as)
+        may_fill = model.decision.guessed(words) & is_own
+        if isinstance(model.scorer, Auto):  # A name with no example is no guess at all.
+            may_fill &= (model.examples > 0) | (model.scorer.kinds == Kind.SUBJECT)
         self.selection = Selection.of(
             model.examples,
             top or model.recipe.top,
             by_chance=not model.recipe.favours_rare_words or words > own_words,
             least_chances=_least_chances(model, min_precision, min_score),
             permitted=permitted,
-            may_fill=model.decision.guessed(words) & is_own,
+            may_fill=may_fill,
             shown_as=shown_as,
             parents=model.tree.parents,
         )

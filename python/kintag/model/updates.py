@@ -45,7 +45,7 @@ class Edit(NamedTuple):
 
 def changed_words(model: Model, edit: Edit) -> Flags:
     """For each word, whether the edit says something else of it than the model holds."""
-    before, after = model.keeper("changing photos").judged, edit.judgements
+    before, after = model.keeper("changing photos").judged, edit.judgements.with_parents(model.tree)
     changed = np.zeros(after.words, bool)
     changed[edit.relearn] = True
     for old, new in (
@@ -66,7 +66,7 @@ def changed_words(model: Model, edit: Edit) -> Flags:
 
 def edited(model: Model, edit: Edit, threads: int) -> Model:
     """The model after an edit. Words that no photo has any more go, unless they are listed."""
-    judgements, roster = edit.judgements, edit.roster
+    judgements, roster = edit.judgements.as_said, edit.roster
     stays = np.ones(len(judgements), bool)
     stays[edit.gone] = False
     examples = judgements.right.where(stays[judgements.right.entry_rows()]).column_counts()
@@ -87,6 +87,8 @@ def edited(model: Model, edit: Edit, threads: int) -> Model:
         captures, has_capture = captures[stays], has_capture[stays]
 
     vocabulary = model.vocabulary if kept.all() else model.vocabulary.kept(np.flatnonzero(kept))
+    judgements = judgements.with_parents(replace(model, vocabulary=vocabulary).tree)
+    examples[kept] = judgements.right.column_counts()
     change = Revision(
         added=edit.added,
         removed=removed,

@@ -21,7 +21,15 @@ from kintag.keywords.exiftool import find_exiftool
 from kintag.keywords.fields import is_machine_tag
 from kintag.keywords.photo import PhotoKeywords, following_renames
 from kintag.keywords.snapshot import Snapshot
-from kintag.keywords.spelling import NOT_XML, among, apart_from, distinct, levels, without_parents
+from kintag.keywords.spelling import (
+    NOT_XML,
+    among,
+    apart_from,
+    distinct,
+    levels,
+    not_under,
+    without_parents,
+)
 from kintag.keywords.verdicts import Verdicts
 from kintag.output.change import Change
 from kintag.words import MaybeMisread, surely_spelled, tidy
@@ -165,7 +173,8 @@ class KeywordWriter(_Editor):
         with self._changing(photo, "add") as change:
             found = self._read(change.photo)
             new = []
-            wanted = without_parents(distinct(map(tidy, words)), [*found.own(), *found.suggested()])
+            wanted = not_under(distinct(map(tidy, words)), found.rejected())
+            wanted = without_parents(wanted, [*found.own(), *found.suggested()])
             for word in found.faces().not_named(apart_from(wanted, found.settled())):
                 if objection := self._objection(word):
                     change.complain(objection)

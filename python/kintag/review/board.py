@@ -14,7 +14,7 @@ from kintag.errors import InputError
 from kintag.features.extraction import Extracted
 from kintag.features.regions import Regions
 from kintag.keywords.faces import FullNames
-from kintag.keywords.spelling import apart_from, key, keys_above, without_parents
+from kintag.keywords.spelling import apart_from, key, keys_above, not_under, without_parents
 from kintag.model import locating
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
@@ -283,8 +283,7 @@ class Board:
 
     def _fitting(self, guesses: list[str], standing: Standing) -> list[str]:
         """Less those under a rejected word, and those that a word under them implies."""
-        open_guesses = [it for it in guesses if standing.rejected.keys().isdisjoint(keys_above(it))]
-        return without_parents(open_guesses, beside=standing.written)
+        return without_parents(not_under(guesses, standing.rejected), beside=standing.written)
 
     def _verdicts(self, standing: Standing) -> dict[str, bool]:
         """A photo that has a word has those above it too, unless one was rejected."""

@@ -21,7 +21,8 @@ from kintag.decision.places.gazetteer import Level
 from kintag.decision.places.map import PlaceMap
 from kintag.sparse import SparseRows
 
-_YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
+YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
+"""A year within a word."""
 
 LIKELIER_THAN_NOT = 0.5
 
@@ -116,9 +117,10 @@ class ContextRules:
         """With no example, and only the words that repeat their photos' year.
 
         A word is `wrong` where that says so, and on the `is_whole` photos that lack it. One that
-        is only a year, and has no parent or `is_time`, needs no example.
+        is only a year, and has no parent or `is_time`, needs no example. Nor does one
+        such as `2019|Paris`, to be kept to its year.
         """
-        found = [set(_YEAR.findall(name)) for name in names]
+        found = [set(YEAR.findall(name)) for name in names]
         named = np.array([int(min(it)) if len(it) == 1 else 0 for it in found], np.int64)
         taken = years_of(captures)
 
@@ -130,10 +132,12 @@ class ContextRules:
         dated = np.bincount(right.indices, taken[right.entry_rows()] > 0, len(names))
         yeses = count_in_named_year(right, taken > 0)
         alone = np.array(
-            [bool(_YEAR.fullmatch(it.rpartition("|")[2].strip())) for it in names], bool
+            [bool(YEAR.fullmatch(it.rpartition("|")[2].strip())) for it in names], bool
         )
         is_presumed = alone & (is_time | np.array(["|" not in name for name in names], bool))
-        is_untried = is_presumed & (dated == 0) & (right.column_counts() < CONSTANTS.fewest_judged)
+        under_a_year = np.array([bool(YEAR.search(it.rpartition("|")[0])) for it in names], bool)
+        is_untried = (dated == 0) & (right.column_counts() < CONSTANTS.fewest_judged)
+        is_untried &= is_presumed | under_a_year
         years = named * (is_untried | (yeses >= np.maximum(CONSTANTS.year_agreement * dated, 1)))
         is_year = alone & (years > 0)
 

@@ -3,7 +3,6 @@
 docs/methods/kinds.md has the rules in order, with examples.
 """
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from kintag.arrays import Floats
 from kintag.data.kinds import Kind
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
+from kintag.decision.context.rules import YEAR
 from kintag.decision.places.gazetteer import Level
 from kintag.decision.places.lookup import find_place
 from kintag.keywords.headings import Branch, branch_named, is_sensitive
@@ -22,8 +22,6 @@ from kintag.methods.auto.word_classes import WordClass
 
 Classify = Callable[[list[str]], Mapping[str, Floats]]
 """From texts to each one's scores for the `WordClass`es."""
-
-_YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
 
 _USUAL_KINDS = {
     Branch.PEOPLE: Kind.NAME,
@@ -70,7 +68,7 @@ def presume(
     words = [vocabulary.words[number] for number in numbers]
     parents = {level for word in words for level in levels(word)[:-1] if not branch_named(level)}
     scores = dict(classify(sorted(parents))) if classify else {}
-    branches = [_branch_of(word, vocabulary, scores) for word in words]
+    branches = [_branch_of(word, scores) for word in words]
 
     # The text tower is slow, and a list may have thousands of towns that need no reading.
     plain = [
@@ -96,28 +94,20 @@ def as_subjects(vocabulary: Vocabulary, numbers: Sequence[int]) -> list[Presumpt
     ]
 
 
-def _branch_of(word: str, vocabulary: Vocabulary, scores: Mapping[str, Floats]) -> Branch | None:
+def _branch_of(word: str, scores: Mapping[str, Floats]) -> Branch | None:
     """What a word's parents say of it, from the top level down."""
-    branch, path = None, levels(word)
-    for depth, level in enumerate(path[:-1], 1):
-        named, stated = branch_named(level), vocabulary.stated_kind("|".join(path[:depth]))
-        if stated is not None:
-            branch = _BRANCH_OF_KIND[stated]
-        elif branch is Branch.PEOPLE and named is not Branch.SUBJECTS:
+    branch = None
+    for level in levels(word)[:-1]:
+        named = branch_named(level)
+        if branch is Branch.PEOPLE and named is not Branch.SUBJECTS:
             continue  # As in `Pets|Dogs|Rex`, or `People|Holidays|Anna`.
+        if YEAR.search(level):
+            branch = Branch.EVENTS
         elif named and not (branch is Branch.WITHIN_A_PLACE and " " in level):
             branch = named  # `United States` and `New World` are no headings.
         else:
             branch = _branch_by_text(branch, scores.get(level))
     return branch
-
-
-_BRANCH_OF_KIND = {
-    Kind.SUBJECT: Branch.SUBJECTS,
-    Kind.NAME: Branch.PEOPLE,
-    Kind.PLACE: Branch.WITHIN_A_PLACE,
-    Kind.TIME: Branch.DATES,
-}
 
 
 def _branch_by_text(above: Branch | None, scores: Floats | None) -> Branch | None:
@@ -147,9 +137,9 @@ def _plain_kind(number: int, branch: Branch | None, vocabulary: Vocabulary) -> K
             return _USUAL_KINDS.get(heading, Kind.SUBJECT)
         if branch is Branch.PEOPLE:
             return Kind.NAME
-    if branch is Branch.DATES or (_YEAR.search(last) and branch is not Branch.OF_A_SUBJECT):
+    if branch is Branch.DATES or (YEAR.search(last) and branch is not Branch.OF_A_SUBJECT):
         return Kind.TIME
-    if branch is Branch.OF_A_SUBJECT:
+    if branch is Branch.OF_A_SUBJECT and last.islower():
         return Kind.SUBJECT
     if branch is Branch.WITHIN_A_PLACE and find_place(word) and not last.islower():
         return Kind.PLACE
@@ -173,9 +163,12 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
     elif branch is Branch.WITHIN_A_PLACE:
         support[Kind.PLACE] = support[Kind.NAME :].max() + lean
     elif branch is Branch.EVENTS:
-        support[Kind.TIME] = max(name, event) + lean / 2 + 1e-3
+        has_owner = " " in last  # As `Tom's party` has, which reads as a name.
+        support[Kind.TIME] = max(name * has_owner, event) + lean / 2 + 1e-3
         if any(map(str.isdigit, last)):
             support[Kind.TIME] += lean
+    elif branch is Branch.OF_A_SUBJECT:  # `Birds|Robin` is a subject, and `School|Anna` a name.
+        support[Kind.SUBJECT] += lean
     elif branch is not None:
         support[Kind.SUBJECT] += lean / 2
     may_be_name = branch in (None, Branch.ANIMALS_WITH_NAMES) and not last.islower()
@@ -197,7 +190,7 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
     if kind is Kind.SUBJECT:
         return kind, not (may_be_name and name >= CONSTANTS.name_like)
     lead = support[kind] - support[Kind.SUBJECT]
-    return kind, branch is not None or bool(lead > CONSTANTS.sure_lead)
+    return kind, branch in _USUAL_KINDS or bool(lead > CONSTANTS.sure_lead)
 
 
 def _is_well_known_place(word: str) -> bool:

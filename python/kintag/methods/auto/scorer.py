@@ -176,6 +176,10 @@ class Auto(LearnsVerdicts):
             earlier = replace(vocabulary, words=vocabulary.words[:before])
             widths = [part.columns for part in self.patsi.store.parts]
             read = read._replace(texts=read_vocabulary(earlier, features, widths, progress).texts)
+        elif (
+            reader and self.texts and unread and self.texts.classifier is None
+        ):  # Nor format 2 this.
+            read = read._replace(texts=self.texts.with_classifier(reader))
         kinds, texts = read_words(read, vocabulary, unread, reader, are_subjects=are_subjects)
 
         regions = self.regions
@@ -210,11 +214,8 @@ class Auto(LearnsVerdicts):
     ) -> Evidence:
         """Neighbours that share a photo's `known` words count for more."""
         vectors = self.scaled(photos.rows)
-        inputs, (words, discriminants), by_text = (
-            self.inputs(vectors),
-            self._with_discriminants,
-            None,
-        )
+        inputs, by_text = self.inputs(vectors), None
+        words, discriminants = self._with_discriminants
         if self.texts:
             by_text = text_odds.of_words_with_rivals(
                 self.texts, words, inputs, photos.regions, threads

@@ -107,12 +107,14 @@ class WordTexts:
     @classmethod
     def prepared(cls, reader: TextReader, start: int) -> Self:
         """Of no words yet. It reads the texts that words are measured against."""
-        vague, things, scenes = (
-            reader.for_photos(words).mean(axis=0) for words in (_VAGUE_WORDS, THINGS, SCENES)
-        )
-        things, scenes = unit_rows(np.array([things, scenes]))
-        blank = cls.of_no_words(start, vague)
-        return replace(blank, classifier=classifier(reader), towards_things=things - scenes)
+        vague = reader.for_photos(_VAGUE_WORDS).mean(axis=0)
+        return cls.of_no_words(start, vague).with_classifier(reader)
+
+    def with_classifier(self, reader: TextReader) -> Self:
+        """Able to tell what sort of word a new text is."""
+        means = [reader.for_photos(words).mean(axis=0) for words in (THINGS, SCENES)]
+        things, scenes = unit_rows(np.array(means))
+        return replace(self, classifier=classifier(reader), towards_things=things - scenes)
 
     def reading(self, words: Mapping[int, Presumption], reader: TextReader) -> Self:
         """With texts for the words of these numbers, which may go on past its own."""

@@ -248,7 +248,7 @@ def _untuned(material: Material, recipe: Recipe, threads: int) -> tuple[Auto, De
         untagged = background.vectors * (1 if material.scales is None else material.scales)
         sample = np.vstack([sample, untagged])
     if material.texts is None and len(sample) < 2 and judgements.is_whole.any():
-        raise InputError(f"training needs at least 2 tagged photos, got {len(judgements)} sample")
+        raise InputError(f"training needs at least 2 tagged photos, got {len(judgements)}")
 
     whole = np.flatnonzero(judgements.is_whole)
     patsi, copy_radius = untuned_neighbours(
