@@ -45,7 +45,8 @@ def find_siglip(features: Iterable[object]) -> int:
         if reads_text(feature):
             return position
     raise NotApplicableError(
-        "words without examples need a model trained with --features best, or another SigLIP"
+        "words without examples need SigLIP: a model trained with "
+        "--features siglip, siglip2, siglip2-large or best"
     )
 
 
