@@ -94,8 +94,11 @@ def _radius(place: Place) -> float:
 
 
 def _centres(places: Sequence[Place]) -> Doubles:
-    positions = np.array([place.position or (0.0, 0.0) for place in places]).reshape(-1, 2)
-    return on_the_globe(np.column_stack([np.zeros(len(places)), positions]))
+    return _points_at(np.reshape([place.position or (0.0, 0.0) for place in places], (-1, 2)))
+
+
+def _points_at(positions: Doubles) -> Doubles:
+    return on_the_globe(np.column_stack([np.zeros(len(positions)), positions]))
 
 
 def _tree(points: Doubles) -> Any:
@@ -107,18 +110,18 @@ def _tree(points: Doubles) -> Any:
 @cache
 def _world() -> _World:
     towns = gazetteer().towns
-    points, numbers = _centres(towns), dict[tuple[str, ...], int]()
-    path_of = np.array([numbers.setdefault(it.path[:-1], len(numbers)) for it in towns])
+    points = _points_at(towns.positions)
     tree = _tree(points)
 
     # Far from any town, a photo is in the wilds if the region's towns are sparse, or else at sea.
     spacing = tree.query(points, k=[3])[0][:, 0]
     by_region = defaultdict[tuple[str, ...], list[float]](list)
-    for town, distance in zip(towns, spacing.tolist(), strict=True):
-        by_region[town.path[: Level.REGION]].append(distance)
+    for path, distance in zip(towns.path_of.tolist(), spacing.tolist(), strict=True):
+        by_region[towns.paths[path][: Level.REGION]].append(distance)
     wide = {region: sorted(it)[len(it) * 9 // 10] for region, it in by_region.items()}
-    steps = np.searchsorted(_ZONE_RADII[:-1], [3 * wide[path[: Level.REGION]] for path in numbers])
-    return _World(points, tree, list(numbers), path_of, _ZONE_RADII[steps])
+    spacings = np.array([wide[path[: Level.REGION]] for path in towns.paths])
+    steps = np.searchsorted(_ZONE_RADII[:-1], 3 * spacings)
+    return _World(points, tree, towns.paths, towns.path_of, _ZONE_RADII[steps])
 
 
 def _with_towns(towns: Sequence[Place]) -> _Points:

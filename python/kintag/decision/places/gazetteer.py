@@ -10,13 +10,20 @@ import json
 import re
 import tomllib
 import unicodedata
-from collections import Counter, defaultdict
+from array import array
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from importlib import metadata, resources
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+
+from kintag.arrays import Doubles, Integers
 
 # Letters that Unicode does not split into a base and an accent, and marks that a name may omit.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
@@ -68,15 +75,50 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Gazetteer:
-    """Every town, and every place by the `name_key` of each of its names."""
+class Towns:
+    """Every town, by columns. As `Place`s they would take ten times the memory.
 
-    towns: list[Place]
-    by_name: dict[str, list[Place]]
+    Attributes:
+        paths: Each distinct path down to a county.
+        path_of: For each town, the number of its path.
+        positions: Of shape (towns, 2).
+    """
+
+    names: list[str]
+    paths: list[tuple[str, ...]]
+    path_of: Integers
+    populations: Integers
+    positions: Doubles
+
+    def __getitem__(self, town: int) -> Place:
+        north, east = self.positions[town].tolist()
+        path = *self.paths[self.path_of[town]], self.names[town]
+        return Place(path, int(self.populations[town]), (north, east))
+
+    def __iter__(self) -> Iterator[Place]:
+        return map(self.__getitem__, range(len(self.names)))
+
+
+@dataclass(frozen=True, eq=False)
+class Gazetteer:
+    """Every place, to be found by any of its names.
+
+    Attributes:
+        hashes: Of the `name_key` of each name, ascending.
+        numbers: For each of those its place, counted through the areas and then the towns.
+    """
+
+    areas: list[Place]
+    towns: Towns
+    hashes: Integers
+    numbers: Integers
 
     def named(self, name: str) -> list[Place]:
         """The places that go by a name."""
-        return self.by_name.get(name_key(name), [])
+        wanted, areas = hash(name_key(name)), len(self.areas)
+        found = slice(self.hashes.searchsorted(wanted), self.hashes.searchsorted(wanted, "right"))
+        numbers = self.numbers[found].tolist()
+        return [self.areas[it] if it < areas else self.towns[it - areas] for it in numbers]
 
 
 def name_key(name: str) -> str:
@@ -98,33 +140,44 @@ def gazetteer() -> Gazetteer:
     with (folder / "countries.csv").open(encoding="utf-8", newline="") as file:
         countries = dict(csv.reader(file))
 
-    by_name = defaultdict[str, list[Place]](list)
-    for place in _areas(towns) + towns:
+    areas, hashes, numbers = _areas(towns), array("q"), array("q")
+    for number, place in enumerate(chain(areas, towns)):
         for key in _keys(place, countries, names):
-            by_name[key].append(place)
-    # What is left of "Region 4" is no name.
-    return Gazetteer(towns, {key: it for key, it in by_name.items() if key and not key.isdigit()})
+            if key and not key.isdigit():  # What is left of "Region 4" is no name.
+                hashes.append(hash(key))
+                numbers.append(number)
+    order = np.argsort(hashes, kind="stable")
+    return Gazetteer(areas, towns, np.array(hashes)[order], np.array(numbers)[order])
 
 
-def _read_towns(file: Path, continents: dict[str, str]) -> list[Place]:
+def _read_towns(file: Path, continents: dict[str, str]) -> Towns:
     continent_of = {code: name for name, codes in continents.items() for code in codes.split()}
-    rows = json.loads(gzip.decompress(file.read_bytes()))
-    counties = {(row["country_code"], row.get("state", ""), row.get("county")) for row in rows}
-    towns = []
-    for row in rows:
-        country, region, name = row["country_code"], row.get("state", ""), row["city"]
-        county = row.get("county", "")
-        if not county and (country, region, name) in counties:
-            county = name  # The data leaves out a county that has its town's name.
-        path = (continent_of.get(country, ""), country, region, county, name)
-        towns.append(Place(path, row["population"], (row["latitude"], row["longitude"])))
-    return towns
+    names, populations, positions = list[str](), array("q"), array("d")
+    stated_paths, stated_path_of = dict[tuple[str, ...], int](), array("q")
+
+    def take_in(row: dict[str, Any]) -> None:
+        country = row["country_code"]
+        path = continent_of.get(country, ""), country, row.get("state", ""), row.get("county", "")
+        stated_path_of.append(stated_paths.setdefault(path, len(stated_paths)))
+        names.append(row["city"])
+        populations.append(row["population"])
+        positions.extend((row["latitude"], row["longitude"]))
+
+    json.loads(gzip.decompress(file.read_bytes()), object_hook=take_in)
+
+    by_number, paths, path_of = list(stated_paths), dict[tuple[str, ...], int](), array("q")
+    for name, number in zip(names, stated_path_of, strict=True):
+        path = by_number[number]
+        if not path[-1] and (*path[:-1], name) in stated_paths:
+            path = *path[:-1], name  # The data leaves out a county that has its town's name.
+        path_of.append(paths.setdefault(path, len(paths)))
+    places = np.reshape(positions, (-1, 2))
+    return Towns(names, list(paths), np.array(path_of), np.array(populations), places)
 
 
-def _areas(towns: list[Place]) -> list[Place]:
-    populations = Counter[tuple[str, ...]]()
-    for town in towns:
-        populations[town.path[: Level.COUNTY]] += town.population
+def _areas(towns: Towns) -> list[Place]:
+    sums = np.bincount(towns.path_of, towns.populations).astype(np.int64).tolist()
+    populations = Counter(dict(zip(towns.paths, sums, strict=True)))
     for county, population in list(populations.items()):
         for level in (Level.CONTINENT, Level.COUNTRY, Level.REGION):
             populations[county[:level]] += population
