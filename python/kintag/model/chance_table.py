@@ -11,7 +11,8 @@ from kintag.decision.logistic import logit, sigmoid
 from kintag.features.extraction import Extracted
 from kintag.features.region_store import Block, RegionStore
 from kintag.features.regions import REGIONS, Regions
-from kintag.methods.auto.scorer import Auto, Placement
+from kintag.methods.auto.placement import Placement
+from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.text_odds import region_rivals
 from kintag.model.model import Model
 from kintag.search import VectorStore

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kintag.arrays import Floats, unit_rows
+from kintag.arrays import Floats, Integers, unit_rows
 from kintag.decision.constants import CONSTANTS
 from kintag.search import Part
 
@@ -51,11 +51,12 @@ class Standardiser(NamedTuple):
                 scale[columns] = (spread * total) ** -0.5
         return cls(centre, scale.astype(np.float32))
 
-    def apply(self, inputs: Floats) -> Floats:
-        """Centred and scaled."""
-        centred = inputs - self.centre
-        centred *= self.scale
-        return centred
+    def apply(self, inputs: Floats, rows: Integers) -> Floats:
+        """These rows, centred and scaled."""
+        taken = inputs[rows]
+        taken -= self.centre
+        taken *= self.scale
+        return taken
 
 
 def _columns_of(parts: Sequence[Part]) -> Iterator[tuple[Part, slice]]:

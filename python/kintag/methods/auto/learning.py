@@ -224,7 +224,7 @@ def _fit(
         shared, own, deviations = None, [], np.zeros(len(members))
         priors = [deviations, np.full(len(members), CONSTANTS.bias_deviation)]
         if uses_inputs:
-            shared = photos.standardiser.apply(photos.inputs[np.append(problem.rows, 0)])
+            shared = photos.standardiser.apply(photos.inputs, np.append(problem.rows, 0))
             shared[-1] = 0  # The mean photo.
             deviations[:] = [
                 _deviation(of_words[at], expected[at], start.trust[at]) for at in members
@@ -277,7 +277,8 @@ def _alike_share(photos: LearningSet, is_yes: Flags) -> float:
     is_other = photos.is_sampled & ~is_yes
     if is_yes.sum() < 2 or not is_other.any():  # Nothing speaks against it.
         return 1.0
-    yeses, (centre, scale) = photos.standardiser.apply(photos.inputs[is_yes]), photos.standardiser
+    centre, scale = photos.standardiser
+    yeses = photos.standardiser.apply(photos.inputs, np.flatnonzero(is_yes))
     total = yeses.sum(axis=0, dtype=np.float64)
     to_the_rest = (yeses * (total - yeses)).sum(axis=1) / (len(yeses) - 1)
     direction = (scale * total / len(yeses)).astype(np.float32)

@@ -9,7 +9,7 @@ the whole method, with a worked example.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ from kintag.methods.auto import text_odds
 from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts, copy_behind
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import linear_inputs
+from kintag.methods.auto.placement import Placement
 from kintag.methods.auto.text_odds import TextOdds
 from kintag.methods.auto.text_reader import TextReader
 from kintag.methods.auto.texts import (
@@ -51,45 +52,6 @@ from kintag.methods.scorer import (
 )
 from kintag.search import Part, VectorStore
 from kintag.sparse import SparseRows
-
-
-class Placement(NamedTuple):
-    """Where some photos lie among a model's. Each array has a row for each photo.
-
-    Verdicts change only the last two, so the review page keeps the rest between decisions.
-
-    Attributes:
-        inputs: Rows of `linear_inputs`.
-        rivals: What `whole_rivals` gives, or zero without texts.
-        neighbours: The nearest whole photos, counted among the whole ones.
-        weights: Their weights, times the vote share.
-        distances: Their distances.
-        nearest_partial: The partial photos that it nearly copies, counted among the partial ones.
-        partial_distances: Their distances, ascending, and infinity where there are no more.
-    """
-
-    inputs: Floats
-    rivals: Floats
-    neighbours: Integers
-    weights: Doubles
-    distances: Doubles
-    nearest_partial: Integers
-    partial_distances: Doubles
-
-    def blank(self, photos: int) -> "Placement":
-        """Zeros of the same layout, for this many photos."""
-        arrays: Any = self
-        return Placement(*(np.zeros((photos, *it.shape[1:]), it.dtype) for it in arrays))
-
-    def take(self, photos: Integers | slice) -> "Placement":
-        """Of some of the photos."""
-        arrays: Any = self
-        return Placement(*(array[photos] for array in arrays))
-
-    def put(self, photos: Integers, other: "Placement") -> None:
-        """Overwrite some photos' rows."""
-        for name in self._fields:
-            getattr(self, name)[photos] = getattr(other, name)
 
 
 @dataclass(frozen=True, eq=False)

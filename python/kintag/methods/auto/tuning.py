@@ -14,7 +14,8 @@ from kintag.decision.thresholds import strongest
 from kintag.methods.auto import trust
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import LearningSet, learn, words_by_photos
-from kintag.methods.auto.scorer import Auto, Placement
+from kintag.methods.auto.placement import Placement
+from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.texts import WordTexts
 from kintag.methods.patsi.scorer import Patsi, Tuning
 from kintag.sparse import SparseRows
