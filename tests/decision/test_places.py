@@ -178,6 +178,13 @@ def test_examples_overrule_the_gazetteer():
     assert (given(annotator, LOUVRE), given(annotator, TEXAS)) == (set(), {"Places|Paris"})
 
 
+def test_one_slip_does_not_move_a_well_known_place():
+    annotator = tagged(words=["Places|Toronto", "Places|Paris"])
+    teach(annotator, 100, "Places|Toronto", LOUVRE)
+    assert given(annotator, MONTMARTRE) == {"Places|Paris"}
+    assert given(annotator, (43.65, -79.38)) == {"Places|Toronto"}
+
+
 def test_an_example_nearby_extends_a_town_and_one_inside_leaves_no_position(annotator):
     teach(annotator, 100, PARIS, LOUVRE)
     assert annotator.info()["context"]["positions"] == 0

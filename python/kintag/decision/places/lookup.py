@@ -38,6 +38,24 @@ def find_places(words: Sequence[str]) -> list[Place | None]:
     return found
 
 
+def may_be_another(word: str, positions: Sequence[Sequence[float]]) -> bool:
+    """Whether photos that are far from a word's place may show another place of that name.
+
+    One photo in Rome that says `Toronto` is a slip, while one in Texas that says `Paris` is not.
+    """
+    place = find_place(word)
+    if place is None or (place.position and place.population < _WELL_KNOWN):
+        return True
+    namesakes = gazetteer().named(word.rpartition("|")[2])
+    towns = [town.position for town in namesakes if town.position]
+    return any(_are_close(town, position) for town in towns for position in positions)
+
+
+def _are_close(one: Sequence[float], other: Sequence[float]) -> bool:
+    north, east = (a - b for a, b in zip(one, other, strict=True))
+    return math.hypot(north, east * math.cos(math.radians(other[0]))) < _OUTSKIRTS
+
+
 def _candidates(word: str) -> list[Place]:
     """The places that a word may mean, the likeliest first."""
     *parents, name = word.split("|")
@@ -89,9 +107,7 @@ def _is_binding(parent: Place) -> bool:
 def _holds(parent: Place, child: Place) -> bool:
     """Whether a list might have one place below the other."""
     if parent.position and child.position:
-        north, east = (a - b for a, b in zip(parent.position, child.position, strict=True))
-        is_near = math.hypot(north, east * math.cos(math.radians(child.position[0]))) < _OUTSKIRTS
-        return is_near and child.population < parent.population
+        return _are_close(parent.position, child.position) and child.population < parent.population
     return parent.contains(child) and child.level > parent.level
 
 

@@ -22,7 +22,7 @@ from kintag.decision.context.spaces import PLACE, SEASON, TIME, coarse, exact_ho
 from kintag.decision.decision import Decision
 from kintag.decision.learnability import Reason
 from kintag.decision.places.drawing import draw_map
-from kintag.decision.places.lookup import find_places
+from kintag.decision.places.lookup import find_places, may_be_another
 from kintag.sparse import SparseRows
 
 
@@ -194,7 +194,12 @@ def _refuted(rules: ContextRules, judged: Judged, words: Flags) -> Flags:
     earlier -= np.bincount(rules.words[is_stray], minlength=len(words))
     yeses = examples.where(agrees).column_counts() + earlier
     noes = rejections.where(rejections.found_in(on_map)).column_counts()
-    is_elsewhere = examples.where(~agrees).column_counts() > yeses
+    far = examples.where(~agrees)
+    is_elsewhere = far.column_counts() > yeses
+    is_few = far.column_counts() < CONSTANTS.fewest_for_context
+    for word in np.flatnonzero(is_elsewhere & is_few).tolist():
+        positions = judged.captures[far.entry_rows()[far.indices == word], 1:].tolist()
+        is_elsewhere[word] = may_be_another(judged.names[word], positions)
     return np.asarray(words & (is_elsewhere | (noes >= yeses + CONSTANTS.fewest_for_context)))
 
 
@@ -212,6 +217,11 @@ def _with_examples(
     is_typical = _are_typical(examples, judged)
     has_typical = examples.where(is_typical & is_placed).column_counts() > 0
     is_stray = is_placed & ~is_typical & (has_typical | rules.is_mapped)[columns]
+    if rules.place_map is not None:  # A far example has not refuted the map, so it is a slip.
+        is_far = is_placed & rules.is_mapped[columns]
+        placed = examples.where(is_far)
+        is_far[is_far] = ~rules.place_map.are_near(placed, judged.captures)
+        is_stray |= is_far
     is_explained = examples.found_in(rules.on_map(judged.captures))
     has_position = (examples.where(is_placed).column_counts() > 0) | rules.is_mapped
     has_time = examples.where(~np.isnan(captures[:, 0])).column_counts() > 0
