@@ -56,6 +56,11 @@ def test_parents_and_texts_tell_the_kinds():
     assert best().fit(words=["otter"]).add(words=list(kinds)).kinds == kinds
 
 
+def test_a_word_that_hardly_reads_as_a_place_is_none():
+    lens = "Canon EF 50mm f1.4 USM"
+    assert best().fit(words=[lens]).kinds[lens] != "place"
+
+
 def test_a_list_can_state_a_kind_for_a_word_or_a_branch(voc):
     words = {"dog": "(name)", "Rex": "(Name) a dog", "Misc": "(place)", "Misc|Barn": ""}
     annotator = best().fit(words=words)

@@ -189,6 +189,8 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
     kind = Kind(int(support.argmax()))
     if kind is Kind.SUBJECT:
         return kind, not (may_be_name and name >= CONSTANTS.name_like)
+    if kind is Kind.PLACE and branch is None and place < CONSTANTS.sure_lead:
+        return Kind.NAME, False  # One example would spread a place over a whole town.
     lead = support[kind] - support[Kind.SUBJECT]
     return kind, branch in _USUAL_KINDS or bool(lead > CONSTANTS.sure_lead)
 
