@@ -176,7 +176,7 @@ def from_a_word_on_unrelated_photos(seed: int) -> Figures:
     """The share of new photos that are spared it, in place of both figures."""
     photos = photos_of("corel5k/train.csv", "best")
     vectors = photos.vectors[np.random.default_rng(seed).permutation(len(photos.vectors))]
-    given = [["Paris"] * (row < 58) for row in range(600)]
+    given = [["Anna"] * (row < 58) for row in range(600)]
     annotator = kintag.Annotator(**photos.options).fit(vectors[:600], given, partial=[True] * 600)
     return np.full(2, np.mean([not words for words in annotator.predict(vectors[600:2100])]))
 
