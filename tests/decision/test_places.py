@@ -269,3 +269,18 @@ def test_a_mistyped_place_or_year_is_given_once_it_is_renamed():
     annotator.rename({"Places|Pariss": "Places|Paris", "2018": "2019"})
     [words] = annotator.predict([shot(500, day(1), MONTMARTRE)])
     assert {"Places|Paris", "2019"} <= set(words)
+
+
+def test_the_pixels_give_no_two_places_that_exclude_each_other():
+    """Norway's photos show the sea and Egypt's the night, on every trip. None has a position."""
+    looks = {"Places|Norway": "sea", "Places|Egypt": "night"}
+    shown = {seed: [it for it in looks if looks[it] in draw(seed)[1]] for seed in range(400)}
+    taught = [seed for seed in shown if len(shown[seed]) < 2][:240]
+    images = [shot(seed, day(seed % 12)) for seed in taught]
+    annotator = kintag.Annotator().fit(images, [shown[seed] or ["other"] for seed in taught])
+
+    with_both = [shot(seed) for seed in shown if len(shown[seed]) == 2]
+    chances = annotator.predict_proba(with_both)[:, [annotator.words.index(it) for it in looks]]
+    assert (chances.min(axis=1) > 0.05).any()
+    given = annotator.predict(with_both, min_score=0.05, allow=list(looks))
+    assert max(map(len, given)) == 1

@@ -1,7 +1,7 @@
 """From scored photos to keywords, under the options of `Annotator.annotate`."""
 
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -98,6 +98,13 @@ class Tagger:
     def answers(self, batch: Batch) -> list[Answer]:
         """The keywords of each photo, beyond any that it is known to have."""
         chosen, names = batch.keywords(self.selection), self.shown.words
+        if (rules := self.model.decision.context) and rules.has_seen_places:
+            number = self.model.vocabulary.number
+            by_photo = (
+                [number(names[it]) for it in chosen.columns_of(at)] for at in range(len(chosen))
+            )
+            fits = chain.from_iterable(map(rules.are_compatible, by_photo))
+            chosen = chosen.where(np.fromiter(fits, bool))
         words, chances = chosen.indices.tolist(), chosen.data.tolist()
         return [
             Answer(

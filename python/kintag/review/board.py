@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -276,14 +277,19 @@ class Board:
             for photo in np.flatnonzero(is_given & self._is_open(word)).tolist():
                 if word not in self.standings[photo].written:
                     plan[photo].append(spelling)
-        fitting = {
-            photo: self._fitting(plan[photo], self.standings[photo]) for photo in sorted(plan)
-        }
+        fitting = {photo: self._fitting(plan[photo], photo, live) for photo in sorted(plan)}
         return {photo: words for photo, words in fitting.items() if words}
 
-    def _fitting(self, guesses: list[str], standing: Standing) -> list[str]:
-        """Less those under a rejected word, and those that a word under them implies."""
-        return without_parents(not_under(guesses, standing.rejected), beside=standing.written)
+    def _fitting(self, guesses: list[str], photo: int, live: LiveModel) -> list[str]:
+        """Less those under a rejected word, those that a child implies, and excluded places."""
+        standing = self.standings[photo]
+        guesses = not_under(guesses, standing.rejected)
+        if (rules := live.model.decision.context) and rules.has_seen_places:
+            chances = live.table.chances_of(photo)
+            columns = {word: self._columns[self.key(word)] for word in guesses}
+            guesses.sort(key=lambda word: -chances[columns[word]])
+            guesses = list(compress(guesses, rules.are_compatible([columns[it] for it in guesses])))
+        return without_parents(guesses, beside=standing.written)
 
     def _verdicts(self, standing: Standing) -> dict[str, bool]:
         """A photo that has a word has those above it too, unless one was rejected."""
