@@ -17,6 +17,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+THREADS = 2
+"""The threads that kintag and its peers get, unless a table says otherwise."""
+
 
 def data_folder() -> Path:
     """The folder that KINTAG_DATA names."""
@@ -100,6 +103,14 @@ def print_setting(*packages: str) -> None:
         kernel = pool.get("architecture", "")
         print(f"{Path(pool['filepath']).name}: {pool['num_threads']} threads {kernel}".rstrip())
     print()
+
+
+def cpu_seconds() -> float:
+    """The CPU time of this process, and of the child processes that have ended."""
+    import resource  # Windows has none.
+
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 Contenders = Mapping[str, Callable[[], object]]
