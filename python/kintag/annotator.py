@@ -297,6 +297,7 @@ class Annotator(Parameters):
         votes from the nearest photo outward. Ahead of those may come `(text)`, the share of the
         word's text, and `(all photos)`, what its discriminant has learned from every judged photo.
         A word that the capture tells has the one vote `(time or place)`, and a withheld word none.
+        A parent that takes its chance from a word under it has that word's votes.
         """
         model = self.model
         model.keeper("explain")

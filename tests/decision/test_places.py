@@ -271,16 +271,27 @@ def test_a_mistyped_place_or_year_is_given_once_it_is_renamed():
     assert {"Places|Paris", "2019"} <= set(words)
 
 
-def test_the_pixels_give_no_two_places_that_exclude_each_other():
-    """Norway's photos show the sea and Egypt's the night, on every trip. None has a position."""
-    looks = {"Places|Norway": "sea", "Places|Egypt": "night"}
+@pytest.mark.parametrize("context", [True, False])
+@pytest.mark.parametrize(
+    "names", [("Norway", "Egypt"), ("Quillford", "Zarnby"), ("Norway", "Zarnby")]
+)
+def test_the_pixels_give_no_two_places_that_exclude_each_other(names, context):
+    """One place's photos show the sea and the other's the night. None has a position."""
+    looks = {f"Places|{names[0]}": "sea", f"Places|{names[1]}": "night"}
     shown = {seed: [it for it in looks if looks[it] in draw(seed)[1]] for seed in range(400)}
     taught = [seed for seed in shown if len(shown[seed]) < 2][:240]
     images = [shot(seed, day(seed % 12)) for seed in taught]
-    annotator = kintag.Annotator().fit(images, [shown[seed] or ["other"] for seed in taught])
+    keywords = [shown[seed] or ["other"] for seed in taught]
+    annotator = kintag.Annotator(context=context).fit(images, keywords)
 
     with_both = [shot(seed) for seed in shown if len(shown[seed]) == 2]
     chances = annotator.predict_proba(with_both)[:, [annotator.words.index(it) for it in looks]]
     assert (chances.min(axis=1) > 0.05).any()
-    given = annotator.predict(with_both, min_score=0.05, allow=list(looks))
-    assert max(map(len, given)) == 1
+    options = {"min_score": 0.05, "allow": list(looks)}
+    assert max(map(len, annotator.predict(with_both, **options))) == 1
+    first_place = [list(looks)[:1]] * len(with_both)
+    assert not any(annotator.predict(with_both, known=first_place, **options))
+
+    annotator.add(with_both[:1], [list(looks)])
+    if "Zarnby" in names:  # One photo has shown that they overlap.
+        assert max(map(len, annotator.predict(with_both[1:], **options))) == 2

@@ -259,3 +259,15 @@ def test_the_page_neither_offers_nor_rejects_a_name(archive):
         step = review.decide([8], "sky")
         assert review.post("take-back", step=step["step"]) == {"photos": 1, "problems": []}
     assert snapshot(archive) == before
+
+
+def test_the_page_offers_neither_of_two_words_that_a_face_could_mean(archive):
+    namesake = "People|Friends|Anna"
+    with Review(archive, "--features", "default") as review:
+        review.encoded().decide([0], namesake)
+    with Review(archive, "--features", "default") as review:
+        review.encoded()
+        for word in (ANNA, namesake):
+            offered = review.get("word/candidates", word=word)["photos"]
+            assert 8 not in offered
+        assert 1 in offered

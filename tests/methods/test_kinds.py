@@ -135,6 +135,20 @@ def test_a_parent_is_given_only_where_no_child_is(voc):
     assert chances["Animals"] >= chances["Animals|Dog"]
 
 
+def test_a_parent_is_explained_by_the_child_that_gives_it_its_chance(voc):
+    annotator = best().fit(words=["Subjects", "Subjects|Dog", "Subjects|Bus"])
+    explanation = annotator.explain(showing(voc, "dog")[0])
+    assert explanation["Subjects"] == explanation["Subjects|Dog"] != explanation["Subjects|Bus"]
+
+
+def test_a_renamed_subject_keeps_its_text_unless_it_becomes_a_place(voc):
+    annotator = best().fit(words=["dog", "cat", "Bristl"])
+    assert annotator.kinds["Bristl"] == "subject"
+    annotator.rename({"Bristl": "Bristol", "dog": "zzz"})
+    assert annotator.kinds == {"zzz": "subject", "cat": "subject", "Bristol": "place"}
+    assert annotator.predict(showing(voc, "dog")[:1], top=1) == [["zzz"]]
+
+
 def test_a_parent_stands_in_for_children_that_are_not_allowed(voc):
     dog = showing(voc, "dog")[:1]
     assert best().fit(words=TREE).predict(dog, allow=["Animals"]) == [["Animals"]]

@@ -6,16 +6,19 @@ from pathlib import Path
 import click
 
 from kintag.annotator import Annotator
+from kintag.arrays import Doubles
 from kintag.cli import options
 from kintag.cli.console import as_shown, print_table
 from kintag.cli.options import Options
 from kintag.decision.evidence import ALL_PHOTOS, CAPTURE, TEXT
 from kintag.errors import InputError
+from kintag.features.extraction import Extracted
 from kintag.features.pipeline import readable
+from kintag.keywords.spelling import without_parents
 from kintag.model import locating
 from kintag.model.annotation import Vote
+from kintag.model.model import Batch
 from kintag.output import spotlight
-from kintag.pixels import Photo
 
 # A photo that gets no keyword is explained by the words that came nearest.
 _RUNNERS_UP = 3
@@ -30,11 +33,13 @@ def _panels(
 ) -> list[spotlight.Panel]:
     """Some part of a photo always fits a word best, so each note says how much that means."""
     model = annotator.model.with_words(words, compete=False)
-    outcomes = model.stream(
-        [photo], lambda batch: batch.candidates().chances.to_dense(), threads=annotator.threads
-    )
-    [(_, _, chances)] = readable(outcomes, None)
-    regions = locating.regions_of(model, Photo(photo, model.decoding))
+
+    def chances_and_features(batch: Batch) -> list[tuple[Doubles, Extracted]]:
+        return [(model.chances(batch).to_dense()[0], batch.photos)]
+
+    outcomes = model.stream([photo], chances_and_features, threads=annotator.threads)
+    [(_, _, (chances, features))] = readable(outcomes, None)
+    regions = locating.regions_in(features)
 
     panels = []
     for word, heat in zip(words, locating.heat_maps(model, regions, words), strict=True):
@@ -92,7 +97,7 @@ def command(
     scores = dict(zip(annotation.keywords, annotation.scores, strict=True))
     shown = {
         word: explanation.get(word, [])
-        for word in asked or annotation.keywords or list(explanation)[:_RUNNERS_UP]
+        for word in asked or annotation.keywords or without_parents(explanation)[:_RUNNERS_UP]
     }
     if picture:
         if not shown:

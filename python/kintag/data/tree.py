@@ -1,6 +1,6 @@
 """The keyword tree: `Animals|Birds|Crane` lies under `Animals|Birds` and `Animals`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -66,6 +66,16 @@ class Tree:
         while (climbs := (nearest != NO_PARENT) & ~wanted[nearest]).any():
             nearest[climbs] = self.parents[nearest[climbs]]
         return nearest
+
+    def first_at_or_under(self, words: Iterable[int]) -> dict[int, int]:
+        """For each of these words and their parents, the first of them that is it or is below it."""
+        found: dict[int, int] = {}
+        for word in words:
+            above = word
+            while above != NO_PARENT and above not in found:
+                found[above] = word
+                above = int(self.parents[above])
+        return found
 
     def below(self, labels: SparseRows) -> SparseRows:
         """Photos by the words that lie under any of their labels."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from kintag.arrays import Floats, no_progress
 from kintag.errors import InputError, NotApplicableError
+from kintag.features.extraction import Extracted
 from kintag.features.regions import Directions, Regions
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.text_odds import by_region
@@ -40,7 +41,12 @@ def regions_of(model: Model, photo: Photo) -> Regions:
     """One photo's regions, under the model's SigLIP."""
     check_can_locate(model)
     describer = model.describer
-    for _, run in describer.finish_with_regions([describer.prepare(photo)]).regions.runs():
+    return regions_in(describer.finish_with_regions([describer.prepare(photo)]))
+
+
+def regions_in(photo: Extracted) -> Regions:
+    """The regions among one photo's features."""
+    for _, run in photo.regions.runs():
         return run.regions
     raise InputError("a word is located in a photo's regions, and a ready vector has none")
 

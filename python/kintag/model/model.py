@@ -18,6 +18,7 @@ from kintag.data.vocabulary import Vocabulary, as_words
 from kintag.decision.context.rules import ContextWords
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import CAPTURE, Candidates, Evidence
+from kintag.decision.places.exclusion import PlaceExclusion
 from kintag.decision.selection import Selection
 from kintag.errors import ImageError, InputError, NotApplicableError
 from kintag.features.extraction import Extracted
@@ -316,9 +317,13 @@ class Model:
             for word, chance in zip(given.indices.tolist(), given.data.tolist(), strict=True):
                 votes[word] = [Vote(CAPTURE, 0.0, chance)]
         # A word that is withheld or ruled out is no candidate, so its votes decide nothing.
+        candidates = batch.candidates().chances
+        likeliest_first = candidates.indices[np.argsort(-candidates.data, kind="stable")].tolist()
+        explained_by = {word: word for word in candidates.columns_of(0)}
+        explained_by |= self.tree.first_at_or_under(likeliest_first)
         return {
-            self.vocabulary.words[word]: sorted(votes[word], key=lambda vote: vote.distance)
-            for word in batch.candidates().strength.columns_of(0)
+            self.vocabulary.words[word]: sorted(votes[source], key=lambda vote: vote.distance)
+            for word, source in explained_by.items()
         }
 
     def keeper(self, operation: str) -> KeepsPhotos:
@@ -350,6 +355,16 @@ class Model:
             return kinds_of(self.scorer, self.decision, self.vocabulary)
         presumed = presume(self.vocabulary, range(len(self.vocabulary)), None)
         return [word.kind for word in presumed]
+
+    @cached_property
+    def place_exclusion(self) -> PlaceExclusion | None:
+        """What to filter a photo's guesses by, if the pixels may give it any place."""
+        if not isinstance(self.scorer, Auto):
+            return None
+        is_place = np.array(self.kinds) == Kind.PLACE
+        return PlaceExclusion.of(
+            is_place, self.tree, self.scorer.judged.right, self.decision.context
+        )
 
     def chances(self, batch: Batch) -> SparseRows:
         """Photos by words. A parent is as likely as any word under it."""

@@ -7,9 +7,11 @@ from itertools import compress
 import numpy as np
 
 from kintag.arrays import Integers, no_progress
+from kintag.data.kinds import Kind
 from kintag.data.vocabulary import as_words
 from kintag.decision.context.rules import ContextRules
 from kintag.errors import InputError
+from kintag.methods.auto.kinds import presume
 from kintag.methods.auto.places import renamed_places
 from kintag.methods.auto.scorer import Auto
 from kintag.model.model import Model
@@ -46,13 +48,19 @@ def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:
 
 
 def _with_new_names_read(model: Model, renamed: list[int]) -> tuple[Model, Integers]:
-    """A word that has neither an example nor a text to go by has only its name, as `Pariss` has."""
+    """Judge afresh the renamed words that have no example, and so only a name to go by.
+
+    A subject keeps its text, so that it means what it did, unless its new name is a place or a
+    time: `Bristl` may have been read as a subject, but `Bristol` is a town.
+    """
     scorer, words = model.scorer, len(model.vocabulary)
     if not isinstance(scorer, Auto):
         return model, np.empty(0, np.int64)
     is_unread = np.isin(np.arange(words), renamed) & (model.examples == 0)
     if scorer.texts:
-        is_unread &= scorer.texts.is_proper_noun
+        subjects = np.flatnonzero(is_unread & ~scorer.texts.is_proper_noun).tolist()
+        for word, presumed in zip(subjects, presume(model.vocabulary, subjects, None), strict=True):
+            is_unread[word] = presumed.kind in (Kind.PLACE, Kind.TIME)
     if context := model.decision.context:
         context = context.with_rules_of(ContextRules.empty(words), is_unread & ~context.is_mapped)
         model = replace(model, decision=replace(model.decision, context=context))

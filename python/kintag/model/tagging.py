@@ -1,7 +1,7 @@
 """From scored photos to keywords, under the options of `Annotator.annotate`."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain, pairwise
+from itertools import pairwise
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,11 +11,13 @@ from kintag.arrays import Doubles, Flags
 from kintag.data.kinds import Kind
 from kintag.data.tree import NO_PARENT
 from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
+from kintag.decision.places.exclusion import PlaceExclusion
 from kintag.decision.selection import Selection
 from kintag.errors import InputError, NotApplicableError
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.recipe import check_length_rule
 from kintag.model.model import Batch, Model
+from kintag.sparse import SparseRows
 from kintag.words import matching
 
 
@@ -98,13 +100,8 @@ class Tagger:
     def answers(self, batch: Batch) -> list[Answer]:
         """The keywords of each photo, beyond any that it is known to have."""
         chosen, names = batch.keywords(self.selection), self.shown.words
-        if (rules := self.model.decision.context) and rules.has_seen_places:
-            number = self.model.vocabulary.number
-            by_photo = (
-                [number(names[it]) for it in chosen.columns_of(at)] for at in range(len(chosen))
-            )
-            fits = chain.from_iterable(map(rules.are_compatible, by_photo))
-            chosen = chosen.where(np.fromiter(fits, bool))
+        if exclusion := self.model.place_exclusion:
+            chosen = chosen.where(self._are_allowed(chosen, batch.known_labels, exclusion))
         words, chances = chosen.indices.tolist(), chosen.data.tolist()
         return [
             Answer(
@@ -114,6 +111,18 @@ class Tagger:
             )
             for start, end in pairwise(chosen.indptr.tolist())
         ]
+
+    def _are_allowed(
+        self, chosen: SparseRows, known: SparseRows | None, exclusion: PlaceExclusion
+    ) -> Flags:
+        """For each chosen word, whether no other place of its photo excludes it."""
+        are_allowed: list[bool] = []
+        for photo in range(len(chosen)):
+            names = [self.shown.words[word] for word in chosen.columns_of(photo)]
+            guesses = [self.model.vocabulary.number(name) for name in names]
+            had = [] if known is None else known.columns_of(photo)
+            are_allowed += exclusion.are_allowed(guesses, had)
+        return np.array(are_allowed, bool)
 
 
 def _least_chances(

@@ -15,7 +15,7 @@ from kintag.errors import InputError
 from kintag.features.extraction import Extracted
 from kintag.features.regions import Regions
 from kintag.keywords.faces import FullNames
-from kintag.keywords.spelling import apart_from, key, keys_above, not_under, without_parents
+from kintag.keywords.spelling import apart_from, key, keys_above, levels, not_under, without_parents
 from kintag.model import locating
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
@@ -84,6 +84,7 @@ class Board:
         self._live: LiveModel | None = None
         self._columns: dict[str, int] = {}
         self._judged: defaultdict[str, dict[int, bool]] = defaultdict(dict)
+        self._with_face: defaultdict[str, set[int]] = defaultdict(set)
         self._counts: dict[str, _GuessCount] = {}
         self._by_word: _ByWord | None = None
 
@@ -108,6 +109,10 @@ class Board:
         for word, verdict in self._verdicts(standing).items():
             self._judged[word][photo] = verdict
             self._counts.pop(word, None)
+        for name in before.faces.bare:
+            self._with_face[key(name)].discard(photo)
+        for name in standing.faces.bare:
+            self._with_face[key(name)].add(photo)
         self._tell(photo)
 
     def join_faces(self, known: Iterable[str]) -> dict[str, str]:
@@ -236,7 +241,7 @@ class Board:
         chances = {
             word: by_column[self._columns[word]] if live else 0.0
             for word in self.spellings
-            if word not in verdicts
+            if word not in verdicts and photo not in self._named_by_a_face(word)
         }
         return {
             word: chances[word]
@@ -284,11 +289,13 @@ class Board:
         """Less those under a rejected word, those that a child implies, and excluded places."""
         standing = self.standings[photo]
         guesses = not_under(guesses, standing.rejected)
-        if (rules := live.model.decision.context) and rules.has_seen_places:
+        if exclusion := live.model.place_exclusion:
             chances = live.table.chances_of(photo)
             columns = {word: self._columns[self.key(word)] for word in guesses}
             guesses.sort(key=lambda word: -chances[columns[word]])
-            guesses = list(compress(guesses, rules.are_compatible([columns[it] for it in guesses])))
+            had = [self._columns[word] for word in (*standing.own, *standing.written)]
+            are_allowed = exclusion.are_allowed([columns[word] for word in guesses], had)
+            guesses = list(compress(guesses, are_allowed))
         return without_parents(guesses, beside=standing.written)
 
     def _verdicts(self, standing: Standing) -> dict[str, bool]:
@@ -347,5 +354,9 @@ class Board:
 
     def _is_open(self, word: str) -> Flags:
         is_open = self.is_read().copy()
-        is_open[list(self._judged[word])] = False
+        is_open[[*self._judged[word], *self._named_by_a_face(word)]] = False
         return is_open
+
+    def _named_by_a_face(self, word: str) -> set[int]:
+        """The photos with a face whose name is the word's last level. They are not asked about."""
+        return self._with_face.get(key(levels(word)[-1]), set())

@@ -295,31 +295,6 @@ class ContextRules:
             barred = barred.joined(among(is_also_seen, has_position))
         return ContextWords(given.where(~given.found_in(other_year)), barred)
 
-    @cached_property
-    def has_seen_places(self) -> bool:
-        """Whether the pixels may give any place of the map."""
-        return bool((self.is_mapped & ~self.tells).any())
-
-    def are_compatible(self, words: Sequence[int | None]) -> list[bool]:
-        """For each of a photo's words, likeliest first: whether no earlier place excludes it.
-
-        `words_for` sees to that for positions and times, and this for what the pixels give.
-        """
-        places: list[int] = []
-        is_mapped, fits = self.is_mapped, []
-        for word in words:
-            if word is None or not is_mapped[word]:
-                fits.append(True)
-                continue
-            fits.append(all((word, other) in self._overlaps for other in places))
-            if fits[-1]:
-                places.append(word)
-        return fits
-
-    @cached_property
-    def _overlaps(self) -> set[tuple[int, int]]:
-        return self.place_map.overlaps() if self.place_map else set()
-
     def on_map(self, captures: Doubles) -> SparseRows:
         """Photos by the words that the map gives them, each with its chance."""
         if self.place_map is None:

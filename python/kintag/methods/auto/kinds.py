@@ -141,7 +141,7 @@ def _plain_kind(number: int, branch: Branch | None, vocabulary: Vocabulary) -> K
         return Kind.TIME
     if branch is Branch.OF_A_SUBJECT and last.islower():
         return Kind.SUBJECT
-    if branch is Branch.WITHIN_A_PLACE and find_place(word) and not last.islower():
+    if branch is Branch.WITHIN_A_PLACE and not last.islower() and find_place(word):
         return Kind.PLACE
     return None
 
