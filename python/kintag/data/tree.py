@@ -68,7 +68,7 @@ class Tree:
         return nearest
 
     def first_at_or_under(self, words: Iterable[int]) -> dict[int, int]:
-        """For each of these words and their parents, the first of them that is it or is below it."""
+        """For each of these words and their parents: the first of them at it or below it."""
         found: dict[int, int] = {}
         for word in words:
             above = word
