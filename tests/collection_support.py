@@ -46,8 +46,9 @@ def by_id(collection):
 
 
 def snapshot(folder):
-    """The bytes of every file under a folder."""
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    """The bytes of every file under a folder, but for the settings that a review leaves."""
+    paths = sorted(folder.rglob("*"))
+    files = (path for path in paths if path.is_file() and path.name != ".kintag.json")
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 

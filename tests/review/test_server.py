@@ -265,7 +265,7 @@ def test_verdicts_can_be_embedded_and_ctrl_c_ends_it(tmp_path, need_program):
         assert review.request("small/0")[0] == 200
         review.process.send_signal(signal.SIGINT)
         assert review.process.wait(60) == 0
-    assert list(tmp_path.iterdir()) == [photo]
+    assert list(snapshot(tmp_path)) == [photo.name]
     assert tags(photo.rename(tmp_path / "a.jpg"))["XMP-lr:HierarchicalSubject"] == ["Places|Paris"]
 
 

@@ -147,6 +147,7 @@ def test_words_in_a_guessed_encoding_are_offered_only_once_it_is_named(tmp_path)
         offered = [each["word"] for each in review.encoded().get("words")["words"]]
         assert offered == ["boat", "moře", "řeka"]
 
+    (folder / ".kintag.json").unlink()  # Or the encoding would be remembered.
     (listed := tmp_path / "words.txt").write_bytes("boat\nmoře\n".encode("cp1250"))
     with Review(folder, *QUICK, "--words", listed) as review:
         [problem] = review.encoded().decide([2], "moøe")["problems"]

@@ -10,7 +10,8 @@ from kintag.annotator import Annotator, trainer_of
 from kintag.cli import options
 from kintag.cli.console import Watch, print_table
 from kintag.cli.options import Options
-from kintag.cli.sources import fetch_encoders, read_source, read_words
+from kintag.cli.remembered import prepare_training
+from kintag.cli.sources import fetch_encoders, read_source
 from kintag.evaluation import plots
 from kintag.evaluation.results import Results
 from kintag.evaluation.sources import tagged_pair
@@ -54,8 +55,7 @@ def command(
         raise click.UsageError("Give --test or --folds, not both.")
     if plot:
         plots.check_plot_path(plot)
-    listed, synonyms = read_words(words, reading["encoding"])
-    training["synonyms"] = synonyms | training["synonyms"]
+    listed = prepare_training(source, words, training, reading)
     annotator = Annotator(**training, **machine)
     with Watch() as watch:
         photos = read_source(source, reading, watch)

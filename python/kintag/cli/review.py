@@ -10,8 +10,11 @@ import click
 from kintag.cli import options
 from kintag.cli.console import complain, tell
 from kintag.cli.options import Options
-from kintag.cli.sources import fetch_encoders, read_words, warn_of_misread
+from kintag.cli.remembered import remember, review_settings
+from kintag.cli.sources import fetch_encoders, warn_of_misread
 from kintag.collection.contents import counted
+from kintag.collection.settings import joined
+from kintag.errors import InputError
 from kintag.features.extraction import checked_runtime
 from kintag.output.writing import KeywordWriter
 from kintag.review.folder import Folder
@@ -32,7 +35,6 @@ _PLACES = {"xmp": "sidecars", "embed": "the photos themselves"}
 @click.option(
     "--write",
     type=click.Choice(list(_PLACES)),
-    default="xmp",
     help="Keep decisions in sidecars (the default), or in the photos' own metadata.",
 )
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default a free one.")
@@ -44,7 +46,7 @@ def command(
     words: tuple[str, ...],
     model: Path | None,
     features: str | None,
-    write: str,
+    write: str | None,
     port: int,
     no_browser: bool,
     encoding: str | None,
@@ -53,7 +55,8 @@ def command(
     """Tag a folder on a page that learns from each decision.
 
     It starts from the keywords that FOLDER has, or from --words. Each decision is written to the
-    photo's sidecar at once, so you can stop with Ctrl-C at any time and go on later.
+    photo's sidecar at once, so you can stop with Ctrl-C at any time and go on later. FOLDER
+    remembers --words, --features, --model, --write and --encoding until you give others.
     """
     if model and features:
         raise click.UsageError("A model has its features already; give --model or --features.")
@@ -63,8 +66,13 @@ def command(
         problems.append(problem)
         complain(problem)
 
-    folder, source = Folder(top, encoding, note), model or features or "best"
-    listed = read_words(words, encoding)
+    settings = review_settings(
+        top, words=words, features=features, model=model, encoding=encoding, write=write
+    )
+    if settings.model and not model and not settings.model.exists():
+        raise InputError(f"the model {settings.model} is gone; give --model or --features")
+    encoding, write, listed = settings.encoding, settings.write, joined(settings.lists)
+    folder, source = Folder(top, encoding, note), settings.model or str(settings.features)
     with KeywordWriter(write, encoding=encoding, within=top) as writer:
         if isinstance(source, str):
             fetch_encoders(source)
@@ -74,6 +82,7 @@ def command(
             tell("This model keeps no photos, so it ranks but will not learn from your decisions.")
         session = Session(folder, start, writer, note)
         server = Server(session, _PLACES[write], problems, port)
+        remember(top, settings)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails always queue.
 
         photos = counted(len(folder.photos), "photo")

@@ -9,6 +9,7 @@ from kintag.cli.info import some
 from kintag.cli.options import Options, split_words
 from kintag.collection import Collection, read_collection
 from kintag.collection.photos import find_files, is_photo
+from kintag.collection.settings import ListedWords, joined
 from kintag.collection.word_list import TABLE_SUFFIXES, WordList, read_word_list
 from kintag.errors import InputError
 from kintag.features.encoders import Checkpoint, is_encoder
@@ -37,17 +38,24 @@ def check_tagged(source: Path, collection: Collection) -> None:
         raise InputError(f"no photo in {source} has a keyword ({collection.summary()}){hint}")
 
 
-def read_words(values: Iterable[str], encoding: str | None) -> WordList:
-    """What `--words` gives: each value is a file of words, or else the words themselves."""
-    found = WordList({}, {})
+def is_named_as_list(name: str) -> bool:
+    """Whether a name ends as that of a word list does."""
+    return name.lower().endswith((".txt", *TABLE_SUFFIXES))
+
+
+def read_lists(values: Iterable[str], encoding: str | None) -> Iterator[ListedWords]:
+    """What each `--words` gives: a value is a file of words, or else the words themselves."""
     for value in values:
-        if is_file(Path(value)) or value.lower().endswith((".txt", *TABLE_SUFFIXES)):
-            words, synonyms = read_word_list(Path(value), Decoder(encoding))
-            found.words.update(words)
-            found.synonyms.update(synonyms)
-        else:
-            found.words.update({word: found.words.get(word, "") for word in split_words([value])})
-    return found
+        path = Path(value)
+        if is_file(path) or is_named_as_list(value):
+            yield ListedWords(read_word_list(path, Decoder(encoding)), path.resolve())
+        elif words := split_words([value]):
+            yield ListedWords(WordList(dict.fromkeys(words, ""), {}))
+
+
+def read_words(values: Iterable[str], encoding: str | None) -> WordList:
+    """All that `--words` gives, as one list."""
+    return joined(read_lists(values, encoding))
 
 
 def warn_of_misread(words: Iterable[str]) -> None:

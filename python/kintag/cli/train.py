@@ -10,7 +10,8 @@ from kintag.cli import options
 from kintag.cli.console import Watch, complain
 from kintag.cli.info import print_outlook, some
 from kintag.cli.options import Options
-from kintag.cli.sources import fetch_encoders, read_source, read_words
+from kintag.cli.remembered import prepare_training
+from kintag.cli.sources import fetch_encoders, read_source
 from kintag.collection.contents import counted
 from kintag.collection.text import one_line
 from kintag.data.examples import Examples
@@ -42,16 +43,17 @@ def command(
     """Learn keywords from tagged photos.
 
     SOURCE is a folder of keyworded photos, or a table such as a CSV file with the columns
-    file_name and keywords. With --words it may be left out.
+    file_name and keywords. With --words it may be left out. A folder that has been reviewed is
+    learned with the words and features of its page, unless you give others.
     """
     file.check_replaceable(output)
-    listed, synonyms = read_words(words, reading["encoding"])
+    listed = prepare_training(source, words, training, reading)
     if source is None and not listed:
         raise click.UsageError("Missing argument 'SOURCE'; give tagged photos, or --words.")
-    training["synonyms"] = synonyms | training["synonyms"]
     annotator = Annotator(**training, **machine)
     with Watch() as watch:
-        photos, reading["infer_classes"] = Examples(), not listed
+        photos = Examples()
+        reading.setdefault("infer_classes", not listed)
         if source is not None:
             collection = read_source(source, reading, watch, may_be_untagged=bool(listed))
             photos = Examples.of_collection(collection)
