@@ -58,6 +58,16 @@ class Annotator(Parameters):
         approximate: Search an approximate index, for very large models of one space.
         device: Where encoders run: cpu, cuda, mps or auto.
         cache: A folder in which to keep encoders' vectors, or True for the user's own.
+
+    Examples:
+        The examples here use the landscapes of `examples/drawings.py`. tagged.csv lists 120 of
+        them with their keywords, new.csv lists the 24 in new/, and new.jpg is one of those.
+
+        >>> annotator = kintag.Annotator().fit(kintag.read_collection("tagged.csv"))
+        >>> [keywords] = annotator.predict(["new.jpg"], top=2)
+        >>> sorted(keywords)
+        ['sand', 'sunset']
+        >>> annotator.save("my.kintag")
     """
 
     def __init__(
@@ -181,6 +191,11 @@ class Annotator(Parameters):
             on_error: Called with the `ImageError` of each unreadable photo, which is then left
                 out. By default that error is raised.
             scheduler: A Dask client, or a scheduler's address, whose workers describe the photos.
+
+        Examples:
+            >>> photos = kintag.read_collection("tagged.csv")
+            >>> kintag.Annotator().fit(photos.images, photos.keywords)
+            <Annotator auto: 120 photos, 9 words>
         """
         examples = Examples.given(images, keywords, ids, rejected, partial)
         training = self._trainer.training_set(examples, words, progress, on_error, scheduler)
@@ -189,7 +204,13 @@ class Annotator(Parameters):
         return self
 
     def refit(self) -> Self:
-        """Tune again on all that the model holds, once `add` has grown it. It reads no photo."""
+        """Tune again on all that the model holds, once `add` has grown it. It reads no photo.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> annotator.add(kintag.read_collection("new.csv")).refit()
+            <Annotator auto: 144 photos, 9 words>
+        """
         with self._changing:
             self._model = updates.refitted(self.model, self.threads)
         return self
@@ -224,6 +245,14 @@ class Annotator(Parameters):
             known: For each image, the words that it has already. They count as evidence, and
                 are not given again.
             scheduler: A Dask client, or a scheduler's address, whose workers do the work.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> photos = ["new.jpg", "absent.jpg"]
+            >>> for annotation in annotator.annotate(photos, allow=["sea", "sand"]):
+            ...     print(annotation.image, annotation.keywords, annotation.error)
+            new.jpg ['sand'] None
+            absent.jpg [] absent.jpg: No such file or directory; check the path
         """
         tagger = Tagger(
             self.model,
@@ -257,6 +286,11 @@ class Annotator(Parameters):
 
         Raises:
             ImageError: If a photo cannot be read.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> annotator.predict(["new.jpg"], allow=["day", "sunset", "night"])
+            [['sunset']]
         """
         tagger, keywords = Tagger(self.model, **options), []
         for _, answer in tagger.model.stream(
@@ -267,11 +301,32 @@ class Annotator(Parameters):
             keywords.append(answer.keywords)
         return keywords
 
-    def predict_proba(self, images: Iterable[ImageLike], *, scheduler: Any = None) -> Floats:
+    def predict_proba(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        on_error: OnError | None = None,
+        scheduler: Any = None,
+    ) -> Floats:
         """Every word's chance, of shape (images, words), in the order of `words`.
 
         It is the score that `annotate` shows, or 0 for a word with no evidence. A parent's is at
         least that of any word under it.
+
+        Args:
+            images: Any iterable of images.
+            on_error: Called with the `ImageError` of each unreadable photo, whose row is then
+                NaN. By default that error is raised.
+            scheduler: As for `annotate`.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> errors = []
+            >>> chances = annotator.predict_proba(["new.jpg", "absent.jpg"], on_error=errors.append)
+            >>> chances.shape, len(errors)
+            ((2, 9), 1)
+            >>> np.isnan(chances).all(axis=1).tolist()
+            [False, True]
         """
         model = self.model
         outcomes = model.stream(
@@ -280,11 +335,28 @@ class Annotator(Parameters):
             threads=self.threads,
             scheduler=scheduler,
         )
-        rows = (row for _, _, row in readable(outcomes, None))
-        return np.fromiter(rows, np.dtype((np.float32, (len(model.vocabulary),))))
+
+        def rows() -> Iterator[Floats]:
+            for _, outcome in outcomes:
+                if not isinstance(outcome, ImageError):
+                    yield outcome
+                elif on_error is None:
+                    raise outcome
+                else:
+                    on_error(outcome)
+                    yield np.full(len(model.vocabulary), np.nan, np.float32)
+
+        return np.fromiter(rows(), np.dtype((np.float32, (len(model.vocabulary),))))
 
     def score(self, images: Iterable[ImageLike], keywords: Iterable[Iterable[str]]) -> float:
-        """The mean of word_f1 and micro_f1 on tagged photos, which `GridSearchCV` maximises."""
+        """The mean of word_f1 and micro_f1 on tagged photos, which `GridSearchCV` maximises.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> new = kintag.read_collection("new.csv")
+            >>> annotator.score(new.images, new.keywords) > 0.9
+            True
+        """
         preferred = self.model.vocabulary.preferred
         truth = [list(map(preferred, row)) for row in as_word_lists(keywords, "keywords")]
         figures = metrics.evaluate(truth, self.predict(images))
@@ -298,6 +370,12 @@ class Annotator(Parameters):
         word's text, and `(all photos)`, what its discriminant has learned from every judged photo.
         A word that the capture tells has the one vote `(time or place)`, and a withheld word none.
         A parent that takes its chance from a word under it has that word's votes.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> votes = annotator.explain("new.jpg")["sand"]
+            >>> [vote.id for vote in votes[:2]]
+            ['(all photos)', 'photos/...jpg']
         """
         model = self.model
         model.keeper("explain")
@@ -310,6 +388,11 @@ class Annotator(Parameters):
 
         Its first index runs from the top down. The values order one photo's cells, and do not say
         whether the word is there at all. It needs SigLIP, and takes any word, known or not.
+
+        Examples:
+            >>> annotator = kintag.Annotator("best").fit(words=["sand"])
+            >>> annotator.locate("new.jpg", "sand").shape
+            (7, 7)
         """
         if not isinstance(word, str) or not word.strip():
             raise InputError(f"expected one word to locate, got {word!r}")
@@ -336,6 +419,15 @@ class Annotator(Parameters):
             like: A photo to rank by in place of words. The score is the distance from it.
             top: Return only this many.
             progress: As for `fit`, like `on_error`.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> photos = list(kintag.find_photos("new"))
+            >>> [best] = annotator.search(photos, like="new.jpg", top=1)
+            >>> best.image.name, best.score
+            ('1000.jpg', 0.0)
+            >>> len(annotator.search(photos, "night sea NOT fence", top=3))
+            3
         """
         check_many(images)
         check_length_rule(top, None)
@@ -379,6 +471,11 @@ class Annotator(Parameters):
         its words too. If it is `partial` or only has `rejected` words, just those change.
         Another photo's id gets `#` and a digest added if it is taken. The other arguments are
         those of `fit`.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> annotator.add(["new.jpg"], [["holiday"]]).predict(["new.jpg"])
+            [['holiday']]
         """
         decoding = self.model.decoding
         examples = Examples.given(images, keywords, ids, rejected, partial, decoding=decoding)
@@ -389,6 +486,11 @@ class Annotator(Parameters):
         """Forget photos, and any word that only they carried. If one is unknown, none goes.
 
         Text is an id if the model has such a one, and otherwise a path.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> annotator.remove(["photos/0000.jpg"])
+            <Annotator auto: 119 photos, 9 words>
         """
         check_many(images_or_ids)
         with self._changing:
@@ -397,20 +499,38 @@ class Annotator(Parameters):
         return self
 
     def rename(self, names: Mapping[str, str]) -> Self:
-        """Rename words, as in {"men": "man"}. One that is given another's name joins that word."""
+        """Rename words, as in {"men": "man"}. One that is given another's name joins that word.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> "ocean" in annotator.rename({"sea": "ocean"}).words
+            True
+        """
         with self._changing:
             self._model = renaming.with_names(self.model, names, self.threads)
         return self
 
     def forget(self, words: Iterable[str]) -> Self:
-        """Forget words or patterns, but keep the photos. If one is unknown, none goes."""
+        """Forget words or patterns, but keep the photos. If one is unknown, none goes.
+
+        Examples:
+            >>> annotator = kintag.Annotator.load("my.kintag")
+            >>> annotator.forget(["s*", "fence"]).words
+            ['balloon', 'day', 'grass', 'mountains', 'night']
+        """
         with self._changing:
             self._model = renaming.without_words(self.model, words, self.threads)
             self._has_dropped = True
         return self
 
     def info(self) -> dict[str, Any]:
-        """The model's method, size, features and tuned settings, as JSON values."""
+        """The model's method, size, features and tuned settings, as JSON values.
+
+        Examples:
+            >>> info = kintag.Annotator.load("my.kintag").info()
+            >>> info["method"], info["photos"], info["examples"]["sea"]
+            ('auto', 120, 38)
+        """
         return self.model.summary()
 
     def save(self, path: PathLike) -> None:
@@ -418,6 +538,9 @@ class Annotator(Parameters):
 
         The older model is kept as `NAME.previous`. That copy is deleted instead if it would hold
         what this model has dropped: a removed photo, a forgotten or excluded word, or captures.
+
+        Examples:
+            >>> kintag.Annotator.load("my.kintag").save("copy.kintag")
         """
         storage.save(self.model, path, has_dropped=self._has_dropped)
 
@@ -437,6 +560,10 @@ class Annotator(Parameters):
             path: What `save` wrote.
             features: The functions among the model's features, if any.
             threads: As for the constructor, like `device` and `cache`.
+
+        Examples:
+            >>> kintag.Annotator.load("my.kintag", threads=1)
+            <Annotator auto: 120 photos, 9 words>
         """
         return cls(threads=threads, device=device, cache=cache)._read(path, features)
 
@@ -454,6 +581,12 @@ class Annotator(Parameters):
         """Load a model, and save it when the block ends. Other editors of the file wait.
 
         The options are those of `load`.
+
+        Examples:
+            >>> with kintag.Annotator.editing("my.kintag") as annotator:
+            ...     _ = annotator.add(["new.jpg"], [["holiday"]])
+            >>> "holiday" in kintag.Annotator.load("my.kintag").words
+            True
         """
         Path(path).stat()  # A missing model is reported before a lock is made beside it.
         file.check_replaceable(path)

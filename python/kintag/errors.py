@@ -25,7 +25,15 @@ _REMEDIES = {
 
 
 class KintagError(Exception):
-    """The base of every error that kintag raises on purpose."""
+    """The base of every error that kintag raises on purpose.
+
+    Examples:
+        >>> try:
+        ...     kintag.read_collection("absent.csv")
+        ... except kintag.KintagError as error:
+        ...     print(error)
+        absent.csv: No such file or directory; check the path
+    """
 
 
 class InputError(KintagError, ValueError):

@@ -79,6 +79,11 @@ class Collection:
         guessed: The photos whose keywords include such words, because they were `confirmed`.
         skipped: The videos, photos in other formats and other programs' libraries in a folder.
         encodings: Those that any text was read in, apart from Unicode.
+
+    Examples:
+        >>> photos = kintag.read_collection("tagged.csv")
+        >>> len(photos), photos.ids[0], photos.keywords[0]
+        (120, 'photos/0000.jpg', ['sunset', 'grass', 'mountains'])
     """
 
     images: list[Any]

@@ -50,6 +50,10 @@ def find_photos(
 
     Raises:
         InputError: Every one of `paths` is part of such a library.
+
+    Examples:
+        >>> [photo.name for photo in kintag.find_photos(["new.jpg", "new"])][:3]
+        ['new.jpg', '1000.jpg', '1001.jpg']
     """
     given = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
     yield from find_files(given, is_photo, on_error)

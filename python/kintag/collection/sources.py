@@ -76,6 +76,10 @@ def read_collection(
 
     Warns:
         KintagWarning: Some photos are missing or unreadable, or folders stood in for keywords.
+
+    Examples:
+        >>> kintag.read_collection("tagged.csv")
+        <Collection: 120 tagged photos, 9 words, 0 untagged, 0 missing>
     """
     is_path = isinstance(source, str | os.PathLike)
     path = Path(source if is_path else "the table")  # A frame's paths start where the program runs.

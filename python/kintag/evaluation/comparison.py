@@ -89,6 +89,11 @@ def compare(
         For each combination that is defined: what names it; `fit_seconds` and `tag_seconds`; the
         fields of `evaluate`; and for each of `figures`, NAME_low and NAME_high (a 95% bootstrap
         interval) and NAME_p (of a paired test against the best row, which has None).
+
+    Examples:
+        >>> rows = kintag.compare("tagged.csv", "new.csv", methods=["patsi", "mlknn"])
+        >>> [row["method"] for row in rows]
+        ['patsi', 'mlknn']
     """
     figures = [check_choice("figure", name, FIGURES) for name in _listed(figures)]
     counts = [as_count(count, "best_words") for count in best_words]

@@ -138,6 +138,11 @@ def evaluate(
         per_word: Add `words`, with each word's counts and rates.
         words: As for `Annotator.fit`, like `progress`, `on_error` and `scheduler`.
         options: Those of `Annotator`.
+
+    Examples:
+        >>> figures = kintag.evaluate("tagged.csv", "new.csv")
+        >>> figures["micro_f1"] > 0.9
+        True
     """
     annotator = Annotator(**options)
     taught, unseen = tagged_pair(train, test)

@@ -245,6 +245,10 @@ def extract(
 
     Raises:
         ImageError: If an image cannot be read.
+
+    Examples:
+        >>> kintag.extract(["new.jpg"], "cedd").shape
+        (1, 144)
     """
     check_many(images)
     extractor = Extractor.of(expand(as_spaces(features)), checked_runtime(threads, device, cache))

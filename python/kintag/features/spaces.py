@@ -26,6 +26,11 @@ class Space:
             to a matrix with a row for each.
         metric: How its vectors are compared; None for the metric that suits the feature.
         weight: Its share of the combined distance; None leaves that to training.
+
+    Examples:
+        >>> spaces = [kintag.Space("cedd", metric="l2", weight=2), kintag.Space("grid", weight=1)]
+        >>> kintag.Annotator(spaces).fit(kintag.read_collection("tagged.csv"))
+        <Annotator auto: 120 photos, 9 words>
     """
 
     feature: str | FeatureFunction

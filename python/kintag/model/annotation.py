@@ -17,6 +17,11 @@ class Annotation:
         scores: For each keyword, the estimated chance that it is right.
         error: None, or why the photo could not be read.
         zero_shot: Those keywords that came from their text alone, with no tagged example.
+
+    Examples:
+        >>> [annotation] = kintag.Annotator.load("my.kintag").annotate(["new.jpg"], allow=["sand"])
+        >>> annotation.to_dict()
+        {'file_name': 'new.jpg', 'keywords': ['sand'], 'scores': [...]}
     """
 
     image: Any
@@ -46,7 +51,13 @@ class Annotation:
 
 
 class Vote(NamedTuple):
-    """One training photo's part in a word's raw score, or that of `(text)` or `(all photos)`."""
+    """One training photo's part in a word's raw score, or that of `(text)` or `(all photos)`.
+
+    Examples:
+        >>> votes = kintag.Annotator.load("my.kintag").explain("new.jpg")["sand"]
+        >>> votes[-1]
+        Vote(id='photos/...jpg', distance=..., weight=...)
+    """
 
     id: str
     distance: float

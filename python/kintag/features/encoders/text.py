@@ -39,6 +39,10 @@ def extract_text(
 
     Returns:
         A float32 matrix of shape (texts, columns).
+
+    Examples:
+        >>> kintag.extract_text(["a photo of a dog.", "a photo of a cat."], "best").shape
+        (2, 768)
     """
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise InputError("expected several texts; put a single one in a list")
