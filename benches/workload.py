@@ -14,6 +14,7 @@ from pathlib import Path
 
 import kintag
 from harness import THREADS, data_folder
+from peer_script import PeerTagger
 
 
 @cache
@@ -54,12 +55,29 @@ def corel_table(count: int) -> Path:
 
 
 @cache
-def corel_model(count: int, features: str = "default") -> Path:
+def corel_model(count: int, features: str = "default", method: str = "auto") -> Path:
     """The file of a model of `corel_sample(count)`. Copy it before changing it."""
     path = new_folder() / "model.kintag"
-    annotator = kintag.Annotator(features, threads=THREADS, cache=True)
+    annotator = kintag.Annotator(features, method, threads=THREADS, cache=True)
     annotator.fit(*corel_sample(count)).save(path)
     return path
+
+
+@cache
+def peer_model(count: int) -> Path:
+    """As `corel_model`, for `peer_script.py`."""
+    path = new_folder() / "model.pickle"
+    PeerTagger.fit(*corel_sample(count)).save(path)
+    return path
+
+
+@cache
+def corel_folder(count: int) -> Path:
+    """A folder with copies of the first `count` test photos."""
+    folder = new_folder()
+    for photo in corel_photos("test").images[:count]:
+        shutil.copy(photo, folder)
+    return folder
 
 
 def on_two_threads(work: Callable[[Sequence], object], items: Sequence) -> list:
