@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
@@ -48,6 +48,27 @@ def test_the_batch_job_tags_each_photo_once(workspace):
     assert [words] == kintag.Annotator.load("my.kintag").predict(["new.jpg"])
 
 
+class WebService:
+    def __init__(self, process):
+        self.process = process
+        self.address = process.stdout.readline().strip()
+
+    def post(self, path, photo="new.jpg"):
+        request = Request(self.address + path, Path(photo).read_bytes())
+        with build_opener(ProxyHandler({})).open(request) as reply:
+            return json.load(reply)
+
+
+@contextmanager
+def web_service(*options):
+    command = [sys.executable, EXAMPLES / "web_service.py", "my.kintag", "--port", "0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield WebService(process)
+        finally:
+            process.terminate()
+
+
 @pytest.mark.parametrize("features", ["default", "fast"])
 def test_the_web_service_annotates_and_learns(features, workspace, request):
     if features == "fast":
@@ -55,24 +76,46 @@ def test_the_web_service_annotates_and_learns(features, workspace, request):
         photos = kintag.read_collection("tagged.csv")
         kintag.Annotator(features).fit(photos.images, photos.keywords).save("my.kintag")
     [expected] = kintag.Annotator.load("my.kintag").predict(["new.jpg"])
-    command = [sys.executable, EXAMPLES / "web_service.py", "my.kintag", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
-        address, photo = service.stdout.readline().strip(), Path("new.jpg").read_bytes()
-
-        def post(path, body=photo):
-            with build_opener(ProxyHandler({})).open(Request(address + path, body)) as reply:
-                return json.load(reply)
-
-        try:
-            with ThreadPoolExecutor(4) as pool:
-                replies = list(pool.map(post, ["/annotate"] * 8))
-            assert [reply["keywords"] for reply in replies] == [expected] * 8
-            assert post("/add?keyword=zebra") == {"photos": 121}
-            learned = post("/annotate")["keywords"]
-            assert [learned] == kintag.Annotator.load("my.kintag").predict(["new.jpg"])
-            assert "zebra" in learned or features == "fast"  # To that, drawings are near twins.
+    with web_service() as service:
+        with ThreadPoolExecutor(4) as pool:
+            replies = list(pool.map(service.post, ["/annotate"] * 8))
+        assert [reply["keywords"] for reply in replies] == [expected] * 8
+        assert service.post("/add?keyword=zebra") == {"photos": 121}
+        learned = service.post("/annotate")["keywords"]
+        assert "zebra" in learned or features == "fast"  # To that, drawings are near twins.
+        for path in ("/annotate", "/add?keyword=text"):
             with pytest.raises(HTTPError, match="400"):
-                post("/annotate", b"text")
-        finally:
-            service.terminate()
-    assert "zebra" in kintag.Annotator.load("my.kintag").words
+                service.post(path, "tagged.csv")
+    saved = kintag.Annotator.load("my.kintag")
+    assert "zebra" in saved.words
+    assert saved.predict(["new.jpg"]) == [learned]
+
+
+def test_the_web_service_loses_no_correction_in_a_crash(workspace):
+    original = Path("my.kintag").read_bytes()
+    with web_service() as service:
+        service.post("/add?keyword=horse")
+        service.post("/add?keyword=zebra")
+        service.post("/add?keyword=kite", "new/1001.jpg")
+        before = service.post("/annotate")
+        service.process.kill()
+    assert Path("my.kintag").read_bytes() == original
+
+    journal = Path("my.kintag.journal").read_bytes()
+    for _ in range(2):  # The second is as after a crash between saving and clearing the journal.
+        Path("my.kintag.journal").write_bytes(journal)
+        with web_service() as service:
+            assert service.post("/annotate")["keywords"] == before["keywords"] == ["zebra"]
+        saved = kintag.Annotator.load("my.kintag")
+        assert len(saved.ids) == 122
+        assert {"horse", "zebra", "kite"} & set(saved.words) == {"zebra", "kite"}
+
+
+def test_the_web_service_saves_now_and_then_and_keeps_other_editors_changes(workspace):
+    with web_service("--save-every", "2") as service:
+        service.post("/add?keyword=zebra")
+        with kintag.Annotator.editing("my.kintag") as annotator:
+            assert "zebra" not in annotator.words
+            annotator.rename({"sea": "ocean"})
+        service.post("/add?keyword=kite", "new/1001.jpg")
+        assert {"zebra", "kite", "ocean"} <= set(kintag.Annotator.load("my.kintag").words)
