@@ -154,6 +154,16 @@ def test_training_raises_on_an_unreadable_photo_unless_told_where_to_report_it(t
     assert "ghost" not in annotator.words
 
 
+def test_an_unreadable_photo_can_get_a_row_of_nan(annotator, new):
+    images, errors = [new.images[0], b"text", new.images[1]], []
+    chances = annotator.predict_proba(images, on_error=errors.append)
+    assert [type(error) for error in errors] == [kintag.errors.ImageError]
+    assert np.isnan(chances[1]).all()
+    np.testing.assert_array_equal(chances[[0, 2]], annotator.predict_proba(new.images[:2]))
+    with pytest.raises(kintag.errors.ImageError):
+        annotator.predict_proba(images)
+
+
 def test_an_endless_stream_is_annotated_lazily(annotator, new):
     taken = itertools.count()
     stream = (new.images[0] for _ in taken)

@@ -19,7 +19,7 @@ from kintag.data.examples import Examples, as_word_lists
 from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
 from kintag.errors import ImageError, InputError, NotFittedError
 from kintag.features.extraction import checked_runtime
-from kintag.features.pipeline import OnError, check_many, readable
+from kintag.features.pipeline import OnError, as_live, check_many, readable
 from kintag.features.spaces import Features, as_spaces
 from kintag.files import PathLike
 from kintag.files.locks import changing
@@ -231,7 +231,8 @@ class Annotator(Parameters):
     ) -> Iterator[Annotation]:
         """Annotate any number of photos: lazily, in order and in bounded memory.
 
-        A photo that cannot be read gets an annotation with an `error`.
+        A photo that cannot be read gets an annotation with an `error`. A slow generator gets each
+        photo's result before it is asked for the next photo, and a fast one is read in batches.
 
         Args:
             images: Any iterable of images.
@@ -265,7 +266,7 @@ class Annotator(Parameters):
             also=also,
         )
         outcomes = tagger.model.stream(
-            images, tagger.answers, threads=self.threads, known=known, scheduler=scheduler
+            as_live(images), tagger.answers, threads=self.threads, known=known, scheduler=scheduler
         )
         return (
             Annotation(image, error=str(answer))

@@ -10,17 +10,18 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from io import IOBase
 from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
 
 from kintag.errors import ImageError, InputError
 from kintag.features.base import batch_threads
+from kintag.features.live_source import LiveSource
 from kintag.pixels import Decoding, ImageLike, Photo
 from kintag.pixels.photo import unwrapped
 
@@ -29,11 +30,11 @@ Result = TypeVar("Result")
 OnError = Callable[[ImageError], None]
 """Told of each unreadable photo, which is then left out."""
 
-# An image as it was given, what to read in its place or why there is nothing, and any note on it.
-_Taken = tuple[Any, ImageLike | ImageError, Any]
+PhotoOutcome = tuple[ImageLike, Result | ImageError]
+"""An image as it was given, with its result or the reason that it could not be read."""
 
 # Unlike an iterator, these have a length, and keep each image while later ones are fetched.
-_ALL_AT_HAND = (list, tuple, np.ndarray)
+_SEQUENCES = (list, tuple, np.ndarray)
 
 # Long enough to spread the cost of a call, short enough that threads finish together.
 _SECONDS_PER_BATCH = 0.03
@@ -41,6 +42,20 @@ _MOST_PER_BATCH = 128
 _MOST_GROWTH = 32
 _FEWEST_PER_LAST_BATCH = 16
 _BATCHES_AHEAD_PER_THREAD = 2
+
+
+class _Job(NamedTuple):
+    """One photo to work on.
+
+    Attributes:
+        image: As the caller gave it.
+        source: What to read in its place, or the reason that there is nothing to read.
+        note: Passed on to `Steps.finish`, unless it is None.
+    """
+
+    image: Any
+    source: ImageLike | ImageError
+    note: Any
 
 
 def _as_prepared(prepared: list[Any], threads: int) -> list[Any]:
@@ -81,6 +96,14 @@ def check_many(images: object) -> None:
         raise InputError(f"expected a list of images, got {type(images).__name__}")
 
 
+def as_live(images: Iterable[ImageLike]) -> Iterable[ImageLike]:
+    """The images, in a form for which `map_photos` holds no result back while it waits."""
+    check_many(images)
+    if isinstance(images, _SEQUENCES):
+        return images
+    return LiveSource(images)
+
+
 def map_photos(
     images: Iterable[ImageLike],
     steps: Steps[Result],
@@ -89,42 +112,51 @@ def map_photos(
     threads: int,
     scheduler: Any = None,
     notes: Iterable[Any] | None = None,
-) -> Iterator[tuple[ImageLike, Result | ImageError]]:
+) -> Iterator[PhotoOutcome[Result]]:
     """Yield each image with its result, or with the reason that it could not be read.
 
     With a `scheduler`, the workers of that Dask cluster take the place of the threads. With
     `notes`, one for each image, `steps.finish` gets pairs of what was prepared and its note.
     """
+    if notes is None:
+        notes = repeat(None)
+    in_sequence = isinstance(images, _SEQUENCES)
     failures = []
 
-    def taken() -> Iterator[_Taken]:
-        at_hand = isinstance(images, _ALL_AT_HAND)
+    def jobs() -> Iterator[_Job]:
         try:
-            for image, note in zip(images, repeat(None) if notes is None else notes, strict=False):
-                yield image, _lasting(image, decoding, at_hand), note
+            for image, note in zip(images, notes, strict=False):
+                yield _Job(image, _snapshot(image, decoding, in_sequence), note)
         except Exception as failure:  # The photos that came before it still get their results.
             failures.append(failure)
 
-    def runs() -> Iterator[Iterable[tuple[ImageLike, Result | ImageError]]]:
-        if scheduler is None:
-            expected = len(images) if isinstance(images, _ALL_AT_HAND) else 0
-            yield _on_threads(taken(), steps, decoding, threads, expected)
+    def stretches() -> Iterator[Iterable[PhotoOutcome[Result]]]:
+        runner = _BatchRunner(steps, decoding, threads)
+        if scheduler is not None:
+            yield _on_cluster(jobs(), steps, decoding, scheduler)
+        elif isinstance(images, LiveSource):
+            runner.is_live = True
+            for burst in images.bursts(jobs()):
+                yield runner.run(burst)
+                images.seconds_per_photo = runner.seconds_per_photo
+        elif isinstance(images, _SEQUENCES):
+            yield runner.run(jobs(), len(images))
         else:
-            yield _on_cluster(taken(), steps, decoding, scheduler)
+            yield runner.run(jobs())
         if failures:
             raise failures[0]
 
-    return chain.from_iterable(runs())
+    return chain.from_iterable(stretches())
 
 
 def held(images: Iterable[Any], decoding: Decoding) -> list[Any]:
     """The images, each in a form that stays valid while later ones are fetched."""
-    at_hand = isinstance(images, _ALL_AT_HAND)
-    return [_lasting(image, decoding, at_hand) for image in images]
+    in_sequence = isinstance(images, _SEQUENCES)
+    return [_snapshot(image, decoding, in_sequence) for image in images]
 
 
 def readable(
-    outcomes: Iterable[tuple[ImageLike, Result | ImageError]], on_error: OnError | None
+    outcomes: Iterable[PhotoOutcome[Result]], on_error: OnError | None
 ) -> Iterator[tuple[int, ImageLike, Result]]:
     """The position, image and result of each photo that was read. Errors are raised by default."""
     for position, (image, outcome) in enumerate(outcomes):
@@ -136,125 +168,153 @@ def readable(
             raise outcome
 
 
-def _lasting(image: Any, decoding: Decoding, is_at_hand: bool) -> Any:
+def _snapshot(image: Any, decoding: Decoding, in_sequence: bool) -> Any:
     """An iterator may overwrite an array, or close an image, once it is asked for the next.
 
     Returns an `ImageError` for an image that cannot be read.
     """
     try:
-        if is_at_hand:
+        if in_sequence:
             return unwrapped(image)
         if isinstance(image, Image.Image):
             return Photo(image, decoding).detached()
         if isinstance(image, bytearray | memoryview):
             return bytes(image)
-        return image.copy() if isinstance(image, np.ndarray) else unwrapped(image)
+        if isinstance(image, np.ndarray):
+            return image.copy()
+        return unwrapped(image)
     except ImageError as error:
         return error
 
 
 def _on_cluster(
-    taken: Iterator[_Taken], steps: Steps[Result], decoding: Decoding, scheduler: Any
-) -> Iterator[tuple[ImageLike, Result | ImageError]]:
+    jobs: Iterator[_Job], steps: Steps[Result], decoding: Decoding, scheduler: Any
+) -> Iterator[PhotoOutcome[Result]]:
     from kintag.features.cluster import map_batches
 
-    def work(sent: list[_Taken]) -> list[Result | ImageError]:
-        outcomes = _on_threads(iter(sent), steps, decoding, 1)
+    def work(sent: list[_Job]) -> list[Result | ImageError]:
+        outcomes = _BatchRunner(steps, decoding, threads=1).run(iter(sent))
         return [outcome for _, outcome in outcomes]
 
-    def for_workers(source: Any) -> Any:
+    def absolute(source: Any) -> Any:
         """Workers have working folders of their own."""
-        return str(Path(source).absolute()) if isinstance(source, str | os.PathLike) else source
+        if isinstance(source, str | os.PathLike):
+            return str(Path(source).absolute())
+        return source
 
-    batches = iter(lambda: list(islice(taken, _MOST_PER_BATCH)), [])
-    sent = ((batch, [(None, for_workers(it), note) for _, it, note in batch]) for batch in batches)
-    for batch, outcomes in map_batches(scheduler, work, sent):
-        for (image, *_), outcome in zip(batch, outcomes, strict=True):
-            if isinstance(outcome, ImageError) and isinstance(image, str | os.PathLike):
-                yield image, ImageError(str(outcome).replace(for_workers(image), str(image), 1))
+    def batches() -> Iterator[tuple[list[_Job], list[_Job]]]:
+        while batch := list(islice(jobs, _MOST_PER_BATCH)):
+            yield batch, [_Job(None, absolute(job.source), job.note) for job in batch]
+
+    for batch, outcomes in map_batches(scheduler, work, batches()):
+        for job, outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, ImageError) and isinstance(job.image, str | os.PathLike):
+                message = str(outcome).replace(absolute(job.image), str(job.image), 1)
+                yield job.image, ImageError(message)
             else:
-                yield image, outcome
+                yield job.image, outcome
 
 
-def _on_threads(
-    photos: Iterator[_Taken],
-    steps: Steps[Result],
-    decoding: Decoding,
-    threads: int,
-    expected: int = 0,
-) -> Iterator[tuple[ImageLike, Result | ImageError]]:
-    run = _Run(steps, decoding, steps.batch_size)
-    first = list(islice(photos, steps.batch_size + 1))
-    batches = run.batches(chain(first, photos), expected if threads > 1 else 0, threads)
-    if threads == 1 or len(first) <= steps.batch_size:
-        return chain.from_iterable(map(run.process, batches, repeat(threads)))
-    return _side_by_side(run, batches, threads)
+class _BatchRunner(Generic[Result]):
+    """Cuts jobs into batches, whose size follows the pace of the work, and runs them on threads.
 
+    Attributes:
+        seconds_per_photo: The time that `Steps.prepare` took for a photo of the latest batch.
+        is_live: Whether to cut a batch short when its photos are slow to arrive.
+    """
 
-def _side_by_side(
-    run: "_Run[Result]", batches: Iterator[deque[_Taken]], threads: int
-) -> Iterator[tuple[ImageLike, Result | ImageError]]:
-    pending: deque[Future[list[tuple[ImageLike, Result | ImageError]]]] = deque()
-    executor = ThreadPoolExecutor(threads, thread_name_prefix="kintag")
-    ahead = threads - 1  # Until the pace is known, more batches would only be more small ones.
-    try:
-        for batch in batches:
-            pending.append(executor.submit(run.process, batch, 1))
-            if len(pending) > ahead:
+    def __init__(self, steps: Steps[Result], decoding: Decoding, threads: int) -> None:
+        self.seconds_per_photo = 0.0
+        self.is_live = False
+        self._steps = steps
+        self._decoding = decoding
+        self._threads = threads
+        self._batch_size = steps.batch_size
+        self._abandoned = threading.Event()
+
+    def run(self, jobs: Iterator[_Job], count: int = 0) -> Iterator[PhotoOutcome[Result]]:
+        """The outcome of each job, in order. `count` is their number, or 0 if that is unknown."""
+        if self._threads == 1:
+            return chain.from_iterable(map(self._process, self._batches(jobs), repeat(1)))
+        first = self._take(jobs, self._steps.batch_size)
+        second = list(islice(jobs, 1))
+        if second:
+            return self._on_threads(self._batches(chain(first, second, jobs), count))
+        return iter(self._process(first, self._threads))  # A lone batch gets every thread.
+
+    def _on_threads(self, batches: Iterator[deque[_Job]]) -> Iterator[PhotoOutcome[Result]]:
+        pending: deque[Future[list[PhotoOutcome[Result]]]] = deque()
+        executor = ThreadPoolExecutor(self._threads, thread_name_prefix="kintag")
+        # Until the pace is known, more batches would only be more small ones.
+        ahead = self._threads - 1
+        try:
+            for batch in batches:
+                pending.append(executor.submit(self._process, batch, 1))
+                while pending and (len(pending) > ahead or (self.is_live and pending[0].done())):
+                    yield from pending.popleft().result()
+                    ahead = min(ahead + 1, _BATCHES_AHEAD_PER_THREAD * self._threads)
+            while pending:
                 yield from pending.popleft().result()
-                ahead = min(ahead + 1, _BATCHES_AHEAD_PER_THREAD * threads)
-        while pending:
-            yield from pending.popleft().result()
-    finally:
-        run.abandoned.set()
-        executor.shutdown(wait=False, cancel_futures=True)
+        except BaseException:  # Ctrl-C too, and a caller who wants no more results.
+            self._abandoned.set()
+            raise
+        finally:
+            executor.shutdown(wait=False, cancel_futures=True)
 
-
-@dataclass
-class _Run(Generic[Result]):
-    steps: Steps[Result]
-    decoding: Decoding
-    batch_size: int
-    abandoned: threading.Event = field(default_factory=threading.Event)
-
-    def batches(self, photos: Iterator[_Taken], left: int, threads: int) -> Iterator[deque[_Taken]]:
-        """Batches dwindle as the photos known to be `left` run out, so threads end together."""
-        fewest = max(self.steps.batch_size, _FEWEST_PER_LAST_BATCH)
+    def _batches(self, jobs: Iterator[_Job], left: int = 0) -> Iterator[deque[_Job]]:
+        """Batches shrink as the jobs known to be `left` run out, so that threads end together."""
+        fewest = max(self._steps.batch_size, _FEWEST_PER_LAST_BATCH)
         while True:
-            share = max(left // (2 * threads), fewest) if left > 0 else self.batch_size
-            batch = deque(islice(photos, min(self.batch_size, share)))
+            size = self._batch_size
+            if left > 0:
+                size = min(size, max(left // (2 * self._threads), fewest))
+            batch = self._take(jobs, size)
             if not batch:
                 return
             left -= len(batch)
             yield batch
 
-    def process(
-        self, batch: deque[_Taken], threads: int
-    ) -> list[tuple[ImageLike, Result | ImageError]]:
+    def _take(self, jobs: Iterator[_Job], size: int) -> deque[_Job]:
+        deadline = time.perf_counter() + _SECONDS_PER_BATCH
+        batch: deque[_Job] = deque()
+        for job in islice(jobs, size):
+            batch.append(job)
+            if self.is_live and time.perf_counter() > deadline:
+                break
+        return batch
+
+    def _process(self, batch: deque[_Job], threads: int) -> list[PhotoOutcome[Result]]:
         started = time.perf_counter()
         errors: list[tuple[ImageLike, ImageError | None]] = []
         prepared = []
-        while batch and not self.abandoned.is_set():
-            image, source, note = batch.popleft()  # Popped, so that a copy is freed at once.
-            lent = batch_threads.set(threads)
-            try:
-                if isinstance(source, ImageError):
-                    raise source
-                ready = self.steps.prepare(Photo(source, self.decoding))
-                prepared.append(ready if note is None else (ready, note))
+        token = batch_threads.set(threads)
+        try:
+            while batch and not self._abandoned.is_set():
+                image, source, note = batch.popleft()  # Popped, so that a copy is freed at once.
+                try:
+                    if isinstance(source, ImageError):
+                        raise source
+                    ready = self._steps.prepare(Photo(source, self._decoding))
+                except ImageError as error:
+                    errors.append((image, error))
+                    continue
                 errors.append((image, None))
-            except ImageError as error:
-                errors.append((image, error))
-            finally:
-                batch_threads.reset(lent)
-        if self.abandoned.is_set():
+                if note is None:
+                    prepared.append(ready)
+                else:
+                    prepared.append((ready, note))
+        finally:
+            batch_threads.reset(token)
+        if self._abandoned.is_set() or not errors:
             return []
-        self._pace(len(errors), time.perf_counter() - started)
-        results = iter(self.steps.finish(prepared, threads) if prepared else ())
+        self._note_pace(len(errors), time.perf_counter() - started)
+        results: Iterator[Result] = iter(())
+        if prepared:
+            results = iter(self._steps.finish(prepared, threads))
         return [(image, error or next(results)) for image, error in errors]
 
-    def _pace(self, photos: int, seconds: float) -> None:
-        fitting = int(photos * _SECONDS_PER_BATCH / max(seconds, 1e-6))
-        self.batch_size = max(
-            self.steps.batch_size, min(fitting, _MOST_GROWTH * photos, _MOST_PER_BATCH)
-        )
+    def _note_pace(self, photos: int, seconds: float) -> None:
+        self.seconds_per_photo = max(seconds, 1e-6) / photos
+        fitting = int(_SECONDS_PER_BATCH / self.seconds_per_photo)
+        most = min(_MOST_GROWTH * photos, _MOST_PER_BATCH)
+        self._batch_size = max(self._steps.batch_size, min(fitting, most))

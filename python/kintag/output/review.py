@@ -94,11 +94,12 @@ def neighbour_thumbnails(
     def look(photo: Photo) -> tuple[int, str]:
         return photo_digest(photo), _data_address(photo, _NEIGHBOUR_SIDE)
 
+    steps: Steps[tuple[int, str]] = Steps(look)
     found: dict[str, str] = {}
     wanted = set(ids)
     for folder in folders:
         names = {folder / name: name for name in wanted - set(found) if is_file(folder / name)}
-        for path, seen in map_photos(names, Steps(look), decoding=model.decoding, threads=threads):
+        for path, seen in map_photos(names, steps, decoding=model.decoding, threads=threads):
             name = names[Path(str(path))]
             if isinstance(seen, ImageError):
                 continue
