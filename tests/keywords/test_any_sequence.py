@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 
 import pytest
 
@@ -27,6 +28,7 @@ GUESSES = ["sky", "sea", "forêt", "Places|Paris", "Places|Italy|Rome", "Smith, 
 OWN = ["mine", "München", "Places|Oslo", "Places|Italy|Pisa", "People|Anna", "2004", "Films|Rome"]
 PARENTS = {level for word in OWN for level in word.split("|")[:-1]}
 PROGRAMS = [Darktable(), Digikam(), Lightroom(), Immich()]
+OWNED_MARK = re.compile(rb"<kintag:Owned.*?</kintag:Owned>", re.DOTALL)
 CASES = int(os.environ.get("KINTAG_SEQUENCES", "150"))
 
 
@@ -58,6 +60,11 @@ class History:
         self.steps.append("undo")
         # Other programs may have seen the owner's words only in a list that kintag made.
         self._by_kintag(lambda: self.undoer.undo(self.path), self.used)
+
+    def undo_words(self):
+        words = self.chance.sample(GUESSES, 3)
+        self.steps.append(("undo", words))
+        self._by_kintag(lambda: self.undoer.undo(self.path, words), self.used)
 
     def refresh(self):
         words = self.chance.sample(GUESSES, 3)
@@ -117,7 +124,8 @@ class History:
 
     def _files_with(self, word):
         files = self.path.parent.glob(f"{self.path.name}*")
-        texts = [file.read_bytes() for file in files]
+        # The mark Owned only records the words of an earlier day.
+        texts = [OWNED_MARK.sub(b"", file.read_bytes()) for file in files]
         return sum(all(level.encode() in text for level in levels([word])) for text in texts)
 
     def check(self):
@@ -134,11 +142,13 @@ def test_no_word_or_value_is_lost_and_no_guess_is_learned(
     if embedding == "through ExifTool":
         monkeypatch.setattr("kintag.keywords.jpeg_packet.with_keywords", lambda *_: None)
     writers = [KeywordWriter("xmp"), *editors[: bool(embedding)]]
+    # One photo keeps every guess, so that no edit of another can pass for a rename.
+    writers[0].write(photo(tmp_path / "untouched.jpg"), GUESSES)
     for case in range(CASES // 3 if embedding else CASES):
         chance = random.Random(case)
         history = History(tmp_path / f"{case}.jpg", chance, writers, editors[1])
         acts = [history.write, history.edit, history.undo, history.copy_to_iptc]
-        acts += [history.refresh, history.decide]
-        for act in chance.choices(acts, [3, 4, 2, 1, 1, 2], k=7):
+        acts += [history.refresh, history.decide, history.undo_words]
+        for act in chance.choices(acts, [3, 4, 2, 1, 1, 2, 1], k=7):
             act()
             history.check()

@@ -525,12 +525,12 @@ def test_kill_9_leaves_whole_files_and_no_process(tmp_path, target, suffix, need
 def test_the_undo_command(tmp_path, write):
     for path in photos(tmp_path, "a.jpg", "2004/b.jpg"):
         write("xmp", path, ["sky", "Smith, John"])
-    planned = kintag("undo", ".", "--dry-run", cwd=tmp_path)
+    planned = kintag("undo", ".", "-v", "--dry-run", cwd=tmp_path)
     assert planned.stdout.splitlines() == [
         "2004/b.jpg.xmp: remove sky; Smith, John",
         "a.jpg.xmp: remove sky; Smith, John",
     ]
-    done = kintag("undo", "typo.jpg", ".", cwd=tmp_path, status=1)
+    done = kintag("undo", "typo.jpg", ".", "--verbose", cwd=tmp_path, status=1)
     assert done.stdout == planned.stdout
     assert "typo.jpg: No such file" in done.stderr
     assert list(snapshot(tmp_path)) == ["2004/b.jpg", "a.jpg"]
@@ -556,9 +556,9 @@ def test_undo_reaches_what_deleted_photos_left(tmp_path, named, write, run, monk
         "files": ["a.jpg.xmp", "b.xmp", "c.XMP", "a.txt.kintag.json", "c.txt.kintag.json"],
     }[named]
 
-    before, planned = snapshot(tmp_path), run("undo", *paths, "--dry-run")
+    before, planned = snapshot(tmp_path), run("undo", *paths, "-v", "--dry-run")
     assert snapshot(tmp_path) == before
-    done = run("undo", *paths)
+    done = run("undo", *paths, "-v")
     assert (done.status, done.out) == (0, planned.out)
     assert sorted(done.out.splitlines()) == [
         *("a.jpg.xmp: remove sky", "a.txt: remove sea", "b.xmp: remove sky"),

@@ -15,7 +15,7 @@ from kintag.cli import options
 from kintag.cli.console import Watch, complain, tell
 from kintag.cli.options import Options
 from kintag.cli.results_file import ResultsFile
-from kintag.cli.sources import photos_in, warn_of_misread
+from kintag.cli.sources import photos_in, tell_of_embedded_verdicts, warn_of_misread
 from kintag.collection.contents import Entry, counted
 from kintag.collection.folder import read_one
 from kintag.errors import InputError
@@ -110,7 +110,7 @@ def command(
             sys.stdout.write(records.header)
 
         possible = Tagger(annotator.model, **choices).possible_words() if refresh else []
-        changed = Counter[str]()
+        changed, with_verdicts = Counter[str](), 0
         for done, annotation in enumerate(annotations, start=len(finished) + 1):
             plan: list[str] = []
             if writer and annotation.error is None:
@@ -121,6 +121,7 @@ def command(
                 else:
                     changes = [writer.write(photo, words)]
                 changed.update(change.verb for change in changes if change.words)
+                with_verdicts += any(change.embedded_verdicts for change in changes)
                 plan = [line for change in changes for line in change.lines()]
                 if problems := [problem for change in changes for problem in change.problems]:
                     annotation = Annotation(photo, error="; ".join(problems))
@@ -135,6 +136,7 @@ def command(
                 watch.progress("Annotating", done, None)
         for error in results.finish() if results else ():
             watch.fail(error)
+        tell_of_embedded_verdicts(with_verdicts, dry_run=dry_run)
         if writer:
             added, removed = (counted(changed[verb], "photo") for verb in ("add", "remove"))
             tell(f"{'Would add' if dry_run else 'Added'} keywords to {added}.")

@@ -3,15 +3,16 @@
 import logging
 import threading
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from kintag.cli import options
-from kintag.cli.console import complain, tell
+from kintag.cli.console import Watch, complain, tell
 from kintag.cli.options import Options
 from kintag.cli.remembered import remember, review_settings
-from kintag.cli.sources import fetch_encoders, warn_of_misread
+from kintag.cli.sources import fetch_encoders, tell_of_embedded_verdicts, warn_of_misread
 from kintag.collection.contents import counted
 from kintag.collection.settings import joined
 from kintag.errors import InputError
@@ -80,6 +81,8 @@ def command(
         warn_of_misread(dict.fromkeys([*listed.words, *start.saved_words]))
         if not start.can_learn:
             tell("This model keeps no photos, so it ranks but will not learn from your decisions.")
+        if write == "embed":
+            _embed_earlier_verdicts(folder.photos, writer, note)
         session = Session(folder, start, writer, note)
         server = Server(session, _PLACES[write], problems, port)
         remember(top, settings)
@@ -95,3 +98,18 @@ def command(
         server.run()
         session.closing.set()
         preparing.join()
+
+
+def _embed_earlier_verdicts(
+    photos: list[Path], writer: KeywordWriter, note_problem: Callable[[str], None]
+) -> None:
+    """Before the session starts, since it would take a photo that changes for a replaced one."""
+    changed = 0
+    with Watch() as watch:
+        for done, photo in enumerate(photos, start=1):
+            change = writer.embed_verdicts(photo)
+            changed += bool(change.embedded_verdicts)
+            for problem in change.problems:
+                note_problem(problem)
+            watch.progress("Embedding earlier decisions", done, len(photos))
+    tell_of_embedded_verdicts(changed)

@@ -8,6 +8,7 @@ from kintag.cli.console import Watch, complain, tell
 from kintag.cli.info import some
 from kintag.cli.options import Options, split_words
 from kintag.collection import Collection, read_collection
+from kintag.collection.contents import counted
 from kintag.collection.photos import find_files, is_photo
 from kintag.collection.settings import ListedWords, joined
 from kintag.collection.word_list import TABLE_SUFFIXES, WordList, read_word_list
@@ -62,6 +63,15 @@ def warn_of_misread(words: Iterable[str]) -> None:
     """Say once which words will not be written, rather than for each photo."""
     if doubted := [word for word in words if isinstance(word, MaybeMisread)]:
         complain(f"warning: {some(doubted)} will not be written: {GUESSED_ENCODING}")
+
+
+def tell_of_embedded_verdicts(photos: int, *, dry_run: bool = False) -> None:
+    """Say that `--write embed` has brought earlier decisions into so many photos, if any."""
+    if photos:
+        tell(
+            f"{'Would embed' if dry_run else 'Embedded'} in {counted(photos, 'photo')} the words "
+            "that you confirmed or rejected earlier, which were only in sidecars."
+        )
 
 
 def photos_in(

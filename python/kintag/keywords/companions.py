@@ -25,6 +25,12 @@ def is_raw(photo: Path) -> bool:
     return photo.suffix.lower() in RAW_SUFFIXES
 
 
+def can_hold_xmp(photo: Path) -> bool:
+    """Whether kintag embeds keywords in this format. Of raw files, only DNG is made for that."""
+    suffix = photo.suffix.lower()
+    return suffix == ".dng" or (suffix != ".bmp" and suffix not in RAW_SUFFIXES)
+
+
 def sidecars(photo: Path) -> list[tuple[Path, bool]]:
     """The photo's sidecars, each with whether it is another file's as much as this one's.
 
@@ -60,6 +66,17 @@ def named_suffix(sidecar: Path) -> str | None:
     with sidecar.open("rb") as file:
         found = _FOR_EXTENSION.search(file.read(METADATA_BYTES).replace(b"\0", b""))
     return f".{found[1].decode().lower()}" if found else None
+
+
+def contains(sidecar: Path, *texts: bytes) -> bool:
+    """Whether a sidecar, in UTF-8 or UTF-16, has any of these. False if it cannot be read."""
+    try:
+        if sidecar.stat().st_size > METADATA_BYTES:
+            return False
+        content = sidecar.read_bytes().replace(b"\0", b"")
+    except OSError:
+        return False
+    return any(text in content for text in texts)
 
 
 def named_sidecars(photo: Path) -> list[Path]:

@@ -1,10 +1,10 @@
 """Carrying out the edits of a photo and its sidecars, so that no failure frees a guess."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from kintag.errors import InputError, MissingExtraError
 from kintag.files.drafts import check_writable, drafting, store
@@ -24,6 +24,10 @@ from kintag.keywords.xmp import Document
 from kintag.words import tidy
 
 MAYBE_TYPED = InputError("you may have typed that yourself")
+
+
+Selection: TypeAlias = Callable[[list[str]], list[str]]
+"""Picks, from some guesses, those that are to be taken back."""
 
 
 class Outcome(NamedTuple):
@@ -98,7 +102,7 @@ class XmpEditor:
                 store(path, earlier.sidecars.get(path), like=photo.place.path)
 
     def undo(
-        self, found: PhotoKeywords, sparing: Collection[str] = (), *, embed: bool = True
+        self, found: PhotoKeywords, select: Selection, *, embed: bool = True
     ) -> Iterator[Outcome]:
         """Remove the guesses from every file that allows it, and keep marks for the rest.
 
@@ -107,8 +111,9 @@ class XmpEditor:
         """
         known, readings = found.known, {reading.place: reading for reading in found.readings}
         marked = distinct(word for place in readings for word in place.marks.added)
-        if not (guesses := apart_from(marked, sparing)):
+        if not (guesses := select(marked)):
             return
+        sparing = apart_from(marked, guesses)
         untouched = {place for place in readings if _is_untouched(found, readings[place])}
         # darktable, digiKam and Adobe's programs sign what they save, and remember what they read.
         catalogued = {p for p in readings.keys() - untouched if _names_a_toolkit(readings[p])}
@@ -163,7 +168,7 @@ class XmpEditor:
             raise InputError(f"the XMP in {path.name} is damaged, and was left alone{remedy}")
         if after and after.is_photo:
             suffix = path.suffix.lower()
-            if suffix == ".bmp" or (companions.is_raw(path) and suffix != ".dng"):
+            if not companions.can_hold_xmp(path):
                 raise InputError(f"kintag does not write into {suffix} files; use --write xmp")
             # A signature that kintag's marks have voided already does not keep them in the photo.
             is_cleaning_up = is_undo and reading.place.marks.present

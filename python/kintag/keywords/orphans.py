@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from kintag.errors import InputError
 from kintag.files.paths import is_file
 from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.keywords import companions
 from kintag.keywords.caption import MARKS_ENDING, marks_path
-from kintag.keywords.limits import check_size
 from kintag.keywords.marks import NAMESPACE
 
 
@@ -38,8 +36,4 @@ def caption_of(marks: Path) -> Path:
 
 def _has_marks(sidecar: Path) -> bool:
     """Told without parsing, so that a broken preset or a video's sidecar is no failure."""
-    try:
-        check_size(sidecar.stat().st_size)
-        return NAMESPACE.encode() in sidecar.read_bytes().replace(b"\0", b"")  # Or UTF-16.
-    except (InputError, OSError):
-        return False
+    return companions.contains(sidecar, NAMESPACE.encode())

@@ -154,17 +154,25 @@ class Ownership:
             return Holdings(lists).without(stale)
         return Holdings(lists).without(among(stale, place.marks.copied)) | place.original(lists)
 
+    def has_only_copies(self, place: Place) -> bool:
+        """Whether the lists that a file's copied words came from have no keyword left.
+
+        Those may have been stripped or lost, so the copies do not count as deleted.
+        """
+        return not any(self._sources_of_copies(place).values())
+
+    def _sources_of_copies(self, place: Place) -> Lists:
+        others = (self.theirs[other] for other in self.places if other is not place)
+        return merged([place.original(self.theirs.get(place, {})), *others])
+
     def _deleted_in(self, place: Place) -> Iterator[str]:
         mirrored, copied = place.marks.mirrored, place.marks.copied
         if not mirrored and not copied:
             return
-        originals = place.original(self.theirs[place])
         if mirrored:
-            yield from filterfalse(Holdings(originals).mentions, mirrored)
+            yield from filterfalse(Holdings(place.original(self.theirs[place])).mentions, mirrored)
 
-        sources = merged([originals, *(self.theirs[p] for p in self.places if p is not place)])
-        # A file with no keyword left may have been stripped or lost, so then the copies stand.
-        source, is_lost = Holdings(sources), not any(sources.values())
+        source, is_lost = Holdings(self._sources_of_copies(place)), self.has_only_copies(place)
         here = Holdings({SUBJECT: place.lists.get(SUBJECT, [])})
         for word in copied:
             if not here.lists(SUBJECT, word) or not (is_lost or source.holds(word)):

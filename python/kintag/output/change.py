@@ -18,12 +18,14 @@ class Change:
         verb: `add`, `remove` or `decide`.
         edits: Each file that changed, with the words that it gained or lost.
         problems: Why a word or a file was left out.
+        embedded_verdicts: The earlier verdicts that went from its sidecars into the photo itself.
     """
 
     photo: Path
     verb: str
     edits: dict[Path, list[str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    embedded_verdicts: dict[str, bool] = field(default_factory=dict)
 
     @property
     def words(self) -> list[str]:
@@ -32,10 +34,13 @@ class Change:
 
     def lines(self) -> list[str]:
         """A line for each file that changed."""
-        return [
-            one_line(f"{file}: {self.verb} {'; '.join(words)}")
-            for file, words in self.edits.items()
-        ]
+        lines = []
+        for verdict, action in ((True, "embed the confirmed"), (False, "remove the rejected")):
+            if words := [word for word, it in self.embedded_verdicts.items() if it == verdict]:
+                lines.append(f"{self.photo}: {action} {'; '.join(words)}")
+        for file, words in self.edits.items():
+            lines.append(f"{file}: {self.verb} {'; '.join(words)}")
+        return list(map(one_line, lines))
 
     def complain(self, problem: object) -> None:
         """Note a problem, in a line that names the photo."""

@@ -5,18 +5,20 @@ import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from kintag.collection.photos import is_photo
+from kintag.data.vocabulary import as_words
 from kintag.errors import InputError, check_choice
 from kintag.files import PathLike, taking_turns
 from kintag.files.drafts import clear_drafts
 from kintag.files.libraries import check_outside_libraries
 from kintag.files.text import GUESSED_ENCODING, Decoder
-from kintag.keywords import caption_edits, companions, orphans
+from kintag.keywords import caption_edits, companions, orphans, spelling
 from kintag.keywords.caption import SHARED, Caption, CaptionMarks, marks_path
-from kintag.keywords.editor import MAYBE_TYPED, Outcome, XmpEditor
+from kintag.keywords.editor import MAYBE_TYPED, Outcome, Selection, XmpEditor
 from kintag.keywords.exiftool import find_exiftool
 from kintag.keywords.fields import is_machine_tag
 from kintag.keywords.photo import PhotoKeywords, following_renames
@@ -30,9 +32,9 @@ from kintag.keywords.spelling import (
     not_under,
     without_parents,
 )
-from kintag.keywords.verdicts import Verdicts
+from kintag.keywords.verdicts import Verdicts, may_have_verdicts, verdicts_to_embed
 from kintag.output.change import Change
-from kintag.words import MaybeMisread, surely_spelled, tidy
+from kintag.words import MaybeMisread, matching, surely_spelled, tidy
 
 TARGETS = ("xmp", "txt", "embed")
 
@@ -87,30 +89,27 @@ class _Editor:
         return PhotoKeywords.read(photo, self._decoder, self._within)
 
     def _take_back(
-        self,
-        found: PhotoKeywords,
-        change: Change,
-        sparing: Collection[str] = (),
-        *,
-        embed: bool = True,
+        self, found: PhotoKeywords, change: Change, select: Selection, *, embed: bool = True
     ) -> None:
-        change.record(self._xmp.undo(found, sparing, embed=embed))
+        change.record(self._xmp.undo(found, select, embed=embed))
         copied = found.copied_from_caption()
-        self._from_caption(found.caption.path, change, sparing, copied)
-        for place in found.known.places if (gone := apart_from(copied, sparing)) else ():
-            if typed := list(filter(found.known.holdings[place].holds, gone)):
-                change.record([Outcome(place.path, typed, MAYBE_TYPED)])
+        self._take_back_from_caption(found.caption.path, change, select, copied)
+        if unwanted_copies := select(copied):
+            for place, index in found.known.holdings.items():
+                if typed := list(filter(index.holds, unwanted_copies)):
+                    change.record([Outcome(place.path, typed, MAYBE_TYPED)])
 
-    def _from_caption(
-        self, path: Path, change: Change, sparing: Collection[str] = (), copied: Sequence[str] = ()
+    def _take_back_from_caption(
+        self, path: Path, change: Change, select: Selection, copied: Sequence[str] = ()
     ) -> None:
         # The marks decide, as the caption may have become shared or unreadable since.
         marks = CaptionMarks.read(marks_path(path))
-        if not (marks.added or marks.pending or marks.created):
+        marked = [*marks.added, *marks.pending]
+        if not (marked or marks.created):
             return
         caption = following_renames(Caption.at(path, self._decoder), self._decoder, self._within)
-        guesses = apart_from(caption.suggested(), sparing)
-        if guesses or not sparing:
+        guesses = select(caption.suggested())
+        if guesses or select(marked) == marked:
             words = apart_from(guesses, caption.marks.renamed)
             caption_edits.undo(caption, words, list(copied), dry_run=self._dry_run)
             change.record([Outcome(path, words)])
@@ -138,7 +137,8 @@ class KeywordWriter(_Editor):
     ) -> None:
         super().__init__(dry_run=dry_run, encoding=encoding, within=within)
         self._target = check_choice("place to write", target, TARGETS)
-        if target == "embed":
+        self._embeds = target == "embed"
+        if self._embeds:
             find_exiftool()
 
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
@@ -153,25 +153,38 @@ class KeywordWriter(_Editor):
         Args:
             among: All the words that could have been given. Any other guess stays.
         """
-        words, among = list(words), surely_spelled(among)
+        words = list(words)
+        outdated = apart_from(surely_spelled(among), words)
         with self._changing(photo, "remove") as removal:
-            found = self._read(removal.photo)
-            marks = CaptionMarks.read(marks_path(found.caption.path))
-            earlier = [
-                *found.known.guesses,
-                *found.caption.suggested(),
-                *marks.added,
-                *marks.pending,
-            ]
-            sparing = [*words, *apart_from(earlier, among)]
-            self._take_back(found, removal, sparing, embed=self._target == "embed")
-        return [removal, self._write(photo, words, outdated=apart_from(among, words))]
+            select = partial(spelling.among, wanted=outdated)
+            self._take_back(self._read(removal.photo), removal, select, embed=self._embeds)
+        return [removal, self._write(photo, words, outdated)]
+
+    def embed_verdicts(self, photo: PathLike) -> Change:
+        """Copy into a photo the verdicts that only its sidecars have. A failure is returned.
+
+        Under the target `embed`, `write` does this too. Under any other it does nothing.
+        """
+        if not (self._embeds and may_have_verdicts(Path(photo))):
+            return Change(Path(photo), "decide")
+        with self._changing(photo, "decide") as change:
+            self._embed_verdicts(self._read(change.photo), change)
+        return change
+
+    def _embed_verdicts(self, found: PhotoKeywords, change: Change) -> None:
+        if verdicts := verdicts_to_embed(found):
+            list(self._xmp.decide(found, verdicts, ordinary=(), embed=True))
+            change.embedded_verdicts = verdicts
 
     def _write(
         self, photo: PathLike, words: Iterable[str], outdated: Collection[str] = ()
     ) -> Change:
         with self._changing(photo, "add") as change:
             found = self._read(change.photo)
+            if self._embeds:
+                self._embed_verdicts(found, change)
+                if change.embedded_verdicts:
+                    found = self._read(change.photo)
             new = []
             wanted = not_under(distinct(map(tidy, words)), found.rejected())
             wanted = without_parents(wanted, [*found.own(), *found.suggested()])
@@ -183,9 +196,7 @@ class KeywordWriter(_Editor):
             if self._target == "txt":
                 self._to_caption(found.caption, new, change)
             elif new:
-                change.record(
-                    self._xmp.add(found, new, embed=self._target == "embed", outdated=outdated)
-                )
+                change.record(self._xmp.add(found, new, embed=self._embeds, outdated=outdated))
             elif any(p.marks.added and not (p.is_photo or p.is_shared) for p in found.known.places):
                 # The photo may have changed since its sidecar was made.
                 change.record(self._xmp.add(found, [], embed=False, outdated=outdated))
@@ -194,8 +205,8 @@ class KeywordWriter(_Editor):
     def withdraw(self, photo: PathLike, *, but: Iterable[str]) -> Change:
         """Take back kintag's earlier words but for some. Only `embed` changes the photo itself."""
         with self._changing(photo, "remove") as change:
-            found = self._read(change.photo)
-            self._take_back(found, change, list(but), embed=self._target == "embed")
+            select = partial(apart_from, unwanted=list(but))
+            self._take_back(self._read(change.photo), change, select, embed=self._embeds)
         return change
 
     def decide(
@@ -219,9 +230,7 @@ class KeywordWriter(_Editor):
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
             found = self._read(change.photo)
             _check_no_face_is_denied(found, verdicts)
-            change.record(
-                self._xmp.decide(found, verdicts, ordinary, embed=self._target == "embed")
-            )
+            change.record(self._xmp.decide(found, verdicts, ordinary, embed=self._embeds))
         return change
 
     def restore(self, photo: PathLike, earlier: Snapshot) -> Change:
@@ -263,25 +272,31 @@ class Undoer(_Editor):
         encoding: As for `KeywordWriter`.
     """
 
-    def undo(self, photo: PathLike) -> Change:
-        """Remove one photo's marked words, their copies, and nothing else. A failure is returned.
+    def undo(self, photo: PathLike, words: Iterable[str] | None = None) -> Change:
+        """Remove one photo's guesses, their copies, and nothing else. A failure is returned.
 
-        If the photo is gone, give its former path, or a sidecar or caption's marks that it left.
+        Args:
+            photo: Its path. If it is gone, its former path, or a sidecar or caption's marks that
+                it left.
+            words: Remove only these guesses. They may be patterns, such as "People|*".
         """
+        select: Selection = list
+        if words is not None:
+            select = partial(matching, as_words(words, "words"))
         with self._changing(photo, "remove") as change:
             if not is_photo(change.photo) and change.photo.exists():
                 if not orphans.is_orphan(change.photo):
                     raise InputError("is not a photo; name the photo itself, or its folder")
                 left = [change.photo]
             elif os.path.lexists(change.photo) or not (left := orphans.left_by(change.photo)):
-                self._take_back(self._read(change.photo), change)
+                self._take_back(self._read(change.photo), change, select)
                 left = orphans.mistaken_for(change.photo)
             for orphan in left:
                 check_outside_libraries(orphan)
                 if orphan.suffix.lower() == ".xmp":
-                    change.record(self._xmp.undo(PhotoKeywords.of_orphan(orphan)))
+                    change.record(self._xmp.undo(PhotoKeywords.of_orphan(orphan), select))
                 else:
-                    self._from_caption(orphans.caption_of(orphan), change)
+                    self._take_back_from_caption(orphans.caption_of(orphan), change, select)
         return change
 
 
