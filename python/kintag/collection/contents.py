@@ -189,70 +189,104 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def gather(findings: Findings, *, confirmed: bool) -> Collection:
-    """Merge the mentions of each photo and the spellings of each word."""
-    real_folder = cache(os.path.realpath)
-    photos: dict[str, Path] = {}
-    mentions: dict[str, list[str]] = {}
-    missing: dict[Path, None] = {}
-    rejections: dict[str, Sequence[str]] = {}
-    with_suggestions, partial = set(), set()
-    later_yeses: dict[str, Sequence[str]] = {}
-    entries = _with_faces(findings.entries)
-    for photo, words, suggested, wrong, yeses, *_ in entries:
-        if (file := _real_name(photo, real_folder)) is None:
-            missing[photo] = None
-            continue
-        # The least spelling stands for the photo, so that the order of rows does not matter.
-        if file not in photos or photo < photos[file]:
-            photos[file] = photo
-        mentions.setdefault(file, []).extend([*words, *suggested] if confirmed else words)
-        if suggested:
-            with_suggestions.add(file)
-        if wrong:
-            rejections[file] = wrong
-        if yeses and not (confirmed and suggested):
-            if len(yeses) == len(words):
-                partial.add(file)
-            else:
-                later_yeses[file] = yeses
+class _Photo:
+    """All that a source says of one file, however often and under whatever paths it names it.
 
-    tagged: dict[Path, list[str]] = {}
-    untagged = []
-    for file, photo in photos.items():
-        if words := [word for word in dict.fromkeys(mentions[file]) if word.strip("\0").strip()]:
-            tagged[photo] = words
+    Attributes:
+        words: As they were spelled, with any repeats.
+        yeses: Those that were confirmed one by one, unless all were.
+        is_partial: Whether all were.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.words: list[str] = []
+        self.rejected: Sequence[str] = ()
+        self.yeses: Sequence[str] = ()
+        self.is_partial = False
+        self.has_suggestions = False
+
+    def add(self, entry: Entry, *, confirmed: bool) -> None:
+        # The least spelling stands for the photo, so that the order of rows does not matter.
+        if entry.photo is not self.path:
+            self.path = min(self.path, entry.photo)
+        self.words += entry.words
+        if entry.suggested:
+            self.has_suggestions = True
+            if confirmed:
+                self.words += entry.suggested
+        if entry.rejected:
+            self.rejected = entry.rejected
+        if entry.yeses and not (confirmed and entry.suggested):
+            if len(entry.yeses) == len(entry.words):
+                self.is_partial = True
+            else:
+                self.yeses = entry.yeses
+
+
+def gather(findings: Findings, *, confirmed: bool) -> Collection:
+    """Merge the entries of each photo and the spellings of each word."""
+    entries = _with_faces(findings.entries)
+    photos, missing = _merge_by_file(entries, confirmed=confirmed)
+    tagged, untagged = [], []
+    for photo in photos:
+        photo.words = [word for word in dict.fromkeys(photo.words) if word.strip("\0").strip()]
+        if photo.words:
+            tagged.append(photo)
         else:
             untagged.append(photo)
 
-    shown = spellings([word for words in tagged.values() for word in words])
-    rejected = {}
-    for file, wrong in rejections.items():
-        given = {
-            word_key(it) for word in tagged.get(photos[file], ()) for it in (word, shown[word])
-        }
-        if words := [word for word in wrong if word_key(word) not in given]:
-            rejected[photos[file]] = words
-    root, ids = relative_names([*tagged, *untagged], findings.folder)
+    shown = spellings([word for photo in tagged for word in photo.words])
+    root, ids = relative_names([photo.path for photo in tagged + untagged], findings.folder)
+    with_suggestions = frozenset(photo.path for photo in photos if photo.has_suggestions)
+    guessed = with_suggestions if confirmed else frozenset[Path]()
     return Collection(
-        images=list(tagged),
-        keywords=[list(dict.fromkeys(shown[word] for word in words)) for words in tagged.values()],
+        images=[photo.path for photo in tagged],
+        keywords=[list(dict.fromkeys([shown[word] for word in photo.words])) for photo in tagged],
         ids=ids[: len(tagged)],
         words=sorted(set(shown.values()), key=word_key),
         root=root,
-        untagged=untagged,
+        untagged=[photo.path for photo in untagged],
         untagged_ids=ids[len(tagged) :],
-        rejected=rejected,
-        partial=frozenset(photos[file] for file in partial),
-        yeses={photos[file]: list(words) for file, words in later_yeses.items()},
+        rejected=_rejections(photos, shown),
+        partial=frozenset(photo.path for photo in photos if photo.is_partial),
+        yeses={photo.path: list(photo.yeses) for photo in photos if photo.yeses},
         faces=_all_faces(entries, shown),
-        missing=list(missing),
+        missing=missing,
         unreadable=findings.unreadable,
-        unconfirmed=0 if confirmed else len(with_suggestions),
+        unconfirmed=len(with_suggestions - guessed),
         has_suggestions=bool(with_suggestions),
-        guessed=frozenset(photos[file] for file in with_suggestions if confirmed),
+        guessed=guessed,
         skipped=findings.skipped or Skipped(),
     )
+
+
+def _merge_by_file(entries: list[Entry], *, confirmed: bool) -> tuple[list[_Photo], list[Path]]:
+    """The photos that exist, and the paths of those that do not."""
+    real_folder = cache(os.path.realpath)
+    photos: dict[str, _Photo] = {}
+    missing = []
+    for entry in entries:
+        file = _real_name(entry.photo, real_folder)
+        if file is None:
+            missing.append(entry.photo)
+            continue
+        if file not in photos:
+            photos[file] = _Photo(entry.photo)
+        photos[file].add(entry, confirmed=confirmed)
+    return list(photos.values()), list(dict.fromkeys(missing))
+
+
+def _rejections(photos: list[_Photo], shown: dict[str, str]) -> dict[Path, list[str]]:
+    """Each photo's rejected words, less those that it has as keywords too."""
+    rejections = {}
+    for photo in photos:
+        if not photo.rejected:
+            continue
+        given = {word_key(spelling) for word in photo.words for spelling in (word, shown[word])}
+        if words := [word for word in photo.rejected if word_key(word) not in given]:
+            rejections[photo.path] = words
+    return rejections
 
 
 def _with_faces(entries: list[Entry]) -> list[Entry]:
@@ -270,25 +304,26 @@ def _all_faces(entries: list[Entry], shown: dict[str, str]) -> Faces:
 
 def _real_name(photo: Path, real_folder: Callable[[str], str]) -> str | None:
     """The photo's path with every link followed, or None if it is no file."""
+    path = str(photo)
     try:
-        mode = os.lstat(photo).st_mode
+        mode = os.lstat(path).st_mode
     except (OSError, ValueError):
         return None
-    if stat.S_ISLNK(mode):
-        return os.path.realpath(photo) if is_file(photo) else None
+    if stat.S_ISLNK(mode) and is_file(path):
+        return os.path.realpath(path)
     if not stat.S_ISREG(mode):
         return None
     name = photo.name
-    return f"{real_folder(str(photo).removesuffix(name))}{os.sep}{name}"
+    return f"{real_folder(path.removesuffix(name))}{os.sep}{name}"
 
 
 def spellings(words: list[str]) -> dict[str, str]:
     """How each word is shown. A slip such as `sky.` joins `sky`, if the collection has that."""
-    meant = {word: word.strip("\0") for word in words}
+    meant = {word: word.strip("\0") for word in dict.fromkeys(words)}
     known = set(map(word_key, meant.values()))
     for word, typed in meant.items():
         plain = unicodedata.normalize("NFKC", typed).strip().removesuffix(".")
         if word_key(plain) in known:
             meant[word] = plain
-    spelling = commonest_spellings(meant[word] for word in words)
+    spelling = commonest_spellings([meant[word] for word in words])
     return {word: spelling[word_key(plain)] for word, plain in meant.items()}

@@ -216,5 +216,7 @@ def _start(file: Path) -> str:
 
 
 def _with_class(entry: Entry, top: Path) -> Entry:
-    folder = entry.photo.parent
-    return entry if folder == top else entry._replace(words=[folder.name])
+    parts = entry.photo.parts
+    if parts[:-1] == top.parts:
+        return entry
+    return entry._replace(words=[parts[-2]])

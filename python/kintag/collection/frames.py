@@ -18,6 +18,7 @@ from kintag.collection.options import Options
 from kintag.collection.photos import is_photo_name
 from kintag.collection.records import as_grid
 from kintag.collection.table import keywords_of, read_grid
+from kintag.collection.vectors import row_ids
 from kintag.errors import InputError, cause_of, import_extra
 from kintag.words import word_key
 
@@ -123,7 +124,7 @@ def _of_contents(records: list[Record], column: str, origin: Path, options: Opti
     contents = [record[column] for record in records]
     if absent := [row for row, content in enumerate(contents, 1) if content is None]:
         raise InputError(f"row {absent[0]} has nothing in the column {column!r}")
-    ids = [str(row).zfill(len(str(len(records)))) for row in range(len(records))]
+    ids = row_ids(len(records))
     grid = _grid([record | {column: name} for record, name in zip(records, ids, strict=True)])
     keywords = keywords_of(grid, grid.header.index(column), options)[1]
     shown = spellings([word for words in keywords for word in words if word.strip()])

@@ -8,7 +8,9 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -34,97 +36,153 @@ def locate(
     """
     if photo_folder:
         return _locate_under(photo_folder, names), photo_folder
-    relative = [name for name in names if not _ROOTED.match(_slashed(name))]
-    inner = [folder / name for folder in folders for name in _USUAL_FOLDERS]
-    searches = (_Search(folder) for folder in dict.fromkeys([*folders, *inner]))
-    usable = (search for search in searches if is_folder(search.folder))
-    chosen = next((each for each in usable if any(map(each.find, relative))), _Search(folders[0]))
-    return [chosen.find(name) or chosen.folder / name for name in names], chosen.folder
+    search = _search_that_finds_any(names, folders)
+    return [search.path_of(name) for name in names], search.folder
+
+
+def _search_that_finds_any(names: Sequence[str], folders: Sequence[Path]) -> "_Search":
+    subfolders = [folder / name for folder in folders for name in _USUAL_FOLDERS]
+    for folder in filter(is_folder, dict.fromkeys([*folders, *subfolders])):
+        search = _Search(folder)
+        relative_names = (name for name in names if not _ROOTED.match(_with_slashes(name)))
+        if any(map(search.find, relative_names)):
+            return search
+    return _Search(folders[0])
 
 
 def _locate_under(folder: Path, names: Sequence[str]) -> list[Path]:
     """The names may be paths of another machine, or bare names of photos at any depth."""
-    search = _Search(folder)
-    paths = [tuple(_slashed(name).split("/")) for name in names]
+    paths = [tuple(_with_slashes(name).split("/")) for name in names]
     if all(len(path) == 1 for path in paths):
-        photos = defaultdict(list)
-        for photo in filter(is_photo, FolderSearch(warn_of_folder).walk(folder)):
-            photos[_loosely(photo.name)].append(photo)
-        for name in names:
-            _refuse_several(name, photos[_loosely(name)])
-        return [
-            next(iter(photos[_loosely(name)]), None) or search.find(name) or folder / name
-            for name in names
-        ]
+        return _locate_at_any_depth(folder, names)
 
-    def found_without(levels: int) -> int:
-        sample = paths[:: 1 + len(paths) // _NAMES_SAMPLED]
-        return sum(search.find("/".join(path[levels:])) is not None for path in sample)
-
+    search = _Search(folder)
+    sample = paths[:: 1 + len(paths) // _NAMES_SAMPLED]
     shared = shared_start([path[:-1] for path in paths if path != ("",)])
-    if levels := max(range(len(shared) + 1), key=found_without):
-        names = ["/".join(path[levels:]) for path in paths]
-    return [search.find(name) or folder / name for name in names]
+    # Drop as many of the shared leading folders as finds the most photos.
+    best_levels, most_found = 0, 0
+    for levels in range(len(shared) + 1):
+        found = sum(search.find("/".join(path[levels:])) is not None for path in sample)
+        if found > most_found:
+            best_levels, most_found = levels, found
+    if best_levels:
+        names = ["/".join(path[best_levels:]) for path in paths]
+    return [search.path_of(name) for name in names]
 
 
-def _slashed(name: str) -> str:
+def _locate_at_any_depth(folder: Path, names: Sequence[str]) -> list[Path]:
+    photos = defaultdict(list)
+    for photo in filter(is_photo, FolderSearch(warn_of_folder).walk(folder)):
+        photos[_loose_spelling(photo.name)].append(photo)
+    search, located = _Search(folder), []
+    for name in names:
+        namesakes = photos[_loose_spelling(name)]
+        _refuse_several(name, namesakes)
+        if namesakes:
+            located.append(namesakes[0])
+        else:
+            located.append(search.path_of(name))
+    return located
+
+
+def _with_slashes(name: str) -> str:
     for prefix in _URL_PREFIXES:
         if name.startswith(prefix):
             return unquote(name.removeprefix(prefix))
     return name.replace("\\", "/")
 
 
-def _loosely(name: str) -> str:
+def _spellings(name: str) -> Iterator[str]:
+    """What a name may mean, likeliest first."""
+    yield name
+    for other in (_with_slashes(name), from_one_line(name)):
+        if other != name:
+            yield other
+
+
+def _loose_spelling(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower().strip()
 
 
 class _Search:
-    """Looks for names from one folder, forgiving what differs between systems."""
+    """Looks for names from one folder, forgiving what differs between systems.
+
+    Names stay strings for as long as they can, since making a `Path` costs more than the search.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._listings: dict[Path, dict[str, list[str]]] = {}
-        self._folders: dict[Path, Path] = {}
+        self._listing_at = cache(_Listing)
+        self._listings_by_name: dict[str, _Listing] = {}
 
     def find(self, name: str) -> Path | None:
         """The file, by its name on disk, so that all spellings of a path end the same."""
-        for spelling in dict.fromkeys([name, _slashed(name), from_one_line(name)]):
-            path = Path(spelling)
-            folder = self._folder_of(path.parent)
-            for ending in ("", _ANY_EXTENSION):
-                if is_file(found := self._step(folder, path.name + ending)):
-                    return found
+        for spelling in _spellings(name):
+            if spelling.endswith(("/", ".")):
+                spelling = str(Path(spelling))
+            folder, file = os.path.split(spelling)
+            if folder not in self._listings_by_name:
+                self._listings_by_name[folder] = self._listing_at(self._folder_named(Path(folder)))
+            if found := self._listings_by_name[folder].file_named(file):
+                return found
         return None
 
-    def _folder_of(self, path: Path) -> Path:
-        if path not in self._folders:
-            here = Path(path.anchor) if path.anchor else self.folder
-            for part in path.parts[bool(path.anchor) :]:
-                here = self._step(here, part)
-            climbs = ".." in path.parts and is_folder(here)
-            self._folders[path] = here.resolve() if climbs else here
-        return self._folders[path]
+    def path_of(self, name: str) -> Path:
+        """The file, or else where it should have been."""
+        return self.find(name) or self.folder / name
 
-    def _step(self, folder: Path, name: str) -> Path:
-        known = self._listing(folder).get(_loosely(name), [name])
-        if name in known:
-            return folder / name
-        _refuse_several(name, [folder / each for each in known])
-        return folder / known[0]
+    def _folder_named(self, path: Path) -> Path:
+        here, parts = self.folder, path.parts
+        if path.anchor:
+            here, parts = Path(path.anchor), parts[1:]
+        for part in parts:
+            here = here / self._listing_at(here).name_on_disk(part)
+        if ".." in parts and is_folder(here):
+            return here.resolve()
+        return here
 
-    def _listing(self, folder: Path) -> dict[str, list[str]]:
-        """A folder's names by their loose spelling, and its photos by their stem as well."""
-        if folder not in self._listings:
-            listing = self._listings[folder] = defaultdict(list)
-            try:
-                names = sorted(os.listdir(folder))  # noqa: PTH208
-            except (OSError, ValueError):
-                names = []
-            for name in names:
-                listing[_loosely(name)].append(name)
-            for name in filter(is_photo_name, names):
-                listing[_loosely(name.rpartition(".")[0] + _ANY_EXTENSION)].append(name)
-        return self._listings[folder]
+
+class _Listing:
+    """The names in one folder. It is empty if the folder cannot be listed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._entries: dict[str, os.DirEntry[str]] = {}
+        with suppress(OSError, ValueError), os.scandir(folder) as entries:
+            self._entries = {entry.name: entry for entry in entries}
+
+    def file_named(self, name: str) -> Path | None:
+        """The file with this name, or else the photo with this stem."""
+        for wanted in (name, name + _ANY_EXTENSION):
+            on_disk = self.name_on_disk(wanted)
+            if self._is_file(on_disk):
+                return self._folder / on_disk
+        return None
+
+    def name_on_disk(self, name: str) -> str:
+        """The name itself, unless the folder has only another spelling of it."""
+        if name in self._entries:
+            return name
+        others = self._by_loose_spelling.get(_loose_spelling(name), [name])
+        if len(others) > 1:
+            _refuse_several(name, [self._folder / other for other in others])
+        return others[0]
+
+    def _is_file(self, name: str) -> bool:
+        entry = self._entries.get(name)
+        if entry is not None and not entry.is_symlink():
+            return entry.is_file()  # The listing says so, with no further system call.
+        return is_file(os.path.join(self._folder, name))  # noqa: PTH118
+
+    @cached_property
+    def _by_loose_spelling(self) -> dict[str, list[str]]:
+        """Photos are there by their stem as well."""
+        names, found = sorted(self._entries), defaultdict(list)
+        for name in names:
+            found[_loose_spelling(name)].append(name)
+        for name in filter(is_photo_name, names):
+            found[_loose_spelling(name.rpartition(".")[0] + _ANY_EXTENSION)].append(name)
+        return found
 
 
 def _refuse_several(name: str, photos: list[Path]) -> None:

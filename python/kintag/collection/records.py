@@ -29,20 +29,34 @@ def as_grid(records: Iterable[tuple[int, Any]]) -> Grid:
 def _cells(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """A record's fields as text. Those of inner records, such as `objects`, count too."""
     for name, value in record.items():
-        if _holds_results(value) and (labels := label_studio.labels_in(value)) is not None:
+        if isinstance(value, str):
+            yield name, value.strip()
+        elif _holds_results(value) and (labels := label_studio.labels_in(value)) is not None:
             yield name, Listed(labels)
-            continue
-        for heading, field in value.items() if isinstance(value, dict) else [(name, value)]:
-            if not isinstance(field, list | dict):
-                yield heading, _text(field).strip()
-            elif isinstance(field, list):
-                items = [
-                    item.get("name", item) if isinstance(item, dict) else item for item in field
-                ]
-                if not any(isinstance(item, list | dict) for item in items):
-                    yield heading, Listed(list(map(_text, items)))
-                elif any(heading_key(heading) in group for group in KEYWORD_HEADINGS):
-                    raise InputError(f"the field {heading!r} is nested; make it a list of words")
+        elif isinstance(value, dict):
+            for heading, field in value.items():
+                yield from _cell(heading, field)
+        else:
+            yield from _cell(name, value)
+
+
+def _cell(heading: str, field: Any) -> Iterator[tuple[str, str]]:
+    """The cell of a field that is one value or a list of them. A deeper field gives none."""
+    if isinstance(field, dict):
+        return
+    if not isinstance(field, list):
+        yield heading, _text(field).strip()
+        return
+    items = []
+    for item in field:
+        if isinstance(item, dict):
+            items.append(item.get("name", item))
+        else:
+            items.append(item)
+    if not any(isinstance(item, list | dict) for item in items):
+        yield heading, Listed(list(map(_text, items)))
+    elif any(heading_key(heading) in group for group in KEYWORD_HEADINGS):
+        raise InputError(f"the field {heading!r} is nested; make it a list of words")
 
 
 def _holds_results(value: object) -> bool:

@@ -25,14 +25,17 @@ def read_grid(grid: Grid, table: Path, options: Options) -> Findings:
     grid = _without_remarks(grid, file)
     columns, keywords = keywords_of(grid, file, options)
     photos, folder = _photos(grid, file, table, options)
-    scores = set(grid.headed(["scores"])).difference(columns)
+    # A row with scores is as `annotate` wrote it, so its words are only suggestions.
+    score_columns = set(grid.headed(["scores"])).difference(columns)
     entries = []
     for row, photo, words in zip(grid.rows, photos, keywords, strict=True):
-        if row.cell(file):
-            scored = any(row.cell(column) for column in scores)
-            entries.append(Entry(photo, (), words) if scored else Entry(photo, words))
-        elif words:
-            raise InputError(f"line {row.line} has keywords but no file name; fill it in")
+        if not row.cell(file):
+            if words:
+                raise InputError(f"line {row.line} has keywords but no file name; fill it in")
+        elif any(map(row.cell, score_columns)):
+            entries.append(Entry(photo, (), suggested=words))
+        else:
+            entries.append(Entry(photo, words))
     return Findings(entries, folder, {})
 
 
@@ -42,12 +45,13 @@ def keywords_of(grid: Grid, file: int, options: Options) -> tuple[list[int], lis
     if are_flags:
         return columns, [_flagged(grid, row, columns) for row in grid.rows]
     split = splitter(grid, file, columns, options.separator)
-    keywords = [
-        [word for cell in _keyword_cells(grid, row, columns) for word in split(cell)]
-        for row in grid.rows
-    ]
-    for row, words in zip(grid.rows, keywords, strict=True):
+    keywords = []
+    for row in grid.rows:
+        words = []
+        for cell in _keyword_cells(grid, row, columns):
+            words += split(cell)
         _check_words(row, words)
+        keywords.append(words)
     return columns, keywords
 
 
@@ -60,32 +64,41 @@ def _check_words(row: Row, words: list[str]) -> None:
 
 def _without_remarks(grid: Grid, file: int) -> Grid:
     """Drop section titles, and totals below the last photo. Neither has an extension or a word."""
-    last = max((i for i, row in enumerate(grid.rows) if is_photo_name(row.cell(file))), default=-1)
+    last_photo = len(grid.rows) - 1
+    while last_photo >= 0 and not is_photo_name(grid.rows[last_photo].cell(file)):
+        last_photo -= 1
+    if last_photo < 0:
+        return grid
 
     def is_remark(at: int, row: Row) -> bool:
+        if "." in row.cell(file):
+            return False
         rest = "".join(row.cells[:file] + row.cells[file + 1 :])
-        is_total = at > last and not any(map(str.isalpha, rest))
-        return "." not in row.cell(file) and (not rest or is_total)
+        is_total = at > last_photo and not any(map(str.isalpha, rest))
+        return not rest or is_total
 
-    if last < 0:
-        return grid
     return Grid(grid.header, [row for at, row in enumerate(grid.rows) if not is_remark(at, row)])
 
 
 def _photos(grid: Grid, file: int, table: Path, options: Options) -> tuple[list[Path], Path]:
+    """Each row's photo, and the folder that the paths start from."""
+    folders = [table.parent, table.with_suffix(""), Path()]
+    start_columns = grid.headed(["relativeto"])
+    if not start_columns:
+        return _located(grid, file, folders, options.photo_folder)
+
     # A report's download says where the report lay, as browsers save it elsewhere. Downloads that
     # were joined into one table may each say another place.
-    column = grid.headed(["relativeto"])[:1]
-    by_start = defaultdict(list)
+    rows_by_start = defaultdict(list)
     start = ""
     for at, row in enumerate(grid.rows):
-        start = next(filter(None, map(row.cell, column)), start)
-        by_start[start].append(at)
+        start = row.cell(start_columns[0]) or start
+        rows_by_start[start].append(at)
     photos: dict[int, Path] = {}
-    for start, numbers in by_start.items():
-        folders = [*([Path(start)] if start else []), table.parent, table.with_suffix(""), Path()]
+    for start, numbers in rows_by_start.items():
+        first_tried = [Path(start)] if start else []
         part = Grid(grid.header, [grid.rows[at] for at in numbers])
-        found, folder = _located(part, file, folders, options.photo_folder)
+        found, folder = _located(part, file, first_tried + folders, options.photo_folder)
         photos.update(zip(numbers, found, strict=True))
     return [photos[at] for at in sorted(photos)], folder
 
@@ -94,11 +107,13 @@ def _located(
     grid: Grid, file: int, folders: list[Path], photo_folder: Path | None
 ) -> tuple[list[Path], Path]:
     names = [from_cell(row.cell(file)) for row in grid.rows]
-    for column in grid.headed(FOLDER_HEADINGS)[:1]:
-        paths = [
-            f"{row.cell(column)}/{name}" if row.cell(column) else name
-            for row, name in zip(grid.rows, names, strict=True)
-        ]
+    if folder_columns := grid.headed(FOLDER_HEADINGS):
+        paths = []
+        for row, name in zip(grid.rows, names, strict=True):
+            if subfolder := row.cell(folder_columns[0]):
+                paths.append(f"{subfolder}/{name}")
+            else:
+                paths.append(name)
         photos, folder = locate(paths, folders, photo_folder)
         if any(map(is_file, photos)):
             return photos, folder

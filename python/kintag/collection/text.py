@@ -26,7 +26,9 @@ def as_cell(text: str) -> str:
 
 def from_cell(text: str) -> str:
     """The inverse of `as_cell`."""
-    return _ESCAPED_FORMULA.sub("", text)
+    if text.startswith("'"):
+        return _ESCAPED_FORMULA.sub("", text)
+    return text
 
 
 def join_words(words: Iterable[str]) -> str:
@@ -36,13 +38,26 @@ def join_words(words: Iterable[str]) -> str:
 
 def split_words(cell: str, separator: str | None) -> list[str]:
     """The keywords in a cell. A line break separates them too, unless `separator` is None."""
+    if not cell:
+        return []
     if separator is None:
-        return [from_cell(cell)] if cell else []
+        return [from_cell(cell)]
+    if "\\" in cell or "\n" in cell:
+        words = _split_with_escapes(cell, separator)
+    else:
+        words = cell.split(separator)
+    return [from_cell(word) for word in map(str.strip, words) if word]
+
+
+def _split_with_escapes(cell: str, separator: str) -> list[str]:
+    """A backslash makes the separator, or another backslash, part of a word."""
     mark = re.escape(separator)
     words = [""]
     for piece in re.split(rf"(\\\\|\\{mark}|{mark}|\n)", cell):
         if piece in (separator, "\n"):
             words.append("")
+        elif piece in ("\\\\", f"\\{separator}"):
+            words[-1] += piece[1:]
         else:
-            words[-1] += piece[1:] if piece in ("\\\\", f"\\{separator}") else piece
-    return [from_cell(word.strip()) for word in words if word.strip()]
+            words[-1] += piece
+    return words

@@ -38,13 +38,24 @@ def read(path: Path, options: Options) -> Collection:
     X, Y = arrays["X"], arrays["Y"]
     if Y.ndim != 2 or X.shape[:1] != Y.shape[:1]:
         raise InputError(f"X and Y must be matrices of equal length, got {X.shape} and {Y.shape}")
-    if Y.dtype.kind not in "biuf" or not np.isin(Y, (0, 1)).all():
+    if Y.dtype.kind not in "biuf" or not ((Y == 0) | (Y == 1)).all():
         raise InputError("Y must hold only 0 and 1")
     words = arrays.get("words", np.arange(Y.shape[1]))
     if words.shape != Y.shape[1:]:
         raise InputError(f"Y has {Y.shape[1]} columns, but words has the shape {words.shape}")
-    texts = [w.decode(errors="replace") if isinstance(w, bytes) else str(w) for w in words.tolist()]
-    return of_vectors(path, X, Y, texts)
+    return of_vectors(path, X, Y, list(map(_as_text, words.tolist())))
+
+
+def _as_text(word: object) -> str:
+    if isinstance(word, bytes):
+        return word.decode(errors="replace")
+    return str(word)
+
+
+def row_ids(count: int) -> list[str]:
+    """Row numbers of equal width, so that they sort as the rows do."""
+    width = len(str(count))
+    return [str(row).zfill(width) for row in range(count)]
 
 
 def of_vectors(path: Path, X: NDArray[Any], Y: NDArray[Any], words: list[str]) -> Collection:
@@ -55,10 +66,14 @@ def of_vectors(path: Path, X: NDArray[Any], Y: NDArray[Any], words: list[str]) -
         raise InputError("one of its words is blank")
     spelling = commonest_spellings(words)
     shown = [spelling[word_key(word)] for word in words]
+    keywords: list[dict[str, None]] = [{} for _ in range(len(Y))]  # Sets that keep their order.
+    rows, columns = np.nonzero(Y)
+    for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+        keywords[row][shown[column]] = None
     return Collection(
         images=[],
-        keywords=[list(dict.fromkeys(shown[i] for i in np.flatnonzero(row))) for row in Y],
-        ids=[str(row).zfill(len(str(len(X)))) for row in range(len(X))],
+        keywords=list(map(list, keywords)),
+        ids=row_ids(len(X)),
         words=list(dict.fromkeys(shown)),
         root=path.parent,
         vectors=as_matrix(X),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from kintag.collection.contents import Entry, Findings
 from kintag.collection.locate import locate
@@ -10,6 +11,14 @@ from kintag.collection.markup import parse_xml
 from kintag.collection.options import Options
 from kintag.errors import InputError
 from kintag.files.paths import absolute, is_file
+
+
+class _Annotation(NamedTuple):
+    """One XML file: its name less the suffix, the photo that it names, and its objects."""
+
+    stem: str
+    photo_name: str
+    words: list[str]
 
 
 def read(path: Path, options: Options) -> Findings:
@@ -40,13 +49,17 @@ def read_all(files: Iterable[Path], top: Path, options: Options) -> Findings:
             continue
         words = [name.text or "" for name in root.iterfind("object/name")]
         stated = (root.findtext("filename") or "").strip() or file.stem
-        by_folder[file.parent].append((file.stem, stated, words))
+        by_folder[file.parent].append(_Annotation(file.stem, stated, words))
 
     for folder, annotations in by_folder.items():
-        stems, names, keywords = zip(*annotations, strict=True)
-        folders = [folder, absolute(folder).parent]
-        # Renaming a pair of files leaves the name inside stale, so the file's own name is first.
-        photos, _ = locate([*stems, *names], folders, options.photo_folder)
-        for by_stem, by_name, words in zip(photos, photos[len(stems) :], keywords, strict=False):
-            found.entries.append(Entry(by_stem if is_file(by_stem) else by_name, words))
+        stems = [annotation.stem for annotation in annotations]
+        names = [annotation.photo_name for annotation in annotations]
+        photos, _ = locate(stems + names, [folder, absolute(folder).parent], options.photo_folder)
+        by_stem, by_name = photos[: len(stems)], photos[len(stems) :]
+        for annotation, namesake, named in zip(annotations, by_stem, by_name, strict=True):
+            # Renaming a pair of files leaves the name inside stale, so the file's own is first.
+            if is_file(namesake):
+                found.entries.append(Entry(namesake, annotation.words))
+            else:
+                found.entries.append(Entry(named, annotation.words))
     return found

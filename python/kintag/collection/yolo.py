@@ -1,5 +1,6 @@
 """YOLO's labels, one text file a photo. Its keywords are the classes of its objects."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -41,11 +42,15 @@ def read_labels(photos: list[Path], files: list[Path], found: Findings, options:
 
     @cache
     def classes_for(folder: Path) -> Classes | None:
-        is_top = folder in (folder.parent, highest)
-        return _classes_at(folder, options) or (None if is_top else classes_for(folder.parent))
+        if classes := _classes_at(folder, options):
+            return classes
+        if folder in (folder.parent, highest):
+            return None
+        return classes_for(folder.parent)
 
-    above = absolute(found.folder).parents
-    highest = above[min(_LEVELS_ABOVE, len(above)) - 1] if above else absolute(found.folder)
+    highest = absolute(found.folder)
+    for _ in range(_LEVELS_ABOVE):
+        highest = highest.parent
     has_names = any(file.name in _NAME_LISTS for file in files)
     if not has_names and "images" not in str(absolute(found.folder)):
         photos = [photo for photo in photos if "images" in str(photo)]  # No others have labels.
@@ -63,16 +68,20 @@ def read_labels(photos: list[Path], files: list[Path], found: Findings, options:
 
 def _label_of(photo: Path, *, beside: bool = True) -> Path | None:
     """Under `labels` in place of the last `images`, or beside the photo as Darknet has it."""
-    parts, places = list(absolute(photo).with_suffix(".txt").parts), []
-    if "images" in parts:
-        parts[len(parts) - 1 - parts[::-1].index("images")] = "labels"
-        places.append(Path(*parts))
-    return next(filter(is_file, [*places, *[photo.with_suffix(".txt")] * beside]), None)
+    folder, name = os.path.split(absolute(photo))
+    name = name.removesuffix(photo.suffix) + ".txt"
+    above, images, below = f"{folder}{os.sep}".rpartition(f"{os.sep}images{os.sep}")
+    if images and is_file(label := f"{above}{os.sep}labels{os.sep}{below}{name}"):
+        return Path(label)
+    if beside and is_file(photo.with_name(name)):
+        return photo.with_name(name)
+    return None
 
 
 def _starts_with_an_object(label: Path) -> bool:
     with label.open(encoding="utf-8-sig", errors="replace") as file:
-        return _OBJECT.fullmatch(file.read(1 << 16).strip().partition("\n")[0]) is not None
+        first_line = file.read(1 << 16).strip().partition("\n")[0]
+    return _OBJECT.fullmatch(first_line) is not None
 
 
 def _add(
@@ -87,12 +96,16 @@ def _add(
 
 def _words(lines: list[str], classes: Classes | None) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
-        if thing := _OBJECT.fullmatch(line):
-            if classes is not None and int(thing[1]) not in classes:
-                raise InputError(f"line {number} has the class {thing[1]}, which has no name")
-            yield thing[1] if classes is None else classes[int(thing[1])]
-        elif line.strip():
-            raise InputError(f"line {number} is not a class and its coordinates")
+        match = _OBJECT.fullmatch(line)
+        if match is None:
+            if line.strip():
+                raise InputError(f"line {number} is not a class and its coordinates")
+        elif classes is None:
+            yield match[1]
+        elif int(match[1]) in classes:
+            yield classes[int(match[1])]
+        else:
+            raise InputError(f"line {number} has the class {match[1]}, which has no name")
 
 
 def _classes_at(folder: Path, options: Options) -> Classes | None:
@@ -125,8 +138,13 @@ def _classes_in(settings: dict[str, Any]) -> Classes | None:
     names = settings.get("names")
     if isinstance(names, list):
         names = {str(number): name for number, name in enumerate(names)}
-    pairs = names.items() if isinstance(names, dict) else ()
-    return {int(n): name for n, name in pairs if n.isdecimal() and isinstance(name, str)} or None
+    if not isinstance(names, dict):
+        return None
+    classes = {}
+    for number, name in names.items():
+        if number.isdecimal() and isinstance(name, str):
+            classes[int(number)] = name
+    return classes or None
 
 
 def _settings(file: Path, options: Options) -> dict[str, Any]:

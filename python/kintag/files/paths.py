@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Iterable
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import TypeAlias
@@ -23,6 +24,8 @@ def is_folder(path: Path) -> bool:
 
 def absolute(path: Path) -> Path:
     """The absolute path without `..`, and with links left as they are."""
+    if path.is_absolute() and ".." not in path.parts:
+        return path
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
@@ -36,7 +39,11 @@ def relative_names(photos: Iterable[Path], folder: Path) -> tuple[Path, list[str
 
     The root is `folder` if that holds every photo, and otherwise the deepest folder that does.
     """
-    paths = [absolute(photo).parts for photo in photos]
+    parts_of = cache(lambda text: Path(text).parts)  # Parsed once for each folder.
+    paths = []
+    for photo in photos:
+        parent, name = os.path.split(os.path.abspath(photo))  # noqa: PTH100
+        paths.append((*parts_of(parent), name))
     root = absolute(folder).parts
     if len(root) == 1 or any(path[: len(root)] != root for path in paths):
         root = shared_start([path[:-1] for path in paths]) or root[:1]
