@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,22 @@ def test_the_work_goes_to_each_worker_once(client, workspace):
     np.testing.assert_array_equal(vectors, kintag.extract(photos, thumbnails))
     workers = sorted(client.run(os.getpid).values())
     assert sorted(pid for pid in map(int, log.read_text().split()) if pid in workers) == workers
+
+
+def test_a_worker_with_another_version_is_named(client, workspace, monkeypatch):
+    monkeypatch.setattr("kintag.features.cluster.__version__", "0.0.1")
+    with pytest.raises(kintag.KintagError, match=r"worker tcp://127.* install 0\.0\.1 there"):
+        kintag.extract(["new.jpg"], scheduler=client)
+
+
+def test_costly_photos_are_shared_among_the_workers(client, workspace):
+    def process_id(images):
+        time.sleep(0.02 * len(images))
+        return [[os.getpid() % 2**20]] * len(images)
+
+    client.wait_for_workers(2)
+    vectors = kintag.extract(sorted(Path("photos").iterdir()), process_id, scheduler=client)
+    assert len(np.unique(vectors)) == 2
 
 
 def test_a_lost_worker_loses_no_result(client, workspace):

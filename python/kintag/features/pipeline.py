@@ -190,7 +190,7 @@ def _snapshot(image: Any, decoding: Decoding, in_sequence: bool) -> Any:
 def _on_cluster(
     jobs: Iterator[_Job], steps: Steps[Result], decoding: Decoding, scheduler: Any
 ) -> Iterator[PhotoOutcome[Result]]:
-    from kintag.features.cluster import map_batches
+    from kintag.features.cluster import map_on_cluster
 
     def work(sent: list[_Job]) -> list[Result | ImageError]:
         outcomes = _BatchRunner(steps, decoding, threads=1).run(iter(sent))
@@ -202,17 +202,15 @@ def _on_cluster(
             return str(Path(source).absolute())
         return source
 
-    def batches() -> Iterator[tuple[list[_Job], list[_Job]]]:
-        while batch := list(islice(jobs, _MOST_PER_BATCH)):
-            yield batch, [_Job(None, absolute(job.source), job.note) for job in batch]
+    def to_send(job: _Job) -> _Job:
+        return _Job(None, absolute(job.source), job.note)
 
-    for batch, outcomes in map_batches(scheduler, work, batches()):
-        for job, outcome in zip(batch, outcomes, strict=True):
-            if isinstance(outcome, ImageError) and isinstance(job.image, str | os.PathLike):
-                message = str(outcome).replace(absolute(job.image), str(job.image), 1)
-                yield job.image, ImageError(message)
-            else:
-                yield job.image, outcome
+    for job, outcome in map_on_cluster(scheduler, work, jobs, to_send):
+        if isinstance(outcome, ImageError) and isinstance(job.image, str | os.PathLike):
+            message = str(outcome).replace(absolute(job.image), str(job.image), 1)
+            yield job.image, ImageError(message)
+        else:
+            yield job.image, outcome
 
 
 class _BatchRunner(Generic[Result]):
