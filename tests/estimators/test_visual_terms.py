@@ -148,12 +148,13 @@ def test_threads_and_batches_change_no_bit(feature):
 def test_a_collection_too_large_to_keep_gives_the_same_rows(monkeypatch):
     model = VisualTerms(n_codes=2, bigrams=False)
     expected = model.fit_transform(PHOTOS).toarray()
-    monkeypatch.setattr(blocks, "MOST_BYTES_KEPT", 50_000)
+    monkeypatch.setattr(blocks, "MAX_BYTES_KEPT", 50_000)
     assert_array_equal(clone(model).fit_transform(PHOTOS).toarray(), expected)
 
-    survey = blocks.Survey.of(([np.full((8, 12, 24), at, "f4")] for at in range(40)), 5, seed=0)
-    assert survey.kept is None
-    assert_array_equal(survey.samples[0][:, 0], np.arange(40).repeat(5))
+    described = ([np.full((8, 12, 24), at, "f4")] for at in range(40))
+    sample = blocks.BlockSample.of(described, 5, seed=0)
+    assert sample.all_blocks is None
+    assert_array_equal(sample.points[0][:, 0], np.arange(40).repeat(5))
 
 
 def test_it_feeds_mfom_in_a_pipeline():

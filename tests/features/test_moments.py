@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import kintag
 from descriptors_support import IMAGES, clouds
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS, describe
 from reference.moments import moments
 
 
 def vector(image):
-    return describe(np.asarray(image), DEFAULT_DESCRIPTORS)
+    return kintag.extract([image], "default")[0]
 
 
 def recompressed(image):

@@ -3,14 +3,16 @@
 import numpy as np
 
 COLOR = "down luma red yellow chroma golden green cyan"
-SURROUNDINGS = """contrast2 aligned2 vertical2 horizontal2 saddles2 upright_share2 diagonal_share2
-    hollow2 rising2 red_contrast2 yellow_contrast2 red_with_light2 yellow_with_light2"""
-SUBJECT = """outward extremity purple contrast1 aligned1 vertical1 horizontal1 saddles1
-    upright_share1 diagonal_share1 sparsity1 red_contrast1 yellow_contrast1 red_with_light1
-    yellow_with_light1 contrast2 upright2 saddles2 hollow2 rising2"""
-TEXTURE = """down outward luma contrast1 upright1 aligned1 slanted1 vertical1 horizontal1 saddles1
-    upright_share1 diagonal_share1 sparsity1 hollow1 rising1 contrast2 upright2 aligned2 slanted2
-    vertical2 horizontal2 saddles2 upright_share2 diagonal_share2 hollow2 rising2"""
+SURROUNDINGS = """contrast2 axis_alignment2 vertical2 horizontal2 saddles2 vertical_share2
+    diagonal_share2 laplacian2 vertical_gradient2 red_contrast2 yellow_contrast2
+    red_luma_covariance2 yellow_luma_covariance2"""
+SUBJECT = """from_centre extremity purple contrast1 axis_alignment1 vertical1 horizontal1 saddles1
+    vertical_share1 diagonal_share1 sparsity1 red_contrast1 yellow_contrast1 red_luma_covariance1
+    yellow_luma_covariance1 contrast2 verticality2 saddles2 laplacian2 vertical_gradient2"""
+TEXTURE = """down from_centre luma contrast1 verticality1 axis_alignment1 slant1 vertical1
+    horizontal1 saddles1 vertical_share1 diagonal_share1 sparsity1 laplacian1 vertical_gradient1
+    contrast2 verticality2 axis_alignment2 slant2 vertical2 horizontal2 saddles2 vertical_share2
+    diagonal_share2 laplacian2 vertical_gradient2"""
 
 
 def resampled(image, wanted):
@@ -50,25 +52,27 @@ def textures(image, reach, side):
     energy = dx**2 + dy**2
     contrast = (mean(abs(dx) + abs(dy)) + 0.8 * (falling + rising)) / 4
     unit = contrast + 2
-    upright = mean(abs(dx) - abs(dy)) / unit
-    cues = {
+    verticality = mean(abs(dx) - abs(dy)) / unit
+    features = {
         "contrast": 3 * contrast**0.25 - 5.5,
-        "upright": 1.2 * upright,
-        "aligned": 2.6 * abs(upright) - 1.3,
-        "slanted": 2 * abs(falling - rising) / unit - 0.6,
+        "verticality": 1.2 * verticality,
+        "axis_alignment": 2.6 * abs(verticality) - 1.3,
+        "slant": 2 * abs(falling - rising) / unit - 0.6,
         "vertical": 3 * mean(abs(xx)) / unit - 2,
         "horizontal": 3 * mean(abs(yy)) / unit - 2,
         "saddles": 2 * mean(abs(xy)) / unit - 1.5,
-        "upright_share": 2.8 * mean((dx**2 - dy**2) / (energy + 16)),
+        "vertical_share": 2.8 * mean((dx**2 - dy**2) / (energy + 16)),
         "diagonal_share": 9.6 * mean(abs(dx * dy) / (energy + 16)) - 2,
         "sparsity": 4 * np.sqrt(mean(energy)) / unit - 5,
-        "hollow": 2 * mean(xx + yy) / unit,
-        "rising": 1.3 * mean(dy) / unit,
+        "laplacian": 2 * mean(xx + yy) / unit,
+        "vertical_gradient": 1.3 * mean(dy) / unit,
     }
     for name, x, y in [("red", red_dx, red_dy), ("yellow", yellow_dx, yellow_dy)]:
-        cues[f"{name}_contrast"] = np.sqrt(mean(abs(x) + abs(y))) - 2.7
-        cues[f"{name}_with_light"] = 7 * mean(x * dx + y * dy) / mean(x**2 + y**2 + energy + 30)
-    return cues
+        features[f"{name}_contrast"] = np.sqrt(mean(abs(x) + abs(y))) - 2.7
+        features[f"{name}_luma_covariance"] = (
+            7 * mean(x * dx + y * dy) / mean(x**2 + y**2 + energy + 30)
+        )
+    return features
 
 
 def colors(luma, red, yellow):
@@ -89,9 +93,9 @@ def colors(luma, red, yellow):
     }
 
 
-def summary(cues, names, amplitudes):
-    values = np.array([cues[name].ravel() for name in names.split()])
-    weights = amplitudes.ravel() ** 2
+def summary(features, names, root_weights):
+    values = np.array([features[name].ravel() for name in names.split()])
+    weights = root_weights.ravel() ** 2
     mean = np.hstack([1, np.average(values, axis=1, weights=weights) / 2])
     matrix = np.outer(mean, mean)
     matrix[1:, 1:] += np.cov(values, aweights=weights, bias=True)
@@ -109,13 +113,17 @@ def moments(pixels):
     blurred = sum(np.roll(image, (-y, -x), axis=(1, 2)) for y in (0, 1) for x in (0, 1)) / 4
     places = ((2 * np.arange(size // 4) + 1)[1:-1] / (size // 4) - 1 for size in image.shape[1:])
     down, across = np.meshgrid(*places, indexing="ij")
-    cues = {"down": 1.5 * down, "outward": 2 * abs(across) - 1, **colors(*map(cell_means, image))}
-    cues |= {f"{name}1": values for name, values in textures(image, 1, 4).items()}
-    cues |= {f"{name}2": 0.75 * values for name, values in textures(blurred, 2, 3).items()}
-    subject = np.maximum(1 - across**2 - (down - 0.1) ** 2, 0) * (cues["contrast1"] + 6)
+    features = {
+        "down": 1.5 * down,
+        "from_centre": 2 * abs(across) - 1,
+        **colors(*map(cell_means, image)),
+    }
+    features |= {f"{name}1": values for name, values in textures(image, 1, 4).items()}
+    features |= {f"{name}2": 0.75 * values for name, values in textures(blurred, 2, 3).items()}
+    subject = np.maximum(1 - across**2 - (down - 0.1) ** 2, 0) * (features["contrast1"] + 6)
     return {
-        "moments-top": summary(cues, f"{COLOR} {SURROUNDINGS}", 1 - down),
-        "moments-bottom": summary(cues, f"{COLOR} {SURROUNDINGS}", 1 + down),
-        "moments-subject": summary(cues, f"{COLOR} {SUBJECT}", subject),
-        "moments-texture": summary(cues, TEXTURE, np.ones_like(down)),
+        "moments-top": summary(features, f"{COLOR} {SURROUNDINGS}", 1 - down),
+        "moments-bottom": summary(features, f"{COLOR} {SURROUNDINGS}", 1 + down),
+        "moments-subject": summary(features, f"{COLOR} {SUBJECT}", subject),
+        "moments-texture": summary(features, TEXTURE, np.ones_like(down)),
     }

@@ -16,8 +16,8 @@ BLOCK_FEATURES = tuple(core.BLOCK_FEATURES)
 REVISION = 1
 """Raised whenever a block's vector changes. A model records it, and refuses another."""
 
-# About 13,000 photos of 256 x 171 pixels under colour and texture. More are read a second time.
-MOST_BYTES_KEPT = 320 << 20
+# About 13,000 photos of 256 x 171 pixels with colour and texture. More are read twice.
+MAX_BYTES_KEPT = 320 << 20
 _PHOTOS_PER_BATCH = 256
 
 
@@ -39,31 +39,32 @@ def in_batches(described: Iterable[list[Floats]]) -> Iterator[list[Sequence[Floa
 
 
 @dataclass(frozen=True)
-class Survey:
-    """What one reading of a collection leaves.
+class BlockSample:
+    """What is kept from one pass over a collection.
 
     Attributes:
-        photos: How many were read.
-        samples: For each block feature, blocks drawn equally from every photo.
-        kept: Each photo's result of `describe_blocks`, or None if they would not all fit.
+        n_photos: How many were read.
+        points: For each block feature, blocks sampled equally from every photo.
+        all_blocks: Each photo's result of `describe_blocks`, or None if they would not all fit.
     """
 
-    photos: int
-    samples: list[Floats]
-    kept: list[list[Floats]] | None
+    n_photos: int
+    points: list[Floats]
+    all_blocks: list[list[Floats]] | None
 
     @classmethod
     def of(cls, described: Iterable[list[Floats]], blocks_per_photo: int, seed: int) -> Self:
         """Read each photo's result of `describe_blocks`. There must be at least one."""
-        random, room = np.random.default_rng(seed), MOST_BYTES_KEPT
-        drawn, kept = [], []
+        random = np.random.default_rng(seed)
+        bytes_left = MAX_BYTES_KEPT
+        sampled, all_blocks = [], []
         for features in described:
             down, across, _ = features[0].shape
             chosen = random.permutation(down * across)[:blocks_per_photo]
-            drawn.append([blocks.reshape(down * across, -1)[chosen] for blocks in features])
-            room -= sum(blocks.nbytes for blocks in features)
-            kept.append(features)
-            if room < 0:
-                kept.clear()
-        samples = [as_points(blocks) for blocks in zip(*drawn, strict=True)]
-        return cls(len(drawn), samples, kept or None)
+            sampled.append([blocks.reshape(down * across, -1)[chosen] for blocks in features])
+            bytes_left -= sum(blocks.nbytes for blocks in features)
+            all_blocks.append(features)
+            if bytes_left < 0:
+                all_blocks.clear()
+        points = [as_points(blocks) for blocks in zip(*sampled, strict=True)]
+        return cls(len(sampled), points, all_blocks or None)

@@ -14,7 +14,8 @@ from kintag.errors import InputError, ModelFileError
 class Descriptor(NamedTuple):
     """One way to turn a photo into a vector of `length` values, best compared by `metric`.
 
-    `revision` rises whenever the values change, so that a saved model never meets other vectors.
+    `revision` rises whenever the values change, so that a saved model is never given vectors
+    that differ from those it was trained on.
     """
 
     name: str
@@ -24,7 +25,7 @@ class Descriptor(NamedTuple):
 
 
 DESCRIPTORS: Mapping[str, Descriptor] = MappingProxyType(
-    {row[0]: Descriptor(*row) for row in _core.table()}
+    {each.name: each for each in map(Descriptor._make, _core.table())}
 )
 
 DEFAULT_DESCRIPTORS: tuple[str, ...] = tuple(_core.DEFAULT)
@@ -32,7 +33,7 @@ DEFAULT_DESCRIPTORS: tuple[str, ...] = tuple(_core.DEFAULT)
 
 
 def recorded_descriptor(name: str, revision: int) -> Descriptor:
-    """The one that a model file names."""
+    """The descriptor that a model file names, if this release computes the same values."""
     descriptor = DESCRIPTORS.get(name)
     if descriptor is None or descriptor.revision != revision:
         raise ModelFileError(

@@ -51,26 +51,31 @@ Features: TypeAlias = str | Space | FeatureFunction | Iterable[str | Space | Fea
 
 def as_spaces(features: Features, metric: str | None = None) -> tuple[Space, ...]:
     """Read anything that `features=` takes. `metric` is for the spaces that name none."""
-    several = isinstance(features, Iterable) and not isinstance(features, str)
-    listed = features if several and not callable(features) else [features]
-    spaces = tuple(space for feature in listed for space in _spaces_of(feature))  # type: ignore[union-attr]
+    spaces: list[Space] = []
+    if isinstance(features, str) or callable(features) or not isinstance(features, Iterable):
+        spaces.extend(_spaces_of(features))
+    else:
+        for feature in features:
+            spaces.extend(_spaces_of(feature))
     if not spaces:
         raise InputError("no features were named")
     return tuple(replace(space, metric=space.metric or metric) for space in spaces)
 
 
-def _spaces_of(feature: object) -> Iterator[Space]:
+def _spaces_of(feature: str | Space | FeatureFunction) -> Iterator[Space]:
     if isinstance(feature, Space):
         yield feature
     elif isinstance(feature, str):
         yield from (_parse(text.strip()) for text in feature.split(",") if text.strip())
     else:
-        yield Space(feature)  # type: ignore[arg-type]
+        yield Space(feature)
 
 
 def _parse(text: str) -> Space:
     """Read `cedd`, `cedd:l2`, `hf:owner/model` or `hf:owner/model:cosine`."""
     prefix = HUB_PREFIX if text.startswith(HUB_PREFIX) else ""
     name, colon, metric = text.removeprefix(prefix).rpartition(":")
-    is_drive = any(slash in metric for slash in "/\\")
-    return Space(prefix + name, metric) if colon and not is_drive else Space(text)
+    is_windows_path = "/" in metric or "\\" in metric  # The colon follows a drive letter.
+    if not colon or is_windows_path:
+        return Space(text)
+    return Space(prefix + name, metric)

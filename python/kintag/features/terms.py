@@ -1,5 +1,6 @@
 """Visual terms: a photo as weighted counts of codes, and of pairs of neighbouring codes."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from kintag.errors import InputError, ModelFileError, check_choice
 from kintag.features.blocks import (
     BLOCK_FEATURES,
     REVISION,
-    Survey,
+    BlockSample,
     as_points,
     describe_blocks,
     in_batches,
@@ -21,12 +22,12 @@ from kintag.features.blocks import (
 from kintag.features.pipeline import Steps
 from kintag.sparse import SparseRows
 
-Reader: TypeAlias = Callable[[Steps[Any], str], Iterator[Any]]
+PhotoPass: TypeAlias = Callable[[Steps[Any], str], Iterator[Any]]
 """Runs steps on the same photos each time that it is called. The text names the stage."""
 
-_MOST_CODES = 1 << 20
-_BLOCKS_PER_CODE = 1024  # About as many as LBG draws.
-_LEAST_BLOCKS_PER_CODE = 12
+_MAX_CODES = 1 << 20
+_BLOCKS_PER_CODE = 1024  # About as many as LBG samples.
+_MIN_BLOCKS_PER_CODE = 12
 
 Pairs: TypeAlias = Literal["none", "ordered", "merged"]
 """Which bigrams are counted. Merging (a, b) with (b, a) halves the work, and changes no score."""
@@ -35,8 +36,8 @@ Pairs: TypeAlias = Literal["none", "ordered", "merged"]
 def as_code_count(n_codes: object) -> int:
     """Return `n_codes` if a codebook can have that size."""
     count = as_count(n_codes, "n_codes")
-    if count > _MOST_CODES:
-        raise InputError(f"n_codes must be at most {_MOST_CODES:,}, got {count}")
+    if count > _MAX_CODES:
+        raise InputError(f"n_codes must be at most {_MAX_CODES:,}, got {count}")
     return count
 
 
@@ -75,8 +76,9 @@ class Dictionary:
 
     Attributes:
         codebook: Of shape (codes, values in a block).
-        weights: For each term, one less its normalised entropy over the training photos.
-        normalize: Whether a row is square roots of length 1, or weighted frequencies.
+        weights: For each term, 1 minus its normalised entropy over the training photos.
+        normalize: Whether a row holds the square roots of its weighted counts, scaled to unit
+            length. Otherwise it holds weighted frequencies.
     """
 
     block_feature: str
@@ -103,28 +105,30 @@ class Dictionary:
         return self.weigh(count_terms(blocks, self.codebook, pairs=self.pairs, threads=threads))
 
     def weigh(self, counts: SparseRows) -> SparseRows:
-        """Turn counts into rows. A term that weighs nothing keeps its entry, as a zero."""
+        """Turn counts into rows. A term of weight 0 keeps its entry, as a zero."""
         return counts.with_data(core.weigh_terms(counts, counts.data, self.weights, self.normalize))
 
 
 def learn_dictionaries(
-    read: Reader, n_photos: int, names: Sequence[str], settings: TermSettings, *, threads: int
+    read: PhotoPass, n_photos: int, names: Sequence[str], settings: TermSettings, *, threads: int
 ) -> list[tuple[Dictionary, SparseRows]]:
     """Learn a dictionary for each named block feature, and give the photos' rows under it."""
     for name in names:
         check_choice("block feature", name, BLOCK_FEATURES)
     describe = partial(describe_blocks, names=names)
-    share = -(-_BLOCKS_PER_CODE * settings.n_codes // n_photos)
-    survey = Survey.of(read(Steps(describe), "Describing blocks"), share, settings.seed)
+    blocks_per_photo = math.ceil(_BLOCKS_PER_CODE * settings.n_codes / n_photos)
+    described = read(Steps(describe), "Describing blocks")
+    sample = BlockSample.of(described, blocks_per_photo, settings.seed)
     n_codes = settings.n_codes
     if settings.shrink:
-        n_codes = min(n_codes, max(survey.photos, len(survey.samples[0]) // _LEAST_BLOCKS_PER_CODE))
+        codes_with_enough_blocks = len(sample.points[0]) // _MIN_BLOCKS_PER_CODE
+        n_codes = min(n_codes, max(sample.n_photos, codes_with_enough_blocks))
     codebooks = [
-        core.lbg(points, n_codes, False, settings.seed, threads) for points in survey.samples
+        core.lbg(points, n_codes, False, settings.seed, threads) for points in sample.points
     ]
 
     counted: list[list[SparseRows]] = [[] for _ in names]
-    for batch in in_batches(survey.kept or read(Steps(describe), "Counting terms")):
+    for batch in in_batches(sample.all_blocks or read(Steps(describe), "Counting terms")):
         for parts, codebook, blocks in zip(counted, codebooks, batch, strict=True):
             parts.append(count_terms(blocks, codebook, pairs=settings.pairs, threads=threads))
 

@@ -2,15 +2,15 @@
 
 use std::f32::consts::SQRT_2;
 
+use super::block_grid::BlockGrid;
 use super::color::milli_luma;
-use super::edges::Edges;
 use super::fuzzy_palette::{self, BlockColors, COLORS, Levels};
 use super::planes::Planes;
 
 const CLASSES: usize = 6;
 pub const LENGTH: usize = CLASSES * COLORS;
 
-const LEAST_EDGE: f32 = 14.0;
+const MIN_EDGE: f32 = 14.0;
 /// The share of the strongest response at which a block joins each class of edge.
 const SHARES: [f32; 5] = [0.68, 0.98, 0.98, 0.98, 0.98];
 
@@ -36,7 +36,7 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
         (0..=2 * blocks).map(|index| index * (length / (2 * blocks))).collect()
     };
     let quadrants =
-        Edges { columns: quadrant_edges(width, across), rows: quadrant_edges(height, down) };
+        BlockGrid { columns: quadrant_edges(width, across), rows: quadrant_edges(height, down) };
 
     let [luma] = planes.converted(planes.rgb(), |rgb| [milli_luma(rgb)]);
     let classes = compiled_for!(planes.level(), {
@@ -70,5 +70,5 @@ fn classes([a, b, c, d]: [f32; 4]) -> u32 {
     for (class, response) in responses.into_iter().enumerate() {
         edges |= u32::from(response / strongest > SHARES[class]) << (class + 1);
     }
-    if strongest < LEAST_EDGE { 1 } else { edges }
+    if strongest < MIN_EDGE { 1 } else { edges }
 }

@@ -1,21 +1,21 @@
 //! MPEG-7's ColorLayout: the low frequencies of an 8 x 8 thumbnail.
 
+use super::block_grid::BlockGrid;
 use super::color::milli_luma;
 use super::dct::{self, Blocks};
-use super::edges::Edges;
 use super::planes::Planes;
 use crate::simd::{Simd, with_simd};
 
 pub const LENGTH: usize = 33;
 
 /// The coefficients kept of Y, Cb and Cr.
-const KEPT: [usize; 3] = [21, 6, 6];
+const COEFFICIENTS_KEPT: [usize; 3] = [21, 6, 6];
 
 /// For each channel, quantised coefficients in JPEG's zigzag order.
 pub fn describe(planes: &Planes) -> Vec<f32> {
     let (width, height) = (planes.pixels().width(), planes.pixels().height());
     let eighths = |length: usize| (0..=8).map(|index| (index * length).div_ceil(8)).collect();
-    let cells = Edges { columns: eighths(width), rows: eighths(height) };
+    let cells = BlockGrid { columns: eighths(width), rows: eighths(height) };
     let mut thumbnail = Blocks::default();
     for (channel, plane) in planes.converted(planes.rgb(), studio_ycbcr).iter().enumerate() {
         let means = compiled_for!(planes.level(), cells.means(plane));
@@ -26,7 +26,7 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
     let coefficients = with_simd!(planes.level(), |simd| dct::transform(simd, &thumbnail));
 
     let mut vector = Vec::with_capacity(LENGTH);
-    for (channel, kept) in KEPT.into_iter().enumerate() {
+    for (channel, kept) in COEFFICIENTS_KEPT.into_iter().enumerate() {
         for (u, v) in zigzag().take(kept) {
             // Halves are common, and must round down whatever the error of float32.
             let value = (coefficients[v][u].get(channel) + 0.499).floor() as i32;

@@ -1,7 +1,7 @@
 //! The fuzzy colour and texture histogram (Chatzichristofis and Boutalis 2008).
 
-use super::edges::Edges;
-use super::fuzzy_palette::{self, BlockColors, COLORS, Levels, least, ramp};
+use super::block_grid::BlockGrid;
+use super::fuzzy_palette::{self, BlockColors, COLORS, Levels, fuzzy_and, ramp};
 use super::plane::Plane;
 use super::planes::Planes;
 
@@ -9,7 +9,7 @@ const CLASSES: usize = 8;
 pub const LENGTH: usize = CLASSES * COLORS;
 
 /// The side of a block in pixels, in all but large photos.
-const LEAST_SIDE: usize = 4;
+const MIN_SIDE: usize = 4;
 
 const SMOOTH: Levels =
     [130.089, 9317.313, 22434.356, 43120.549, 83168.640, 101430.526, 174840.658, 224480.415];
@@ -24,10 +24,10 @@ const BUSY: Levels =
 /// top-bottom detail is strong.
 pub fn describe(planes: &Planes) -> Vec<f32> {
     let (width, height) = (planes.pixels().width(), planes.pixels().height());
-    if width.min(height) <= LEAST_SIDE {
+    if width.min(height) <= MIN_SIDE {
         return vec![0.0; LENGTH];
     }
-    let cells = Edges { columns: cell_edges(width), rows: cell_edges(height) };
+    let cells = BlockGrid { columns: cell_edges(width), rows: cell_edges(height) };
     let [diagonal, left_right, top_bottom] = compiled_for!(planes.level(), {
         let means = cells.means(planes.luma());
         [
@@ -43,8 +43,10 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
         let [diagonal, left_right, top_bottom] = [&diagonal, &left_right, &top_bottom]
             .map(|high| [1.0 - high.values()[block], high.values()[block]]);
         for (class, bins) in histogram.iter_mut().enumerate() {
-            let strength =
-                least(least(diagonal[class / 4], left_right[class / 2 % 2]), top_bottom[class % 2]);
+            let strength = fuzzy_and(
+                fuzzy_and(diagonal[class / 4], left_right[class / 2 % 2]),
+                top_bottom[class % 2],
+            );
             if strength > 0.0 {
                 colors.add(block, strength, bins);
             }
@@ -56,7 +58,7 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
 
 /// Four cells to a block along one side. As in the published vectors, none touches the far edge.
 fn cell_edges(length: usize) -> Vec<usize> {
-    let side = (length / 80 * 2).max(LEAST_SIDE);
+    let side = (length / 80 * 2).max(MIN_SIDE);
     (0..=(length - 1) / side * 4).map(|index| index * side / 4).collect()
 }
 

@@ -1,7 +1,7 @@
 //! What CEDD and FCTH share: 24 fuzzy colours, and histograms of them quantised to three bits.
 
+use super::block_grid::BlockGrid;
 use super::color::nearest_byte;
-use super::edges::Edges;
 use super::plane::{Plane, map_channels};
 use super::planes::Planes;
 
@@ -31,7 +31,7 @@ pub fn ramp(value: f32, start: f32, end: f32) -> f32 {
 
 /// Fuzzy "and". Unlike `f32::min` it spends nothing on NaN.
 #[inline(always)]
-pub fn least(a: f32, b: f32) -> f32 {
+pub fn fuzzy_and(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
 }
 
@@ -44,10 +44,11 @@ pub struct BlockColors {
 }
 
 impl BlockColors {
-    pub fn new(planes: &Planes, blocks: &Edges) -> Self {
+    pub fn new(planes: &Planes, blocks: &BlockGrid) -> Self {
         compiled_for!(planes.level(), {
             let [r, g, b] = planes.rgb();
-            let hsv = map_channels(&[blocks.means(r), blocks.means(g), blocks.means(b)], whole_hsv);
+            let hsv =
+                map_channels(&[blocks.means(r), blocks.means(g), blocks.means(b)], integer_hsv);
             let [white, grey, black, hues @ ..] = map_channels(&hsv, greys_and_hues);
             Self { greys: [white, grey, black], hues, shades: map_channels(&hsv, shades) }
         })
@@ -73,7 +74,7 @@ impl BlockColors {
 
 /// Whole degrees and bytes. Hues start from 359, 119 and 239, as in the published vectors.
 #[inline(always)]
-fn whole_hsv([r, g, b]: [f64; 3]) -> [f32; 3] {
+fn integer_hsv([r, g, b]: [f64; 3]) -> [f32; 3] {
     let [r, g, b] = [r.floor() as f32, g.floor() as f32, b.floor() as f32];
     let largest = r.max(g).max(b);
     let range = largest - r.min(g).min(b);
@@ -103,11 +104,11 @@ fn greys_and_hues([hue, saturation, value]: [f32; 3]) -> [f32; 6] {
     let [mut white, mut grey, mut black] = [0.0; 3];
     let mut strengths = [1.0 - (hues_past_red - first), hues_past_red - first];
     for strength in &mut strengths {
-        let (pale, vivid) = (least(*strength, 1.0 - vivid), least(*strength, vivid));
-        white += least(pale, bright);
-        grey += least(pale, middle);
-        black += least(pale, dark) + least(vivid, dark);
-        *strength = least(vivid, middle) + least(vivid, bright);
+        let (pale, vivid) = (fuzzy_and(*strength, 1.0 - vivid), fuzzy_and(*strength, vivid));
+        white += fuzzy_and(pale, bright);
+        grey += fuzzy_and(pale, middle);
+        black += fuzzy_and(pale, dark) + fuzzy_and(vivid, dark);
+        *strength = fuzzy_and(vivid, middle) + fuzzy_and(vivid, bright);
     }
     [white, grey, black, first, strengths[0], strengths[1]]
 }
@@ -116,7 +117,7 @@ fn greys_and_hues([hue, saturation, value]: [f32; 3]) -> [f32; 6] {
 #[inline(always)]
 fn shades([_, saturation, value]: [f32; 3]) -> [f32; 3] {
     let (s, v) = (ramp(saturation, 68.0, 188.0), ramp(value, 68.0, 188.0));
-    [least(1.0 - s, v), least(s, v), least(1.0 - s, 1.0 - v) + least(s, 1.0 - v)]
+    [fuzzy_and(1.0 - s, v), fuzzy_and(s, v), fuzzy_and(1.0 - s, 1.0 - v) + fuzzy_and(s, 1.0 - v)]
 }
 
 /// Scales the histogram to sum 1, and gives each bin the number of its class's nearest level.

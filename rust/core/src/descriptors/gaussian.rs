@@ -1,6 +1,6 @@
 //! One Gaussian fitted to the cell vectors of an image, for the `gauss-kl` and `gauss-js` metrics.
 
-use super::square::Square;
+use super::square_matrix::SquareMatrix;
 
 /// Added to each variance, on features from 0 to 1. It keeps flat images and fits to few cells
 /// invertible, and well enough conditioned for float32 to hold the inverse.
@@ -18,7 +18,7 @@ pub const fn length(dimensions: usize) -> usize {
 #[inline(always)]
 pub fn fit(cells: &[f32], dimensions: usize) -> Vec<f32> {
     let count = (cells.len() / dimensions) as f64;
-    let mut covariance = Square::zeros(dimensions);
+    let mut covariance = SquareMatrix::zeros(dimensions);
     let mut mean = vec![0.0; dimensions];
     let mut centred = Vec::with_capacity(dimensions);
     for (dimension, mean) in mean.iter_mut().enumerate() {

@@ -7,7 +7,7 @@ use crate::simd::vectorized;
 
 /// Which statistics to take, and on how many cells.
 #[derive(Debug, Clone, Copy)]
-pub struct Grid {
+pub struct GridStatistics {
     side: usize,
     centres: bool,
     hsv: bool,
@@ -15,7 +15,7 @@ pub struct Grid {
     hessian: bool,
 }
 
-impl Grid {
+impl GridStatistics {
     /// The eight combinations of the paper's Table 6.
     pub const VARIANTS: [&str; 8] = [
         "rgb",

@@ -1,4 +1,4 @@
-//! The JPEG coefficient histogram: which frequencies lead in the 8 x 8 blocks of each channel.
+//! The JPEG coefficient histogram: the strongest frequencies in each channel's 8 x 8 blocks.
 
 use super::dct::{self, Blocks};
 use super::plane::Plane;
@@ -8,9 +8,9 @@ use crate::simd::{Block, LANES, Simd, with_simd};
 pub const LENGTH: usize = 3 * 64;
 
 /// The frequencies of a block that score.
-const LEADERS: usize = 8;
+const TOP_FREQUENCIES: usize = 8;
 /// A weighted magnitude under this is only the rounding error of zero.
-const LEAST_MAGNITUDE: f32 = 0.01;
+const MIN_MAGNITUDE: f32 = 0.01;
 
 /// For Y, Cb and Cr, a bin for each vertical and then horizontal frequency. The largest is 1.
 pub fn describe(planes: &Planes) -> Vec<f32> {
@@ -35,12 +35,12 @@ fn scores<S: Simd>(simd: S, channel: &Plane<u8>) -> [f64; 64] {
             load(&mut blocks, lane, channel, 8 * (block % across), 8 * (block / across));
         }
         let mut keys = ranking_keys(simd, &dct::transform(simd, &blocks));
-        for rank in 1..=LEADERS {
+        for rank in 1..=TOP_FREQUENCIES {
             let mut leaders = keys[0].on(simd);
             for key in &keys {
                 leaders = leaders.max(key.on(simd));
             }
-            for lane in (0..LANES).filter(|&lane| leaders.block.get(lane) > LEAST_MAGNITUDE) {
+            for lane in (0..LANES).filter(|&lane| leaders.block.get(lane) > MIN_MAGNITUDE) {
                 let frequency = !leaders.block.0[lane] as usize % 64;
                 scores[frequency] += 1.0 / rank as f64;
                 keys[frequency].set(lane, 0.0);

@@ -16,6 +16,7 @@ macro_rules! compiled_for {
     };
 }
 
+mod block_grid;
 mod cedd;
 mod cells;
 mod color;
@@ -23,7 +24,6 @@ mod color_layout;
 mod cooccurrence;
 mod correlogram;
 mod dct;
-mod edges;
 mod fcth;
 mod fuzzy_color;
 mod fuzzy_palette;
@@ -35,7 +35,7 @@ mod jpeg_histogram;
 mod moments;
 mod plane;
 mod planes;
-mod square;
+mod square_matrix;
 mod table;
 mod tamura;
 

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::color;
-use super::moments::Cells;
+use super::moments::CellGroup;
 use super::plane::{Plane, map_channels};
 use crate::pixels::Pixels;
 use crate::simd::{Level, Simd, with_simd};
@@ -17,7 +17,7 @@ pub struct Planes<'a> {
     ycbcr: OnceCell<[Plane<u8>; 3]>,
     lab: OnceCell<[Plane<u8>; 3]>,
     luma: OnceCell<[Plane<u8>; 1]>,
-    cells: OnceCell<Vec<Cells>>,
+    cells: OnceCell<Vec<CellGroup>>,
 }
 
 impl<'a> Planes<'a> {
@@ -76,8 +76,8 @@ impl<'a> Planes<'a> {
     }
 
     /// The measurements that the default descriptors share.
-    pub(super) fn cells(&self) -> &[Cells] {
-        self.cells.get_or_init(|| with_simd!(self.level, |simd| Cells::of(simd, self.pixels)))
+    pub(super) fn cells(&self) -> &[CellGroup] {
+        self.cells.get_or_init(|| with_simd!(self.level, |simd| CellGroup::of(simd, self.pixels)))
     }
 
     /// Converts three channels to `N` others, by a vectorised loop.

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::grid::Grid;
-use super::moments::View;
+use super::grid::GridStatistics;
+use super::moments::MomentsVariant;
 use super::planes::Planes;
 use super::{
     cedd, color_layout, cooccurrence, correlogram, fcth, fuzzy_color, gabor, gaussian,
@@ -17,13 +17,13 @@ pub const DEFAULT_DESCRIPTORS: &[&str] =
 
 /// Every descriptor.
 pub static DESCRIPTORS: LazyLock<Vec<Descriptor>> = LazyLock::new(|| {
-    let best_grid = Grid::new(5, "hsv-dev-hes");
+    let best_grid = GridStatistics::new(5, "hsv-dev-hes");
     let (per_cell, grid) = (best_grid.values_per_cell(), move |it: &Planes| best_grid.describe(it));
     let mut table = vec![
-        Descriptor::moments("moments-top", View::TOP),
-        Descriptor::moments("moments-bottom", View::BOTTOM),
-        Descriptor::moments("moments-subject", View::SUBJECT),
-        Descriptor::moments("moments-texture", View::TEXTURE),
+        Descriptor::moments("moments-top", MomentsVariant::TOP),
+        Descriptor::moments("moments-bottom", MomentsVariant::BOTTOM),
+        Descriptor::moments("moments-subject", MomentsVariant::SUBJECT),
+        Descriptor::moments("moments-texture", MomentsVariant::TEXTURE),
         Descriptor::new("cedd", cedd::LENGTH, "tanimoto", cedd::describe),
         Descriptor::new("fcth", fcth::LENGTH, "tanimoto", fcth::describe),
         Descriptor::new("fuzzy-color", fuzzy_color::LENGTH, "l2", fuzzy_color::describe),
@@ -51,8 +51,8 @@ fn by_cell(suffix: &str, side: usize) -> Vec<Descriptor> {
         Descriptor::new(&name, side * side * per_cell, "l1", describe),
         Descriptor::gaussian(&format!("gauss-{name}"), per_cell, "gauss-js", describe),
     ];
-    for variant in Grid::VARIANTS {
-        let (name, grid) = (format!("grid{suffix}-{variant}"), Grid::new(side, variant));
+    for variant in GridStatistics::VARIANTS {
+        let (name, grid) = (format!("grid{suffix}-{variant}"), GridStatistics::new(side, variant));
         let (per_cell, describe) = (grid.values_per_cell(), move |it: &Planes| grid.describe(it));
         family.push(Descriptor::new(&name, side * side * per_cell, "l1", describe));
         if !grid.has_centres() {
@@ -89,8 +89,8 @@ impl Descriptor {
         Self { name: name.to_owned(), length, metric, revision: 1, describe: Box::new(describe) }
     }
 
-    fn moments(name: &str, view: View) -> Self {
-        Self::new(name, view.length(), "l2", move |planes: &Planes| view.describe(planes))
+    fn moments(name: &str, variant: MomentsVariant) -> Self {
+        Self::new(name, variant.length(), "l2", move |planes: &Planes| variant.describe(planes))
     }
 
     /// A Gaussian fitted to the cells of a descriptor that has `per_cell` values for each.

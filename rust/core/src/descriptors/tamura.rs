@@ -11,7 +11,7 @@ pub const LENGTH: usize = 2 + DIRECTIONS;
 /// Coarseness tries windows with sides of 2, 4 and so on up to this.
 const LARGEST_WINDOW: usize = 32;
 /// The least mean of the two Prewitt responses at which a pixel has a direction.
-const LEAST_GRADIENT: f32 = 12.0;
+const MIN_GRADIENT: f32 = 12.0;
 /// With these units, each part adds about as much to the L1 distance between photos as the
 /// histogram of directions, which sums to 1.
 const COARSENESS_UNIT: f64 = 12.0;
@@ -111,7 +111,7 @@ fn directions(luma: &Plane<u8>) -> [u32; DIRECTIONS] {
             }
             let bin =
                 if dx * dy < 0.0 { passed.wrapping_neg() % DIRECTIONS as u32 } else { passed };
-            let is_edge = dx.abs() + dy.abs() >= 2.0 * LEAST_GRADIENT;
+            let is_edge = dx.abs() + dy.abs() >= 2.0 * MIN_GRADIENT;
             bins[x] = if is_edge { bin as u8 } else { u8::MAX };
         }
     }

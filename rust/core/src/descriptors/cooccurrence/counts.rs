@@ -14,7 +14,7 @@ pub type Counts = [Block; LEVELS * LEVELS / LANES];
 
 /// Counts for one photo's cells. A pixel's neighbours are tallied in a word, a byte to a level,
 /// so that one addition counts all its pairs.
-pub struct Counter<'a> {
+pub struct PairCounter<'a> {
     spans: &'a [Range<usize>],
     /// All ones at `x` if columns `x - 1` and `x` share a cell.
     joined: Vec<u64>,
@@ -25,7 +25,7 @@ pub struct Counter<'a> {
     columns: Vec<[[u8; LEVELS]; LEVELS]>,
 }
 
-impl<'a> Counter<'a> {
+impl<'a> PairCounter<'a> {
     /// For cells that take these `spans` of `width` columns.
     pub fn new(width: usize, spans: &'a [Range<usize>]) -> Self {
         let mut joined = vec![0; width + 1];
@@ -146,7 +146,7 @@ mod tests {
             for level in Level::available() {
                 let planes = Planes::new(Pixels::new(&rgb, width, rows.end).unwrap(), level);
                 let (mut counter, mut cells) =
-                    (Counter::new(width, &spans), [Default::default(); 5]);
+                    (PairCounter::new(width, &spans), [Default::default(); 5]);
                 compiled_for!(level, counter.count(planes.rgb(), rows.clone(), &mut cells));
                 for (cell, span) in cells.iter().zip(&spans) {
                     for (counts, plane) in cell.iter().zip(planes.rgb()) {

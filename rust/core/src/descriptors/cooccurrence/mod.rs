@@ -2,7 +2,7 @@
 
 mod counts;
 
-use counts::{Counter, Counts, LEVELS};
+use counts::{Counts, LEVELS, PairCounter};
 
 use super::cells;
 use super::planes::Planes;
@@ -16,7 +16,7 @@ pub const VALUES_PER_CELL: usize = 3 * STATISTICS;
 pub fn describe(planes: &Planes, side: usize) -> Vec<f32> {
     let rgb = planes.rgb();
     let columns: Vec<_> = (0..side).map(|at| cells::span(rgb[0].width(), side, at)).collect();
-    let mut counter = Counter::new(rgb[0].width(), &columns);
+    let mut counter = PairCounter::new(rgb[0].width(), &columns);
     let mut band = vec![[Counts::default(); 3]; side];
     let mut vector = vec![[0.0; STATISTICS]; side * side * 3];
     with_simd!(planes.level(), |simd| {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::wave::Wave;
+use super::wave::GaborKernel;
 
 const HIGHEST_FREQUENCY: f64 = 0.4;
 const LOWEST_FREQUENCY: f64 = 0.05;
@@ -24,7 +24,7 @@ pub(super) struct Scale {
     pub step: usize,
     pub orientations: usize,
     /// The waves down and across, for orientations up to a right angle. The rest mirror these.
-    pub filters: Vec<[Wave; 2]>,
+    pub filters: Vec<[GaborKernel; 2]>,
 }
 
 impl GaborBank {
@@ -49,7 +49,7 @@ impl Scale {
         let deviation = DEVIATION / frequency;
         let filter = |index| {
             let (sine, cosine) = (PI * index as f64 / orientations as f64).sin_cos();
-            [sine, cosine].map(|share| Wave::new(frequency * share, deviation))
+            [sine, cosine].map(|share| GaborKernel::new(frequency * share, deviation))
         };
         let filters = (0..=orientations / 2).map(filter).collect();
         Self { step: 1 << (deviation.round() as usize).ilog2(), orientations, filters }
@@ -57,7 +57,7 @@ impl Scale {
 
     /// At orientation 0 the wave down is flat, so that its cosine is the bare envelope.
     #[inline(always)]
-    pub fn envelope(&self) -> &Wave {
+    pub fn envelope(&self) -> &GaborKernel {
         &self.filters[0][0]
     }
 }

@@ -29,18 +29,18 @@ pub(super) const LENGTH: usize = 60;
 /// For five scales by six orientations, the mean and the deviation of the response's magnitude.
 pub(super) fn describe(planes: &Planes) -> Vec<f32> {
     static BANK: LazyLock<GaborBank> = LazyLock::new(|| GaborBank::new(5, 6));
-    let spreads = BANK.summarise(planes, |_| Spread::default());
-    spreads.iter().flat_map(Spread::mean_and_deviation).collect()
+    let spreads = BANK.summarise(planes, |_| MagnitudeSums::default());
+    spreads.iter().flat_map(MagnitudeSums::mean_and_deviation).collect()
 }
 
 #[derive(Default)]
-struct Spread {
+struct MagnitudeSums {
     count: usize,
     sum: f64,
     squares: f64,
 }
 
-impl Summary for Spread {
+impl Summary for MagnitudeSums {
     #[inline(always)]
     fn add<S: Simd>(&mut self, simd: S, band: Band) {
         let [mut sums, mut squares] = [Lanes::splat(simd, 0.0); 2];
@@ -56,7 +56,7 @@ impl Summary for Spread {
     }
 }
 
-impl Spread {
+impl MagnitudeSums {
     fn mean_and_deviation(&self) -> [f32; 2] {
         let [mean, square] = [self.sum, self.squares].map(|sum| sum / self.count as f64);
         [mean as f32, (square - mean * mean).max(0.0).sqrt() as f32]

@@ -26,9 +26,9 @@ impl Strips {
         Self { blocks, margin, width: luma.width() }
     }
 
-    /// The strip that has column `x`, from `reach` rows above row `y` downwards.
+    /// The strip that has column `x`, from `radius` rows above row `y` downwards.
     #[inline(always)]
-    pub fn around(&self, x: usize, y: usize, reach: usize) -> &[Block] {
-        &self.blocks.row(x / LANES)[self.margin + y - reach..]
+    pub fn around(&self, x: usize, y: usize, radius: usize) -> &[Block] {
+        &self.blocks.row(x / LANES)[self.margin + y - radius..]
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::bank::{GaborBank, Scale};
 use super::strips::Strips;
-use super::wave::Wave;
+use super::wave::GaborKernel;
 use crate::descriptors::Planes;
 use crate::simd::{Block, LANES, Lanes, Simd, transpose, with_simd};
 
@@ -31,13 +31,13 @@ impl GaborBank {
         empty: impl Fn(usize) -> T,
     ) -> Vec<T> {
         let luma = &planes.ycbcr()[0];
-        let margin = self.scales.iter().map(|scale| scale.envelope().reach()).max().unwrap_or(0);
+        let margin = self.scales.iter().map(|scale| scale.envelope().radius()).max().unwrap_or(0);
         let strips = with_simd!(planes.level(), |simd| Strips::new(simd, luma, margin));
         let mut summaries = Vec::new();
         for scale in &self.scales {
             let first = summaries.len();
             summaries.extend((0..scale.orientations).map(|_| empty(scale.step)));
-            let mut sweep = Sweep::new(scale, &strips);
+            let mut sweep = ScaleFilter::new(scale, &strips);
             let height = luma.height().div_ceil(scale.step);
             for top in (0..height).step_by(LANES) {
                 let rows = top..height.min(top + LANES);
@@ -48,8 +48,8 @@ impl GaborBank {
     }
 }
 
-/// One scale's room to work on one photo.
-struct Sweep<'a> {
+/// The buffers for filtering one photo at one scale.
+struct ScaleFilter<'a> {
     scale: &'a Scale,
     luma: &'a Strips,
     /// The band's responses to the cosine and the sine down, with a margin at each end.
@@ -59,10 +59,10 @@ struct Sweep<'a> {
     magnitudes: [Vec<Block>; 2],
 }
 
-impl<'a> Sweep<'a> {
+impl<'a> ScaleFilter<'a> {
     fn new(scale: &'a Scale, luma: &'a Strips) -> Self {
         let blocks = |count| vec![Block::default(); count];
-        let (margins, points) = (2 * scale.envelope().reach(), luma.width.div_ceil(scale.step));
+        let (margins, points) = (2 * scale.envelope().radius(), luma.width.div_ceil(scale.step));
         Self {
             scale,
             luma,
@@ -93,26 +93,26 @@ impl<'a> Sweep<'a> {
     }
 
     #[inline(always)]
-    fn filter_down<S: Simd>(&mut self, simd: S, wave: &Wave, rows: Range<usize>) {
-        let (step, reach, width) = (self.scale.step, wave.reach(), self.luma.width);
+    fn filter_down<S: Simd>(&mut self, simd: S, wave: &GaborKernel, rows: Range<usize>) {
+        let (step, radius, width) = (self.scale.step, wave.radius(), self.luma.width);
         let mut squares = [[Block::default(); LANES]; 2];
         for left in (0..width).step_by(LANES) {
             for row in (0..rows.len()).step_by(2) {
                 let y = (rows.start + row) * step + step / 2;
-                let strip = self.luma.around(left, y, reach);
+                let strip = self.luma.around(left, y, radius);
                 let pair = [strip, &strip[step..]];
                 for (row, [cosine, sine]) in (row..).zip(wave.responses(simd, pair)) {
                     (squares[0][row], squares[1][row]) = (cosine.block, sine.block);
                 }
             }
             for (square, line) in squares.iter().zip(&mut self.lines) {
-                transpose(simd, square, &mut line[reach + left..]);
+                transpose(simd, square, &mut line[radius + left..]);
             }
         }
         for line in &mut self.lines {
-            let (first, last) = (line[reach], line[reach + width - 1]);
-            line[..reach].fill(first);
-            line[reach + width..].fill(last);
+            let (first, last) = (line[radius], line[radius + width - 1]);
+            line[..radius].fill(first);
+            line[radius + width..].fill(last);
         }
     }
 
@@ -129,7 +129,7 @@ impl<'a> Sweep<'a> {
 
     /// Joins the four real responses into a complex one, less `gain` times the local mean.
     #[inline(always)]
-    fn filter_across<S: Simd>(&mut self, simd: S, wave: &Wave, gain: f32, has_mirror: bool) {
+    fn filter_across<S: Simd>(&mut self, simd: S, wave: &GaborKernel, gain: f32, has_mirror: bool) {
         let (step, [cosines, sines]) = (self.scale.step, &self.lines);
         let [own, mirrored] = &mut self.magnitudes;
         for (point, (mean, (own, mirrored))) in

@@ -3,17 +3,22 @@
 use std::ops::Range;
 
 use super::GaborBank;
-use super::wave::Wave;
+use super::wave::GaborKernel;
 use crate::descriptors::tests::image;
 use crate::descriptors::{Plane, Planes};
 use crate::pixels::Pixels;
 use crate::simd::Level;
 
-/// Sides below a filter's reach, and on either side of a whole number of bands.
+/// Sides below a filter's radius, and on either side of a whole number of bands.
 const SIZES: [(usize, usize); 5] = [(1, 1), (5, 7), (61, 2), (32, 16), (19, 135)];
 
 /// The responses to the cosine and the sine at `centre`, on a line of `length` values.
-fn respond(wave: &Wave, centre: usize, length: usize, line: impl Fn(usize) -> f32) -> [f32; 2] {
+fn respond(
+    wave: &GaborKernel,
+    centre: usize,
+    length: usize,
+    line: impl Fn(usize) -> f32,
+) -> [f32; 2] {
     let mut sums = [0.0; 2];
     for (offset, [cosine, sine]) in wave.taps.iter().enumerate() {
         let [before, after] =
@@ -32,7 +37,7 @@ fn plain_responses(bank: &GaborBank, luma: &Plane<u8>) -> Vec<(usize, Plane<f32>
         let centres = |side: usize| {
             (0..side.div_ceil(scale.step)).map(|point| point * scale.step + scale.step / 2)
         };
-        let filtered = |down: &Wave, across: &Wave| {
+        let filtered = |down: &GaborKernel, across: &GaborKernel| {
             let mut points = Vec::new();
             for y in centres(height) {
                 let row: Vec<_> =

@@ -14,11 +14,11 @@ pub const CELL: usize = 4;
 /// About this many cells cover a photo: 42 x 28 of them if its sides are as 3 to 2.
 const CELLS: f64 = 1176.0;
 /// Photos longer than this, or taller, are squeezed.
-const LONGEST_ASPECT: f64 = 4.0;
+const MAX_ASPECT: f64 = 4.0;
 /// The tent filter reaches at least this many source pixels, so that a photo that already has
 /// the canvas's size is softened as much as any other.
-const LEAST_REACH: f64 = 1.1;
-/// In a block.
+const MIN_RADIUS: f64 = 1.1;
+/// The bytes in a SIMD block.
 const BYTES: usize = size_of::<Block>();
 
 /// Holds each of a cell's 16 pixels in an array of its own, so that lanes can be cells.
@@ -35,18 +35,20 @@ impl Canvas {
     #[inline(always)]
     pub fn new<S: Simd>(simd: S, photo: Pixels) -> Self {
         let (width, height) = (photo.width(), photo.height());
-        let aspect = (width as f64 / height as f64).clamp(1.0 / LONGEST_ASPECT, LONGEST_ASPECT);
+        let aspect = (width as f64 / height as f64).clamp(1.0 / MAX_ASPECT, MAX_ASPECT);
         let across = (CELLS * aspect).sqrt().round() as usize;
         let down = (CELLS / aspect).sqrt().round() as usize;
 
         // Both passes blend whole rows, which vectorises. The first one writes its rows as columns.
-        let (columns, bands) = (columns(simd, photo, down), (CELL * down).div_ceil(LANES));
-        let (columns, tents): (&[u8], _) = (cast_slice(&columns), Tents::new(width, CELL * across));
+        let columns = columns(simd, photo, down);
+        let columns: &[u8] = cast_slice(&columns);
+        let bands = (CELL * down).div_ceil(LANES);
+        let filters = TentFilters::new(width, CELL * across);
         let stride = across * down + LANES;
         let mut pixels = vec![0; CELL * CELL * stride];
         for x in 0..CELL * across {
             for y in (0..down).step_by(LANES) {
-                let runs = tents.blend::<CELL>(x, &columns[4 * y..], BYTES * bands, 4 * down);
+                let runs = filters.blend::<CELL>(x, &columns[4 * y..], BYTES * bands, 4 * down);
                 for (row_in_cell, run) in runs.iter().enumerate() {
                     let start = (row_in_cell * CELL + x % CELL) * stride + x / CELL * down;
                     pixels[start + y..][..LANES].copy_from_slice(&run.0);
@@ -80,19 +82,19 @@ fn columns<S: Simd>(simd: S, photo: Pixels, down: usize) -> Vec<Block> {
     if !width.is_multiple_of(STRETCH) {
         rgb = [&*rgb, &[0; 3 * STRETCH]].concat().into(); // For the last stretch to overhang.
     }
-    let tents = Tents::new(photo.height(), CELL * down);
+    let filters = TentFilters::new(photo.height(), CELL * down);
     // The second pass reads a block past the last column.
     let mut columns = vec![Block::default(); width.next_multiple_of(STRETCH) * bands + 1];
     let (mut squares, mut words) = ([[Block::default(); LANES]; 3], [Block::default(); 3 * LANES]);
     for band in 0..bands {
         let rows: [_; LANES] = from_fn(|lane| {
-            let place = (band * LANES + lane).min(CELL * down - 1);
-            place % down * CELL + place / down
+            let position = (band * LANES + lane).min(CELL * down - 1);
+            position % down * CELL + position / down
         });
         for (at, stretch) in columns.chunks_exact_mut(STRETCH * bands).enumerate() {
             for (lane, &y) in rows.iter().enumerate() {
                 [squares[0][lane], squares[1][lane], squares[2][lane]] =
-                    tents.blend(y, &rgb[3 * STRETCH * at..], 3 * width, BYTES);
+                    filters.blend(y, &rgb[3 * STRETCH * at..], 3 * width, BYTES);
             }
             for (square, words) in squares.iter().zip(words.chunks_exact_mut(LANES)) {
                 transpose(simd, square, words);
@@ -114,31 +116,31 @@ fn columns<S: Simd>(simd: S, photo: Pixels, down: usize) -> Vec<Block> {
 }
 
 /// A tent filter for each row of a resampled image, with weights in 256ths.
-struct Tents {
+struct TentFilters {
     /// The first source row of each, and where its weights are.
     spans: Vec<(usize, Range<usize>)>,
     weights: Vec<u16>,
 }
 
-impl Tents {
+impl TentFilters {
     #[inline(always)]
     fn new(rows: usize, wanted: usize) -> Self {
         let scale = rows as f64 / wanted as f64;
-        let reach = scale.max(LEAST_REACH);
+        let radius = scale.max(MIN_RADIUS);
         let mut spans = Vec::with_capacity(wanted);
-        let mut weights = Vec::with_capacity(wanted * (2.0 * reach + 1.0) as usize);
+        let mut weights = Vec::with_capacity(wanted * (2.0 * radius + 1.0) as usize);
         for index in 0..wanted {
             let centre = (index as f64 + 0.5) * scale - 0.5;
-            let [first, end] = [centre - reach + 1.0, centre + reach + 1.0].map(|at| at as u32);
+            let [first, end] = [centre - radius + 1.0, centre + radius + 1.0].map(|at| at as u32);
             let (sources, start) = (first..end.min(rows as u32), weights.len());
-            let tent = |source: u32| reach - (f64::from(source) - centre).abs();
+            let tent = |source: u32| radius - (f64::from(source) - centre).abs();
             let to_256ths = 256.0 / sources.clone().map(tent).sum::<f64>();
             // Rounding the running total makes the weights add up to 256 exactly.
-            let (mut total, mut given) = (0.0, 0);
+            let (mut total, mut assigned) = (0.0, 0);
             for source in sources {
                 total += tent(source);
-                let weight = (total * to_256ths + 0.5) as u16 - given;
-                given += weight;
+                let weight = (total * to_256ths + 0.5) as u16 - assigned;
+                assigned += weight;
                 weights.push(weight);
             }
             spans.push((first as usize, start..weights.len()));

@@ -8,13 +8,13 @@ const SIDE: usize = 8;
 
 /// A colour as luma, red less green and yellow less blue, in byte units.
 #[derive(Clone, Copy)]
-pub struct Opponent<S> {
+pub struct OpponentColor<S> {
     pub luma: Lanes<S>,
     pub red: Lanes<S>,
     pub yellow: Lanes<S>,
 }
 
-impl<S: Simd> Opponent<S> {
+impl<S: Simd> OpponentColor<S> {
     #[inline(always)]
     fn new(pixels: Lanes<S>) -> Self {
         let (r, g, b) = (pixels.byte(0), pixels.byte(1), pixels.byte(2));
@@ -32,12 +32,12 @@ impl<S: Simd> Opponent<S> {
 }
 
 /// Rows of pixels.
-pub struct Window<S>(pub [[Opponent<S>; SIDE]; SIDE]);
+pub struct CellWindow<S>(pub [[OpponentColor<S>; SIDE]; SIDE]);
 
-impl<S: Simd> Window<S> {
+impl<S: Simd> CellWindow<S> {
     #[inline(always)]
     pub fn black(simd: S) -> Self {
-        Self([[Opponent::new(Lanes::splat(simd, 0.0)); SIDE]; SIDE])
+        Self([[OpponentColor::new(Lanes::splat(simd, 0.0)); SIDE]; SIDE])
     }
 
     /// Moves to the cells from `first` on, which must have a neighbour on every side.
@@ -45,7 +45,7 @@ impl<S: Simd> Window<S> {
     pub fn load(&mut self, simd: S, canvas: &Canvas, first: usize) {
         for (y, row) in (-2..).zip(&mut self.0) {
             for (x, pixel) in (-2..).zip(row) {
-                *pixel = Opponent::new(canvas.pixels(first, x, y).on(simd));
+                *pixel = OpponentColor::new(canvas.pixels(first, x, y).on(simd));
             }
         }
     }
@@ -62,13 +62,13 @@ impl<S: Simd> Window<S> {
 
     /// The cell's mean colour, once the window is blurred.
     #[inline(always)]
-    pub fn cell_color(&self) -> Opponent<S> {
+    pub fn cell_color(&self) -> OpponentColor<S> {
         self.mean_of_corners(2, 2, 2)
     }
 
     #[inline(always)]
-    fn mean_of_corners(&self, x: usize, y: usize, side: usize) -> Opponent<S> {
+    fn mean_of_corners(&self, x: usize, y: usize, side: usize) -> OpponentColor<S> {
         let (top, bottom) = (&self.0[y], &self.0[y + side]);
-        Opponent::mean([&top[x], &top[x + side], &bottom[x], &bottom[x + side]])
+        OpponentColor::mean([&top[x], &top[x + side], &bottom[x], &bottom[x + side]])
     }
 }

@@ -3,12 +3,12 @@
 use super::plane::Plane;
 
 /// The ascending edges of at least one block. Pixels past the last edges belong to none.
-pub struct Edges {
+pub struct BlockGrid {
     pub columns: Vec<usize>,
     pub rows: Vec<usize>,
 }
 
-impl Edges {
+impl BlockGrid {
     /// The blocks that are `count` x `count` of these.
     pub fn merged(&self, count: usize) -> Self {
         let every = |edges: &[usize]| edges.iter().copied().step_by(count).collect();

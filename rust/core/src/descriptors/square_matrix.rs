@@ -12,13 +12,13 @@ const ROW_STEP: usize = size_of::<Block>() / size_of::<f64>();
 
 /// A square matrix. Indexing gives a padded row.
 #[derive(Debug, Clone)]
-pub struct Square {
+pub struct SquareMatrix {
     blocks: Vec<Block>,
     size: usize,
     stride: usize,
 }
 
-impl Square {
+impl SquareMatrix {
     pub fn zeros(size: usize) -> Self {
         let stride = size.next_multiple_of(ROW_STEP);
         Self { blocks: vec![Block::default(); size * stride / ROW_STEP], size, stride }
@@ -86,7 +86,7 @@ fn add_scaled(sums: &mut [Block], scale: f64, terms: &[Block]) {
     }
 }
 
-impl Index<usize> for Square {
+impl Index<usize> for SquareMatrix {
     type Output = [f64];
 
     #[inline(always)]
@@ -95,7 +95,7 @@ impl Index<usize> for Square {
     }
 }
 
-impl IndexMut<usize> for Square {
+impl IndexMut<usize> for SquareMatrix {
     #[inline(always)]
     fn index_mut(&mut self, row: usize) -> &mut [f64] {
         &mut cast_slice_mut(&mut self.blocks)[row * self.stride..][..self.stride]

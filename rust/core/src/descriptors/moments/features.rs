@@ -1,21 +1,21 @@
-//! What is measured in each cell: its place, its colour, and its texture at two scales.
+//! What is measured in each cell: its position, its colour, and its texture at two scales.
 //!
-//! Each cue is shifted and scaled to lie about 0 and vary by about 1 in ordinary photos, and none
-//! changes when the photo is mirrored.
+//! Each feature is shifted and scaled to lie about 0 and vary by about 1 in ordinary photos, and
+//! none changes when the photo is mirrored.
 
 use super::canvas::Canvas;
 use super::texture::{self, Texture};
-use super::window::{Opponent, Window};
+use super::window::{CellWindow, OpponentColor};
 use crate::pixels::Pixels;
 use crate::simd::{Block, LANES, Lanes, Simd};
 
 /// One measurement of a cell.
 #[derive(Debug, Clone, Copy)]
-pub enum Cue {
+pub enum CellFeature {
     /// The distance from the top.
-    Down,
+    FromTop,
     /// The distance from the vertical centre line.
-    Outward,
+    FromCentre,
     Color(Color),
     /// Between neighbouring pixels.
     Fine(Texture),
@@ -48,19 +48,19 @@ const FIRST_COARSE: usize = FIRST_FINE + Texture::COUNT;
 /// Coarse textures rest on fewer independent pixels, and would otherwise vary more than fine ones.
 const COARSE_SCALE: f32 = 0.75;
 
-/// The cues of sixteen cells.
-pub struct Cells {
+/// The features of sixteen cells.
+pub struct CellGroup {
     /// 1 for a cell that counts, and 0 for one on the photo's border, which lacks neighbours.
     pub inside: Block,
     /// From -1 at the top to 1 at the bottom.
     pub down: Block,
     /// From 0 on the vertical centre line to 1 at either side.
-    pub outward: Block,
-    /// The number 1, and then every cue.
+    pub from_centre: Block,
+    /// The number 1, and then every feature.
     pub slots: [Block; FIRST_COARSE + Texture::COUNT],
 }
 
-impl Cells {
+impl CellGroup {
     /// The slot that holds 1.
     pub const CONSTANT: usize = 0;
 
@@ -70,26 +70,26 @@ impl Cells {
         let canvas = Canvas::new(simd, photo);
         let firsts = (canvas.down + 1..(canvas.across - 1) * canvas.down - 1).step_by(LANES);
         let mut all = Vec::with_capacity(firsts.len());
-        let mut window = Window::black(simd);
+        let mut window = CellWindow::black(simd);
         for first in firsts {
             window.load(simd, &canvas, first);
             let fine = texture::measure(simd, &window, 2..6, 1);
             window.blur();
             let mut coarse = texture::measure(simd, &window, 2..5, 2);
-            coarse.iter_mut().for_each(|cue| *cue = *cue * COARSE_SCALE);
-            let [inside, down, outward] = place(simd, &canvas, first);
+            coarse.iter_mut().for_each(|feature| *feature = *feature * COARSE_SCALE);
+            let [inside, down, from_centre] = position(simd, &canvas, first);
             let mut slots = [Block::default(); _];
-            let leading = [down.constant(1.0), down * 1.5, outward * 2.0 - 1.0];
+            let leading = [down.constant(1.0), down * 1.5, from_centre * 2.0 - 1.0];
             set(&mut slots[..FIRST_COLOR], leading);
             set(&mut slots[FIRST_COLOR..], colors(window.cell_color()));
             set(&mut slots[FIRST_FINE..], fine);
             set(&mut slots[FIRST_COARSE..], coarse);
-            // If it might grow, the cues would be copied twice.
+            // Proves that `push` will not reallocate, or the features would be copied twice.
             assert!(all.len() != all.capacity());
             all.push(Self {
                 inside: inside.block,
                 down: down.block,
-                outward: outward.block,
+                from_centre: from_centre.block,
                 slots,
             });
         }
@@ -97,9 +97,9 @@ impl Cells {
     }
 }
 
-/// [`Cells::inside`], [`Cells::down`] and [`Cells::outward`].
+/// [`CellGroup::inside`], [`CellGroup::down`] and [`CellGroup::from_centre`].
 #[inline(always)]
-fn place<S: Simd>(simd: S, canvas: &Canvas, first: usize) -> [Lanes<S>; 3] {
+fn position<S: Simd>(simd: S, canvas: &Canvas, first: usize) -> [Lanes<S>; 3] {
     let [mut inside, mut columns, mut rows] = [Block::default(); 3];
     let (across, down) = (canvas.across as f32, canvas.down as f32);
     let (left, top) = ((first / canvas.down) as f32, (first % canvas.down) as f32);
@@ -111,8 +111,8 @@ fn place<S: Simd>(simd: S, canvas: &Canvas, first: usize) -> [Lanes<S>; 3] {
         columns.set(lane, x);
         rows.set(lane, y);
     }
-    let outward = ((columns.on(simd) * 2.0 + 1.0) / across - 1.0).abs();
-    [inside.on(simd), (rows.on(simd) * 2.0 + 1.0) / down - 1.0, outward]
+    let from_centre = ((columns.on(simd) * 2.0 + 1.0) / across - 1.0).abs();
+    [inside.on(simd), (rows.on(simd) * 2.0 + 1.0) / down - 1.0, from_centre]
 }
 
 #[inline(always)]
@@ -122,12 +122,12 @@ fn set<S: Simd, const N: usize>(slots: &mut [Block], values: [Lanes<S>; N]) {
     }
 }
 
-impl Cue {
-    /// Where this cue is in [`Cells::slots`].
+impl CellFeature {
+    /// Where this feature is in [`CellGroup::slots`].
     pub const fn slot(self) -> usize {
         match self {
-            Self::Down => 1,
-            Self::Outward => 2,
+            Self::FromTop => 1,
+            Self::FromCentre => 2,
             Self::Color(color) => FIRST_COLOR + color as usize,
             Self::Fine(texture) => FIRST_FINE + texture as usize,
             Self::Coarse(texture) => FIRST_COARSE + texture as usize,
@@ -137,7 +137,7 @@ impl Cue {
 
 /// Each [`Color`] in order.
 #[inline(always)]
-fn colors<S: Simd>(Opponent { luma, red, yellow }: Opponent<S>) -> [Lanes<S>; COLORS] {
+fn colors<S: Simd>(OpponentColor { luma, red, yellow }: OpponentColor<S>) -> [Lanes<S>; COLORS] {
     let chroma = (red.squared() + (yellow * 0.8).squared()).sqrt();
     let for_brightness = luma.constant(150.0) / (luma + 40.0);
     let (redness, yellowness) = (red * for_brightness, yellow * for_brightness);
