@@ -1,8 +1,8 @@
-"""Decoding and shrinking."""
+"""Decoding, reducing and shrinking."""
 
 import pytest
 
-from kintag._core.photo import jpeg_block_means, shrink
+from kintag._core.photo import jpeg_decode, reduce, shrink
 from kintag.pixels import Photo
 from pixels_support import encoded, scene
 
@@ -13,9 +13,14 @@ def test_jpeg_to_pixels(benchmark, size):
     assert benchmark(lambda: Photo(file).pixels).shape[1] == min(size[0], 256)
 
 
-def test_block_means(benchmark):
-    file = encoded(scene(1600, 1200, grain=12), "JPEG", quality=92)
-    assert benchmark(jpeg_block_means, file).shape == (150, 200, 3)
+@pytest.mark.parametrize("progressive", [False, True], ids=["baseline", "progressive"])
+def test_jpeg_at_an_eighth(benchmark, progressive):
+    file = encoded(scene(1600, 1200, grain=12), "JPEG", quality=92, progressive=progressive)
+    assert benchmark(jpeg_decode, file, 8).shape == (150, 200, 3)
+
+
+def test_reduce(benchmark):
+    assert benchmark(reduce, scene(1600, 1200), 4, False, False, False).shape == (300, 400, 3)
 
 
 def test_shrink(benchmark):

@@ -7,18 +7,18 @@ BACKGROUNDS = ("contrasting", "white")
 """The choices of `Decoding.background`."""
 
 _WHITE, _BLACK, _GREY = 255, 0, 128
-# A pixel is lost against a background if each of its channels is this near.
-_LEAST_CONTRAST = 40
-# Highlights and small details may be lost, so that most cut-outs stay on white.
-_MOST_LOST_SHARE = 0.2
+# A pixel is hidden by a background if each of its channels is this near.
+_MIN_CONTRAST = 40
+# Highlights and small details may be hidden, so that most cut-outs stay on white.
+_MAX_HIDDEN_SHARE = 0.2
 
 
 def on_background(colours: Image.Image, alpha: Image.Image, background: str) -> Image.Image:
-    """An sRGB image laid over a plain page."""
+    """An sRGB image laid over a plain background."""
     level = _WHITE if background == "white" else _contrasting_level(colours, alpha)
-    page = Image.new("RGB", colours.size, (level, level, level))
-    page.paste(colours, mask=alpha)
-    return page
+    canvas = Image.new("RGB", colours.size, (level, level, level))
+    canvas.paste(colours, mask=alpha)
+    return canvas
 
 
 def _contrasting_level(colours: Image.Image, alpha: Image.Image) -> int:
@@ -28,10 +28,10 @@ def _contrasting_level(colours: Image.Image, alpha: Image.Image) -> int:
         return _WHITE  # Nothing shows through.
     channels = [np.asarray(channel) for channel in colours.split()]
     darkest, lightest = np.minimum.reduce(channels), np.maximum.reduce(channels)
-    lost = {}
+    hidden_opacity = {}
     for level in (_WHITE, _BLACK, _GREY):
-        is_lost = (darkest > level - _LEAST_CONTRAST) & (lightest < level + _LEAST_CONTRAST)
-        lost[level] = int(opacity[is_lost].sum())
-        if lost[level] <= _MOST_LOST_SHARE * opacity.sum():
+        is_hidden = (darkest > level - _MIN_CONTRAST) & (lightest < level + _MIN_CONTRAST)
+        hidden_opacity[level] = int(opacity[is_hidden].sum())
+        if hidden_opacity[level] <= _MAX_HIDDEN_SHARE * opacity.sum():
             return level
-    return min(lost, key=lost.__getitem__)
+    return min(hidden_opacity, key=hidden_opacity.__getitem__)

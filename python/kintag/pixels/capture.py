@@ -1,4 +1,4 @@
-"""When and where a photo was taken. This gathers its files, and the core weighs what they say."""
+"""When and where a photo was taken. This gathers the sources, and the core chooses among them."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +18,7 @@ that period plus half an hour.
 
 
 def capture_of(metadata: Metadata, path: str | None = None) -> Capture:
-    """By a photo's own metadata and, if it has a path, by the files beside it."""
+    """Read it from a photo's own metadata and, if it has a path, from the files beside it."""
     if path is None:
         sidecars, takeout = [], Takeout()
     else:

@@ -1,7 +1,8 @@
-"""From any mode, depth and colour profile to 8-bit sRGB."""
+"""From any mode, bit depth and colour profile to 8-bit sRGB."""
 
 import io
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -11,48 +12,78 @@ from PIL import Image
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
-_BITS_PER_SAMPLE, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
+# Two TIFF tags, and a value of the second.
+_BITS_PER_SAMPLE = 258
+_PHOTOMETRIC = 262
+_WHITE_IS_ZERO = 0
+
 _GREY_MODES = ("1", "L", "LA", "La")
+_DEEP_GREY_PREFIXES = ("I", "F")
 
 
-def as_bytes(image: Image.Image) -> Image.Image:
-    """The image in the mode L, LA, RGB, RGBA or CMYK."""
-    if image.mode.startswith(("I", "F")):
-        return _deep_grey_as_bytes(image)
+def eight_bit_mode(image: Image.Image) -> str:
+    """Which of the modes L, LA, RGB, RGBA and CMYK an image is converted to."""
+    if image.mode == "CMYK":
+        return "CMYK"
+    is_grey = image.mode in _GREY_MODES or image.mode.startswith(_DEEP_GREY_PREFIXES)
+    colours = "L" if is_grey else "RGB"
+    return colours + "A" if image.has_transparency_data else colours
+
+
+def eight_bit_converter(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
+    """A function that brings this image, or any crop of it, to its `eight_bit_mode`."""
+    if image.mode.startswith(_DEEP_GREY_PREFIXES):
+        is_inverted = getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO
+        return partial(_scale_deep_grey, white=_white_level(image), is_inverted=is_inverted)
     if image.mode == "P" and image.palette is None:
         raise ValueError("the palette is missing")
-    if image.mode == "CMYK":
-        return image
-    mode = ("L" if image.mode in _GREY_MODES else "RGB") + "A" * image.has_transparency_data
-    return image if image.mode == mode else image.convert(mode)
+    mode = eight_bit_mode(image)
+    return lambda crop: crop if crop.mode == mode else crop.convert(mode)
 
 
 def as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     """An image of the mode L, RGB or CMYK as sRGB."""
     if isinstance(profile, bytes) and profile and (transform := _transform(profile, image.mode)):
         return transform.apply(image)
-    return image if image.mode == "RGB" else image.convert("RGB")
+    if image.mode == "RGB":
+        return image
+    return image.convert("RGB")
 
 
 def is_srgb(profile: bytes | None) -> bool:
     """Whether `as_srgb` would leave RGB with this profile as it is."""
-    return not profile or _transform(profile, "RGB") is None
+    return not isinstance(profile, bytes) or not profile or _transform(profile, "RGB") is None
 
 
-def _deep_grey_as_bytes(image: Image.Image) -> Image.Image:
+def _white_level(image: Image.Image) -> int:
+    """The level that stands for white in grey of more than 8 bits."""
+    if image.mode.startswith("I;16"):
+        bits: int = getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, [16])[0]
+        return (1 << bits) - 1
+    # The 32-bit modes state no range, so the data decides.
+    levels = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
+    if image.mode == "F":
+        level = levels.mean(dtype=np.float64)  # Highlights may be brighter than white.
+        candidates = [1, 255, 65535]
+    else:
+        level = levels.max()
+        candidates = [255, 65535]
+    for white in candidates:
+        if level <= white:
+            return white
+    return 2**31 - 1
+
+
+def _scale_deep_grey(image: Image.Image, white: int, is_inverted: bool) -> Image.Image:
     """Pillow's own conversion would clip every level above 255."""
     levels = np.asarray(image)
-    tags = getattr(image, "tag_v2", {})
-    if image.mode.startswith("I;16"):
-        white = 2 ** tags.get(_BITS_PER_SAMPLE, [16])[0] - 1
-    else:
-        # 32-bit modes state no range. Float highlights may pass white, so the mean decides there.
+    if image.mode == "F":
         levels = np.nan_to_num(levels, posinf=0, neginf=0)
-        reach = levels.mean(dtype=np.float64) if image.mode == "F" else max(levels.max(), 2)
-        white = next((usual for usual in (1, 255, 65535) if reach <= usual), 2**31 - 1)
     scaled = np.multiply(levels, 255 / white, dtype=np.float32)
     grey = scaled.clip(0, 255, out=scaled).round(out=scaled).astype(np.uint8)
-    result = Image.fromarray(~grey if tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO else grey)
+    if is_inverted:
+        grey = ~grey
+    result = Image.fromarray(grey)
     if "transparency" in image.info:
         result.putalpha(Image.fromarray(levels != image.info["transparency"]))
     return result
@@ -73,7 +104,10 @@ def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
         )
     except ImageCms.PyCMSError:
         return None
-    colours = bytes(np.ravel(list(product(range(0, 256, 51), repeat=len(mode)))).tolist())
-    probe = Image.frombytes(mode, (len(colours) // len(mode), 1), colours)
+    # sRGB has many profiles. One counts as sRGB if it moves no colour of a coarse grid by over 1.
+    grid = np.array(list(product(range(0, 256, 51), repeat=len(mode))), np.uint8)
+    probe = Image.frombytes(mode, (len(grid), 1), grid.tobytes())
     change = np.asarray(transform.apply(probe), int) - np.asarray(probe.convert("RGB"))
-    return transform if np.abs(change).max() > 1 else None
+    if np.abs(change).max() <= 1:
+        return None
+    return transform

@@ -4,49 +4,82 @@ Each is given to Pillow's class for it. `Image.open` would try whatever openers 
 registered, and warn of large images.
 """
 
-import io
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 
-import numpy as np
 from PIL.ImageFile import ImageFile
 
-from kintag.pixels.limits import LARGEST_FILE, check_size
+from kintag.pixels.decoded import DecodedImage
+from kintag.pixels.limits import check_size
+from kintag.pixels.raster import Raster
 from kintag.pixels.refusals import CUT_SHORT, UnreadableError
-from kintag.pixels.stored import Stored
+from kintag.pixels.strict_files import StrictBytes
+from kintag.pixels.uncompressed import read_reduced
 
-_FILLER = bytes(64)
-
-
-class WholeFile(io.BytesIO):
-    """Raises when read past its end, even if the program lets Pillow load truncated images."""
-
-    allows_short_reads = True
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        data = super().read(size)
-        if len(data) < (size or 0) and not (data and self.allows_short_reads):
-            raise UnreadableError(CUT_SHORT)
-        return data
+_ZEROS = bytes(64)
+# Pillow's classes for these decode to bytes, and then load those as an uncompressed file.
+_DECODED_TO_BYTES = ("WebP", "Avif")
 
 
-def decode_common(data: bytes, plugin: str) -> Stored:
+class _StopBeforeCopy(ImageFile):
+    """Listed after such a class among the bases, this ends its `load` once it has the bytes."""
+
+    def load(self) -> None:
+        return None
+
+
+@cache
+def _opener(plugin: str, stops_before_copy: bool) -> type[ImageFile]:
+    module = import_module(f"PIL.{plugin}ImagePlugin")
+    opener: type[ImageFile] = getattr(module, f"{plugin}ImageFile")
+    if stops_before_copy:
+        return type(opener.__name__, (opener, _StopBeforeCopy), {})
+    return opener
+
+
+def decode_common(data: bytes, working_size: int, plugin: str) -> DecodedImage:
     """Decode the first frame. `plugin` is how Pillow's module and class for the format begin."""
-    opener: type[ImageFile] = getattr(
-        import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile"
-    )
-    image = opener(WholeFile(data))
-    check_size(*image.size, LARGEST_FILE if plugin == "WebP" else len(data))
-    image.load()
-    return Stored.with_info(image, image.info)
+    stops_before_copy = plugin in _DECODED_TO_BYTES
+    opened = _open(data, plugin, stops_before_copy)
+    if stops_before_copy:
+        opened.load()
+    decoded = DecodedImage.with_info(opened, opened.info)
+    if raster := read_reduced(opened, opened.size, decoded.orientation, working_size):
+        return decoded._replace(image=raster, is_reduced=True)
+
+    if stops_before_copy:
+        opened = _open(data, plugin, stops_before_copy=False)
+    opened.load()
+    return DecodedImage.with_info(opened, opened.info)
 
 
-def check_written(data: bytes, decode: Callable[[bytes], Stored]) -> None:
+def _open(data: bytes, plugin: str, stops_before_copy: bool) -> ImageFile:
+    file = StrictBytes(data)
+    file.allows_short_reads = True  # Pillow reads compressed data in blocks of a fixed size.
+    opened = _opener(plugin, stops_before_copy)(file)
+    if plugin == "WebP":  # A lossless WebP of one colour takes a few dozen bytes at any size.
+        check_size(*opened.size)
+    else:
+        check_size(*opened.size, len(data))
+    return opened
+
+
+def check_not_zero_filled(
+    data: bytes, decode_at_full_size: Callable[[bytes], DecodedImage]
+) -> None:
     """Refuse an AVIF or HEIC whose copying stopped, and left zeros for the rest of its length.
 
     Their coded pixels never end in zeros. Padding may, but then other bytes would do as well.
     """
-    if data.endswith(_FILLER):
+
+    def pixels(file: bytes) -> bytes:
+        image = decode_at_full_size(file).image
+        if isinstance(image, Raster):
+            return image.samples.tobytes()
+        return image.tobytes()
+
+    if data.endswith(_ZEROS):
         altered = data.rstrip(b"\0").ljust(len(data), b"U")
-        if not np.array_equal(np.asarray(decode(data).image), np.asarray(decode(altered).image)):
+        if pixels(data) != pixels(altered):
             raise UnreadableError(CUT_SHORT)

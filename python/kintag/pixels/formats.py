@@ -4,19 +4,20 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from kintag._core.photo import small_file
 from kintag.errors import cause_of
 from kintag.files.suffixes import RAW_SUFFIXES
-from kintag.pixels.common_formats import check_written, decode_common
+from kintag.pixels.common_formats import check_not_zero_filled, decode_common
+from kintag.pixels.decoded import DecodedImage
 from kintag.pixels.extra_formats import decode_heic, decode_raw
 from kintag.pixels.jpeg import decode_jpeg
-from kintag.pixels.limits import LARGEST_FILE
-from kintag.pixels.refusals import USE_A_SMALLER_COPY, UnreadableError, in_words
-from kintag.pixels.stored import Stored
+from kintag.pixels.limits import MAX_FILE_SIZE, MAX_SIDE
+from kintag.pixels.refusals import USE_A_SMALLER_COPY, UnreadableError, as_unreadable
+from kintag.pixels.strict_files import StrictBytes
 
 # Nothing else is ever opened. The names of the common formats are those of Pillow's plugins.
 _SIGNATURES = {
@@ -34,19 +35,23 @@ _SIGNATURE = re.compile(
     b"|".join(b"(?P<%b>%b)" % (name.encode(), start) for name, start in _SIGNATURES.items()),
     re.DOTALL,
 )
+_SIGNATURE_LENGTH = 64
+# The core reads a file of up to this size. Its extra copy would cost more for a larger one.
 _SMALL_FILE = 500_000
-_READ_UNSEEN = 64_000_000
 
 
 def read_file(path: str) -> bytes:
     """The bytes of a file that could be a photo. A pipe or device is refused without waiting."""
     with refusing_bad_paths():
-        return small_file(path, _SMALL_FILE) or _read(path)
+        if data := small_file(path, _SMALL_FILE):
+            return data
+        _format_on_disk(path)  # So that a film, say, is refused before it is read.
+        return Path(path).read_bytes()
 
 
 @contextmanager
 def refusing_bad_paths() -> Iterator[None]:
-    """Put the system's errors at opening a file into words."""
+    """Turn the system's errors at opening a file into messages for the user."""
     try:
         yield
     except OSError as error:
@@ -55,27 +60,42 @@ def refusing_bad_paths() -> Iterator[None]:
         raise UnreadableError("no file can have such a name; check the path") from error
 
 
-def _read(path: str) -> bytes:
+def _format_on_disk(path: str) -> str:
+    """The format of a regular file within the limit on size. Anything else is refused."""
     status = os.stat(path)  # noqa: PTH116  A Path would make "" the working folder.
     if not stat.S_ISREG(status.st_mode):
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "no file"
         raise UnreadableError(f"it is {kind}; give the path of a photo")
-    if status.st_size > LARGEST_FILE:
+    if status.st_size > MAX_FILE_SIZE:
         raise UnreadableError(
-            f"the file is past the limit of {LARGEST_FILE // 10**9} GB; {USE_A_SMALLER_COPY}"
+            f"the file is past the limit of {MAX_FILE_SIZE // 10**9} GB; {USE_A_SMALLER_COPY}"
         )
-    if status.st_size > _READ_UNSEEN:
-        with Path(path).open("rb") as file:
-            _identify(file.read(64))
-    return Path(path).read_bytes()
+    with Path(path).open("rb") as file:
+        return _identify(file.read(_SIGNATURE_LENGTH))
 
 
-def decode_file(data: bytes, name: str, working_size: int) -> Stored:
+def stream_file(path: str, working_size: int) -> DecodedImage | None:
+    """Decode an uncompressed TIFF without holding it in memory, which would take most of the time.
+
+    This gives None for any other file and for any fault, which `decode_file` then reports.
+    """
+    if not path.lower().endswith((".tif", ".tiff")):
+        return None
+    from kintag.pixels.tiff import stream_tiff
+
+    with suppress(Exception):
+        if _format_on_disk(path) == "Tiff":
+            return stream_tiff(path, working_size)
+    return None
+
+
+def decode_file(data: bytes, name: str, working_size: int) -> DecodedImage:
     """Decode a file's bytes. Its name matters only in telling camera raw from TIFF."""
     kind = _identify(data)
     try:
         if kind == "Jpeg":
             return decode_jpeg(data, working_size)
+        # Pillow's plugins for PNG and TIFF take time to import.
         if kind == "Png":
             from kintag.pixels.png import decode_png
 
@@ -83,26 +103,32 @@ def decode_file(data: bytes, name: str, working_size: int) -> Stored:
         if kind == "Tiff":
             from kintag.pixels.tiff import decode_tiff, is_camera_raw
 
-            if not name.lower().endswith(tuple(RAW_SUFFIXES)) and not is_camera_raw(data):
-                return decode_tiff(data)
+            has_raw_suffix = name.lower().endswith(tuple(RAW_SUFFIXES))
+            if not has_raw_suffix and not is_camera_raw(StrictBytes(data)):
+                return decode_tiff(data, working_size)
             kind = "Raw"
         if kind == "Raw":
             return decode_raw(data, working_size)
-        decode = decode_heic if kind == "Heic" else partial(decode_common, plugin=kind)
-        if kind in ("Avif", "Heic"):
-            check_written(data, decode)
-        return decode(data)
+        if kind == "Heic":
+            check_not_zero_filled(data, decode_heic)
+            return decode_heic(data)
+        if kind == "Avif":
+            at_full_size = partial(decode_common, working_size=MAX_SIDE, plugin=kind)
+            check_not_zero_filled(data, at_full_size)
+        return decode_common(data, working_size, kind)
     except Exception as error:  # Decoders meet a damaged file with errors of every class.
-        raise in_words(error, "camera raw file" if kind == "Raw" else kind.upper()) from error
+        format_name = "camera raw file" if kind == "Raw" else kind.upper()
+        raise as_unreadable(error, format_name) from error
 
 
 def _identify(data: bytes) -> str:
+    """The format, by the first bytes of a file."""
+    if not data:
+        raise UnreadableError("the file is empty; copy it again, or restore it from a backup")
     found = _SIGNATURE.match(data)
     if found is None or found.lastgroup is None:
         raise UnreadableError(
             "it is not a JPEG, PNG, TIFF, WebP, AVIF, HEIC, GIF, BMP or camera raw file; "
             "convert it to one of those"
-            if data
-            else "the file is empty; copy it again, or restore it from a backup"
         )
     return found.lastgroup

@@ -18,6 +18,11 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+MIRRORS_COLUMNS = (2, 3, 7, 8)
+"""The orientations under which the first stored column ends up at the right or at the bottom."""
+REVERSES_ROWS = (3, 4, 6, 7)
+"""Those under which the first stored row does."""
+
 _IN_XMP = re.compile(rb"""tiff:Orientation(?:=["']|>)([1-8])""")
 
 
@@ -25,8 +30,9 @@ def orientation_in(exif: bytes, xmp: bytes) -> int:
     """The orientation that EXIF gives, or else XMP, or else 1."""
     if exif and (stated := exif_orientation(exif)):
         return stated
-    found = xmp and _IN_XMP.search(xmp)
-    return int(found[1]) if found else 1
+    if xmp and (found := _IN_XMP.search(xmp)):
+        return int(found[1])
+    return 1
 
 
 def metadata_of(info: Mapping[Any, Any]) -> tuple[bytes, bytes]:
@@ -34,10 +40,15 @@ def metadata_of(info: Mapping[Any, Any]) -> tuple[bytes, bytes]:
     exif, xmp = info.get("exif"), info.get("xmp")
     if not exif and isinstance(as_text := info.get(_EXIF_AS_TEXT), str):
         exif = png_raw_profile(as_text.encode("ascii", "replace"))
-    return exif if isinstance(exif, bytes) else b"", xmp if isinstance(xmp, bytes) else b""
+    if not isinstance(exif, bytes):
+        exif = b""
+    if not isinstance(xmp, bytes):
+        xmp = b""
+    return exif, xmp
 
 
 def upright(image: Image.Image, orientation: int) -> Image.Image:
-    """The image turned and flipped, or itself if it needs neither."""
-    turn = _TO_UPRIGHT.get(orientation)
-    return image if turn is None else image.transpose(turn)
+    """The image rotated and flipped, or itself if it needs neither."""
+    if orientation in _TO_UPRIGHT:
+        return image.transpose(_TO_UPRIGHT[orientation])
+    return image

@@ -15,10 +15,11 @@ from kintag.files import PathLike
 from kintag.files.paths import settled_status
 from kintag.keywords.limits import METADATA_BYTES
 from kintag.pixels.capture import Capture, capture_of
+from kintag.pixels.decoded import DecodedImage
 from kintag.pixels.decoding import Decoding
-from kintag.pixels.formats import decode_file, read_file, refusing_bad_paths
+from kintag.pixels.formats import decode_file, read_file, refusing_bad_paths, stream_file
 from kintag.pixels.in_memory import from_array, from_pillow
-from kintag.pixels.limits import LARGEST_FILE
+from kintag.pixels.limits import MAX_FILE_SIZE
 from kintag.pixels.orientation import metadata_of
 from kintag.pixels.refusals import UnreadableError
 from kintag.pixels.rendering import render
@@ -38,13 +39,14 @@ def unwrapped(image: Any) -> Any:
     if not hasattr(image, "read"):
         return image
     try:
-        if getattr(image, "seekable", bool)():
+        if hasattr(image, "seekable") and image.seekable():
             image.seek(0)  # As Pillow does, so that a file can be given twice.
-        data = image.read(LARGEST_FILE + 1) if image.read(0) == b"" else None
+        is_binary = image.read(0) == b""
+        data = image.read(MAX_FILE_SIZE + 1) if is_binary else None
     except (OSError, ValueError) as error:
         raise ImageError(f"{getattr(image, 'name', 'an open file')}: {cause_of(error)}") from error
-    if data is None or len(data) > LARGEST_FILE:
-        raise ImageError(f"expected a file in binary mode, of at most {LARGEST_FILE >> 20} MiB")
+    if data is None or len(data) > MAX_FILE_SIZE:
+        raise ImageError(f"expected a file in binary mode, of at most {MAX_FILE_SIZE >> 20} MiB")
     return data
 
 
@@ -57,7 +59,9 @@ class Photo:
     def __init__(self, image: ImageLike, decoding: Decoding = _DEFAULT_DECODING) -> None:
         self.source = image = unwrapped(image)
         self.decoding = decoding
-        self._path = os.fsdecode(image) if isinstance(image, str | os.PathLike) else None
+        self._path: str | None = None
+        if isinstance(image, str | os.PathLike):
+            self._path = os.fsdecode(image)
         # functools.cached_property would make all threads share one lock before Python 3.12.
         self._data: bytes | None = None
         self._rendered: Image.Image | Bytes | None = None
@@ -70,7 +74,9 @@ class Photo:
         A large photo is halved for as long as both sides keep the working size.
         """
         rendered = self._render()
-        return rendered if isinstance(rendered, Image.Image) else Image.fromarray(rendered)
+        if isinstance(rendered, Image.Image):
+            return rendered
+        return Image.fromarray(rendered)
 
     @property
     def pixels(self) -> Bytes:
@@ -86,7 +92,7 @@ class Photo:
 
     @property
     def identity(self) -> str:
-        """A text that no other content has: a file's status if that is sure, or else a digest."""
+        """A key for caches: a file's status if that has settled, or else a content digest."""
         if self._path is not None and (status := settled_status(self._path)):
             return status
         if isinstance(self.source, np.ndarray | Image.Image):
@@ -111,7 +117,7 @@ class Photo:
             raise self._error(cause) from cause
 
     def detached(self) -> Image.Image:
-        """The picture with its capture, as a copy that stands for the photo."""
+        """A copy of the picture that carries its capture, and outlives the source."""
         picture = self.picture.copy()
         picture.info[_CAPTURE] = self.capture
         return picture
@@ -139,18 +145,21 @@ class Photo:
 
     def _render(self) -> Image.Image | Bytes:
         if self._rendered is None:
-            size = self.decoding.working_size
             try:
-                if isinstance(self.source, np.ndarray):
-                    stored = from_array(self.source)
-                elif isinstance(self.source, Image.Image):
-                    stored = from_pillow(self.source)
-                else:
-                    stored = decode_file(self._file(), self._path or "", size)
-                self._rendered = render(stored, self.decoding)
+                self._rendered = render(self._decode(), self.decoding)
             except UnreadableError as cause:
                 raise self._error(cause) from cause
         return self._rendered
+
+    def _decode(self) -> DecodedImage:
+        if isinstance(self.source, np.ndarray):
+            return from_array(self.source)
+        if isinstance(self.source, Image.Image):
+            return from_pillow(self.source)
+        size = self.decoding.working_size
+        if self._path and self._data is None and (streamed := stream_file(self._path, size)):
+            return streamed
+        return decode_file(self._file(), self._path or "", size)
 
     def _error(self, cause: UnreadableError) -> ImageError:
         name = self._path or f"an image given as {type(self.source).__name__}"

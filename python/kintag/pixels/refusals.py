@@ -21,8 +21,8 @@ def damaged(kind: str) -> UnreadableError:
     )
 
 
-def in_words(error: Exception, kind: str) -> UnreadableError:
-    """What a decoder raised. Its own text is meant for programmers, so it is left out."""
+def as_unreadable(error: Exception, kind: str) -> UnreadableError:
+    """Translate what a decoder raised. Its own text is meant for programmers, so it is left out."""
     if isinstance(error, UnreadableError | MissingExtraError):
         return UnreadableError(error)
     if isinstance(error, MemoryError):

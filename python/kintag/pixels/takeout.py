@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from kintag.files.paths import is_file
 
 _LONGEST_STEM = 46  # Google cuts the name to this many characters, before any `(1)` and `.json`.
-_LARGEST_FILE = 1 << 20  # Real ones are about a kilobyte.
+_MAX_JSON_SIZE = 1 << 20  # Real ones are about a kilobyte.
 _DERIVED_NAME = re.compile(r"(?=[-(])(-edited)?(?P<number>\(\d+\))?(?P<suffix>\.\w+)$")
 _MALFORMED = (LookupError, TypeError, ValueError, OverflowError)
 
@@ -36,7 +36,7 @@ def read_takeout(photo: str) -> Takeout:
     for json_name in _json_names(name):
         if is_file(path := folder + json_name):
             with suppress(OSError, ValueError, RecursionError), Path(path).open("rb") as file:
-                return _from_json(json.loads(file.read(_LARGEST_FILE)))
+                return _from_json(json.loads(file.read(_MAX_JSON_SIZE)))
     return Takeout()
 
 

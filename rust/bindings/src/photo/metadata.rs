@@ -126,6 +126,7 @@ struct PngPicture {
     file: Py<PyBytes>,
     row_data: Vec<(usize, usize)>,
     is_damaged: bool,
+    has_transparency_chunk: bool,
     exif: Py<PyBytes>,
     xmp: Py<PyBytes>,
     profile: Py<PyBytes>,
@@ -133,12 +134,13 @@ struct PngPicture {
 
 #[pyfunction]
 fn png_picture(py: Python<'_>, file: &[u8], limit: usize) -> PngPicture {
-    let picture = py.detach(|| png::Picture::read(file, limit));
+    let picture = py.detach(|| png::PngPicture::read(file, limit));
     let bytes = |values: &[u8]| PyBytes::new(py, values).unbind();
     PngPicture {
         file: bytes(&picture.file),
         row_data: picture.row_data,
         is_damaged: picture.is_damaged,
+        has_transparency_chunk: picture.has_transparency_chunk,
         exif: bytes(&picture.exif),
         xmp: bytes(&picture.xmp),
         profile: bytes(&picture.profile),

@@ -1,18 +1,18 @@
-//! `kintag._core.photo`: reading files, their metadata and JPEG data, and shrinking photos.
+//! `kintag._core.photo`: reading files and their metadata, decoding, and making images smaller.
 
 mod metadata;
 
 use std::fs;
 use std::path::PathBuf;
 
-use kintag_core::photo::{self, jpeg, jpeg::Jpeg};
+use kintag_core::photo::{self, Reduction, jpeg, jpeg::Jpeg};
 use kintag_core::simd::Level;
 use numpy::prelude::*;
-use numpy::{PyArray3, PyReadonlyArray3};
+use numpy::{PyArray3, PyReadonlyArray3, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::call::OrRaise;
+use crate::call::{InputError, OrRaise};
 use crate::convert;
 
 /// The bytes of a regular file of at most `most`, if it can be read.
@@ -55,33 +55,47 @@ fn jpeg_header(py: Python<'_>, file: &[u8]) -> Option<JpegHeader> {
 }
 
 #[pyfunction]
-fn jpeg_whole_length(py: Python<'_>, file: &[u8]) -> PyResult<Option<usize>> {
+fn jpeg_complete_length(py: Python<'_>, file: &[u8]) -> PyResult<Option<usize>> {
     let level = Level::chosen().or_raise()?;
-    Ok(py.detach(|| jpeg::whole_length(level, &Jpeg::read(file)?)))
+    Ok(py.detach(|| jpeg::complete_length(level, &Jpeg::read(file)?)))
 }
 
-type Rgb<'py> = Bound<'py, PyArray3<u8>>;
+/// Of shape (height, width, channels).
+type Samples<'py> = Bound<'py, PyArray3<u8>>;
 
-fn decode<'py>(
-    py: Python<'py>,
-    file: &[u8],
-    scale: usize,
-    reader: fn(Level, &Jpeg) -> Option<Vec<u8>>,
-) -> PyResult<Option<Rgb<'py>>> {
+#[pyfunction]
+fn jpeg_decode<'py>(py: Python<'py>, file: &[u8], scale: usize) -> PyResult<Option<Samples<'py>>> {
     let level = Level::chosen().or_raise()?;
     let Some(jpeg) = Jpeg::read(file) else { return Ok(None) };
+    let Some(rgb) = py.detach(|| jpeg::decode(level, &jpeg, scale)) else { return Ok(None) };
     let shape = [jpeg.height.div_ceil(scale), jpeg.width.div_ceil(scale), 3];
-    py.detach(|| reader(level, &jpeg)).map(|rgb| rgb.into_pyarray(py).reshape(shape)).transpose()
+    rgb.into_pyarray(py).reshape(shape).map(Some)
 }
 
+/// Whether it filled `samples`. NumPy allocates those, so that lack of memory is an exception.
 #[pyfunction]
-fn jpeg_full_size<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Rgb<'py>>> {
-    decode(py, file, 1, jpeg::full_size)
+fn png_decode(py: Python<'_>, file: &[u8], mut samples: PyReadwriteArray1<u8>) -> PyResult<bool> {
+    let samples = samples.as_slice_mut()?;
+    Ok(py.detach(|| photo::png::decode(file, samples)).is_some())
 }
 
+/// Each row of `samples` must be contiguous. The rows may lie any distance apart.
 #[pyfunction]
-fn jpeg_block_means<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Rgb<'py>>> {
-    decode(py, file, 8, jpeg::block_means)
+fn reduce<'py>(
+    py: Python<'py>,
+    samples: PyReadonlyArray3<'py, u8>,
+    factor: usize,
+    has_alpha: bool,
+    mirrored: bool,
+    flipped: bool,
+) -> PyResult<Samples<'py>> {
+    let (level, samples) = (Level::chosen().or_raise()?, samples.as_array());
+    let (height, width, channels) = samples.dim();
+    let rows: Option<Vec<_>> = samples.outer_iter().map(|row| row.to_slice()).collect();
+    let rows = rows.ok_or_else(|| InputError::new_err("each row must be in C order"))?;
+    let reduction = Reduction { factor, channels, has_alpha, mirrored, flipped };
+    let reduced = py.detach(|| photo::reduce(level, &rows, reduction)).or_raise()?;
+    reduced.into_pyarray(py).reshape([height.div_ceil(factor), width.div_ceil(factor), channels])
 }
 
 #[pyfunction]
@@ -90,7 +104,7 @@ fn shrink<'py>(
     pixels: PyReadonlyArray3<'py, u8>,
     width: usize,
     height: usize,
-) -> PyResult<Rgb<'py>> {
+) -> PyResult<Samples<'py>> {
     let (level, pixels) = (Level::chosen().or_raise()?, convert::pixels(&pixels)?);
     let rgb = py.detach(|| photo::shrink(level, pixels, width, height)).or_raise()?;
     rgb.into_pyarray(py).reshape([height, width, 3])
@@ -100,9 +114,10 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     metadata::register(module)?;
     module.add_class::<JpegHeader>()?;
     module.add_function(wrap_pyfunction!(jpeg_header, module)?)?;
-    module.add_function(wrap_pyfunction!(jpeg_whole_length, module)?)?;
-    module.add_function(wrap_pyfunction!(jpeg_full_size, module)?)?;
-    module.add_function(wrap_pyfunction!(jpeg_block_means, module)?)?;
+    module.add_function(wrap_pyfunction!(jpeg_complete_length, module)?)?;
+    module.add_function(wrap_pyfunction!(jpeg_decode, module)?)?;
+    module.add_function(wrap_pyfunction!(png_decode, module)?)?;
+    module.add_function(wrap_pyfunction!(reduce, module)?)?;
     module.add_function(wrap_pyfunction!(small_file, module)?)?;
     module.add_function(wrap_pyfunction!(shrink, module)?)
 }

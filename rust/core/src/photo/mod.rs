@@ -3,6 +3,9 @@
 pub mod capture;
 pub mod jpeg;
 pub mod metadata;
+pub mod png;
+mod reduce;
 mod shrink;
 
+pub use reduce::{Reduction, reduce};
 pub use shrink::shrink;

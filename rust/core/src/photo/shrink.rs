@@ -27,14 +27,16 @@ pub fn shrink(level: Level, photo: Pixels, width: usize, height: usize) -> Resul
         #[inline(always)]
         || {
             let rows = overlaps(photo.height(), height);
-            for ((first, weights), new_row) in rows.iter().zip(rgb.chunks_exact_mut(3 * width)) {
+            for (Overlap { first, weights }, new_row) in
+                rows.iter().zip(rgb.chunks_exact_mut(3 * width))
+            {
                 band.fill(0.0);
                 for (row, weight) in source.chunks_exact(row_length).skip(*first).zip(weights) {
                     for (sum, &value) in band.iter_mut().zip(row) {
                         *sum += weight * f64::from(value);
                     }
                 }
-                for (x, (first, weights)) in columns.iter().enumerate() {
+                for (x, Overlap { first, weights }) in columns.iter().enumerate() {
                     let mut sum = [0.0; 4];
                     for (offset, weight) in weights.iter().enumerate() {
                         let pixel = &band[3 * (first + offset)..][..4];
@@ -53,13 +55,21 @@ pub fn shrink(level: Level, photo: Pixels, width: usize, height: usize) -> Resul
     Ok(rgb)
 }
 
-/// For each of `new` cells laid over `old` ones, the first that it covers and how much of each.
-/// An old cell is `new` long, and a new one `old`.
-fn overlaps(old: usize, new: usize) -> Vec<(usize, Vec<f64>)> {
+/// The old pixels under a new one, along one side.
+struct Overlap {
+    first: usize,
+    /// How much of each it covers, from `first` on.
+    weights: Vec<f64>,
+}
+
+/// Lays `new` pixels over `old` ones. So that lengths are whole numbers, an old pixel counts as
+/// `new` long, and a new one as `old`.
+fn overlaps(old: usize, new: usize) -> Vec<Overlap> {
     let of_cell = |cell: usize| {
         let (start, end) = (cell * old, (cell + 1) * old);
         let shared = |under: usize| (end.min((under + 1) * new) - start.max(under * new)) as f64;
-        (start / new, (start / new..end.div_ceil(new)).map(shared).collect())
+        let first = start / new;
+        Overlap { first, weights: (first..end.div_ceil(new)).map(shared).collect() }
     };
     (0..new).map(of_cell).collect()
 }

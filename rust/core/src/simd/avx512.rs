@@ -25,6 +25,13 @@ impl Simd for Avx512 {
         unsafe { enabled(work) }
     }
 
+    // AVX2 does without this instruction, since AMD's processors before Zen 3 emulate it slowly.
+    #[inline(always)]
+    fn clear_lowest_ones(self, word: u64, count: u32) -> u64 {
+        // SAFETY: `self` proves BMI2.
+        unsafe { _pdep_u64(u64::MAX << count, word) }
+    }
+
     operations! { __m512:
         add(a, b) => _mm512_add_ps(a, b);
         sub(a, b) => _mm512_sub_ps(a, b);

@@ -90,6 +90,17 @@ pub(crate) trait Simd: Copy {
         b: Self::Vector,
     ) -> Self::Vector;
 
+    /// Clears the lowest `count` ones of a word, for a `count` below 64.
+    #[inline(always)]
+    fn clear_lowest_ones(self, mut word: u64, count: u32) -> u64 {
+        // Most counts are small, and a branch on them would often be mispredicted.
+        const BRANCHLESS: u32 = 4;
+        for cleared in 0..BRANCHLESS {
+            word &= word.wrapping_sub((cleared < count).into());
+        }
+        (BRANCHLESS..count).fold(word, |word, _| word & word.wrapping_sub(1))
+    }
+
     /// [`Self::add_byte_products`] for each word of a line, where the two signed bytes in either
     /// half of a lane add up to 128 at most, either way. Then their products fit in sixteen bits.
     #[inline(always)]

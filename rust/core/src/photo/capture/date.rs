@@ -1,4 +1,4 @@
-//! Dates as photos' metadata spells them, to whatever precision they have.
+//! Dates as photos' metadata writes them, to whatever precision they have.
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
@@ -9,7 +9,7 @@ const FIRST_DIGITAL_YEAR: u32 = 1995;
 const EPOCHS: [[u32; 3]; 6] =
     [[1900, 1, 1], [1904, 1, 1], [1970, 1, 1], [1980, 1, 1], [2000, 1, 1], [1969, 12, 31]];
 /// The time zone that is farthest from UTC.
-const MOST_HOURS_FROM_UTC: f64 = 14.0;
+const MAX_HOURS_FROM_UTC: f64 = 14.0;
 
 /// A date by a local clock. Dates are equal if their clocks agree to the second.
 #[derive(Debug, Clone)]
@@ -30,7 +30,7 @@ impl PartialEq for Date {
 
 /// The numbers in a text, which may yet be impossible, and what follows its time of day.
 #[derive(Default)]
-struct Spelled<'a> {
+struct UncheckedDate<'a> {
     day: Vec<u32>,
     time: Vec<u32>,
     rest: &'a str,
@@ -43,8 +43,8 @@ impl Date {
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = text.utf8_chunks().next()?.valid().trim();
         let starts_with_year = text.bytes().take_while(u8::is_ascii_digit).count() >= 4;
-        let Spelled { day: mut parts, time, rest } =
-            if starts_with_year { in_digits(text)? } else { in_words(text)? };
+        let UncheckedDate { day: mut parts, time, rest } =
+            if starts_with_year { parse_year_first(text)? } else { parse_other_order(text)? };
         parts.truncate(parts.iter().position(|&part| part == 0).unwrap_or(3));
         if parts.len() == 3 {
             parts.extend(time);
@@ -57,14 +57,14 @@ impl Date {
         (is_possible && !date.parts.is_empty()).then_some(date)
     }
 
-    /// As XMP spells it without a time zone: from `1975` to `1975-06-01T14:30:05.25`.
+    /// As XMP writes it without a time zone: from `1975` to `1975-06-01T14:30:05.25`.
     pub fn clock(&self) -> String {
         let parts = ["", "-", "-", "T", ":", ":"].iter().zip(&self.parts);
-        let spelled: Vec<_> = parts.map(|(before, part)| format!("{before}{part:02}")).collect();
-        spelled.concat() + &self.fraction
+        let texts: Vec<_> = parts.map(|(before, part)| format!("{before}{part:02}")).collect();
+        texts.concat() + &self.fraction
     }
 
-    /// As XMP spells the time zone, or empty.
+    /// As XMP writes the time zone, or empty.
     pub fn offset(&self) -> &str {
         &self.offset
     }
@@ -102,7 +102,7 @@ impl Date {
 
     /// Whether some time zone's clock showed this when `utc` was the time at Greenwich.
     pub fn may_be_local_for(&self, utc: &Self) -> bool {
-        (self.hour() - utc.hour()).abs() <= MOST_HOURS_FROM_UTC
+        (self.hour() - utc.hour()).abs() <= MAX_HOURS_FROM_UTC
     }
 
     /// The value of [`super::Capture::hour`]. A day alone stands for its noon.
@@ -127,19 +127,19 @@ fn hours_since_1970(year: u32, month: u32, day: u32) -> f64 {
 }
 
 /// Reads a text that starts with the year.
-fn in_digits(text: &str) -> Option<Spelled<'_>> {
+fn parse_year_first(text: &str) -> Option<UncheckedDate<'_>> {
     let (day, rest) = leading_numbers(text, [4, 2, 2], &[':', '-', '/', '.']);
     if let Some(time) = rest.strip_prefix(['T', ' ']) {
         let (time, rest) = time_of_day(time.trim_start());
-        return Some(Spelled { day, time, rest });
+        return Some(UncheckedDate { day, time, rest });
     }
     // As in `1970s`, or in a count of seconds.
-    let goes_on = rest.starts_with(|next: char| next.is_alphanumeric());
-    (!goes_on).then_some(Spelled { day, ..Spelled::default() })
+    let has_suffix = rest.starts_with(|next: char| next.is_alphanumeric());
+    (!has_suffix).then_some(UncheckedDate { day, ..UncheckedDate::default() })
 }
 
 /// Reads any other order. Without a month's English name only the year is sure.
-fn in_words(text: &str) -> Option<Spelled<'_>> {
+fn parse_other_order(text: &str) -> Option<UncheckedDate<'_>> {
     let words = || text.split([' ', ',', '/', '.']);
     let number = |word: &str| word.parse().ok().filter(|_| !word.starts_with('+'));
     let year = words().filter(|word| word.len() == 4).find_map(number)?;
@@ -158,7 +158,7 @@ fn in_words(text: &str) -> Option<Spelled<'_>> {
         }
     }
     let day = vec![year, month.map_or(0, |(month, _)| month), day.unwrap_or(0)];
-    Some(Spelled { day, time, rest })
+    Some(UncheckedDate { day, time, rest })
 }
 
 /// The hour, minute and second, or none of them, and what follows.

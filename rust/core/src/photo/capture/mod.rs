@@ -1,6 +1,6 @@
 //! When and where a photo was taken, from all of its files. docs/photos.md states the rules.
 //!
-//! Each source gives its dates and its position in order of trust. The first that is real wins, so
+//! Each source gives its dates and its position in order of trust. The first valid one wins, so
 //! a blank, a factory date or a position of 0,0 falls through to the next.
 
 mod date;
@@ -47,17 +47,17 @@ impl Capture {
         dates.extend(own_dates);
 
         let in_packets = packets.iter().filter_map(Xmp::position);
-        let own_position = photo.position.into_iter().chain(in_packets).find(is_real);
+        let own_position = photo.position.into_iter().chain(in_packets).find(is_valid_position);
         let position = (sidecars.iter().filter_map(Xmp::position))
             .filter(|&position| Some(position) != own_position)
             .chain(takeout.positions.iter().copied())
             .chain(own_position)
-            .find(is_real);
-        Self { hour: first_real(&dates).map(|date| date.hour()), position }
+            .find(is_valid_position);
+        Self { hour: first_valid(&dates).map(|date| date.hour()), position }
     }
 }
 
-/// The dates in the photo itself: those of its taking, and then those of its becoming a file.
+/// The dates in the photo itself: when it was taken, and then when it was digitised.
 fn own_dates(photo: &Metadata, packets: &[Xmp]) -> Vec<Date> {
     let in_exif = |tag| Date::parse(photo.exif.get(&tag)?);
     let in_png = |keyword| Date::parse(photo.png_dates.get(keyword)?);
@@ -91,22 +91,23 @@ fn corrected_dates(sidecars: &[Xmp], own_dates: &[Date]) -> Vec<Date> {
     let stated = |property| sidecars.iter().filter_map(move |sidecar| sidecar.date(property));
     let mut dates: Vec<_> = stated(xmp::DATE_TIME_ORIGINAL).collect();
     let first_set = |dates: &[Date]| dates.iter().find(|date| !date.is_unset()).cloned();
-    let copies = [first_set(own_dates), first_real(own_dates)];
+    let copies = [first_set(own_dates), first_valid(own_dates)];
     if first_set(&dates).is_some() && copies.contains(&first_set(&dates)) {
         return Vec::new();
     }
-    let lesser = [xmp::DATE_CREATED, xmp::CREATE_DATE, xmp::DATE_TIME_DIGITIZED];
-    dates.extend(lesser.into_iter().flat_map(stated).filter(|date| !own_dates.contains(date)));
+    let less_trusted = [xmp::DATE_CREATED, xmp::CREATE_DATE, xmp::DATE_TIME_DIGITIZED];
+    dates
+        .extend(less_trusted.into_iter().flat_map(stated).filter(|date| !own_dates.contains(date)));
     dates
 }
 
 /// The first date that a set clock gave, made more exact by any later one that lies within it.
-fn first_real(dates: &[Date]) -> Option<Date> {
+fn first_valid(dates: &[Date]) -> Option<Date> {
     let real = dates.iter().cloned().filter_map(Date::without_placeholders);
     real.reduce(|chosen, next| if chosen.contains(&next) { next } else { chosen })
 }
 
 /// A receiver with no fix writes zeros.
-fn is_real(&[north, east]: &[f64; 2]) -> bool {
+fn is_valid_position(&[north, east]: &[f64; 2]) -> bool {
     north.abs() <= 90.0 && east.abs() <= 180.0 && (north, east) != (0.0, 0.0)
 }

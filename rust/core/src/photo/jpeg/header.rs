@@ -1,17 +1,25 @@
 //! What a decoder needs of a JPEG's header (ITU-T T.81, annex B).
 
-use super::segments::{APP1, END, EXIF_PREFIX, SCAN, Segments, XMP_PREFIX, big_endian};
+use super::segments::{
+    APP1, END, EXIF_PREFIX, HUFFMAN_TABLES, RESTART_INTERVAL, SCAN, Segments, XMP_PREFIX,
+    big_endian,
+};
+use super::tables::{self, HuffmanSlots};
 
 const BASELINE: u8 = 0xC0;
 const EXTENDED: u8 = 0xC1;
 const PROGRESSIVE: u8 = 0xC2;
-pub(super) const HUFFMAN_TABLES: u8 = 0xC4;
 const ARITHMETIC: u8 = 0xC9;
 const ARITHMETIC_PROGRESSIVE: u8 = 0xCA;
 const QUANTISATION_TABLES: u8 = 0xDB;
-pub(super) const RESTART_INTERVAL: u8 = 0xDD;
+const APP0: u8 = 0xE0;
 const APP2: u8 = 0xE2;
 const APP14: u8 = 0xEE;
+const APP15: u8 = 0xEF;
+const COMMENT: u8 = 0xFE;
+
+/// libjpeg refuses a longer side.
+const MAX_SIDE: usize = 65_500;
 
 /// What a JPEG file says ahead of its pixels.
 #[derive(Debug, Default)]
@@ -24,25 +32,28 @@ pub struct Jpeg<'a> {
     pub exif: &'a [u8],
     /// The main XMP packet; empty if there is none.
     pub xmp: &'a [u8],
+    /// The marker of the frame header, which says how the file is coded.
     frame: u8,
     profile_parts: Vec<&'a [u8]>,
     pub(super) components: Vec<Component>,
     pub(super) stored_as_rgb: bool,
-    pub(super) huffman_tables: Vec<&'a [u8]>,
+    pub(super) huffman_tables: HuffmanSlots<'a>,
     pub(super) quantisation_tables: Vec<&'a [u8]>,
     pub(super) restart_interval: usize,
     pub(super) scan_header: &'a [u8],
     /// All that follows the header of the first scan.
-    pub(super) scan: &'a [u8],
-    /// Where `scan` starts in the file.
-    pub(super) scan_start: usize,
+    pub(super) after_header: &'a [u8],
+    /// Where that starts in the file.
+    pub(super) header_length: usize,
+    /// Whether the header has something that libjpeg may refuse, though kintag can read past it.
+    pub(super) is_irregular: bool,
 }
 
 #[derive(Debug)]
 pub(super) struct Component {
     pub id: u8,
-    /// Its blocks across and down in each unit of the scan.
-    pub unit: [usize; 2],
+    /// Its blocks across and down in each MCU.
+    pub sampling: [usize; 2],
     pub quantisation_table: u8,
 }
 
@@ -55,19 +66,28 @@ impl<'a> Jpeg<'a> {
         loop {
             let (marker, body) = segments.next()?;
             match marker {
-                HUFFMAN_TABLES => jpeg.huffman_tables.push(body),
-                QUANTISATION_TABLES => jpeg.quantisation_tables.push(body),
-                RESTART_INTERVAL => jpeg.restart_interval = big_endian(*body.first_chunk()?),
+                HUFFMAN_TABLES => jpeg.huffman_tables.define(body),
+                QUANTISATION_TABLES => {
+                    jpeg.quantisation_tables.push(body);
+                    jpeg.is_irregular |= body.is_empty();
+                    tables::for_each_quantisation(body, |slot, _| jpeg.is_irregular |= slot > 3);
+                }
+                RESTART_INTERVAL => {
+                    jpeg.restart_interval = big_endian(*body.first_chunk()?);
+                    jpeg.is_irregular |= body.len() != 2;
+                }
                 BASELINE | EXTENDED | PROGRESSIVE | ARITHMETIC | ARITHMETIC_PROGRESSIVE => {
                     jpeg.read_frame(marker, body)?;
                 }
                 0xC3 | 0xC5..=0xC7 | 0xCB | 0xCD..=0xCF => return None,
                 SCAN => {
-                    (jpeg.scan_header, jpeg.scan) = (body, without_filler(segments.0));
-                    jpeg.scan_start = file.len() - segments.0.len();
+                    jpeg.scan_header = body;
+                    jpeg.after_header = without_trailing_zeros(segments.0);
+                    jpeg.header_length = file.len() - segments.0.len();
                     return (jpeg.frame != 0).then_some(jpeg);
                 }
-                _ => jpeg.read_metadata(marker, body),
+                APP0..=APP15 | COMMENT => jpeg.read_metadata(marker, body),
+                _ => jpeg.is_irregular = true,
             }
         }
     }
@@ -93,7 +113,7 @@ impl<'a> Jpeg<'a> {
 
     /// Counts the scans, each of which is a pass over the image. This reads the whole file.
     pub fn scans(&self) -> usize {
-        1 + Segments(self.scan).filter(|&(marker, _)| marker == SCAN).count()
+        1 + Segments(self.after_header).filter(|&(marker, _)| marker == SCAN).count()
     }
 
     pub(super) fn is_progressive(&self) -> bool {
@@ -112,15 +132,16 @@ impl<'a> Jpeg<'a> {
         self.components = (components.as_chunks().0.iter())
             .map(|&[id, sampling, quantisation_table]| Component {
                 id,
-                unit: [sampling >> 4, sampling & 15].map(usize::from),
+                sampling: [sampling >> 4, sampling & 15].map(usize::from),
                 quantisation_table,
             })
             .collect();
-        let sound = self.width > 0
+        self.is_irregular |= components.len() % 3 != 0 || self.width.max(self.height) > MAX_SIDE;
+        let is_valid = self.width > 0
             && self.height > 0
             && self.channels() == usize::from(channels)
-            && self.components.iter().all(|each| matches!(each.unit, [1..=4, 1..=4]));
-        (is_first && sound && bits == 8 && matches!(channels, 1 | 3 | 4)).then_some(())
+            && self.components.iter().all(|each| matches!(each.sampling, [1..=4, 1..=4]));
+        (is_first && is_valid && bits == 8 && matches!(channels, 1 | 3 | 4)).then_some(())
     }
 
     fn read_metadata(&mut self, marker: u8, body: &'a [u8]) {
@@ -139,7 +160,7 @@ impl<'a> Jpeg<'a> {
 
 /// An interrupted copy can leave a file at its full length, with zeros for the rest. Those would
 /// decode without an error.
-fn without_filler(scan: &[u8]) -> &[u8] {
+fn without_trailing_zeros(scan: &[u8]) -> &[u8] {
     if !scan.ends_with(&[0; 64]) || scan.windows(2).any(|pair| pair == [0xFF, END]) {
         return scan;
     }

@@ -2,253 +2,208 @@
 
 use std::iter::repeat_n;
 
-/// The bits that one look-up sees, in reading a code and in leaping over several. The tables of all
-/// three channels then stay in the first-level cache.
-const SHORT_CODE: u32 = 10;
-const LEAP_WINDOW: u32 = 12;
+use super::bits::BitReader;
+
+/// The bits that one table look-up sees, in decoding a code and in skipping several. At these sizes
+/// the tables of all three components stay in the first-level cache.
+const LOOKUP_BITS: u32 = 10;
+const SKIP_BITS: u32 = 12;
 
 /// A code of 16 bits with its coefficient takes at most 27, so that one refill serves two.
-const LONGEST_COEFFICIENT: u8 = 11;
+const MAX_COEFFICIENT_BITS: u8 = 11;
 const STEPS_PER_REFILL: usize = 2;
 
-/// The place of a block's last coefficient, and a span that reaches past it from anywhere.
+/// The index of a block's last coefficient, and an advance that passes it from anywhere.
 const LAST: usize = 63;
-const ENDS_BLOCK: u8 = 64;
-
-/// A stream of bits, the highest of each byte first, and zeros after its end.
-pub struct Bits<'a> {
-    bytes: &'a [u8],
-    next_byte: usize,
-    /// The next bits, from the top down, of which `count` are sure.
-    ahead: u64,
-    count: u8,
-}
-
-impl<'a> Bits<'a> {
-    /// `bytes` must end in eight bytes of padding.
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, next_byte: 0, ahead: 0, count: 0 }
-    }
-
-    /// Whether some of the padding has been taken for data.
-    pub fn is_overrun(&self) -> bool {
-        8 * self.next_byte - usize::from(self.count) > 8 * (self.bytes.len() - 8)
-    }
-
-    /// Makes at least 56 bits ready, without a branch on how many there were.
-    #[inline(always)]
-    fn refill(&mut self) {
-        let next = self.bytes.get(self.next_byte..self.next_byte + 8);
-        if let Some(&bytes) = next.and_then(<[u8]>::first_chunk) {
-            self.ahead |= u64::from_be_bytes(bytes) >> self.count;
-        }
-        self.next_byte += usize::from(63 ^ self.count) / 8;
-        self.count |= 56;
-    }
-
-    /// Moves on, and gives the bits passed over as the lowest of a word.
-    #[inline(always)]
-    fn pass(&mut self, count: u8) -> u64 {
-        let passed = self.ahead.rotate_left(count.into());
-        self.ahead <<= count;
-        self.count -= count;
-        passed
-    }
-
-    /// Reads a number of at most 32 bits.
-    #[inline(always)]
-    pub fn read(&mut self, count: u32) -> usize {
-        self.refill();
-        (self.pass(count as u8) & ((1 << count) - 1)) as usize
-    }
-
-    /// Moves on by any number of bits.
-    #[inline(always)]
-    pub fn skip(&mut self, mut count: u32) {
-        while count > self.count.into() {
-            count -= u32::from(self.count);
-            self.pass(self.count);
-            self.refill();
-        }
-        self.pass(count as u8);
-    }
-}
+const END_OF_BLOCK: u8 = 64;
 
 /// A code, and the coefficient that follows it.
 #[derive(Clone, Copy, Default)]
 struct Symbol {
-    /// Of both together.
+    /// The length of both together.
     bits: u8,
-    /// The coefficients that it stands for, some zeros and one more. From `ENDS_BLOCK` on, the
-    /// excess is what [`Step::End`] holds.
-    span: u8,
+    /// The coefficients that it stands for: a run of zeros, and one more. For the end of a block,
+    /// `END_OF_BLOCK` plus what [`AcCode::EndOfBand`] holds.
+    advance: u8,
     /// A one for each of the coefficient's bits.
     mask: u16,
 }
 
 impl Symbol {
-    fn new(code_length: u32, meaning: u8) -> Option<Self> {
-        let (zeros, size) = (meaning >> 4, meaning & 15);
-        let span = if size == 0 && zeros < 15 { zeros + ENDS_BLOCK } else { zeros + 1 };
-        let symbol = Self { bits: code_length as u8 + size, span, mask: (1 << size) - 1 };
-        (size <= LONGEST_COEFFICIENT).then_some(symbol)
+    fn new(code_length: u32, run_and_size: u8) -> Option<Self> {
+        let (zeros, size) = (run_and_size >> 4, run_and_size & 15);
+        if size > MAX_COEFFICIENT_BITS {
+            return None;
+        }
+        let ends_block = size == 0 && zeros < 15;
+        let advance = if ends_block { zeros + END_OF_BLOCK } else { zeros + 1 };
+        Some(Self { bits: code_length as u8 + size, advance, mask: (1 << size) - 1 })
     }
 
     fn code_length(self) -> u32 {
         u32::from(self.bits) - self.mask.count_ones()
     }
 
-    /// Takes the code and its coefficient, which is negative if it starts with 0.
+    /// Consumes the code and its coefficient, which is negative if its first bit is 0.
     #[inline(always)]
-    fn take(&self, bits: &mut Bits) -> i16 {
+    fn read_value(&self, bits: &mut BitReader) -> i16 {
         let mask = i32::from(self.mask);
-        let written = bits.pass(self.bits) as i32 & mask;
-        (if 2 * written > mask { written } else { written - mask }) as i16
+        let stored = bits.consume(self.bits) as i32 & mask;
+        (if 2 * stored > mask { stored } else { stored - mask }) as i16
     }
 }
 
-/// What a code says in a progressive scan of detail.
-pub enum Step {
-    /// Some zeros, and then a coefficient or one more zero.
-    Run { zeros: u32, has_value: bool },
-    /// This block ends, and more after it, whose count follows in this many bits.
-    End(u32),
+/// What a code says in a progressive AC scan.
+pub enum AcCode {
+    /// A run of zeros, and then a coefficient. Without `has_value` that is a zero too.
+    Run { zeros: u32, has_value: bool, value: i16 },
+    /// This block and some after it have no more codes. Their count follows, in this many bits.
+    EndOfBand { count_bits: u32 },
 }
 
-/// One table of codes.
-pub struct Codes {
-    /// By their first bits. A longer code has 0 bits here.
-    short: [Symbol; 1 << SHORT_CODE],
-    /// By their first 16 bits, counted from the first that no short code starts.
+/// One Huffman table, laid out for decoding.
+pub struct HuffmanTable {
+    /// Indexed by the next `LOOKUP_BITS`. A longer code has a symbol of 0 bits here.
+    short: [Symbol; 1 << LOOKUP_BITS],
+    /// Indexed by the next 16 bits, less `first_long`.
     long: Vec<Symbol>,
     first_long: usize,
 }
 
-impl Codes {
-    /// `counts` has the number of codes of each length. None if they are no code of an 8-bit JPEG.
-    pub fn new(counts: &[u8; 16], meanings: &[u8]) -> Option<Self> {
+impl HuffmanTable {
+    /// `counts` has the number of codes of each length. None if an 8-bit JPEG cannot have them.
+    pub fn new(counts: &[u8; 16], symbols: &[u8]) -> Option<Self> {
         let lengths = (1..).zip(counts).flat_map(|(length, &count)| repeat_n(length, count.into()));
-        let (mut short, mut long) = (Vec::with_capacity(1 << SHORT_CODE), Vec::new());
-        for (length, &meaning) in lengths.zip(meanings) {
-            let (table, width) =
-                if length <= SHORT_CODE { (&mut short, SHORT_CODE) } else { (&mut long, 16) };
-            table.extend(repeat_n(Symbol::new(length, meaning)?, 1 << (width - length)));
+        let (mut short, mut long) = (Vec::with_capacity(1 << LOOKUP_BITS), Vec::new());
+        for (length, &run_and_size) in lengths.zip(symbols) {
+            let symbol = Symbol::new(length, run_and_size)?;
+            if length <= LOOKUP_BITS {
+                short.extend(repeat_n(symbol, 1 << (LOOKUP_BITS - length)));
+            } else {
+                long.extend(repeat_n(symbol, 1 << (16 - length)));
+            }
         }
-        let first_long = short.len() << (16 - SHORT_CODE);
-        short.resize(1 << SHORT_CODE, Symbol::default());
-        let fits = first_long + long.len() <= 1 << 16;
-        fits.then_some(Self { short: *short.first_chunk()?, long, first_long })
+        let first_long = short.len() << (16 - LOOKUP_BITS);
+        if first_long + long.len() > 1 << 16 {
+            return None;
+        }
+        short.resize(1 << LOOKUP_BITS, Symbol::default());
+        Some(Self { short: *short.first_chunk()?, long, first_long })
     }
 
-    /// Reads how far a block's first coefficient is from that of the block before.
+    /// Reads how far a block's DC coefficient is from that of the block before.
     #[inline(always)]
-    pub fn read_difference(&self, bits: &mut Bits) -> Option<i16> {
+    pub fn read_dc_difference(&self, bits: &mut BitReader) -> Option<i16> {
         bits.refill();
-        Some(self.decode(bits.ahead)?.take(bits))
+        Some(self.look_up(bits.peek())?.read_value(bits))
     }
 
-    /// Gives `store` the place and value of each further coefficient that the block spells out.
+    /// Gives `store` the zigzag index and value of each AC coefficient that a baseline block codes.
     #[inline(always)]
-    pub fn read_detail(&self, bits: &mut Bits, mut store: impl FnMut(usize, i16)) -> Option<()> {
-        let mut place = 0;
+    pub fn read_ac(&self, bits: &mut BitReader, mut store: impl FnMut(usize, i16)) -> Option<()> {
+        let mut index = 0;
         loop {
             bits.refill();
             for _ in 0..STEPS_PER_REFILL {
-                let symbol = self.decode(bits.ahead)?;
-                let value = symbol.take(bits);
-                place += usize::from(symbol.span);
-                if place > LAST {
-                    return (symbol.span >= ENDS_BLOCK).then_some(());
+                let symbol = self.look_up(bits.peek())?;
+                let value = symbol.read_value(bits);
+                index += usize::from(symbol.advance);
+                if index > LAST {
+                    return (symbol.advance >= END_OF_BLOCK).then_some(());
                 }
-                store(place, value);
-                if place == LAST {
+                store(index, value);
+                if index == LAST {
                     return Some(());
                 }
             }
         }
     }
 
-    /// Reads a code, and passes over its coefficient.
+    /// Reads one code of a progressive AC scan, with its coefficient.
     #[inline(always)]
-    pub fn read_step(&self, bits: &mut Bits) -> Option<Step> {
+    pub fn read_ac_code(&self, bits: &mut BitReader) -> Option<AcCode> {
         bits.refill();
-        let symbol = self.decode(bits.ahead)?;
-        bits.pass(symbol.bits);
-        Some(match symbol.span.checked_sub(ENDS_BLOCK) {
-            Some(count_bits) => Step::End(count_bits.into()),
-            None => Step::Run { zeros: u32::from(symbol.span) - 1, has_value: symbol.mask != 0 },
-        })
+        let symbol = self.look_up(bits.peek())?;
+        let value = symbol.read_value(bits);
+        if let Some(count_bits) = symbol.advance.checked_sub(END_OF_BLOCK) {
+            return Some(AcCode::EndOfBand { count_bits: count_bits.into() });
+        }
+        let zeros = u32::from(symbol.advance) - 1;
+        Some(AcCode::Run { zeros, has_value: symbol.mask != 0, value })
     }
 
     #[inline(always)]
-    fn decode(&self, ahead: u64) -> Option<&Symbol> {
-        match &self.short[(ahead >> (64 - SHORT_CODE)) as usize] {
-            Symbol { bits: 0, .. } => self.long.get((ahead >> 48) as usize - self.first_long),
+    fn look_up(&self, next_bits: u64) -> Option<&Symbol> {
+        match &self.short[(next_bits >> (64 - LOOKUP_BITS)) as usize] {
+            Symbol { bits: 0, .. } => self.long.get((next_bits >> 48) as usize - self.first_long),
             symbol => Some(symbol),
         }
     }
 }
 
-/// All the symbols whose codes lie in one window, taken together.
+/// All the symbols whose codes lie in one window of `SKIP_BITS`, taken together.
 #[derive(Clone, Copy)]
-struct Leap {
+struct Skip {
     bits: u8,
-    /// The coefficients that they stand for, plus `LAST_LEAP` if the block's end follows.
-    span: u8,
+    /// The coefficients that they stand for, plus `FINAL_SKIP` if they end the block.
+    advance: u8,
 }
 
-const LAST_LEAP: u8 = 128;
+const FINAL_SKIP: u8 = 128;
 
-/// Passes over the 63 coefficients that hold a block's detail, several at each step.
-pub struct Skipper<'a> {
-    codes: &'a Codes,
-    leaps: Box<[Leap; 1 << LEAP_WINDOW]>,
+/// Skips the AC coefficients of baseline blocks, several codes at each look-up.
+pub struct AcSkipper<'a> {
+    table: &'a HuffmanTable,
+    skips: Box<[Skip; 1 << SKIP_BITS]>,
 }
 
-impl<'a> Skipper<'a> {
-    /// Works out the leap for every window.
-    pub fn new(codes: &'a Codes) -> Self {
-        let leap = |window: usize| Self::leap(codes, (window as u64) << (64 - LEAP_WINDOW));
-        Self { codes, leaps: Box::new(std::array::from_fn(leap)) }
+impl<'a> AcSkipper<'a> {
+    /// Works out the skip for every window.
+    pub fn new(table: &'a HuffmanTable) -> Self {
+        let skip = |window: usize| Self::skip_for(table, (window as u64) << (64 - SKIP_BITS));
+        Self { table, skips: Box::new(std::array::from_fn(skip)) }
     }
 
-    fn leap(codes: &Codes, window: u64) -> Leap {
-        let (mut bits, mut span) = (0, 0);
-        while let Some(symbol) = codes.decode(window << bits)
-            && u32::from(bits) + symbol.code_length() <= LEAP_WINDOW
-            && span < LAST as u8
+    fn skip_for(table: &HuffmanTable, window: u64) -> Skip {
+        let (mut bits, mut advance) = (0, 0);
+        while let Some(symbol) = table.look_up(window << bits)
+            && u32::from(bits) + symbol.code_length() <= SKIP_BITS
+            && advance < LAST as u8
         {
             bits += symbol.bits;
-            if symbol.span >= ENDS_BLOCK {
-                return Leap { bits, span: span + LAST_LEAP };
+            if symbol.advance >= END_OF_BLOCK {
+                return Skip { bits, advance: advance + FINAL_SKIP };
             }
-            span += symbol.span;
+            advance += symbol.advance;
         }
-        // A code longer than the window gets a span that no block has room for.
-        Leap { bits, span: if bits == 0 { LAST as u8 } else { span } }
+        if bits == 0 {
+            // The code is longer than the window. No block has room for this advance.
+            advance = LAST as u8;
+        }
+        Skip { bits, advance }
     }
 
     /// Moves to the end of the block. None if the bits are no code.
     #[inline(always)]
-    pub fn skip_detail(&self, bits: &mut Bits) -> Option<()> {
-        let mut place = 0;
+    pub fn skip_block(&self, bits: &mut BitReader) -> Option<()> {
+        let mut index = 0;
         loop {
             bits.refill();
             for _ in 0..STEPS_PER_REFILL {
-                let leap = self.leaps[(bits.ahead >> (64 - LEAP_WINDOW)) as usize];
-                let landing = place + usize::from(leap.span % LAST_LEAP);
-                let ends = if landing < LAST {
-                    bits.pass(leap.bits);
-                    place = landing;
-                    leap.span >= LAST_LEAP
+                let skip = self.skips[(bits.peek() >> (64 - SKIP_BITS)) as usize];
+                let next_index = index + usize::from(skip.advance % FINAL_SKIP);
+                let is_done = if next_index < LAST {
+                    bits.consume(skip.bits);
+                    index = next_index;
+                    skip.advance >= FINAL_SKIP
                 } else {
-                    // A full block has no end code, so a leap could run on into the next one.
-                    let symbol = self.codes.decode(bits.ahead)?;
-                    bits.pass(symbol.bits);
-                    place += usize::from(symbol.span);
-                    place >= LAST
+                    // A full block has no end code, so a skip could run on into the next block.
+                    let symbol = self.table.look_up(bits.peek())?;
+                    bits.consume(symbol.bits);
+                    index += usize::from(symbol.advance);
+                    index >= LAST
                 };
-                if ends {
+                if is_done {
                     return Some(());
                 }
             }

@@ -1,9 +1,11 @@
 //! The segments of a JPEG file (ITU-T T.81, annex B).
 
-use super::coded;
+use super::entropy;
 
+pub(super) const HUFFMAN_TABLES: u8 = 0xC4;
 pub(super) const END: u8 = 0xD9;
 pub(crate) const SCAN: u8 = 0xDA;
+pub(super) const RESTART_INTERVAL: u8 = 0xDD;
 pub(crate) const APP1: u8 = 0xE1;
 pub(crate) const APP13: u8 = 0xED;
 
@@ -49,7 +51,7 @@ impl<'a> Iterator for Segments<'a> {
     type Item = (u8, &'a [u8]);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let start = coded::of_scan(self.0).len();
+        let start = entropy::scan_data(self.0).len();
         let (&[_, marker, high, low], rest) = self.0[start..].split_first_chunk()?;
         // The length counts its own two bytes.
         let (body, rest) = rest.split_at_checked(big_endian([high, low]).saturating_sub(2))?;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use memchr::memmem::find;
 
-use super::source::{Reading, Source, Stop, big_endian};
+use super::source::{ReadError, ReadResult, Source, big_endian};
 use super::{Metadata, tiff};
 
 const XMP_UUID: u128 = 0xBE7A_CFCB_97A9_42E8_9C71_9994_91E3_AFAC;
@@ -12,7 +12,7 @@ const CANON_UUID: u128 = 0x85C0_B687_820F_11E0_8111_F4CE_462B_6A48;
 /// The construction method of an item whose offsets count from the box `idat`.
 const IN_ITEM_DATA: u64 = 1;
 
-pub(super) fn read(file: &Source, found: &mut Metadata) -> Reading<()> {
+pub(super) fn read(file: &Source, found: &mut Metadata) -> ReadResult<()> {
     for_each_box(file, 0, file.length(), |outer| {
         if &outer.kind == b"meta" {
             read_items(file, outer, found)?;
@@ -36,7 +36,7 @@ struct IsoBox {
 }
 
 impl IsoBox {
-    fn content(self, file: &Source, found: &mut Metadata) -> Reading<Vec<u8>> {
+    fn content(self, file: &Source, found: &mut Metadata) -> ReadResult<Vec<u8>> {
         found.take(file, self.start, self.end - self.start)
     }
 }
@@ -45,8 +45,8 @@ fn for_each_box(
     file: &Source,
     mut at: u64,
     end: u64,
-    mut visit: impl FnMut(IsoBox) -> Reading<()>,
-) -> Reading<()> {
+    mut visit: impl FnMut(IsoBox) -> ReadResult<()>,
+) -> ReadResult<()> {
     while at.saturating_add(8) <= end {
         let (mut size, kind) = (file.number(at, 4)?, file.array(at + 4)?);
         let (mut start, mut uuid) = (at + 8, None);
@@ -69,7 +69,7 @@ fn for_each_box(
 }
 
 /// A CR3 file keeps each of EXIF's directories in a box of its own.
-fn read_canon(file: &Source, movie: IsoBox, found: &mut Metadata) -> Reading<()> {
+fn read_canon(file: &Source, movie: IsoBox, found: &mut Metadata) -> ReadResult<()> {
     for_each_box(file, movie.start, movie.end, |canon| {
         if canon.uuid != Some(CANON_UUID) {
             return Ok(());
@@ -90,7 +90,7 @@ enum ItemKind {
 }
 
 /// In HEIF, metadata is stored as items: one box gives their kinds, and another their places.
-fn read_items(file: &Source, meta: IsoBox, found: &mut Metadata) -> Reading<()> {
+fn read_items(file: &Source, meta: IsoBox, found: &mut Metadata) -> ReadResult<()> {
     let (mut kinds, mut locations, mut item_data) = (HashMap::new(), None, None);
     for_each_box(file, meta.start + 4, meta.end, |inner| {
         match &inner.kind {
@@ -101,9 +101,9 @@ fn read_items(file: &Source, meta: IsoBox, found: &mut Metadata) -> Reading<()> 
         }
         Ok(())
     })?;
-    for_each_location(&locations.ok_or(Stop::Damaged)?, |location| {
+    for_each_location(&locations.ok_or(ReadError::Damaged)?, |location| {
         let Some(&kind) = kinds.get(&location.item) else { return Ok(()) };
-        let base = if location.is_in_item_data { item_data.ok_or(Stop::Damaged)? } else { 0 };
+        let base = if location.is_in_item_data { item_data.ok_or(ReadError::Damaged)? } else { 0 };
         let mut content = Vec::new();
         for extent in location.extents {
             content.extend(found.take(file, base.saturating_add(extent.offset), extent.length)?);
@@ -111,7 +111,7 @@ fn read_items(file: &Source, meta: IsoBox, found: &mut Metadata) -> Reading<()> 
         match kind {
             ItemKind::Exif => {
                 // It starts with the length of what precedes the TIFF header.
-                let (gap, rest) = content.split_first_chunk::<4>().ok_or(Stop::Damaged)?;
+                let (gap, rest) = content.split_first_chunk::<4>().ok_or(ReadError::Damaged)?;
                 tiff::read_block(rest.get(big_endian(gap) as usize..).unwrap_or_default(), found)?;
             }
             ItemKind::Xmp => found.packets.push(content),
@@ -125,7 +125,7 @@ fn read_items(file: &Source, meta: IsoBox, found: &mut Metadata) -> Reading<()> 
 }
 
 /// The items that are metadata, by their ids, from the content of the box `iinf`.
-fn item_kinds(information: &[u8]) -> Reading<HashMap<u64, ItemKind>> {
+fn item_kinds(information: &[u8]) -> ReadResult<HashMap<u64, ItemKind>> {
     let (source, mut kinds) = (Source::of_bytes(information), HashMap::new());
     let first_entry = if source.number(0, 1)? == 0 { 6 } else { 8 };
     for_each_box(&source, first_entry, source.length(), |entry| {
@@ -160,8 +160,8 @@ struct Extent {
 /// Goes through the content of the box `iloc`, whose header gives the width of each field.
 fn for_each_location(
     locations: &[u8],
-    mut visit: impl FnMut(Location) -> Reading<()>,
-) -> Reading<()> {
+    mut visit: impl FnMut(Location) -> ReadResult<()>,
+) -> ReadResult<()> {
     let mut fields = Fields(locations);
     let version = fields.version()?;
     let widths = fields.number(2)? as usize;
@@ -191,12 +191,12 @@ fn for_each_location(
 struct Fields<'a>(&'a [u8]);
 
 impl Fields<'_> {
-    fn number(&mut self, width: usize) -> Reading<u64> {
-        self.0.split_off(..width).map(big_endian).ok_or(Stop::Damaged)
+    fn number(&mut self, width: usize) -> ReadResult<u64> {
+        self.0.split_off(..width).map(big_endian).ok_or(ReadError::Damaged)
     }
 
     /// Reads the byte of the version, and passes over the three bytes of flags after it.
-    fn version(&mut self) -> Reading<u64> {
+    fn version(&mut self) -> ReadResult<u64> {
         Ok(self.number(4)? >> 24)
     }
 }

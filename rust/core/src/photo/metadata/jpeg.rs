@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::source::{Reading, Source, Stop};
+use super::source::{ReadError, ReadResult, Source};
 use super::{Metadata, iptc, tiff};
 use crate::photo::jpeg::segments::{APP1, APP13, EXIF_PREFIX, SCAN, Segments, XMP_PREFIX};
 
@@ -11,22 +11,22 @@ const PHOTOSHOP_PREFIX: &[u8] = b"Photoshop 3.0\0";
 const FIRST_READ: u64 = 16 << 10;
 
 /// Reads the JPEG that starts at `start`, which is not 0 for the preview in a raw file.
-pub(super) fn read(file: &Source, start: u64, found: &mut Metadata) -> Reading<()> {
+pub(super) fn read(file: &Source, start: u64, found: &mut Metadata) -> ReadResult<()> {
     // The header does not state its length, so ever more is read until the first scan shows.
-    let (limit, mut length) = (found.allowance as u64, FIRST_READ);
+    let (limit, mut length) = (found.bytes_left as u64, FIRST_READ);
     loop {
         let header = file.up_to(start.saturating_add(2), length)?;
         let is_whole_file = (header.len() as u64) < length;
         let is_complete = is_whole_file || Segments(&header).any(|(marker, _)| marker == SCAN);
         if is_complete || length >= limit {
             read_segments(&header, found)?;
-            return if is_complete { Ok(()) } else { Err(Stop::TooLarge) };
+            return if is_complete { Ok(()) } else { Err(ReadError::TooLarge) };
         }
         length = limit.min(4 * length);
     }
 }
 
-fn read_segments(header: &[u8], found: &mut Metadata) -> Reading<()> {
+fn read_segments(header: &[u8], found: &mut Metadata) -> ReadResult<()> {
     // XMP and Photoshop's resources that are too long for one segment come in parts.
     let mut extended_parts: BTreeMap<&[u8; 32], BTreeMap<&[u8], &[u8]>> = BTreeMap::new();
     let mut resources = Vec::new();
@@ -34,7 +34,7 @@ fn read_segments(header: &[u8], found: &mut Metadata) -> Reading<()> {
         if !matches!(marker, APP1 | APP13) {
             continue;
         }
-        found.spend(body.len() as u64)?;
+        found.count_against_limit(body.len() as u64)?;
         if let Some(packet) = body.strip_prefix(XMP_PREFIX) {
             found.packets.push(packet.to_vec());
         } else if let Some(part) = body.strip_prefix(EXTENDED_XMP_PREFIX) {

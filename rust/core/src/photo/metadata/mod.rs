@@ -23,7 +23,7 @@ use std::io;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 
 pub use source::Source;
-use source::{Reading, Stop};
+use source::{ReadError, ReadResult};
 
 /// What a photo's file says about it, with the values still in bytes.
 #[derive(Debug, Default)]
@@ -45,29 +45,29 @@ pub struct Metadata {
     /// Whether reading stopped at the limit on size.
     pub is_too_large: bool,
     /// How many more bytes of metadata may be read.
-    allowance: usize,
+    bytes_left: usize,
 }
 
 impl Metadata {
     /// Reads up to `limit` bytes of metadata. A file of an unknown format has none.
     pub fn read(file: &Source, limit: usize) -> io::Result<Self> {
-        let mut found = Self { allowance: limit, ..Self::default() };
+        let mut found = Self { bytes_left: limit, ..Self::default() };
         match found.read_container(file) {
-            Ok(()) | Err(Stop::Damaged) => {}
-            Err(Stop::TooLarge) => found.is_too_large = true,
-            Err(Stop::Io(error)) => return Err(error),
+            Ok(()) | Err(ReadError::Damaged) => {}
+            Err(ReadError::TooLarge) => found.is_too_large = true,
+            Err(ReadError::Io(error)) => return Err(error),
         }
         Ok(found)
     }
 
     /// From an EXIF block and an XMP packet that have already been taken out of a file.
     pub fn of_blocks(exif: &[u8], xmp: &[u8], limit: usize) -> Self {
-        let mut found = Self { allowance: limit, packets: vec![xmp.to_vec()], ..Self::default() };
+        let mut found = Self { bytes_left: limit, packets: vec![xmp.to_vec()], ..Self::default() };
         found.is_too_large = tiff::read_block(exif, &mut found).is_err();
         found
     }
 
-    fn read_container(&mut self, file: &Source) -> Reading<()> {
+    fn read_container(&mut self, file: &Source) -> ReadResult<()> {
         let start = file.up_to(0, 16)?;
         let has = |at: usize, signature: &[u8]| {
             start.get(at..).is_some_and(|rest| rest.starts_with(signature))
@@ -96,31 +96,33 @@ impl Metadata {
     }
 
     /// Counts `length` bytes against the limit.
-    fn spend(&mut self, length: u64) -> Reading<()> {
-        let left = (self.allowance as u64).checked_sub(length).ok_or(Stop::TooLarge)?;
-        self.allowance = left as usize;
+    fn count_against_limit(&mut self, length: u64) -> ReadResult<()> {
+        let left = (self.bytes_left as u64).checked_sub(length).ok_or(ReadError::TooLarge)?;
+        self.bytes_left = left as usize;
         Ok(())
     }
 
     /// Reads a block of the file, and counts it against the limit before it is allocated.
-    fn take(&mut self, file: &Source, start: u64, length: u64) -> Reading<Vec<u8>> {
-        file.check_holds(start, length)?;
-        self.spend(length)?;
+    fn take(&mut self, file: &Source, start: u64, length: u64) -> ReadResult<Vec<u8>> {
+        file.check_in_bounds(start, length)?;
+        self.count_against_limit(length)?;
         Ok(file.exactly(start, length)?.into_owned())
     }
 
     /// Decompresses a block, and counts it against the limit.
-    fn inflate(&mut self, compressed: &[u8]) -> Reading<Vec<u8>> {
-        let block = match decompress_to_vec_zlib_with_limit(compressed, self.allowance) {
+    fn inflate(&mut self, compressed: &[u8]) -> ReadResult<Vec<u8>> {
+        let block = match decompress_to_vec_zlib_with_limit(compressed, self.bytes_left) {
             Ok(block) => block,
-            Err(error) if error.status == TINFLStatus::HasMoreOutput => return Err(Stop::TooLarge),
+            Err(error) if error.status == TINFLStatus::HasMoreOutput => {
+                return Err(ReadError::TooLarge);
+            }
             Err(error) => {
                 // It counts, or a file could have any number of blocks that fail at their end.
-                self.spend(error.output.len() as u64)?;
-                return Err(Stop::Damaged);
+                self.count_against_limit(error.output.len() as u64)?;
+                return Err(ReadError::Damaged);
             }
         };
-        self.spend(block.len() as u64)?;
+        self.count_against_limit(block.len() as u64)?;
         Ok(block)
     }
 

@@ -1,6 +1,6 @@
 //! The chunks of a PNG file: those of its metadata, and those that its decoder needs.
 
-use super::source::{Reading, Source, Stop, unless_damaged};
+use super::source::{ReadError, ReadResult, Source, unless_damaged};
 use super::{Metadata, iptc, tiff};
 use crate::photo::jpeg::segments::XMP_PREFIX;
 
@@ -23,11 +23,11 @@ const SIGNATURE_LENGTH: u64 = 8;
 const LONGEST_KEYWORD: u64 = 79;
 const END_CHUNK: &[u8] = b"\0\0\0\0IEND\xAE\x42\x60\x82";
 
-pub(super) fn read(file: &Source, found: &mut Metadata) -> Reading<()> {
+pub(super) fn read(file: &Source, found: &mut Metadata) -> ReadResult<()> {
     for_each_chunk(file, |chunk| unless_damaged(read_chunk(file, chunk, found)).map(drop))
 }
 
-fn read_chunk(file: &Source, chunk: Chunk, found: &mut Metadata) -> Reading<()> {
+fn read_chunk(file: &Source, chunk: Chunk, found: &mut Metadata) -> ReadResult<()> {
     if &chunk.kind == b"eXIf" {
         return tiff::read_block(&chunk.value(file, found)?, found);
     }
@@ -59,13 +59,15 @@ fn read_chunk(file: &Source, chunk: Chunk, found: &mut Metadata) -> Reading<()> 
 
 /// The first frame of a PNG, and the metadata that says how it is shown.
 #[derive(Debug, Default)]
-pub struct Picture {
+pub struct PngPicture {
     /// A PNG file with only the chunks of the pixels.
     pub file: Vec<u8>,
     /// Where the compressed rows start and end in that file, a part for each chunk.
     pub row_data: Vec<(usize, usize)>,
     /// Whether a chunk of the pixels fails its checksum.
     pub is_damaged: bool,
+    /// Whether a `tRNS` chunk makes some colours transparent.
+    pub has_transparency_chunk: bool,
     /// The EXIF block; empty if there is none.
     pub exif: Vec<u8>,
     /// The XMP packet; empty if there is none.
@@ -74,7 +76,7 @@ pub struct Picture {
     pub profile: Vec<u8>,
 }
 
-impl Picture {
+impl PngPicture {
     /// Reads up to any cut. A block that is damaged, or longer than `limit`, is left empty.
     pub fn read(bytes: &[u8], limit: usize) -> Self {
         let file = Source::of_bytes(bytes);
@@ -84,7 +86,7 @@ impl Picture {
         let (mut exif, mut exif_in_hexadecimal, mut xmp, mut profile) = (None, None, None, None);
         let mut is_past_first_frame = false;
         let _cut_short = for_each_chunk(&file, |chunk| {
-            file.check_holds(chunk.start, chunk.length + 4)?;
+            file.check_in_bounds(chunk.start, chunk.length + 4)?;
             is_past_first_frame |= &chunk.kind == b"fcTL" && !picture.row_data.is_empty();
             match (&chunk.kind, chunk.keyword(&file)?.as_slice()) {
                 _ if is_past_first_frame => {}
@@ -100,9 +102,9 @@ impl Picture {
         picture.file.extend_from_slice(END_CHUNK);
 
         let value = |chunk: Option<Chunk>| {
-            let mut allowance = Metadata { allowance: limit, ..Metadata::default() };
-            let sound = chunk.filter(|chunk| chunk.is_sound(bytes));
-            sound.and_then(|chunk| chunk.value(&file, &mut allowance).ok()).unwrap_or_default()
+            let mut limited = Metadata { bytes_left: limit, ..Metadata::default() };
+            let valid = chunk.filter(|chunk| chunk.has_valid_checksum(bytes));
+            valid.and_then(|chunk| chunk.value(&file, &mut limited).ok()).unwrap_or_default()
         };
         (picture.exif, picture.xmp, picture.profile) = (value(exif), value(xmp), value(profile));
         if picture.exif.is_empty() {
@@ -112,7 +114,8 @@ impl Picture {
     }
 
     fn add_pixels(&mut self, chunk: Chunk, bytes: &[u8]) {
-        self.is_damaged |= !chunk.is_sound(bytes);
+        self.is_damaged |= !chunk.has_valid_checksum(bytes);
+        self.has_transparency_chunk |= &chunk.kind == b"tRNS";
         if &chunk.kind == b"IDAT" {
             let start = self.file.len() + 8;
             self.row_data.push((start, start + chunk.length as usize));
@@ -138,7 +141,7 @@ struct Chunk {
 }
 
 /// Visits each chunk, up to the end of the image or to zeros. The last may be cut short.
-fn for_each_chunk(file: &Source, mut visit: impl FnMut(Chunk) -> Reading<()>) -> Reading<()> {
+fn for_each_chunk(file: &Source, mut visit: impl FnMut(Chunk) -> ReadResult<()>) -> ReadResult<()> {
     let mut at = SIGNATURE_LENGTH;
     loop {
         let [length @ .., a, b, c, d]: [u8; 8] = file.array(at)?;
@@ -157,13 +160,13 @@ impl Chunk {
         &file[self.start as usize - 8..][..self.length as usize + 12]
     }
 
-    fn is_sound(self, file: &[u8]) -> bool {
+    fn has_valid_checksum(self, file: &[u8]) -> bool {
         let (covered, checksum) = self.whole(file)[4..].split_at(self.length as usize + 4);
         crc32fast::hash(covered).to_be_bytes() == checksum
     }
 
     /// The name of a text. Empty for other chunks.
-    fn keyword(self, file: &Source) -> Reading<Vec<u8>> {
+    fn keyword(self, file: &Source) -> ReadResult<Vec<u8>> {
         if !matches!(&self.kind, b"tEXt" | b"zTXt" | b"iTXt") {
             return Ok(Vec::new());
         }
@@ -172,7 +175,7 @@ impl Chunk {
     }
 
     /// What a chunk of metadata holds, without its name and decompressed.
-    fn value(self, file: &Source, found: &mut Metadata) -> Reading<Vec<u8>> {
+    fn value(self, file: &Source, found: &mut Metadata) -> ReadResult<Vec<u8>> {
         let content = found.take(file, self.start, self.length)?;
         if &self.kind == b"eXIf" {
             return Ok(content);
@@ -184,12 +187,12 @@ impl Chunk {
                 let text = after_text(after_text(rest)?)?; // A language, and the name in it.
                 if *is_compressed == 0 { Ok(text.to_vec()) } else { found.inflate(text) }
             }
-            _ => Err(Stop::Damaged),
+            _ => Err(ReadError::Damaged),
         }
     }
 }
 
 /// What follows a text that ends in a zero.
-fn after_text(bytes: &[u8]) -> Reading<&[u8]> {
-    memchr::memchr(0, bytes).map(|end| &bytes[end + 1..]).ok_or(Stop::Damaged)
+fn after_text(bytes: &[u8]) -> ReadResult<&[u8]> {
+    memchr::memchr(0, bytes).map(|end| &bytes[end + 1..]).ok_or(ReadError::Damaged)
 }

@@ -10,7 +10,7 @@ const HEAD_BYTES: u64 = 16 << 10;
 
 /// Why a container was not read to its end.
 #[derive(Debug)]
-pub(super) enum Stop {
+pub(super) enum ReadError {
     /// The file is cut short, or breaks the rules of its format.
     Damaged,
     /// It has more metadata than the limit allows.
@@ -19,12 +19,12 @@ pub(super) enum Stop {
     Io(io::Error),
 }
 
-pub(super) type Reading<T> = Result<T, Stop>;
+pub(super) type ReadResult<T> = Result<T, ReadError>;
 
 /// Lets reading go on after a part that is damaged, as EXIF often is.
-pub(super) fn unless_damaged<T>(outcome: Reading<T>) -> Reading<Option<T>> {
+pub(super) fn unless_damaged<T>(outcome: ReadResult<T>) -> ReadResult<Option<T>> {
     match outcome {
-        Err(Stop::Damaged) => Ok(None),
+        Err(ReadError::Damaged) => Ok(None),
         other => other.map(Some),
     }
 }
@@ -59,37 +59,37 @@ impl<'a> Source<'a> {
         self.length
     }
 
-    pub(super) fn check_holds(&self, start: u64, length: u64) -> Reading<()> {
+    pub(super) fn check_in_bounds(&self, start: u64, length: u64) -> ReadResult<()> {
         match start.checked_add(length) {
             Some(end) if end <= self.length => Ok(()),
-            _ => Err(Stop::Damaged),
+            _ => Err(ReadError::Damaged),
         }
     }
 
     /// `length` bytes, or fewer where the file ends.
-    pub(super) fn up_to(&self, start: u64, length: u64) -> Reading<Cow<'_, [u8]>> {
+    pub(super) fn up_to(&self, start: u64, length: u64) -> ReadResult<Cow<'_, [u8]>> {
         let start = start.min(self.length);
         let end = start.saturating_add(length).min(self.length);
         match self.file.as_ref() {
             Some(mut file) if end > self.head.len() as u64 => {
-                file.seek(SeekFrom::Start(start)).map_err(Stop::Io)?;
-                Ok(read_at_most(file, end - start).map_err(Stop::Io)?.into())
+                file.seek(SeekFrom::Start(start)).map_err(ReadError::Io)?;
+                Ok(read_at_most(file, end - start).map_err(ReadError::Io)?.into())
             }
             _ => Ok(self.head[start as usize..end as usize].into()),
         }
     }
 
-    pub(super) fn exactly(&self, start: u64, length: u64) -> Reading<Cow<'_, [u8]>> {
+    pub(super) fn exactly(&self, start: u64, length: u64) -> ReadResult<Cow<'_, [u8]>> {
         let bytes = self.up_to(start, length)?;
-        if bytes.len() as u64 == length { Ok(bytes) } else { Err(Stop::Damaged) }
+        if bytes.len() as u64 == length { Ok(bytes) } else { Err(ReadError::Damaged) }
     }
 
-    pub(super) fn array<const N: usize>(&self, start: u64) -> Reading<[u8; N]> {
-        self.up_to(start, N as u64)?.first_chunk().copied().ok_or(Stop::Damaged)
+    pub(super) fn array<const N: usize>(&self, start: u64) -> ReadResult<[u8; N]> {
+        self.up_to(start, N as u64)?.first_chunk().copied().ok_or(ReadError::Damaged)
     }
 
     /// An unsigned number of `width` bytes, the most significant first.
-    pub(super) fn number(&self, start: u64, width: u64) -> Reading<u64> {
+    pub(super) fn number(&self, start: u64, width: u64) -> ReadResult<u64> {
         Ok(big_endian(&self.exactly(start, width)?))
     }
 }

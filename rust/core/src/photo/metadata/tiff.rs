@@ -1,6 +1,6 @@
 //! TIFF's directories of tags, which are also the form of EXIF (CIPA DC-008) and of most raw files.
 
-use super::source::{Reading, Source, Stop, big_endian, unless_damaged};
+use super::source::{ReadError, ReadResult, Source, big_endian, unless_damaged};
 use super::{Metadata, iptc, jpeg};
 use crate::photo::jpeg::segments::EXIF_PREFIX;
 
@@ -38,7 +38,7 @@ fn is_kept(tag: u16) -> bool {
 }
 
 /// Reads a TIFF file, or a raw file of that form.
-pub(super) fn read_file(file: &Source, found: &mut Metadata) -> Reading<()> {
+pub(super) fn read_file(file: &Source, found: &mut Metadata) -> ReadResult<()> {
     let tiff = Tiff::open(file)?;
     let entries = tiff.directory(tiff.first_directory)?;
     if tiff.version == PANASONIC_VERSION
@@ -50,19 +50,19 @@ pub(super) fn read_file(file: &Source, found: &mut Metadata) -> Reading<()> {
 }
 
 /// Reads the EXIF inside another container. Damage to it must not hide the XMP that follows.
-pub(super) fn read_block(block: &[u8], found: &mut Metadata) -> Reading<()> {
+pub(super) fn read_block(block: &[u8], found: &mut Metadata) -> ReadResult<()> {
     with_block(block, |tiff, entries| tiff.read_first_directory(entries, found)).map(drop)
 }
 
 /// Reads a block whose first directory is that of the GPS tags, as a CR3 file has.
-pub(super) fn read_gps_block(block: &[u8], found: &mut Metadata) -> Reading<()> {
+pub(super) fn read_gps_block(block: &[u8], found: &mut Metadata) -> ReadResult<()> {
     with_block(block, |tiff, entries| tiff.read_position(entries, found)).map(drop)
 }
 
 /// The value of the orientation tag in an EXIF block.
 pub fn orientation(block: &[u8]) -> Option<u64> {
     let stated = with_block(block, |tiff, entries| {
-        let entry = find(entries, ORIENTATION).ok_or(Stop::Damaged)?;
+        let entry = find(entries, ORIENTATION).ok_or(ReadError::Damaged)?;
         let width = if entry.value_width == 4 { 4 } else { 2 };
         Ok(tiff.number(&entry.field[..width]))
     });
@@ -72,8 +72,8 @@ pub fn orientation(block: &[u8]) -> Option<u64> {
 /// Runs `read` on a block's first directory. None if either meets damage.
 fn with_block<T>(
     block: &[u8],
-    read: impl FnOnce(&Tiff, &[Entry]) -> Reading<T>,
-) -> Reading<Option<T>> {
+    read: impl FnOnce(&Tiff, &[Entry]) -> ReadResult<T>,
+) -> ReadResult<Option<T>> {
     let block = Source::of_bytes(block.strip_prefix(EXIF_PREFIX).unwrap_or(block));
     unless_damaged(
         Tiff::open(&block).and_then(|tiff| read(&tiff, &tiff.directory(tiff.first_directory)?)),
@@ -104,7 +104,7 @@ struct Tiff<'a> {
 
 impl<'a> Tiff<'a> {
     /// Any version is accepted, since Olympus and Panasonic put their own in place of 42.
-    fn open(file: &'a Source<'a>) -> Reading<Self> {
+    fn open(file: &'a Source<'a>) -> ReadResult<Self> {
         let header: [u8; 4] = file.array(0)?;
         let is_big_endian = !header.starts_with(b"II");
         let mut tiff =
@@ -118,13 +118,13 @@ impl<'a> Tiff<'a> {
         Ok(tiff)
     }
 
-    fn read_first_directory(&self, entries: &[Entry], found: &mut Metadata) -> Reading<()> {
+    fn read_first_directory(&self, entries: &[Entry], found: &mut Metadata) -> ReadResult<()> {
         self.read_values(entries, found)?;
         self.read_values(&self.subdirectory(entries, EXIF_DIRECTORY)?, found)?;
         self.read_position(&self.subdirectory(entries, GPS_DIRECTORY)?, found)
     }
 
-    fn read_values(&self, entries: &[Entry], found: &mut Metadata) -> Reading<()> {
+    fn read_values(&self, entries: &[Entry], found: &mut Metadata) -> ReadResult<()> {
         let is_wanted = |tag| matches!(tag, XMP | IPTC | PHOTOSHOP_RESOURCES) || is_kept(tag);
         for entry in entries.iter().filter(|entry| is_wanted(entry.tag)) {
             let Some(value) = unless_damaged(self.value(entry, found))? else { continue };
@@ -141,7 +141,7 @@ impl<'a> Tiff<'a> {
         Ok(())
     }
 
-    fn read_position(&self, gps: &[Entry], found: &mut Metadata) -> Reading<()> {
+    fn read_position(&self, gps: &[Entry], found: &mut Metadata) -> ReadResult<()> {
         if found.position.is_none() {
             let north = unless_damaged(self.angle(gps, LATITUDE))?;
             let east = unless_damaged(self.angle(gps, LONGITUDE))?;
@@ -151,9 +151,9 @@ impl<'a> Tiff<'a> {
     }
 
     /// In degrees, negative in the south and the west.
-    fn angle(&self, gps: &[Entry], tags: [u16; 2]) -> Reading<f64> {
+    fn angle(&self, gps: &[Entry], tags: [u16; 2]) -> ReadResult<f64> {
         let [Some(hemisphere), Some(angle)] = tags.map(|tag| find(gps, tag)) else {
-            return Err(Stop::Damaged);
+            return Err(ReadError::Damaged);
         };
         let fractions = self.file.exactly(self.address(angle), 24)?;
         let mut degrees = 0.0;
@@ -164,12 +164,12 @@ impl<'a> Tiff<'a> {
         match hemisphere.field[0] {
             b'N' | b'E' => Ok(degrees),
             b'S' | b'W' => Ok(-degrees),
-            _ => Err(Stop::Damaged),
+            _ => Err(ReadError::Damaged),
         }
     }
 
     /// The entries of the directory that `tag` points to. None if it is absent or out of reach.
-    fn subdirectory(&self, entries: &[Entry], tag: u16) -> Reading<Vec<Entry>> {
+    fn subdirectory(&self, entries: &[Entry], tag: u16) -> ReadResult<Vec<Entry>> {
         let Some(pointer) = find(entries, tag) else { return Ok(Vec::new()) };
         // BigTIFF allows a pointer of four bytes too.
         let width = if pointer.value_width == 4 { 4 } else { self.address_width };
@@ -178,7 +178,7 @@ impl<'a> Tiff<'a> {
     }
 
     /// A directory's entries, as far as the file goes.
-    fn directory(&self, start: u64) -> Reading<Vec<Entry>> {
+    fn directory(&self, start: u64) -> ReadResult<Vec<Entry>> {
         let count_width = if self.version == BIG_TIFF_VERSION { 8 } else { 2 };
         let count = self.number(&self.file.exactly(start, count_width)?).min(MOST_ENTRIES);
         let entry_width = 4 + 2 * self.address_width;
@@ -203,7 +203,7 @@ impl<'a> Tiff<'a> {
         }
     }
 
-    fn value(&self, entry: &Entry, found: &mut Metadata) -> Reading<Vec<u8>> {
+    fn value(&self, entry: &Entry, found: &mut Metadata) -> ReadResult<Vec<u8>> {
         let length = entry.count.saturating_mul(entry.value_width);
         if length <= self.address_width as u64 {
             return Ok(entry.field[..length as usize].to_vec());

@@ -1,9 +1,9 @@
 //! The metadata in a WebP file, which is a list of RIFF chunks.
 
-use super::source::{Reading, Source};
+use super::source::{ReadResult, Source};
 use super::{Metadata, tiff};
 
-pub(super) fn read(file: &Source, found: &mut Metadata) -> Reading<()> {
+pub(super) fn read(file: &Source, found: &mut Metadata) -> ReadResult<()> {
     let mut at = 12;
     while at < file.length() {
         let kind: [u8; 4] = file.array(at)?;

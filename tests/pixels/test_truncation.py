@@ -121,7 +121,7 @@ def test_blocks_are_counted_to_the_byte():
         "0 1 2: 0 0 0 1; 0: 1 63 0 0; 1: 1 63 0 0; 2: 1 63 0 0; 0 1 2: 0 0 1 0;",
         "0 1 2: 0 0 0 0; 0: 1 63 0 0; 2: 1 63 0 0; 1: 1 63 0 1; 1: 9 63 1 0; 1: 1 8 1 0;",
     ],
-    ids=["one scan", "a scan a channel", "bands", "means last", "chroma last"],
+    ids=["one scan", "a scan a channel", "bands", "DC last", "chroma last"],
 )
 def test_other_writers_scans_are_counted_too(script, sampling, need_program, tmp_path):
     (tmp_path / "scans").write_text(script)
