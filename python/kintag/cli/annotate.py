@@ -2,11 +2,12 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -25,6 +26,10 @@ from kintag.model.annotation import Annotation
 from kintag.model.tagging import Tagger
 from kintag.output.records import FORMATS, Records, redirected_to
 from kintag.words import surely_spelled
+
+if TYPE_CHECKING:  # They need lxml, which is slow to import.
+    from kintag.output.change import Change
+    from kintag.output.writing import KeywordWriter
 
 _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 
@@ -109,29 +114,23 @@ def command(
             record = partial(_print, records)
             sys.stdout.write(records.header)
 
-        possible = Tagger(annotator.model, **choices).possible_words() if refresh else []
+        refreshed_words = None
+        if refresh:
+            refreshed_words = Tagger(annotator.model, **choices).possible_words()
         changed, with_verdicts = Counter[str](), 0
-        for done, annotation in enumerate(annotations, start=len(finished) + 1):
-            plan: list[str] = []
-            if writer and annotation.error is None:
-                # Before the record, which tells --resume that the photo is done.
-                photo, words = annotation.image, surely_spelled(annotation.keywords)
-                if refresh:
-                    changes = writer.refresh(photo, words, among=possible)
-                else:
-                    changes = [writer.write(photo, words)]
-                changed.update(change.verb for change in changes if change.words)
-                with_verdicts += any(change.embedded_verdicts for change in changes)
-                plan = [line for change in changes for line in change.lines()]
-                if problems := [problem for change in changes for problem in change.problems]:
-                    annotation = Annotation(photo, error="; ".join(problems))
+        written = _written(annotations, writer, refreshed_words)
+        for done, (annotation, changes) in enumerate(written, start=len(finished) + 1):
+            changed.update(change.verb for change in changes if change.words)
+            with_verdicts += any(change.embedded_verdicts for change in changes)
+            if problems := [problem for change in changes for problem in change.problems]:
+                annotation = Annotation(annotation.image, error="; ".join(problems))
             if annotation.error is not None:
                 watch.fail(annotation.error)
             # A plan takes the place of text, and stays out of the formats that programs read.
             if not (dry_run and form == "text"):
                 record(annotation)
-            for line in plan if dry_run else ():
-                (click.echo if form == "text" else tell)(line)
+            if dry_run:
+                _print_plan(changes, form)
             if results or not sys.stdout.isatty():  # There the results show the progress.
                 watch.progress("Annotating", done, None)
         for error in results.finish() if results else ():
@@ -142,6 +141,36 @@ def command(
             tell(f"{'Would add' if dry_run else 'Added'} keywords to {added}.")
             if refresh:
                 tell(f"{'Would take' if dry_run else 'Took'} earlier ones back from {removed}.")
+
+
+def _written(
+    annotations: Iterator[Annotation],
+    writer: "KeywordWriter | None",
+    refreshed_words: Collection[str] | None,
+) -> Iterator[tuple[Annotation, list["Change"]]]:
+    """Each annotation once its words are on disk, since its record tells --resume that it is done.
+
+    Args:
+        refreshed_words: Under --refresh, all the words that the run could give.
+    """
+    if writer is None:
+        yield from ((annotation, []) for annotation in annotations)
+        return
+    annotations, ahead = tee(annotations)
+    guesses = ((it.image, surely_spelled(it.keywords)) for it in ahead if it.error is None)
+    if refreshed_words is None:
+        changes = ([change] for change in writer.write_all(guesses))
+    else:
+        changes = (writer.refresh(photo, words, among=refreshed_words) for photo, words in guesses)
+    for annotation in annotations:
+        yield annotation, next(changes) if annotation.error is None else []
+
+
+def _print_plan(changes: list["Change"], form: str) -> None:
+    show = click.echo if form == "text" else tell
+    for change in changes:
+        for line in change.lines():
+            show(line)
 
 
 def read_choices(choosing: Options, annotator: Annotator) -> Options:

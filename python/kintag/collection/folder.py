@@ -1,6 +1,5 @@
 """A folder of photos, with keywords in their metadata, in files among them or in its layout."""
 
-import unicodedata
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +14,7 @@ from kintag.files.paths import absolute, is_file
 from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.files.text import Decoder
 from kintag.keywords.caption import MARKS_ENDING
+from kintag.keywords.companions import name_key
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.renames import Replacement, find_corrections
 from kintag.keywords.spelling import apart_from, keys, unjoined
@@ -107,7 +107,7 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
     entries, passed_over, replacements = [], {}, {}
     for photo in photos:
         try:
-            name = _name_key(photo)
+            name = name_key(photo)
             keywords = PhotoKeywords.read(
                 photo,
                 options.decoder,
@@ -151,12 +151,7 @@ def _with_corrections(entries: list[Entry], replacements: dict[Path, Replacement
 
 
 def _name_keys(files: list[Path], *endings: str) -> set[str]:
-    return {_name_key(file) for file in files if file.name.lower().endswith(endings)}
-
-
-def _name_key(file: Path) -> str:
-    """What a photo's name shares with its companions', however its case and accents are spelled."""
-    return unicodedata.normalize("NFC", file.name.partition(".")[0].casefold())
+    return {name_key(file) for file in files if file.name.lower().endswith(endings)}
 
 
 def _is_sorted_by_class(found: Findings) -> bool:

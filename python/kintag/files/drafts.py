@@ -7,12 +7,14 @@ import secrets
 import shutil
 import stat
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kintag.errors import InputError, naming
-from kintag.files.paths import PathLike
+from kintag.files.paths import PathLike, is_link
 
 _DRAFT = re.compile(r"\.kintag-(?:(?P<process>\d{1,9})-)?[0-9a-f]{16}\.tmp")
 _COPYFILE_METADATA = 7  # ACL, status and extended attributes, in macOS's copyfile.h.
@@ -32,44 +34,94 @@ def replacing(path: PathLike, like: Path | None = None) -> Iterator[Path]:
 def drafting(
     path: PathLike, *, like: Path | None = None, modified_ns: int | None = None
 ) -> Iterator[Path]:
-    """Yield a hidden draft to write, which becomes `path` if the block ends without an error.
+    """Yield the path of a `Draft`, which becomes `path` if the block ends without an error."""
+    draft = Draft(path, like=like, modified_ns=modified_ns)
+    try:
+        yield draft.path
+        draft.commit()
+    finally:
+        draft.discard()
+
+
+class Draft:
+    """A hidden, empty file that is to be written, and then to replace another in one step.
 
     A symbolic link keeps pointing at the new content. An existing file keeps its permissions,
     group and extended attributes, and its owner where the system allows. On a share that sets
     all permissions itself, the file has those.
 
     Args:
-        path: The file to make or replace.
+        target: The file to make or replace.
         like: A file that a new one is to be no more open than.
         modified_ns: The date to give it, in place of the present.
     """
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".kintag-{os.getpid()}-{secrets.token_hex(8)}.tmp")
-    with naming(path):
+
+    def __init__(
+        self, target: PathLike, *, like: Path | None = None, modified_ns: int | None = None
+    ) -> None:
+        self._target = Path(os.path.realpath(target) if is_link(target) else target)
+        self._like, self._modified_ns = like, modified_ns
+        self._flushing: Future[None] | None = None
+        self._is_committed = False
+        self.path = self._target.with_name(f".kintag-{os.getpid()}-{secrets.token_hex(8)}.tmp")
+        with naming(target):
+            self._create()
+
+    def _create(self) -> None:
         # Made no more open than it will be, since a share may refuse to change that later.
-        model = target if target.exists() else like
-        widest = model.stat().st_mode | 0o600 if model else 0o666
-        draft.touch(widest & 0o666, exist_ok=False)
-    try:
-        usual = draft.stat().st_mode
-        _set_mode(draft, 0o600)  # Its group is not yet that of the file that it replaces.
-        yield draft
-        with draft.open("rb+") as written, _if_supported():
-            os.fsync(written.fileno())
-        if target.exists():
-            _copy_attributes(target, draft)
-            _give_access(draft, target.stat(), target.stat().st_mode)
-        elif like:
-            _give_access(draft, like.stat(), usual & (like.stat().st_mode | 0o600))
+        mode = 0o666
+        if status := _status_of(self._target):
+            mode &= status.st_mode | 0o600
+        elif self._like:
+            mode &= self._like.stat().st_mode | 0o600
+        os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+        try:
+            self._mode_after_umask = self.path.stat().st_mode
+            _set_mode(self.path, 0o600)  # Its group is not yet that of the file that it replaces.
+        except BaseException:
+            self.discard()
+            raise
+
+    def start_flush(self, threads: Executor) -> None:
+        """Send the finished draft to the disk in the background."""
+        self._flushing = threads.submit(_flush, self.path)
+
+    def commit(self, last_check: Callable[[], None] | None = None) -> None:
+        """Replace the target once the draft is on the disk, unless `last_check` then raises."""
+        if self._flushing:
+            self._flushing.result()
         else:
-            _set_mode(draft, usual)
-        if modified_ns is not None:
+            _flush(self.path)
+        self._set_attributes()
+        if last_check:
+            last_check()
+        os.replace(self.path, self._target)  # noqa: PTH105 - Path would parse the target again
+        self._is_committed = True
+
+    def discard(self) -> None:
+        """Delete the draft, unless it has been committed."""
+        if self._is_committed:
+            return
+        if self._flushing and not self._flushing.cancel():
+            wait([self._flushing])  # Windows cannot delete a file that is open.
+        self.path.unlink(missing_ok=True)
+
+    def _set_attributes(self) -> None:
+        if original := _status_of(self._target):
+            _copy_attributes(self._target, self.path)
+            _give_access(self.path, original, original.st_mode)
+        elif self._like:
+            like = self._like.stat()
+            _give_access(self.path, like, self._mode_after_umask & (like.st_mode | 0o600))
+        else:
+            _set_mode(self.path, self._mode_after_umask)
+
+        if self._modified_ns is not None:
             with _if_supported():
-                os.utime(draft, ns=(draft.stat().st_atime_ns, modified_ns))
-        draft.replace(target)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
+                os.utime(self.path, ns=(time.time_ns(), self._modified_ns))
+        elif original:
+            with suppress(OSError):
+                os.utime(self.path)  # Photo managers and backups notice a change by its time.
 
 
 def clear_drafts(folder: Path) -> None:
@@ -83,7 +135,8 @@ def clear_drafts(folder: Path) -> None:
 
 def check_writable(path: Path) -> None:
     """Refuse a file that its owner has protected, which a rename would replace all the same."""
-    if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+    status = _status_of(path)
+    if status and not (status.st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
         raise InputError(f"{path.name} is read-only, and was left alone")
 
 
@@ -105,19 +158,37 @@ def _copy_attributes(original: Path, draft: Path) -> None:
             ctypes.CDLL(None).copyfile(bytes(original), bytes(draft), None, _COPYFILE_METADATA)
             # A file's creation date follows its modification date back in time.
             os.utime(draft, (original.stat().st_birthtime,) * 2)
-    with suppress(OSError):
-        os.utime(draft)  # Photo managers and backups notice a change by its time.
 
 
 def _give_access(draft: Path, model: os.stat_result, mode: int) -> None:
-    if sys.platform != "win32":
+    """Give a draft the owner and group of `model` as far as that is allowed, and then a mode."""
+    status = draft.stat()
+    if (status.st_uid, status.st_gid) != (model.st_uid, model.st_gid) and sys.platform != "win32":
         # One at a time, since anyone may hand a file to a group of theirs, but not to a user.
         for owner, group in ((-1, model.st_gid), (model.st_uid, -1)):
             with suppress(OSError):
                 os.chown(draft, owner, group)
-    if draft.stat().st_gid != model.st_gid:  # Another group gets no more than everyone has.
+        status = draft.stat()
+    if status.st_gid != model.st_gid:  # Another group gets no more than everyone has.
         mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
-    _set_mode(draft, mode)
+    if status.st_mode != mode:
+        _set_mode(draft, mode)
+
+
+def _status_of(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        return None
+
+
+def _flush(draft: Path) -> None:
+    descriptor = os.open(draft, os.O_RDWR)
+    try:
+        with _if_supported():
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _set_mode(draft: Path, mode: int) -> None:

@@ -8,7 +8,7 @@ import os
 from typing import NamedTuple
 
 from kintag.errors import InputError
-from kintag.files.paths import PathLike, is_file
+from kintag.files.paths import PathLike, is_file, is_link
 
 
 class _Kind(NamedTuple):
@@ -64,9 +64,9 @@ def library_at(real_folder: str) -> Library | None:
 
 def library_holding(path: PathLike) -> Library | None:
     """The library that a file or folder is, lies in or links into, if any."""
-    # This runs for each photo that is written, so it does without the slower pathlib.
+    # This runs for each path that is given, so it does without the slower pathlib.
     places = [os.path.realpath(path)]
-    if os.path.islink(path):  # noqa: PTH114 - a sidecar would go beside the link
+    if is_link(path):  # A sidecar would go beside the link.
         places.append(os.path.realpath(os.path.dirname(path)))  # noqa: PTH120
     for place in places:
         while (above := os.path.dirname(place)) != place:  # noqa: PTH120

@@ -5,12 +5,14 @@ import hashlib
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from kintag.errors import naming
-from kintag.files.paths import PathLike
+from kintag.files.drafts import clear_drafts
+from kintag.files.paths import PathLike, is_link
 
 if sys.platform != "win32":
     import fcntl
@@ -60,6 +62,47 @@ def taking_turns(path: PathLike) -> Iterator[None]:
             except OSError:  # Some shares have no locks, and NFS has none for a folder.
                 stack.enter_context(_on_this_machine(path))
         yield
+
+
+class FolderLocks:
+    """Locks the folders in which files are to be changed. A thread may take a lock again.
+
+    On first locking a folder, it deletes the drafts that killed runs left there.
+    """
+
+    def __init__(self) -> None:
+        self._held: set[tuple[int, str]] = set()  # A thread's id, with a folder that it has locked.
+        self._cleared: set[str] = set()
+        self._real_paths: dict[str, str] = {}
+
+    def real_folder(self, file: Path) -> str:
+        """The real path of the folder that lists a file."""
+        folder = os.path.dirname(file) or os.curdir  # noqa: PTH120 - this runs for each photo
+        # Resolving looks at every level, so the last answer is kept for as long as it holds.
+        with suppress(KeyError, OSError):
+            if os.path.samefile(folder, self._real_paths[folder]):  # noqa: PTH121
+                return self._real_paths[folder]
+        real = self._real_paths[folder] = os.path.realpath(folder)
+        return real
+
+    @contextmanager
+    def holding(self, file: Path) -> Iterator[None]:
+        """Lock a file's folder and, if the file is a link, the folder that it leads into."""
+        folders = {self.real_folder(file)}
+        if is_link(file):
+            folders.add(self.real_folder(Path(os.path.realpath(file))))
+        with ExitStack() as locks:
+            for folder in sorted(folders):  # In one order, so that two runs cannot deadlock.
+                claim = threading.get_ident(), folder
+                if claim in self._held or not os.access(folder, os.R_OK):
+                    continue
+                locks.enter_context(taking_turns(folder))
+                self._held.add(claim)
+                locks.callback(self._held.remove, claim)
+                if folder not in self._cleared:
+                    self._cleared.add(folder)
+                    clear_drafts(Path(folder))
+            yield
 
 
 @contextmanager

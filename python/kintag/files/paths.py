@@ -22,6 +22,11 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112
 
 
+def is_link(path: PathLike) -> bool:
+    """As `Path.is_symlink`, and as forgiving as `is_file`."""
+    return os.path.islink(path)  # noqa: PTH114
+
+
 def absolute(path: Path) -> Path:
     """The absolute path without `..`, and with links left as they are."""
     if path.is_absolute() and ".." not in path.parts:

@@ -69,10 +69,10 @@ class CaptionMarks:
     replaced: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path) -> "CaptionMarks":
         """The marks in a file, or none if there is no file."""
         if not is_file(path):
-            return cls()
+            return NO_MARKS
         check_size(path.stat().st_size, CAPTION_BYTES)
         try:
             fields = json.loads(path.read_bytes())

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
 
-from kintag.files.paths import is_file, leads_into
+from kintag.files.paths import is_file, is_link, leads_into
 from kintag.files.suffixes import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 from kintag.keywords.limits import METADATA_BYTES
 
@@ -29,6 +29,11 @@ def can_hold_xmp(photo: Path) -> bool:
     """Whether kintag embeds keywords in this format. Of raw files, only DNG is made for that."""
     suffix = photo.suffix.lower()
     return suffix == ".dng" or (suffix != ".bmp" and suffix not in RAW_SUFFIXES)
+
+
+def name_key(file: Path) -> str:
+    """What a photo's name shares with its companions', however its case and accents are spelled."""
+    return unicodedata.normalize("NFC", file.name.partition(".")[0].casefold())
 
 
 def sidecars(photo: Path) -> list[tuple[Path, bool]]:
@@ -53,7 +58,7 @@ def sidecars(photo: Path) -> list[tuple[Path, bool]]:
 
 def leads_out(companion: Path, within: Path | None) -> bool:
     """Whether it is a link that leads out of a resolved folder, if one is given."""
-    if within is None or not os.path.islink(companion):  # noqa: PTH114 - Path raises for long names
+    if within is None or not is_link(companion):
         return False
     return not leads_into(companion, within)
 
@@ -158,6 +163,8 @@ def _spellings(file: Path) -> list[Path]:
 
 def _own_spellings(photo: Path) -> list[Path]:
     """Less any that another photo has, as Linux lets two names differ in nothing else."""
+    if photo.name.isascii():
+        return [photo]
     _, *others = _spellings(photo)
     return [photo, *(other for other in others if not is_file(other))]
 

@@ -1,18 +1,20 @@
 """Telling whether a photo is signed with Content Credentials (C2PA), which cover its XMP too."""
 
 from kintag.keywords import companions
-from kintag.keywords.embedded import has_credentials
 from kintag.keywords.fields import Field
 from kintag.keywords.photo import Reading
 from kintag.keywords.xmp import Document
 
 _PROVENANCE = Field("dcterms", "provenance", "http://purl.org/dc/terms/", "text")
+# Every container holds a C2PA manifest store as a JUMBF box, whose description starts so.
+_MANIFEST_STORE = b"jumd" + bytes.fromhex("6332706100110010800000aa00389b71")
 
 
-def is_signed(photo: Reading) -> bool:
+def is_signed(photo: Reading, content: bytes) -> bool:
     """Whether its manifest is inside it, beside it, or at an address that its XMP gives."""
-    path = photo.place.path
-    return _names_a_manifest(photo) or companions.has_manifest(path) or has_credentials(path)
+    if _MANIFEST_STORE in content:
+        return True
+    return companions.has_manifest(photo.place.path) or _names_a_manifest(photo)
 
 
 def _names_a_manifest(photo: Reading) -> bool:

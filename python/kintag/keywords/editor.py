@@ -1,18 +1,19 @@
 """Carrying out the edits of a photo and its sidecars, so that no failure frees a guess."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from kintag.errors import InputError, MissingExtraError
-from kintag.files.drafts import check_writable, drafting, store
+from kintag.files.drafts import Draft, check_writable, store
 from kintag.files.text import Decoder, unknown_encoding
 from kintag.keywords import companions, credentials, edits, jpeg_packet
 from kintag.keywords.caption import OUTSIDE
 from kintag.keywords.exiftool import ExifTool
-from kintag.keywords.fields import Field, in_xmp, shadows_in
+from kintag.keywords.fields import Field, Lists, in_xmp, shadows_in
 from kintag.keywords.marks import NO_PROPERTIES, WHOLE_FILE, Marks
 from kintag.keywords.photo import PhotoKeywords, Reading
 from kintag.keywords.place import Place
@@ -38,6 +39,29 @@ class Outcome(NamedTuple):
     obstacle: Exception | None = None
 
 
+class StagedEdit(NamedTuple):
+    """A file's new content, which waits in a draft until it is committed.
+
+    Attributes:
+        before: What the file held when it was read.
+        draft: None in a dry run.
+        words: Those that the file gains.
+    """
+
+    before: Reading
+    draft: Draft | None
+    words: Sequence[str] = ()
+
+    def commit(self) -> Outcome:
+        """Replace the file, unless another program has changed it since it was read."""
+        if self.draft:
+            try:
+                self.draft.commit(last_check=partial(_check_unchanged, self.before))
+            finally:
+                self.draft.discard()
+        return Outcome(self.before.place.path, list(self.words))
+
+
 class XmpEditor:
     """Adds guesses to XMP and takes them back. It may start ExifTool, and so must be closed."""
 
@@ -49,25 +73,23 @@ class XmpEditor:
         """End ExifTool, if it was started."""
         self._exiftool.close()
 
-    def add(
+    def stage_guesses(
         self, found: PhotoKeywords, words: list[str], *, embed: bool, outdated: Collection[str] = ()
-    ) -> Iterator[Outcome]:
-        """Write guesses. A sidecar takes the photo's along too, unless they are `outdated`."""
+    ) -> Iterator[StagedEdit]:
+        """Draft each file with guesses. A sidecar copies the photo's too, unless `outdated`."""
         for target in _targets(found, embed=embed):
             before = target.place
             after = edits.with_guesses(
                 found.known, before, words, is_ours=_is_ours(found, target), outdated=outdated
             )
             target, after = _prepared(found, target, after)
-            is_due = (after.lists, after.marks.added) != (before.lists, before.marks.added)
-            if (
-                is_due
-                or (target.is_renamed and before.marks.added)
-                or before.marks.digest not in ("", after.marks.digest)
-            ):
-                self._store(target, after, like=found.readings[-1].place.path)
+            words_differ = (after.lists, after.marks.added) != (before.lists, before.marks.added)
+            marks_lack_a_rename = target.is_renamed and before.marks.added
+            metadata_differs = before.marks.digest not in ("", after.marks.digest)
+            if words_differ or marks_lack_a_rename or metadata_differs:
+                draft = self._draft(target, after, like=found.readings[-1].place.path)
                 unchanged = dict(before.marks.added.items() & after.marks.added.items())
-                yield Outcome(before.path, apart_from(words, unchanged))
+                yield StagedEdit(target, draft, apart_from(words, unchanged))
 
     def decide(
         self, found: PhotoKeywords, verdicts: Verdicts, ordinary: Collection[str], *, embed: bool
@@ -160,57 +182,94 @@ class XmpEditor:
         *,
         is_undo: bool = False,
     ) -> None:
+        """Give a file these lists and marks at once. None deletes a sidecar."""
+        if after:
+            StagedEdit(reading, self._draft(reading, after, like, is_undo=is_undo)).commit()
+            return
+        self._check_editable(reading)
+        if not self._dry_run:
+            _check_unchanged(reading)
+            reading.place.path.unlink(missing_ok=True)
+
+    def _draft(
+        self, reading: Reading, after: Place, like: Path | None, *, is_undo: bool = False
+    ) -> Draft | None:
+        """The file with these lists and marks. A dry run only checks that it could be made."""
         path = reading.place.path
-        after = after and edits.with_shadows_following(reading.place, after)
+        after = edits.with_shadows_following(reading.place, after)
+        self._check_editable(reading)
+        if after.is_photo:
+            content = _content_to_embed_in(reading, is_undo=is_undo)
+        if self._dry_run:
+            return None
+
+        draft = Draft(path, like=like, modified_ns=after.modified if after.is_photo else None)
+        try:
+            if after.is_photo:
+                self._embed(reading, after, content, draft.path)
+            else:
+                reading.documents[0].update(after.values())
+                draft.path.write_bytes(reading.documents[0].to_bytes())
+        except BaseException:
+            draft.discard()
+            raise
+        return draft
+
+    def _check_editable(self, reading: Reading) -> None:
+        path = reading.place.path
         self._check_writable(path)
         if any(document.is_mended for document in reading.documents):
             remedy = "; use --write xmp" if reading.place.is_photo else ""
             raise InputError(f"the XMP in {path.name} is damaged, and was left alone{remedy}")
-        if after and after.is_photo:
-            suffix = path.suffix.lower()
-            if not companions.can_hold_xmp(path):
-                raise InputError(f"kintag does not write into {suffix} files; use --write xmp")
-            # A signature that kintag's marks have voided already does not keep them in the photo.
-            is_cleaning_up = is_undo and reading.place.marks.present
-            if not is_cleaning_up and credentials.is_signed(reading):
-                raise InputError("that would void its Content Credentials; use --write xmp")
-            if not self._dry_run:
-                self._embed(reading, after)
-        elif not self._dry_run:
-            if ([path.read_bytes()] if path.exists() else []) != reading.packets:
-                raise InputError(f"another program changed {path.name} meanwhile; run again")
-            if after:
-                reading.documents[0].update(after.values())
-            store(path, reading.documents[0].to_bytes() if after else None, like)
 
     def _check_writable(self, path: Path) -> None:
         if companions.leads_out(path, self._within):
             raise InputError(f"{path.name} {OUTSIDE}, and was left alone")
         check_writable(path)
 
-    def _embed(self, before: Reading, after: Place) -> None:
-        """Replace a photo by one with these lists and marks, once they have been read back."""
-        photo, modified = before.place.path, before.place.modified
+    def _embed(self, before: Reading, after: Place, content: bytes, draft: Path) -> None:
+        """Write a photo with these lists and marks to `draft`, and read them back from there."""
         if before.is_renamed:  # The edit starts from what the file really holds.
-            before = Reading.of_photo(photo, self._decoder)
-        with drafting(photo, modified_ns=after.modified) as draft:
-            if jpeg := jpeg_packet.with_keywords(before, after):
-                draft.write_bytes(jpeg)
-            if not (jpeg and self._reads_as(draft, after)):
-                cause = self._exiftool.edit(before, after, draft)
-                if not self._reads_as(draft, after):
-                    raise InputError(
-                        f"ExifTool could not write its keywords ({cause}); use --write xmp"
-                    )
-            if photo.stat().st_mtime_ns != modified:
-                raise InputError("another program changed it meanwhile; run again")
+            before = Reading.of_photo(before.place.path, self._decoder)
+        if jpeg := jpeg_packet.with_keywords(content, before, after):
+            draft.write_bytes(jpeg)
+            if self._reads_as(draft, after):
+                return
+        cause = self._exiftool.edit(before, after, draft)
+        if not self._reads_as(draft, after):
+            raise InputError(f"ExifTool could not write its keywords ({cause}); use --write xmp")
 
     def _reads_as(self, photo: Path, wanted: Place) -> bool:
-        return _entries(Reading.of_photo(photo, self._decoder).place) == _entries(wanted)
+        found, expected = Reading.of_photo(photo, self._decoder).place.values(), wanted.values()
+        return found == expected or _entries(found) == _entries(expected)
 
 
-def _entries(place: Place) -> set[tuple[Field, str]]:
-    values = place.values()
+def _content_to_embed_in(photo: Reading, *, is_undo: bool) -> bytes:
+    """A photo's bytes, unless its format or its signature forbids embedding."""
+    path = photo.place.path
+    if not companions.can_hold_xmp(path):
+        raise InputError(f"kintag does not write into {path.suffix.lower()} files; use --write xmp")
+    content = path.read_bytes()
+    # A signature that kintag's marks have voided already does not keep them in the photo.
+    is_cleaning_up = is_undo and photo.place.marks.present
+    if not is_cleaning_up and credentials.is_signed(photo, content):
+        raise InputError("that would void its Content Credentials; use --write xmp")
+    return content
+
+
+def _check_unchanged(reading: Reading) -> None:
+    path = reading.place.path
+    if reading.place.is_photo:
+        if path.stat().st_mtime_ns != reading.place.modified:
+            raise InputError("another program changed it meanwhile; run again")
+        return
+    packets = [path.read_bytes()] if path.exists() else []
+    if packets != reading.packets:
+        raise InputError(f"another program changed {path.name} meanwhile; run again")
+
+
+def _entries(values: Lists) -> set[tuple[Field, str]]:
+    """Whatever their order and white space, which ExifTool may change."""
     return {(field, " ".join(entry.split())) for field in values for entry in values[field]}
 
 

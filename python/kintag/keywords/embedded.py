@@ -14,13 +14,6 @@ WINDOWS_TAGS = XP_TITLE, XP_COMMENT, XP_AUTHOR, XP_KEYWORDS, XP_SUBJECT = range(
 
 JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"
 JPEG_EXIF = b"Exif\0\0"
-# Every container holds a C2PA manifest store as a JUMBF box, whose description starts so.
-_MANIFEST_STORE = b"jumd" + bytes.fromhex("6332706100110010800000aa00389b71")
-
-
-def has_credentials(photo: Path) -> bool:
-    """Whether it carries a C2PA signature, which covers its XMP too."""
-    return _MANIFEST_STORE in photo.read_bytes()
 
 
 @dataclass

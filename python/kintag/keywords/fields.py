@@ -35,6 +35,11 @@ class Field:
         spellings = dict.fromkeys([self.namespace, self.namespace.removesuffix("/")])
         return [f"{{{namespace}}}{self.name}" for namespace in spellings]
 
+    @cached_property
+    def is_list(self) -> bool:
+        """Whether XMP holds it as a list of items, and not as one text."""
+        return self.shape not in ("text", "tree")
+
     def fits(self, word: str) -> bool:
         """Whether it can hold a word. digiKam would split `AC/DC` into two levels."""
         return not (self.unfit and re.search(self.unfit, word))
@@ -104,8 +109,9 @@ def shadows_in(values: Lists) -> dict[Field, list[str]]:
 def words_in(lists: Lists, *, machine_tags: bool = False) -> list[str]:
     """The words in some lists, without repeats, loose levels or, as a rule, programs' own tags."""
     flat = [entry for field in (SUBJECT, IPTC, WINDOWS) for entry in lists.get(field, ())]
-    paths = paths_in(lists)
-    words = HIERARCHY.spell(apart_from(flat, SUBJECT.spell(paths)) + paths)
+    if paths := paths_in(lists):
+        flat = apart_from(flat, SUBJECT.spell(paths))
+    words = HIERARCHY.spell(flat + paths)
     return distinct(words if machine_tags else _without_machine_tags(words, lists))
 
 

@@ -16,6 +16,7 @@ from kintag.keywords.xmp import Document
 
 _START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
 _LOWEST_MARKER, _START_OF_SCAN, _APP0, _APP1, _PHOTOSHOP = 0xC0, 0xDA, 0xE0, 0xE1, 0xED
+_SEGMENT_HEADER = 4  # A marker and a length.
 _LONGEST_PACKET = 65_502
 # What XMP's specification suggests, so that the next edit moves nothing.
 _PADDING = 2048
@@ -29,24 +30,26 @@ class _Layout(NamedTuple):
     may_move: bool
 
 
-def with_keywords(before: Reading, after: Place) -> bytes | None:
-    """The photo with these lists and marks, or None if that takes more than a new packet."""
-    with before.place.path.open("rb", buffering=0) as file:
-        is_jpeg = file.read(2) == _START_OF_IMAGE
-        jpeg = _START_OF_IMAGE + file.read() if is_jpeg else b""
-    layout = _layout(jpeg)
-    if not layout or len(before.packets) > 1 or _older(before.place.lists) != _older(after.lists):
+def with_keywords(photo: bytes, before: Reading, after: Place) -> bytes | None:
+    """The photo with these lists and marks, or None if that takes more than a new XMP packet."""
+    if not photo.startswith(_START_OF_IMAGE) or len(before.packets) > 1:
         return None
-    old = jpeg[layout.start : layout.end][4 + len(JPEG_XMP) :]
-    if old != b"".join(before.packets) or not (document := _plain(old)):
+    if _older_lists(before.place.lists) != _older_lists(after.lists):
         return None
+    layout = _layout(photo)
+    if layout is None:
+        return None
+    old_packet = photo[layout.start : layout.end][_SEGMENT_HEADER + len(JPEG_XMP) :]
+    document = _parse_if_sound(old_packet)
+    if document is None or old_packet != b"".join(before.packets):
+        return None
+
     document.update(in_xmp(after.values()))
-    packet = document.to_packet(len(old))
-    if len(packet) > len(old):
-        packet = document.to_packet(len(packet) + _PADDING)
-    if not (layout.may_move or len(packet) == len(old)) or len(packet) > _LONGEST_PACKET:
+    packet = document.to_packet(len(old_packet), padding=_PADDING)
+    if len(packet) > _LONGEST_PACKET or (len(packet) != len(old_packet) and not layout.may_move):
         return None
-    return b"".join([jpeg[: layout.start], _segment(packet), jpeg[layout.end :]])
+    view = memoryview(photo)  # So that megabytes of pixels are copied only once.
+    return b"".join([view[: layout.start], _segment(packet), view[layout.end :]])
 
 
 def _segment(packet: bytes) -> bytes:
@@ -67,9 +70,9 @@ def _layout(jpeg: bytes) -> _Layout | None:
             has_trailer = jpeg.find(_END_OF_IMAGE, start) != len(jpeg) - 2
             xmp_start, xmp_end = found or (leading_end, leading_end)
             return _Layout(xmp_start, xmp_end, may_move=not (has_preview or has_trailer))
-        if marker == _APP1 and jpeg.startswith(JPEG_XMP, start + 4):
+        if marker == _APP1 and jpeg.startswith(JPEG_XMP, start + _SEGMENT_HEADER):
             found = start, end
-        elif marker == _APP1 and not jpeg.startswith(JPEG_EXIF, start + 4):
+        elif marker == _APP1 and not jpeg.startswith(JPEG_EXIF, start + _SEGMENT_HEADER):
             return None
         elif marker == _APP1 or (marker == _APP0 and start == leading_end):
             # JFIF must come first, and some programs take the first APP1 for EXIF.
@@ -80,7 +83,7 @@ def _layout(jpeg: bytes) -> _Layout | None:
     return None
 
 
-def _plain(packet: bytes) -> Document | None:
+def _parse_if_sound(packet: bytes) -> Document | None:
     """A packet parsed, unless it is damaged or leans on a document type."""
     try:
         document = Document(packet)
@@ -89,5 +92,5 @@ def _plain(packet: bytes) -> Document | None:
     return None if document.is_mended or b"<!DOCTYPE" in packet or b"<\0" in packet else document
 
 
-def _older(lists: Lists) -> Lists:
+def _older_lists(lists: Lists) -> Lists:
     return {field: entries for field, entries in lists.items() if not field.namespace}

@@ -132,6 +132,8 @@ class Marks:
 
     def values(self) -> dict[Field, list[str]]:
         """The inverse of `read`."""
+        if not self.present:
+            return {}
         values = {
             _VERSION: ["2"],
             _ADDED: self.added,
@@ -150,7 +152,7 @@ class Marks:
             _DIGEST: [self.digest],
             _DATES: [" ".join(map(str, self.dates))],
         }
-        return {name: list(each) for name, each in values.items() if self.present and any(each)}
+        return {name: list(each) for name, each in values.items() if each and any(each)}
 
 
 _UNMARKED = Marks()  # Shared, to save making one for nearly every photo of an archive.

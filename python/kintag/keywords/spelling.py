@@ -66,7 +66,8 @@ def distinct(words: Iterable[str]) -> list[str]:
 
 def apart_from(words: Iterable[str], unwanted: Iterable[str]) -> list[str]:
     """The words that are not among `unwanted`, in any spelling."""
-    if not (unwanted_keys := keys(unwanted)):
+    unwanted_keys = keys(unwanted)
+    if not unwanted_keys:
         return list(words)
     return [word for word in words if key(word) not in unwanted_keys]
 

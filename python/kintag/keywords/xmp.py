@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -17,9 +18,11 @@ _RDF_NAMESPACE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDF = f"{{{_RDF_NAMESPACE}}}"
 _CONTAINERS = (f"{_RDF}Bag", f"{_RDF}Seq", f"{_RDF}Alt")
 _ITEM = f"{_RDF}li"
+_ITEM_ATTRIBUTES = {"Alt": {"{http://www.w3.org/XML/1998/namespace}lang": "x-default"}}
 _OURS = {tag: field for field in (*XMP_FIELDS, *MARK_FIELDS) for tag in field.tags}
 # Lightroom's copy is edited too, but is carried over and digested as any other property is.
 _EDITED = _OURS | dict.fromkeys(WEIGHTED.tags, WEIGHTED)
+_EDITED_FIELDS = frozenset(_EDITED.values())
 # These describe the file that they stand in, and not the photo.
 _OF_THE_FILE = {
     "{http://ns.adobe.com/xmp/note/}HasExtendedXMP",
@@ -84,7 +87,9 @@ class Document:
         """Make the document hold these lists and marks, touching only the entries that differ."""
         old = self.values()
         for field in dict.fromkeys([*values, *old]):
-            if values.get(field) != old.get(field):
+            if field not in old and field in _EDITED_FIELDS:  # So the document lacks it.
+                self._add_property(field, values[field])
+            elif values.get(field) != old.get(field):
                 self.state(field, values.get(field))
         if not any(field.namespace == NAMESPACE for field in values):
             prefixes = {prefix for node in self._root.iter("*") for prefix in node.nsmap if prefix}
@@ -136,39 +141,48 @@ class Document:
                 self._rdf.append(node)
 
     def state(self, field: Field, entries: list[str] | None) -> None:
-        """Give a property these entries, or remove it."""
-        is_list = field.shape not in ("text", "tree")
-        stated = [element for node in self._nodes() for element in node.iterchildren(*field.tags)]
-        homes = (each for each in stated if is_list == (self._container(each) is not None))
-        home = None if entries is None else next(homes, None)
+        """Give a property these entries, or remove it if they are None."""
+        elements: list[Element] = []
         for node in self._nodes():
+            elements += node.iterchildren(*field.tags)
             for tag in field.tags:
                 node.attrib.pop(tag, "")
-        for element in stated:
-            if element is not home:
+
+        # The first element that has the right shape is edited in place, and any others go.
+        edited = None
+        for element in elements:
+            has_right_shape = field.is_list == (self._container(element) is not None)
+            if entries is not None and edited is None and has_right_shape:
+                edited = element
+            else:
                 _remove(element)
+
         if entries is None:
             return
-        if home is None:
-            home = _append(self._description(), field.tags[0], {field.prefix: field.namespace})
-        if not is_list:
-            home.text = category_tree.markup(entries) if field.shape == "tree" else entries[0]
+        if edited is None:
+            self._add_property(field, entries)
+        elif (container := self._container(edited)) is not None:
+            _edit_items(container, field, entries)
+        else:
+            edited.text = _as_one_text(field, entries)
+
+    def _add_property(self, field: Field, entries: list[str]) -> None:
+        """Append a property that the document lacks."""
+        description = self._description()
+        element = _append(description, field.tags[0], {field.prefix: field.namespace})
+        if not field.is_list:
+            element.text = _as_one_text(field, entries)
             return
-        container = self._container(home)
-        if container is None:
-            container = _append(home, f"{_RDF}{field.shape}")
-        missing = Counter(entries)
-        for item in list(container.iterchildren(_ITEM)):
-            if missing[_text(item)]:
-                missing[_text(item)] -= 1
-            else:
-                _remove(item)
-        for entry in missing.elements():
-            item = _append(container, _ITEM)
-            item.text = entry
-            if field.shape == "Alt":
-                item.set("{http://www.w3.org/XML/1998/namespace}lang", "x-default")
-        _put_in_order(container, entries)
+        # As `_append` would lay them out, which takes several times as long for each item.
+        indent = _indent_of(element)
+        container = etree.SubElement(element, f"{_RDF}{field.shape}")
+        element.text, container.tail = indent + " ", indent
+        if entries:
+            container.text = indent + "  "
+            for entry in entries:
+                item = etree.SubElement(container, _ITEM, _ITEM_ATTRIBUTES.get(field.shape))
+                item.text, item.tail = entry, indent + "  "
+            item.tail = indent + " "
 
     def to_bytes(self) -> bytes:
         """The document in UTF-8, with the declaration and line ends that it came with."""
@@ -182,13 +196,25 @@ class Document:
         data = b"\n".join(parts) + b"\n"
         return data.replace(b"\n", b"\r\n") if b"\r\n" in self._data else data
 
-    def to_packet(self, length: int) -> bytes:
-        """The document for embedding, unsigned and padded to a length. No bytes if it is empty."""
-        if not self.values() and next(self._other_values(), None) is None:
+    def to_packet(self, length: int, *, padding: int) -> bytes:
+        """The document for embedding, without a toolkit's name. No bytes if it is empty.
+
+        It is padded to `length`. If it is longer than that, it gets `padding` bytes of room.
+        """
+        if not self._has_keywords_or_marks() and next(self._other_values(), None) is None:
             return b""
         self._root.attrib.pop(_TOOLKIT, "")
         start = _PACKET_START + etree.tostring(self._root, encoding="utf-8", xml_declaration=False)
+        if len(start) + len(_PACKET_END) > length:
+            length = len(start) + len(_PACKET_END) + padding
         return start.ljust(length - len(_PACKET_END)) + _PACKET_END
+
+    def _has_keywords_or_marks(self) -> bool:
+        for node in self._nodes():
+            tags = chain(node.keys(), (child.tag for child in node))
+            if any(tag in _EDITED for tag in tags):
+                return True
+        return False
 
     def _nodes(self) -> list[Element]:
         """The photo's own descriptions. Those nested deeper describe other documents."""
@@ -249,14 +275,41 @@ def _texts_by_tag(item: Element) -> dict[str, str]:
 
 def _append(parent: Element, tag: str, namespaces: dict[str, str] | None = None) -> Element:
     """Add a last child on a line of its own, indented as its siblings are."""
-    if (last := next(parent.iterchildren(reversed=True), None)) is not None:
+    if len(parent):
+        last = parent[-1]
         closing, last.tail = last.tail, parent.text
     else:
-        indent = "\n" + " " * sum(1 for _ in parent.iterancestors())
+        indent = _indent_of(parent)
         closing, parent.text = indent, indent + " "
     child = etree.SubElement(parent, tag, nsmap=namespaces)
     child.tail = closing
     return child
+
+
+def _indent_of(element: Element) -> str:
+    """A line break, and a space for each level that the element is nested."""
+    return "\n" + " " * len(list(element.iterancestors()))
+
+
+def _as_one_text(field: Field, entries: list[str]) -> str:
+    return category_tree.markup(entries) if field.shape == "tree" else entries[0]
+
+
+def _edit_items(container: Element, field: Field, entries: list[str]) -> None:
+    """Make a list hold these entries, keeping the items that it has for any of them."""
+    missing = Counter(entries)
+    for item in list(container.iterchildren(_ITEM)):
+        text = _text(item)
+        if missing[text]:
+            missing[text] -= 1
+        else:
+            _remove(item)
+    for entry in missing.elements():
+        item = _append(container, _ITEM)
+        item.text = entry
+        for name, value in _ITEM_ATTRIBUTES.get(field.shape, {}).items():
+            item.set(name, value)
+    _put_in_order(container, entries)
 
 
 def _put_in_order(container: Element, entries: list[str]) -> None:

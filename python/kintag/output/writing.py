@@ -1,9 +1,9 @@
 """Writing suggested keywords beside or into photos, and taking them back."""
 
 import os
-import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,14 @@ from typing import Self
 from kintag.collection.photos import is_photo
 from kintag.data.vocabulary import as_words
 from kintag.errors import InputError, check_choice
-from kintag.files import PathLike, taking_turns
-from kintag.files.drafts import clear_drafts
+from kintag.files import PathLike
 from kintag.files.libraries import check_outside_libraries
+from kintag.files.locks import FolderLocks
+from kintag.files.paths import is_link
 from kintag.files.text import GUESSED_ENCODING, Decoder
 from kintag.keywords import caption_edits, companions, orphans, spelling
 from kintag.keywords.caption import SHARED, Caption, CaptionMarks, marks_path
-from kintag.keywords.editor import MAYBE_TYPED, Outcome, Selection, XmpEditor
+from kintag.keywords.editor import MAYBE_TYPED, Outcome, Selection, StagedEdit, XmpEditor
 from kintag.keywords.exiftool import find_exiftool
 from kintag.keywords.fields import is_machine_tag
 from kintag.keywords.photo import PhotoKeywords, following_renames
@@ -33,10 +34,13 @@ from kintag.keywords.spelling import (
     without_parents,
 )
 from kintag.keywords.verdicts import Verdicts, may_have_verdicts, verdicts_to_embed
+from kintag.output.batches import Batch, independent_batches
 from kintag.output.change import Change
 from kintag.words import MaybeMisread, matching, surely_spelled, tidy
 
 TARGETS = ("xmp", "txt", "embed")
+# These threads only wait for the disk, which serves requests that come together in one go.
+_PARALLEL_FLUSHES = 4
 
 
 class _Editor:
@@ -49,8 +53,8 @@ class _Editor:
         self._decoder = Decoder(encoding)
         self._within = None if within is None else Path(within).resolve()
         self._xmp = XmpEditor(self._decoder, dry_run=dry_run, within=self._within)
-        self._held: set[tuple[int, str]] = set()  # Each thread's id, with a folder it has locked.
-        self._cleared: set[str] = set()
+        self._locks = FolderLocks()
+        self._outside_libraries: set[str] = set()  # Real folders that have been checked.
 
     def __enter__(self) -> Self:
         return self
@@ -58,24 +62,9 @@ class _Editor:
     def __exit__(self, *error: object) -> None:
         self._xmp.close()
 
-    @contextmanager
-    def holding(self, photo: PathLike) -> Iterator[None]:
+    def holding(self, photo: PathLike) -> AbstractContextManager[None]:
         """Keep other runs and threads from changing a photo's files during the block."""
-        folders = {os.path.realpath(Path(photo).parent)}
-        if os.path.islink(photo):  # noqa: PTH114 - Path raises for a name that is too long
-            folders.add(str(Path(os.path.realpath(photo)).parent))
-        with ExitStack() as turns:
-            for folder in sorted(filter(_is_listable, folders)):
-                claim = threading.get_ident(), folder
-                if self._dry_run or claim in self._held:
-                    continue
-                turns.enter_context(taking_turns(folder))
-                self._held.add(claim)
-                turns.callback(self._held.remove, claim)
-                if folder not in self._cleared:
-                    self._cleared.add(folder)
-                    clear_drafts(Path(folder))
-            yield
+        return nullcontext() if self._dry_run else self._locks.holding(Path(photo))
 
     @contextmanager
     def _changing(self, photo: PathLike, verb: str) -> Iterator[Change]:
@@ -85,7 +74,11 @@ class _Editor:
             yield change
 
     def _read(self, photo: Path) -> PhotoKeywords:
-        check_outside_libraries(photo)
+        if is_link(photo):
+            check_outside_libraries(photo)
+        elif (folder := self._locks.real_folder(photo)) not in self._outside_libraries:
+            check_outside_libraries(photo)
+            self._outside_libraries.add(folder)
         return PhotoKeywords.read(photo, self._decoder, self._within)
 
     def _take_back(
@@ -137,13 +130,23 @@ class KeywordWriter(_Editor):
     ) -> None:
         super().__init__(dry_run=dry_run, encoding=encoding, within=within)
         self._target = check_choice("place to write", target, TARGETS)
-        self._embeds = target == "embed"
-        if self._embeds:
+        self.embeds = target == "embed"
+        if self.embeds:
             find_exiftool()
 
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
         """Add the words that the person has neither given nor deleted. A failure is returned."""
-        return self._write(photo, words)
+        [change] = self._write_batch([(Path(photo), words)])
+        return change
+
+    def write_all(self, guesses: Iterable[tuple[PathLike, Iterable[str]]]) -> Iterator[Change]:
+        """As `write`, for pairs of a photo and its words: lazily, and with a change for each.
+
+        It is faster, since it prepares the next files while the disk stores the last.
+        """
+        with ThreadPoolExecutor(_PARALLEL_FLUSHES) as flusher:
+            for batch in independent_batches(guesses):
+                yield from self._write_batch(batch, flusher=flusher)
 
     def refresh(
         self, photo: PathLike, words: Iterable[str], *, among: Collection[str]
@@ -157,15 +160,15 @@ class KeywordWriter(_Editor):
         outdated = apart_from(surely_spelled(among), words)
         with self._changing(photo, "remove") as removal:
             select = partial(spelling.among, wanted=outdated)
-            self._take_back(self._read(removal.photo), removal, select, embed=self._embeds)
-        return [removal, self._write(photo, words, outdated)]
+            self._take_back(self._read(removal.photo), removal, select, embed=self.embeds)
+        return [removal, *self._write_batch([(Path(photo), words)], outdated)]
 
     def embed_verdicts(self, photo: PathLike) -> Change:
         """Copy into a photo the verdicts that only its sidecars have. A failure is returned.
 
         Under the target `embed`, `write` does this too. Under any other it does nothing.
         """
-        if not (self._embeds and may_have_verdicts(Path(photo))):
+        if not (self.embeds and may_have_verdicts(Path(photo))):
             return Change(Path(photo), "decide")
         with self._changing(photo, "decide") as change:
             self._embed_verdicts(self._read(change.photo), change)
@@ -176,37 +179,65 @@ class KeywordWriter(_Editor):
             list(self._xmp.decide(found, verdicts, ordinary=(), embed=True))
             change.embedded_verdicts = verdicts
 
-    def _write(
-        self, photo: PathLike, words: Iterable[str], outdated: Collection[str] = ()
-    ) -> Change:
-        with self._changing(photo, "add") as change:
-            found = self._read(change.photo)
-            if self._embeds:
-                self._embed_verdicts(found, change)
-                if change.embedded_verdicts:
-                    found = self._read(change.photo)
-            new = []
-            wanted = not_under(distinct(map(tidy, words)), found.rejected())
-            wanted = without_parents(wanted, [*found.own(), *found.suggested()])
-            for word in found.faces().not_named(apart_from(wanted, found.settled())):
-                if objection := self._objection(word):
-                    change.complain(objection)
-                else:
-                    new.append(word)
-            if self._target == "txt":
-                self._to_caption(found.caption, new, change)
-            elif new:
-                change.record(self._xmp.add(found, new, embed=self._embeds, outdated=outdated))
-            elif any(p.marks.added and not (p.is_photo or p.is_shared) for p in found.known.places):
-                # The photo may have changed since its sidecar was made.
-                change.record(self._xmp.add(found, [], embed=False, outdated=outdated))
-        return change
+    def _write_batch(
+        self, batch: Batch, outdated: Collection[str] = (), flusher: Executor | None = None
+    ) -> list[Change]:
+        """Draft the files of all photos, and then replace them in order."""
+        staged: list[tuple[Change, list[StagedEdit]]] = []
+        with ExitStack() as cleanup:
+            for photo, words in batch:
+                change, edits = Change(photo, "add"), list[StagedEdit]()
+                staged.append((change, edits))
+                with change.noting_failure():
+                    cleanup.enter_context(self.holding(photo))
+                    for edit in self._stage(change, words, outdated):
+                        edits.append(edit)
+                        if edit.draft:
+                            cleanup.callback(edit.draft.discard)
+                            if flusher:
+                                edit.draft.start_flush(flusher)
+
+            for change, edits in staged:
+                with change.noting_failure():
+                    change.record(edit.commit() for edit in edits)
+        return [change for change, _ in staged]
+
+    def _stage(
+        self, change: Change, words: Iterable[str], outdated: Collection[str]
+    ) -> Iterator[StagedEdit]:
+        """Draft a photo's XMP with its new words. Captions and verdicts are stored at once."""
+        found = self._read(change.photo)
+        if self.embeds:
+            self._embed_verdicts(found, change)
+            if change.embedded_verdicts:
+                found = self._read(change.photo)
+
+        new = self._new_words(found, words, change)
+        if self._target == "txt":
+            self._to_caption(found.caption, new, change)
+        elif new:
+            yield from self._xmp.stage_guesses(found, new, embed=self.embeds, outdated=outdated)
+        elif _has_sidecar_with_guesses(found):
+            # The photo may have changed since its sidecar was made.
+            yield from self._xmp.stage_guesses(found, [], embed=False, outdated=outdated)
+
+    def _new_words(self, found: PhotoKeywords, words: Iterable[str], change: Change) -> list[str]:
+        """Those of the words that may be written to a photo. Unwritable ones become problems."""
+        wanted = not_under(distinct(map(tidy, words)), found.rejected())
+        wanted = without_parents(wanted, [*found.own(), *found.suggested()])
+        new = []
+        for word in found.faces().not_named(apart_from(wanted, found.settled())):
+            if objection := self._objection(word):
+                change.complain(objection)
+            else:
+                new.append(word)
+        return new
 
     def withdraw(self, photo: PathLike, *, but: Iterable[str]) -> Change:
         """Take back kintag's earlier words but for some. Only `embed` changes the photo itself."""
         with self._changing(photo, "remove") as change:
             select = partial(apart_from, unwanted=list(but))
-            self._take_back(self._read(change.photo), change, select, embed=self._embeds)
+            self._take_back(self._read(change.photo), change, select, embed=self.embeds)
         return change
 
     def decide(
@@ -230,7 +261,7 @@ class KeywordWriter(_Editor):
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
             found = self._read(change.photo)
             _check_no_face_is_denied(found, verdicts)
-            change.record(self._xmp.decide(found, verdicts, ordinary, embed=self._embeds))
+            change.record(self._xmp.decide(found, verdicts, ordinary, embed=self.embeds))
         return change
 
     def restore(self, photo: PathLike, earlier: Snapshot) -> Change:
@@ -310,5 +341,6 @@ def _check_no_face_is_denied(found: PhotoKeywords, verdicts: Verdicts) -> None:
             )
 
 
-def _is_listable(folder: str) -> bool:
-    return os.access(folder, os.R_OK)
+def _has_sidecar_with_guesses(found: PhotoKeywords) -> bool:
+    *sidecars, _ = found.known.places
+    return any(sidecar.marks.added and not sidecar.is_shared for sidecar in sidecars)

@@ -1,0 +1,105 @@
+"""`write_all` drafts several photos' files before it replaces any, and is as safe as `write`."""
+
+import errno
+import os
+import shutil
+
+import pytest
+
+from collection_support import packet, photo, snapshot
+from kintag.collection import existing_keywords
+from kintag.output.writing import TARGETS, KeywordWriter
+
+
+@pytest.fixture
+def embedder(editors, need_program):
+    need_program("exiftool")
+    return editors[0]
+
+
+def photos(folder, count):
+    return [
+        photo(folder / f"{number:02}.jpg", xmp=packet(flat=["mine"])) for number in range(count)
+    ]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_it_does_what_writing_one_by_one_does(tmp_path, target, embedder):
+    first = tmp_path / "one by one"
+    photos(first, 40)
+    photos(first / "inner", 2)
+    photo(first / "03.png")
+    (first / "04.jpg.xmp").write_bytes(packet(flat=["theirs"]))
+    (first / "link.jpg").symlink_to("05.jpg")
+    second = shutil.copytree(first, tmp_path / "together", symlinks=True)
+    names = ["00.jpg", "00.jpg", "inner/00.jpg", "03.png", "missing.jpg", "link.jpg"]
+    names += [f"{number:02}.jpg" for number in range(40)]
+    words = [["sky", f"word {number}"] for number in range(len(names))]
+
+    with KeywordWriter(target) as writer:
+        singly = [writer.write(first / name, it) for name, it in zip(names, words, strict=True)]
+        together = list(writer.write_all(zip((second / it for it in names), words, strict=True)))
+    assert [it.photo for it in together] == [second / name for name in names]
+    outcomes = [[(it.words, len(it.problems)) for it in changes] for changes in (singly, together)]
+    assert outcomes[0] == outcomes[1]
+    assert list(snapshot(first)) == list(snapshot(second))
+    for name in set(names) - {"missing.jpg"}:
+        expected = existing_keywords(first / name, confirmed=True)
+        assert existing_keywords(second / name, confirmed=True) == expected
+
+
+def test_each_file_is_on_the_disk_before_it_replaces_a_photo(tmp_path, embedder, monkeypatch):
+    paths, flushed, replaced = photos(tmp_path, 5), set(), []
+    fsync, replace = os.fsync, os.replace
+
+    def noting_fsync(descriptor):
+        fsync(descriptor)
+        flushed.add(os.fstat(descriptor).st_ino)
+
+    def noting_replace(draft, target):
+        replaced.append(draft.stat().st_ino in flushed)
+        replace(draft, target)
+
+    monkeypatch.setattr(os, "fsync", noting_fsync)
+    monkeypatch.setattr(os, "replace", noting_replace)
+    list(embedder.write_all((path, ["sky"]) for path in paths))
+    assert replaced == [True] * 5
+
+
+def test_a_photo_that_is_saved_while_its_draft_waits_is_left_alone(tmp_path, embedder):
+    first, second = photos(tmp_path, 2)
+
+    def words_after_another_program_saves():
+        photo(first, xmp=packet(flat=["typed"]))
+        os.utime(first, (1, 1))
+        yield "sky"
+
+    changes = embedder.write_all([(first, ["sky"]), (second, words_after_another_program_saves())])
+    refused, written = changes
+    assert "meanwhile" in refused.problems[0]
+    assert (refused.words, written.words) == ([], ["sky"])
+    assert existing_keywords(first, confirmed=True) == ["typed"]
+    assert sorted(tmp_path.iterdir()) == [first, second]
+
+
+def test_a_failing_disk_and_ctrl_c_change_no_photo_and_leave_no_draft(
+    tmp_path, embedder, monkeypatch
+):
+    paths = photos(tmp_path, 3)
+    before = snapshot(tmp_path)
+
+    def interrupted():
+        raise KeyboardInterrupt
+        yield
+
+    with pytest.raises(KeyboardInterrupt):
+        list(embedder.write_all([(paths[0], ["sky"]), (paths[1], interrupted())]))
+    assert snapshot(tmp_path) == before
+
+    def failing(_):
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    monkeypatch.setattr(os, "fsync", failing)
+    changes = list(embedder.write_all((path, ["sky"]) for path in paths))
+    assert ["check the disk" in change.problems[0] for change in changes] == [True] * 3
+    assert snapshot(tmp_path) == before
