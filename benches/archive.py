@@ -86,23 +86,16 @@ def rows(scratch: Path, large: int) -> Iterator[tuple[object, ...]]:
     kintag, peer = in_turns(SMALL, read, partial(read_by_peer, "-ext", ".xmp"))
     yield "Read keywords, with sidecars", f"{SMALL:,}", kintag, peer, f"{peer / kintag:.2f}"
 
-    sidecars = partial(write, "xmp", folder), (add, "-o", "%d%f.xmp")
-    embedding = partial(write, "embed", folder), (add, "-overwrite_original")
-    jobs: list[tuple[str, Path, int, Callable[[], object], tuple[str, ...]]] = [
-        ("Write sidecars", jpeg, SMALL, *sidecars),
-        ("Embed in JPEG", jpeg, FEW, *embedding),
-        ("Embed in JPEG", jpeg, SMALL, *embedding),
-        ("Embed in PNG, through ExifTool", png, FEW, *embedding),
-    ]
-    for name, photo, count, ours, theirs in jobs:
-        fill(folder, photo, count)
-        kintag = milliseconds_each(count, ours)
-        fill(folder, photo, count)
-        peer = milliseconds_each(count, partial(exiftool, *theirs, "-ext", photo.suffix, folder))
-        yield name, f"{count:,}", kintag, peer, f"{peer / kintag:.2f}"
     fill(folder, jpeg, large)
-    for name, ours in (("Read keywords", read), ("Write sidecars", sidecars[0])):
-        yield name, f"{large:,}", milliseconds_each(large, ours), "", ""
+    yield "Read keywords", f"{large:,}", milliseconds_each(large, read), "", ""
+    writing = partial(write, "xmp", folder)
+    yield "Write sidecars", f"{large:,}", milliseconds_each(large, writing), "", ""
+
+    fill(folder, png, FEW)
+    kintag = milliseconds_each(FEW, partial(write, "embed", folder))
+    fill(folder, png, FEW)
+    peer = milliseconds_each(FEW, partial(exiftool, add, "-overwrite_original", folder))
+    yield "Embed in PNG, through ExifTool", f"{FEW:,}", kintag, peer, f"{peer / kintag:.2f}"
 
 
 def main() -> None:

@@ -470,9 +470,15 @@ def test_a_caption_and_its_marks_agree_after_a_crash(tmp_path, write, undo, step
     if undoing:
         write("txt", path, ["sky"])
     allowed, store = iter(range(steps)), caption_edits.store
+
+    def store_until_interrupted(*arguments):
+        if next(allowed, None) is None:
+            raise KeyboardInterrupt
+        store(*arguments)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(caption_edits, "store", lambda *what: (next(allowed), store(*what)))
-        with pytest.raises(StopIteration):
+        patch.setattr(caption_edits, "store", store_until_interrupted)
+        with pytest.raises(KeyboardInterrupt):
             Undoer().undo(path) if undoing else KeywordWriter("txt").write(path, ["sky"])
     assert existing_keywords(path) == ["mine"]
     write("txt", path, ["sky", "sea"])
