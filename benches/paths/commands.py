@@ -184,7 +184,7 @@ def compare(count):
     )
 
 
-@command_row("audit", TAGGED)
+@command_row("audit", {"100 photos": 100, "500 photos": 500})
 def audit(count):
     table = corel_table(count)
     return Race(kintag_command("audit", table), script("audit", table))
