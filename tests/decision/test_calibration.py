@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+import scipy.optimize
 
-from kintag.decision.calibration import Calibration
+from kintag.decision.calibration import Calibration, isotonic_regression
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Candidates, Evidence
 from kintag.decision.performance import Performance
@@ -84,3 +85,12 @@ def test_each_word_gets_its_own_curve_and_a_rare_one_stays_near_the_common_one()
     fitted = calibrated(scores, curves=WordCurves.fit(seen, right)).reshape(true.shape)
     assert np.abs(fitted - true)[:, :2].max() < 0.03
     assert np.abs(fitted - chance)[:, 2].max() < 0.15
+
+
+@pytest.mark.parametrize("length", [1, 2, 7, 200])
+def test_isotonic_regression_agrees_with_scipy(length):
+    rng = np.random.default_rng(length)
+    values = np.linspace(0, 1, length) + rng.normal(0, 0.2, length).round(1)
+    weights = rng.integers(1, 50, length)
+    expected = scipy.optimize.isotonic_regression(values, weights=weights).x
+    np.testing.assert_allclose(isotonic_regression(values, weights), expected, rtol=1e-12)

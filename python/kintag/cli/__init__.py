@@ -2,8 +2,12 @@
 
 Results go to stdout, and all else to stderr. The exit status is 0 if all was done, 1 if the
 command failed or some files could not be read, and 2 for wrong usage.
+
+This module imports `console` only where it is used, so that `kintag --help` needs no NumPy.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -15,7 +19,6 @@ from typing import Any, NoReturn
 import click
 
 import kintag
-from kintag.cli.console import complain, telling_the_log
 from kintag.errors import ChoiceError, KintagError, KintagWarning, cause_of
 
 COMMANDS = {
@@ -38,6 +41,7 @@ COMMANDS = {
 }
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Commands(click.Group):
@@ -51,29 +55,36 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"kintag.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"kintag.cli.{cmd_name}").command
+        return command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(kintag.__version__, prog_name="kintag")
-def group() -> None:
+@click.pass_context
+def group(context: click.Context) -> None:
     """Learn your own keywords from the photos that you have tagged, and tag the rest.
 
     \b
       kintag train tagged.csv -o my.kintag
       kintag annotate my.kintag new/
     """
+    from kintag.cli.console import showing_the_log
+
+    context.with_resource(showing_the_log())
 
 
 def main() -> NoReturn:
     """Run the command line. A user's mistake ends it with one line, and no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _collect_garbage_seldom()
     warnings.simplefilter("always", KintagWarning)
     warnings.showwarning = _show_warning
     try:
-        with telling_the_log():
-            sys.exit(group.main(prog_name="kintag", standalone_mode=False))
+        sys.exit(group.main(prog_name="kintag", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
@@ -83,7 +94,7 @@ def main() -> NoReturn:
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
-        complain("interrupted")
+        _complain("interrupted")
         sys.stdout.flush()
         os._exit(_INTERRUPTED)  # An ordinary exit would wait for a thread that is loading torch.
     except ChoiceError as error:
@@ -91,10 +102,29 @@ def main() -> NoReturn:
     except KintagError as error:
         _fail(error, 1)
     except OSError as error:
-        file = error.filename or ("" if _can_print() else "standard output")
-        _fail(f"{file}: {cause_of(error)}" if file else cause_of(error), 1)
+        _fail(_message_for(error), 1)
     except MemoryError:
         _fail("out of memory; try fewer photos or shorter features", 1)
+
+
+def _collect_garbage_seldom() -> None:
+    """Most of a short command's objects are modules, which Python would search again and again."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # The last search, as Python ends, frees nothing that matters.
+
+
+def _message_for(error: OSError) -> str:
+    if error.filename:
+        return f"{error.filename}: {cause_of(error)}"
+    if not _can_print():
+        return f"standard output: {cause_of(error)}"
+    return cause_of(error)
+
+
+def _complain(message: object) -> None:
+    from kintag.cli.console import complain
+
+    complain(message)
 
 
 def _can_print() -> bool:
@@ -108,9 +138,9 @@ def _can_print() -> bool:
 
 
 def _fail(message: object, status: int) -> NoReturn:
-    complain(message)
+    _complain(message)
     sys.exit(status)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    complain(f"warning: {message}")
+    _complain(f"warning: {message}")

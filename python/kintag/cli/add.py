@@ -6,8 +6,7 @@ import click
 
 from kintag.annotator import Annotator, add_examples
 from kintag.cli import options
-from kintag.cli.console import Watch
-from kintag.cli.info import some
+from kintag.cli.console import Watch, some
 from kintag.cli.options import Options
 from kintag.cli.sources import check_tagged, read_source, read_words
 from kintag.cli.train import report_lost

@@ -12,6 +12,8 @@ import click
 from kintag.collection.contents import counted
 from kintag.collection.text import one_line
 
+_MOST_WORDS_LISTED = 20
+
 
 def tell(message: object) -> None:
     """Write a line to stderr, over any progress bar."""
@@ -24,32 +26,44 @@ def complain(message: object) -> None:
     tell(f"kintag: {message}")
 
 
-class _Teller(logging.Handler):
+class _LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tell(record.getMessage())
 
 
 @contextmanager
-def telling_the_log() -> Iterator[None]:
-    """Tell what the library logs, such as the device that an encoder took."""
-    log, teller = logging.getLogger("kintag"), _Teller()
+def showing_the_log() -> Iterator[None]:
+    """Show what the library logs, such as the device that an encoder took."""
+    log, handler = logging.getLogger("kintag"), _LogHandler()
     log.setLevel(logging.INFO)
-    log.addHandler(teller)
+    log.addHandler(handler)
     try:
         yield
     finally:
-        log.removeHandler(teller)
+        log.removeHandler(handler)
 
 
 def as_shown(value: object) -> str:
     """A value as a person reads it."""
     if isinstance(value, float):
-        return f"{value:.3f}" if 1e-3 <= abs(value) < 1e6 or value == 0 else f"{value:.3g}"
+        if value == 0 or 1e-3 <= abs(value) < 1e6:
+            return f"{value:.3f}"
+        return f"{value:.3g}"
     if isinstance(value, list):
         return ", ".join(map(as_shown, value))
     if isinstance(value, dict):
         return " ".join(f"{name} {as_shown(each)}" for name, each in value.items())
-    return "-" if value is None else one_line(str(value))
+    if value is None:
+        return "-"
+    return one_line(str(value))
+
+
+def some(words: Sequence[str]) -> str:
+    """The first words of a list that may be long, and the number of the others."""
+    shown = as_shown(list(words[:_MOST_WORDS_LISTED]))
+    if len(words) > _MOST_WORDS_LISTED:
+        return f"{shown} and {len(words) - _MOST_WORDS_LISTED:,} more"
+    return shown
 
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:

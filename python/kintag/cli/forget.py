@@ -6,7 +6,7 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.info import some
+from kintag.cli.console import some
 from kintag.collection.contents import counted
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +9,16 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import as_shown, print_table
+from kintag.cli.console import print_table, some
 from kintag.collection.contents import counted
 
 # With fewer examples than this, a word is seldom given rightly.
 ENOUGH_EXAMPLES = 5
-_MOST_WORDS_LISTED = 20
 _GIVEN_BY = {
     "name": "given only by examples or a description",
     "place": "given by a photo's position",
     "time": "given by a photo's date",
 }
-
-
-def some(words: Sequence[str]) -> str:
-    """The first of a list that may be long."""
-    more = len(words) - _MOST_WORDS_LISTED
-    return as_shown(words[:_MOST_WORDS_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def print_outlook(info: dict[str, Any]) -> None:

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from kintag.cli.console import complain, tell
-from kintag.cli.info import some
+from kintag.cli.console import complain, some, tell
 from kintag.cli.options import Options
 from kintag.cli.sources import fetch_encoders, is_named_as_list, read_lists, read_words
 from kintag.collection.contents import counted

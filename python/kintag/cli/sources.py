@@ -4,8 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from kintag.cli.console import Watch, complain, tell
-from kintag.cli.info import some
+from kintag.cli.console import Watch, complain, some, tell
 from kintag.cli.options import Options, split_words
 from kintag.collection import Collection, read_collection
 from kintag.collection.contents import counted
@@ -13,8 +12,6 @@ from kintag.collection.photos import find_files, is_photo
 from kintag.collection.settings import ListedWords, joined
 from kintag.collection.word_list import TABLE_SUFFIXES, WordList, read_word_list
 from kintag.errors import InputError
-from kintag.features.encoders import Checkpoint, is_encoder
-from kintag.features.spaces import as_spaces
 from kintag.files.paths import is_file
 from kintag.files.text import GUESSED_ENCODING, Decoder
 from kintag.words import MaybeMisread
@@ -87,6 +84,10 @@ def photos_in(
 
 def fetch_encoders(features: str) -> None:
     """Download the encoders that this machine lacks, where the user can watch."""
+    # Slow to import, and `undo` needs neither.
+    from kintag.features.encoders import Checkpoint, is_encoder
+    from kintag.features.spaces import as_spaces
+
     for space in as_spaces(features):
         if is_encoder(str(space.feature)):
             Checkpoint.fetch(str(space.feature), show_progress=sys.stderr.isatty())

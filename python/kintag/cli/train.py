@@ -7,8 +7,8 @@ import click
 
 from kintag.annotator import Annotator
 from kintag.cli import options
-from kintag.cli.console import Watch, complain
-from kintag.cli.info import print_outlook, some
+from kintag.cli.console import Watch, complain, some
+from kintag.cli.info import print_outlook
 from kintag.cli.options import Options
 from kintag.cli.remembered import prepare_training
 from kintag.cli.sources import fetch_encoders, read_source

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from kintag.cli import options
-from kintag.cli.console import Watch, complain, print_table, tell
-from kintag.cli.info import some
+from kintag.cli.console import Watch, complain, print_table, some, tell
 from kintag.cli.sources import photos_in
 from kintag.collection.contents import counted
 from kintag.collection.photos import is_photo

@@ -1,7 +1,7 @@
 """From a score to the chance that the word is right."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,8 +25,6 @@ class Calibration:
     @classmethod
     def fit(cls, scores: SparseRows, labels: SparseRows) -> Self:
         """Learn from the scores of held-out photos and their true words."""
-        from scipy.optimize import isotonic_regression  # Slow to import, and tagging needs none.
-
         if not len(scores.data):
             return cls(np.zeros(1), np.full(1, 0.5))
         order = np.argsort(scores.data, kind="stable")
@@ -35,7 +33,7 @@ class Calibration:
         sizes = np.diff(starts, append=len(values))
         # Half a right and half a wrong word in every bin keep a small sample from certainty.
         rates = (np.add.reduceat(right, starts, dtype=float) + 0.5) / (sizes + 1)
-        rising = isotonic_regression(rates, weights=sizes + 1).x
+        rising = isotonic_regression(rates, weights=sizes + 1)
         rates, levels = np.unique(rising, return_index=True)
         starts = starts[levels]
         middles = values[(starts + np.append(starts[1:], len(values)) - 1) // 2]
@@ -53,6 +51,31 @@ class Calibration:
         as_is = np.interp(knots, [0, 1], [0, 0.95])
         rates = trust * fitted + (1 - trust) * as_is
         return type(self)(np.r_[-1.0, 0.0, knots], np.r_[0.0, rates[0] / 1000, rates])
+
+
+class _Pool(NamedTuple):
+    """Adjacent values that share their weighted mean."""
+
+    mean: float
+    weight: float
+    length: int
+
+
+def isotonic_regression(values: Doubles, weights: Integers) -> Doubles:
+    """The non-decreasing sequence nearest to `values`, by pooling adjacent violators.
+
+    SciPy has this too, but importing `scipy.optimize` takes longer than training on 100 photos.
+    """
+    pools: list[_Pool] = []
+    for value, weight in zip(values.tolist(), weights.tolist(), strict=True):
+        pool = _Pool(value, weight, 1)
+        while pools and pools[-1].mean >= pool.mean:
+            last = pools.pop()
+            total = last.weight + pool.weight
+            mean = (last.mean * last.weight + pool.mean * pool.weight) / total
+            pool = _Pool(mean, total, last.length + pool.length)
+        pools.append(pool)
+    return np.repeat([pool.mean for pool in pools], [pool.length for pool in pools])
 
 
 def _bin_starts(values: Doubles, right_places: Integers) -> Integers:
