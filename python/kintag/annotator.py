@@ -294,12 +294,12 @@ class Annotator(Parameters):
             [['sunset']]
         """
         tagger, keywords = Tagger(self.model, **options), []
-        for _, answer in tagger.model.stream(
-            images, tagger.answers, threads=self.threads, known=known, scheduler=scheduler
+        for _, outcome in tagger.model.stream(
+            images, tagger.keywords, threads=self.threads, known=known, scheduler=scheduler
         ):
-            if isinstance(answer, ImageError):
-                raise answer
-            keywords.append(answer.keywords)
+            if isinstance(outcome, ImageError):
+                raise outcome
+            keywords.append(outcome)
         return keywords
 
     def predict_proba(

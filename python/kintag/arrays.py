@@ -29,8 +29,11 @@ def no_progress(stage: str, done: int, total: int | None) -> None:
     """The `Progress` of a caller who is not watching."""
 
 
-def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
-    """Return `values` as a finite float32 matrix in C order, copying only if it is not one."""
+def as_matrix(values: ArrayLike, name: str = "X", *, first_row: int = 0) -> Floats:
+    """Return `values` as a finite float32 matrix in C order, copying only if it is not one.
+
+    If they are part of a larger matrix, `first_row` lets an error name the right row of that.
+    """
     try:
         given = np.asarray(values)
         if given.dtype.kind not in "biufO":
@@ -45,7 +48,7 @@ def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
     for start in range(0, len(matrix), step):
         finite = np.isfinite(matrix[start : start + step])
         if not finite.all():
-            row = start + int(finite.all(axis=1).argmin())
+            row = first_row + start + int(finite.all(axis=1).argmin())
             raise InputError(f"row {row} of {name} holds NaN, infinity or a value beyond float32")
     return matrix
 
@@ -59,7 +62,8 @@ def column_names(table: Any) -> list[str] | None:
 def unit_rows(vectors: Floats) -> Floats:
     """Each row at length 1. A row of zeros stays as it is."""
     lengths = np.sqrt(np.einsum("pc,pc->p", vectors, vectors, dtype=np.float64))
-    return np.divide(vectors, np.where(lengths > 0, lengths, 1)[:, None], dtype=np.float32)
+    divisors = np.where(lengths > 0, lengths, 1).astype(np.float32)
+    return np.divide(vectors, divisors[:, np.newaxis], dtype=np.float32)
 
 
 def as_count(value: object, name: str, *, least: int = 1) -> int:

@@ -350,3 +350,12 @@ def test_a_yes_on_a_whole_photo_is_a_verdict_which_says_nothing_of_the_others(an
     annotator.add(X[yeses], [["Rex"]] * 12, partial=[True] * 12)
     others = np.setdiff1d(np.flatnonzero(Y[:, 0]), yeses)
     assert np.median(chances(annotator, X[others], "Rex")) > 0.1
+
+
+def test_many_neighbours_are_kept_only_where_they_help(data):
+    """SigLIP's vectors suit a linear function, and Mulan's colour moments do not."""
+    voc = kintag.read_collection(data / "everyday" / "voc.csv")
+    assert kintag.Annotator("best", cache=True).fit(voc).info()["k"] == 24
+    folder = data / "mulan"
+    scenes = kintag.read_collection(folder / "scene-train.arff", labels=folder / "scene.xml")
+    assert kintag.Annotator().fit(scenes).info()["k"] > 24

@@ -190,3 +190,11 @@ def test_a_damaged_state_is_refused_or_at_least_never_panics(name):
 def test_bad_input_names_its_cause(misuse, message):
     with pytest.raises(InputError, match=message):
         misuse(VectorStore.build(mixed_rows(5), PARTS))
+
+
+@pytest.mark.parametrize("metric", ["l1", "l2", "cosine", "chi2", "kl"])
+def test_among_has_the_same_bits_when_many_sets_share_their_pairs(metric):
+    random = np.random.default_rng(0)
+    store = VectorStore.build(random.random((70, 37), np.float32), [Part(metric, 37)])
+    sets = random.integers(70, size=(60, 20))
+    assert_array_equal(store.among(sets), [store.among([each])[0] for each in sets])

@@ -130,6 +130,10 @@ class Constants:
     """Rate, power and nugget, for distances in units of the median distance to a neighbour."""
     kernel_strength: float = 1.0
     """The squared error that moving any of those, or a weight, by a factor of e must save."""
+    few_neighbours: int = 24
+    """Discriminants often know what farther neighbours would add, so `auto` tries this k too."""
+    few_neighbours_tolerance: float = 0.005
+    """It keeps that k if the held-out squared error is higher by no more than this share."""
     kriged_sizes: tuple[int, ...] = (32, 48, 64, 96, 128, 192)
     cost_of_a_pair: float = 2e-7
     """Time goes with k squared. This asks 0.004 of the objective for going from 128 to 192."""

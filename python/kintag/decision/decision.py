@@ -117,10 +117,16 @@ class Decision:
         )
 
     def weigh(
-        self, evidence: Evidence, context: ContextWords | None = None, threads: int = 1
+        self,
+        evidence: Evidence,
+        context: ContextWords | None = None,
+        threads: int = 1,
+        wanted: Flags | None = None,
     ) -> Candidates:
-        """The strength and chance of each word with evidence."""
+        """The strength and chance of each word with evidence. Any not `wanted` may be left out."""
         evidence, weighing = self._for_core(evidence, context)
+        if wanted is not None:
+            weighing = weighing._replace(ignored=resized(weighing.ignored, len(wanted)) | ~wanted)
         found = core.candidates(evidence, weighing, threads)
         return self._as_candidates(found, evidence.raw.n_columns)
 

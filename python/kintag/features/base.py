@@ -2,15 +2,32 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 from kintag.arrays import Floats
+from kintag.files import PathLike
 from kintag.pixels import Photo
 
-batch_threads = ContextVar("batch_threads", default=1)
-"""The threads that one photo may be spread over: more than one where a batch runs alone."""
+
+@dataclass(frozen=True)
+class PhotoBatch:
+    """What a feature may want to know of the batch that a photo is prepared in.
+
+    Attributes:
+        threads: How many one photo may be spread over: more than one where a batch runs alone.
+        files: The batch's photos that are files, so that they can be looked up together.
+        looked_up: For each feature that has done so, what it found for each path.
+    """
+
+    threads: int = 1
+    files: Sequence[PathLike] = ()
+    looked_up: dict[object, dict[str, Any]] = field(default_factory=dict)
+
+
+current_batch: ContextVar[PhotoBatch] = ContextVar("current_batch")
+"""Set while a batch is being prepared."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import threading
 import time
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,7 +38,7 @@ _BYTES_IN_USE = """
     SELECT (page_count - freelist_count) * page_size
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
-_FIND = "SELECT CAST(value AS BLOB), used < ? FROM entries WHERE key = ?"
+_FIND = "SELECT CAST(key AS BLOB), CAST(value AS BLOB), used < ? FROM entries WHERE key IN ({keys})"
 _NOTE_USE = "UPDATE entries SET used = ? WHERE key = ?"
 _EVICT = "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY used LIMIT ?)"
 
@@ -56,9 +56,9 @@ def key_of(*settings: object) -> bytes:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).digest()
 
 
-def _sealed(key: bytes, value: bytes) -> bytes:
+def _checksum(key: bytes, value: bytes) -> bytes:
     """SQLite checks neither a value nor that its index leads to the right one."""
-    return zlib.crc32(key + value).to_bytes(_CHECKSUM_BYTES) + value
+    return zlib.crc32(value, zlib.crc32(key)).to_bytes(_CHECKSUM_BYTES)
 
 
 def _size_limit() -> int:
@@ -95,18 +95,32 @@ class FeatureCache:
         return cls(folder.absolute() / "features.sqlite", _size_limit())
 
     def get(self, key: bytes) -> bytes | None:
-        """What is kept under `key`, if anything. What is damaged counts as absent."""
+        """What is kept under `key`, if anything."""
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """The values of those keys that have one. What is damaged counts as absent.
+
+        Each query locks the file, which takes longer than finding a key. So a batch is one query.
+        """
+        values = {}
         try:
-            reader = self._reader()
+            if not keys or (reader := self._reader()) is None:
+                return {}
             long_ago = time.time() - _SECONDS_BETWEEN_NOTES_OF_USE
-            for kept, is_old in reader.execute(_FIND, [long_ago, key]).fetchall() if reader else ():
-                if kept and kept == _sealed(key, value := bytes(kept[_CHECKSUM_BYTES:])):
+            query = _FIND.format(keys=",".join("?" * len(keys)))
+            for key, kept, is_old in reader.execute(query, [long_ago, *keys]).fetchall():
+                if (
+                    key
+                    and kept
+                    and _checksum(key, kept[_CHECKSUM_BYTES:]) == kept[:_CHECKSUM_BYTES]
+                ):
+                    values[key] = kept[_CHECKSUM_BYTES:]
                     if is_old:
                         self._used_again.append(key)
-                    return value
         except _FAILURES as error:
             self._give_up(error)
-        return None
+        return values
 
     def keep(self, values: Mapping[bytes, tuple[str, bytes]]) -> None:
         """Store values, each under its feature's name, and note the use of those found."""
@@ -117,7 +131,10 @@ class FeatureCache:
         with self._forgiving(), self._transaction() as database:
             database.executemany(
                 "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
-                [(key, name, now, _sealed(key, value)) for key, (name, value) in values.items()],
+                [
+                    (key, name, now, _checksum(key, value) + value)
+                    for key, (name, value) in values.items()
+                ],
             )
             database.executemany(_NOTE_USE, [(now, key) for key in used])
             while database.execute(_BYTES_IN_USE).fetchone()[0] > self.size_limit:

@@ -20,7 +20,7 @@ import numpy as np
 from PIL import Image
 
 from kintag.errors import ImageError, InputError
-from kintag.features.base import batch_threads
+from kintag.features.base import PhotoBatch, current_batch
 from kintag.features.live_source import LiveSource
 from kintag.pixels import Decoding, ImageLike, Photo
 from kintag.pixels.photo import unwrapped
@@ -285,7 +285,8 @@ class _BatchRunner(Generic[Result]):
         started = time.perf_counter()
         errors: list[tuple[ImageLike, ImageError | None]] = []
         prepared = []
-        token = batch_threads.set(threads)
+        files = [job.source for job in batch if isinstance(job.source, str | os.PathLike)]
+        token = current_batch.set(PhotoBatch(threads, files))
         try:
             while batch and not self._abandoned.is_set():
                 image, source, note = batch.popleft()  # Popped, so that a copy is freed at once.
@@ -302,7 +303,7 @@ class _BatchRunner(Generic[Result]):
                 else:
                     prepared.append((ready, note))
         finally:
-            batch_threads.reset(token)
+            current_batch.reset(token)
         if self._abandoned.is_set() or not errors:
             return []
         self._note_pace(len(errors), time.perf_counter() - started)

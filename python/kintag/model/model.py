@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from kintag.arrays import Doubles, Flags, Integers, Progress, no_progress, resized
+from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, no_progress, resized
 from kintag.data.kinds import Kind
 from kintag.data.roster import Roster, are_among
 from kintag.data.training_set import TrainingSet
@@ -21,8 +21,10 @@ from kintag.decision.evidence import CAPTURE, Candidates, Evidence
 from kintag.decision.places.exclusion import PlaceExclusion
 from kintag.decision.selection import Selection
 from kintag.errors import ImageError, InputError, NotApplicableError
-from kintag.features.extraction import Extracted
+from kintag.features.extraction import Extracted, Extractor
 from kintag.features.pipeline import Steps, check_many, map_photos
+from kintag.features.region_store import RegionStore
+from kintag.features.row_blocks import is_matrix_of, map_row_blocks
 from kintag.methods.auto.kinds import presume
 from kintag.methods.auto.places import with_unjudged_words
 from kintag.methods.auto.scorer import Auto
@@ -60,9 +62,9 @@ class Batch(NamedTuple):
     seen: tuple[Any, ...]
     threads: int
 
-    def candidates(self) -> Candidates:
-        """Every word that there is evidence for, with its chance."""
-        return self.decision.weigh(self.evidence, self.context, self.threads)
+    def candidates(self, wanted: Flags | None = None) -> Candidates:
+        """Every word that there is evidence for, or at least the `wanted` ones, with its chance."""
+        return self.decision.weigh(self.evidence, self.context, self.threads, wanted)
 
     def keywords(self, selection: Selection) -> SparseRows:
         """The chosen words with their chances, the likeliest first."""
@@ -228,6 +230,9 @@ class Model:
         """
         check_many(images)
 
+        if known is None and look is None and scheduler is None and self._takes_matrix(images):
+            return self._stream_matrix(images, conclude, threads)
+
         context = self.decision.context
 
         def prepare_and_look(photo: Photo) -> tuple[Any, Any, Any]:
@@ -238,16 +243,7 @@ class Model:
             noted = zip(*prepared, strict=True) if look or context else (prepared, (), ())
             prepared, seen, captures = noted
             described = self.describer.finish_with_regions(prepared)
-            labels = self.vocabulary.labels(had) if any(had) else None
-            evidence = self.scorer.evidence_with_regions(described, threads=threads, known=labels)
-            has_known = [bool(words) for words in had]
-            told = self.context_words(evidence, np.array(captures), has_known)
-            if self.text_words:
-                told = self.text_words.given(
-                    self.describer, described, len(self.vocabulary), threads
-                )
-            batch = Batch(described, evidence, self.decision, told, had, labels, seen, threads)
-            return conclude(batch)
+            return conclude(self._scored(described, np.array(captures), had, seen, threads))
 
         prepare = prepare_and_look if look or context else self.describer.prepare
         return map_photos(
@@ -258,6 +254,40 @@ class Model:
             scheduler=scheduler,
             notes=repeat([]) if known is None else _each_checked(known),
         )
+
+    def _takes_matrix(self, images: Any) -> bool:
+        describer = self.describer
+        return isinstance(describer, Extractor) and is_matrix_of(
+            images, sum(describer.widths or ())
+        )
+
+    def _stream_matrix(
+        self, matrix: Any, conclude: Callable[[Batch], Iterable[Result]], threads: int
+    ) -> Iterator[tuple[ImageLike, Result]]:
+        def work(rows: Floats, threads: int) -> Iterable[Result]:
+            described = Extracted(rows, RegionStore.none(len(rows)))
+            no_captures = np.full((len(rows), 3), np.nan)
+            return conclude(self._scored(described, no_captures, ([],) * len(rows), (), threads))
+
+        blocks = map_row_blocks(matrix, work, words=len(self.vocabulary), threads=threads)
+        return zip(matrix, chain.from_iterable(blocks), strict=True)
+
+    def _scored(
+        self,
+        described: Extracted,
+        captures: Doubles,
+        known: tuple[list[str], ...],
+        seen: tuple[Any, ...],
+        threads: int,
+    ) -> Batch:
+        labels = None
+        if any(known):
+            labels = self.vocabulary.labels(known)
+        evidence = self.scorer.evidence_with_regions(described, threads=threads, known=labels)
+        given = self.context_words(evidence, captures, list(map(bool, known)))
+        if self.text_words:
+            given = self.text_words.given(self.describer, described, len(self.vocabulary), threads)
+        return Batch(described, evidence, self.decision, given, known, labels, seen, threads)
 
     def context_words(
         self,

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from kintag.arrays import Doubles
+from kintag.arrays import Doubles, Flags
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError, NotApplicableError
 from kintag.features.pipeline import Steps, map_photos
@@ -97,16 +99,22 @@ def scores_for(
             name = names[found[0]]
             raise InputError(f"the model withholds the word {name!r}, as {withheld[name]}")
 
-    def scores(batch: Batch) -> Doubles:
-        beliefs = _beliefs(model, batch)
-        return query_scores(query, lambda word: beliefs[:, columns[word]].max(axis=1))
+    is_wanted = np.isin(np.arange(len(names)), list(chain.from_iterable(columns.values())))
+    if (rules := model.decision.context) and not rules.ruled[is_wanted].any():
+        # Then no photo's time or position needs to be read.
+        model = replace(model, decision=replace(model.decision, context=None))
+
+    def scores(batch: Batch) -> list[float]:
+        beliefs = _beliefs(model, batch, is_wanted)
+        found = query_scores(query, lambda word: beliefs[:, columns[word]].max(axis=1))
+        return list(found.tolist())
 
     return model.stream(images, scores, threads=threads)
 
 
-def _beliefs(model: Model, batch: Batch) -> Doubles:
-    """Photos by words: the chances, and 1 for a word that was taught on that very photo."""
-    beliefs: Doubles = batch.candidates().chances.to_dense()
+def _beliefs(model: Model, batch: Batch, wanted: Flags) -> Doubles:
+    """Photos by words: the `wanted` chances, and 1 for a word taught on that very photo."""
+    beliefs: Doubles = batch.candidates(wanted).chances.to_dense()
     if (own_rows := batch.evidence.own_rows) is not None:
         photos = np.flatnonzero(own_rows >= 0)
         right = model.keeper("search").judged.right.take(own_rows[photos])

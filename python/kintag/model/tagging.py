@@ -1,9 +1,10 @@
 """From scored photos to keywords, under the options of `Annotator.annotate`."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from kintag.arrays import Doubles, Flags
 from kintag.data.kinds import Kind
 from kintag.data.tree import NO_PARENT
 from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
-from kintag.decision.places.exclusion import PlaceExclusion
 from kintag.decision.selection import Selection
 from kintag.errors import InputError, NotApplicableError
 from kintag.methods.auto.scorer import Auto
@@ -19,6 +19,8 @@ from kintag.methods.recipe import check_length_rule
 from kintag.model.model import Batch, Model
 from kintag.sparse import SparseRows
 from kintag.words import matching
+
+Value = TypeVar("Value")
 
 
 class Answer(NamedTuple):
@@ -64,7 +66,10 @@ class Tagger:
         if renamed := resolve_synonyms(synonyms):
             self.shown = Vocabulary(synonyms=renamed).extended([model.vocabulary.words])
             shown_as[:] = [self.shown.require(word) for word in model.vocabulary.words]
-        self._has_no_example = (np.bincount(shown_as, model.examples) == 0).tolist()
+        self._has_no_example = np.bincount(shown_as, model.examples) == 0
+        self._names = np.array(self.shown.words, object)
+        # For each word that is shown, the first of the model's words that it stands for.
+        self._model_numbers = np.unique(shown_as, return_index=True)[1].astype(np.int32)
 
         def marked(patterns: list[str]) -> Flags:
             named = [*model.vocabulary.expanded(patterns), *self.shown.expanded(patterns)]
@@ -99,30 +104,28 @@ class Tagger:
 
     def answers(self, batch: Batch) -> list[Answer]:
         """The keywords of each photo, beyond any that it is known to have."""
-        chosen, names = batch.keywords(self.selection), self.shown.words
-        if exclusion := self.model.place_exclusion:
-            chosen = chosen.where(self._are_allowed(chosen, batch.known_labels, exclusion))
-        words, chances = chosen.indices.tolist(), chosen.data.tolist()
-        return [
-            Answer(
-                [names[word] for word in words[start:end]],
-                chances[start:end],
-                [names[word] for word in words[start:end] if self._has_no_example[word]],
-            )
-            for start, end in pairwise(chosen.indptr.tolist())
-        ]
+        chosen = self._chosen(batch)
+        scores = _by_photo(chosen, chosen.data.tolist())
+        zero_shot = chosen.where(self._has_no_example[chosen.indices])
+        return list(map(Answer, self._as_names(chosen), scores, self._as_names(zero_shot)))
 
-    def _are_allowed(
-        self, chosen: SparseRows, known: SparseRows | None, exclusion: PlaceExclusion
-    ) -> Flags:
-        """For each chosen word, whether no other place of its photo excludes it."""
-        are_allowed: list[bool] = []
-        for photo in range(len(chosen)):
-            names = [self.shown.words[word] for word in chosen.columns_of(photo)]
-            guesses = [self.model.vocabulary.number(name) for name in names]
-            had = [] if known is None else known.columns_of(photo)
-            are_allowed += exclusion.are_allowed(guesses, had)
-        return np.array(are_allowed, bool)
+    def keywords(self, batch: Batch) -> list[list[str]]:
+        """Only the `keywords` of those answers."""
+        return self._as_names(self._chosen(batch))
+
+    def _as_names(self, chosen: SparseRows) -> list[list[str]]:
+        return _by_photo(chosen, self._names[chosen.indices].tolist())
+
+    def _chosen(self, batch: Batch) -> SparseRows:
+        chosen = batch.keywords(self.selection)
+        if exclusion := self.model.place_exclusion:
+            guesses = replace(chosen, indices=self._model_numbers[chosen.indices])
+            chosen = chosen.where(exclusion.are_allowed(guesses, batch.known_labels))
+        return chosen
+
+
+def _by_photo(entries: SparseRows, values: list[Value]) -> list[list[Value]]:
+    return [values[start:end] for start, end in pairwise(entries.indptr.tolist())]
 
 
 def _least_chances(

@@ -294,7 +294,7 @@ class Board:
             columns = {word: self._columns[self.key(word)] for word in guesses}
             guesses.sort(key=lambda word: -chances[columns[word]])
             had = [self._columns[word] for word in (*standing.own, *standing.written)]
-            are_allowed = exclusion.are_allowed([columns[word] for word in guesses], had)
+            are_allowed = exclusion.are_allowed_for_one([columns[word] for word in guesses], had)
             guesses = list(compress(guesses, are_allowed))
         return without_parents(guesses, beside=standing.written)
 

@@ -3,7 +3,7 @@
 Places that come from a photo's position or time are consistent already: see `context/nesting.py`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Self
@@ -21,13 +21,13 @@ class PlaceExclusion:
     """Two places exclude each other unless they are known to overlap. Words go by their numbers.
 
     Attributes:
-        places: All words that are places.
-        from_pixels: Those of them that the pixels may give.
+        is_place: For each word, whether it is a place,
+        is_from_pixels: and whether it is one that the pixels may give.
         overlapping: The pairs of places that a photo can be in at once, each in both orders.
     """
 
-    places: frozenset[int]
-    from_pixels: frozenset[int]
+    is_place: Flags
+    is_from_pixels: Flags
     overlapping: frozenset[tuple[int, int]]
 
     @classmethod
@@ -61,28 +61,45 @@ class PlaceExclusion:
             if rules.place_map:
                 pairs.update(rules.place_map.overlaps())
         pairs |= {(second, first) for first, second in pairs}
-        from_pixels = np.flatnonzero(is_from_pixels).tolist()
-        return cls(frozenset(places), frozenset(from_pixels), frozenset(pairs))
+        return cls(is_place, is_from_pixels, frozenset(pairs))
 
-    def are_allowed(self, guesses: Sequence[int | None], known: Iterable[int] = ()) -> list[bool]:
-        """For each of one photo's guesses, likeliest first, whether it may be given.
+    def are_allowed(self, guesses: SparseRows, known: SparseRows | None) -> Flags:
+        """For each guess, whether it may be given. A photo's guesses run from the likeliest down.
 
         Args:
-            guesses: None stands for a word that is not the model's.
-            known: The words that the photo has already.
+            known: The words that the photos have already.
         """
-        known_places = self.places.intersection(known)
+        if known is None:
+            known = SparseRows.blank(*guesses.shape)
+        is_guessed_place = self.is_place[guesses.indices]
+        guessed_places = guesses.where(is_guessed_place)
+        known_places = known.where(self.is_place[known.indices])
+
+        is_place_allowed = np.ones(len(guessed_places.indices), bool)
+        has_several = guessed_places.lengths() + known_places.lengths() > 1
+        for photo in np.flatnonzero(has_several).tolist():
+            start, end = guessed_places.indptr[photo : photo + 2]
+            is_place_allowed[start:end] = self.are_allowed_for_one(
+                guessed_places.columns_of(photo), known_places.columns_of(photo)
+            )
+        is_allowed = np.ones(len(guesses.indices), bool)
+        is_allowed[is_guessed_place] = is_place_allowed
+        return is_allowed
+
+    def are_allowed_for_one(self, guesses: Iterable[int], known: Iterable[int]) -> list[bool]:
+        """The same for one photo."""
+        known_places = [word for word in known if self.is_place[word]]
         kept: list[int] = []
         are_allowed = []
         for word in guesses:
-            if word is None or word not in self.places:
-                are_allowed.append(True)
-                continue
-            rivals = self.from_pixels.intersection(kept)
-            if word in self.from_pixels:
-                rivals = known_places.union(kept)
+            if self.is_from_pixels[word]:
+                rivals = known_places + kept
+            elif self.is_place[word]:
+                rivals = [place for place in kept if self.is_from_pixels[place]]
+            else:
+                rivals = []
             is_allowed = all((word, rival) in self.overlapping for rival in rivals)
             are_allowed.append(is_allowed)
-            if is_allowed:
+            if is_allowed and self.is_place[word]:
                 kept.append(word)
         return are_allowed

@@ -18,7 +18,7 @@ from kintag._core import simd_level
 from kintag._core.network import encode_photo
 from kintag._core.regions import FORMAT as REGIONS_FORMAT
 from kintag.arrays import Bytes, Floats
-from kintag.features.base import Runtime, batch_threads
+from kintag.features.base import PhotoBatch, Runtime, current_batch
 from kintag.features.cache import FeatureCache, cache_folder, key_of
 from kintag.features.encoders.checkpoint import Checkpoint
 from kintag.features.encoders.devices import (
@@ -33,7 +33,9 @@ from kintag.features.encoders.outputs import EncodedPhoto, Outputs
 from kintag.features.encoders.packed import packed_weights
 from kintag.features.encoders.towers import ImageTower
 from kintag.features.regions import REGIONS, Regions
-from kintag.pixels import Photo
+from kintag.files import PathLike
+from kintag.files.paths import settled_status
+from kintag.pixels import Decoding, Photo
 
 _log = logging.getLogger("kintag")
 
@@ -71,11 +73,21 @@ def _network(checkpoint: Checkpoint, placement: Placement) -> Network:
 
 
 def _run_in_core(weights: Bytes, images: list[Bytes]) -> Outputs:
-    outputs = [encode_photo(weights, image, batch_threads.get()) for image in images]
+    threads = current_batch.get(PhotoBatch()).threads
+    outputs = [encode_photo(weights, image, threads) for image in images]
     vectors, regions = zip(*outputs, strict=True)
     if regions[0] is None:
         return Outputs(np.array(vectors), None)
     return Outputs(np.array(vectors), np.reshape(regions, (len(images), REGIONS, -1)))
+
+
+@lru_cache
+def _contents_of_a_vector(placement: Placement, has_regions: bool) -> bytes:
+    """The part of its key in the cache that says how it was computed and what goes with it."""
+    contents = repr(tuple(placement))
+    if has_regions:
+        contents += f" with regions, format {REGIONS_FORMAT}"
+    return contents.encode()
 
 
 class Encoder:
@@ -138,6 +150,8 @@ class Encoder:
         """
         if not self.cache:
             return self._encoded(self.checkpoint.preprocessing.resize(photo))
+        if kept := self._found_with_its_batch(photo, self.cache):
+            return _Prepared(kept)
         identity = self._key(f"{photo.identity}{photo.decoding}".encode())
         if (pixels := self.cache.get(identity)) and (kept := self._kept(pixels)):
             return _Prepared(kept)
@@ -182,15 +196,42 @@ class Encoder:
         # A processor gains little from batches, and single photos let Ctrl-C act at once.
         return _Prepared(network([image]).by_photo()[0])
 
+    def _found_with_its_batch(self, photo: Photo, cache: FeatureCache) -> EncodedPhoto | None:
+        """The first file of a batch has all of them looked up, which is far quicker."""
+        batch = current_batch.get(None)
+        if batch is None or not isinstance(photo.source, str | os.PathLike):
+            return None
+        if self not in batch.looked_up:
+            # This is mostly Python, so two threads at once would only fight over the GIL.
+            with self._lock:
+                batch.looked_up[self] = self._look_up(batch.files, photo.decoding, cache)
+        return batch.looked_up[self].get(os.fsdecode(photo.source))
+
+    def _look_up(
+        self, files: Sequence[PathLike], decoding: Decoding, cache: FeatureCache
+    ) -> dict[str, EncodedPhoto]:
+        """By their paths, the files that the cache knows without opening them."""
+        suffix = str(decoding)
+        path_of_note = {}
+        for path in map(os.fsdecode, files):
+            if status := settled_status(path):
+                path_of_note[self._key((status + suffix).encode())] = path
+
+        notes = cache.get_many(list(path_of_note))
+        vector_keys = {note: self._vector_key(pixels) for note, pixels in notes.items()}
+        vectors = cache.get_many(list(vector_keys.values()))
+        return {
+            path_of_note[note]: EncodedPhoto.from_bytes(vectors[key], has_regions=self.has_regions)
+            for note, key in vector_keys.items()
+            if key in vectors
+        }
+
     def _kept(self, pixels: bytes) -> EncodedPhoto | None:
         kept = self.cache and self.cache.get(self._vector_key(pixels))
         return EncodedPhoto.from_bytes(kept, has_regions=self.has_regions) if kept else None
 
     def _vector_key(self, pixels: bytes) -> bytes:
-        contents = repr(tuple(self.placement))
-        if self.has_regions:
-            contents += f" with regions, format {REGIONS_FORMAT}"
-        return self._key(pixels + contents.encode())
+        return self._key(pixels + _contents_of_a_vector(self.placement, self.has_regions))
 
     def _key(self, source: bytes) -> bytes:
         return hashlib.sha256(self._settings + source).digest()

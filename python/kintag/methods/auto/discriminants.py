@@ -88,5 +88,9 @@ class Discriminants:
         if len(self.weights) == len(self):
             log_odds += core.products(inputs, self.weights, threads)
         elif len(self.weights):
-            log_odds[:, self.has_weights] += core.products(inputs, self.weights, threads)
+            # Gathering columns is far quicker than scattering them.
+            rows = np.cumsum(self.has_weights) - 1
+            learned = core.products(inputs, self.weights, threads).take(rows, axis=1)
+            learned *= self.has_weights.astype(np.float32)
+            log_odds += learned
         return log_odds

@@ -39,7 +39,11 @@ class TextOdds(NamedTuple):
 
     def of_words(self, words: Integers) -> "TextOdds":
         """Only these columns."""
-        return TextOdds(self.whole[:, words], None if self.gains is None else self.gains[:, words])
+        # Indexing would give arrays in Fortran order, on which every later step is slow.
+        whole = self.whole.take(words, axis=1)
+        if self.gains is None:
+            return TextOdds(whole, None)
+        return TextOdds(whole, self.gains.take(words, axis=1))
 
 
 def of_words_with_rivals(

@@ -287,10 +287,12 @@ def _tuned(
     if scorer.texts or len(whole) <= _MOST_FOR_DISCRIMINANTS:
         taught: LearningSet = replace(photos, texts=scorer.texts)
         with_discriminants = tuning.held_out_folds(taught, rows, neighbours, threads, progress)
-        share = tuning.best_vote_share(scorer, neighbours, with_discriminants, threads)
-        if scorer.texts or share < 1:
-            folds = with_discriminants
-    scorer = replace(scorer, vote_share=share)
+        voting = tuning.best_voting(
+            scorer, neighbours, with_discriminants, threads, is_k_fixed=settings.k != "auto"
+        )
+        if scorer.texts or voting.share < 1:
+            neighbours, share, folds = voting.neighbours, voting.share, with_discriminants
+    scorer = replace(scorer, patsi=neighbours.scorer, vote_share=share)
 
     scores = tuning.held_out_scores(scorer, neighbours, folds, threads)
     held_out = replace(neighbours.held_out, scores=scores, scale="chances")

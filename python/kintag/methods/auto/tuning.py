@@ -68,23 +68,63 @@ def held_out_folds(
     return found
 
 
-def best_vote_share(scorer: Auto, tuning: Tuning, folds: list[HeldOutFold], threads: int) -> float:
-    """The share with the least squared error. Scores are linear in it, so that is a regression."""
+class Voting(NamedTuple):
+    """How the neighbours vote beside the discriminants.
+
+    Attributes:
+        neighbours: With the k that is used.
+        share: Their share in a score.
+        squared_error: That of the held-out scores, at the share that suits it best.
+    """
+
+    neighbours: Tuning
+    share: float
+    squared_error: float
+
+
+def best_voting(
+    scorer: Auto, tuning: Tuning, folds: list[HeldOutFold], threads: int, *, is_k_fixed: bool
+) -> Voting:
+    """With few neighbours if they do nearly as well, since kriging's time grows with k squared."""
+    voting = _fitted_voting(scorer, tuning, folds, threads)
+    patsi, k = tuning.scorer, CONSTANTS.few_neighbours
+    if is_k_fixed or patsi.kernel is None or tuning.weights.shape[1] <= k:
+        return voting
+
+    patsi = replace(patsi, k=k)
+    weights = patsi.weights(tuning.search.neighbours.nearest(k), threads)
+    with_few = _fitted_voting(
+        scorer, tuning._replace(scorer=patsi, weights=weights), folds, threads
+    )
+    if with_few.squared_error <= voting.squared_error * (1 + CONSTANTS.few_neighbours_tolerance):
+        return with_few
+    return voting
+
+
+def _fitted_voting(scorer: Auto, tuning: Tuning, folds: list[HeldOutFold], threads: int) -> Voting:
+    """Scores are linear in the share, so the one with the least squared error is a regression's."""
     gain = CONSTANTS.vote_share_strength * CONSTANTS.vote_share
     spread = CONSTANTS.vote_share_strength
+    error_without_votes = CONSTANTS.vote_share_strength * CONSTANTS.vote_share**2
     for queries, evidence in _held_out(replace(scorer, vote_share=1.0), tuning, folds, threads):
         assert evidence.blend
         voted = evidence.blend._replace(discount=0.0)
         unvoted = voted._replace(vote_shares=0 * voted.vote_shares)
         alone = evidence._replace(blend=unvoted).scores.to_dense()
         change = evidence._replace(blend=voted).scores.to_dense() - alone
-        gain += float((change * (tuning.search.truth.take(queries).to_dense() - alone)).sum())
+        residuals = tuning.search.truth.take(queries).to_dense() - alone
+        gain += float((change * residuals).sum())
         spread += float(np.square(change).sum())
+        error_without_votes += float(np.square(residuals).sum())
+
     share = gain / spread
     if share <= 0:
-        return 0.0
+        return Voting(tuning, 0.0, error_without_votes)
+    squared_error = error_without_votes - share * gain
     share += CONSTANTS.vote_share_bonus * (1 - share)
-    return 1.0 if share > CONSTANTS.nearly_all_votes else round(share, 2)
+    if share > CONSTANTS.nearly_all_votes:
+        share = 1.0
+    return Voting(tuning, round(share, 2), squared_error)
 
 
 def held_out_scores(

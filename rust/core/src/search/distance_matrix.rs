@@ -29,10 +29,32 @@ impl Store<'_> {
         self.check_rows(sets)?;
         let k = sets.columns();
         Error::check_size("distances", sets.values().len() * k, distances.len())?;
+        // If the sets hold more pairs than the store, they repeat pairs. Each is measured once.
+        if self.rows().saturating_mul(self.rows()) <= distances.len() / 2 {
+            return self.look_up_among(job, sets, distances);
+        }
         distances.par_chunks_mut(k * k).enumerate().try_for_each_init(
             || DistanceMatrix::new(self),
             |matrix, (set, distances)| matrix.measure(job, sets.row(set), distances),
         )
+    }
+
+    fn look_up_among(&self, job: &Job, sets: Matrix<i64>, distances: &mut [f32]) -> Result<()> {
+        let (rows, k) = (self.rows(), sets.columns());
+        let all_rows: Vec<i64> = (0..rows as i64).collect();
+        let mut all_pairs = vec![0.0; rows * rows];
+        DistanceMatrix::new(self).measure(job, &all_rows, &mut all_pairs)?;
+
+        distances.par_chunks_mut(k * k).enumerate().try_for_each(|(set, distances)| {
+            let set = sets.row(set);
+            for (&row, line) in set.iter().zip(distances.chunks_exact_mut(k)) {
+                let from_row = &all_pairs[row as usize * rows..][..rows];
+                for (distance, &other) in line.iter_mut().zip(set) {
+                    *distance = from_row[other as usize];
+                }
+            }
+            job.check()
+        })
     }
 }
 

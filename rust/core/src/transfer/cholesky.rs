@@ -31,15 +31,21 @@ impl Cholesky {
         Self { size, width, entries, inverse_pivots: vec![0.0; height] }
     }
 
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
-    /// The first column of `row` that the caller must fill, and the entries from there on.
+    /// Sets `A` from a symmetric matrix of the same size.
+    ///
+    /// `transform` is applied to whole chunks of each row, so that it needs no scalar remainder.
     #[inline(always)]
-    pub fn row_mut(&mut self, row: usize) -> (usize, &mut [f32]) {
-        let first = row - row % LANES;
-        (first, &mut self.entries[row * self.width..].as_flattened_mut()[first..self.size])
+    pub fn fill(&mut self, matrix: &[f32], transform: impl Fn(&mut [Chunk]), diagonal_gain: f32) {
+        let rows = self.entries.chunks_exact_mut(self.width).zip(matrix.chunks_exact(self.size));
+        for (row, (chunks, values)) in rows.enumerate() {
+            let first_chunk = row / LANES;
+            let first = first_chunk * LANES;
+            chunks.as_flattened_mut()[first..self.size].copy_from_slice(&values[first..]);
+            transform(&mut chunks[first_chunk..]);
+            let entries = chunks.as_flattened_mut();
+            entries[self.size..].fill(0.0);
+            entries[row] += diagonal_gain;
+        }
     }
 
     /// Factors in place. An unknown whose pivot is not above `least_pivot` is left out, and

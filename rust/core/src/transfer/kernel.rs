@@ -1,6 +1,7 @@
 //! How alike two photos' words are expected to be, in operations that vectorise.
 
 use crate::elementary::{exp, ln};
+use crate::simd::LANES;
 use crate::{Error, Result};
 
 /// The kernel `exp(-rate * (distance / reach) ^ power)`, and the noise in labels.
@@ -32,12 +33,25 @@ impl Kernel {
         exp(-self.rate * exp(self.log_powered(distance)))
     }
 
-    /// [`Self::at`] each distance. One long chain of operations would leave the processor waiting.
+    /// Replaces each distance with [`Self::at`] it, in three passes, since one long chain of
+    /// operations would leave the processor waiting.
     #[inline(always)]
-    pub(super) fn at_each(self, distances: &[f32], values: &mut [f32]) {
-        values.iter_mut().zip(distances).for_each(|(value, &far)| *value = self.log_powered(far));
-        values.iter_mut().for_each(|value| *value = -self.rate * exp(*value));
-        values.iter_mut().for_each(|value| *value = exp(*value));
+    pub(super) fn apply(self, distances: &mut [[f32; LANES]]) {
+        for chunk in distances.iter_mut() {
+            for value in chunk {
+                *value = self.log_powered(*value);
+            }
+        }
+        for chunk in distances.iter_mut() {
+            for value in chunk {
+                *value = -self.rate * exp(*value);
+            }
+        }
+        for chunk in distances.iter_mut() {
+            for value in chunk {
+                *value = exp(*value);
+            }
+        }
     }
 
     /// Minus the kernel's derivatives by the distance, and by the logarithms of rate and power.

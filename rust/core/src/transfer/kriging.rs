@@ -152,11 +152,12 @@ fn for_each_query(
 /// Fills `system` with `K + nugget I`, and factors it.
 #[inline(always)]
 fn factor(system: &mut Cholesky, among: &[f32], kernel: Kernel) {
-    for (row, distances) in among.chunks_exact(system.size()).enumerate() {
-        let (first, entries) = system.row_mut(row);
-        kernel.at_each(&distances[first..], entries);
-        entries[row - first] += kernel.nugget;
-    }
+    system.fill(
+        among,
+        #[inline(always)]
+        |distances| kernel.apply(distances),
+        kernel.nugget,
+    );
     // A positive definite kernel leaves every pivot at least the nugget. A far smaller one marks
     // a neighbour whose distances contradict those of nearer ones, and it gets no vote.
     system.factor(kernel.nugget / 2.0);
