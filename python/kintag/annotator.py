@@ -90,7 +90,7 @@ class Annotator(Parameters):
         device: str = "auto",
         cache: PathLike | bool = False,
     ) -> None:
-        self._parameters = {name: it for name, it in locals().items() if name != "self"}
+        self._parameters = {name: value for name, value in locals().items() if name != "self"}
         check_length_rule(top, min_precision)
         is_default = isinstance(features, str) and features == "default"
         recipe = Recipe(
@@ -117,7 +117,7 @@ class Annotator(Parameters):
         return vars(self) | {"_locks": {}}
 
     @property
-    def _changing(self) -> threading.Lock:
+    def _update_lock(self) -> threading.Lock:
         # One for each process, since a child may be forked while another thread holds it.
         return self._locks.setdefault(os.getpid(), threading.Lock())
 
@@ -199,7 +199,7 @@ class Annotator(Parameters):
         """
         examples = Examples.given(images, keywords, ids, rejected, partial)
         training = self._trainer.training_set(examples, words, progress, on_error, scheduler)
-        with self._changing:
+        with self._update_lock:
             self._model = self._trainer.fit(training)
         return self
 
@@ -211,7 +211,7 @@ class Annotator(Parameters):
             >>> annotator.add(kintag.read_collection("new.csv")).refit()
             <Annotator auto: 144 photos, 9 words>
         """
-        with self._changing:
+        with self._update_lock:
             self._model = updates.refitted(self.model, self.threads)
         return self
 
@@ -268,12 +268,17 @@ class Annotator(Parameters):
         outcomes = tagger.model.stream(
             as_live(images), tagger.answers, threads=self.threads, known=known, scheduler=scheduler
         )
-        return (
-            Annotation(image, error=str(answer))
-            if isinstance(answer, ImageError)
-            else Annotation(image, answer.keywords, answer.scores, zero_shot=answer.zero_shot)
-            for image, answer in outcomes
-        )
+
+        def annotations() -> Iterator[Annotation]:
+            for image, answer in outcomes:
+                if isinstance(answer, ImageError):
+                    yield Annotation(image, error=str(answer))
+                else:
+                    yield Annotation(
+                        image, answer.keywords, answer.scores, zero_shot=answer.zero_shot
+                    )
+
+        return annotations()  # Wrong options are refused by now, and not at the first photo.
 
     def predict(
         self,
@@ -449,8 +454,10 @@ class Annotator(Parameters):
                 yield ranking.Match(image, float(score))
                 (progress or no_progress)("Searching", position + 1, None)
 
-        best = heapq.nlargest if like is None else heapq.nsmallest
-        return best(top or sys.maxsize, matches(), key=lambda match: match.score)
+        count = top or sys.maxsize
+        if like is None:
+            return heapq.nlargest(count, matches(), key=lambda match: match.score)
+        return heapq.nsmallest(count, matches(), key=lambda match: match.score)
 
     def add(
         self,
@@ -494,7 +501,7 @@ class Annotator(Parameters):
             <Annotator auto: 119 photos, 9 words>
         """
         check_many(images_or_ids)
-        with self._changing:
+        with self._update_lock:
             self._model = corrections.without_photos(self.model, images_or_ids, self.threads)
             self._has_dropped = True
         return self
@@ -507,7 +514,7 @@ class Annotator(Parameters):
             >>> "ocean" in annotator.rename({"sea": "ocean"}).words
             True
         """
-        with self._changing:
+        with self._update_lock:
             self._model = renaming.with_names(self.model, names, self.threads)
         return self
 
@@ -519,7 +526,7 @@ class Annotator(Parameters):
             >>> annotator.forget(["s*", "fence"]).words
             ['balloon', 'day', 'grass', 'mountains', 'night']
         """
-        with self._changing:
+        with self._update_lock:
             self._model = renaming.without_words(self.model, words, self.threads)
             self._has_dropped = True
         return self
@@ -597,8 +604,9 @@ class Annotator(Parameters):
             annotator.save(path)
 
     def _read(self, path: PathLike, features: Features | None) -> Self:
-        given = () if features is None else as_spaces(features)
-        functions = [space.feature for space in given if callable(space.feature)]
+        functions = []
+        if features is not None:
+            functions = [space.feature for space in as_spaces(features) if callable(space.feature)]
         with file.reading(path) as state:
             self._model = from_tree(state, self._trainer.runtime, functions)
         recipe = self._model.recipe
@@ -627,7 +635,7 @@ def add_examples(
     merge: bool = False,
 ) -> int:
     """As `Annotator.add`. It returns the number of corrections that were kept against guesses."""
-    with annotator._changing:
+    with annotator._update_lock:
         added = annotator._trainer.add(
             annotator.model, examples, words, progress, on_error, merge=merge
         )

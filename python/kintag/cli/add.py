@@ -46,27 +46,32 @@ def command(
             collection = read_source(source, reading, watch, may_be_untagged=True)
             # The rows that annotate writes need not repeat the words that a photo has already.
             merge = source.is_file() and collection.has_suggestions
-            cleared = _cleared(source, collection, annotator) if not merge else []
+            cleared = []
+            if not merge:
+                cleared = _cleared(source, collection, annotator)
             if not (cleared or collection.rejected or listed):
                 check_tagged(source, collection)
             photos = Examples.of_collection(collection)
-            failures = watch.failures
-            left = add_examples(annotator, photos, listed, watch.progress, watch.fail, merge=merge)
-            taught, learned = annotator.model, len(photos) - (watch.failures - failures) - left
+            earlier_failures = watch.failures
+            kept = add_examples(annotator, photos, listed, watch.progress, watch.fail, merge=merge)
+            learned = len(photos) - (watch.failures - earlier_failures) - kept
+            with_additions = annotator.model
             annotator.add(
                 cleared, [[]] * len(cleared), progress=watch.progress, on_error=watch.fail
             )
         watch.clear()
         after = annotator.model
-        added, forgot = (len(taught.roster) - len(other.roster) for other in (before, after))
+        added = len(with_additions.roster) - len(before.roster)
+        forgot = len(with_additions.roster) - len(after.roster)
         if source.is_dir():  # A table is given to correct, but a folder may be out of date.
             report_lost(lost_corrections(before, after), model, "the folder's words replaced")
         given = set(map(after.vocabulary.number, collection.words))
-        if idle := [word for word in annotator.withheld if after.vocabulary.number(word) in given]:
-            click.echo(one_line(f"Still withheld: {some(idle)}."))
-        if left:
-            click.echo(f"Kept your corrections of {counted(left, 'photo')} in place of guesses.")
-        if noted := len(after.roster.corrected - taught.roster.corrected):
+        withheld = [word for word in annotator.withheld if after.vocabulary.number(word) in given]
+        if withheld:
+            click.echo(one_line(f"Still withheld: {some(withheld)}."))
+        if kept:
+            click.echo(f"Kept your corrections of {counted(kept, 'photo')} in place of guesses.")
+        if noted := len(after.roster.corrected - with_additions.roster.corrected):
             click.echo(f"Noted {counted(noted, 'photo')} on which no word is right.")
         if forgot:
             click.echo(f"Forgot {counted(forgot, 'photo')} left without a keyword.")
@@ -92,6 +97,7 @@ def _cleared(source: Path, collection: Collection, annotator: Annotator) -> list
     with source.open("rb") as table:
         if b"relative_to" in table.readline(100):  # The heading of a report's download.
             return collection.untagged
+    # An id may end in `#` and a digest, or its file's name may have a `#` of its own.
     names = {PurePosixPath(name.rpartition("#")[0] or name).name for name in annotator.ids}
     names |= {PurePosixPath(name).name for name in annotator.ids}
     return [photo for photo in collection.untagged if photo.name in names]

@@ -46,8 +46,10 @@ def _group(name: str, **options: Options) -> Callable[[Command], Command]:
             return command(**arguments, **{name: values})
 
         for option, settings in reversed(options.items()):
-            flag = f"--{option.replace('_', '-')}"
-            flags = f"{flag}/--no-{flag[2:]}" if settings.get("default") is True else flag
+            spelled = option.replace("_", "-")
+            flags = f"--{spelled}"
+            if settings.get("default") is True:
+                flags += f"/--no-{spelled}"
             click.option(flags, **settings)(gathered)
         return gathered
 
@@ -58,8 +60,12 @@ def split_words(values: Iterable[str], known: Vocabulary | None = None) -> list[
     """The words of options such as `--deny a,b`. Semicolons let a word hold a comma."""
     words = []
     for value in values:
-        is_one_word = known is not None and known.number(value) is not None
-        words += [value] if is_one_word else value.split(";" if ";" in value else ",")
+        if known is not None and known.number(value) is not None:
+            words.append(value)
+        elif ";" in value:
+            words += value.split(";")
+        else:
+            words += value.split(",")
     return [word.strip() for word in words if word.strip()]
 
 

@@ -29,14 +29,17 @@ def command(model: Path, paths: tuple[str, ...], by_id: bool, machine: Options) 
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
             annotator.model.keeper("remove")
-            before, photos = annotator.model.roster, list[str | Path]()
+            before = annotator.model.roster
+            photos: list[str | Path] = []
             for text in paths:
                 if by_id:
                     photos.append(text)
                 elif Path(text).is_dir():
                     photos += _known_in(Path(text), annotator, watch)
+                elif Path(text).exists():
+                    photos.append(Path(text))
                 else:
-                    photos.append(Path(text) if Path(text).exists() else text)
+                    photos.append(text)
             annotator.remove(photos)
         watch.clear()
         after = annotator.model.roster
@@ -50,8 +53,8 @@ def command(model: Path, paths: tuple[str, ...], by_id: bool, machine: Options) 
 
 def _lookalikes(name: str, before: Roster, after: Roster) -> set[str]:
     """What may be the removed photo in another place, or as it was before an edit."""
-    mark = int(before.digests[before.rows_named(name)[0]])
-    rows = after.rows_showing(mark) + after.rows_named(name.removesuffix(f"#{mark:016x}"))
+    digest = int(before.digests[before.rows_named(name)[0]])
+    rows = after.rows_showing(digest) + after.rows_named(name.removesuffix(f"#{digest:016x}"))
     return {after.ids[row] for row in rows}
 
 
@@ -60,8 +63,8 @@ def _known_in(folder: Path, annotator: Annotator, watch: Watch) -> list[Path]:
     known = []
     for done, photo in enumerate(photos_in([folder], watch), start=1):
         try:
-            rows, mark = look_up(annotator.model, photo, annotator.threads)
-            if rows or mark in annotator.model.roster.corrected:
+            rows, digest = look_up(annotator.model, photo, annotator.threads)
+            if rows or digest in annotator.model.roster.corrected:
                 known.append(photo)
         except ImageError as error:
             watch.fail(error)

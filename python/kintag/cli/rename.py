@@ -17,12 +17,23 @@ def command(model: Path, pairs: tuple[str, ...]) -> None:
 
     A word that is given another's name joins it. For one word, OLD NEW works too.
     """
-    is_one_pair = len(pairs) == 2 and not all("=" in pair for pair in pairs)
-    split = [pairs] if is_one_pair else [pair.partition("=")[::2] for pair in pairs]
-    names = {old: new for old, new in split if old.strip() and new.strip()}
-    if len(names) < len(split):
-        raise click.UsageError("Name each word once, as OLD=NEW, such as men=man.")
+    names = _new_names(pairs)
     with Annotator.editing(model) as annotator:
         annotator.rename(names)
     left = counted(len(annotator.words), "word")
     click.echo(f"Renamed {counted(len(names), 'word')}. The model has {left}.")
+
+
+def _new_names(arguments: tuple[str, ...]) -> dict[str, str]:
+    pairs = []
+    if len(arguments) == 2 and not all("=" in argument for argument in arguments):
+        old, new = arguments
+        pairs.append((old, new))
+    else:
+        for argument in arguments:
+            old, _, new = argument.partition("=")
+            pairs.append((old, new))
+    names = {old: new for old, new in pairs if old.strip() and new.strip()}
+    if len(names) < len(pairs):
+        raise click.UsageError("Name each word once, as OLD=NEW, such as men=man.")
+    return names

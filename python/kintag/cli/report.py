@@ -62,8 +62,9 @@ def command(
     annotator = Annotator.load(model, **machine)
     tagger = Tagger(annotator.model, **read_choices(choosing, annotator))
     with Watch() as watch:
-        found = dict.fromkeys(photos_in(paths, watch))
-        photos = [it for it in found if not (only_untagged and _entry(it, encoding).is_tagged)]
+        photos = list(dict.fromkeys(photos_in(paths, watch)))
+        if only_untagged:
+            photos = [photo for photo in photos if not _entry(photo, encoding).is_tagged]
         if not photos:
             raise InputError("every photo is tagged already, so there is nothing to review")
         report = Report(output, photos)
@@ -73,9 +74,9 @@ def command(
             known = None
             if complete:
                 full_names = FullNames(annotator.words)
-                known = (_entry(it, encoding).with_faces(full_names).words for it in photos)
-            dealt = cards(tagger, photos, annotator.threads, encoding, known)
-            for done, (photo, card) in enumerate(dealt, 1):
+                known = (_entry(photo, encoding).with_faces(full_names).words for photo in photos)
+            outcomes = cards(tagger, photos, annotator.threads, encoding, known)
+            for done, (photo, card) in enumerate(outcomes, 1):
                 watch.progress("Annotating", done, len(photos))
                 if isinstance(card, ImageError):
                     watch.fail(card)
@@ -113,7 +114,9 @@ def _entry(photo: Path, encoding: str | None) -> Entry:
 def _likely_folders(model: Path, paths: tuple[Path, ...]) -> Iterator[Path]:
     """A model holds no absolute path, so look around it and around the photos."""
     for path in map(absolute, paths):
-        yield from [path, *path.parents] if path.is_dir() else path.parents
+        if path.is_dir():
+            yield path
+        yield from path.parents
     for folder in (absolute(model).parent, Path.cwd()):
         yield folder
         with suppress(OSError):

@@ -5,6 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,8 +23,9 @@ _MODEL_BYTES_READ = 1 << 16
 class ResultsFile:
     """Results with two hidden files beside them.
 
-    One has the run's --write, and a checksum of each line by which a person's edits are known. The
-    other says which run it is, until that run is whole.
+    `.NAME.checksums` has the run's --write, and a checksum of each line, so that a file which a
+    person has edited is not replaced. `.NAME.unfinished` has a digest of the model and arguments,
+    so that --resume goes on only with the same run. It is deleted when the run is complete.
     """
 
     def __init__(
@@ -36,10 +38,10 @@ class ResultsFile:
         self._checksums = target.with_name(f".{target.name}.checksums")
         with model.open("rb") as file:
             run = file.read(_MODEL_BYTES_READ) + ascii((Path.cwd(), arguments)).encode()
-        self._write = f"write:{write}".encode()
-        self._run = hashlib.sha256(run).hexdigest()
+        self._write_option = f"write:{write}".encode()
+        self._run_digest = hashlib.sha256(run).hexdigest()
         self._finished: list[Finished] = []
-        self._failed: defaultdict[str, list[int]] = defaultdict(list)
+        self._failed_lines: defaultdict[str, list[int]] = defaultdict(list)
         self._retried: dict[int, bytes] = {}
         self._open_files = ExitStack()
         self._file: BinaryIO | None = None
@@ -68,20 +70,20 @@ class ResultsFile:
                 self._file.write(self._records.header.encode())
             elif self._finished:
                 with replacing(self._marker) as draft:
-                    draft.write_text(self._run)
+                    draft.write_text(self._run_digest)
                 self._open_to_append()
             yield self._record
 
     def _record(self, annotation: Annotation) -> None:
         """A photo that failed before keeps its place in the file."""
         line = self._records.line(annotation).encode()
-        checksum = _checksum_line(line, may_go=annotation.error is not None)
+        checksum = _checksum_line(line, is_replaceable=annotation.error is not None)
         if self._file is None:
             self._begin(line, checksum)
             return
         if self._checksum_file:
             self._checksum_file.write(checksum)
-        if places := self._failed.get(self._records.file_name(annotation.image)):
+        if places := self._failed_lines.get(self._records.file_name(annotation.image)):
             self._retried[places.pop(0)] = line
         else:
             self._file.write(line)
@@ -90,7 +92,12 @@ class ResultsFile:
     def _begin(self, line: bytes, checksum: bytes) -> None:
         """Replace all three files, and none unless there is room for each."""
         header = self._records.header.encode()
-        checksums = self._write + b"\n" + _checksum_line(header, may_go=not header) + checksum
+        checksums = (
+            self._write_option
+            + b"\n"
+            + _checksum_line(header, is_replaceable=not header)
+            + checksum
+        )
         # The results are replaced first, so that a kill cannot pass old ones off as this run's.
         with (
             replacing(self._checksums) as checksums_draft,
@@ -98,7 +105,7 @@ class ResultsFile:
             replacing(self._path) as results_draft,
         ):
             checksums_draft.write_bytes(checksums)
-            marker_draft.write_text(self._run)
+            marker_draft.write_text(self._run_digest)
             results_draft.write_bytes(header + line)
         self._open_to_append()
 
@@ -117,16 +124,18 @@ class ResultsFile:
                 self._path.open("rb") as old,
                 draft.open("wb") as new,
             ):
-                lines = enumerate(old, start=-1 if self._records.header else 0)
-                new.writelines(self._retried.get(at, line) for at, line in lines)
+                if self._records.header:
+                    new.write(old.readline())
+                new.writelines(self._retried.get(at, line) for at, line in enumerate(old))
         if not self._is_stream:
             self._marker.unlink(missing_ok=True)
-        return [str(self._finished[at].error) for places in self._failed.values() for at in places]
+        still_failed = chain.from_iterable(self._failed_lines.values())
+        return [str(self._finished[at].error) for at in still_failed]
 
     def _resume(self) -> None:
-        begun = {entry for entry in self._written() if entry.startswith(b"write:")}
-        is_another_run = self._marker.exists() and self._marker.read_text() != self._run
-        if is_another_run or begun - {self._write}:
+        begun = {entry for entry in self._saved_checksums() if entry.startswith(b"write:")}
+        is_another_run = self._marker.exists() and self._marker.read_text() != self._run_digest
+        if is_another_run or begun - {self._write_option}:
             raise InputError(
                 f"{self._path} was begun with another model, other arguments or in another "
                 "folder; give the same ones, or leave out --resume to start again"
@@ -134,18 +143,22 @@ class ResultsFile:
         self._finished = self._records.resume()
         for at, record in enumerate(self._finished):
             if record.error is not None:
-                self._failed[record.file_name].append(at)
+                self._failed_lines[record.file_name].append(at)
 
-    def _written(self) -> set[bytes]:
-        return set(self._checksums.read_bytes().split() if self._checksums.exists() else ())
+    def _saved_checksums(self) -> set[bytes]:
+        if not self._checksums.exists():
+            return set()
+        return set(self._checksums.read_bytes().split())
 
     def _check_replaceable(self) -> None:
-        written, is_whole = self._written(), not self._marker.exists()
+        saved, is_complete = self._saved_checksums(), not self._marker.exists()
         with self._path.open("rb") as file:
-            present = {_checksum(line) for line in file if is_whole or line.endswith(b"\n")}
-        lasting = set(filter(bytes.isalnum, written))
-        has_lost = is_whole and present and lasting - present
-        if has_lost or present - {entry.rstrip(b"?") for entry in written}:
+            # A killed run may have left half a line.
+            present = {_checksum(line) for line in file if is_complete or line.endswith(b"\n")}
+        required = set(filter(bytes.isalnum, saved))
+        has_deleted_lines = is_complete and present and required - present
+        has_new_lines = present - {entry.rstrip(b"?") for entry in saved}
+        if has_deleted_lines or has_new_lines:
             raise InputError(
                 f"{self._path} has been edited, or is not known as kintag's output; "
                 "delete it, or choose another name"
@@ -156,6 +169,8 @@ def _checksum(line: bytes) -> bytes:
     return b"%08x" % zlib.crc32(line.rstrip(b"\r\n"))
 
 
-def _checksum_line(line: bytes, *, may_go: bool) -> bytes:
+def _checksum_line(line: bytes, *, is_replaceable: bool) -> bytes:
     """A failure's record may be replaced, so `?` marks a line that need not stay."""
-    return _checksum(line) + (b"?\n" if may_go else b"\n")
+    if is_replaceable:
+        return _checksum(line) + b"?\n"
+    return _checksum(line) + b"\n"

@@ -42,10 +42,12 @@ def read(path: Path, options: Options) -> Collection:
 
     if options.labels or not label_count:
         labels = _named_labels(attributes, options.labels or _labels_file(path))
-    elif abs(label_count) < len(attributes):
-        labels = attributes[:label_count] if label_count > 0 else attributes[label_count:]
-    else:
+    elif abs(label_count) >= len(attributes):
         raise InputError(f"its @relation line has -C {label_count}, which leaves no features")
+    elif label_count > 0:
+        labels = attributes[:label_count]
+    else:  # MEKA counts from the end with a negative number.
+        labels = attributes[label_count:]
     for label in labels:
         if label.width != 1 or not np.isin(matrix[:, label.start], (0, 1)).all():
             raise InputError(f"the label {label.name!r} must hold only 0 and 1")
@@ -125,30 +127,39 @@ def _matrix(lines: list[tuple[int, str]], attributes: list[_Attribute]) -> Float
     for row, (number, line) in zip(matrix, lines, strict=True):
         try:
             if line.startswith("{"):
-                pairs, closed, _ = line[1:].partition("}")
-                if not closed:
-                    raise ValueError("it is cut short")
-                for pair in filter(str.strip, _VALUE.findall(pairs)):
-                    index, *value = pair.split(maxsplit=1)
-                    if not index.isdecimal() or int(index) >= len(attributes):
-                        raise ValueError(f"there is no attribute {index}")
-                    _put(row, attributes[int(index)], value[0] if value else "?")
-                continue
-            plain = all_numbers and "'" not in line and '"' not in line
-            values = line.split(",") if plain else _VALUE.findall(line)
-            if len(values) != len(attributes):
-                raise ValueError(f"it has {len(values)} values for {len(attributes)} attributes")
-            if plain:
-                row[:] = values
+                _put_sparse_row(row, line, attributes)
+            elif all_numbers and "'" not in line and '"' not in line:
+                row[:] = _one_for_each(line.split(","), attributes)
             else:
+                values = _one_for_each(_VALUE.findall(line), attributes)
                 for attribute, value in zip(attributes, values, strict=True):
                     _put(row, attribute, value)
         except FloatingPointError as error:
             raise InputError(f"line {number} has a number too large for 32-bit floats") from error
         except ValueError as error:
-            cause = "it has a missing value" if "?" in str(error) else error
+            cause = str(error)
+            if "?" in cause:
+                cause = "it has a missing value"
             raise InputError(f"line {number} cannot be read: {cause}") from error
     return matrix
+
+
+def _one_for_each(values: list[str], attributes: list[_Attribute]) -> list[str]:
+    if len(values) != len(attributes):
+        raise ValueError(f"it has {len(values)} values for {len(attributes)} attributes")
+    return values
+
+
+def _put_sparse_row(row: Floats, line: str, attributes: list[_Attribute]) -> None:
+    """A line such as `{0 1, 7 0.5}` has pairs of an attribute's number and its value."""
+    pairs, closing, _ = line[1:].partition("}")
+    if not closing:
+        raise ValueError("it is cut short")
+    for pair in filter(str.strip, _VALUE.findall(pairs)):
+        index, *rest = pair.split(maxsplit=1)
+        if not index.isdecimal() or int(index) >= len(attributes):
+            raise ValueError(f"there is no attribute {index}")
+        _put(row, attributes[int(index)], "".join(rest) or "?")
 
 
 def _put(row: Floats, attribute: _Attribute, text: str) -> None:
@@ -164,5 +175,6 @@ def _put(row: Floats, attribute: _Attribute, text: str) -> None:
 
 def _unquoted(text: str) -> str:
     text = text.strip()
-    is_quoted = text.startswith(("'", '"')) and text.endswith(text[0])
-    return re.sub(r"\\(.)", r"\1", text[1:-1]) if is_quoted else text
+    if text.startswith(("'", '"')) and text.endswith(text[0]):
+        return re.sub(r"\\(.)", r"\1", text[1:-1])
+    return text

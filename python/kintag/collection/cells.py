@@ -40,7 +40,9 @@ def splitter(
     cells = {cell for cell in cells if not isinstance(cell, Listed)}
     lists: dict[str, list[str]] = {}
     if grid.headed(["scores", "relativeto"]):  # kintag wrote this table.
-        separator = ";" if named is None else named or None
+        separator: str | None = ";"
+        if named is not None:
+            separator = named or None
     else:
         lists = _exported_labels(grid, cells)
         if named is not None:
@@ -54,7 +56,9 @@ def splitter(
     def split(cell: str) -> list[str]:
         if isinstance(cell, Listed):
             return cell.words
-        return lists[cell] if cell in lists else split_words(cell, separator)
+        if cell in lists:
+            return lists[cell]
+        return split_words(cell, separator)
 
     return split
 
@@ -100,31 +104,42 @@ def _separator(grid: Grid, file: int, columns: list[int], divided: Collection[st
     # How often the table shows a way to give a photo several words that needs no comma.
     without_commas = sum(";" in cell for cell in cells) + _further_cells(grid, file, columns)
     distinct = dict.fromkeys(cells)
-    with_commas = {c: split_words(c, ",") for c in distinct if "," in c and ";" not in c}
+    with_commas = [cell for cell in distinct if "," in cell and ";" not in cell]
     if not with_commas:
-        return ";" if without_commas else _rarer_separator(grid, distinct)
+        if without_commas:
+            return ";"
+        return _rarer_separator(grid, distinct)
 
-    alone = {word.lower() for cell in distinct for word in split_words(cell, ";")}
-    lists = {cell for cell in with_commas if not is_like_a_name(cell)}
-    known = {c: [part.lower() in alone for part in parts] for c, parts in with_commas.items()}
+    # A part that is a whole keyword elsewhere in the table suggests that the comma separates.
+    keywords = {word.lower() for cell in distinct for word in split_words(cell, ";")}
+    parts_are_keywords = {
+        cell: [part.lower() in keywords for part in split_words(cell, ",")] for cell in with_commas
+    }
+    like_lists = {cell for cell in with_commas if not is_like_a_name(cell)}
     if not without_commas:
-        if lists or any(map(any, known.values())):
+        if like_lists or any(map(any, parts_are_keywords.values())):
             return ","
-        raise _unclear(grid, next(iter(with_commas)), ",")
-    outnumbered = sum(cell in lists for cell in cells) > without_commas
+        raise _unclear(grid, with_commas[0], ",")
+    commas_prevail = sum(cell in like_lists for cell in cells) > without_commas
     for cell in with_commas:
-        if all(known[cell]) or (outnumbered and cell in lists):
+        if all(parts_are_keywords[cell]) or (commas_prevail and cell in like_lists):
             raise _unclear(grid, cell, ",")
     return ";"
 
 
 def _further_cells(grid: Grid, file: int, columns: list[int]) -> int:
     """How many cells add to an earlier one's words, under `tag1` and `tag2` or a row per word."""
-    kinds = {heading_key(grid.header[c]).rstrip("0123456789") for c in columns if grid.header}
+    headings = set()
+    if grid.header:
+        headings = {heading_key(grid.header[column]).rstrip("0123456789") for column in columns}
     if len(columns) > 1:
-        return sum(len(grid.values(c)) for c in columns[1:]) if len(kinds) < 2 else 0
+        if len(headings) > 1:
+            return 0
+        return sum(len(grid.values(column)) for column in columns[1:])
+    if all(heading.endswith("s") for heading in headings):
+        return 0  # Under a plural heading, a repeated photo does not mean a row for each word.
     names = grid.values(file)
-    return len(names) - len(set(names)) if any(not k.endswith("s") for k in kinds) else 0
+    return len(names) - len(set(names))
 
 
 def _rarer_separator(grid: Grid, cells: Collection[str]) -> str:

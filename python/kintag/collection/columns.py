@@ -18,10 +18,12 @@ def file_column(grid: Grid, named: str | None) -> int:
     if named:
         return grid.column(named, "--file-column")
     width = len(grid.header or grid.rows[0].cells)
-    photos = [c for c in range(width) if _mostly(list(map(is_photo_name, grid.values(c))))]
-    known = [column for column in grid.headed(FILE_HEADINGS) if column in photos or not photos]
-    if known or len(photos) == 1:
-        return (known or photos)[0]
+    with_photos = [column for column in range(width) if _holds_photos(grid, column)]
+    for column in grid.headed(FILE_HEADINGS):
+        if column in with_photos or not with_photos:
+            return column
+    if len(with_photos) == 1:
+        return with_photos[0]
     raise InputError(
         f"cannot tell which of the columns {grid.listed()} names the photos; pass --file-column"
     )
@@ -31,7 +33,8 @@ def keyword_columns(grid: Grid, file: int, named: tuple[str, ...]) -> tuple[list
     """The columns of keywords, and whether each is one word, with a 0 or 1 for every photo."""
     if named:
         columns = [grid.column(heading, "--keyword-column") for heading in named]
-        return columns, len(columns) > 1 and all(_holds_flags(grid, c) for c in columns)
+        are_flags = len(columns) > 1 and all(_holds_flags(grid, column) for column in columns)
+        return columns, are_flags
     if not grid.header:
         return _without_header(grid, file), False
 
@@ -71,6 +74,10 @@ def _without_header(grid: Grid, file: int) -> list[int]:
     if len(widths) == 1 and max(widths) > 2:
         raise InputError("has no header; add a first row that names the columns file_name,keywords")
     return [column for column in range(max(widths, default=0)) if column != file]
+
+
+def _holds_photos(grid: Grid, column: int) -> bool:
+    return _mostly(list(map(is_photo_name, grid.values(column))))
 
 
 def _holds_flags(grid: Grid, column: int) -> bool:

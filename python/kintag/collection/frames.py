@@ -24,6 +24,8 @@ from kintag.words import word_key
 
 Record = dict[str, Any]
 
+_PHOTO_TYPES = (bytes, np.ndarray)
+
 
 def read(path: Path, options: Options) -> Findings | Collection:
     """Read a Parquet file."""
@@ -39,13 +41,23 @@ def read(path: Path, options: Options) -> Findings | Collection:
 def read_frame(frame: Any, origin: Path, options: Options) -> Findings | Collection:
     """Read a frame as if it were a file at `origin`. It may hold photos or vectors themselves."""
     records = [{str(name): _plain(value) for name, value in row.items()} for row in _rows(frame)]
-    first = records[0] if records else {}
-    names = [options.file_column] if options.file_column in first else list(first)
-    photos = [name for name in names if any(_is_photo(row[name]) for row in records)]
-    vectors = [name for name in names if _is_vector(first[name])]
-    if photos or (vectors and not any(_names_a_file(name, first[name]) for name in names)):
-        return _of_contents(records, (photos or vectors)[0], origin, options)
+    if records and (column := _column_of_contents(records, options.file_column)) is not None:
+        return _of_contents(records, column, origin, options)
     return read_grid(_grid(records), origin, options)
+
+
+def _column_of_contents(records: list[Record], file_column: str | None) -> str | None:
+    """The column that holds the photos themselves, or else vectors where no column names files."""
+    first = records[0]
+    names = list(first)
+    if file_column in first:
+        names = [file_column]
+    for name in names:
+        if any(_is_photo(record[name]) for record in records):
+            return name
+    if any(_names_a_file(name, first[name]) for name in names):
+        return None
+    return next((name for name in names if _is_vector(first[name])), None)
 
 
 def _rows(frame: Any) -> list[Record]:
@@ -86,23 +98,31 @@ def _with_class_names(value: Any, feature: Any) -> Any:
     if isinstance(value, list):
         return [_with_class_names(item, feature.get("feature", feature)) for item in value]
     if isinstance(value, dict):
-        fields = feature.get("feature", feature) if "_type" in feature else feature
+        fields = feature
+        if "_type" in feature:
+            fields = feature.get("feature", feature)
         return {name: _with_class_names(item, fields.get(name, {})) for name, item in value.items()}
     if feature.get("_type") == "ClassLabel" and isinstance(value, int):
-        return feature["names"][value] if 0 <= value < len(feature["names"]) else None
+        if 0 <= value < len(feature["names"]):
+            return feature["names"][value]
+        return None
     return value
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
     if isinstance(value, dict) and value.keys() == {"bytes", "path"}:
         return value["bytes"] or value["path"]
     if isinstance(value, np.ndarray) and value.ndim == 1:
         return value.tolist()
-    return list(value) if isinstance(value, tuple | set) else value
+    if isinstance(value, tuple | set):
+        return list(value)
+    return value
 
 
 def _is_photo(value: Any) -> bool:
-    return isinstance(value, bytes | np.ndarray) or hasattr(value, "getpixel")
+    return isinstance(value, _PHOTO_TYPES) or hasattr(value, "getpixel")
 
 
 def _is_vector(value: Any) -> bool:
@@ -116,8 +136,13 @@ def _names_a_file(heading: str, value: Any) -> bool:
 
 def _grid(records: list[Record]) -> Grid:
     """Without photos and vectors, which would make very long cells."""
-    rest = ({k: v for k, v in r.items() if not (_is_photo(v) or _is_vector(v))} for r in records)
-    return as_grid(enumerate(rest, 1))
+    return as_grid(enumerate(map(_without_contents, records), 1))
+
+
+def _without_contents(record: Record) -> Record:
+    return {
+        name: value for name, value in record.items() if not (_is_photo(value) or _is_vector(value))
+    }
 
 
 def _of_contents(records: list[Record], column: str, origin: Path, options: Options) -> Collection:
@@ -126,7 +151,7 @@ def _of_contents(records: list[Record], column: str, origin: Path, options: Opti
         raise InputError(f"row {absent[0]} has nothing in the column {column!r}")
     ids = row_ids(len(records))
     grid = _grid([record | {column: name} for record, name in zip(records, ids, strict=True)])
-    keywords = keywords_of(grid, grid.header.index(column), options)[1]
+    _, keywords = keywords_of(grid, grid.header.index(column), options)
     shown = spellings([word for words in keywords for word in words if word.strip()])
     keywords = [list(dict.fromkeys(shown[w] for w in words if w in shown)) for words in keywords]
     whole = Collection([], keywords, ids, sorted(set(shown.values()), key=word_key), origin.parent)

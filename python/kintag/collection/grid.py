@@ -21,6 +21,7 @@ KEYWORD_HEADINGS = (
 ROWS_ABOVE_DATA = 100
 """How far down a table may start."""
 _MOST_COLUMNS = 20_000
+_MOST_HEADINGS_LISTED = 8
 
 
 class Likelihood(NamedTuple):
@@ -39,7 +40,9 @@ class Row(NamedTuple):
 
     def cell(self, column: int) -> str:
         """A cell, which is empty if the row ends before it."""
-        return self.cells[column] if column < len(self.cells) else ""
+        if column < len(self.cells):
+            return self.cells[column]
+        return ""
 
 
 @dataclass(frozen=True)
@@ -89,8 +92,12 @@ class Grid:
 
     def listed(self, columns: Iterable[int] | None = None) -> str:
         """Headings, for a message."""
-        headings = self.header if columns is None else [self.header[i] for i in columns]
-        return ", ".join(map(repr, headings[:8])) + (", ..." if len(headings) > 8 else "")
+        if columns is None:
+            columns = range(len(self.header))
+        headings = [repr(self.header[column]) for column in columns]
+        if len(headings) > _MOST_HEADINGS_LISTED:
+            headings[_MOST_HEADINGS_LISTED:] = ["..."]
+        return ", ".join(headings)
 
 
 def heading_key(heading: str) -> str:
@@ -118,13 +125,21 @@ def _names_photo(row: Row) -> bool:
 
 def _header_row(rows: list[Row], file_column: str | None) -> int | None:
     """The first row with both kinds of heading, or else the likeliest above the first photo."""
-    wanted = {heading_key(file_column)} if file_column else set(FILE_HEADINGS)
+    wanted = set(FILE_HEADINGS)
+    if file_column:
+        wanted = {heading_key(file_column)}
     for at, row in enumerate(rows):
         found = set(map(heading_key, row.cells))
         if found & wanted and found & KEYWORD_HEADINGS[0] and not _names_photo(row):
             return at
-    first_photo = next((i for i, row in enumerate(rows) if _names_photo(row)), None)
-    above = range(len(rows)) if first_photo is None else range(first_photo - 1, -1, -1)
-    named = [i for i in above if wanted & set(map(heading_key, rows[i].cells))]
-    wide = [i for i in above if sum(map(bool, rows[i].cells)) > 1]
-    return next(iter([i for i in named if i in wide] or wide or named), None)
+    first_photo = next((at for at, row in enumerate(rows) if _names_photo(row)), None)
+    candidates = range(len(rows))
+    if first_photo is not None:
+        candidates = range(first_photo - 1, -1, -1)  # The nearest row above it comes first.
+    named = [at for at in candidates if wanted & set(map(heading_key, rows[at].cells))]
+    wide = [at for at in candidates if sum(map(bool, rows[at].cells)) > 1]
+    named_and_wide = [at for at in named if at in wide]
+    for best_first in (named_and_wide, wide, named):
+        if best_first:
+            return best_first[0]
+    return None

@@ -15,12 +15,16 @@ from kintag.errors import InputError
 
 def labels_in(field: Any) -> list[str] | None:
     """The labels of a field, or None if it is anything but choices and results with labels."""
+    if not isinstance(field, list):
+        field = [field]
     labels: list[str] = []
-    for result in field if isinstance(field, list) else [field]:
-        found = [result] if isinstance(result, str) else _labels_of(result)
-        if found is None:
+    for result in field:
+        if isinstance(result, str):
+            labels.append(result)
+        elif (found := _labels_of(result)) is not None:
+            labels += found
+        else:
             return None
-        labels += found
     return labels
 
 
@@ -57,7 +61,9 @@ def _labels_of(result: Any) -> list[str] | None:
         return None
     labels = []
     for label in result[keys[0]]:
-        levels = label if keys == ["taxonomy"] and isinstance(label, list) else [label]
+        levels = [label]
+        if keys == ["taxonomy"] and isinstance(label, list):
+            levels = label
         if not all(isinstance(level, str) for level in levels):
             return None
         labels.append("|".join(levels))

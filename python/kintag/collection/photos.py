@@ -13,7 +13,7 @@ from kintag.files.libraries import library_at, library_holding
 from kintag.files.paths import is_folder
 from kintag.files.suffixes import PHOTO_SUFFIXES
 
-OnError: TypeAlias = Callable[[Path, str], None]
+OnFolderError: TypeAlias = Callable[[Path, str], None]
 """Told a folder that cannot be listed, and why."""
 
 # Where NAS boxes, file managers and photo programs keep previews and deleted files.
@@ -35,12 +35,12 @@ def is_photo(file: Path) -> bool:
 
 
 def warn_of_folder(folder: Path, cause: str) -> None:
-    """The `OnError` of a caller who has none."""
+    """The `OnFolderError` of a caller who has none."""
     warnings.warn(f"{folder}: {cause}", KintagWarning, stacklevel=2)
 
 
 def find_photos(
-    paths: PathLike | Iterable[PathLike], on_error: OnError = warn_of_folder
+    paths: PathLike | Iterable[PathLike], on_error: OnFolderError = warn_of_folder
 ) -> Iterator[Path]:
     """Yield the photos in each folder, to any depth, and every other path as it was given.
 
@@ -55,12 +55,13 @@ def find_photos(
         >>> [photo.name for photo in kintag.find_photos(["new.jpg", "new"])][:3]
         ['new.jpg', '1000.jpg', '1001.jpg']
     """
-    given = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
-    yield from find_files(given, is_photo, on_error)
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    yield from find_files(map(Path, paths), is_photo, on_error)
 
 
 def find_files(
-    paths: Iterable[Path], wanted: Callable[[Path], bool], on_error: OnError
+    paths: Iterable[Path], wanted: Callable[[Path], bool], on_error: OnFolderError
 ) -> Iterator[Path]:
     """As `find_photos`, for the files in folders that are `wanted`."""
     search = FolderSearch(on_error)
@@ -84,7 +85,7 @@ def find_files(
 class FolderSearch:
     """Walks folders, entering none twice, and notes what it skips."""
 
-    def __init__(self, on_error: OnError) -> None:
+    def __init__(self, on_error: OnFolderError) -> None:
         self.skipped = Skipped()
         self._on_error = on_error
         self._seen: set[Path] = set()
@@ -94,8 +95,8 @@ class FolderSearch:
         real_top = top.resolve()
         waiting = [(top, True)]
         while waiting:
-            path, is_to_enter = waiting.pop()
-            if not is_to_enter:
+            path, is_directory = waiting.pop()
+            if not is_directory:
                 self.skipped.count(path.name)
                 yield path
                 continue

@@ -19,6 +19,8 @@ from kintag.files.libraries import check_outside_libraries
 from kintag.files.text import Decoder
 from kintag.keywords.spelling import apart_from
 
+_MOST_MISSING_LISTED = 5
+
 # Each module has `read(path, options)`, and is imported only when a source needs it.
 _READERS = {
     ".csv": "delimited",
@@ -82,21 +84,27 @@ def read_collection(
         <Collection: 120 tagged photos, 9 words, 0 untagged, 0 missing>
     """
     is_path = isinstance(source, str | os.PathLike)
-    path = Path(source if is_path else "the table")  # A frame's paths start where the program runs.
-    columns = [keyword_column] if isinstance(keyword_column, str) else keyword_column or ()
+    path = Path("the table")  # It names a frame, whose paths start where the program runs.
+    if is_path:
+        path = Path(source)
+    if isinstance(keyword_column, str):
+        keyword_column = [keyword_column]
     options = Options(
-        photo_folder=None if photo_folder is None else Path(photo_folder),
+        photo_folder=_optional_path(photo_folder),
         file_column=file_column,
-        keyword_columns=tuple(columns),
+        keyword_columns=tuple(keyword_column or ()),
         separator=separator,
         decoder=Decoder(encoding),
         sheet=sheet,
-        labels=None if labels is None else Path(labels),
+        labels=_optional_path(labels),
         class_folders=class_folders,
         infer_classes=infer_classes,
     )
     try:
-        found = _read(path, options) if is_path else read_frame(source, path, options)
+        if is_path:
+            found = _read(path, options)
+        else:
+            found = read_frame(source, path, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {cause_of(error)}") from error
     except InputError as error:
@@ -104,16 +112,26 @@ def read_collection(
     entries: list[Entry] = []
     if not isinstance(found, Collection):
         entries, found = found.entries, gather(found, confirmed=confirmed)
-        _tell_of_losses(path, found)
+        _report_lost_photos(path, found)
     if options.decoder.others:
-        found = _with_doubts(found, entries, options.decoder)
+        found = _mark_maybe_misread(found, entries, options.decoder)
     return replace(found, encodings=sorted(options.decoder.others))
 
 
-def _with_doubts(collection: Collection, entries: list[Entry], decoder: Decoder) -> Collection:
+def _optional_path(path: PathLike | None) -> Path | None:
+    if path is None:
+        return None
+    return Path(path)
+
+
+def _mark_maybe_misread(
+    collection: Collection, entries: list[Entry], decoder: Decoder
+) -> Collection:
     """Mark the words that may be misread, but for those that some photo has in Unicode."""
-    sure = [word for it in entries if it.has_known_encoding for word in (*it.words, *it.suggested)]
-    sure += collection.faces.bare
+    sure = list(collection.faces.bare)
+    for entry in entries:
+        if entry.has_known_encoding:
+            sure += [*entry.words, *entry.suggested]
     doubted = {word: decoder.doubting(word) for word in apart_from(collection.words, sure)}
 
     def marked(words: list[str]) -> list[str]:
@@ -129,27 +147,31 @@ def _read(path: Path, options: Options) -> Findings | Collection:
         check_outside_libraries(path)
     if is_photo(path) and path.is_file():
         return Findings([read_one(path, options.decoder, options.separator)], path.parent, {})
-    reader = "folder" if path.is_dir() else _READERS.get(path.suffix.lower())
+    reader = _READERS.get(path.suffix.lower())
+    if path.is_dir():
+        reader = "folder"
     if reader is None:
         raise InputError(f"is not a collection; give a folder or one of {' '.join(_READERS)}")
     read: Findings | Collection = import_module(f"kintag.collection.{reader}").read(path, options)
     return read
 
 
-def _tell_of_losses(source: Path, collection: Collection) -> None:
+def _report_lost_photos(source: Path, collection: Collection) -> None:
     missing, unreadable = collection.missing, collection.unreadable
     if not (collection.images or collection.untagged or unreadable):
-        if not missing:
-            skipped = collection.skipped.summary()
-            others = f", but for {skipped}" if skipped else ""
-            raise InputError(f"{source}: holds no photos{others}")
-        raise InputError(
-            f"{source}: none of its photos exists, such as {missing[0]}; "
-            "say where they are with --photo-folder"
-        )
+        if missing:
+            raise InputError(
+                f"{source}: none of its photos exists, such as {missing[0]}; "
+                "say where they are with --photo-folder"
+            )
+        if skipped := collection.skipped.summary():
+            raise InputError(f"{source}: holds no photos, but for {skipped}")
+        raise InputError(f"{source}: holds no photos")
     losses = [f"{path}: {cause}" for path, cause in unreadable.items()]
     if missing:
-        some = ", ".join(map(str, missing[:5])) + (", ..." if len(missing) > 5 else "")
+        some = ", ".join(map(str, missing[:_MOST_MISSING_LISTED]))
+        if len(missing) > _MOST_MISSING_LISTED:
+            some += ", ..."
         losses.append(f"{source} lists {counted(len(missing), 'missing photo')}: {some}")
     for loss in losses:
         warnings.warn(loss, KintagWarning, stacklevel=3)

@@ -38,16 +38,17 @@ def lines_of_text(text: str) -> list[Line]:
 
 def lines_of_table(text: str) -> list[Line]:
     """The rows of a column of words, of words and descriptions, or of Lightroom's CSV."""
-    top = text.lstrip().partition("\n")[0]
-    delimiter = next((it for it in ",;\t" if it in top), ",")
+    first_line = text.lstrip().partition("\n")[0]
+    delimiter = next((mark for mark in ",;\t" if mark in first_line), ",")
     if lines := _lines_of_lightroom(_filled_rows(text, delimiter, keep_spaces=True), delimiter):
         return lines
 
     rows = _filled_rows(text, delimiter, keep_spaces=False)
     header = next(iter(rows.values()), [""])
-    is_headed = heading_key(header[0]) in {*KEYWORD_HEADINGS[0], "name"}
-    width = min(len(header), 2) if is_headed else 1
-    for number, cells in list(rows.items())[is_headed:]:
+    body, width = list(rows.items()), 1
+    if heading_key(header[0]) in {*KEYWORD_HEADINGS[0], "name"}:
+        body, width = body[1:], min(len(header), 2)
+    for number, cells in body:
         if len(cells) > width or not cells[0].strip():
             raise InputError(
                 f"line {number} is not one word; give a column of words, "
@@ -55,7 +56,9 @@ def lines_of_table(text: str) -> list[Line]:
             )
         name, *description = (" ".join(cell.split()) for cell in cells)
         line = _parsed(number, name)
-        lines.append(line._replace(description="".join(description)) if width == 2 else line)
+        if width == 2:
+            line = line._replace(description="".join(description))
+        lines.append(line)
     return [line for line in lines if line.name]
 
 

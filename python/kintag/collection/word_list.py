@@ -34,13 +34,9 @@ def read_word_list(path: Path, decoder: Decoder | None = None) -> WordList:
     Warns:
         KintagWarning: A line is odd, though it has one likely meaning.
     """
-    read_lines = lines_of_table if path.suffix.lower() in TABLE_SUFFIXES else lines_of_text
     decoder = decoder or Decoder()
     try:
-        data = path.read_bytes()
-        # --encoding may be meant for the photos or the table that the list is given with.
-        text, _ = decoder.decode(data) if data.isascii() else decoder.mixed(data)
-        lines = read_lines(text)
+        lines = _read_lines(path, decoder)
         parents = _parents(lines)
         if all(line.is_synonym for line in parents):
             lines = _with_descriptions_after_colons(lines)
@@ -49,9 +45,9 @@ def read_word_list(path: Path, decoder: Decoder | None = None) -> WordList:
 
     remarks = [f"line {line.number} {line.remark}" for line in lines if line.remark]
     if remarks:
-        more = "; ..." if len(remarks) > _MOST_REMARKS else ""
-        message = f"{path}: {'; '.join(remarks[:_MOST_REMARKS])}{more}"
-        warnings.warn(message, KintagWarning, stacklevel=2)
+        if len(remarks) > _MOST_REMARKS:
+            remarks[_MOST_REMARKS:] = ["..."]
+        warnings.warn(f"{path}: {'; '.join(remarks)}", KintagWarning, stacklevel=2)
     found = _words_and_synonyms(lines, {line.number: parents[line].number for line in parents})
     if not found.words:
         raise InputError(f"{path} lists no word")
@@ -59,6 +55,17 @@ def read_word_list(path: Path, decoder: Decoder | None = None) -> WordList:
         {decoder.doubting(word): description for word, description in found.words.items()},
         {synonym: decoder.doubting(word) for synonym, word in found.synonyms.items()},
     )
+
+
+def _read_lines(path: Path, decoder: Decoder) -> list[Line]:
+    data = path.read_bytes()
+    if data.isascii():
+        text, _ = decoder.decode(data)
+    else:  # --encoding may be meant for the photos or the table that the list is given with.
+        text, _ = decoder.mixed(data)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return lines_of_table(text)
+    return lines_of_text(text)
 
 
 def _parents(lines: list[Line]) -> dict[Line, Line]:
@@ -90,7 +97,8 @@ def _is_indented_under(line: Line, above: Line) -> bool:
 
 def _with_descriptions_after_colons(lines: list[Line]) -> list[Line]:
     """Where lines start alike, as `Job: A` and `Job: B` do, each stays one word."""
-    starts = Counter(name.partition(": ")[0] for name in {it.name for it in lines} if ": " in name)
+    names = {line.name for line in lines if ": " in line.name}
+    starts = Counter(name.partition(": ")[0] for name in names)
     described = []
     for line in lines:
         name, colon, description = line.name.partition(": ")
@@ -107,11 +115,14 @@ def _words_and_synonyms(lines: list[Line], parents: dict[int, int]) -> WordList:
     words: dict[str, str] = {}
     meanings: list[tuple[str, str]] = []
     for line in lines:
-        above = paths[parents[line.number]] if line.number in parents else ""
+        above, word = "", line.name
+        if line.number in parents:
+            above = paths[parents[line.number]]
+            word = f"{above}|{line.name}"
         if line.is_synonym:
             meanings.append((line.name, above))
             continue
-        word = paths[line.number] = f"{above}|{line.name}" if above else line.name
+        paths[line.number] = word
         if not (line.is_bracketed and line.number in has_children):
             words[word] = line.description or words.get(word, "")
             meanings.append((line.name, word))

@@ -36,8 +36,10 @@ def read(path: Path, options: Options) -> Findings:
     if len(with_photos) > 1:
         titles = ", ".join(map(repr, with_photos))
         raise InputError(f"the sheets {titles} all list photos; choose one with --sheet")
+    if with_photos:
+        return read_grid(grids[with_photos[0]], path, options)
     likeliest = max(grids.values(), key=Grid.likelihood, default=Grid([], []))
-    return read_grid(grids[with_photos[0]] if with_photos else likeliest, path, options)
+    return read_grid(likeliest, path, options)
 
 
 def _grids(path: Path, options: Options) -> dict[str, Grid]:
@@ -62,4 +64,6 @@ def _text(value: object) -> str:
         return str(int(value))
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
-    return "" if value is None else unescape(str(value))
+    if value is None:
+        return ""
+    return unescape(str(value))

@@ -49,14 +49,17 @@ def split_photos(
 
 def _paths(value: Any) -> list[Path]:
     """A setting's one path or several, which may have been written on Windows."""
-    texts = map(str, value if isinstance(value, list) else [value or ""])
-    return [Path(text.replace("\\", "/")) for text in texts if text not in _NULLS]
+    if not isinstance(value, list):
+        value = [value or ""]
+    return [Path(text.replace("\\", "/")) for text in map(str, value) if text not in _NULLS]
 
 
 def _roots(file: Path, settings: dict[str, Any], options: Options) -> list[Path]:
     """The folders that the splits' paths may start from, the likeliest first."""
     beside = file.parent
-    roots = [options.photo_folder] if options.photo_folder else []
+    roots = []
+    if options.photo_folder:
+        roots.append(options.photo_folder)
     for root in _paths(settings.get("path")):
         roots += [beside / root, beside / root.name, beside]
         # YOLOv5 keeps its YAML files in data/, and starts from the folder above that.
