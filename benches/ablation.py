@@ -29,15 +29,15 @@ PET_NAMES = ("Rex", "Bella", "Milo", "Luna", "Otto", "Pippa", "Sam", "Nora", "Fe
 
 # For each heuristic, the values of `Constants` that switch it off.
 ON_WHOLE_PHOTOS: dict[str, dict[str, Any]] = {
-    "Neighbours": {"vote_share": 0.0, "vote_share_strength": 1e30, "vote_share_bonus": 0.0},
-    "Discriminants": {"vote_share": 1.0, "vote_share_strength": 1e30},
-    "Tuned vote share": {"vote_share_strength": 1e30, "vote_share_bonus": 0.0},
+    "Neighbours": {"vote_share": 0.0, "vote_share_penalty": 1e30, "vote_share_bonus": 0.0},
+    "Discriminants": {"vote_share": 1.0, "vote_share_penalty": 1e30},
+    "Tuned vote share": {"vote_share_penalty": 1e30, "vote_share_bonus": 0.0},
     "Bonus to that share": {"vote_share_bonus": 0.0},
     "Discount on unlikely votes": {"vote_discount": 0.0},
     "Testing texts on examples": {"unexplained_examples": 1.0},
     "Bolder weights for rare words": {"rare_word_power": 0.0},
     "Standardised columns": {"column_shrinkage": 1e6},
-    "Tuned kernel and space weights": {"kernel_strength": 1e9},
+    "Tuned kernel and space weights": {"kernel_penalty": 1e9},
     "Favouring rare words": {"rarity_powers": (0.0,), "difficulty_powers": (0.0,)},
     "Shrinking those powers": {"power_shrinkage": 0.0},
     "A prior threshold with texts": {"right_per_text": 0},
@@ -48,7 +48,7 @@ ON_VERDICTS: dict[str, dict[str, Any]] = {
     "Sparing many yeses that fit": {"always_anchored": 10**9},
     "Photos passed over": {"passed_over_weight": 0.0},
     "Heavier verdicts": {"verdict_weight": 1.0},
-    "Warier weights for unlike yeses": {"least_boldness": 1.0},
+    "Warier weights for unlike yeses": {"least_deviation_share": 1.0},
     "Doubting the text of names": {"sure_lead": math.inf, "proving_chance": 0.0},
     "A threshold that rises": {"usual_threshold": CONSTANTS.text_threshold},
 }

@@ -20,16 +20,16 @@ class Constants:
     """With regions: a constant, and the weights of the photo's share and of the best region's share
     and margin. Both sets rank well on COCO, VOC, the scenes and Corel5k alike. Their level is that
     of Corel5k, whose photos have only their main words, and examples move it from there."""
-    untaught_shift: float = 0.85
+    untuned_shift: float = 0.85
     shift_halved_by: int = 5
     """On completely labelled photos that level is too low by this much, so an untuned model adds it
     to the chances that it shows. This many judged pairs of a word halve that."""
     scene_lead: float = 1.0
     """Regions count in full for a text that lies as near to things as to scenes, and not at all for
     one that lies this much nearer to scenes."""
-    unlisted_rival: float = 4.0
+    none_of_these_margin: float = 4.0
     """The margin of a rival that every word has, since a photo may show none of the words."""
-    apt_share: float = 0.8
+    descriptive_share: float = 0.8
     """Before tuning, the share of words whose text describes their photos."""
     unexplained_examples: float = 0.2
     """The share of its examples that even an apt text does not pick out."""
@@ -40,23 +40,23 @@ class Constants:
     """What a text's mean chance is taken to be, and for how many photos that counts."""
     proving_chance: float = 0.35
     """The text of a word that is in doubt must give most of its examples this chance."""
-    apt_trust: float = 0.5
+    subject_trust: float = 0.5
     """From this trust on, a word is taken to be what its text says."""
     parent_weight: float = 0.7
     """The share of a word's text that is read together with its parent, as in `crane (birds)`."""
 
     # A word's kind. Leans and leads are in the scores of `word_classes`, which run from 0 to 1
 
-    branch_lean: float = 0.6
+    parent_bonus: float = 0.6
     """What a word gains for the kind that its parents suggest; half of it under a weaker parent."""
-    gazetteer_lean: float = 0.3
-    known_town: int = 20_000
+    gazetteer_margin: float = 0.3
+    known_town_population: int = 20_000
     """A word this near to reading as a place is one, if it names a region or a town this large."""
     sure_lead: float = 0.5
-    name_like: float = 0.15
+    name_like_score: float = 0.15
     """A word with no parent is in doubt if it has less lead over a subject than the first, or if
     it is a subject with a capital and at least the second as its score for a name."""
-    capital_lean: float = 0.15
+    capital_bonus: float = 0.15
     """What a word with no parent gains for being a name if it has a capital, or else a subject."""
 
     # A word's discriminant
@@ -71,7 +71,7 @@ class Constants:
     """Of how much regions count for a word, from what its text suggests."""
     rare_word_power: float = 0.3
     """The deviations hold for a word on ten whole photos, and fall with this power of that."""
-    least_boldness: float = 0.15
+    least_deviation_share: float = 0.15
     """With verdicts alone, the second shrinks with the share of yeses that are alike, to this."""
     column_shrinkage: float = 0.1
     column_prior_photos: int = 10
@@ -101,7 +101,7 @@ class Constants:
 
     vote_share: float = 0.6
     """The neighbours' usual share in a score, from which tuning starts."""
-    vote_share_strength: float = 1.0
+    vote_share_penalty: float = 1.0
     """What moving that share by 1 must save in squared error."""
     vote_share_bonus: float = 0.3
     """Squared error is ruled by common words, and rare ones gain more from neighbours. So the
@@ -119,7 +119,7 @@ class Constants:
     untuned_copy_ratio: float = 0.3
     untuned_copy_radius: float = 0.09
     """What tuning usually finds under cosine. The radius is in units of the mean distance."""
-    scaling_certainty: float = 1.0
+    scaling_z: float = 1.0
     """Scaling plain vectors' columns must lower the squared error by this many standard errors."""
 
     # Kriging
@@ -128,7 +128,7 @@ class Constants:
     least_kernel: tuple[float, float, float] = (0.2, 0.2, 0.003)
     greatest_kernel: tuple[float, float, float] = (5.0, 1.5, 0.5)
     """Rate, power and nugget, for distances in units of the median distance to a neighbour."""
-    kernel_strength: float = 1.0
+    kernel_penalty: float = 1.0
     """The squared error that moving any of those, or a weight, by a factor of e must save."""
     few_neighbours: int = 24
     """Discriminants often know what farther neighbours would add, so `auto` tries this k too."""
@@ -153,18 +153,18 @@ class Constants:
     """A trip ends at a longer gap, or for someone who takes photos every day, at this length."""
     fewest_judged: int = 10
     """With fewer examples a word is not withheld, kept to a trip, or promised a precision."""
-    benefit_of_doubt: float = 1.2
-    certainty: float = 3.3
+    rare_word_z: float = 1.2
+    common_word_z: float = 3.3
     """The standard errors by which a rare and a common word's skill must be beyond luck. Leave-one-
     out counts each pair twice, so luck gets as far as the second once in 200."""
-    useless_skill: float = 0.1
-    useful_skill: float = 0.3
+    useless_correlation: float = 0.1
+    useful_correlation: float = 0.3
     """Skill below the first is of no use to a common word, and any above the second is trusted."""
     whole_trip_share: float = 0.8
     """A word covers its trips if this share of its photos' companions have it too."""
     fewest_trips: float = 1.8
     """With fewer trips than this, weighed by size, too little is left if one is held out."""
-    voters_elsewhere: int = 24
+    other_trip_neighbours: int = 24
     """The neighbours from other trips that test such a word."""
     year_agreement: float = 0.8
     """The share of a year's photos that must be dated then. A scan has the year of its scanning."""
@@ -172,13 +172,13 @@ class Constants:
     least_clumping: float = 0.3
     """Time and place are tried for a word with that many examples, if the photo next to an example
     has it too, with this correlation."""
-    cost_of_a_reach: float = 0.02
+    radius_cost: float = 0.02
     """What a reach must gain in skill over the one that is listed before it."""
-    found_by_text: float = 0.15
+    found_by_text_chance: float = 0.15
     """A word is a subject if its text alone gives most of its examples this chance."""
-    poor_skill: float = 0.4
-    good_skill: float = 0.7
-    nearly_perfect_skill: float = 0.9
+    poor_correlation: float = 0.4
+    good_correlation: float = 0.7
+    nearly_perfect_correlation: float = 0.9
     """Time or place may tell a word with good skill, if the pixels' is poor or it is all but
     perfect itself. Skill is the correlation between held-out scores and the truth."""
     clear_lead: float = 0.1

@@ -50,11 +50,13 @@ def is_real(skills: Doubles, truth: SparseRows, cases: int) -> Flags:
     A common word that passes by luck lands on most photos, so it must pass more surely.
     """
     shares = truth.column_counts() / len(truth)
-    errors = np.interp(shares, (0, 0.4), (CONSTANTS.benefit_of_doubt, CONSTANTS.certainty))
+    errors = np.interp(shares, (0, 0.4), (CONSTANTS.rare_word_z, CONSTANTS.common_word_z))
     return np.asarray(
         skills
         >= np.clip(
-            errors / cases**0.5, shares.clip(0, CONSTANTS.useless_skill), CONSTANTS.useful_skill
+            errors / cases**0.5,
+            shares.clip(0, CONSTANTS.useless_correlation),
+            CONSTANTS.useful_correlation,
         )
     )
 
@@ -89,7 +91,7 @@ def skill_elsewhere(
     is_foreign = trips[neighbours] != trips[queries, None]
     judged = is_foreign.any(axis=1)
     ranks = np.cumsum(is_foreign[judged], axis=1)
-    weights = (is_foreign[judged] & (ranks <= CONSTANTS.voters_elsewhere)) / (ranks + 1)
+    weights = (is_foreign[judged] & (ranks <= CONSTANTS.other_trip_neighbours)) / (ranks + 1)
     weights /= weights.sum(axis=1, keepdims=True)
     votes = core.t_values(neighbours[judged], weights, labels, 1)
     return skill(SparseRows.from_lengths(*votes, labels.n_columns), labels.take(queries[judged]))

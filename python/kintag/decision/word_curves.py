@@ -30,8 +30,8 @@ class WordCurves:
     def untuned(cls, trust: Floats, judged_pairs: Integers) -> Self:
         """Where nothing was held out: texts are too modest, until examples set a word's level."""
         remaining = CONSTANTS.shift_halved_by / (CONSTANTS.shift_halved_by + judged_pairs)
-        shifts = CONSTANTS.untaught_shift * trust * remaining
-        return cls(shifts, np.zeros(len(shifts)), CONSTANTS.untaught_shift)
+        shifts = CONSTANTS.untuned_shift * trust * remaining
+        return cls(shifts, np.zeros(len(shifts)), CONSTANTS.untuned_shift)
 
     @classmethod
     def fit(cls, chances: SparseRows, truth: SparseRows) -> Self:

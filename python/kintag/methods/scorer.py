@@ -111,7 +111,7 @@ class Contribution(NamedTuple):
     amount: float
 
 
-class Learner(NamedTuple):
+class ScorerAndDecision(NamedTuple):
     """The parts of a model that a change of its photos may touch."""
 
     scorer: "KeepsPhotos"
@@ -137,7 +137,7 @@ class KeepsPhotos(Scorer):
     @abstractmethod
     def revised(
         self, change: Revision, decision: Decision, recipe: Recipe, threads: int
-    ) -> Learner:
+    ) -> ScorerAndDecision:
         """After a change, with no tuning. The `decision` has the new words and rows already."""
 
     @abstractmethod
@@ -148,7 +148,7 @@ class KeepsPhotos(Scorer):
         roster: Roster,
         recipe: Recipe,
         threads: int,
-    ) -> Learner:
+    ) -> ScorerAndDecision:
         """Tuned again on the photos that it keeps."""
 
 

@@ -11,7 +11,7 @@ from kintag.decision.logistic import logit, sigmoid
 from kintag.features.extraction import Extracted
 from kintag.features.region_store import Block, RegionStore
 from kintag.features.regions import REGIONS, Regions
-from kintag.methods.auto.placement import Placement
+from kintag.methods.auto.queries import PreparedQueries
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.text_odds import region_rivals
 from kintag.model.model import Model
@@ -43,7 +43,7 @@ class ChanceTable:
         self.versions: Integers = np.zeros(len(model.vocabulary), np.int64)
         self._log_odds = np.zeros((len(model.vocabulary), photos), np.float16)
         self._known: list[frozenset[str]] = [frozenset()] * photos
-        self._placement: Placement | None = None
+        self._placement: PreparedQueries | None = None
         self._regions = RegionStore.none(photos)
         # A photo that is replaced gets a new row, and its old one stays behind unused.
         self._store: VectorStore | None = None
@@ -195,7 +195,7 @@ class ChanceTable:
         assert isinstance(scorer, Auto)
         for run in np.array_split(photos, -(-len(photos) // 1024)):
             known = self.model.vocabulary.labels([self._known[photo] for photo in run.tolist()])
-            placed = scorer.place(self.vectors(run), self._threads, known)
+            placed = scorer.prepare_queries(self.vectors(run), self._threads, known)
             if self._placement is None:
                 self._placement = placed.blank(len(self.is_read))
             self._placement.put(run, placed)
@@ -239,7 +239,7 @@ class ChanceTable:
         if photos[-1] - photos[0] < 2 * len(photos) and (np.diff(photos) > 0).all():
             rows = slice(photos[0], photos[-1] + 1)
         placement, regions = self._placement.take(rows), self.regions(rows)
-        evidence = model.scorer.evidence_at(placement, regions, words, self._threads)
+        evidence = model.scorer.evidence_for_words(placement, regions, words, self._threads)
         scored = np.arange(len(self.is_read))[rows]
         log_odds = self._weighed(model, evidence, scored, words)
         return log_odds[:, photos - photos[0]] if isinstance(rows, slice) else log_odds

@@ -128,7 +128,8 @@ _NEIGHBOURS = Record(
 _TEXTS = Record(
     WordTexts,
     *("start", "vague", "classifier", "towards_things", "directions", "beliefs", "is_plain"),
-    *("region_weights", "competes", "apt_shares"),
+    *("region_weights", "competes"),
+    descriptive_shares="apt_shares",
 )
 _DISCRIMINANTS = Record(
     Discriminants, "exists", "trust", "region_weights", "bias", "has_weights", "weights"

@@ -17,8 +17,8 @@ from kintag.features.region_store import RegionStore
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.kinds import Belief, presume
 from kintag.methods.auto.scorer import Auto
-from kintag.methods.auto.texts import ReadWords, WordTexts, read_vocabulary, reads_text
-from kintag.methods.auto.training import Material, fit
+from kintag.methods.auto.texts import KindsAndTexts, WordTexts, read_vocabulary, reads_text
+from kintag.methods.auto.training import FitInputs, fit
 from kintag.methods.neighbours.layout import layout_of
 from kintag.methods.patsi.scorer import Patsi
 from kintag.methods.recipe import Recipe
@@ -55,7 +55,7 @@ def as_auto(model: Model, scorer_tree: State, threads: int) -> Model:
         has_text = np.array([[word.belief is not Belief.NEVER] for word in presumed])
         texts = WordTexts.of_no_words(names["start"], names["vague"])
         texts = texts.with_directions(dict(enumerate(presumed)), names["directions"] * has_text)
-    read = ReadWords(np.array([word.kind for word in presumed], np.int8), texts)
+    read = KindsAndTexts(np.array([word.kind for word in presumed], np.int8), texts)
     vectors = patsi.store.vectors(np.arange(len(patsi.store)))
     return _with_auto_fitted(model, vectors, judgements, read, earlier.scales, threads)
 
@@ -82,13 +82,13 @@ def _with_auto_fitted(
     model: Model,
     vectors: Floats,
     judgements: Judgements,
-    read: ReadWords,
+    read: KindsAndTexts,
     scales: Floats | None,
     threads: int,
 ) -> Model:
     """With `auto` fitted to the model's rows. Its rules of time and place stay."""
     _, parts = model.scorer.embedding(vectors[:0])
-    material = Material(
+    material = FitInputs(
         vectors=vectors,
         regions=RegionStore.none(len(vectors)),
         layout=layout_of(parts, model.recipe),

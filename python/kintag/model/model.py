@@ -25,10 +25,10 @@ from kintag.features.extraction import Extracted, Extractor
 from kintag.features.pipeline import Steps, check_many, map_photos
 from kintag.features.region_store import RegionStore
 from kintag.features.row_blocks import is_matrix_of, map_row_blocks
+from kintag.methods.auto.final_kinds import final_kinds
 from kintag.methods.auto.kinds import presume
 from kintag.methods.auto.places import with_unjudged_words
 from kintag.methods.auto.scorer import Auto
-from kintag.methods.auto.settling import kinds_of
 from kintag.methods.auto.texts import check_list_serves, find_siglip
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Describer, KeepsPhotos, LearnsVerdicts, Scorer
@@ -382,7 +382,7 @@ class Model:
     def kinds(self) -> list[Kind]:
         """Each word's, as its examples have settled it or else as it is presumed."""
         if isinstance(self.scorer, Auto):
-            return kinds_of(self.scorer, self.decision, self.vocabulary)
+            return final_kinds(self.scorer, self.decision, self.vocabulary)
         presumed = presume(self.vocabulary, range(len(self.vocabulary)), None)
         return [word.kind for word in presumed]
 

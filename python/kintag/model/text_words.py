@@ -14,7 +14,7 @@ from kintag.decision.logistic import logit, sigmoid
 from kintag.features.extraction import Extracted
 from kintag.methods.auto import text_odds
 from kintag.methods.auto.text_reader import TextReader
-from kintag.methods.auto.texts import ReadWords, WordTexts, find_siglip, read_words
+from kintag.methods.auto.texts import KindsAndTexts, WordTexts, find_siglip, read_words
 from kintag.methods.scorer import Describer
 from kintag.sparse import SparseRows, as_scores
 
@@ -33,7 +33,7 @@ class TextWords:
         """Run the text tower of the describer's SigLIP."""
         feature, vocabulary = find_siglip(describer.features), Vocabulary(tuple(words))
         reader = TextReader(describer.features[feature], progress)
-        blank = ReadWords(np.empty(0, np.int8), WordTexts.prepared(reader, start=0))
+        blank = KindsAndTexts(np.empty(0, np.int8), WordTexts.prepared(reader, start=0))
         numbers = range(len(words))
         _, texts = read_words(blank, vocabulary, numbers, reader, are_subjects=are_subjects)
         assert texts
@@ -51,7 +51,7 @@ class TextWords:
         by_text = text_odds.of_words_with_rivals(
             self.texts, own_words, inputs, photos.regions, threads
         )
-        shift = CONSTANTS.untaught_shift
+        shift = CONSTANTS.untuned_shift
         own = as_scores(sigmoid(by_text.mixed(self.texts.region_weights) + shift))
         own = own.where(~self.texts.is_proper_noun[own.indices])
         least_chance = float(sigmoid(logit(CONSTANTS.text_threshold) + shift))

@@ -72,7 +72,7 @@ def try_space(
 
     skill, chance = outcomes(np.arange(len(sites)), own_site=True)
     elsewhere, _ = outcomes(trips[sites], own_site=False)
-    costs = CONSTANTS.cost_of_a_reach * np.arange(len(space.reaches))[:, None]
+    costs = CONSTANTS.radius_cost * np.arange(len(space.reaches))[:, None]
     best = np.argmax(skill + np.maximum(elsewhere, 0) - costs, axis=0), np.arange(words)
     typical = np.zeros(len(labels.indices), bool)
     has_value = np.flatnonzero(~np.isnan(points[labels.entry_rows(), 0]))
@@ -80,7 +80,7 @@ def try_space(
     return SpaceTrial(
         np.array(space.reaches, float)[best[0]],
         chance[best],
-        skill[best] * (skill[best] * np.sqrt(len(photos)) >= CONSTANTS.certainty),
+        skill[best] * (skill[best] * np.sqrt(len(photos)) >= CONSTANTS.common_word_z),
         elsewhere[best],
         true / np.maximum(labels.column_counts(), 1),
         typical,

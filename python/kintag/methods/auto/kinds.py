@@ -153,7 +153,7 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
     support = np.array([common + person, name, place, event])
 
     # Few people write a name without a capital, unless they write everything so.
-    lean = CONSTANTS.branch_lean
+    lean = CONSTANTS.parent_bonus
     if last.islower() and scores is not None:
         lean /= 2
     if branch is Branch.PEOPLE:
@@ -173,13 +173,13 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
         support[Kind.SUBJECT] += lean / 2
     may_be_name = branch in (None, Branch.ANIMALS_WITH_NAMES) and not last.islower()
     if may_be_name:
-        support[Kind.NAME] += CONSTANTS.capital_lean
+        support[Kind.NAME] += CONSTANTS.capital_bonus
     elif branch is None:
-        support[Kind.SUBJECT] += CONSTANTS.capital_lean
+        support[Kind.SUBJECT] += CONSTANTS.capital_bonus
 
     # Loading the gazetteer takes a second, so it is asked only about words that may be places.
     is_under_places = branch in (Branch.PLACES, Branch.WITHIN_A_PLACE)
-    is_close = support[Kind.PLACE] > support.max() - CONSTANTS.gazetteer_lean
+    is_close = support[Kind.PLACE] > support.max() - CONSTANTS.gazetteer_margin
     if scores is None:
         is_close = not last.islower()
     may_be_place = is_under_places or (is_close and branch in (None, Branch.EVENTS))
@@ -188,7 +188,7 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
 
     kind = Kind(int(support.argmax()))
     if kind is Kind.SUBJECT:
-        return kind, not (may_be_name and name >= CONSTANTS.name_like)
+        return kind, not (may_be_name and name >= CONSTANTS.name_like_score)
     if kind is Kind.PLACE and branch is None and place < CONSTANTS.sure_lead:
         return Kind.NAME, False  # One example would spread a place over a whole town.
     lead = support[kind] - support[Kind.SUBJECT]
@@ -198,7 +198,10 @@ def _kind_by_text(word: str, branch: Branch | None, scores: Floats | None) -> tu
 def _is_well_known_place(word: str) -> bool:
     """Nearly every English word is some hamlet's name."""
     place = find_place(word)
-    return bool(place and (place.level <= Level.REGION or place.population >= CONSTANTS.known_town))
+    return bool(
+        place
+        and (place.level <= Level.REGION or place.population >= CONSTANTS.known_town_population)
+    )
 
 
 def _with_text(

@@ -189,7 +189,9 @@ def _start(photos: LearningSet, words: Integers, said: WordJudgements, threads: 
     is_right = said.on_whole | said.confirmed
     chances = sigmoid(log_odds)
     support = trust.support(chances, is_right, photos.is_sampled)
-    trusted = trust.trust_in(support, texts.apt_share_for(photos.listed[words])).astype(np.float32)
+    trusted = trust.trust_in(support, texts.descriptive_share_for(photos.listed[words])).astype(
+        np.float32
+    )
     trusted[~trust.is_believed(texts.beliefs[words], chances, is_right)] = 0
     share = trusted[:, np.newaxis]
     log_odds = share * log_odds + (1 - share) * CONSTANTS.base_log_odds
@@ -268,7 +270,7 @@ def _deviation(said: WordJudgements, expected: Expectation, trusted: float) -> f
         with_text, without_text = with_text * rarity, without_text * rarity
     else:
         # Weights could single out photos that have nothing in common, and would then misfire.
-        without_text *= max(expected.alike_share, CONSTANTS.least_boldness)
+        without_text *= max(expected.alike_share, CONSTANTS.least_deviation_share)
     return float(trusted * with_text + (1 - trusted) * without_text)
 
 

@@ -26,7 +26,7 @@ from kintag.decision.places.lookup import find_places, may_be_another
 from kintag.sparse import SparseRows
 
 
-class Judged(NamedTuple):
+class JudgedCaptures(NamedTuple):
     """A model's words and photos.
 
     Attributes:
@@ -90,7 +90,9 @@ def with_unjudged_words(
         return decision
 
     unread = np.zeros(len(judgements), bool)
-    judged = Judged(vocabulary, kinds, judgements, np.full((len(unread), 3), np.nan), unread)
+    judged = JudgedCaptures(
+        vocabulary, kinds, judgements, np.full((len(unread), 3), np.nan), unread
+    )
     years = judged.year_rules(is_new)
     is_place = is_new & (kinds == Kind.PLACE) & ~years.tells
     changed = is_place | is_former | years.tells
@@ -103,7 +105,12 @@ def with_unjudged_words(
 
 
 def with_places(
-    rules: ContextRules, judged: Judged, changed: Flags, pixels_travel: Flags, *, may_keep: bool
+    rules: ContextRules,
+    judged: JudgedCaptures,
+    changed: Flags,
+    pixels_travel: Flags,
+    *,
+    may_keep: bool,
 ) -> ContextRules:
     """With the changed places brought up to date, after screening has treated them as any word.
 
@@ -138,7 +145,9 @@ def with_places(
 
     # A word that other visits lack is an event after all, if screening found its time.
     is_event = words & is_fresh & ~rules.is_mapped & screened.settled_times
-    is_event &= (rules.reaches[:, PLACE] > 0) & (rules.chances[:, PLACE] < CONSTANTS.good_skill)
+    is_event &= (rules.reaches[:, PLACE] > 0) & (
+        rules.chances[:, PLACE] < CONSTANTS.good_correlation
+    )
     return rules.with_rules_of(screened, is_event)
 
 
@@ -154,7 +163,7 @@ def renamed_places(rules: ContextRules, names: Sequence[str], renamed: Flags) ->
     return replace(rules, place_map=draw_map(mapped))
 
 
-def _behaves_like_a_place(rules: ContextRules, judged: Judged) -> Flags:
+def _behaves_like_a_place(rules: ContextRules, judged: JudgedCaptures) -> Flags:
     """The words that were taken for subjects, but have a capital and follow position alone."""
     is_found = rules.tells & (rules.reaches[:, PLACE] > 0) & (judged.kinds == Kind.SUBJECT)
     for word in np.flatnonzero(is_found).tolist():
@@ -162,7 +171,7 @@ def _behaves_like_a_place(rules: ContextRules, judged: Judged) -> Flags:
     return np.asarray(is_found)
 
 
-def _with_map(rules: ContextRules, judged: Judged, words: Flags) -> ContextRules:
+def _with_map(rules: ContextRules, judged: JudgedCaptures, words: Flags) -> ContextRules:
     """With these words on the map, if the gazetteer knows them and their examples agree."""
     said, mapped = judged.judgements, rules.mapped_names
     is_new = words & ~rules.is_mapped & judged.all_read(said.right) & judged.all_read(said.wrong)
@@ -179,7 +188,7 @@ def _with_map(rules: ContextRules, judged: Judged, words: Flags) -> ContextRules
     return rules if names == mapped else replace(rules, place_map=draw_map(names))
 
 
-def _refuted(rules: ContextRules, judged: Judged, words: Flags) -> Flags:
+def _refuted(rules: ContextRules, judged: JudgedCaptures, words: Flags) -> Flags:
     """The words of which most examples lie far from their place, or most verdicts in it are no."""
     said = judged.judgements
     examples, rejections = judged.placed(said.right, words), judged.placed(said.wrong, words)
@@ -204,7 +213,7 @@ def _refuted(rules: ContextRules, judged: Judged, words: Flags) -> Flags:
 
 
 def _with_examples(
-    rules: ContextRules, judged: Judged, words: Flags, is_fresh: Flags
+    rules: ContextRules, judged: JudgedCaptures, words: Flags, is_fresh: Flags
 ) -> ContextRules:
     """With these words' examples, and how far those reach. One that the map explains needs none."""
     right = judged.own_examples(inherits=rules.is_mapped)  # A heading such as `Places` is nowhere.
@@ -247,7 +256,7 @@ def _with_examples(
     return rules.with_examples(rows, columns, captures)
 
 
-def _are_typical(examples: SparseRows, judged: Judged) -> Flags:
+def _are_typical(examples: SparseRows, judged: JudgedCaptures) -> Flags:
     """For each example, whether half of the whole photos in its cell have its word too."""
     rows = examples.entry_rows()
     if not len(rows):
@@ -259,7 +268,7 @@ def _are_typical(examples: SparseRows, judged: Judged) -> Flags:
 
 
 def _with_nesting(
-    rules: ContextRules, judged: Judged, words: Flags, newly_mapped: Flags
+    rules: ContextRules, judged: JudgedCaptures, words: Flags, newly_mapped: Flags
 ) -> ContextRules:
     """With the places that hold these words' examples, and those above each place in its name."""
     pairs = [rules.nested]
@@ -284,7 +293,7 @@ def _with_nesting(
     return replace(rules, nested=nested[~rules.is_mapped[nested].all(axis=1)])
 
 
-def _with_chances(rules: ContextRules, judged: Judged, words: Flags) -> ContextRules:
+def _with_chances(rules: ContextRules, judged: JudgedCaptures, words: Flags) -> ContextRules:
     """With each of these words' chance near its examples, from the judged photos there."""
     said = judged.judgements
     examples = said.right.column_counts()

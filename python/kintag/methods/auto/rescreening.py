@@ -48,7 +48,7 @@ def _with_changed_words(
     scorer: Auto, decision: Decision, change: Revision, threads: int, *, may_keep: bool
 ) -> Decision:
     judgements, names = scorer.judgements, change.vocabulary.words
-    judged = places.Judged(
+    judged = places.JudgedCaptures(
         change.vocabulary, scorer.kinds, judgements, change.captures, change.has_capture
     )
     yeses, whole_examples = judgements.right.column_counts(), judgements.whole_examples()
@@ -91,7 +91,7 @@ def _with_changed_words(
     for group, trial in trials:
         found = _rules(years, trial, skill, is_common_noun) if trial else years
         rules = rules.with_rules_of(found, group)
-    pixels_travel = np.where(is_tried, skill.elsewhere >= CONSTANTS.poor_skill, withheld == 0)
+    pixels_travel = np.where(is_tried, skill.elsewhere >= CONSTANTS.poor_correlation, withheld == 0)
     rules = places.with_places(rules, judged, change.changed, pixels_travel, may_keep=may_keep)
 
     withheld[rules.tells] = 0 if may_keep else Reason.NO_CONTEXT
@@ -149,7 +149,7 @@ def _fills_one_trip(trial: ContextTrial) -> Flags:
 def _rules(
     years: ContextRules, trial: ContextTrial, skill: PixelSkill, is_common_noun: Flags
 ) -> ContextRules:
-    looks_alike = skill.overall >= CONSTANTS.poor_skill
+    looks_alike = skill.overall >= CONSTANTS.poor_correlation
     # A few shots of a pet in one hour are no event.
     is_few = trial.labels.column_counts() < CONSTANTS.fewest_judged
     trial = trial._replace(uses=trial.uses & ~(is_few & looks_alike)[:, np.newaxis])

@@ -34,7 +34,7 @@ def best_distance(
     least = errors(*best)
     for rival in [(metric, _scales(sample))] + [("cosine", None)] * may_change_metric:
         gains = least - (own := errors(*rival))
-        if gains.mean() > CONSTANTS.scaling_certainty * gains.std() / np.sqrt(len(gains)):
+        if gains.mean() > CONSTANTS.scaling_z * gains.std() / np.sqrt(len(gains)):
             best, least = rival, own
     return best
 

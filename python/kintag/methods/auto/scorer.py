@@ -28,11 +28,11 @@ from kintag.methods.auto import text_odds
 from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts, copy_behind
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import linear_inputs
-from kintag.methods.auto.placement import Placement
+from kintag.methods.auto.queries import PreparedQueries
 from kintag.methods.auto.text_odds import TextOdds
 from kintag.methods.auto.text_reader import TextReader
 from kintag.methods.auto.texts import (
-    ReadWords,
+    KindsAndTexts,
     WordTexts,
     find_siglip,
     read_vocabulary,
@@ -45,9 +45,9 @@ from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import (
     Contribution,
     Describer,
-    Learner,
     LearnsVerdicts,
     Revision,
+    ScorerAndDecision,
     Trained,
 )
 from kintag.search import Part, VectorStore
@@ -100,7 +100,7 @@ class Auto(LearnsVerdicts):
 
     def revised(
         self, change: Revision, decision: Decision, recipe: Recipe, threads: int
-    ) -> Learner:
+    ) -> ScorerAndDecision:
         """Learn again the words that the change bears on."""
         from kintag.methods.auto.updating import revise
 
@@ -113,7 +113,7 @@ class Auto(LearnsVerdicts):
         roster: Roster,
         recipe: Recipe,
         threads: int,
-    ) -> Learner:
+    ) -> ScorerAndDecision:
         """Time and place keep their rules, since the model holds too few captures to judge anew."""
         from kintag.methods.auto.training import retune
 
@@ -130,7 +130,11 @@ class Auto(LearnsVerdicts):
         progress: Progress = no_progress,
     ) -> Self:
         """Without SigLIP, a new word has nothing to start from."""
-        read, words, before = ReadWords(self.kinds, self.texts), len(vocabulary), len(self.kinds)
+        read, words, before = (
+            KindsAndTexts(self.kinds, self.texts),
+            len(vocabulary),
+            len(self.kinds),
+        )
         features, reader = describer.features, None
         if self.texts or (compete and any(map(reads_text, features))):
             reader = TextReader(features[find_siglip(features)], progress)
@@ -186,14 +190,16 @@ class Auto(LearnsVerdicts):
         placement = self._placed(vectors, inputs, unused_rivals, threads, known)
         return self._evidence(placement, words, discriminants, by_text, self.patsi.labels, threads)
 
-    def place(self, vectors: Floats, threads: int, known: SparseRows | None = None) -> Placement:
+    def prepare_queries(
+        self, vectors: Floats, threads: int, known: SparseRows | None = None
+    ) -> PreparedQueries:
         """The slow half of `evidence`."""
         vectors = self.scaled(vectors)
         inputs = self.inputs(vectors)
         return self._placed(vectors, inputs, self.rivals(inputs, threads), threads, known)
 
-    def evidence_at(
-        self, placement: Placement, regions: RegionStore, words: Flags, threads: int
+    def evidence_for_words(
+        self, placement: PreparedQueries, regions: RegionStore, words: Flags, threads: int
     ) -> Evidence:
         """The quick half of `evidence`, for these words alone. The regions need their rivals."""
         labels = self.patsi.labels.where(words[self.patsi.labels.indices])
@@ -203,7 +209,7 @@ class Auto(LearnsVerdicts):
         return self._evidence(placement, scored, discriminants, by_text, labels, threads)
 
     def nearest_partial(self, scaled_vectors: Floats, threads: int) -> tuple[Integers, Doubles]:
-        """The last two arrays of a `Placement`."""
+        """The last two arrays of a `PreparedQueries`."""
         shape = len(scaled_vectors), MOST_JUDGED_COPIES
         rows, distances = np.zeros(shape, np.int64), np.full(shape, np.inf)
         if k := min(len(self.partial_store), MOST_JUDGED_COPIES):
@@ -219,7 +225,7 @@ class Auto(LearnsVerdicts):
         rivals: Floats,
         threads: int,
         known: SparseRows | None,
-    ) -> Placement:
+    ) -> PreparedQueries:
         if not len(self.patsi.store):
             found = Neighbours(np.empty((len(vectors), 0)), np.empty((len(vectors), 0), np.int64))
             weights = found.distances
@@ -233,11 +239,11 @@ class Auto(LearnsVerdicts):
                 shares[known.lengths() > 0] = max(self.vote_share, CONSTANTS.completing_vote_share)
             weights = self.patsi.weights(found, threads) * (shares * self.vote_unit)
         nearest = self.nearest_partial(vectors, threads)
-        return Placement(inputs, rivals, found.rows, weights, found.distances, *nearest)
+        return PreparedQueries(inputs, rivals, found.rows, weights, found.distances, *nearest)
 
     def _evidence(
         self,
-        placement: Placement,
+        placement: PreparedQueries,
         words: Integers,
         discriminants: Discriminants,
         by_text: TextOdds | None,
@@ -267,7 +273,7 @@ class Auto(LearnsVerdicts):
         return Evidence(t_values, votes, blend=blend, own_rows=nearby.identical())
 
     def _text_odds(
-        self, placement: Placement, regions: RegionStore, words: Integers, threads: int
+        self, placement: PreparedQueries, regions: RegionStore, words: Integers, threads: int
     ) -> TextOdds | None:
         if self.texts is None:
             return None
@@ -275,7 +281,7 @@ class Auto(LearnsVerdicts):
             self.texts, words, placement.inputs, placement.rivals, regions, threads
         )
 
-    def _judged_nearby(self, placement: Placement) -> Nearby:
+    def _judged_nearby(self, placement: PreparedQueries) -> Nearby:
         """Each photo's nearest training rows, whole and partial."""
         whole = self.whole_rows[placement.neighbours[:, :MOST_JUDGED_COPIES]]
         distances = placement.distances[:, :MOST_JUDGED_COPIES]
@@ -370,10 +376,10 @@ class Auto(LearnsVerdicts):
 
     def contributions(self, photo: Extracted, threads: int) -> list[Contribution]:
         """The text's, the discriminant's, each neighbour's, and last a copied photo's."""
-        placement = self.place(photo.rows, threads)
+        placement = self.prepare_queries(photo.rows, threads)
         regions = text_odds.with_region_rivals(self.texts, photo.regions, threads)
         everything = np.ones(self.judgements.words, bool)
-        evidence = self.evidence_at(placement, regions, everything, threads)
+        evidence = self.evidence_for_words(placement, regions, everything, threads)
         blend, votes = evidence.blend, evidence.votes
         assert blend
         assert votes

@@ -65,7 +65,7 @@ def found_by_text(photos: LearningSet, words: Integers, threads: int) -> Doubles
     shares = [np.empty(0)]
     for block in photos.blocks(words):
         is_right = words_by_photos(photos.judgements.right, block)
-        is_found = photos.text_chances(block, threads) >= CONSTANTS.found_by_text
+        is_found = photos.text_chances(block, threads) >= CONSTANTS.found_by_text_chance
         shares.append((is_right & is_found).sum(axis=1) / np.maximum(is_right.sum(axis=1), 1))
     share, texts = np.concatenate(shares), photos.texts
     return np.where((share > 0.5) & (texts.is_plain & ~texts.is_proper_noun)[words], share, 0)
@@ -99,13 +99,13 @@ def try_context(labels: SparseRows, captures: Doubles, trips: Integers) -> Conte
     spaces = SpaceTrial(*map(np.column_stack, zip(*trials, strict=True)))
     word_trips = learnability.trips_of_words(labels, trips)
 
-    uses: Flags = spaces.skill >= CONSTANTS.good_skill
+    uses: Flags = spaces.skill >= CONSTANTS.good_correlation
     lead = np.where(uses, np.maximum(spaces.skill_elsewhere, 0), -1)
     uses[:, PLACE] &= lead[:, PLACE] > lead[:, TIME] + CONSTANTS.clear_lead
     uses[:, SEASON] &= lead[:, SEASON] > lead[:, [PLACE, TIME]].max(axis=1) + CONSTANTS.clear_lead
     # Two holidays in one town often fall in the same weeks.
     uses[:, SEASON] &= word_trips >= CONSTANTS.fewest_seasons
-    uses[:, SEASON] &= spaces.skill_elsewhere[:, SEASON] >= CONSTANTS.good_skill
+    uses[:, SEASON] &= spaces.skill_elsewhere[:, SEASON] >= CONSTANTS.good_correlation
     uses[:, [PLACE, TIME]] &= ~uses[:, [SEASON]]
     return ContextTrial(labels, captures, spaces, uses, word_trips)
 
@@ -118,8 +118,8 @@ def context_rules(
     best = (spaces.skill * trial.uses).max(axis=1)
     best_elsewhere = (spaces.skill_elsewhere * trial.uses).max(axis=1)
     is_widespread = (spaces.share * trial.uses).max(axis=1) >= 0.5
-    bar = np.maximum(CONSTANTS.nearly_perfect_skill, skill.overall - 1e-9)
-    pixels_are_poor = skill.overall < CONSTANTS.poor_skill
+    bar = np.maximum(CONSTANTS.nearly_perfect_correlation, skill.overall - 1e-9)
+    pixels_are_poor = skill.overall < CONSTANTS.poor_correlation
     leaves_pixels = (is_widespread & (best >= bar)) | pixels_are_poor
     leaves_pixels &= skill.elsewhere <= np.maximum(best_elsewhere, 0)
     uses = trial.uses & (leaves_pixels & ~years.tells)[:, np.newaxis]

@@ -97,7 +97,7 @@ def whole_rivals(texts: WordTexts, inputs: Floats, threads: int) -> Floats:
 
 def region_rivals(texts: WordTexts, regions: Regions, threads: int) -> Floats:
     """Likewise, for each region of each photo."""
-    return regions.rivals(texts.rival_directions, CONSTANTS.unlisted_rival, threads)
+    return regions.rivals(texts.rival_directions, CONSTANTS.none_of_these_margin, threads)
 
 
 def with_region_rivals(texts: WordTexts | None, regions: RegionStore, threads: int) -> RegionStore:
@@ -118,9 +118,9 @@ def _rivals_among(texts: WordTexts, margins: Floats) -> Floats:
     """From the margins of the `read_words`."""
     if not (competes := texts.competes[texts.read_words]).all():
         margins = margins[:, competes]
-    highest = margins.max(axis=1, initial=CONSTANTS.unlisted_rival)
+    highest = margins.max(axis=1, initial=CONSTANTS.none_of_these_margin)
     total = np.exp(margins - highest[:, np.newaxis]).sum(axis=1)
-    return np.asarray(highest + np.log(total + np.exp(CONSTANTS.unlisted_rival - highest)))
+    return np.asarray(highest + np.log(total + np.exp(CONSTANTS.none_of_these_margin - highest)))
 
 
 def _shares(margins: Floats, rivals: Floats, competes: Flags) -> Floats:
@@ -149,7 +149,9 @@ def _text_odds(
     constant, of_share, of_best_share, of_best_margin = CONSTANTS.region_coefficients
     gains = np.zeros_like(whole)
     for photos, run in regions.runs():
-        best = run.regions.best(directions, competes, CONSTANTS.unlisted_rival, threads, run.rivals)
+        best = run.regions.best(
+            directions, competes, CONSTANTS.none_of_these_margin, threads, run.rivals
+        )
         by_regions = of_best_share * best.shares + of_best_margin * best.margins
         gains[photos] = constant + of_share * shares[photos] + by_regions - whole[photos]
     return TextOdds(whole, gains)

@@ -73,7 +73,7 @@ class WordTexts:
         region_weights: For each word, how much regions count before any example, from 0 to 1.
             They find a thing that is somewhere in a photo, and mislead for a word about all of it.
         competes: For each word, whether it is a rival to the others.
-        apt_shares: The share of texts that describe their word's photos: among the words that come
+        descriptive_shares: The share of texts that describe their photos: among the words that come
             from keywords, and among the listed ones.
     """
 
@@ -86,7 +86,7 @@ class WordTexts:
     is_plain: Flags
     region_weights: Floats
     competes: Flags
-    apt_shares: Doubles
+    descriptive_shares: Doubles
 
     @classmethod
     def of_no_words(cls, start: int, vague: Floats) -> Self:
@@ -102,7 +102,7 @@ class WordTexts:
             is_plain=no_flags,
             region_weights=no_values,
             competes=no_flags,
-            apt_shares=np.full(2, CONSTANTS.apt_share),
+            descriptive_shares=np.full(2, CONSTANTS.descriptive_share),
         )
 
     @classmethod
@@ -165,7 +165,7 @@ class WordTexts:
 
     def untuned(self) -> Self:
         """As before any tuning."""
-        return replace(self, apt_shares=np.full(2, CONSTANTS.apt_share))
+        return replace(self, descriptive_shares=np.full(2, CONSTANTS.descriptive_share))
 
     def kept(self, words: Flags) -> Self:
         """Only these words."""
@@ -174,9 +174,9 @@ class WordTexts:
         by_word = ("directions", "beliefs", "is_plain", "region_weights", "competes")
         return replace(self, **{name: getattr(self, name)[words] for name in by_word})
 
-    def apt_share_for(self, is_listed: Flags) -> Doubles:
+    def descriptive_share_for(self, is_listed: Flags) -> Doubles:
         """For each of some words, how often texts like its own describe their photos."""
-        of_keywords, of_listed = self.apt_shares
+        of_keywords, of_listed = self.descriptive_shares
         return np.asarray(np.where(is_listed, of_listed, of_keywords))
 
     @cached_property
@@ -197,7 +197,7 @@ class WordTexts:
         return Directions(self.directions[self.competes])
 
 
-class ReadWords(NamedTuple):
+class KindsAndTexts(NamedTuple):
     """What a model holds of its words before any example. It has no texts without SigLIP."""
 
     kinds: NDArray[np.int8]
@@ -205,13 +205,13 @@ class ReadWords(NamedTuple):
 
 
 def read_words(
-    before: ReadWords,
+    before: KindsAndTexts,
     vocabulary: Vocabulary,
     numbers: Sequence[int],
     reader: TextReader | None,
     *,
     are_subjects: bool = False,
-) -> ReadWords:
+) -> KindsAndTexts:
     """With the kinds and texts of these words too. None of them competes yet."""
     texts, classify = before.texts, None
     if texts and reader and texts.classifier is not None:
@@ -224,17 +224,17 @@ def read_words(
     kinds[list(numbers)] = [word.kind for word in presumed]
     if texts and reader:
         texts = texts.reading(dict(zip(numbers, presumed, strict=True)), reader)
-    return ReadWords(kinds, texts)
+    return KindsAndTexts(kinds, texts)
 
 
 def read_vocabulary(
     vocabulary: Vocabulary, features: Sequence[Any], widths: Sequence[int], progress: Progress
-) -> ReadWords:
+) -> KindsAndTexts:
     """Of all the words, for a model with these features."""
     texts = reader = None
     if any(map(reads_text, features)):
         position = find_siglip(features)
         reader = TextReader(features[position], progress)
         texts = WordTexts.prepared(reader, start=sum(widths[:position]))
-    blank = ReadWords(np.empty(0, np.int8), texts)
+    blank = KindsAndTexts(np.empty(0, np.int8), texts)
     return read_words(blank, vocabulary, range(len(vocabulary)), reader)

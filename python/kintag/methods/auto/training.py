@@ -46,7 +46,7 @@ from kintag.methods.neighbours.settings import NeighbourSettings
 from kintag.methods.neighbours.transfer import KRIGING
 from kintag.methods.patsi.scorer import Patsi, Tuning
 from kintag.methods.recipe import Recipe
-from kintag.methods.scorer import Learner, Revision, Trained
+from kintag.methods.scorer import Revision, ScorerAndDecision, Trained
 from kintag.search import VectorStore
 
 # With more whole photos than this and no texts, a sample of them adds little to the neighbours.
@@ -56,7 +56,7 @@ _AS_CHANCES = Calibration(np.array([-1.0, 0.0, 1.0]), np.array([0.0, 1e-7, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class FitInputs:
     """All that `auto` is fitted to.
 
     Attributes:
@@ -110,7 +110,7 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
     needs_distances = texts is None and not _can_be_tuned(judgements, training.vocabulary)
     if len(judgements.verdicts.indices) or needs_distances:
         background = training.background(extractor)
-    material = Material(
+    material = FitInputs(
         vectors=vectors if scales is None else vectors * scales,
         regions=described.regions if texts else RegionStore.none(len(vectors)),
         layout=spaces.layout(),
@@ -133,9 +133,9 @@ def retune(
     roster: Roster,
     recipe: Recipe,
     threads: int,
-) -> Learner:
+) -> ScorerAndDecision:
     """Fit again to what a model holds."""
-    material = Material(
+    material = FitInputs(
         vectors=scorer.vectors(np.arange(len(roster))),
         regions=scorer.regions,
         layout=layout_of(scorer.patsi.store.parts, recipe),
@@ -153,8 +153,8 @@ def retune(
 
 
 def fit(
-    material: Material, recipe: Recipe, threads: int, progress: Progress = no_progress
-) -> Learner:
+    material: FitInputs, recipe: Recipe, threads: int, progress: Progress = no_progress
+) -> ScorerAndDecision:
     """Tune, and learn every word."""
     vocabulary, roster = material.vocabulary, material.roster
     judgements = material.judgements.with_parents(vocabulary.tree)
@@ -201,7 +201,7 @@ def fit(
         background=material.background,
     )
     decision = decision.recounted(examples, everything, no_rows)
-    return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
+    return ScorerAndDecision(scorer, redecided(scorer, decision, change, recipe, threads))
 
 
 def _settings(recipe: Recipe) -> NeighbourSettings:
@@ -218,7 +218,7 @@ def _take(vectors: Floats, rows: Flags) -> Floats:
     return vectors if rows.all() else vectors[rows]  # A copy may take gigabytes.
 
 
-def _before_learning(patsi: Patsi, material: Material, copy_radius: float) -> Auto:
+def _before_learning(patsi: Patsi, material: FitInputs, copy_radius: float) -> Auto:
     """Of the whole photos alone, with no discriminant yet."""
     judgements, listed = Judgements.of_whole_photos(patsi.labels), material.vocabulary.is_listed
     return Auto(
@@ -239,7 +239,7 @@ def _before_learning(patsi: Patsi, material: Material, copy_radius: float) -> Au
     )
 
 
-def _untuned(material: Material, recipe: Recipe, threads: int) -> tuple[Auto, Decision]:
+def _untuned(material: FitInputs, recipe: Recipe, threads: int) -> tuple[Auto, Decision]:
     judgements, background = material.judgements, material.background
     sample = material.vectors[
         in_sample(material.roster.ids, len(judgements) + len(background.captures))
@@ -265,7 +265,7 @@ def _untuned(material: Material, recipe: Recipe, threads: int) -> tuple[Auto, De
 
 
 def _tuned(
-    material: Material, recipe: Recipe, threads: int, progress: Progress
+    material: FitInputs, recipe: Recipe, threads: int, progress: Progress
 ) -> tuple[Auto, Decision]:
     whole, settings = np.flatnonzero(material.judgements.is_whole), _settings(recipe)
     vectors = _take(material.vectors, material.judgements.is_whole)
@@ -311,7 +311,7 @@ def _tuned(
 
 
 def _screen(
-    material: Material, recipe: Recipe, neighbours: Tuning, held_out: HeldOut, by_text: Doubles
+    material: FitInputs, recipe: Recipe, neighbours: Tuning, held_out: HeldOut, by_text: Doubles
 ) -> Screening:
     """Judge each word on the held-out photos. `by_text` is the skill of its text alone."""
     whole, search = np.flatnonzero(material.judgements.is_whole), neighbours.search
@@ -338,7 +338,7 @@ def _screen(
         return _as_before(material.earlier, withheld)
 
     names, in_use = material.vocabulary.words, labels.column_counts() > 0
-    judged = places.Judged(
+    judged = places.JudgedCaptures(
         material.vocabulary,
         material.kinds,
         Judgements.of_whole_photos(labels),
@@ -354,7 +354,7 @@ def _screen(
             skill,
             screening.are_common_nouns(names, material.kinds, material.texts),
         )
-    pixels_travel = (skill.elsewhere >= CONSTANTS.poor_skill) & is_real
+    pixels_travel = (skill.elsewhere >= CONSTANTS.poor_correlation) & is_real
     rules = places.with_places(rules, judged, in_use, pixels_travel, may_keep=recipe.context)
     withheld[rules.tells] = 0 if recipe.context else Reason.NO_CONTEXT
     if not (rules and recipe.context):

@@ -38,10 +38,10 @@ def support(chances: Floats, is_right: Flags, is_sampled: Flags) -> Doubles:
     return np.asarray(counted * np.bincount(words, np.log(ratios), len(chances)))
 
 
-def trust_in(support: Doubles, apt_shares: Doubles) -> Doubles:
+def trust_in(support: Doubles, descriptive_shares: Doubles) -> Doubles:
     """The chance that each text is apt, scaled so that an untested text is believed in full."""
-    is_apt = sigmoid(logit(apt_shares) + support)
-    return np.asarray(np.minimum(is_apt / CONSTANTS.apt_share, 1), np.float64)
+    is_apt = sigmoid(logit(descriptive_shares) + support)
+    return np.asarray(np.minimum(is_apt / CONSTANTS.descriptive_share, 1), np.float64)
 
 
 def is_believed(beliefs: NDArray[np.int8], chances: Floats, is_right: Flags) -> Flags:
@@ -54,10 +54,10 @@ def is_believed(beliefs: NDArray[np.int8], chances: Floats, is_right: Flags) -> 
     )
 
 
-def apt_share(support: Doubles) -> float:
+def descriptive_share(support: Doubles) -> float:
     """The share of these words whose text is apt, with two words' worth of the usual share."""
-    share = CONSTANTS.apt_share
+    share = CONSTANTS.descriptive_share
     for _ in range(_ROUNDS):  # Expectation-maximisation.
         apt = float(sigmoid(logit(share) + support).sum())
-        share = (apt + 2 * CONSTANTS.apt_share) / (len(support) + 2)
+        share = (apt + 2 * CONSTANTS.descriptive_share) / (len(support) + 2)
     return share

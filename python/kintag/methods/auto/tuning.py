@@ -14,7 +14,7 @@ from kintag.decision.thresholds import strongest
 from kintag.methods.auto import trust
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning import LearningSet, learn, words_by_photos
-from kintag.methods.auto.placement import Placement
+from kintag.methods.auto.queries import PreparedQueries
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.texts import WordTexts
 from kintag.methods.patsi.scorer import Patsi, Tuning
@@ -37,8 +37,8 @@ def tuned_texts(photos: LearningSet, threads: int) -> WordTexts:
         support[words] = trust.support(chances, is_right, photos.is_sampled)
     is_tested = (examples > 0) & ~texts.is_proper_noun
     groups = (is_tested & (photos.listed == is_listed) for is_listed in (False, True))
-    apt_shares = np.array([trust.apt_share(support[group]) for group in groups])
-    return replace(texts, apt_shares=apt_shares)
+    descriptive_shares = np.array([trust.descriptive_share(support[group]) for group in groups])
+    return replace(texts, descriptive_shares=descriptive_shares)
 
 
 class HeldOutFold(NamedTuple):
@@ -103,9 +103,9 @@ def best_voting(
 
 def _fitted_voting(scorer: Auto, tuning: Tuning, folds: list[HeldOutFold], threads: int) -> Voting:
     """Scores are linear in the share, so the one with the least squared error is a regression's."""
-    gain = CONSTANTS.vote_share_strength * CONSTANTS.vote_share
-    spread = CONSTANTS.vote_share_strength
-    error_without_votes = CONSTANTS.vote_share_strength * CONSTANTS.vote_share**2
+    gain = CONSTANTS.vote_share_penalty * CONSTANTS.vote_share
+    spread = CONSTANTS.vote_share_penalty
+    error_without_votes = CONSTANTS.vote_share_penalty * CONSTANTS.vote_share**2
     for queries, evidence in _held_out(replace(scorer, vote_share=1.0), tuning, folds, threads):
         assert evidence.blend
         voted = evidence.blend._replace(discount=0.0)
@@ -170,7 +170,7 @@ def _held_out(
         step = max(1, _PAIRS_AT_ONCE // max(k, int(fold.discriminants.exists.sum())))
         for queries in (fold.queries[at : at + step] for at in range(0, len(fold.queries), step)):
             inputs = scorer.inputs(scorer.patsi.store.vectors(tuning.search.queries[queries]))
-            placement = Placement(
+            placement = PreparedQueries(
                 inputs=inputs,
                 rivals=scorer.rivals(inputs, threads),
                 neighbours=found.rows[queries, :k],
@@ -180,4 +180,4 @@ def _held_out(
                 partial_distances=np.empty((len(queries), 0)),
             )
             regions = scorer.regions.take(tuning.search.queries[queries])
-            yield queries, taught.evidence_at(placement, regions, everything, threads)
+            yield queries, taught.evidence_for_words(placement, regions, everything, threads)

@@ -26,14 +26,14 @@ from kintag.methods.auto.stand_ins import stand_ins_for, stand_ins_wanted
 from kintag.methods.auto.text_odds import with_region_rivals
 from kintag.methods.auto.tuning import copy_radius_of
 from kintag.methods.recipe import Recipe
-from kintag.methods.scorer import Learner, Revision
+from kintag.methods.scorer import Revision, ScorerAndDecision
 
 _PHOTOS_AT_ONCE = 256
 
 
 def revise(
     scorer: Auto, change: Revision, decision: Decision, recipe: Recipe, threads: int
-) -> Learner:
+) -> ScorerAndDecision:
     """Store the change, learn the words that it bears on, and screen those again."""
     whole_removed = int(np.isin(change.removed, scorer.whole_rows).sum())
     whole_before = len(scorer.whole_rows) - whole_removed
@@ -46,7 +46,7 @@ def revise(
     if change.erases and whole_removed:
         stale |= scorer.in_use
     scorer = relearned(scorer, stale, change.roster, change.background, threads)
-    return Learner(scorer, redecided(scorer, decision, change, recipe, threads))
+    return ScorerAndDecision(scorer, redecided(scorer, decision, change, recipe, threads))
 
 
 def relearned(

@@ -160,9 +160,9 @@ class _Problem:
         # einsum, because BLAS would start its own threads and sum in an order that depends on them.
         return _Point(
             logs,
-            float(np.square(errors).sum() + missed + CONSTANTS.kernel_strength * logs @ logs),
-            np.einsum("ij,j", jacobian, errors) + CONSTANTS.kernel_strength * logs,
-            np.einsum("ij,kj", jacobian, jacobian) + CONSTANTS.kernel_strength * np.eye(len(logs)),
+            float(np.square(errors).sum() + missed + CONSTANTS.kernel_penalty * logs @ logs),
+            np.einsum("ij,j", jacobian, errors) + CONSTANTS.kernel_penalty * logs,
+            np.einsum("ij,kj", jacobian, jacobian) + CONSTANTS.kernel_penalty * np.eye(len(logs)),
         )
 
     def descend(self, point: _Point, movable: Flags) -> _Point:

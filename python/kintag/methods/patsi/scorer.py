@@ -24,7 +24,7 @@ from kintag.methods.neighbours.settings import NeighbourSettings
 from kintag.methods.neighbours.transfer import KRIGING, Kernel, Neighbours
 from kintag.methods.neighbours.tuning import best_kriged, best_published, neighbours_needed
 from kintag.methods.recipe import Recipe
-from kintag.methods.scorer import Contribution, KeepsPhotos, Learner, Revision, Trained
+from kintag.methods.scorer import Contribution, KeepsPhotos, Revision, ScorerAndDecision, Trained
 from kintag.search import ApproximateStore, Part, VectorStore
 from kintag.sparse import SparseRows
 
@@ -201,10 +201,12 @@ class Patsi(KeepsPhotos):
 
     def revised(
         self, change: Revision, decision: Decision, recipe: Recipe, threads: int
-    ) -> Learner:
+    ) -> ScorerAndDecision:
         """Over other rows and words, with all that tuning chose."""
         store = self.store.revised(change.added.rows, change.removed, threads)
-        return Learner(replace(self, store=store, labels=change.judgements.right), decision)
+        return ScorerAndDecision(
+            replace(self, store=store, labels=change.judgements.right), decision
+        )
 
     def retuned(
         self,
@@ -213,10 +215,10 @@ class Patsi(KeepsPhotos):
         roster: Roster,
         recipe: Recipe,
         threads: int,
-    ) -> Learner:
+    ) -> ScorerAndDecision:
         """As if it were trained on its rows."""
         vectors, layout = self.store.vectors(np.arange(len(self.store))), self.store.parts
         scorer, decision = self.fit(
             vectors, layout_of(layout, recipe), self.labels, NeighbourSettings.of(recipe), threads
         )
-        return Learner(scorer.indexed(recipe, threads), decision)
+        return ScorerAndDecision(scorer.indexed(recipe, threads), decision)

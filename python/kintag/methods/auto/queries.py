@@ -7,7 +7,7 @@ import numpy as np
 from kintag.arrays import Doubles, Floats, Integers
 
 
-class Placement(NamedTuple):
+class PreparedQueries(NamedTuple):
     """Where some photos lie among a model's. Each array has a row for each photo.
 
     Verdicts change only the last two.
@@ -30,17 +30,17 @@ class Placement(NamedTuple):
     nearest_partial: Integers
     partial_distances: Doubles
 
-    def blank(self, photos: int) -> "Placement":
+    def blank(self, photos: int) -> "PreparedQueries":
         """Zeros of the same layout, for this many photos."""
         arrays: Any = self
-        return Placement(*(np.zeros((photos, *it.shape[1:]), it.dtype) for it in arrays))
+        return PreparedQueries(*(np.zeros((photos, *it.shape[1:]), it.dtype) for it in arrays))
 
-    def take(self, photos: Integers | slice) -> "Placement":
+    def take(self, photos: Integers | slice) -> "PreparedQueries":
         """Of some of the photos."""
         arrays: Any = self
-        return Placement(*(array[photos] for array in arrays))
+        return PreparedQueries(*(array[photos] for array in arrays))
 
-    def put(self, photos: Integers, other: "Placement") -> None:
+    def put(self, photos: Integers, other: "PreparedQueries") -> None:
         """Overwrite some photos' rows."""
         for name in self._fields:
             getattr(self, name)[photos] = getattr(other, name)

@@ -9,11 +9,11 @@ from kintag.decision.decision import Decision
 from kintag.methods.auto.scorer import Auto
 
 
-def kinds_of(scorer: Auto, decision: Decision, vocabulary: Vocabulary) -> list[Kind]:
+def final_kinds(scorer: Auto, decision: Decision, vocabulary: Vocabulary) -> list[Kind]:
     """A kind that the list states stays. Any other follows the evidence that gives its word."""
     kinds = scorer.kinds.copy()
     if scorer.texts:
-        is_trusted = scorer.discriminants.trust >= CONSTANTS.apt_trust
+        is_trusted = scorer.discriminants.trust >= CONSTANTS.subject_trust
         is_described = np.array([bool(vocabulary.description(it)) for it in vocabulary.words], bool)
         # `Robin` may turn out to be a bird, and `Biscuit` a dog.
         kinds[is_trusted & ~is_described] = Kind.SUBJECT
