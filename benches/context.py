@@ -269,6 +269,7 @@ def throughput() -> Iterator[list[object]]:
 def growth() -> Iterator[list[object]]:
     """Screening alone, on 20 years with 500 towns, 200 events and 300 other words."""
     # These are private. Without them, the other tables can be measured on an earlier release too.
+    from kintag.data.kinds import Kind
     from kintag.data.trips import dated_trips
     from kintag.decision import learnability
     from kintag.decision.context.rules import ContextRules
@@ -292,18 +293,20 @@ def growth() -> Iterator[list[object]]:
 
         start = time.perf_counter()
         trip_of = dated_trips(captures)
-        overall = learnability.skill(scores, truth)
-        elsewhere = learnability.skill_elsewhere(rows, neighbours, labels, trip_of)
-        is_real = learnability.is_real(overall, truth, len(rows))
+        overall = learnability.word_correlations(scores, truth)
+        elsewhere = learnability.correlation_on_other_trips(rows, neighbours, labels, trip_of)
+        is_real = learnability.is_significant(overall, truth, len(rows))
         learnability.covers_trips(labels, trip_of)
         context = screening.context_rules(
-            ContextRules.of_years(names, labels, rejected, np.ones(photos, bool), captures),
+            ContextRules.of_years(
+                names, np.zeros(len(names), bool), labels, rejected, np.ones(photos, bool), captures
+            ),
             screening.try_context(labels, captures, trip_of),
             screening.PixelSkill(overall * is_real, elsewhere * is_real, is_real),
-            screening.are_common_nouns(names, None),
+            screening.are_common_nouns(names, np.full(len(names), Kind.SUBJECT, np.int8), None),
         )
         context.words_for(captures[rows], rows)
-        yield [f"{photos:,}", time.perf_counter() - start, int(context.tells.sum())]
+        yield [f"{photos:,}", time.perf_counter() - start, int(context.is_context_only.sum())]
 
 
 def main() -> None:

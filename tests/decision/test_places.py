@@ -10,7 +10,7 @@ import pytest
 import kintag
 from dated_photos import day, shot
 from drawings import draw
-from kintag.data.judgements import Said
+from kintag.data.judgements import PhotoJudgements
 from kintag.features.extraction import Extracted
 from kintag.features.region_store import RegionStore
 from kintag.model.live import LiveModel
@@ -224,7 +224,7 @@ def test_a_review_follows_verdicts_on_places(annotator):
     live = LiveModel(model, list("abcd"), 1, is_trained_here=False)
     rows = np.vstack([model.vector(Photo(it, model.decoding)) for it in photos])
     captures = np.array([Photo(it).capture for it in photos])
-    live.put(np.arange(4), Extracted(rows, RegionStore.none(4)), captures, [Said()] * 4)
+    live.put(np.arange(4), Extracted(rows, RegionStore.none(4)), captures, [PhotoJudgements()] * 4)
 
     def sure(word):
         return np.flatnonzero(
@@ -233,10 +233,10 @@ def test_a_review_follows_verdicts_on_places(annotator):
 
     live.add_words(["Places|Kehl"])
     assert sure(GERMANY) == sure("Places|Kehl") == [3]
-    live.tell(0, Said(confirmed=frozenset({"Places|Farm"})))
+    live.tell(0, PhotoJudgements(confirmed=frozenset({"Places|Farm"})))
     live.learn(is_complete=True)
     assert sure("Places|Farm") == [0, 1, 2]
-    live.tell(2, Said(confirmed=frozenset({"Places|Mill"})))
+    live.tell(2, PhotoJudgements(confirmed=frozenset({"Places|Mill"})))
     live.learn(is_complete=True)
     assert (sure("Places|Farm"), sure("Places|Mill")) == ([0, 1], [2])
 

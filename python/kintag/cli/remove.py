@@ -53,8 +53,8 @@ def command(model: Path, paths: tuple[str, ...], by_id: bool, machine: Options) 
 
 def _lookalikes(name: str, before: Roster, after: Roster) -> set[str]:
     """What may be the removed photo in another place, or as it was before an edit."""
-    digest = int(before.digests[before.rows_named(name)[0]])
-    rows = after.rows_showing(digest) + after.rows_named(name.removesuffix(f"#{digest:016x}"))
+    digest = int(before.digests[before.rows_with_id(name)[0]])
+    rows = after.rows_with_digest(digest) + after.rows_with_id(name.removesuffix(f"#{digest:016x}"))
     return {after.ids[row] for row in rows}
 
 

@@ -21,14 +21,14 @@ class Background(NamedTuple):
         regions: Likewise.
         captures: Of all of them.
         rivals: For each vector, what `whole_rivals` gives, if the caller has that at hand.
-        stays_at_hand: Whether it will be given at every change, and so needs no stand-ins.
+        is_always_given: Whether it will be given at every change, and so needs no stand-ins.
     """
 
     vectors: Floats
     regions: RegionStore
     captures: Doubles
     rivals: Floats | None = None
-    stays_at_hand: bool = False
+    is_always_given: bool = False
 
 
 NO_BACKGROUND = Background(np.empty((0, 0), np.float32), RegionStore.none(0), np.empty((0, 3)))

@@ -8,14 +8,14 @@ from typing import Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from kintag.arrays import Flags, Integers
-from kintag.data.tree import Tree
+from kintag.data.tree import KeywordTree
 from kintag.data.vocabulary import WORD_HASHES, Vocabulary
 from kintag.sparse import SparseRows
 
 Word = TypeVar("Word", int, str)
 
 
-class Said(NamedTuple, Generic[Word]):
+class PhotoJudgements(NamedTuple, Generic[Word]):
     """All that is said of one photo. The last three are as in `Judgements`.
 
     Attributes:
@@ -42,10 +42,10 @@ class Said(NamedTuple, Generic[Word]):
         """Whether nothing at all is said."""
         return not any(self)
 
-    def updated(self, later: "Said[Word]") -> "Said[Word]":
+    def updated(self, later: "PhotoJudgements[Word]") -> "PhotoJudgements[Word]":
         """With what was said later too, which prevails where the two disagree."""
         keywords = (self.keywords - later.wrong) | later.keywords
-        return Said(
+        return PhotoJudgements(
             keywords=keywords,
             confirmed=((self.confirmed - later.wrong) | later.confirmed) - keywords,
             wrong=(self.wrong | later.wrong) - later.right,
@@ -89,8 +89,8 @@ class Judgements:
         return cls(nothing, nothing, nothing, nothing, none_waiting, np.zeros(photos, bool))
 
     @classmethod
-    def of_rows(cls, rows: Sequence[Said[int]], words: int) -> Self:
-        """The inverse of `said_of`."""
+    def of_rows(cls, rows: Sequence[PhotoJudgements[int]], words: int) -> Self:
+        """The inverse of `of_photo`."""
         return cls(
             right=SparseRows.from_sets((said.right for said in rows), words),
             confirmed=SparseRows.from_sets((said.confirmed for said in rows), words),
@@ -146,11 +146,11 @@ class Judgements:
             return self.right
         return self.right.take(np.flatnonzero(self.is_whole))
 
-    def said_of(self, row: int) -> Said[int]:
+    def of_photo(self, row: int) -> PhotoJudgements[int]:
         """Of one photo, less what it has inherited."""
-        said = self.as_said
+        said = self.explicit
         matrices = said.keywords, said.confirmed, said.wrong, said.waiting
-        return Said(*(frozenset(matrix.columns_of(row)) for matrix in matrices))
+        return PhotoJudgements(*(frozenset(matrix.columns_of(row)) for matrix in matrices))
 
     def take(self, rows: Integers) -> Self:
         """The given photos, in the given order."""
@@ -195,7 +195,7 @@ class Judgements:
         )
 
     @property
-    def as_said(self) -> "Judgements":
+    def explicit(self) -> "Judgements":
         """Without the inherited words."""
         return self._without_inherited if len(self.inherited.indices) else self
 
@@ -208,9 +208,9 @@ class Judgements:
             inherited=SparseRows.blank(*self.right.shape),
         )
 
-    def with_parents(self, tree: Tree) -> "Judgements":
+    def with_parents(self, tree: KeywordTree) -> "Judgements":
         """A photo that has a word inherits all the words above it, but for any that it rejects."""
-        said = self.as_said
+        said = self.explicit
         if tree.is_flat:
             return said
         inherited = tree.with_parents(said.right).without(said.right).without(said.wrong)
@@ -229,7 +229,7 @@ class Judgements:
             labels = labels.where(into[labels.indices] >= 0)
             return SparseRows.from_entries(labels.entry_rows(), into[labels.indices], labels.shape)
 
-        said = self.as_said
+        said = self.explicit
         right = moved(said.right)
         return replace(
             said,

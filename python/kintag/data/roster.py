@@ -121,11 +121,11 @@ class Roster:
     def _rows_by_digest(self) -> dict[int, list[int]]:
         return positions(self.digests.tolist())
 
-    def rows_named(self, name: str) -> list[int]:
+    def rows_with_id(self, name: str) -> list[int]:
         """The rows with this id."""
         return self._rows_by_id.get(name, [])
 
-    def rows_showing(self, mark: int) -> list[int]:
+    def rows_with_digest(self, mark: int) -> list[int]:
         """The rows with this digest."""
         return self._rows_by_digest.get(mark, [])
 
@@ -133,7 +133,7 @@ class Roster:
         """The longest ending of an image's path that is an id, or else ""."""
         parts = Path(image).absolute().parts if isinstance(image, str | os.PathLike) else ()
         endings = ("/".join(parts[start:]) for start in range(1, len(parts)))
-        return next(filter(self.rows_named, endings), "")
+        return next(filter(self.rows_with_id, endings), "")
 
     def added(self, other: "Roster") -> Self:
         """These rows, followed by `other`'s, whose trips count as other trips."""

@@ -223,14 +223,14 @@ class TrainingSet:
                 f"{folds} folds need at least {folds} tagged photos, and there are {len(self)}"
             )
 
-    def telling_copies(self) -> list[tuple[Space, ...]]:
+    def copy_detection_spaces(self) -> list[tuple[Space, ...]]:
         """The features that tell which photos are copies: the same for every method."""
         names = [PRECOMPUTED] if self.photos.are_vectors else _TELLING_COPIES
         return [self.spaces(as_spaces(name)) for name in names]
 
     def folds(self, folds: int = FOLDS, seed: int = 0) -> Folds:
         """A split that keeps copies together, shuffled by `seed`."""
-        telling = self.telling_copies()
+        telling = self.copy_detection_spaces()
         extractor = Extractor.of(chain(*telling), self.runtime)
         vectors = self.describe(extractor)
         columns = (extractor.columns(vectors, at) for at in range(len(extractor.features)))

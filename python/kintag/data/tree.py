@@ -16,7 +16,7 @@ NO_PARENT = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class KeywordTree:
     """Of a list of words. A level that is no word of the list is passed over.
 
     Attributes:

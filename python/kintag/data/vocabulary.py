@@ -13,7 +13,7 @@ import numpy as np
 
 from kintag.arrays import Flags, Integers
 from kintag.data.kinds import Kind
-from kintag.data.tree import Tree
+from kintag.data.tree import KeywordTree
 from kintag.errors import InputError
 from kintag.keywords.spelling import is_under, keys_above
 from kintag.sparse import SparseRows
@@ -115,9 +115,9 @@ class Vocabulary:
         return np.array([word_key(word) in self.listed for word in self.words], bool)
 
     @cached_property
-    def tree(self) -> Tree:
+    def tree(self) -> KeywordTree:
         """Which word lies under which."""
-        return Tree.of(self.words)
+        return KeywordTree.of(self.words)
 
     def stated_kind(self, word: str) -> Kind | None:
         """That with which its or a parent's description begins, as in `(name) a brown dog`.
@@ -155,7 +155,7 @@ class Vocabulary:
         spelled = chain(self.words, self.synonyms.values())
         return sorted({word_key(word) for word in spelled if isinstance(word, MaybeMisread)})
 
-    def doubting(self, keys: Collection[str]) -> Self:
+    def with_maybe_misread(self, keys: Collection[str]) -> Self:
         """With the words that have these keys, and no others, as `MaybeMisread`."""
 
         def marked(word: str) -> str:
@@ -169,7 +169,7 @@ class Vocabulary:
         if not (doubted := set(self.maybe_misread)):
             return self
         sure = set(surely_spelled(chain(words, self.words, self.synonyms.values())))
-        return self.doubting(doubted.difference(map(word_key, sure)))
+        return self.with_maybe_misread(doubted.difference(map(word_key, sure)))
 
     def listing(self, words: Iterable[str] | Mapping[str, str]) -> Self:
         """With these words, which may come with descriptions, as ones that need no example."""

@@ -91,7 +91,7 @@ class Decision:
             decision = replace(decision, measured=can_be_judged(truth))
             held_out = held_out.without(decision._ignored)
             if screening.context:
-                visual_truth = truth.where(~screening.context.tells[truth.indices])
+                visual_truth = truth.where(~screening.context.is_context_only[truth.indices])
 
         trial = held_out.best_trial(criterion)
         calibration = Calibration.fit(held_out.scores, held_out.truth)
@@ -154,7 +154,7 @@ class Decision:
         """For each of this many words, whether the scorer's evidence can give it to any photo."""
         guessed = ~resized(self._ignored, words)
         if self.context:
-            guessed &= ~self.context.limits
+            guessed &= ~self.context.is_restricted
         return guessed
 
     def reasons(self, names: Sequence[str]) -> dict[str, str]:
@@ -168,7 +168,11 @@ class Decision:
         if self.weights:
             scores = scores / self.weights.factors
         chances = _chances(as_scores(scores[np.newaxis]), self.calibration, self.curves).data
-        return np.where(self.context.tells, LIKELIER_THAN_NOT, chances) if self.context else chances
+        return (
+            np.where(self.context.is_context_only, LIKELIER_THAN_NOT, chances)
+            if self.context
+            else chances
+        )
 
     def least_chances(self, precision: float, words: int) -> Doubles:
         """For each of this many words, the chance that it needs for this precision.
@@ -183,10 +187,10 @@ class Decision:
             least[~self.measured] = np.maximum(least[~self.measured], precision)
         return least
 
-    def warn_if_out_of_reach(self, precision: float | None) -> None:
+    def warn_if_unattainable(self, precision: float | None) -> None:
         """Say so if held-out photos did not reach a precision that was asked for."""
         if precision and self.performance:
-            self.performance.warn_if_out_of_reach(precision)
+            self.performance.warn_if_unattainable(precision)
 
     def recounted(self, examples: Integers, kept: Flags, removed: Integers) -> Self:
         """For other numbers of photos with each word, less some words and rows."""
@@ -220,8 +224,8 @@ class Decision:
     def _ignored(self) -> Flags:
         """For each word, whether its score counts for nothing. Empty if every score counts."""
         if self.withheld is None:
-            return self.context.tells if self.context else np.empty(0, bool)
-        return (self.withheld > 0) | (self.context.tells if self.context else False)
+            return self.context.is_context_only if self.context else np.empty(0, bool)
+        return (self.withheld > 0) | (self.context.is_context_only if self.context else False)
 
     @cached_property
     def _weighing(self) -> Weighing:

@@ -15,19 +15,19 @@ from kintag.sparse import SparseRows
 class Reason(IntEnum):
     """Why a word is withheld. Model files hold these numbers, and 0 for any other word."""
 
-    NO_SKILL = 1
+    NO_CORRELATION = 1
     ONLY_TRIPS = 2
     NO_CONTEXT = 3
 
 
 EXPLANATIONS = {
-    Reason.NO_SKILL: "guesses at it were no better than chance",
+    Reason.NO_CORRELATION: "guesses at it were no better than chance",
     Reason.ONLY_TRIPS: "guesses at it were no better than chance on other trips",
     Reason.NO_CONTEXT: "only time or place tells it, and the model keeps neither",
 }
 
 
-def correlation(
+def correlation_from_sums(
     on_true: NDArray[Any], total: NDArray[Any], squares: NDArray[Any], true: Integers, photos: int
 ) -> Doubles:
     """Of scores with 0/1 labels, from their sum where true, sum, and sum of squares. 0 if flat."""
@@ -37,14 +37,14 @@ def correlation(
     return np.where(flat, 0, (on_true - total * share) / np.sqrt(np.where(flat, 1, spread)))
 
 
-def skill(scores: SparseRows, truth: SparseRows) -> Doubles:
+def word_correlations(scores: SparseRows, truth: SparseRows) -> Doubles:
     """For each word, the correlation of its scores with the truth. No entry counts as 0."""
     parts = scores.data * scores.found_in(truth), scores.data, scores.data**2
     on_true, total, squares = (np.bincount(scores.indices, it, truth.n_columns) for it in parts)
-    return correlation(on_true, total, squares, truth.column_counts(), len(truth))
+    return correlation_from_sums(on_true, total, squares, truth.column_counts(), len(truth))
 
 
-def is_real(skills: Doubles, truth: SparseRows, cases: int) -> Flags:
+def is_significant(skills: Doubles, truth: SparseRows, cases: int) -> Flags:
     """Whether each skill is more than luck would give on this many independent cases.
 
     A common word that passes by luck lands on most photos, so it must pass more surely.
@@ -84,7 +84,7 @@ def trips_of_words(labels: SparseRows, trips: Integers) -> Integers:
     return np.bincount(pairs % labels.n_columns, minlength=labels.n_columns)
 
 
-def skill_elsewhere(
+def correlation_on_other_trips(
     queries: Integers, neighbours: Integers, labels: SparseRows, trips: Integers
 ) -> Doubles:
     """Each word's skill if only the `neighbours` from other trips vote, by their rank."""
@@ -94,4 +94,6 @@ def skill_elsewhere(
     weights = (is_foreign[judged] & (ranks <= CONSTANTS.other_trip_neighbours)) / (ranks + 1)
     weights /= weights.sum(axis=1, keepdims=True)
     votes = core.t_values(neighbours[judged], weights, labels, 1)
-    return skill(SparseRows.from_lengths(*votes, labels.n_columns), labels.take(queries[judged]))
+    return word_correlations(
+        SparseRows.from_lengths(*votes, labels.n_columns), labels.take(queries[judged])
+    )

@@ -80,7 +80,7 @@ class Performance:
             return OperatingPoint(float(precision), float(precision), 0.0)
         return OperatingPoint(*map(float, precise[-1]))
 
-    def warn_if_out_of_reach(self, precision: float) -> None:
+    def warn_if_unattainable(self, precision: float) -> None:
         """Say so if held-out photos did not reach this precision, and what they did reach."""
         cuts = self.curve[self.curve[:, 2] >= CONSTANTS.least_recall, 1:].tolist()
         best, recall = max(cuts, default=(0.0, 0.0))

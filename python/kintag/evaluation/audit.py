@@ -112,5 +112,7 @@ def _judge(model: Model, training: TrainingSet, rows: list[int]) -> Iterator[_Ju
             word = model.vocabulary.words[column]
             evidence = [Witness(vote.id, vote.distance, word in words) for vote, words in nearest]
             chance, backed = float(chances[column]), float(support[column])
-            told_by = context.spaces_of(column) if context and context.tells[column] else []
+            told_by = (
+                context.spaces_of(column) if context and context.is_context_only[column] else []
+            )
             yield _Judged(rows[at], word, chance, backed, column in own, evidence, told_by)

@@ -154,7 +154,7 @@ def on_test_photos(
     kept, chances, fused, seen, near = zip(*answers.values(), strict=True)
     digests = test.digests or list(seen)
     originals = (
-        next(iter(model.roster.rows_showing(digest)), row)
+        next(iter(model.roster.rows_with_digest(digest)), row)
         for digest, row in zip(digests, near, strict=True)
     )
     names = (feature.name for feature in model.describer.features)

@@ -59,7 +59,7 @@ class Trial:
         self._protocol = {"folds": None if test else folds, "seed": as_count(seed, "seed", least=0)}
         if test is None:
             training.check_folds(folds)
-        telling = [space for each in training.telling_copies() for space in each if spaces]
+        telling = [space for each in training.copy_detection_spaces() for space in each if spaces]
         self._whole = Described.of(training, [*telling, *spaces])
         self._split = [] if test else split(self._whole, folds, seed)
         self._test = test and Described.of(replace(training, photos=test, digests=[]), spaces)

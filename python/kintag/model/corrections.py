@@ -14,7 +14,7 @@ import numpy as np
 
 from kintag.arrays import Floats
 from kintag.data.background import NO_BACKGROUND
-from kintag.data.judgements import Judgements, Said
+from kintag.data.judgements import Judgements, PhotoJudgements
 from kintag.data.roster import Roster, are_among, positions
 from kintag.data.training_set import TrainingSet, photo_digest
 from kintag.errors import InputError
@@ -29,7 +29,7 @@ class _NewRow(NamedTuple):
     """What a model is to hold of the photo in this `row` of the new ones."""
 
     row: int
-    said: Said[int]
+    said: PhotoJudgements[int]
 
 
 class _Plan(NamedTuple):
@@ -73,7 +73,9 @@ def with_photos(
     plan = _plan(model, new, described.rows, merge=merge, guessed=guessed)
     planned = plan.rows
     if not isinstance(model.scorer, LearnsVerdicts):  # It takes each photo's words to be all.
-        planned = {name: _NewRow(row, Said(said.right)) for name, (row, said) in planned.items()}
+        planned = {
+            name: _NewRow(row, PhotoJudgements(said.right)) for name, (row, said) in planned.items()
+        }
     added = {name: each for name, each in planned.items() if not each.said.is_empty}
 
     rows = [each.row for each in added.values()]
@@ -108,14 +110,14 @@ def _plan(model: Model, new: TrainingSet, vectors: Floats, *, merge: bool, guess
     roster, stored, names = model.roster, model.keeper("add").judged, new.photos.ids
     # Copies that claim the same rows are looked up together, or each would visit all the others.
     claims = positions(
-        (mark, name if roster.rows_named(name) else "", roster.id_ending(image))
+        (mark, name if roster.rows_with_id(name) else "", roster.id_ending(image))
         for mark, name, image in zip(new.digests, names, new.photos.images, strict=True)
     )
     planned: dict[str, _NewRow] = {}
     outdated, marked, left = set[int](), set[int](), 0
 
-    def say(name: str, row: int, later: Said[int]) -> None:
-        earlier = planned.get(name, _NewRow(row, Said()))
+    def say(name: str, row: int, later: PhotoJudgements[int]) -> None:
+        earlier = planned.get(name, _NewRow(row, PhotoJudgements()))
         planned[name] = earlier._replace(said=earlier.said.updated(later))
 
     for (mark, *namesakes), rows in claims.items():
@@ -132,17 +134,17 @@ def _plan(model: Model, new: TrainingSet, vectors: Floats, *, merge: bool, guess
             for row in rows:
                 name = names[row]
                 is_taken = name in planned and new.digests[planned[name].row] != mark
-                if is_taken or roster.rows_named(name):
+                if is_taken or roster.rows_with_id(name):
                     name = f"{name}#{mark:016x}"  # Another folder's photo has this name.
-                say(name, row, new.judgements.said_of(row))
+                say(name, row, new.judgements.of_photo(row))
             continue
 
-        said = reduce(Said.updated, map(new.judgements.said_of, rows))
+        said = reduce(PhotoJudgements.updated, map(new.judgements.of_photo, rows))
         has_verdicts = any(row in new.photos.rejected or row in new.photos.partial for row in rows)
         keeps = merge or joins or (has_verdicts and not said.is_whole)
         for old in known:
             if keeps and old not in outdated:
-                say(roster.ids[old], rows[0], stored.said_of(old))
+                say(roster.ids[old], rows[0], stored.of_photo(old))
             say(roster.ids[old], rows[0], said)
         outdated.update(known)
     return _Plan(planned, outdated, marked, left)
@@ -186,10 +188,10 @@ def lost_corrections(before: Model, after: Model) -> list[str]:
 def look_up(model: Model, image_or_id: Any, threads: int) -> tuple[list[int], int | None]:
     """A photo's rows, and an image's digest. Text is an id if there is one, or else a path."""
     roster = model.roster
-    if isinstance(image_or_id, str) and (named := roster.rows_named(image_or_id)):
+    if isinstance(image_or_id, str) and (named := roster.rows_with_id(image_or_id)):
         return named, None
     if isinstance(image_or_id, str | os.PathLike) and not Path(image_or_id).is_file():
-        return roster.rows_named(Path(image_or_id).as_posix()), None
+        return roster.rows_with_id(Path(image_or_id).as_posix()), None
     photo = Photo(image_or_id, model.decoding)
     mark, namesake = photo_digest(photo), roster.id_ending(image_or_id)
     return _rows_showing(model, mark, model.vector(photo)[0], [namesake], threads), mark
@@ -200,8 +202,8 @@ def _rows_showing(
 ) -> list[int]:
     """The rows with these pixels, or else the row of this file from before it was retouched."""
     roster = model.roster
-    copies = roster.rows_showing(mark)
-    namesakes = [row for name in dict.fromkeys(ids) for row in roster.rows_named(name)]
+    copies = roster.rows_with_digest(mark)
+    namesakes = [row for name in dict.fromkeys(ids) for row in roster.rows_with_id(name)]
     if copies or not namesakes:
         return [row for row in namesakes if roster.digests[row] == mark] or copies
     original = int(

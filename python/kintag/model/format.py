@@ -16,7 +16,7 @@ from kintag.data.roster import Roster
 from kintag.data.trips import UNDATED
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.calibration import Calibration
-from kintag.decision.context.rules import ContextRules, Pixels
+from kintag.decision.context.rules import ContextRules, PixelScope
 from kintag.decision.decision import Decision
 from kintag.decision.performance import Performance
 from kintag.decision.places.map import PlaceMap
@@ -213,13 +213,13 @@ _WEIGHTS = Record(
 )
 
 
-def _context_rules(pixels: Any = None, **fields: Any) -> ContextRules:
-    if pixels is None:  # Before format 3, a word with a rule always left the pixels.
-        is_told = (fields["year_chances"] > 0) | fields["reaches"].any(axis=1)
-        pixels = np.where(is_told, Pixels.NOWHERE, Pixels.ANYWHERE).astype(np.int8)
-    unplaced = ContextRules.empty(len(pixels))  # Nor did places exclude each other.
+def _context_rules(pixel_scope: Any = None, **fields: Any) -> ContextRules:
+    if pixel_scope is None:  # Before format 3, a word with a rule always left the pixels.
+        is_told = (fields["year_chances"] > 0) | fields["radii"].any(axis=1)
+        pixel_scope = np.where(is_told, PixelScope.NOWHERE, PixelScope.ANYWHERE).astype(np.int8)
+    unplaced = ContextRules.empty(len(pixel_scope))  # Nor did places exclude each other.
     fields = {"is_place": unplaced.is_place, "nested": unplaced.nested} | fields
-    return ContextRules(pixels=pixels, **fields)
+    return ContextRules(pixel_scope=pixel_scope, **fields)
 
 
 _PLACE_MAP = Record(
@@ -230,8 +230,10 @@ _PLACE_MAP = Record(
 )
 _CONTEXT = Record(
     ContextRules,
-    *("years", "year_chances", "reaches", "chances", "pixels", "rows", "words", "captures"),
+    *("years", "year_chances", "chances", "rows", "words", "captures"),
     *("is_place", "nested"),
+    radii="reaches",
+    pixel_scope="pixels",
     place_map=("map", _PLACE_MAP),
     build=_context_rules,
 )
@@ -283,7 +285,7 @@ _DECODING = Record(Decoding, "working_size", "decoder", "large_jpeg", "resamplin
 
 
 def _vocabulary(maybe_misread: Sequence[str] = (), **fields: Any) -> Vocabulary:
-    return Vocabulary(**fields).doubting(set(maybe_misread))
+    return Vocabulary(**fields).with_maybe_misread(set(maybe_misread))
 
 
 _VOCABULARY = Record(

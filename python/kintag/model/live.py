@@ -10,7 +10,7 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers, no_progress
 from kintag.data.background import Background, in_sample
-from kintag.data.judgements import Judgements, Said
+from kintag.data.judgements import Judgements, PhotoJudgements
 from kintag.data.roster import Roster, digest
 from kintag.data.trips import UNDATED, dated_trips
 from kintag.errors import NotApplicableError
@@ -39,12 +39,12 @@ class LiveModel:
         self.table = ChanceTable(model, len(ids), threads)
         self._ids, self._threads = ids, threads
         self._rows = np.full(len(ids), _NO_ROW)
-        self._taught: dict[int, Said[int]] = {}
+        self._taught: dict[int, PhotoJudgements[int]] = {}
         self._is_trained_here = is_trained_here
         if is_trained_here:
-            self._rows[:] = [next(iter(model.roster.rows_named(name)), _NO_ROW) for name in ids]
+            self._rows[:] = [next(iter(model.roster.rows_with_id(name)), _NO_ROW) for name in ids]
         self._is_sampled = in_sample(ids, len(ids) + (0 if is_trained_here else len(model.roster)))
-        self._waiting: dict[int, Said[str]] = {}
+        self._waiting: dict[int, PhotoJudgements[str]] = {}
         self._replaced: set[int] = set()
         self._learned_early: set[int] = set()
 
@@ -72,13 +72,17 @@ class LiveModel:
         return next(iter(np.flatnonzero(self._rows == row).tolist()), None)
 
     def put(
-        self, photos: Integers, described: Extracted, captures: Doubles, said: Sequence[Said[str]]
+        self,
+        photos: Integers,
+        described: Extracted,
+        captures: Doubles,
+        said: Sequence[PhotoJudgements[str]],
     ) -> None:
         """Take photos that have been encoded: for the first time, or since they were replaced."""
         self._replaced.update(photos[self.table.is_read[photos]].tolist())
         self.table.put(photos, described, captures, list(map(_known_words, said)))
 
-    def tell(self, photo: int, said: Said[str]) -> None:
+    def tell(self, photo: int, said: PhotoJudgements[str]) -> None:
         """Note what is now said of a photo. `learn` takes it in once the photo is encoded."""
         self._waiting[photo] = said
 
@@ -111,7 +115,7 @@ class LiveModel:
         else:
             self._learned_early.update(np.flatnonzero(changed).tolist())
 
-    def _numbered(self, photo: int, said: Said[str]) -> Said[int]:
+    def _numbered(self, photo: int, said: PhotoJudgements[str]) -> PhotoJudgements[int]:
         """In the model's numbers, and with what a saved model was taught of the photo."""
         if not self._is_trained_here and self._rows[photo] == _NO_ROW:
             self._claim_taught_row(photo)
@@ -121,17 +125,19 @@ class LiveModel:
             frozenset(map(self.model.vocabulary.require, words))
             for words in (said.keywords, said.confirmed, said.wrong)
         )
-        return self._taught.get(photo, Said()).updated(Said(keywords, confirmed, wrong))
+        return self._taught.get(photo, PhotoJudgements()).updated(
+            PhotoJudgements(keywords, confirmed, wrong)
+        )
 
     def _claim_taught_row(self, photo: int) -> None:
         scorer, vector = self.model.keeper("review"), self.table.vectors(np.array([photo]))
         own_rows = scorer.evidence(vector, threads=self._threads).own_rows
         if own_rows is not None and own_rows[0] >= 0 and own_rows[0] not in self._rows:
             self._rows[photo] = own_rows[0]
-            self._taught[photo] = scorer.judged.said_of(int(own_rows[0]))
+            self._taught[photo] = scorer.judged.of_photo(int(own_rows[0]))
 
     def _edit(
-        self, due: Mapping[int, Said[int]], before: Judgements
+        self, due: Mapping[int, PhotoJudgements[int]], before: Judgements
     ) -> tuple[Edit, Integers, Integers]:
         """The edit, each photo's row in it, and the photos that it adds."""
         rows, gone, added = self._rows.copy(), [], []
@@ -177,10 +183,12 @@ class LiveModel:
         sample = np.flatnonzero(is_untagged & self._is_sampled & self.table.is_read)
         captures = self.table.captures[is_untagged]
         vectors, rivals = self.table.vectors(sample), self.table.rivals(sample)
-        return Background(vectors, self.table.regions(sample), captures, rivals, stays_at_hand=True)
+        return Background(
+            vectors, self.table.regions(sample), captures, rivals, is_always_given=True
+        )
 
 
-def _known_words(said: Said[str]) -> frozenset[str]:
+def _known_words(said: PhotoJudgements[str]) -> frozenset[str]:
     """Only a whole photo's words are evidence for its others."""
     return said.right if said.is_whole else frozenset()
 

@@ -29,7 +29,7 @@ def check_can_locate(model: Model) -> None:
 def why_in_no_region(model: Model, word: str) -> str | None:
     """A reason, if the chance of one of the model's words hardly depends on any region."""
     number, context = model.vocabulary.require(word), model.decision.context
-    if context and number in np.flatnonzero(context.tells):
+    if context and number in np.flatnonzero(context.is_context_only):
         return "told by time or place"
     scorer = model.scorer
     if isinstance(scorer, Auto) and scorer.discriminants.region_weights[number] < _LEAST_WEIGHT:

@@ -13,7 +13,7 @@ from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, no_progres
 from kintag.data.kinds import Kind
 from kintag.data.roster import Roster, are_among
 from kintag.data.training_set import TrainingSet
-from kintag.data.tree import NO_PARENT, Tree
+from kintag.data.tree import NO_PARENT, KeywordTree
 from kintag.data.vocabulary import Vocabulary, as_words
 from kintag.decision.context.rules import ContextWords
 from kintag.decision.decision import Decision
@@ -306,7 +306,7 @@ class Model:
             words: The only ones that matter, if not all do.
         """
         rules, rows, found = self.decision.context, evidence.own_rows, None
-        if rules and (words is None or (words & rules.ruled).any()):
+        if rules and (words is None or (words & rules.has_rule).any()):
             found = rules.words_for(captures)
         if rows is None or (rows < 0).all() or (found is None and self.tree.is_flat):
             return found
@@ -372,11 +372,11 @@ class Model:
         return [self.vocabulary.words[at] for at in self.scorer.judged.right.columns_of(row)]
 
     @cached_property
-    def tree(self) -> Tree:
+    def tree(self) -> KeywordTree:
         """The keyword tree, to a method that heeds it. To the others each word stands alone."""
         if isinstance(self.scorer, LearnsVerdicts):
             return self.vocabulary.tree
-        return Tree(np.full(len(self.vocabulary), NO_PARENT, np.int32))
+        return KeywordTree(np.full(len(self.vocabulary), NO_PARENT, np.int32))
 
     @cached_property
     def kinds(self) -> list[Kind]:

@@ -100,7 +100,7 @@ def scores_for(
             raise InputError(f"the model withholds the word {name!r}, as {withheld[name]}")
 
     is_wanted = np.isin(np.arange(len(names)), list(chain.from_iterable(columns.values())))
-    if (rules := model.decision.context) and not rules.ruled[is_wanted].any():
+    if (rules := model.decision.context) and not rules.has_rule[is_wanted].any():
         # Then no photo's time or position needs to be read.
         model = replace(model, decision=replace(model.decision, context=None))
 

@@ -138,6 +138,6 @@ def _least_chances(
             return None
     least = np.full(len(model.vocabulary), float(min_score or 0))
     if min_precision:
-        model.decision.warn_if_out_of_reach(min_precision)
+        model.decision.warn_if_unattainable(min_precision)
         least = np.maximum(least, model.decision.least_chances(min_precision, len(least)))
     return least

@@ -61,7 +61,7 @@ class Trainer:
     def fit(self, training: TrainingSet) -> Model:
         """Train the recipe's method."""
         model = Model.fit(scorer_for(self.recipe.method), training, self.recipe)
-        model.decision.warn_if_out_of_reach(self.recipe.min_precision)
+        model.decision.warn_if_unattainable(self.recipe.min_precision)
         return model
 
     def add(

@@ -66,7 +66,7 @@ def changed_words(model: Model, edit: Edit) -> Flags:
 
 def edited(model: Model, edit: Edit, threads: int) -> Model:
     """The model after an edit. Words that no photo has any more go, unless they are listed."""
-    judgements, roster = edit.judgements.as_said, edit.roster
+    judgements, roster = edit.judgements.explicit, edit.roster
     stays = np.ones(len(judgements), bool)
     stays[edit.gone] = False
     examples = judgements.right.where(stays[judgements.right.entry_rows()]).column_counts()

@@ -66,7 +66,9 @@ def cards(
         for at, (words, scores, zero_shot) in enumerate(tagger.answers(batch)):
             (picture, digest, keywords, faces), cast = batch.seen[at], _votes(tagger, batch, at)
             # `add` replaces a known photo's words, so those that it has must be on its card.
-            taught = [it for row in model.roster.rows_showing(digest) for it in model.words_of(row)]
+            taught = [
+                it for row in model.roster.rows_with_digest(digest) for it in model.words_of(row)
+            ]
             judged = bool(taught) or digest in model.roster.corrected
             own = distinct([*keywords.own(), *faces.words, *taught])
             new, rejected = apart_from(words, own), keys(keywords.rejected())
@@ -104,7 +106,7 @@ def neighbour_thumbnails(
             if isinstance(seen, ImageError):
                 continue
             # Another photo of the same name must not pass as the neighbour.
-            if set(model.roster.rows_named(name)) & set(model.roster.rows_showing(seen[0])):
+            if set(model.roster.rows_with_id(name)) & set(model.roster.rows_with_digest(seen[0])):
                 found[name] = seen[1]
     return found
 

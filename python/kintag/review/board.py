@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers
-from kintag.data.judgements import Said
+from kintag.data.judgements import PhotoJudgements
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError
 from kintag.features.extraction import Extracted
@@ -338,13 +338,13 @@ class Board:
         if self._live:
             self._live.tell(photo, self._said(photo))
 
-    def _said(self, photo: int) -> Said[str]:
+    def _said(self, photo: int) -> PhotoJudgements[str]:
         standing = self.standings[photo]
         keywords, confirmed, wrong = (
             frozenset(map(self._name, words))
             for words in (standing.keywords, standing.confirmed, standing.rejected)
         )
-        return Said(keywords, confirmed, wrong)
+        return PhotoJudgements(keywords, confirmed, wrong)
 
     def _name(self, word: str) -> str:
         """The model's spelling, if it has the word."""

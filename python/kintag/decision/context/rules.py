@@ -27,7 +27,7 @@ YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
 LIKELIER_THAN_NOT = 0.5
 
 
-class Pixels(IntEnum):
+class PixelScope(IntEnum):
     """Where a word's score from the pixels counts. Model files hold these numbers."""
 
     ANYWHERE = 0
@@ -50,12 +50,12 @@ class ContextWords(NamedTuple):
 
 
 class _ExampleGroup(NamedTuple):
-    """The examples that are searched together, and how far each word reaches from them."""
+    """The examples that are searched together, and how far each word radii from them."""
 
     space: int
     points_of: Callable[[Doubles], Doubles]
     examples: WordPoints
-    reaches: Doubles
+    radii: Doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +65,9 @@ class ContextRules:
     Attributes:
         years: For each word, the year in its name if its photos were taken then, or else 0.
         year_chances: For each word that is only that year, its chance then. 0 for the others.
-        reaches: Of shape (words, spaces). 0 where a word does not use a space.
+        radii: Of shape (words, spaces). 0 where a word does not use a space.
         chances: Likewise: a word's chance within that reach, or 0 if the pixels decide there.
-        pixels: For each word, a value of `Pixels`.
+        pixel_scope: For each word, a value of `Pixels`.
         rows: For each example, its training photo.
         words: For each example, its word.
         captures: For each example, the parts of its capture that the word uses, made coarse.
@@ -78,9 +78,9 @@ class ContextRules:
 
     years: Integers
     year_chances: Doubles
-    reaches: Doubles
+    radii: Doubles
     chances: Doubles
-    pixels: NDArray[np.int8]
+    pixel_scope: NDArray[np.int8]
     rows: Integers
     words: NDArray[np.int32]
     captures: Doubles
@@ -94,9 +94,9 @@ class ContextRules:
         return cls(
             years=np.zeros(words, np.int64),
             year_chances=np.zeros(words),
-            reaches=np.zeros((words, len(SPACES))),
+            radii=np.zeros((words, len(SPACES))),
             chances=np.zeros((words, len(SPACES))),
-            pixels=np.zeros(words, np.int8),
+            pixel_scope=np.zeros(words, np.int8),
             rows=np.empty(0, np.int64),
             words=np.empty(0, np.int32),
             captures=np.empty((0, 3)),
@@ -152,7 +152,7 @@ class ContextRules:
             cls.empty(len(names)),
             years=years,
             year_chances=is_year * (yeses + prior * prior_photos) / (judged + prior_photos),
-            pixels=np.where(is_year, Pixels.NOWHERE, Pixels.ANYWHERE).astype(np.int8),
+            pixel_scope=np.where(is_year, PixelScope.NOWHERE, PixelScope.ANYWHERE).astype(np.int8),
         )
 
     def __bool__(self) -> bool:
@@ -160,22 +160,24 @@ class ContextRules:
 
     @cached_property
     def _has_any_rule(self) -> bool:  # Tagging asks for every photo.
-        return bool(self.ruled.any())
+        return bool(self.has_rule.any())
 
     @property
-    def tells(self) -> Flags:
+    def is_context_only(self) -> Flags:
         """For each word, whether it is given by this alone."""
-        return np.asarray(self.pixels == Pixels.NOWHERE)
+        return np.asarray(self.pixel_scope == PixelScope.NOWHERE)
 
     @property
-    def limits(self) -> Flags:
+    def is_restricted(self) -> Flags:
         """For each word, whether there are photos to which the pixels may not give it."""
-        return np.asarray((self.pixels != Pixels.ANYWHERE) | (self.years > 0) | self.is_place)
+        return np.asarray(
+            (self.pixel_scope != PixelScope.ANYWHERE) | (self.years > 0) | self.is_place
+        )
 
     @property
-    def ruled(self) -> Flags:
+    def has_rule(self) -> Flags:
         """For each word, whether time or place has any say in it."""
-        return np.asarray(self.limits | self.reaches.any(axis=1))
+        return np.asarray(self.is_restricted | self.radii.any(axis=1))
 
     @property
     def is_mapped(self) -> Flags:
@@ -197,17 +199,17 @@ class ContextRules:
     @property
     def settled_places(self) -> Flags:
         """For each word, whether the map or its examples' positions give it."""
-        return np.asarray(self.is_mapped | (self.tells & (self.reaches[:, PLACE] > 0)))
+        return np.asarray(self.is_mapped | (self.is_context_only & (self.radii[:, PLACE] > 0)))
 
     @property
     def settled_times(self) -> Flags:
         """For each word, whether the capture time alone gives it."""
-        follows_time = self.tells & self.reaches.any(axis=1) & (self.reaches[:, PLACE] == 0)
+        follows_time = self.is_context_only & self.radii.any(axis=1) & (self.radii[:, PLACE] == 0)
         return np.asarray((self.year_chances > 0) | (follows_time & ~self.is_place))
 
     def with_examples(self, rows: Integers, words: NDArray[np.int32], captures: Doubles) -> Self:
         """With what these words need of these photos' captures, and no more."""
-        uses = self.reaches[words] > 0
+        uses = self.radii[words] > 0
         needed = [np.delete(uses, PLACE, axis=1).any(axis=1), uses[:, PLACE], uses[:, PLACE]]
         captures = np.where(np.column_stack(needed), coarse(captures), np.nan)
         kept = ~np.isnan(captures).all(axis=1)
@@ -231,9 +233,9 @@ class ContextRules:
             self.only_examples(~words[self.words]),
             years=np.where(words, other.years, self.years),
             year_chances=np.where(words, other.year_chances, self.year_chances),
-            reaches=np.where(words[:, np.newaxis], other.reaches, self.reaches),
+            radii=np.where(words[:, np.newaxis], other.radii, self.radii),
             chances=np.where(words[:, np.newaxis], other.chances, self.chances),
-            pixels=np.where(words, other.pixels, self.pixels),
+            pixel_scope=np.where(words, other.pixel_scope, self.pixel_scope),
             is_place=np.where(words, other.is_place, self.is_place),
             nested=self.nested[~words[self.nested[:, 0]]],
         )
@@ -254,7 +256,7 @@ class ContextRules:
     def kept(self, words: Flags, removed: Integers) -> Self:
         """With only these words, and without the `removed` rows, which ascend."""
         rest = self.only_examples(words[self.words] & ~np.isin(self.rows, removed))
-        by_word = ("years", "year_chances", "reaches", "chances", "pixels", "is_place")
+        by_word = ("years", "year_chances", "radii", "chances", "pixel_scope", "is_place")
         numbers, place_map = np.cumsum(words, dtype=np.int32) - 1, self.place_map
         if place_map and not words[place_map.words].all():  # It would show where the others lay.
             place_map = draw_map({at: it for at, it in self.mapped_names.items() if words[at]})
@@ -287,10 +289,12 @@ class ContextRules:
         given = on_map.joined(reached.where(is_given))
         given = given.joined(in_year.with_data(self.year_chances[in_year.indices]))
 
-        is_confined = self.pixels == Pixels.NEAR_EXAMPLES
+        is_confined = self.pixel_scope == PixelScope.NEAR_EXAMPLES
         too_far = among(is_confined, reached.with_columns(is_confined).to_dense(-1) < 0)
         barred = other_year.joined(too_far).joined(given.with_data(given.data > 0))
-        if (is_also_seen := self.is_place & ~self.tells).any():  # But only without a position.
+        if (
+            is_also_seen := self.is_place & ~self.is_context_only
+        ).any():  # But only without a position.
             has_position = np.tile(~np.isnan(captures[:, 1:2]), is_also_seen.sum())
             barred = barred.joined(among(is_also_seen, has_position))
         return ContextWords(given.where(~given.found_in(other_year)), barred)
@@ -301,7 +305,7 @@ class ContextRules:
             return SparseRows.blank(len(captures), len(self.years)).with_data(np.empty(0))
         return self.place_map.places_at(captures, len(self.years))
 
-    def reached(self, captures: Doubles) -> SparseRows:
+    def near_examples(self, captures: Doubles) -> SparseRows:
         """Photos by the words whose examples reach them, each with its chance there."""
         return self._reached(captures, None)[0]
 
@@ -310,14 +314,14 @@ class ContextRules:
         own = np.full(len(captures), -1) if rows is None else rows
         reached = SparseRows.blank(len(captures), len(self.years)).with_data(np.empty(0))
         distances = reached
-        for space, points_of, examples, reaches in self._examples:
-            near = examples.nearest(points_of(captures), own, reaches.max(), len(self.years))
+        for space, points_of, examples, radii in self._examples:
+            near = examples.nearest(points_of(captures), own, radii.max(), len(self.years))
             photo, word = near.entry_rows(), near.indices
-            is_reached = near.data <= reaches[word]
+            is_reached = near.data <= radii[word]
             for earlier in self._followed_spaces:
                 if earlier < space:
                     has_value = ~np.isnan(SPACES[earlier].points(captures)[:, 0])
-                    is_reached &= ~(has_value[photo] & (self.reaches[word, earlier] > 0))
+                    is_reached &= ~(has_value[photo] & (self.radii[word, earlier] > 0))
             reached = reached.joined(near.with_data(self.chances[word, space]).where(is_reached))
             distances = distances.joined(near.where(is_reached))
         return reached, distances.data
@@ -333,17 +337,17 @@ class ContextRules:
         """The names of what gives a word or confines it, if anything does."""
         if self.year_chances[word]:
             return ["year"]
-        if self.pixels[word] == Pixels.NEAR_EXAMPLES:
+        if self.pixel_scope[word] == PixelScope.NEAR_EXAMPLES:
             return ["pixels on its trip"]
-        used = [it.name for it, reach in zip(SPACES, self.reaches[word], strict=True) if reach]
+        used = [it.name for it, reach in zip(SPACES, self.radii[word], strict=True) if reach]
         if self.place_map and word in self.place_map.words:
             used = ["gazetteer", *(name for name in used if name != SPACES[PLACE].name)]
-        return [*used, "pixels"] if used and not self.tells[word] else used
+        return [*used, "pixels"] if used and not self.is_context_only[word] else used
 
     def summary(self, names: Sequence[str]) -> dict[str, Any]:
         """What tells each word, and how many photos' times and positions are held, as JSON."""
         timed, placed = (len(np.unique(self.rows[~np.isnan(it)])) for it in self.captures.T[:2])
-        ruled = np.flatnonzero(self.tells | self.reaches.any(axis=1)).tolist()
+        ruled = np.flatnonzero(self.is_context_only | self.radii.any(axis=1)).tolist()
         words = {names[word]: self.spaces_of(word) for word in ruled}
         return {"words": words, "times": timed, "positions": placed}
 
@@ -351,12 +355,12 @@ class ContextRules:
     def _examples(self) -> list[_ExampleGroup]:
         groups = []
         for at, space in enumerate(SPACES):
-            points, reaches = space.points(self.captures), self.reaches[:, at]
+            points, radii = space.points(self.captures), self.radii[:, at]
             # A place is measured from the photo's own position, so that the nearest one can win.
-            is_exact = self.is_place & (at == PLACE) & (reaches > 0)
+            is_exact = self.is_place & (at == PLACE) & (radii > 0)
             for points_of, of_group in (
-                (space.points, reaches * ~is_exact),
-                (on_the_globe, np.maximum(reaches, CONSTANTS.place_km) * is_exact),
+                (space.points, radii * ~is_exact),
+                (on_the_globe, np.maximum(radii, CONSTANTS.place_km) * is_exact),
             ):
                 if (used := (of_group[self.words] > 0) & ~np.isnan(points[:, 0])).any():
                     examples = WordPoints.of(points[used], self.words[used], self.rows[used])
@@ -381,12 +385,12 @@ class ContextRules:
             pairs.update(it for it in permutations(words, 2) if is_taught[it[0]])
 
         placed = self.only_examples(is_taught[self.words] & ~np.isnan(self.captures[:, 1]))
-        reached = self.reached(placed.captures)
+        reached = self.near_examples(placed.captures)
         found = np.column_stack([placed.words[reached.entry_rows()], reached.indices])
         found, counts = np.unique(found, axis=0, return_counts=True)
         is_covered = counts == np.bincount(placed.words, minlength=len(is_taught))[found[:, 0]]
-        is_covered &= self.reaches[found[:, 1], PLACE] >= CONSTANTS.wide_place_km
-        is_covered &= self.reaches[found[:, 1], PLACE] > self.reaches[found[:, 0], PLACE]
+        is_covered &= self.radii[found[:, 1], PLACE] >= CONSTANTS.wide_place_km
+        is_covered &= self.radii[found[:, 1], PLACE] > self.radii[found[:, 0], PLACE]
         pairs.update(map(tuple, found[is_covered].tolist()))
 
         is_country = np.zeros(len(is_taught), bool)
@@ -396,7 +400,7 @@ class ContextRules:
         return Nesting(
             pairs=pairs | {(outer, inner) for inner, outer in pairs},
             is_place=self.is_place,
-            is_wide=self.reaches[:, PLACE] >= CONSTANTS.wide_place_km,
-            is_unlocated=self.reaches[:, PLACE] == 0,
+            is_wide=self.radii[:, PLACE] >= CONSTANTS.wide_place_km,
+            is_unlocated=self.radii[:, PLACE] == 0,
             is_country=is_country,
         )

@@ -69,12 +69,12 @@ class ContextSpace(NamedTuple):
     """One way for captures to be near.
 
     Attributes:
-        reaches: How far from its examples a word may be given, from the likeliest on.
+        radii: How far from its examples a word may be given, from the likeliest on.
     """
 
     name: str
     points: Callable[[Doubles], Doubles]
-    reaches: tuple[float, ...]
+    radii: tuple[float, ...]
 
 
 SPACES = (
@@ -87,7 +87,7 @@ SPACES = (
 PLACE, SEASON, TIME = range(len(SPACES))
 
 
-def numbered(*columns: NDArray[np.generic]) -> tuple[Integers, Integers]:
+def unique_rows(*columns: NDArray[np.generic]) -> tuple[Integers, Integers]:
     """Number the distinct rows in ascending order: the first row of each, and each row's number."""
     order = np.lexsort(columns[::-1])
     is_new = np.ones(len(order), bool)
@@ -107,7 +107,7 @@ class WordPoints(NamedTuple):
     @classmethod
     def of(cls, points: Doubles, words: NDArray[np.int32], groups: Integers) -> Self:
         """From pairs in any order, and with any repeats."""
-        firsts, numbers = numbered(*points.T, words)
+        firsts, numbers = unique_rows(*points.T, words)
         is_shared = np.bincount(numbers, groups != groups[firsts][numbers], len(firsts)) > 0
         return cls(points[firsts], words[firsts], np.where(is_shared, -1, groups[firsts]))
 

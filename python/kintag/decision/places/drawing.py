@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
-from kintag.decision.context.spaces import numbered, on_the_globe
+from kintag.decision.context.spaces import on_the_globe, unique_rows
 from kintag.decision.places.gazetteer import Level, Place, gazetteer
 from kintag.decision.places.lookup import find_places
 from kintag.decision.places.map import FARTHEST_KM, PlaceMap
@@ -181,7 +181,7 @@ def _zones(
         if place.position and parent and parent.position:
             of_town[place] += of_town[parent]
 
-    firsts, group_of = numbered(points.paths, points.towns)
+    firsts, group_of = unique_rows(points.paths, points.towns)
     zones: dict[tuple[frozenset[int], float], int] = {}
     zone_of_group = []
     for number, town in zip(points.paths[firsts], points.towns[firsts], strict=True):
@@ -204,7 +204,7 @@ def _needed(points: _Points, zones: Integers, is_in_a_place: Flags) -> Flags:
     coordinates, zones = points.points[near], zones[near]
     neighbours = _tree(coordinates).query(coordinates, k=range(1, min(len(near), 10) + 1))[1]
     is_kept = (zones[neighbours] != zones[:, np.newaxis]).any(axis=1)
-    is_kept[numbered(*np.floor(coordinates / _THINNING).T, zones)[0]] = True
+    is_kept[unique_rows(*np.floor(coordinates / _THINNING).T, zones)[0]] = True
 
     needed = points.towns != _NO_TOWN
     needed[near[is_kept]] = True

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from kintag.arrays import Flags
-from kintag.data.tree import NO_PARENT, Tree
+from kintag.data.tree import NO_PARENT, KeywordTree
 from kintag.decision.context.rules import ContextRules
 from kintag.sparse import SparseRows
 
@@ -32,7 +32,7 @@ class PlaceExclusion:
 
     @classmethod
     def of(
-        cls, is_place: Flags, tree: Tree, examples: SparseRows, rules: ContextRules | None
+        cls, is_place: Flags, tree: KeywordTree, examples: SparseRows, rules: ContextRules | None
     ) -> Self | None:
         """None if the pixels give no place.
 
@@ -40,7 +40,7 @@ class PlaceExclusion:
         """
         is_from_pixels = is_place
         if rules:
-            is_from_pixels = is_place & ~rules.tells
+            is_from_pixels = is_place & ~rules.is_context_only
         if not is_from_pixels.any():
             return None
 

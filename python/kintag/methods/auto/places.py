@@ -17,8 +17,8 @@ from kintag.data.kinds import Kind
 from kintag.data.tree import NO_PARENT
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.context.rules import ContextRules, Pixels
-from kintag.decision.context.spaces import PLACE, SEASON, TIME, coarse, exact_hours, numbered
+from kintag.decision.context.rules import ContextRules, PixelScope
+from kintag.decision.context.spaces import PLACE, SEASON, TIME, coarse, exact_hours, unique_rows
 from kintag.decision.decision import Decision
 from kintag.decision.learnability import Reason
 from kintag.decision.places.drawing import draw_map
@@ -85,7 +85,7 @@ def with_unjudged_words(
     withheld = np.zeros(len(names), np.int8) if decision.withheld is None else decision.withheld
     is_unjudged = judgements.right.column_counts() + judgements.wrong.column_counts() == 0
     is_former = is_unjudged & rules.is_place & (kinds != Kind.PLACE)
-    is_new = is_former | (is_unjudged & ~rules.ruled & (withheld == 0))
+    is_new = is_former | (is_unjudged & ~rules.has_rule & (withheld == 0))
     if not is_new.any():
         return decision
 
@@ -94,13 +94,15 @@ def with_unjudged_words(
         vocabulary, kinds, judgements, np.full((len(unread), 3), np.nan), unread
     )
     years = judged.year_rules(is_new)
-    is_place = is_new & (kinds == Kind.PLACE) & ~years.tells
-    changed = is_place | is_former | years.tells
+    is_place = is_new & (kinds == Kind.PLACE) & ~years.is_context_only
+    changed = is_place | is_former | years.is_context_only
     if not changed.any():
         return decision
     rules = rules.with_rules_of(years, changed)
     rules = with_places(rules, judged, changed, np.zeros(len(names), bool), may_keep=may_keep)
-    withheld = np.where(rules.tells & (not may_keep), Reason.NO_CONTEXT, withheld).astype(np.int8)
+    withheld = np.where(rules.is_context_only & (not may_keep), Reason.NO_CONTEXT, withheld).astype(
+        np.int8
+    )
     return replace(decision, withheld=withheld, context=rules if rules and may_keep else None)
 
 
@@ -116,14 +118,14 @@ def with_places(
 
     Args:
         pixels_travel: For each word, whether its pixels have proved themselves on other trips.
-        may_keep: Whether the rules will be kept. If not, only `tells` matters.
+        may_keep: Whether the rules will be kept. If not, only `is_context_only` matters.
     """
     screened = rules
     is_presumed = changed & (judged.kinds == Kind.PLACE) & (rules.year_chances == 0)
     is_fresh = is_presumed & judged.all_read(judged.judgements.right)
-    is_seen = is_fresh & pixels_travel & (rules.pixels == Pixels.ANYWHERE)
-    pixels = np.where(is_fresh & ~is_seen, Pixels.NOWHERE, rules.pixels).astype(np.int8)
-    rules = replace(rules, pixels=pixels)
+    is_seen = is_fresh & pixels_travel & (rules.pixel_scope == PixelScope.ANYWHERE)
+    pixels = np.where(is_fresh & ~is_seen, PixelScope.NOWHERE, rules.pixel_scope).astype(np.int8)
+    rules = replace(rules, pixel_scope=pixels)
     if not may_keep:
         return rules
 
@@ -145,9 +147,7 @@ def with_places(
 
     # A word that other visits lack is an event after all, if screening found its time.
     is_event = words & is_fresh & ~rules.is_mapped & screened.settled_times
-    is_event &= (rules.reaches[:, PLACE] > 0) & (
-        rules.chances[:, PLACE] < CONSTANTS.good_correlation
-    )
+    is_event &= (rules.radii[:, PLACE] > 0) & (rules.chances[:, PLACE] < CONSTANTS.good_correlation)
     return rules.with_rules_of(screened, is_event)
 
 
@@ -165,7 +165,7 @@ def renamed_places(rules: ContextRules, names: Sequence[str], renamed: Flags) ->
 
 def _behaves_like_a_place(rules: ContextRules, judged: JudgedCaptures) -> Flags:
     """The words that were taken for subjects, but have a capital and follow position alone."""
-    is_found = rules.tells & (rules.reaches[:, PLACE] > 0) & (judged.kinds == Kind.SUBJECT)
+    is_found = rules.is_context_only & (rules.radii[:, PLACE] > 0) & (judged.kinds == Kind.SUBJECT)
     for word in np.flatnonzero(is_found).tolist():
         is_found[word] = judged.names[word].rpartition("|")[2][:1].isupper()
     return np.asarray(is_found)
@@ -238,7 +238,7 @@ def _with_examples(
     captures[is_stray & ~is_explained, 0] = np.nan
 
     # Screening may have found that a place is a whole region, or that it lasts for days.
-    reaches, chances = rules.reaches.copy(), rules.chances.copy()
+    reaches, chances = rules.radii.copy(), rules.chances.copy()
     is_wide = (reaches[:, PLACE] >= CONSTANTS.wide_place_km) & ~rules.is_mapped
     reaches[words & is_fresh & ~(is_wide & has_position), PLACE] = 0
     reaches[words & is_fresh, SEASON] = 0
@@ -252,7 +252,7 @@ def _with_examples(
     chances = np.where(is_unmeasured, CONSTANTS.place_chance * (reaches > 0), chances)
 
     is_replaced = words[rules.words] & judged.has_capture[rules.rows]
-    rules = replace(rules.only_examples(~is_replaced), reaches=reaches, chances=chances)
+    rules = replace(rules.only_examples(~is_replaced), radii=reaches, chances=chances)
     return rules.with_examples(rows, columns, captures)
 
 
@@ -261,9 +261,9 @@ def _are_typical(examples: SparseRows, judged: JudgedCaptures) -> Flags:
     rows = examples.entry_rows()
     if not len(rows):
         return np.empty(0, bool)
-    cells = numbered(*np.nan_to_num(coarse(judged.captures)[:, 1:], nan=np.inf).T)[1]
+    cells = unique_rows(*np.nan_to_num(coarse(judged.captures)[:, 1:], nan=np.inf).T)[1]
     whole = np.bincount(cells, judged.judgements.is_whole)
-    groups = numbered(cells[rows], examples.indices)[1]
+    groups = unique_rows(cells[rows], examples.indices)[1]
     return np.asarray(2 * np.bincount(groups)[groups] >= whole[cells[rows]])
 
 
@@ -317,5 +317,5 @@ def _with_chances(rules: ContextRules, judged: JudgedCaptures, words: Flags) -> 
     )
 
     chances = rules.chances.copy()
-    chances[words] = found[words, np.newaxis] * (rules.reaches[words] > 0)
+    chances[words] = found[words, np.newaxis] * (rules.radii[words] > 0)
     return replace(rules, chances=chances)

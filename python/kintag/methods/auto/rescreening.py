@@ -13,7 +13,7 @@ from kintag.data.kinds import Kind
 from kintag.data.trips import UNDATED, dated_trips, with_folders
 from kintag.decision import learnability
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.context.rules import ContextRules, Pixels
+from kintag.decision.context.rules import ContextRules, PixelScope
 from kintag.decision.context.spaces import exact_hours
 from kintag.decision.decision import Decision
 from kintag.decision.learnability import Reason
@@ -78,7 +78,7 @@ def _with_changed_words(
     # The pixels are tested for words that could be withheld, or that could leave them.
     absences = len(scorer.whole_rows) - whole_examples
     has_both = np.minimum(whole_examples, absences) >= CONSTANTS.fewest_judged
-    is_judged = is_open & (has_both | np.isin(withheld, [Reason.NO_SKILL, Reason.ONLY_TRIPS]))
+    is_judged = is_open & (has_both | np.isin(withheld, [Reason.NO_CORRELATION, Reason.ONLY_TRIPS]))
     skill, covers_trips = _pixel_skill(scorer, change, is_judged | may_be_told, threads)
     reasons = screening.reasons_to_withhold(skill, is_judged, covers_trips)
     withheld = np.where(is_judged | is_tried, reasons, withheld)
@@ -94,7 +94,7 @@ def _with_changed_words(
     pixels_travel = np.where(is_tried, skill.elsewhere >= CONSTANTS.poor_correlation, withheld == 0)
     rules = places.with_places(rules, judged, change.changed, pixels_travel, may_keep=may_keep)
 
-    withheld[rules.tells] = 0 if may_keep else Reason.NO_CONTEXT
+    withheld[rules.is_context_only] = 0 if may_keep else Reason.NO_CONTEXT
     return replace(decision, withheld=withheld, context=rules if rules and may_keep else None)
 
 
@@ -115,8 +115,8 @@ def _with_new_examples(rules: ContextRules, change: Revision) -> ContextRules:
     new = right.where(is_new & ~np.isin(wanted, held)).take(rows)
 
     # An example from elsewhere shows that a word is not confined to its trip.
-    strays = new.where(~new.found_in(rules.reached(change.captures[rows])))
-    is_freed = (rules.pixels == Pixels.NEAR_EXAMPLES) & (strays.column_counts() > 0)
+    strays = new.where(~new.found_in(rules.near_examples(change.captures[rows])))
+    is_freed = (rules.pixel_scope == PixelScope.NEAR_EXAMPLES) & (strays.column_counts() > 0)
     rules = rules.with_rules_of(ContextRules.empty(right.n_columns), is_freed)
     rows = rows[new.entry_rows()]
     return rules.with_examples(rows, new.indices, change.captures[rows])
@@ -156,7 +156,7 @@ def _rules(
     rules = screening.context_rules(years, trial, skill, is_common_noun)
 
     is_subject = (skill.elsewhere > 0) | (is_common_noun & looks_alike)
-    is_untold = ~rules.reaches.any(axis=1) & ~rules.tells
+    is_untold = ~rules.radii.any(axis=1) & ~rules.is_context_only
     confined = _fills_one_trip(trial) & is_untold & ~is_subject
     return screening.confined_to_trips(rules, trial, confined)
 
@@ -212,6 +212,8 @@ def _held_out_skill(
             chances[unseen] = sigmoid(log_odds[:, 0])
 
     truth = SparseRows.from_dense(is_right[counts, np.newaxis])
-    skills: Doubles = learnability.skill(SparseRows.from_dense(chances[counts, np.newaxis]), truth)
-    is_real = learnability.is_real(skills, truth, len(np.unique(groups[counts])))
+    skills: Doubles = learnability.word_correlations(
+        SparseRows.from_dense(chances[counts, np.newaxis]), truth
+    )
+    is_real = learnability.is_significant(skills, truth, len(np.unique(groups[counts])))
     return float(skills[0]), bool(is_real[0])

@@ -94,7 +94,7 @@ class _Untagged(NamedTuple):
 def _untagged(scorer: Auto, background: Background, threads: int) -> _Untagged:
     """The untagged photos or, if most are missing, their stand-ins."""
     inputs = np.empty((0, scorer.patsi.store.columns), np.float32)
-    if scorer.stand_ins is not None and not background.stays_at_hand:
+    if scorer.stand_ins is not None and not background.is_always_given:
         inputs = scorer.stand_ins
     if len(background.vectors) < max(len(inputs), 1):
         return _Untagged(inputs, scorer.rivals(inputs, threads), RegionStore.none(len(inputs)))

@@ -11,9 +11,9 @@ from kintag.arrays import Doubles, Flags, Integers
 from kintag.data.kinds import Kind
 from kintag.decision import learnability
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.context.rules import ContextRules, Pixels
+from kintag.decision.context.evaluation import SpaceEvaluation, evaluate_space
+from kintag.decision.context.rules import ContextRules, PixelScope
 from kintag.decision.context.spaces import PLACE, SEASON, SPACES, TIME
-from kintag.decision.context.trials import SpaceTrial, try_space
 from kintag.decision.learnability import Reason
 from kintag.methods.auto.learning import LearningSet, words_by_photos
 from kintag.methods.auto.texts import WordTexts
@@ -50,7 +50,7 @@ class ContextTrial(NamedTuple):
 
     labels: SparseRows
     captures: Doubles
-    spaces: SpaceTrial
+    spaces: SpaceEvaluation
     uses: Flags
     trips: Integers
 
@@ -89,23 +89,23 @@ def reasons_to_withhold(
     """For each word a `Reason`, or 0."""
     withheld = np.zeros(len(is_judged), np.int8)
     withheld[is_judged & covers_trips & (skill.elsewhere == 0)] = Reason.ONLY_TRIPS
-    withheld[is_judged & ~skill.is_real] = Reason.NO_SKILL
+    withheld[is_judged & ~skill.is_real] = Reason.NO_CORRELATION
     return withheld
 
 
 def try_context(labels: SparseRows, captures: Doubles, trips: Integers) -> ContextTrial:
     """Try each space for each word. A photo that lacks a word counts against it."""
-    trials = [try_space(space, labels, captures, trips) for space in SPACES]
-    spaces = SpaceTrial(*map(np.column_stack, zip(*trials, strict=True)))
+    trials = [evaluate_space(space, labels, captures, trips) for space in SPACES]
+    spaces = SpaceEvaluation(*map(np.column_stack, zip(*trials, strict=True)))
     word_trips = learnability.trips_of_words(labels, trips)
 
-    uses: Flags = spaces.skill >= CONSTANTS.good_correlation
-    lead = np.where(uses, np.maximum(spaces.skill_elsewhere, 0), -1)
+    uses: Flags = spaces.correlation >= CONSTANTS.good_correlation
+    lead = np.where(uses, np.maximum(spaces.correlation_on_other_trips, 0), -1)
     uses[:, PLACE] &= lead[:, PLACE] > lead[:, TIME] + CONSTANTS.clear_lead
     uses[:, SEASON] &= lead[:, SEASON] > lead[:, [PLACE, TIME]].max(axis=1) + CONSTANTS.clear_lead
     # Two holidays in one town often fall in the same weeks.
     uses[:, SEASON] &= word_trips >= CONSTANTS.fewest_seasons
-    uses[:, SEASON] &= spaces.skill_elsewhere[:, SEASON] >= CONSTANTS.good_correlation
+    uses[:, SEASON] &= spaces.correlation_on_other_trips[:, SEASON] >= CONSTANTS.good_correlation
     uses[:, [PLACE, TIME]] &= ~uses[:, [SEASON]]
     return ContextTrial(labels, captures, spaces, uses, word_trips)
 
@@ -115,20 +115,23 @@ def context_rules(
 ) -> ContextRules:
     """The rules of `years`, and rules for the words that a space tells better than the pixels."""
     spaces, labels = trial.spaces, trial.labels
-    best = (spaces.skill * trial.uses).max(axis=1)
-    best_elsewhere = (spaces.skill_elsewhere * trial.uses).max(axis=1)
+    best = (spaces.correlation * trial.uses).max(axis=1)
+    best_elsewhere = (spaces.correlation_on_other_trips * trial.uses).max(axis=1)
     is_widespread = (spaces.share * trial.uses).max(axis=1) >= 0.5
     bar = np.maximum(CONSTANTS.nearly_perfect_correlation, skill.overall - 1e-9)
     pixels_are_poor = skill.overall < CONSTANTS.poor_correlation
     leaves_pixels = (is_widespread & (best >= bar)) | pixels_are_poor
     leaves_pixels &= skill.elsewhere <= np.maximum(best_elsewhere, 0)
-    uses = trial.uses & (leaves_pixels & ~years.tells)[:, np.newaxis]
+    uses = trial.uses & (leaves_pixels & ~years.is_context_only)[:, np.newaxis]
 
     # One trip cannot tell an event from a subject that fills it, so the spelling decides.
     is_also_seen = is_common_noun & ~pixels_are_poor & (trial.trips == 1)
-    pixels = np.where(uses.any(axis=1) & ~is_also_seen, Pixels.NOWHERE, years.pixels)
+    pixels = np.where(uses.any(axis=1) & ~is_also_seen, PixelScope.NOWHERE, years.pixel_scope)
     rules = replace(
-        years, reaches=spaces.reach * uses, chances=spaces.chance * uses, pixels=pixels.astype("i1")
+        years,
+        radii=spaces.radius * uses,
+        chances=spaces.chance * uses,
+        pixel_scope=pixels.astype("i1"),
     )
 
     # A stray example would spread its word over a whole town.
@@ -142,10 +145,10 @@ def context_rules(
 
 def confined_to_trips(rules: ContextRules, trial: ContextTrial, words: Flags) -> ContextRules:
     """With the pixels giving these words only near the times of their examples."""
-    reaches = rules.reaches.copy()
+    reaches = rules.radii.copy()
     reaches[words, TIME] = CONSTANTS.trip_gap_hours
-    pixels = np.where(words, Pixels.NEAR_EXAMPLES, rules.pixels).astype(np.int8)
+    pixels = np.where(words, PixelScope.NEAR_EXAMPLES, rules.pixel_scope).astype(np.int8)
     examples = trial.labels.where(words[trial.labels.indices])
     rows = examples.entry_rows()
-    confined = replace(rules, reaches=reaches, pixels=pixels)
+    confined = replace(rules, radii=reaches, pixel_scope=pixels)
     return confined.with_examples(rows, examples.indices, trial.captures[rows])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from kintag._core import scoring as core
 from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, resized, unit_rows
 from kintag.data.kinds import Kind
-from kintag.data.tree import Tree
+from kintag.data.tree import KeywordTree
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
 from kintag.errors import NotApplicableError
@@ -159,7 +159,7 @@ class WordTexts:
         """For each word, whether its text is taken to say nothing of how its photos look."""
         return np.asarray(self.beliefs < Belief.UNTIL_DISPROVED)
 
-    def among_rivals(self, words: Flags, tree: Tree) -> Self:
+    def among_rivals(self, words: Flags, tree: KeywordTree) -> Self:
         """With those of these words competing that are subjects, and not a group of other words."""
         return replace(self, competes=words & ~self.is_proper_noun & ~tree.has_children)
 

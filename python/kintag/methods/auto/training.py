@@ -305,7 +305,7 @@ def _tuned(
 
     screened = learnability.can_be_judged(held_out.truth) & (found.withheld == 0)
     if found.context:
-        screened |= found.context.ruled
+        screened |= found.context.has_rule
     screened |= found.withheld == Reason.NO_CONTEXT
     return replace(scorer, screened=screened), decision
 
@@ -323,14 +323,16 @@ def _screen(
         dated = dated_trips(captures)
     trips = with_folders(dated, [roster.ids[row] for row in whole.tolist()])
 
-    overall = elsewhere = learnability.skill(held_out.scores, truth)
+    overall = elsewhere = learnability.word_correlations(held_out.scores, truth)
     covers_trips = np.zeros(labels.n_columns, bool)
     if trips.max() < len(whole) - 1:
         found = search.neighbours.rows
-        elsewhere = learnability.skill_elsewhere(search.queries, found, labels, trips)
-        elsewhere *= learnability.is_real(elsewhere, truth, len(np.unique(trips[search.queries])))
+        elsewhere = learnability.correlation_on_other_trips(search.queries, found, labels, trips)
+        elsewhere *= learnability.is_significant(
+            elsewhere, truth, len(np.unique(trips[search.queries]))
+        )
         covers_trips = learnability.covers_trips(labels, trips)
-    is_real = learnability.is_real(overall, truth, len(truth))
+    is_real = learnability.is_significant(overall, truth, len(truth))
     skill = PixelSkill(overall, elsewhere, is_real).at_least(by_text)
     withheld = screening.reasons_to_withhold(skill, learnability.can_be_judged(truth), covers_trips)
 
@@ -356,7 +358,7 @@ def _screen(
         )
     pixels_travel = (skill.elsewhere >= CONSTANTS.poor_correlation) & is_real
     rules = places.with_places(rules, judged, in_use, pixels_travel, may_keep=recipe.context)
-    withheld[rules.tells] = 0 if recipe.context else Reason.NO_CONTEXT
+    withheld[rules.is_context_only] = 0 if recipe.context else Reason.NO_CONTEXT
     if not (rules and recipe.context):
         return Screening(withheld, None, None)
     of_queries = rules.words_for(captures[search.queries], search.queries)
@@ -368,5 +370,5 @@ def _as_before(earlier: Decision, withheld: NDArray[np.int8]) -> Screening:
     if earlier.withheld is not None:
         withheld[earlier.withheld == Reason.NO_CONTEXT] = Reason.NO_CONTEXT
     if earlier.context:
-        withheld[earlier.context.tells] = 0
+        withheld[earlier.context.is_context_only] = 0
     return Screening(withheld, earlier.context, None)

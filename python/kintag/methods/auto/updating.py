@@ -93,7 +93,7 @@ def redecided(
 def _with_stand_ins(scorer: Auto, background: Background, threads: int) -> Auto:
     """With stand-ins for these untagged photos, unless it has as many already."""
     held = 0 if scorer.stand_ins is None else len(scorer.stand_ins)
-    if background.stays_at_hand or stand_ins_wanted(len(background.vectors)) <= held:
+    if background.is_always_given or stand_ins_wanted(len(background.vectors)) <= held:
         return scorer
     return replace(scorer, stand_ins=stand_ins_for(untagged_inputs(scorer, background), threads))
 

@@ -6,36 +6,36 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.context.spaces import ContextSpace, WordPoints, numbered
-from kintag.decision.learnability import correlation
+from kintag.decision.context.spaces import ContextSpace, WordPoints, unique_rows
+from kintag.decision.learnability import correlation_from_sums
 from kintag.sparse import SparseRows
 
 
-class SpaceTrial(NamedTuple):
+class SpaceEvaluation(NamedTuple):
     """For each word, its best reach and how that did. Skill is correlation with the truth.
 
     Attributes:
-        skill: On photos that were held out one by one.
-        skill_elsewhere: On photos that were held out with their whole trip.
+        correlation: On photos that were held out one by one.
+        correlation_on_other_trips: On photos that were held out with their whole trip.
         share: Of the word's photos, those that have a value in this space.
         typical: For each entry of the labels, whether most photos around it have that word too.
     """
 
-    reach: Doubles
+    radius: Doubles
     chance: Doubles
-    skill: Doubles
-    skill_elsewhere: Doubles
+    correlation: Doubles
+    correlation_on_other_trips: Doubles
     share: Doubles
     typical: Flags
 
 
-def try_space(
+def evaluate_space(
     space: ContextSpace, labels: SparseRows, captures: Doubles, trips: Integers
-) -> SpaceTrial:
+) -> SpaceEvaluation:
     """Photos of one trip at one point are judged together, as a site."""
     points, words = space.points(captures), labels.n_columns
     photos = np.flatnonzero(~np.isnan(points[:, 0]))
-    firsts, site_of = numbered(*points[photos].T, trips[photos])
+    firsts, site_of = unique_rows(*points[photos].T, trips[photos])
     sites, sizes = photos[firsts], np.bincount(site_of)
     present = labels.take(photos)
     true = present.column_counts()
@@ -55,12 +55,12 @@ def try_space(
     def outcomes(groups: Integers, *, own_site: bool) -> tuple[Doubles, Doubles]:
         at = site[is_typical]
         examples = WordPoints.of(points[sites[at]], word[is_typical], groups[at])
-        near = examples.nearest(points[sites], groups, max(space.reaches), words)
+        near = examples.nearest(points[sites], groups, max(space.radii), words)
         places = np.append(near.entry_rows() * words + near.indices, len(sites) * words)
         found = np.searchsorted(places, keys)
         distances = np.where(places[found] == keys, np.append(near.data, np.inf)[found], np.inf)
         weights, right, given = sizes[near.entry_rows()], [], []
-        for reach in space.reaches:
+        for reach in space.radii:
             reached, alone = distances <= reach, (distances > reach) * own_site
             right.append(np.bincount(word, reached * counts + alone * own_right, words))
             given.append(
@@ -68,17 +68,19 @@ def try_space(
                 + np.bincount(word, alone * (own_right + own_wrong), words)
             )
         hits, total = np.array(right, float), np.array(given, float)
-        return correlation(hits, total, total, true, len(photos)), (hits + 0.5) / (total + 1)
+        return correlation_from_sums(hits, total, total, true, len(photos)), (hits + 0.5) / (
+            total + 1
+        )
 
     skill, chance = outcomes(np.arange(len(sites)), own_site=True)
     elsewhere, _ = outcomes(trips[sites], own_site=False)
-    costs = CONSTANTS.radius_cost * np.arange(len(space.reaches))[:, None]
+    costs = CONSTANTS.radius_cost * np.arange(len(space.radii))[:, None]
     best = np.argmax(skill + np.maximum(elsewhere, 0) - costs, axis=0), np.arange(words)
     typical = np.zeros(len(labels.indices), bool)
     has_value = np.flatnonzero(~np.isnan(points[labels.entry_rows(), 0]))
     typical[has_value[entries]] = is_typical[pair_of]
-    return SpaceTrial(
-        np.array(space.reaches, float)[best[0]],
+    return SpaceEvaluation(
+        np.array(space.radii, float)[best[0]],
         chance[best],
         skill[best] * (skill[best] * np.sqrt(len(photos)) >= CONSTANTS.common_word_z),
         elsewhere[best],
@@ -92,4 +94,4 @@ def _clumping(labels: SparseRows, sites: Integers) -> Doubles:
     order = np.argsort(sites, kind="stable")
     these, following = labels.take(order[:-1]), labels.take(order[1:])
     both, true = these.where(these.found_in(following)).column_counts(), labels.column_counts()
-    return correlation(both, true, true, true, len(labels))
+    return correlation_from_sums(both, true, true, true, len(labels))
