@@ -1,7 +1,13 @@
-"""Seeded images for the descriptors' tests."""
+"""Seeded images for the descriptors' tests. None is larger than the working size."""
 
 import numpy as np
 from scipy import ndimage
+
+import kintag
+
+
+def vector(image, features):
+    return kintag.extract([image], features)[0]
 
 
 def clouds(height, width, seed=0):

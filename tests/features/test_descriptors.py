@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from descriptors_support import AWKWARD, IMAGES, ORDINARY, clouds
+from descriptors_support import AWKWARD, IMAGES, ORDINARY, clouds, vector
 from kintag.errors import InputError
 from kintag.features.descriptors import DESCRIPTORS, describe
 from kintag.search import METRICS
@@ -39,10 +39,10 @@ def test_lengths_and_metrics_are_as_published():
 @each_image
 def test_every_vector_is_finite_and_of_its_stated_length(image):
     for name, descriptor in DESCRIPTORS.items():
-        vector = describe(image, [name])
-        assert (vector.shape, vector.dtype) == ((descriptor.length,), np.float32), name
-        assert np.isfinite(vector).all(), name
-        assert descriptor.metric.startswith("gauss") or vector.min() >= 0, name
+        values = vector(image, [name])
+        assert (values.shape, values.dtype) == ((descriptor.length,), np.float32), name
+        assert np.isfinite(values).all(), name
+        assert descriptor.metric.startswith("gauss") or values.min() >= 0, name
 
 
 def test_any_shape_of_image_is_described():
@@ -55,15 +55,15 @@ def test_any_shape_of_image_is_described():
 
 def test_descriptors_named_together_equal_those_named_apart():
     image = ORDINARY["landscape"]
-    apart = np.concatenate([describe(image, [name]) for name in DESCRIPTORS])
-    np.testing.assert_array_equal(describe(image, list(DESCRIPTORS)), apart)
+    apart = np.concatenate([vector(image, [name]) for name in DESCRIPTORS])
+    np.testing.assert_array_equal(vector(image, list(DESCRIPTORS)), apart)
 
 
 def test_memory_layout_does_not_matter():
     image = clouds(40, 90)[:, ::-2]
-    expected = describe(image.copy(), ["grid"])
-    np.testing.assert_array_equal(describe(image, ["grid"]), expected)
-    np.testing.assert_array_equal(describe(np.asfortranarray(image), ["grid"]), expected)
+    expected = vector(image.copy(), ["grid"])
+    np.testing.assert_array_equal(vector(image, ["grid"]), expected)
+    np.testing.assert_array_equal(vector(np.asfortranarray(image), ["grid"]), expected)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_vectors_agree_with_those_of_lire(data, name):
     errors = []
     for file, expected in json.loads((folder / "expected.json").read_text())[name].items():
         with Image.open(folder / file) as image:
-            errors.append(describe(np.asarray(image.convert("RGB")), [name]) - expected)
+            errors.append(vector(np.asarray(image.convert("RGB")), [name]) - expected)
     assert np.mean(np.equal(errors, 0)) >= 0.99
     assert np.abs(errors).max() <= 1
 
@@ -101,26 +101,26 @@ def test_grids_and_their_gaussians_match_numpy(name):
     family, _, variant = name.partition("-")
     for image in ORDINARY["landscape"], AWKWARD["tiny"], AWKWARD["white"]:
         cells = reference.grid(image, 20 if family == "grid20" else 5, variant)
-        np.testing.assert_allclose(describe(image, [name]), cells.ravel(), atol=1e-6)
+        np.testing.assert_allclose(vector(image, [name]), cells.ravel(), atol=1e-6)
         if "xy" not in variant:
-            fit = describe(image, [f"gauss-{name}"])
+            fit = vector(image, [f"gauss-{name}"])
             np.testing.assert_allclose(fit, reference.gaussian(cells), rtol=1e-3, atol=1e-3)
 
 
 def test_short_names_mean_the_papers_best_grid():
     image = ORDINARY["landscape"]
-    short = describe(image, ["grid", "gauss-grid", "gauss-kl", "gauss-js"])
-    full = describe(image, ["grid-hsv-dev-hes"] + ["gauss-grid-hsv-dev-hes"] * 3)
+    short = vector(image, ["grid", "gauss-grid", "gauss-kl", "gauss-js"])
+    full = vector(image, ["grid-hsv-dev-hes"] + ["gauss-grid-hsv-dev-hes"] * 3)
     np.testing.assert_array_equal(short, full)
 
 
 @each_image
 @pytest.mark.parametrize(("name", "side"), [("cooccurrence", 5), ("cooccurrence20", 20)])
 def test_cooccurrence_matches_scikit_image(image, name, side):
-    cells = describe(image, [name]).reshape(side * side, 21)
+    cells = vector(image, [name]).reshape(side * side, 21)
     np.testing.assert_allclose(cells, reference.cooccurrence(image, side), atol=1e-5)
     fit = reference.gaussian(cells.astype(float))
-    np.testing.assert_allclose(describe(image, [f"gauss-{name}"]), fit, rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(vector(image, [f"gauss-{name}"]), fit, rtol=1e-5, atol=1e-6)
 
 
 @each_image
@@ -129,12 +129,12 @@ def test_cooccurrence_matches_scikit_image(image, name, side):
 )
 def test_matches_its_reference(image, name, tolerance):
     expected = getattr(reference, name.replace("-", "_"))(image)
-    np.testing.assert_allclose(describe(image, [name]), expected, atol=tolerance)
+    np.testing.assert_allclose(vector(image, [name]), expected, atol=tolerance)
 
 
 @each_image
 def test_fuzzy_color_rounds_the_true_sums_down(image):
-    remainders = reference.fuzzy_color(image) - describe(image, ["fuzzy-color"])
+    remainders = reference.fuzzy_color(image) - vector(image, ["fuzzy-color"])
     assert remainders.min() > -1e-3
     assert remainders.max() < 1 + 1e-3
 
@@ -142,5 +142,5 @@ def test_fuzzy_color_rounds_the_true_sums_down(image):
 @each_image
 def test_jpeg_histogram_matches_scipy(image):
     # Frequencies that tie, or all but tie, may rank either way in float32.
-    difference = describe(image, ["jpeg-histogram"]) - reference.jpeg_histogram(image)
+    difference = vector(image, ["jpeg-histogram"]) - reference.jpeg_histogram(image)
     assert np.abs(difference).mean() < 1e-3

@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import kintag
-from descriptors_support import IMAGES, clouds
-from kintag.features.descriptors import DEFAULT_DESCRIPTORS, describe
+from descriptors_support import IMAGES, clouds, vector
+from kintag.features.descriptors import DEFAULT_DESCRIPTORS
 from reference.moments import moments
 
 
-def vector(image):
-    return kintag.extract([image], "default")[0]
+def default_vector(image):
+    return vector(image, "default")
 
 
 def recompressed(image):
@@ -27,14 +26,14 @@ def test_values_are_the_reference_rounded_to_bytes(image):
     expected = moments(image)
     assert tuple(expected) == DEFAULT_DESCRIPTORS
     for name in DEFAULT_DESCRIPTORS:
-        values = describe(image, [name])
+        values = vector(image, name)
         np.testing.assert_array_equal(values, values.astype(np.uint8))
         np.testing.assert_allclose(values, expected[name], atol=0.51)
 
 
 def test_a_mirrored_photo_gets_the_same_vector():
     image = clouds(128, 192)
-    assert np.abs(vector(image) - vector(image[:, ::-1])).max() <= 1
+    assert np.abs(default_vector(image) - default_vector(image[:, ::-1])).max() <= 1
 
 
 @pytest.mark.parametrize(
@@ -50,6 +49,8 @@ def test_a_mirrored_photo_gets_the_same_vector():
 def test_a_changed_photo_is_still_nearest_to_its_original(data, change):
     paths = sorted((data / "corel5k" / "images" / "1000").glob("*.jpeg"))
     originals = [Image.open(io.BytesIO(path.read_bytes())).convert("RGB") for path in paths]
-    stored = np.array([vector(image) for image in originals])
-    nearest = [np.linalg.norm(stored - vector(change(it)), axis=1).argmin() for it in originals]
+    stored = np.array([default_vector(image) for image in originals])
+    nearest = [
+        np.linalg.norm(stored - default_vector(change(it)), axis=1).argmin() for it in originals
+    ]
     assert nearest == list(range(100))
