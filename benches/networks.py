@@ -22,7 +22,7 @@ from harness import best_times, data_folder, peaks, print_setting, print_table
 from kintag._core import simd_level
 from kintag.arrays import Bytes, Doubles, Floats
 from kintag.features.encoders import PRESETS, Checkpoint
-from kintag.features.encoders.devices import CORE, Placement
+from kintag.features.encoders.devices import CORE, Backend
 from kintag.features.encoders.encoder import _network
 from kintag.pixels import Photo
 
@@ -136,8 +136,8 @@ def fast(options: argparse.Namespace) -> None:
 def region_cosines(checkpoint: Checkpoint, images: list[Bytes]) -> Doubles:
     """Between the core's region vectors, before they are coded, and torch's in float32."""
     by_core, by_torch = (
-        np.vstack(_network(checkpoint, placement)(images).regions)
-        for placement in (CORE, Placement("cpu", "float32"))
+        np.vstack(_network(checkpoint, backend)(images).regions)
+        for backend in (CORE, Backend("cpu", "float32"))
     )
     return cosines(by_core, by_torch)
 

@@ -24,11 +24,21 @@ from kintag.features.spaces import Features, as_spaces
 from kintag.files import PathLike
 from kintag.files.locks import changing
 from kintag.methods.recipe import Recipe, check_length_rule
-from kintag.model import corrections, file, locating, ranking, renaming, storage, updates
+from kintag.model import (
+    corrections,
+    explaining,
+    file,
+    locating,
+    ranking,
+    renaming,
+    storage,
+    updates,
+)
 from kintag.model.annotation import Annotation, Vote
 from kintag.model.format import from_tree, scorer_for
 from kintag.model.model import Model
 from kintag.model.parameters import Parameters
+from kintag.model.streaming import stream
 from kintag.model.tagging import Tagger
 from kintag.model.trainer import Trainer
 from kintag.pixels import ImageLike, Photo
@@ -265,8 +275,13 @@ class Annotator(Parameters):
             synonyms=synonyms,
             also=also,
         )
-        outcomes = tagger.model.stream(
-            as_live(images), tagger.answers, threads=self.threads, known=known, scheduler=scheduler
+        outcomes = stream(
+            tagger.model,
+            as_live(images),
+            tagger.answers,
+            threads=self.threads,
+            known=known,
+            scheduler=scheduler,
         )
 
         def annotations() -> Iterator[Annotation]:
@@ -299,8 +314,13 @@ class Annotator(Parameters):
             [['sunset']]
         """
         tagger, keywords = Tagger(self.model, **options), []
-        for _, outcome in tagger.model.stream(
-            images, tagger.keywords, threads=self.threads, known=known, scheduler=scheduler
+        for _, outcome in stream(
+            tagger.model,
+            images,
+            tagger.keywords,
+            threads=self.threads,
+            known=known,
+            scheduler=scheduler,
         ):
             if isinstance(outcome, ImageError):
                 raise outcome
@@ -335,7 +355,8 @@ class Annotator(Parameters):
             [False, True]
         """
         model = self.model
-        outcomes = model.stream(
+        outcomes = stream(
+            model,
             images,
             lambda batch: model.chances(batch).to_dense().astype(np.float32),
             threads=self.threads,
@@ -384,8 +405,13 @@ class Annotator(Parameters):
             ['(all photos)', 'photos/...jpg']
         """
         model = self.model
-        model.keeper("explain")
-        outcomes = model.stream([image], lambda batch: [model.votes(batch)], threads=self.threads)
+        model.scorer_with_photos("explain")
+        outcomes = stream(
+            model,
+            [image],
+            lambda batch: [explaining.votes_by_word(model, batch)],
+            threads=self.threads,
+        )
         [(_, _, votes)] = readable(outcomes, None)
         return dict(sorted(votes.items(), key=lambda item: -sum(vote.weight for vote in item[1])))
 

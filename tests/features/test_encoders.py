@@ -19,7 +19,7 @@ from kintag.errors import InputError, MissingExtraError, ModelFileError
 from kintag.features.base import Runtime
 from kintag.features.cache import FeatureCache
 from kintag.features.encoders import Checkpoint, Encoder, encoder
-from kintag.features.encoders.devices import CORE, Placement
+from kintag.features.encoders.devices import CORE, Backend
 from kintag.model.format import FEATURE
 from kintag.output.writing import KeywordWriter
 from kintag.pixels import Decoding, Photo
@@ -46,8 +46,8 @@ def encoded_photos(monkeypatch):
     """Gains the number of photos each time that a network is run."""
     counts, load = [], encoder._network
 
-    def counting(checkpoint, placement):
-        network = load(checkpoint, CORE if placement.device == "cuda" else placement)
+    def counting(checkpoint, backend):
+        network = load(checkpoint, CORE if backend.device == "cuda" else backend)
         return lambda images: counts.append(len(images)) or network(images)
 
     monkeypatch.setattr(encoder, "_network", counting)
@@ -117,7 +117,7 @@ def test_a_gpu_is_given_whole_batches_of_what_the_cache_lacks(folder, encoded_ph
     on_cpu = Encoder.named(f"hf:{folder}", Runtime(device="cpu"))
     photos = [scene(seed=seed) for seed in range(50)]
     expected = vectors(on_cpu, photos)
-    monkeypatch.setattr(encoder, "place", lambda *_, **__: Placement("cuda", "bfloat16"))
+    monkeypatch.setattr(encoder, "choose_backend", lambda *_, **__: Backend("cuda", "bfloat16"))
     monkeypatch.setattr(encoder, "may_be_gpu", lambda _: True)
     pretender = Encoder.named(f"hf:{folder}", Runtime(cache=True))
     encoded_photos.clear()
@@ -168,7 +168,7 @@ def test_a_second_pass_opens_no_photo_and_new_metadata_costs_no_encoding(
 
 def test_the_cache_tells_apart_whatever_shapes_a_vector(folder, encoded_photos, monkeypatch):
     def run(precision="float32", **decoding):
-        monkeypatch.setattr(encoder, "place", lambda *_, **__: Placement("cpu", precision))
+        monkeypatch.setattr(encoder, "choose_backend", lambda *_, **__: Backend("cpu", precision))
         monkeypatch.setattr(encoder, "may_be_gpu", lambda _: True)
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", precision)  # As if on another machine.
         feature = Encoder.named(f"hf:{folder}", Runtime(cache=True))

@@ -28,7 +28,7 @@ def test_taking_stacking_and_compacting(seed):
         store = store.with_rivals(lambda new: new.codes[:, :REGIONS].astype("f4"))
 
         kept = random.permutation(len(store))[2:]
-        store, expected = store.take(kept).tidied(), [expected[at] for at in kept]
+        store, expected = store.take(kept).compacted_if_fragmented(), [expected[at] for at in kept]
         assert as_list(store) == expected
     [block] = store.compacted().blocks
     assert len(block.regions) == sum(record is not None for record in expected)

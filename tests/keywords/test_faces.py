@@ -215,7 +215,7 @@ def test_a_name_joins_the_word_that_a_model_has(archive, tmp_path):
     assert "Anna" not in annotator.words
     row = annotator.ids.index("a.jpg")
     assert sorted(annotator.model.words_of(row)) == ["Ben", ANNA]
-    assert not annotator.model.keeper("add").judged.is_whole[row]
+    assert not annotator.model.scorer_with_photos("add").judged.is_whole[row]
 
 
 def test_exclude_keeps_names_out(archive):

@@ -10,6 +10,7 @@ from sklearn.metrics import average_precision_score
 
 import kintag
 from kintag.errors import InputError, NotApplicableError
+from kintag.model.streaming import stream
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +93,7 @@ def test_a_removed_photo_leaves_no_regions_behind(everyday, taught, tmp_path):
 
 def test_the_votes_add_up_to_the_scores_with_regions(everyday, taught):
     photo = everyday.images[60]
-    [(_, raw)] = taught.model.stream([photo], lambda it: it.evidence.scores.to_dense(), threads=1)
+    [(_, raw)] = stream(taught.model, [photo], lambda it: it.evidence.scores.to_dense(), threads=1)
     for word, votes in taught.explain(photo).items():
         total = sum(vote.weight for vote in votes)
         assert total == pytest.approx(raw[taught.words.index(word)], abs=1e-5)

@@ -40,7 +40,7 @@ def command(
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
             before = annotator.model
-            before.keeper("add")
+            before.scorer_with_photos("add")
             # A folder's name must not replace the words that its photos were taught from a table.
             reading["infer_classes"] = False
             collection = read_source(source, reading, watch, may_be_untagged=True)

@@ -17,7 +17,8 @@ from kintag.features.pipeline import readable
 from kintag.keywords.spelling import without_parents
 from kintag.model import locating
 from kintag.model.annotation import Vote
-from kintag.model.model import Batch
+from kintag.model.batch import Batch
+from kintag.model.streaming import stream
 from kintag.output import spotlight
 
 # A photo that gets no keyword is explained by the words that came nearest.
@@ -37,7 +38,7 @@ def _panels(
     def chances_and_features(batch: Batch) -> list[tuple[Doubles, Extracted]]:
         return [(model.chances(batch).to_dense()[0], batch.photos)]
 
-    outcomes = model.stream([photo], chances_and_features, threads=annotator.threads)
+    outcomes = stream(model, [photo], chances_and_features, threads=annotator.threads)
     [(_, _, (chances, features))] = readable(outcomes, None)
     regions = locating.regions_in(features)
 

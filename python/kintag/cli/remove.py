@@ -28,7 +28,7 @@ def command(model: Path, paths: tuple[str, ...], by_id: bool, machine: Options) 
     """
     with Watch() as watch:
         with Annotator.editing(model, **machine) as annotator:
-            annotator.model.keeper("remove")
+            annotator.model.scorer_with_photos("remove")
             before = annotator.model.roster
             photos: list[str | Path] = []
             for text in paths:

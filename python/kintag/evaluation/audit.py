@@ -11,7 +11,10 @@ import numpy as np
 from kintag.data.folds import Folds
 from kintag.data.training_set import TrainingSet
 from kintag.features.pipeline import readable
-from kintag.model.model import Batch, Model
+from kintag.model import explaining
+from kintag.model.batch import Batch
+from kintag.model.model import Model
+from kintag.model.streaming import stream
 from kintag.model.trainer import Trainer
 
 _WITNESSES = 5
@@ -99,11 +102,15 @@ def _judge(model: Model, training: TrainingSet, rows: list[int]) -> Iterator[_Ju
         # Wrong keywords flatten the top of the calibration, where the votes still differ.
         support = np.where(by_votes, np.minimum(chances, votes), chances)
         for at in range(len(chances)):
-            yield chances[at], support[at], list(model.voters(batch.evidence, at))[:_WITNESSES]
+            yield (
+                chances[at],
+                support[at],
+                list(explaining.voters(model, batch.evidence, at))[:_WITNESSES],
+            )
 
     photos = training.photos.take(rows)
     said = photos.judgements(model.vocabulary).with_parents(model.tree)
-    outcomes = model.stream(photos.images, conclude, threads=training.threads)
+    outcomes = stream(model, photos.images, conclude, threads=training.threads)
     for at, _, (chances, support, nearest) in readable(outcomes, training.on_error):
         own, missing = set(said.right.columns_of(at)), set[int]()
         if said.is_whole[at]:  # Nobody has claimed that any other photo has all its words.

@@ -18,7 +18,9 @@ from kintag.errors import InputError, KintagWarning
 from kintag.features.pipeline import readable
 from kintag.methods.scorer import KeepsPhotos
 from kintag.metrics.tally import Tally
-from kintag.model.model import Batch, Model
+from kintag.model.batch import Batch
+from kintag.model.model import Model
+from kintag.model.streaming import stream
 from kintag.model.tagging import Tagger
 from kintag.sparse import SparseRows, as_scores
 
@@ -119,14 +121,17 @@ def on_test_photos(
         if near_copies and isinstance(model.scorer, KeepsPhotos):
             near = model.scorer.originals(batch.photos.rows, threads=batch.threads)
         for row in range(len(chosen)):
-            own, digest = [scores[row] for scores in fused], batch.seen[row] if batch.seen else None
+            own, digest = (
+                [scores[row] for scores in fused],
+                batch.inspected[row] if batch.inspected else None,
+            )
             yield _Answer(
                 chosen.columns_of(row), chances.take(np.array([row])), own, digest, int(near[row])
             )
 
     look = None if test.digests else photo_digest
-    outcomes = model.stream(
-        images, conclude, threads=test.threads, look=look, scheduler=test.scheduler
+    outcomes = stream(
+        model, images, conclude, threads=test.threads, inspect=look, scheduler=test.scheduler
     )
     for row, _, answer in readable(outcomes, test.on_error):
         answers[row] = answer

@@ -35,11 +35,11 @@ class RegionStore:
     """Immutable, like the models that hold one.
 
     Attributes:
-        places: For each photo its row, counted through all the blocks, or -1 if it has no regions.
+        rows: For each photo its row, counted through all the blocks, or -1 if it has no regions.
     """
 
     blocks: tuple[Block, ...]
-    places: Integers
+    rows: Integers
 
     @classmethod
     def none(cls, photos: int) -> Self:
@@ -49,28 +49,28 @@ class RegionStore:
     @classmethod
     def of(cls, regions: Regions, rivals: Floats | None = None) -> Self:
         """With a photo for each record."""
-        places = np.where(regions.present, np.arange(len(regions)), _NO_REGIONS)
-        return cls((Block(regions, rivals),), places)
+        rows = np.where(regions.present, np.arange(len(regions)), _NO_REGIONS)
+        return cls((Block(regions, rivals),), rows)
 
     @classmethod
     def stack(cls, stores: Sequence["RegionStore"]) -> Self:
         """One after another."""
         blocks: list[Block] = []
-        places, first = [np.empty(0, np.int64)], 0
+        rows, first = [np.empty(0, np.int64)], 0
         for store in stores:
-            places.append(np.where(store.present, first + store.places, _NO_REGIONS))
+            rows.append(np.where(store.present, first + store.rows, _NO_REGIONS))
             if store.has_any:
                 blocks += store.blocks
                 first += sum(len(block.regions) for block in store.blocks)
-        return cls(tuple(blocks), np.concatenate(places))
+        return cls(tuple(blocks), np.concatenate(rows))
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.rows)
 
     @property
     def present(self) -> Flags:
         """For each photo, whether it has regions."""
-        return np.asarray(self.places != _NO_REGIONS)
+        return np.asarray(self.rows != _NO_REGIONS)
 
     @property
     def has_any(self) -> bool:
@@ -79,17 +79,17 @@ class RegionStore:
 
     def take(self, photos: Integers | Flags | slice) -> Self:
         """Those of some photos."""
-        return type(self)(self.blocks, self.places[photos])
+        return type(self)(self.blocks, self.rows[photos])
 
     def runs(self) -> Iterator[tuple[Integers, Block]]:
         """The photos that have regions, a few at a time, each time with just their regions."""
         first = 0
         for block in self.blocks:
             last = first + len(block.regions)
-            photos = np.flatnonzero((first <= self.places) & (self.places < last))
+            photos = np.flatnonzero((first <= self.rows) & (self.rows < last))
             for start in range(0, len(photos), _PHOTOS_AT_ONCE):
                 run = photos[start : start + _PHOTOS_AT_ONCE]
-                rows = self.places[run] - first
+                rows = self.rows[run] - first
                 if (np.diff(rows) == 1).all():  # A slice needs no copy.
                     yield run, block.take(slice(rows[0], rows[-1] + 1))
                 else:
@@ -101,20 +101,20 @@ class RegionStore:
         if not self.has_any:
             return self.none(len(self))
         count, first = int(self.present.sum()), self.blocks[0]
-        places = np.where(self.present, np.cumsum(self.present) - 1, _NO_REGIONS)
-        if len(self.blocks) == 1 and len(first.regions) == count and (places == self.places).all():
+        rows = np.where(self.present, np.cumsum(self.present) - 1, _NO_REGIONS)
+        if len(self.blocks) == 1 and len(first.regions) == count and (rows == self.rows).all():
             return self
 
         regions, rivals = Regions.blank(count, first.regions.columns), None
         if first.rivals is not None and all(block.rivals is not None for block in self.blocks):
             rivals = np.empty((count, first.rivals.shape[1]), np.float32)
         for photos, run in self.runs():
-            regions.codes[places[photos]] = run.regions.codes
+            regions.codes[rows[photos]] = run.regions.codes
             if rivals is not None:
-                rivals[places[photos]] = run.rivals
-        return type(self)((Block(regions, rivals),), places)
+                rivals[rows[photos]] = run.rivals
+        return type(self)((Block(regions, rivals),), rows)
 
-    def tidied(self) -> Self:
+    def compacted_if_fragmented(self) -> Self:
         """Compacted, if it has come to have many blocks."""
         return self.compacted() if len(self.blocks) > _MOST_BLOCKS else self
 
@@ -124,8 +124,8 @@ class RegionStore:
         for at, block in enumerate(blocks):
             if block.rivals is None:
                 blocks[at] = Block(block.regions, rivals_of(block.regions))
-        return type(self)(tuple(blocks), self.places)
+        return type(self)(tuple(blocks), self.rows)
 
     def without_rivals(self) -> Self:
         """For a model whose words now compete differently."""
-        return type(self)(tuple(Block(block.regions) for block in self.blocks), self.places)
+        return type(self)(tuple(Block(block.regions) for block in self.blocks), self.rows)

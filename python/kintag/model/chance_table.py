@@ -177,18 +177,18 @@ class ChanceTable:
     def _keep_regions(self, photos: Integers, regions: RegionStore) -> None:
         """The words that compete stay the same during a review, so the rivals are found once."""
         assert isinstance(self.model.scorer, Auto)
-        self._regions.places[photos] = RegionStore.none(len(photos)).places
+        self._regions.rows[photos] = RegionStore.none(len(photos)).rows
         if (texts := self.model.scorer.texts) is None:
             return
         for positions, run in regions.runs():
             if not self._regions.blocks:
                 room = _room_for_regions(len(self.is_read), run.regions)
-                self._regions = RegionStore((room,), self._regions.places)
+                self._regions = RegionStore((room,), self._regions.rows)
             [kept], rows = self._regions.blocks, photos[positions]
             assert kept.rivals is not None
             kept.regions.codes[rows] = run.regions.codes
             kept.rivals[rows] = region_rivals(texts, run.regions, self._threads)
-            self._regions.places[rows] = rows
+            self._regions.rows[rows] = rows
 
     def _place(self, photos: Integers) -> None:
         scorer = self.model.scorer

@@ -66,7 +66,7 @@ def with_photos(
             corrected photo as it is.
         relearn: Words to learn again in any case.
     """
-    model.keeper("add")
+    model.scorer_with_photos("add")
     extractor = cast(Extractor, model.describer)
     described = new.describe_with_regions(extractor)
     model = model.with_vocabulary(new.vocabulary, False, new.progress)
@@ -88,7 +88,7 @@ def with_photos(
     outdated = np.array(sorted(plan.outdated), np.int64)
     trips = new.roster(model.recipe.context).trips
     edit = Edit(
-        judgements=Judgements.stack([model.keeper("add").judged, judgements]),
+        judgements=Judgements.stack([model.scorer_with_photos("add").judged, judgements]),
         roster=model.roster.added(Roster.of(list(added), digests, trips[rows])),
         added=Extracted(
             described.rows[rows], described.regions.take(np.array(rows, np.int64)).compacted()
@@ -107,7 +107,7 @@ def with_photos(
 
 
 def _plan(model: Model, new: TrainingSet, vectors: Floats, *, merge: bool, guessed: bool) -> _Plan:
-    roster, stored, names = model.roster, model.keeper("add").judged, new.photos.ids
+    roster, stored, names = model.roster, model.scorer_with_photos("add").judged, new.photos.ids
     # Copies that claim the same rows are looked up together, or each would visit all the others.
     claims = positions(
         (mark, name if roster.rows_with_id(name) else "", roster.id_ending(image))
@@ -152,7 +152,7 @@ def _plan(model: Model, new: TrainingSet, vectors: Floats, *, merge: bool, guess
 
 def without_photos(model: Model, images_or_ids: Iterable[Any], threads: int) -> Model:
     """Forget photos, and the words that only they carried."""
-    judged, roster = model.keeper("remove").judged, model.roster
+    judged, roster = model.scorer_with_photos("remove").judged, model.roster
     rows: set[int] = set()
     marks: set[int | None] = set()
     for position, photo in enumerate(images_or_ids):
@@ -206,7 +206,6 @@ def _rows_showing(
     namesakes = [row for name in dict.fromkeys(ids) for row in roster.rows_with_id(name)]
     if copies or not namesakes:
         return [row for row in namesakes if roster.digests[row] == mark] or copies
-    original = int(
-        model.keeper("looking up a photo").originals(vector[np.newaxis], threads=threads)[0]
-    )
+    scorer = model.scorer_with_photos("looking up a photo")
+    original = int(scorer.originals(vector[np.newaxis], threads=threads)[0])
     return [original] if original in namesakes else []

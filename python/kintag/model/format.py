@@ -144,7 +144,7 @@ class _RegionStore(Layout):
     def write(self, value: RegionStore) -> Any:
         store = value.compacted()
         regions = [self._REGIONS.write(block.regions) for block in store.blocks]
-        return {"blocks": regions, "places": store.places}
+        return {"blocks": regions, "places": store.rows}
 
     def read(self, node: Any, context: Context) -> RegionStore:
         blocks = (Block(self._REGIONS.read(regions, context)) for regions in node["blocks"])

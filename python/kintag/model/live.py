@@ -130,7 +130,10 @@ class LiveModel:
         )
 
     def _claim_taught_row(self, photo: int) -> None:
-        scorer, vector = self.model.keeper("review"), self.table.vectors(np.array([photo]))
+        scorer, vector = (
+            self.model.scorer_with_photos("review"),
+            self.table.vectors(np.array([photo])),
+        )
         own_rows = scorer.evidence(vector, threads=self._threads).own_rows
         if own_rows is not None and own_rows[0] >= 0 and own_rows[0] not in self._rows:
             self._rows[photo] = own_rows[0]

@@ -62,7 +62,7 @@ def as_auto(model: Model, scorer_tree: State, threads: int) -> Model:
 
 def as_learner_of_verdicts(model: Model, threads: int, progress: Progress) -> Model:
     """A model that keeps its photos as one of `auto`, with its words' texts if it can have them."""
-    scorer, features = model.keeper("review"), model.describer.features
+    scorer, features = model.scorer_with_photos("review"), model.describer.features
     has_siglip = any(map(reads_text, features))
     if isinstance(scorer, Auto) and (scorer.texts or not has_siglip):
         return model

@@ -1,30 +1,23 @@
 """All that an annotator knows, as one value, and the one loop that takes photos through it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, repeat
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
-from kintag.arrays import Doubles, Flags, Floats, Integers, Progress, no_progress, resized
+from kintag.arrays import Doubles, Flags, Integers, Progress, no_progress, resized
 from kintag.data.kinds import Kind
 from kintag.data.roster import Roster, are_among
 from kintag.data.training_set import TrainingSet
 from kintag.data.tree import NO_PARENT, KeywordTree
-from kintag.data.vocabulary import Vocabulary, as_words
+from kintag.data.vocabulary import Vocabulary
 from kintag.decision.context.rules import ContextWords
 from kintag.decision.decision import Decision
-from kintag.decision.evidence import CAPTURE, Candidates, Evidence
+from kintag.decision.evidence import Evidence
 from kintag.decision.places.exclusion import PlaceExclusion
-from kintag.decision.selection import Selection
-from kintag.errors import ImageError, InputError, NotApplicableError
-from kintag.features.extraction import Extracted, Extractor
-from kintag.features.pipeline import Steps, check_many, map_photos
-from kintag.features.region_store import RegionStore
-from kintag.features.row_blocks import is_matrix_of, map_row_blocks
+from kintag.errors import InputError, NotApplicableError
 from kintag.methods.auto.final_kinds import final_kinds
 from kintag.methods.auto.kinds import presume
 from kintag.methods.auto.places import with_unjudged_words
@@ -32,45 +25,12 @@ from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.texts import check_list_serves, find_siglip
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Describer, KeepsPhotos, LearnsVerdicts, Scorer
-from kintag.model.annotation import Vote
+from kintag.model.batch import Batch
 from kintag.model.text_words import TextWords
-from kintag.pixels import Decoding, ImageLike, Photo
+from kintag.pixels import Decoding, Photo
 from kintag.sparse import SparseRows
 
-Result = TypeVar("Result")
-
 NOTHING_TO_LEARN = "no photo has a keyword, so there is nothing to learn from"
-
-
-class Batch(NamedTuple):
-    """Some photos, scored.
-
-    Attributes:
-        context: What their time and place say, if the model uses those.
-        known: The words that each had already.
-        known_labels: Those that the model has too, as photos by words, if there are any.
-        seen: What the caller's `look` made of each, if it gave one.
-        threads: How many may be kept busy.
-    """
-
-    photos: Extracted
-    evidence: Evidence
-    decision: Decision
-    context: ContextWords | None
-    known: tuple[list[str], ...]
-    known_labels: SparseRows | None
-    seen: tuple[Any, ...]
-    threads: int
-
-    def candidates(self, wanted: Flags | None = None) -> Candidates:
-        """Every word that there is evidence for, or at least the `wanted` ones, with its chance."""
-        return self.decision.weigh(self.evidence, self.context, self.threads, wanted)
-
-    def keywords(self, selection: Selection) -> SparseRows:
-        """The chosen words with their chances, the likeliest first."""
-        return self.decision.choose(
-            self.evidence, selection, self.context, self.known_labels, self.threads
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +101,9 @@ class Model:
         text_words = TextWords.read(last_words, self.describer, progress, are_subjects=are_subjects)
         return replace(model, text_words=text_words)
 
-    def listing(self, words: Iterable[str] | Mapping[str, str], progress: Progress) -> Self:
+    def with_listed_words(
+        self, words: Iterable[str] | Mapping[str, str], progress: Progress
+    ) -> Self:
         """With these words, which may have descriptions, as ones that need no example."""
         vocabulary = self.vocabulary.listing(words)
         if vocabulary.listed != self.vocabulary.listed:
@@ -162,10 +124,12 @@ class Model:
         before = self.vocabulary
         if vocabulary == before:  # A doubt about a word's spelling may still have ended.
             return replace(self, vocabulary=vocabulary)
-        unread = [*self.described_anew(vocabulary), *range(len(before), len(vocabulary))]
-        return self.reading(vocabulary, unread, compete, progress, are_subjects=are_subjects)
+        unread = [*self.redescribed_words(vocabulary), *range(len(before), len(vocabulary))]
+        return self.with_texts_read(
+            vocabulary, unread, compete, progress, are_subjects=are_subjects
+        )
 
-    def reading(
+    def with_texts_read(
         self,
         vocabulary: Vocabulary,
         unread: Sequence[int],
@@ -199,7 +163,7 @@ class Model:
             self, scorer=scorer, decision=decision, vocabulary=vocabulary, examples=examples
         )
 
-    def described_anew(self, vocabulary: Vocabulary) -> list[int]:
+    def redescribed_words(self, vocabulary: Vocabulary) -> list[int]:
         """Those of its words to which a later vocabulary gives another description or kind."""
         earlier, later = self.vocabulary, vocabulary
         if (earlier.listed, earlier.of_faces) == (later.listed, later.of_faces):
@@ -210,84 +174,6 @@ class Model:
             if earlier.description(word) != later.description(word)
             or earlier.stated_kind(word) != later.stated_kind(word)
         ]
-
-    def stream(
-        self,
-        images: Iterable[ImageLike],
-        conclude: Callable[[Batch], Iterable[Result]],
-        *,
-        threads: int,
-        known: Iterable[Iterable[str]] | None = None,
-        look: Callable[[Photo], Any] | None = None,
-        scheduler: Any = None,
-    ) -> Iterator[tuple[ImageLike, Result | ImageError]]:
-        """Each image with its result, or with the reason that it has none: lazily and in order.
-
-        Args:
-            conclude: Gives a result for each photo of a batch.
-            known: For each image, the words that it has already.
-            look: Run on each photo while it is decoded.
-        """
-        check_many(images)
-
-        if known is None and look is None and scheduler is None and self._takes_matrix(images):
-            return self._stream_matrix(images, conclude, threads)
-
-        context = self.decision.context
-
-        def prepare_and_look(photo: Photo) -> tuple[Any, Any, Any]:
-            return self.describer.prepare(photo), look and look(photo), context and photo.capture
-
-        def finish(photos: list[Any], threads: int) -> Iterable[Result]:
-            prepared, had = zip(*photos, strict=True)
-            noted = zip(*prepared, strict=True) if look or context else (prepared, (), ())
-            prepared, seen, captures = noted
-            described = self.describer.finish_with_regions(prepared)
-            return conclude(self._scored(described, np.array(captures), had, seen, threads))
-
-        prepare = prepare_and_look if look or context else self.describer.prepare
-        return map_photos(
-            images,
-            Steps(prepare, finish, self.describer.batch_size),
-            decoding=self.decoding,
-            threads=threads,
-            scheduler=scheduler,
-            notes=repeat([]) if known is None else _each_checked(known),
-        )
-
-    def _takes_matrix(self, images: Any) -> bool:
-        describer = self.describer
-        return isinstance(describer, Extractor) and is_matrix_of(
-            images, sum(describer.widths or ())
-        )
-
-    def _stream_matrix(
-        self, matrix: Any, conclude: Callable[[Batch], Iterable[Result]], threads: int
-    ) -> Iterator[tuple[ImageLike, Result]]:
-        def work(rows: Floats, threads: int) -> Iterable[Result]:
-            described = Extracted(rows, RegionStore.none(len(rows)))
-            no_captures = np.full((len(rows), 3), np.nan)
-            return conclude(self._scored(described, no_captures, ([],) * len(rows), (), threads))
-
-        blocks = map_row_blocks(matrix, work, words=len(self.vocabulary), threads=threads)
-        return zip(matrix, chain.from_iterable(blocks), strict=True)
-
-    def _scored(
-        self,
-        described: Extracted,
-        captures: Doubles,
-        known: tuple[list[str], ...],
-        seen: tuple[Any, ...],
-        threads: int,
-    ) -> Batch:
-        labels = None
-        if any(known):
-            labels = self.vocabulary.labels(known)
-        evidence = self.scorer.evidence_with_regions(described, threads=threads, known=labels)
-        given = self.context_words(evidence, captures, list(map(bool, known)))
-        if self.text_words:
-            given = self.text_words.given(self.describer, described, len(self.vocabulary), threads)
-        return Batch(described, evidence, self.decision, given, known, labels, seen, threads)
 
     def context_words(
         self,
@@ -315,7 +201,7 @@ class Model:
             found = ContextWords(nothing.with_data(np.empty(0)), nothing)
 
         stored, given, photos = np.maximum(rows, 0), found.given, found.given.entry_rows()
-        judged = self.keeper("correcting").judged.take(stored)
+        judged = self.scorer_with_photos("correcting").judged.take(stored)
         noes = judged.wrong.where(rows[judged.wrong.entry_rows()] >= 0)
         under_noes = self.tree.below(noes).without(judged.right)
         is_corrected = are_among(
@@ -330,33 +216,7 @@ class Model:
         """The vectors of one photo."""
         return self.describer.finish([self.describer.prepare(photo)])
 
-    def voters(self, evidence: Evidence, photo: int) -> Iterator[tuple[Vote, list[str]]]:
-        """The training photos behind one photo's scores, nearest first, each with its words."""
-        arrays = (array[photo].tolist() for array in evidence.votes or ())
-        for row, distance, weight in zip(*arrays, strict=True):
-            yield Vote(self.roster.ids[row], distance, weight), self.words_of(row)
-
-    def votes(self, batch: Batch) -> dict[str, list[Vote]]:
-        """All that makes up each score of a batch's one photo. Photos come by their distance."""
-        votes = defaultdict[int, list[Vote]](list)
-        for term in self.keeper("explain").contributions(batch.photos, batch.threads):
-            voter = term.voter if isinstance(term.voter, str) else self.roster.ids[term.voter]
-            votes[term.word].append(Vote(voter, term.distance, term.amount))
-        if batch.context:
-            given = batch.context.given
-            for word, chance in zip(given.indices.tolist(), given.data.tolist(), strict=True):
-                votes[word] = [Vote(CAPTURE, 0.0, chance)]
-        # A word that is withheld or ruled out is no candidate, so its votes decide nothing.
-        candidates = batch.candidates().chances
-        likeliest_first = candidates.indices[np.argsort(-candidates.data, kind="stable")].tolist()
-        explained_by = {word: word for word in candidates.columns_of(0)}
-        explained_by |= self.tree.first_at_or_under(likeliest_first)
-        return {
-            self.vocabulary.words[word]: sorted(votes[source], key=lambda vote: vote.distance)
-            for word, source in explained_by.items()
-        }
-
-    def keeper(self, operation: str) -> KeepsPhotos:
+    def scorer_with_photos(self, operation: str) -> KeepsPhotos:
         """The scorer, for an operation that cannot do without the training photos."""
         if not isinstance(self.scorer, KeepsPhotos):
             raise NotApplicableError(
@@ -421,9 +281,3 @@ class Model:
 
 def _needs_auto(recipe: Recipe) -> str:
     return f"a list of words needs the method auto, not {recipe.name}"
-
-
-def _each_checked(known: Iterable[Iterable[str]]) -> Iterator[list[str]]:
-    for words in known:
-        yield as_words(words, "known")
-    raise InputError("known must hold a list of words for each image")

@@ -12,7 +12,9 @@ from kintag.arrays import Doubles, Flags
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError, NotApplicableError
 from kintag.features.pipeline import Steps, map_photos
-from kintag.model.model import Batch, Model
+from kintag.model.batch import Batch
+from kintag.model.model import Model
+from kintag.model.streaming import stream
 from kintag.pixels import ImageLike, Photo
 from kintag.search import VectorStore
 
@@ -109,7 +111,7 @@ def scores_for(
         found = query_scores(query, lambda word: beliefs[:, columns[word]].max(axis=1))
         return list(found.tolist())
 
-    return model.stream(images, scores, threads=threads)
+    return stream(model, images, scores, threads=threads)
 
 
 def _beliefs(model: Model, batch: Batch, wanted: Flags) -> Doubles:
@@ -117,7 +119,7 @@ def _beliefs(model: Model, batch: Batch, wanted: Flags) -> Doubles:
     beliefs: Doubles = batch.candidates(wanted).chances.to_dense()
     if (own_rows := batch.evidence.own_rows) is not None:
         photos = np.flatnonzero(own_rows >= 0)
-        right = model.keeper("search").judged.right.take(own_rows[photos])
+        right = model.scorer_with_photos("search").judged.right.take(own_rows[photos])
         np.minimum(beliefs, MOST_CHANCE, out=beliefs)
         beliefs[photos[right.entry_rows()], right.indices] = 1
     return beliefs

@@ -37,7 +37,7 @@ def with_names(model: Model, names: Mapping[str, str], threads: int) -> Model:
     if stays.all() and not (numbered and isinstance(model.scorer, Auto)):
         return model
     model, read_again = _with_new_names_read(model, [word for word in numbered if stays[word]])
-    judged = model.keeper("merging words").judged.merged(into)
+    judged = model.scorer_with_photos("merging words").judged.merged(into)
 
     # Nameless, a word that has joined another is not kept for being listed.
     words = tuple(word if stay else "" for word, stay in zip(vocabulary.words, stays, strict=True))
@@ -66,12 +66,12 @@ def _with_new_names_read(model: Model, renamed: list[int]) -> tuple[Model, Integ
         model = replace(model, decision=replace(model.decision, context=context))
     unread = np.flatnonzero(is_unread)
     compete = bool(scorer.texts and len(unread))
-    return model.reading(model.vocabulary, unread.tolist(), compete, no_progress), unread
+    return model.with_texts_read(model.vocabulary, unread.tolist(), compete, no_progress), unread
 
 
 def without_words(model: Model, patterns: Iterable[str], threads: int) -> Model:
     """Photos stay, even with no word left, since they still show what the other words are not."""
-    judged = model.keeper("forget").judged
+    judged = model.scorer_with_photos("forget").judged
     vocabulary = model.vocabulary
     gone = np.zeros(len(vocabulary), bool)
     patterns = as_words(patterns, "words")

@@ -16,7 +16,8 @@ from kintag.decision.selection import Selection
 from kintag.errors import InputError, NotApplicableError
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.recipe import check_length_rule
-from kintag.model.model import Batch, Model
+from kintag.model.batch import Batch
+from kintag.model.model import Model
 from kintag.sparse import SparseRows
 from kintag.words import matching
 

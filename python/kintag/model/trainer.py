@@ -75,12 +75,12 @@ class Trainer:
         merge: bool = False,
     ) -> Added:
         """Teach a model more photos and words. What the owner gave goes in before any guesses."""
-        model.keeper("add")
+        model.scorer_with_photos("add")
         progress, earlier = progress or no_progress, model
-        model = model.listing(checked_words(words), progress)
+        model = model.with_listed_words(checked_words(words), progress)
         now_listed = model.vocabulary.is_listed
         now_listed[: len(earlier.vocabulary)] &= ~earlier.vocabulary.is_listed
-        now_listed[earlier.described_anew(model.vocabulary)] = True
+        now_listed[earlier.redescribed_words(model.vocabulary)] = True
         relearn, left = now_listed.nonzero()[0].tolist(), 0
 
         examples = examples.admitted(model.vocabulary)

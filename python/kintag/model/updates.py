@@ -45,7 +45,10 @@ class Edit(NamedTuple):
 
 def changed_words(model: Model, edit: Edit) -> Flags:
     """For each word, whether the edit says something else of it than the model holds."""
-    before, after = model.keeper("changing photos").judged, edit.judgements.with_parents(model.tree)
+    before, after = (
+        model.scorer_with_photos("changing photos").judged,
+        edit.judgements.with_parents(model.tree),
+    )
     changed = np.zeros(after.words, bool)
     changed[edit.relearn] = True
     for old, new in (
@@ -103,7 +106,7 @@ def edited(model: Model, edit: Edit, threads: int) -> Model:
         background=edit.background,
     )
     decision = model.decision.recounted(examples, kept, removed)
-    scorer, decision = model.keeper("changing photos").revised(
+    scorer, decision = model.scorer_with_photos("changing photos").revised(
         change, decision, model.recipe, threads
     )
     return replace(
@@ -118,7 +121,7 @@ def edited(model: Model, edit: Edit, threads: int) -> Model:
 
 def refitted(model: Model, threads: int) -> Model:
     """Tuned again on the photos that it holds."""
-    scorer, decision = model.keeper("refit").retuned(
+    scorer, decision = model.scorer_with_photos("refit").retuned(
         model.decision, model.vocabulary, model.roster, model.recipe, threads
     )
     return replace(model, scorer=scorer, decision=decision)

@@ -13,8 +13,11 @@ from kintag.files.text import Decoder
 from kintag.keywords.faces import Faces, FullNames
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.spelling import apart_from, distinct, key, keys
+from kintag.model import explaining
 from kintag.model.annotation import Vote
-from kintag.model.model import Batch, Model
+from kintag.model.batch import Batch
+from kintag.model.model import Model
+from kintag.model.streaming import stream
 from kintag.model.tagging import Tagger
 from kintag.output.pages import thumbnail
 from kintag.pixels import Photo
@@ -64,7 +67,10 @@ def cards(
 
     def conclude(batch: Batch) -> Iterator[Card]:
         for at, (words, scores, zero_shot) in enumerate(tagger.answers(batch)):
-            (picture, digest, keywords, faces), cast = batch.seen[at], _votes(tagger, batch, at)
+            (picture, digest, keywords, faces), cast = (
+                batch.inspected[at],
+                _votes(tagger, batch, at),
+            )
             # `add` replaces a known photo's words, so those that it has must be on its card.
             taught = [
                 it for row in model.roster.rows_with_digest(digest) for it in model.words_of(row)
@@ -85,7 +91,7 @@ def cards(
             ]
             yield Card(picture, own, suggestions)
 
-    return model.stream(photos, conclude, threads=threads, known=known, look=look)
+    return stream(model, photos, conclude, threads=threads, known=known, inspect=look)
 
 
 def neighbour_thumbnails(
@@ -118,7 +124,7 @@ def _data_address(photo: Photo, side: int) -> str:
 def _votes(tagger: Tagger, batch: Batch, photo: int) -> dict[str, list[Vote]]:
     """For each word as it is shown, the neighbours that speak for it, heaviest first."""
     votes: dict[str, list[Vote]] = {}
-    voters = tagger.model.voters(batch.evidence, photo)
+    voters = explaining.voters(tagger.model, batch.evidence, photo)
     for vote, words in sorted(voters, key=lambda voter: -voter[0].weight):
         for word in words if vote.weight > 0 else ():
             votes.setdefault(tagger.shown.words[tagger.shown.require(word)], []).append(vote)

@@ -23,14 +23,14 @@ _gpu_lock = threading.Lock()
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 
-class Placement(NamedTuple):
+class Backend(NamedTuple):
     """A device that is present, and the name of the number type that is fastest on it."""
 
     device: str
     precision: str
 
 
-CORE = Placement("cpu", f"int8, format {network.FORMAT}")
+CORE = Backend("cpu", f"int8, format {network.FORMAT}")
 
 
 def import_deep(module: str) -> ModuleType:
@@ -54,7 +54,7 @@ def may_be_gpu(name: str) -> bool:
     return bool(is_likely and find_spec("torch") and find_spec("transformers"))
 
 
-def place(name: str, *, core_runs_it: bool) -> Placement:
+def choose_backend(name: str, *, core_runs_it: bool) -> Backend:
     """Settle what one of `DEVICES` means on this machine."""
     device = _first_working_device() if name == "auto" else name
     if name in _GPUS and (failure := _failure_on(name)):
@@ -67,7 +67,7 @@ def place(name: str, *, core_runs_it: bool) -> Placement:
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     elif device == "cpu" and hasattr(torch.cpu, "get_capabilities"):  # Older torch cannot tell.
         has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return Placement(device, "bfloat16" if has_bfloat16 else "float32")
+    return Backend(device, "bfloat16" if has_bfloat16 else "float32")
 
 
 def exclusive_use(device: str) -> AbstractContextManager[object]:

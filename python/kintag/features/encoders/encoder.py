@@ -23,11 +23,11 @@ from kintag.features.cache import FeatureCache, cache_folder, key_of
 from kintag.features.encoders.checkpoint import Checkpoint
 from kintag.features.encoders.devices import (
     CORE,
-    Placement,
+    Backend,
     check_device,
+    choose_backend,
     import_deep,
     may_be_gpu,
-    place,
 )
 from kintag.features.encoders.outputs import EncodedPhoto, Outputs
 from kintag.features.encoders.packed import packed_weights
@@ -60,13 +60,13 @@ Network: TypeAlias = Callable[[list[Bytes]], Outputs]
 
 
 @lru_cache(maxsize=2)
-def _network(checkpoint: Checkpoint, placement: Placement) -> Network:
+def _network(checkpoint: Checkpoint, backend: Backend) -> Network:
     """Kept, so that repeated calls of `extract` and a cluster's tasks load it once."""
-    if placement != CORE:
+    if backend != CORE:
         import_deep("transformers")
         from kintag.features.encoders.torch_network import TorchNetwork
 
-        return TorchNetwork(checkpoint, placement)
+        return TorchNetwork(checkpoint, backend)
     part = asdict(checkpoint.preprocessing)
     weights = packed_weights(checkpoint, part, lambda: cast(ImageTower, checkpoint.tower()))
     return partial(_run_in_core, weights)
@@ -82,9 +82,9 @@ def _run_in_core(weights: Bytes, images: list[Bytes]) -> Outputs:
 
 
 @lru_cache
-def _contents_of_a_vector(placement: Placement, has_regions: bool) -> bytes:
+def _contents_of_a_vector(backend: Backend, has_regions: bool) -> bytes:
     """The part of its key in the cache that says how it was computed and what goes with it."""
-    contents = repr(tuple(placement))
+    contents = repr(tuple(backend))
     if has_regions:
         contents += f" with regions, format {REGIONS_FORMAT}"
     return contents.encode()
@@ -102,7 +102,7 @@ class Encoder:
         folder = cache_folder() if runtime.cache is True else runtime.cache
         self.cache = FeatureCache.in_folder(Path(folder)) if folder else None
         self._lock = threading.RLock()
-        self._placement: Placement | None = None
+        self._backend: Backend | None = None
         self._core_runs_it: bool | None = None
         self._network: Network | None = None
 
@@ -128,19 +128,19 @@ class Encoder:
     @property
     def batch_size(self) -> int:
         """The fewest photos that `finish` should get at once."""
-        return _BATCH_SIZES[self.placement.device]
+        return _BATCH_SIZES[self.backend.device]
 
     @property
-    def placement(self) -> Placement:
+    def backend(self) -> Backend:
         """The device and precision.
 
         Where finding them out takes torch, which is slow to import, what they were in this
         machine's last run stands in for them until the network is needed.
         """
         with self._lock:
-            if self._placement is None:
-                self._placement = self._place(trusting=True)
-            return self._placement
+            if self._backend is None:
+                self._backend = self._find_backend(trusting=True)
+            return self._backend
 
     def prepare(self, photo: Photo) -> _Prepared:
         """Look a photo up in the cache, or else decode it and, on a processor, encode it.
@@ -191,7 +191,7 @@ class Encoder:
 
     def _encoded(self, image: Bytes) -> _Prepared:
         network = self._loaded()
-        if self.placement.device != "cpu":
+        if self.backend.device != "cpu":
             return _Prepared(None, image)
         # A processor gains little from batches, and single photos let Ctrl-C act at once.
         return _Prepared(network([image]).by_photo()[0])
@@ -231,7 +231,7 @@ class Encoder:
         return EncodedPhoto.from_bytes(kept, has_regions=self.has_regions) if kept else None
 
     def _vector_key(self, pixels: bytes) -> bytes:
-        return self._key(pixels + _contents_of_a_vector(self.placement, self.has_regions))
+        return self._key(pixels + _contents_of_a_vector(self.backend, self.has_regions))
 
     def _key(self, source: bytes) -> bytes:
         return hashlib.sha256(self._settings + source).digest()
@@ -240,7 +240,7 @@ class Encoder:
     def _settings(self) -> bytes:
         return key_of(self.checkpoint.revision, asdict(self.checkpoint.preprocessing))
 
-    def _place(self, *, trusting: bool) -> Placement:
+    def _find_backend(self, *, trusting: bool) -> Backend:
         if self._core_runs_it is None:
             self._core_runs_it = self.checkpoint.is_preset or self.checkpoint.tower() is not None
         device, core_runs_it = self.runtime.device, self._core_runs_it
@@ -249,17 +249,17 @@ class Encoder:
         machine = platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES")
         key = key_of(machine, device, core_runs_it and CORE)
         if trusting and self.cache and (noted := self.cache.get(key)):
-            return Placement(*json.loads(noted))
-        placement = place(device, core_runs_it=core_runs_it)
+            return Backend(*json.loads(noted))
+        backend = choose_backend(device, core_runs_it=core_runs_it)
         if self.cache:
-            self.cache.keep({key: (NOTES, json.dumps(placement).encode())})
-        return placement
+            self.cache.keep({key: (NOTES, json.dumps(backend).encode())})
+        return backend
 
     def _loaded(self) -> Network:
         with self._lock:
             if self._network is None:
-                placement = self._placement = self._place(trusting=False)
-                self._network = _network(self.checkpoint, placement)
-                how = f"int8, {simd_level()}" if placement == CORE else f"torch, {placement[1]}"
-                _log.info("%s runs on the device %s (%s)", self.name, placement.device, how)
+                backend = self._backend = self._find_backend(trusting=False)
+                self._network = _network(self.checkpoint, backend)
+                how = f"int8, {simd_level()}" if backend == CORE else f"torch, {backend[1]}"
+                _log.info("%s runs on the device %s (%s)", self.name, backend.device, how)
             return self._network

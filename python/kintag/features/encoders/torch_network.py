@@ -14,7 +14,7 @@ from transformers.utils import logging
 from kintag.arrays import Bytes, Doubles, Floats
 from kintag.errors import InputError
 from kintag.features.encoders.checkpoint import Checkpoint
-from kintag.features.encoders.devices import Placement, exclusive_use
+from kintag.features.encoders.devices import Backend, exclusive_use
 from kintag.features.encoders.outputs import Outputs
 from kintag.features.regions import REGIONS, SIDE
 
@@ -63,7 +63,7 @@ def _quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _load(folder: Path, placement: Placement) -> tuple[Any, set[str]]:
+def _load(folder: Path, backend: Backend) -> tuple[Any, set[str]]:
     """A network, or the image tower of a pair, and the names of the weights that its files lack."""
     safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
@@ -72,13 +72,13 @@ def _load(folder: Path, placement: Placement) -> tuple[Any, set[str]]:
             model, report = transformers.AutoModel.from_pretrained(
                 folder,
                 config=getattr(config, "vision_config", config),
-                dtype=getattr(torch, placement.precision),
+                dtype=getattr(torch, backend.precision),
                 attn_implementation=None,  # A configuration could name a kernel to download.
                 use_safetensors=True,
                 output_loading_info=True,
                 **safely,
             )
-            return model.to(placement.device).eval(), set(report["missing_keys"])
+            return model.to(backend.device).eval(), set(report["missing_keys"])
     except Exception as error:  # Each architecture and file format raises its own.
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"cannot load the encoder in {folder}: {cause}") from error
@@ -113,12 +113,12 @@ def _as_floats(tensor: Any) -> Floats:
 class TorchNetwork:
     """Gives each image its pooled output or, if the pooling was never trained, its class token."""
 
-    def __init__(self, checkpoint: Checkpoint, placement: Placement) -> None:
+    def __init__(self, checkpoint: Checkpoint, backend: Backend) -> None:
         folder, preprocessing = checkpoint.folder(), checkpoint.preprocessing
         checkpoint.check_download()
-        self._device = placement.device
+        self._device = backend.device
         with exclusive_use(self._device):
-            self._model, missing = _load(folder, placement)
+            self._model, missing = _load(folder, backend)
             self._mean, self._deviation = (
                 torch.tensor(values, dtype=torch.float32, device=self._device).view(3, 1, 1)
                 for values in (preprocessing.mean, preprocessing.deviation)

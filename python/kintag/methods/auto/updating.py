@@ -116,7 +116,7 @@ def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
         regions = RegionStore.none(len(regions))
     elif not kept.all():
         regions = regions.without_rivals()
-    regions = regions.compacted() if change.erases else regions.tidied()
+    regions = regions.compacted() if change.erases else regions.compacted_if_fragmented()
 
     store = scorer.patsi.store.revised(
         added[added_is_whole], np.flatnonzero(~stays[is_whole]), threads
