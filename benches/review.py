@@ -32,8 +32,14 @@ from kintag.features.extraction import Extracted
 from kintag.features.region_store import RegionStore
 from kintag.model.live import LiveModel
 from kintag.model.model import Model
-from kintag.review.board import Board
-from kintag.review.folder import UNREAD, Standing
+from kintag.review import listing
+from kintag.review.catalogue import Catalogue
+from kintag.review.details import words_of
+from kintag.review.filters import NO_FILTER
+from kintag.review.photo_words import NO_WORDS
+from kintag.review.state import ReviewState
+from kintag.review.write_plan import plan_writing
+from review_client import Review, until
 from review_limits import limits
 
 AT_ONCE, PRECISION, DRAWS = 10, 0.85, 5
@@ -69,59 +75,66 @@ def corel() -> tuple[list[Path], np.ndarray, list[str], np.ndarray]:
     return [folder / row["file_name"] for row in rows], vectors, words, truth
 
 
-def board_of(model: Model, vectors: np.ndarray, captures: np.ndarray | None = None) -> Board:
+def state_of(model: Model, vectors: np.ndarray, captures: np.ndarray | None = None) -> ReviewState:
     """As the page has it once all is encoded. A photo that the model has is named by its number."""
-    board, names = Board(len(vectors)), list(map(str, range(len(vectors))))
+    photos = list(range(len(vectors)))
+    names = list(map(str, photos))
+    state = ReviewState(Catalogue(names, sizes=photos), {}, [])  # No two are exact copies.
     for row, name in enumerate(model.roster.ids):
-        board.note(int(name), Standing({it: it for it in model.words_of(row)}, set(), {}, {}))
-    board.start(LiveModel(model, names, os.cpu_count() or 1, is_trained_here=True))
-    if captures is None:
-        captures = np.full((len(vectors), 3), np.nan)
-    board.put(range(len(vectors)), Extracted(vectors, RegionStore.none(len(vectors))), captures)
-    board.encoded = len(vectors)
-    board.current()
-    return board
+        state.set_words(int(name), NO_WORDS._replace(own={it: it for it in model.words_of(row)}))
+    state.predictions.start(LiveModel(model, names, os.cpu_count() or 1, is_trained_here=True))
+    if captures is not None:
+        state.catalogue.captures[:] = captures
+    state.add_encoded(photos, Extracted(vectors, RegionStore.none(len(vectors))))
+    state.predictions.set_encoded(len(vectors))
+    state.predictions.live_model()
+    return state
 
 
-def judge(board: Board, photo: int, word: str, is_right: bool) -> None:
-    now = board.standings[photo]
+def candidates(state: ReviewState, word: str) -> np.ndarray:
+    return listing.candidates(state, word, NO_FILTER.passing(state)).photos
+
+
+def judge(state: ReviewState, photo: int, word: str, is_right: bool) -> None:
+    words = state.index.of_photo[photo]
     if is_right:
-        board.note(
-            photo, now._replace(own=now.own | {word: word}, confirmed=now.confirmed | {word})
-        )
+        words = words._replace(own=words.own | {word: word}, confirmed=words.confirmed | {word})
     else:
-        board.note(photo, now._replace(rejected=now.rejected | {word: word}))
+        words = words._replace(rejected=words.rejected | {word: word})
+    state.set_words(photo, words)
 
 
 def micro_f1(given: np.ndarray, truth: np.ndarray) -> float:
     return 2 * (given & truth).sum() / (given.sum() + truth.sum())
 
 
-def thresholds(board: Board, words: list[str]) -> np.ndarray:
+def thresholds(state: ReviewState, words: list[str]) -> np.ndarray:
     """For each word, the chance above which the page's model gives it."""
-    model = board.current().model
+    model = state.predictions.live_model().model
     least = model.decision.chances_at_threshold(len(model.vocabulary))
     return least[[model.vocabulary.require(word) for word in words]]
 
 
-def by_word(board: Board, words: list[str], truth: np.ndarray, shown: np.ndarray) -> Iterator[None]:
+def by_word(
+    state: ReviewState, words: list[str], truth: np.ndarray, shown: np.ndarray
+) -> Iterator[None]:
     """Go round the owner's 50 commonest words, and judge each one's surest candidates."""
     for word in itertools.cycle(np.argsort(-truth[shown].sum(axis=0))[:50].tolist()):
-        photos = board.candidates(words[word]).photos
+        photos = candidates(state, words[word])
         for photo in photos[shown[photos]][:AT_ONCE].tolist():
-            yield judge(board, photo, words[word], bool(truth[photo, word]))
+            yield judge(state, photo, words[word], bool(truth[photo, word]))
 
 
 def by_photo(
-    board: Board, words: list[str], truth: np.ndarray, shown: np.ndarray
+    state: ReviewState, words: list[str], truth: np.ndarray, shown: np.ndarray
 ) -> Iterator[None]:
     """On one photo after another, give its words, and reject the wrong guesses."""
     for photo in np.random.default_rng(0).permutation(np.flatnonzero(shown)).tolist():
-        least = dict(zip(words, thresholds(board, words), strict=True))
-        guessed = {word for word, it in board.guesses_for(photo).items() if it > least[word]}
+        least = dict(zip(words, thresholds(state, words), strict=True))
+        guessed = {it.word for it in words_of(state, photo) if (it.chance or 0) > least[it.word]}
         for word, is_right in zip(words, truth[photo].tolist(), strict=True):
             if is_right or word in guessed:
-                yield judge(board, photo, word, is_right)
+                yield judge(state, photo, word, is_right)
 
 
 def reviewer() -> None:
@@ -129,21 +142,21 @@ def reviewer() -> None:
     annotator = kintag.Annotator("siglip", cache=True)
     start, test = annotator.fit(words=words).model, np.arange(len(truth)) >= TRAINING_PHOTOS
 
-    def figures(board: Board) -> list[float]:
+    def figures(state: ReviewState) -> list[float]:
         annotator.fit(
             vectors,
-            [each.own for each in board.standings],
+            [each.own for each in state.index.of_photo],
             map(str, range(len(vectors))),
             words=words,
-            rejected=[each.rejected for each in board.standings],
-            partial=[each != UNREAD for each in board.standings],
+            rejected=[each.rejected for each in state.index.of_photo],
+            partial=[each != NO_WORDS for each in state.index.of_photo],
         )
         trained = [[word in row for word in words] for row in annotator.predict(vectors[test])]
-        chances = np.array([board.chances(word)[test] for word in words]).T
-        plan = board.remaining(PRECISION)
-        right = [truth[at, words.index(word)] for at in plan for word in plan[at]]
+        chances = np.array([state.predictions.chances(word)[test] for word in words]).T
+        plan = plan_writing(state, PRECISION, NO_FILTER.passing(state))
+        right = [truth[guess.photo, words.index(word)] for word in plan for guess in plan[word]]
         return [
-            micro_f1(chances > thresholds(board, words), truth[test]),
+            micro_f1(chances > thresholds(state, words), truth[test]),
             micro_f1(np.array(trained), truth[test]),
             np.mean(right),
             len(right),
@@ -152,10 +165,10 @@ def reviewer() -> None:
     def row(way: Callable[..., Iterator[None]], decisions: int) -> list[object]:
         found = []
         for draw in range(DRAWS if decisions else 1):
-            board = board_of(start, vectors)
+            state = state_of(start, vectors)
             shown = ~test & (np.random.default_rng(draw).random(len(test)) < 0.8)
-            list(itertools.islice(way(board, words, truth, shown), decisions))
-            found.append(figures(board))
+            list(itertools.islice(way(state, words, truth, shown), decisions))
+            found.append(figures(state))
         *shares, written = np.mean(found, axis=0).tolist()
         return [way.__name__ if decisions else "", decisions, *shares, round(written)]
 
@@ -166,38 +179,16 @@ def reviewer() -> None:
 
 @contextmanager
 def open_page(photos: int) -> Iterator[Any]:
-    """Copies of 100 photos, which the cache encodes once each, with Corel5k's words."""
-    from selenium import webdriver
+    """The archive of `review_restart.py`, once it has been encoded."""
+    from browser import chromium
+    from review_restart import add_photos
 
-    paths, _, words, _ = corel()
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or ""
-    for flag in ("headless", "no-sandbox", "disable-background-networking", "window-size=1440,900"):
-        options.add_argument(f"--{flag}")
-    with tempfile.TemporaryDirectory() as folder:
-        for photo in range(photos):
-            copy = Path(folder, f"{photo // 500}", f"{photo}.jpg")
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copyfile(paths[photo % 100 * 45], copy)
-        command = [sys.executable, "-m", "kintag", "review", folder, "--no-browser", "--words"]
-        with (
-            subprocess.Popen([*command, ",".join(words)], stdout=subprocess.PIPE, text=True) as run,
-            webdriver.Chrome(
-                options, webdriver.ChromeService(shutil.which("chromedriver"))
-            ) as page,
-        ):
-            try:
-                address = run.stdout.readline().strip()
-                page.get(f"{address}status")
-                while '"stage":null' not in page.page_source:
-                    time.sleep(2)
-                    page.refresh()
-                page.get(address)
-                while page.find_element("id", "tabs").get_property("hidden"):
-                    time.sleep(1)
-                yield page
-            finally:
-                run.terminate()
+    with tempfile.TemporaryDirectory() as folder, chromium() as page:
+        add_photos(Path(folder), range(photos))
+        with Review(folder, "--words", ",".join(corel()[2])) as review:
+            page.get(review.encoded().address)
+            until(lambda: not page.find_element("id", "tabs").get_property("hidden"))
+            yield page
 
 
 def time_decisions(page: Any) -> None:
@@ -240,15 +231,15 @@ def growth() -> None:
         keywords = [list(itertools.compress(words, truth[at])) for at in whole]
         annotator = kintag.Annotator("siglip", cache=True)
         annotator.fit(vectors[whole], keywords, map(str, whole), words=words)
-        board = board_of(annotator.model, vectors, trips_of(photos) if is_dated else None)
-        list(itertools.islice(by_word(board, words, truth, np.ones(photos, bool)), earlier))
+        state = state_of(annotator.model, vectors, trips_of(photos) if is_dated else None)
+        list(itertools.islice(by_word(state, words, truth, np.ones(photos, bool)), earlier))
 
         taken = []
         for word in commonest * 10:
-            photo = int(board.candidates(words[word]).photos[0])
+            photo = int(candidates(state, words[word])[0])
             wall, cpu = time.perf_counter(), time.process_time()
-            judge(board, photo, words[word], bool(truth[photo, word]))
-            board.candidates(words[word])
+            judge(state, photo, words[word], bool(truth[photo, word]))
+            candidates(state, words[word])
             taken.append([time.perf_counter() - wall, time.process_time() - cpu])
         times = 1000 * np.array([np.median(taken, axis=0), np.max(taken, axis=0)])
         setting = [f"{photos:,}", "yes" if is_dated else "no", f"{keyworded:,}", f"{earlier:,}"]

@@ -159,7 +159,7 @@ def measure(
 
     # The page takes a keyworded photo's own words as evidence, and `predict_proba` does not.
     files = Folder(folder, None, sys.exit)
-    page[[files.read(at).standing.is_tagged for at in range(len(photos))]] = np.nan
+    page[[files.read(at).words.is_wholly_keyworded for at in range(len(photos))]] = np.nan
     return Figures(
         written={kind: written_guesses(files, photos, words) for kind, words in KINDS.items()},
         trip_spread=trip["guesses"] / (len(photos) - trip["confirmed"]),
@@ -182,11 +182,11 @@ def written_guesses(files: Folder, photos: Sequence[Photo], words: Iterable[str]
     """As read back from the sidecars."""
     truths, missed = [], 0
     for at, photo in enumerate(photos):
-        standing = files.read(at).standing
+        found = files.read(at).words
         for word in words:
-            if word in standing.written.values():
+            if word in found.written.values():
                 truths.append(photo.truth(word))
-            elif photo.truth(word) and word not in standing.own.values():
+            elif photo.truth(word) and word not in found.own.values():
                 missed += 1
     return Written(truths.count(True), truths.count(False), truths.count(None), missed)
 

@@ -126,8 +126,8 @@ def build(data: Path, folder: Path, size: Size, seed: int, *, dated: bool = True
             photo.town, photo.name = towns[trip], f"{start:%Y-%m-%d}/{number:04}.jpg"
             taken = start + timedelta(int(random.integers(days)), int(random.integers(12 * 3600)))
             position = random.normal(_TOWNS[photo.town], 0.015)
-            exif = _exif(taken, *position) if dated else b""
-            (folder / photo.name).write_bytes(_with_only(exif, photo.source.read_bytes()))
+            exif = exif_segment(taken, *position) if dated else b""
+            (folder / photo.name).write_bytes(with_only_exif(exif, photo.source.read_bytes()))
     return sorted(photos, key=lambda photo: photo.name)
 
 
@@ -177,8 +177,8 @@ def _subjects(data: Path, has_unnamed_things: bool) -> Iterator[Photo]:
             yield _photo(path, words, ANIMALS, "")
 
 
-def _exif(taken: datetime, north: float, east: float) -> bytes:
-    """A JPEG segment."""
+def exif_segment(taken: datetime, north: float, east: float) -> bytes:
+    """For a JPEG."""
     exif, gps = Image.Exif(), ExifTags.GPS
     exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{taken:%Y:%m:%d %H:%M:%S}"}
     exif[ExifTags.IFD.GPSInfo] = {
@@ -191,7 +191,7 @@ def _exif(taken: datetime, north: float, east: float) -> bytes:
     return b"\xff\xe1" + (len(body) + 2).to_bytes(2) + body
 
 
-def _with_only(exif: bytes, jpeg: bytes) -> bytes:
+def with_only_exif(exif: bytes, jpeg: bytes) -> bytes:
     """The same picture, with this segment in place of its own EXIF, XMP and IPTC."""
     app1, app13, start_of_scan = 0xE1, 0xED, 0xDA
     kept, at = [jpeg[:2], exif], 2

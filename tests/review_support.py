@@ -1,8 +1,11 @@
 """Photos for the tests of `kintag review`."""
 
+from datetime import timedelta
+
 from PIL import Image
 
 import kintag
+from dated_photos import shot
 from drawings import draw
 
 
@@ -15,6 +18,14 @@ def draw_folder(folder, seeds):
         image.save(folder / f"{seed:04}.jpg", quality=90)
         truth.append(words)
     return truth
+
+
+def draw_trip(folder, seeds, start, position=None):
+    """Untagged photos that were taken an hour apart."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for hours, seed in enumerate(seeds):
+        jpeg = shot(seed, start + timedelta(hours=hours), position, quality=90)
+        (folder / f"IMG_{seed:04}.jpg").write_bytes(jpeg)
 
 
 def save_dog_at_top_right(data, path):

@@ -34,7 +34,7 @@ def test_from_folder_to_keywords_and_back(tmp_path, need_program, monkeypatch):
         assert program == "kintag"
         if command != "review":
             kintag(command, *arguments)
-            if command == "undo":
+            if command == "undo" and "--word" not in arguments:
                 assert by_id(read_collection(archive, confirmed=True)) == own
             continue
         with Review(*arguments, *["--features", "default"] * ("--model" not in line)) as review:

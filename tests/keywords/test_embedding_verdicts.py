@@ -111,10 +111,11 @@ def test_review_embeds_them_and_says_so(tmp_path, embedder, capfd):
     decide_in_sidecar(judged, {"Anna": True})
     before = other.read_bytes()
     with Review(tmp_path, "--features", "default", "--write", "embed") as review:
+        review.encoded()
         assert inside(judged) == {"Anna"}
         assert other.read_bytes() == before
         assert "Embedded in 1 photo" in capfd.readouterr().err
-        assert review.encoded().decide([0], "Rex")["problems"] == []
+        assert review.decide([0], "Rex")["problems"] == []
     with Review(tmp_path) as review:  # The folder remembers where its decisions go.
         review.encoded().decide([1], "Rex")
     assert inside(other) == {"Rex"}

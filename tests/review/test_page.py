@@ -3,6 +3,7 @@
 import io
 import random
 import shutil
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -11,11 +12,12 @@ from PIL import Image
 from collection_support import by_id, packet, snapshot, tags
 from drawings import draw
 from kintag import Annotator, read_collection
+from kintag.collection import existing_keywords
 from review_client import Review, until
-from review_support import draw_folder, save_dog_at_top_right
+from review_support import draw_folder, draw_trip, save_dog_at_top_right
 
 TAB, ENTER, SHIFT, ESCAPE = "\ue004", "\ue007", "\ue008", "\ue00c"
-END, HOME, RIGHT = "\ue010", "\ue011", "\ue014"
+END, HOME, UP, RIGHT, DOWN = "\ue010", "\ue011", "\ue013", "\ue014", "\ue015"
 MARKUP = "<img src=x onerror=alert(1)>"
 QUICK = ("--features", "default")
 
@@ -26,7 +28,7 @@ class Page:
 
     def open(self, review):
         self.driver.get(review.address)
-        until(lambda: self.tiles() and self.read("#words > *"))
+        until(lambda: self.tiles() and self.read("#total") != [""])
 
     def read(self, selector, name="textContent"):
         script = "return [...document.querySelectorAll(arguments[0])].map((it) => it[arguments[1]])"
@@ -41,6 +43,13 @@ class Page:
     def press(self, *keys):
         for each in keys:
             self.driver.switch_to.active_element.send_keys(each)
+
+    def cursor(self):
+        [tile] = self.read(".tile.cursor", "id")
+        return int(tile.removeprefix("photo-"))
+
+    def click(self, selector):
+        self.driver.find_element("css selector", selector).click()
 
     def shows(self, selector, text):
         until(lambda: any(text in each for each in self.read(selector)))
@@ -119,6 +128,128 @@ def test_from_an_untagged_folder_to_sidecars_across_a_kill(page, tmp_path, need_
     assert subjects(folder) == confirmed
 
 
+def test_tag_a_trip_leave_a_word_out_and_come_back_to_a_new_month(page, tmp_path):
+    def keywords_in(folder):
+        return [set(existing_keywords(it, confirmed=True)) for it in sorted(folder.glob("*.jpg"))]
+
+    archive = tmp_path / "archive"
+    may, june, scans = archive / "2019-05", archive / "2019-06", archive / "scans"
+    draw_trip(may, range(100, 112), datetime(2019, 5, 3, 8), position=(38.722, -9.139))
+    for seed, words in enumerate(draw_folder(scans, range(50))):
+        (scans / f"{seed:04}.jpg.xmp").write_bytes(packet(flat=words))
+    (listed := tmp_path / "words.txt").write_text("Trips|With Anna\nTrips|With Ben\n")
+
+    with Review(archive, *QUICK, "--words", listed) as review:
+        page.open(review.encoded())
+        page.press("p")
+        page.shows(".section .detail", "Lisbon, Portugal")
+        page.click(".section button")
+        page.shows("#chosen", "12 photos selected")
+        page.press("t", "anna", TAB, ENTER)
+        page.shows("#said", "“Trips|With Anna” given to 12 photos")
+        assert keywords_in(may) == [{"Trips|With Anna"}] * 12
+
+        page.press("w")
+        left_out, other, *_ = until(lambda: page.read("#planned bdi"))
+        page.click("#planned input")
+        rejected = int(page.read("#planned li:nth-child(2) img", "dataset")[0]["photo"])
+        page.press(DOWN, DOWN, "n")
+        page.shows("#writing-said", f"“{other}” rejected for 1 photo")
+        assert review.get("word/rejected", word=other)["photos"] == [rejected]
+        assert not page.read(f"#planned li:has([title*='“{other}”']) [data-photo='{rejected}']")
+        listed_words = set(page.read("#planned bdi"))
+        page.press(ENTER)
+        page.shows("#said", "Saved: guesses for")
+        summaries = review.get("words")["words"]
+        assert {it["word"] for it in summaries if it["written"]} == listed_words - {left_out}
+        written = set().union(*keywords_in(may))
+        assert left_out not in written
+        page.go_to(min(written & listed_words))
+        page.press(END)
+        page.shows(".section .name", "Written already")
+        assert page.read(".tile.cursor.written")
+
+    draw_trip(june, range(200, 208), datetime(2019, 6, 20, 8))
+    with Review(archive) as review:
+        page.open(review.encoded())
+        assert "With Ben" in page.read("#words bdi")
+        page.press("p")
+        page.shows("#only-new", "New 8")
+        page.click("#only-new")
+        until(lambda: page.tiles() == list(range(12, 20)))
+        assert page.read(".section .name") == ["20 June 2019"]
+        page.go_to(left_out)
+        assert sorted(page.tiles()) == list(range(12, 20))
+
+        before = keywords_in(may)
+        page.press("w")
+        page.shows("#plan", "Only the photos that pass the filters")
+        page.press(ENTER)
+        page.shows("#said", "Saved: guesses for")
+    assert keywords_in(may) == before
+    assert any(keywords_in(june))
+
+
+def test_headings_search_and_the_enlarged_photo_tell_of_folders_and_dates(page, tmp_path):
+    draw_trip(tmp_path / "Lisbon", range(3), datetime(2019, 5, 3, 8), position=(38.722, -9.139))
+    draw_trip(tmp_path / "Work", range(3, 5), datetime(2020, 2, 1, 8))
+    shutil.copy(tmp_path / "Lisbon" / "IMG_0001.jpg", tmp_path / "Work" / "copy.jpg")
+    (tmp_path / "Work" / "junk.jpg").write_text("text")
+    with Review(tmp_path, *QUICK, "--words", "work") as review:
+        page.open(review.encoded())
+        assert page.tiles() == [0, 1, 2, 3, 4, 6]
+        visited = []
+        for key in (RIGHT, RIGHT, RIGHT, DOWN, DOWN, UP, UP, ".", ","):
+            page.press(key)
+            visited.append(page.cursor())
+        assert visited == [0, 1, 2, 4, 6, 3, 0, 3, 0]
+        page.press(".", "h")
+        page.shows("#chosen", "2 photos selected")
+
+        page.press(ESCAPE, RIGHT * 2, ENTER)
+        page.shows("#viewer-date", "3 May 2019")
+        page.shows("#viewer-place", "Lisbon, Portugal")
+        paths = [str(tmp_path / name) for name in ("Lisbon/IMG_0001.jpg", "Work/copy.jpg")]
+        assert page.read("#viewer-path div") == paths
+
+        page.press(ESCAPE, "/", "2020" + ENTER)
+        page.shows("#about", "Searched by date. Found 2 photos.")
+        page.press("/", "work" + ENTER)
+        page.shows("#about", "Searched by keyword")
+        page.click("#about button")
+        page.shows("#about", "Searched by folder name. Found 4 photos.")
+
+        page.click("#only-unreadable")
+        page.shows(".tile.broken", "junk.jpg cannot be read")
+        page.press(RIGHT, ENTER)
+        page.shows("#viewer-problems", "junk.jpg")
+
+
+def test_the_tree_folds_and_holds_few_of_10_000_words(page, tmp_path):
+    draw_folder(folder := tmp_path / "photos", range(2))
+    long_name = "Great-grandmother Wilhelmina Lindqvist"
+    words = [f"Taxa|Genus {at // 1000}|species {at:04}" for at in range(10_000)]
+    (listed := tmp_path / "words.txt").write_text("\n".join([*words, f"People|Family|{long_name}"]))
+    with Review(folder, *QUICK, "--words", listed) as review:
+        page.open(review.encoded())
+        assert page.read("#words bdi") == ["People", "Taxa"]
+        page.click("#words .row")
+        page.click("#words .word:nth-child(2) .fold")
+        assert page.read("#words bdi") == ["People", "Family", long_name, "Taxa"]
+        assert page.read("#words .row", "scrollWidth") == page.read("#words .row", "clientWidth")
+        page.click("#fold-all")
+        assert page.read("#words bdi") == ["People", "Taxa"]
+
+        page.click("#fold-all")
+        page.go_to("species 9876")
+        page.press("]")
+        page.shows("#words [aria-current=true]", "species 9877")
+        assert page.read("#above") == [
+            "Taxa \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} Genus 9"
+        ]
+        assert len(page.read("#words .row")) < 250
+
+
 def test_work_by_photo_and_take_it_back(page, workspace):
     before = snapshot(workspace)
     with Review("new", "--model", "my.kintag") as review:
@@ -183,8 +314,10 @@ def test_names_stay_text_and_a_refusal_is_shown(page, tmp_path):
         page.shows("#viewer-name", odd.name)
         page.shows("#entries", "<b>x")
         page.press(ESCAPE, "y")
+        page.shows("#said", "Nothing was saved: ")
+        assert not page.read("dialog[open]")
+        page.click("#troubles")
         page.shows("#problems li", f"{sidecar.name} is read-only")
-        assert page.read("#said") == ["Nothing was saved."]
         assert not page.read("img[src=x], bdi b")
 
 
@@ -196,10 +329,10 @@ def test_a_replaced_photo_is_shown_anew_and_not_judged_unseen(page, tmp_path):
         until(lambda: page.read(".tile img", "naturalWidth") == [192])
         Image.new("RGB", (16, 12)).save(tmp_path / "0000.jpg")
         page.press(RIGHT, "y")
-        page.shows("#problems li", "has been replaced")
+        page.shows("#said", "has been replaced")
         until(lambda: page.read(".tile img", "naturalWidth") == [16])
         assert not list(tmp_path.glob("*.xmp"))
-        page.press(ESCAPE, "y")
+        page.press("y")
         page.shows("#said", "given to 1 photo")
 
         draw_folder(tmp_path, range(1))
@@ -209,8 +342,9 @@ def test_a_replaced_photo_is_shown_anew_and_not_judged_unseen(page, tmp_path):
 
 def test_only_the_thumbnails_near_the_screen_are_held(page, tmp_path):
     draw_folder(tmp_path, range(1))
-    for number in range(1, 1500):
-        shutil.copy(tmp_path / "0000.jpg", tmp_path / f"{number:04}.jpg")
+    jpeg = (tmp_path / "0000.jpg").read_bytes()
+    for number in range(1, 1500):  # Exact copies would be one tile.
+        (tmp_path / f"{number:04}.jpg").write_bytes(jpeg + bytes(number))
     with Review(tmp_path, *QUICK) as review:
         page.open(review)
         assert page.tiles()[0] == 0

@@ -3,25 +3,27 @@
 import logging
 import threading
 import webbrowser
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from kintag.cli import options
-from kintag.cli.console import Watch, complain, tell
+from kintag.cli.console import complain, tell
 from kintag.cli.options import Options
 from kintag.cli.remembered import remember, review_settings
 from kintag.cli.sources import fetch_encoders, tell_of_embedded_verdicts, warn_of_misread
 from kintag.collection.contents import counted
 from kintag.collection.settings import joined
 from kintag.errors import InputError
+from kintag.features.cache import cache_folder
 from kintag.features.extraction import checked_runtime
 from kintag.output.writing import KeywordWriter
 from kintag.review.folder import Folder
+from kintag.review.problems import Problems
 from kintag.review.server import Server
 from kintag.review.session import Session
 from kintag.review.start import ModelSource
+from kintag.review.step_writer import Writers
 
 _PLACES = {"xmp": "sidecars", "embed": "the photos themselves"}
 
@@ -61,55 +63,33 @@ def command(
     """
     if model and features:
         raise click.UsageError("A model has its features already; give --model or --features.")
-    problems: list[str] = []
-
-    def note(problem: str) -> None:
-        problems.append(problem)
-        complain(problem)
-
+    problems, runtime = Problems(complain), checked_runtime(**machine)
     settings = review_settings(
         top, words=words, features=features, model=model, encoding=encoding, write=write
     )
     if settings.model and not model and not settings.model.exists():
         raise InputError(f"the model {settings.model} is gone; give --model or --features")
     encoding, write, listed = settings.encoding, settings.write, joined(settings.lists)
-    folder, source = Folder(top, encoding, note), settings.model or str(settings.features)
+    folder = Folder(top, encoding, problems.add)
+    source = settings.model or str(settings.features)
     with KeywordWriter(write, encoding=encoding, within=top) as writer:
+        writers = Writers(writer, KeywordWriter("xmp", encoding=encoding, within=top))
         if isinstance(source, str):
             fetch_encoders(source)
-        start = ModelSource(source, listed, checked_runtime(**machine))
+        start = ModelSource(source, listed, runtime)
         warn_of_misread(dict.fromkeys([*listed.words, *start.saved_words]))
         if not start.can_learn:
             tell("This model keeps no photos, so it ranks but will not learn from your decisions.")
-        if write == "embed":
-            _embed_earlier_verdicts(folder.photos, writer, note)
-        session = Session(folder, start, writer, note)
-        server = Server(session, _PLACES[write], problems, port)
+        cache = cache_folder() if runtime.cache else None
+        session = Session(folder, start, writers, problems, cache, tell_of_embedded_verdicts)
+        server = Server(session, _PLACES[write], port)
         remember(top, settings)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails always queue.
 
         photos = counted(len(folder.photos), "photo")
         tell(f"Reviewing {photos}. Decisions go into {_PLACES[write]} at once; Ctrl-C stops.")
         click.echo(server.address)
-        preparing = threading.Thread(target=session.prepare, daemon=True)
-        preparing.start()
         if not no_browser:  # A browser that runs in the terminal would not return.
             threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
-        server.run()
-        session.closing.set()
-        preparing.join()
-
-
-def _embed_earlier_verdicts(
-    photos: list[Path], writer: KeywordWriter, note_problem: Callable[[str], None]
-) -> None:
-    """Before the session starts, since it would take a photo that changes for a replaced one."""
-    changed = 0
-    with Watch() as watch:
-        for done, photo in enumerate(photos, start=1):
-            change = writer.embed_verdicts(photo)
-            changed += bool(change.embedded_verdicts)
-            for problem in change.problems:
-                note_problem(problem)
-            watch.progress("Embedding earlier decisions", done, len(photos))
-    tell_of_embedded_verdicts(changed)
+        with session:
+            server.run()

@@ -1,1 +1,18 @@
-"""`kintag review`: a local page on which the owner judges guesses, which improve meanwhile."""
+"""`kintag review`: a local page on which the user judges guesses, which improve meanwhile.
+
+A *photo* is a file, known by its number in `Folder`. A *tile* is what the grid shows: one photo, or
+a raw file with its JPEG, or exact copies. A *verdict* is the user's yes or no to a word for a
+photo, and a *guess* is a word that the model would give. A *step* is one action on any number of
+photos, which can be taken back.
+
+    server, routes    HTTP and JSON
+    session           What the page can ask or do
+    loader            The background work of a start: read, train, encode
+    step_writer       Changes the files, and reads them back into the state
+    state             All that is known, under one lock. Its three parts are:
+      word_index        what the files say of each word,
+      catalogue         each photo's date, place, folder and tile, and
+      predictions       the model's chances.
+    filters, search, listing, write_plan, details     The answers, as functions of the state
+    last_review       A copy of the state, which is shown while the next start loads
+"""

@@ -1,8 +1,9 @@
-"""The photos under review, and what their files say of each word."""
+"""The photos under review, and reading their keywords."""
 
-from collections.abc import Callable, Set
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from kintag.collection.photos import find_photos
 from kintag.collection.text import one_line
@@ -10,131 +11,56 @@ from kintag.errors import InputError
 from kintag.files.paths import is_folder, leads_into
 from kintag.files.text import Decoder, unknown_encoding
 from kintag.keywords.caption import OUTSIDE
-from kintag.keywords.faces import NO_FACES, Faces
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.snapshot import Snapshot
-from kintag.keywords.spelling import apart_from, key, keys, unjoined
+from kintag.review.photo_words import PhotoState, PhotoWords
 
 
-class WordStatus(NamedTuple):
-    """All that a photo's files say of one word."""
+class FileStatus(NamedTuple):
+    """Enough to notice that a file has changed. `modified` is in nanoseconds."""
 
-    is_own: bool
-    is_confirmed: bool
-    is_rejected: bool
-    is_written: bool
-
-
-class Standing(NamedTuple):
-    """One photo's words on disk. Each dictionary leads from a key to its spelling.
-
-    Attributes:
-        confirmed: The keys of those own words that came from verdicts or name a face.
-        written: kintag's guesses.
-        faces: Those of its own words that name a face.
-    """
-
-    own: dict[str, str]
-    confirmed: set[str]
-    rejected: dict[str, str]
-    written: dict[str, str]
-    faces: Faces = NO_FACES
-
-    @classmethod
-    def of(cls, found: PhotoKeywords) -> Self:
-        """From all of a photo's files. A word that may be misread is left out."""
-        faces = found.faces()
-        confirmed = [*found.confirmed(), *faces.words]
-        [given] = unjoined(
-            [apart_from(found.own(), [*confirmed, *found.in_guessed_encoding()])], None
-        )
-        own = {key(word): word for word in [*given, *confirmed]}
-        rejected = {key(word): word for word in found.rejected() if key(word) not in own}
-        written = {key(word): word for word in found.suggested()}
-        return cls(own, keys(confirmed), rejected, written, faces)
-
-    @property
-    def keywords(self) -> Set[str]:
-        """The keys of the own words that did not come from verdicts or faces."""
-        return self.own.keys() - self.confirmed
-
-    @property
-    def is_tagged(self) -> bool:
-        """Whether it was keyworded as a whole, so that a word which it lacks is absent."""
-        return bool(self.keywords)
-
-    def verdict(self, word: str) -> bool | None:
-        """Whether the word with this key is right, if the owner has said."""
-        return True if word in self.own else False if word in self.rejected else None
-
-    def status(self, word: str) -> WordStatus:
-        """Of the word with this key."""
-        return WordStatus(
-            word in self.own, word in self.confirmed, word in self.rejected, word in self.written
-        )
-
-    def spellings(self) -> dict[str, str]:
-        """Every word that it mentions."""
-        return self.own | self.rejected | self.written
-
-    def with_words_as_in(self, other: "Standing", words: Set[str]) -> "Standing":
-        """A copy in which the words with these keys have the status that they have in `other`."""
-
-        def mixed(mine: dict[str, str], others: dict[str, str]) -> dict[str, str]:
-            kept = {word: mine[word] for word in mine.keys() - words}
-            return kept | {word: others[word] for word in others.keys() & words}
-
-        return Standing(
-            mixed(self.own, other.own),
-            (self.confirmed - words) | (other.confirmed & words),
-            mixed(self.rejected, other.rejected),
-            mixed(self.written, other.written),
-            self.faces,
-        )
-
-    def pooled(self, key_of: Callable[[str], str]) -> "Standing":
-        """Under other keys, which synonyms share. The spellings stay those of the files."""
-        own, rejected, written = (
-            {key_of(word): word for word in words.values()}
-            for words in (self.own, self.rejected, self.written)
-        )
-        given = {key_of(self.own[word]) for word in self.keywords}
-        rejected = {word: rejected[word] for word in rejected if word not in own}
-        return Standing(own, own.keys() - given, rejected, written, self.faces)
+    inode: int
+    size: int
+    modified: int
 
 
-UNREAD = Standing({}, set(), {}, {})
+MISSING = FileStatus(0, 0, 0)
 
 
-class PhotoState(NamedTuple):
-    """A photo's words, and the exact state of the files that they were read from."""
-
-    standing: Standing
-    snapshot: Snapshot
+def status_of(path: Path) -> FileStatus:
+    """That of a file as it is now, or `MISSING`."""
+    try:
+        status = path.stat()
+    except OSError:
+        return MISSING
+    return FileStatus(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 class Folder:
-    """Its photos are known by their numbers, so that the page never names a path."""
+    """Its photos are known by their numbers, so that the page never sends a path.
+
+    Attributes:
+        photos: The path of each photo.
+        names: Each photo's path from `top`, as printable text with `/`.
+        statuses: Each photo's, as kintag last saw or left it.
+    """
 
     def __init__(self, top: Path, encoding: str | None, complain: Callable[[str], None]) -> None:
         if not is_folder(top):
             raise InputError(f"{top} is not a folder")
-        self.top, self.encoding, self._real_top = top, encoding, top.resolve()
-        self._complain, self._reported = complain, set[str]()
+        self.top, self.real_top = top, top.resolve()
+        self._encoding, self._complain = encoding, complain
         self.photos: list[Path] = []
-        for photo in find_photos(top, lambda folder, why: complain(f"{folder}: {why}")):
-            if leads_into(photo, self._real_top):
-                self.photos.append(photo)
-            else:
-                complain(f"{photo}: it {OUTSIDE}")
+        self.names: list[str] = []
+        self._list_photos()
         if not self.photos:
             raise InputError(f"there are no photos in {top}")
-        self.names = [one_line(photo.relative_to(top).as_posix()) for photo in self.photos]
+        self.statuses = list(map(status_of, self.photos))
 
     def path(self, photo: int) -> Path:
         """Where a photo is. That is checked anew, since a link may have taken its place."""
         path = self.photos[photo]
-        if not leads_into(path, self._real_top):
+        if not leads_into(path, self.real_top):
             raise InputError(f"{path}: it {OUTSIDE}")
         return path
 
@@ -142,17 +68,28 @@ class Folder:
         """What its files say now."""
         path = self.path(photo)
         try:
-            found = PhotoKeywords.read(path, Decoder(self.encoding), self._real_top)
-            state = PhotoState(Standing.of(found), Snapshot.of(found))
+            found = PhotoKeywords.read(path, Decoder(self._encoding), self.real_top)
+            state = PhotoState(PhotoWords.of(found), Snapshot.of(found))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         for link in found.links_out:
-            self._report_once(f"{link}: it {OUTSIDE}")
+            self._complain(f"{link}: it {OUTSIDE}")
         if found.in_guessed_encoding():
-            self._report_once(f"{path}: {unknown_encoding('keywords')}")
+            self._complain(f"{path}: {unknown_encoding('keywords')}")
         return state
 
-    def _report_once(self, problem: str) -> None:
-        if problem not in self._reported:
-            self._reported.add(problem)
-            self._complain(problem)
+    def _list_photos(self) -> None:
+        """Resolving a path is slow, so that is done once for each folder, and for links."""
+        depth = len(self.top.parts)
+        is_inside: dict[tuple[str, ...], bool] = {}
+        for photo in find_photos(self.top, lambda it, why: self._complain(f"{it}: {why}")):
+            parts = photo.parts[depth:]
+            subfolder = parts[:-1]
+            if subfolder not in is_inside:
+                is_inside[subfolder] = leads_into(photo.parent, self.real_top)
+            is_plain = is_inside[subfolder] and not os.path.islink(photo)  # noqa: PTH114
+            if is_plain or leads_into(photo, self.real_top):
+                self.photos.append(photo)
+                self.names.append(one_line("/".join(parts)))
+            else:
+                self._complain(f"{photo}: it {OUTSIDE}")

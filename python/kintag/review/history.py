@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kintag.keywords.snapshot import Snapshot
-from kintag.review.folder import PhotoState, Standing
+from kintag.review.photo_words import PhotoState, PhotoWords
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,8 +14,8 @@ class PhotoEdit:
         revision: How often the photo had been replaced by then.
     """
 
-    before: Standing
-    after: Standing
+    before: PhotoWords
+    after: PhotoWords
     revision: int
 
     def changed_words(self) -> dict[str, str]:
@@ -44,17 +44,17 @@ class PhotoHistory:
         """If another program has changed the files, no earlier state may be put back."""
         if state.snapshot != self._last_seen:
             self._states.clear()
-        if self.snapshot_with(state.standing) is None:
+        if self.snapshot_with(state.words) is None:
             self._states.append(state)
 
     def note_after_edit(self, state: PhotoState) -> None:
         """Remember how kintag left the files."""
         self._last_seen = state.snapshot
 
-    def snapshot_with(self, standing: Standing) -> Snapshot | None:
+    def snapshot_with(self, words: PhotoWords) -> Snapshot | None:
         """The files as they were when they had exactly these words, if that is known."""
         for state in self._states:
-            if state.standing == standing:
+            if state.words == words:
                 return state.snapshot
         return None
 

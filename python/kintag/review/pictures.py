@@ -10,15 +10,9 @@ from typing import NamedTuple
 from kintag.errors import ImageError, InputError
 from kintag.output.pages import thumbnail
 from kintag.pixels import Decoding, Photo
-from kintag.review.folder import Folder
+from kintag.review.folder import MISSING, Folder, status_of
 
 _JPEG_QUALITY = 85
-
-
-class _FileStatus(NamedTuple):
-    inode: int
-    size: int
-    modified: int
 
 
 class _Shown(NamedTuple):
@@ -38,7 +32,6 @@ class Pictures:
 
     def __init__(self, folder: Folder, on_replaced: Callable[[int], None]) -> None:
         self._folder, self._on_replaced = folder, on_replaced
-        self._statuses = [_status_of(photo) for photo in folder.photos]
         self._shown: dict[int, _Shown] = {}
         self._revisions: dict[int, int] = {}
         self._lock = threading.RLock()
@@ -49,7 +42,7 @@ class Pictures:
 
     def check(self, photo: int) -> int:
         """Look whether a photo has been replaced, and return its revision."""
-        if _status_of(self._folder.path(photo)) != self._statuses[photo]:
+        if status_of(self._folder.path(photo)) != self._folder.statuses[photo]:
             with self._lock:  # The change may be kintag's own, and still under way.
                 self._look_again(photo)
         return self._revisions.get(photo, 0)
@@ -72,17 +65,17 @@ class Pictures:
             try:
                 yield path
             finally:
-                self._statuses[photo] = _status_of(path)
+                self._folder.statuses[photo] = status_of(path)
 
     def _look_again(self, photo: int) -> None:
-        status = _status_of(self._folder.path(photo))
-        if status == self._statuses[photo] or status is None:  # A lost photo may come back.
+        status = status_of(self._folder.path(photo))
+        if status in (self._folder.statuses[photo], MISSING):  # A lost photo may come back.
             return
         is_replaced = not self._looks_as_shown(photo)
         if is_replaced:
             self._shown.pop(photo, None)
             self._revisions[photo] = self._revisions.get(photo, 0) + 1
-        self._statuses[photo] = status
+        self._folder.statuses[photo] = status
         if is_replaced:
             self._on_replaced(photo)
 
@@ -98,11 +91,3 @@ class Pictures:
     def _render(self, photo: int, side: int) -> bytes:
         pixels = Photo(self._folder.path(photo), Decoding(working_size=side))
         return thumbnail(pixels, side, _JPEG_QUALITY)
-
-
-def _status_of(path: Path) -> _FileStatus | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return _FileStatus(status.st_ino, status.st_size, status.st_mtime_ns)

@@ -1,251 +1,173 @@
-"""One review of one folder: what the page can ask, and the work that goes on meanwhile."""
+"""One review of one folder: its parts, its start and end, and the steps that the user takes."""
 
 import threading
-import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from functools import reduce
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple, Self
 
-import numpy as np
-
-from kintag.arrays import Floats
-from kintag.data.vocabulary import Vocabulary
-from kintag.errors import ImageError, InputError, KintagError, NotApplicableError
+from kintag.errors import InputError, KintagError, cause_of
 from kintag.keywords.verdicts import Verdicts
-from kintag.model.model import Model
-from kintag.model.ranking import parse_query, query_scores
-from kintag.output.writing import KeywordWriter
-from kintag.review.board import Board, Location, Ranking
-from kintag.review.clerk import Clerk, Step
+from kintag.review.catalogue import Catalogue
+from kintag.review.filters import TileFilter
 from kintag.review.folder import Folder
+from kintag.review.last_review import LastReview, file_for
+from kintag.review.loader import Loader, Stage, StoppedError
 from kintag.review.pictures import Pictures
-from kintag.review.start import Encoded, ModelSource, examples_of
+from kintag.review.problems import Problems
+from kintag.review.start import ModelSource
+from kintag.review.state import ReviewState
+from kintag.review.step_writer import Step, StepWriter, Writers
+from kintag.review.write_plan import plan_writing
 
-# Encoded photos are shown in batches: of this many, or as many as this time brings.
-_BATCH_PHOTOS, _BATCH_SECONDS = 512, 0.25
-_MOST_BEHIND = 4
 _STEPS_KEPT = 200
 
 
+class StepResult(NamedTuple):
+    """How many tiles a step changed, and what it could not do."""
+
+    photos: int
+    problems: list[str]
+
+
 class Session:
-    """Any number of threads may use it, while one of them runs `prepare`.
+    """Any number of threads may use it. In a `with` block, it loads the folder in the background.
+
+    Args:
+        cache: The folder in which a review is remembered for the next, or None for none.
+        on_embedded: Told into how many photos `--write embed` has copied earlier verdicts.
 
     Attributes:
-        stage: What `prepare` is doing, with the steps done and in all; None once it has ended.
-        saving: Likewise, for a step that is being written.
-        failure: Why `prepare` gave up, if it did.
+        failure: Why loading gave up, if it did.
     """
 
     def __init__(
         self,
         folder: Folder,
         source: ModelSource,
-        writer: KeywordWriter,
-        complain: Callable[[str], None],
+        writers: Writers,
+        problems: Problems,
+        cache: Path | None,
+        on_embedded: Callable[[int], None],
     ) -> None:
-        self.folder, self.board = folder, Board(len(folder.photos), source.synonyms)
-        self.stage: tuple[str, int, int | None] | None = ("Reading keywords", 0, None)
-        self.saving: tuple[str, int, int | None] | None = None
+        self.folder, self.source, self.problems = folder, source, problems
+        catalogue = Catalogue(folder.names, [status.size for status in folder.statuses])
+        self.state = ReviewState(catalogue, source.synonyms, source.words)
+        self.pictures = Pictures(folder, on_replaced=lambda photo: self._loader.reload(photo))
         self.failure = ""
-        self.closing = threading.Event()
-        self._source, self._complain = source, complain
-        self.pictures = Pictures(folder, self._photo_replaced)
-        self._clerk = Clerk(folder, self.board, writer, self.pictures)
+        self._on_embedded = on_embedded
+        self._step_writer = StepWriter(folder, self.state, writers, self.pictures)
         self._steps: dict[int, Step] = {}
-        self._model: Model | None = None  # The first one, which says how photos are encoded.
-        self.board.know(source.words)
+        self._saving: Stage | None = None
+        self._loader: Loader = Loader(folder, self.state, source, self.read_words, problems.add)
+        self._loading = threading.Thread(target=self._load, daemon=True)
+        self._is_loaded = False
 
-    def prepare(self) -> None:
-        """Read the folder's keywords, train on them, and encode and score every photo."""
-        try:
-            self._prepare()
-        except (KintagError, OSError, MemoryError) as error:
-            self.failure = str(error) or "out of memory"
-            self._complain(self.failure)
-        except _ClosedError:
-            pass
-        finally:
-            self.stage = None
+        self._remembered_in = file_for(folder.real_top, cache) if cache else None
+        self._remembered_version = -1
+        if self._remembered_in and (last_review := LastReview.load(self._remembered_in)):
+            last_review.restore(folder, self.state)
 
-    def _prepare(self) -> None:
-        board, photos = self.board, self.folder.photos
-        unread = set()
-        for photo in range(len(photos)):
-            try:
-                self._clerk.read(photo)
-            except InputError as error:
-                unread.add(photo)
-                self._complain(str(error))
-            self._progress("Reading keywords", photo + 1, len(photos))
+    def __enter__(self) -> Self:
+        self._loading.start()
+        return self
 
-        with board.lock:
-            full_names = board.join_faces([*self._source.words, *self._source.saved_words])
-            standings = list(board.standings)
-        examples = examples_of(self.folder, standings, full_names)
-        live = self._source.start(examples, self._learning)
-        with board.lock:
-            board.start(live)
-            self._model = model = live.model
+    def __exit__(self, *error: object) -> None:
+        self._loader.stopping.set()
+        self._loading.join()
+        self._remember()
 
-        self._progress("Encoding photos", 0, len(photos))
-        batch: dict[int, Encoded] = {}
-        shown_at = time.monotonic()
-        for photo, encoded in enumerate(self._source.encode(model, photos)):
-            if not isinstance(encoded, ImageError):
-                batch[photo] = encoded
-            elif photo not in unread:
-                self._complain(str(encoded))
-            is_due = len(batch) >= _BATCH_PHOTOS or time.monotonic() > shown_at + _BATCH_SECONDS
-            if is_due or photo == len(photos) - 1:
-                self._show(model, batch, encoded=photo + 1)
-                batch, shown_at = {}, time.monotonic()
-            self._progress("Encoding photos", photo + 1, len(photos))
-        with board.lock:
-            board.current()
+    @property
+    def stage(self) -> Stage | None:
+        """What is going on. None means that the rankings are up to date."""
+        if self._saving or self._is_loaded:
+            return self._saving
+        return self._loader.stage
 
-    def _show(self, model: Model, batch: Mapping[int, Encoded], encoded: int = 0) -> None:
-        if batch:
-            described = model.describer.finish_with_regions([it.prepared for it in batch.values()])
-        with self.board.lock:
-            if batch:
-                captures = np.array([each.capture for each in batch.values()])
-                self.board.put(list(batch), described, captures)
-            self.board.encoded = max(self.board.encoded, encoded)
-
-    def _photo_replaced(self, photo: int) -> None:
-        """Another picture has taken this photo's name. No step can be saved until this returns."""
-        with suppress(InputError):  # Whoever next opens or judges the photo is told why.
-            self._clerk.read(photo)
-            if self._model:
-                [encoded] = self._source.encode(self._model, [self.folder.path(photo)])
-                if not isinstance(encoded, ImageError):
-                    self._show(self._model, {photo: encoded})
-
-    def _learning(self, stage: str, done: int, total: int | None) -> None:
-        is_reading_photos = stage == "Describing photos"
-        self._progress("Learning your keywords" if is_reading_photos else stage, done, total)
-
-    def _progress(self, stage: str, done: int, total: int | None) -> None:
-        if self.closing.is_set():
-            raise _ClosedError
-        self.stage = stage, done, total
-
-    def _note_saving(self, stage: str, done: int, total: int | None) -> None:
-        self.saving = None if done == total else (stage, done, total)
-
-    def words(self) -> list[dict[str, Any]]:
-        """Every word's summary, by name."""
-        with self.board.lock:
-            words = sorted(self.board.spellings)
-        summaries = []
-        for word in words:
-            with self.board.lock:  # Word by word, so that a decision need not wait for them all.
-                summaries.append(self.board.summary(word))
-        return summaries
-
-    def by_word(self, word: str, verdict: bool | None) -> Ranking:
-        """The photos with this verdict on a word, which may be new; without one, surest first."""
-        board, key = self.board, self.board.key(word)
-        with board.lock:
-            if key not in board.spellings:
-                board.know([word])
-            return board.candidates(key) if verdict is None else board.judged(key, verdict)
-
-    def like(self, photo: int) -> Ranking:
-        """The photos that are most like one."""
-        with self.board.lock:
-            return self.board.like(photo)
-
-    def search(self, text: str) -> Ranking:
-        """By words with OR and NOT, as `kintag search` has them, or by a description."""
-        board = self.board
-        with board.lock:
-            vocabulary = Vocabulary(tuple(board.spellings.values()), board.synonyms)
-        query = parse_query(text, vocabulary)
-        terms = [term for terms in query for term in terms]
-        if not terms:
-            raise InputError("there is no word to search for")
-        unknown = [word for word, _ in terms if not vocabulary.under(word)]
-        if unknown and len(query) == 1 and all(wanted for _, wanted in terms) and "," not in text:
-            query = [[(text, True)]]
-
-        def chances(word: str) -> Floats:
-            if numbers := vocabulary.under(word):
-                beliefs = (board.beliefs(board.key(vocabulary.words[it])) for it in numbers)
-                return reduce(np.maximum, beliefs)
-            if (live := board.current()) is None:
-                return np.zeros(len(self.folder.photos), np.float32)
-            try:
-                return live.chances_for_text(word)
-            except NotApplicableError as error:
-                message = f"no photo has the word {unknown[0]!r}, and only SigLIP reads text"
-                raise InputError(message) from error
-
-        with board.lock:
-            return Ranking.of(query_scores(query, chances).astype(np.float32), board.is_read())
-
-    def photo(self, photo: int) -> list[dict[str, Any]]:
-        """A photo's own words, its guesses and its rejected words, with the photos behind each."""
-        standing, board = self._clerk.read(photo).pooled(self.board.key), self.board
-
-        def entry(word: str, chance: float | None = None) -> dict[str, Any]:
-            return {
-                "word": board.spellings[word],
-                "verdict": standing.verdict(word),
-                "chance": chance,
-                "written": word in standing.written,
-                "behind": board.behind(word, photo, _MOST_BEHIND),
-            }
-
-        with board.lock:
-            guesses = [entry(*guess) for guess in board.guesses_for(photo).items()]
-            return [*map(entry, standing.own), *guesses, *map(entry, standing.rejected)]
-
-    def can_locate(self, photo: int) -> bool:
-        """Whether `locate` has an answer for a photo."""
-        with self.board.lock:
-            return self.board.regions(photo) is not None
-
-    def locate(self, word: str, photo: int) -> Location:
-        """As `Board.locate`, for any spelling of a listed word."""
-        with self.board.lock:
-            return self.board.locate(self.board.key(word), photo)
+    def read_words(self, photo: int) -> None:
+        """Read a photo's files again, as another program may have changed them."""
+        self._step_writer.read(photo)
 
     def decide(
-        self, photos: Iterable[int], verdicts: Verdicts, revisions: Mapping[int, int] | None = None
-    ) -> dict[str, Any]:
-        """Put verdicts on disk, and learn from them. `revisions` are as in `Clerk.decide`."""
-        with self.board.lock:
+        self, photos: Iterable[int], verdicts: Verdicts, revisions: Mapping[int, int] | None
+    ) -> tuple[int, StepResult]:
+        """Put verdicts on disk, as `StepWriter.decide` does. Returns the step's number too."""
+        index = self.state.index
+        with self.state.lock:
             spelled = {
-                self.board.spellings.get(self.board.key(w), w): it for w, it in verdicts.items()
+                index.spellings.get(index.key(word), word): verdict
+                for word, verdict in verdicts.items()
             }
-        step = self._clerk.decide(photos, spelled, self._note_saving, revisions)
-        return self._kept(step)
+        step = self._step_writer.decide(photos, spelled, self._report_saving, revisions)
+        return self._keep(step), self._result_of(step)
 
-    def remaining(self, precision: float) -> dict[int, list[str]]:
-        """The guesses that `write` would add to each photo."""
-        with self.board.lock:
-            return self.board.remaining(precision)
+    def write(
+        self, precision: float, tile_filter: TileFilter, leave_out: Iterable[str]
+    ) -> tuple[int, StepResult]:
+        """Put the guesses of `plan_writing` on disk, but for some words."""
+        state, by_photo = self.state, defaultdict[int, list[str]](list)
+        with state.lock:
+            left_out = set(map(state.index.key, leave_out))
+            for word, guesses in plan_writing(state, precision, tile_filter.passing(state)).items():
+                if word not in left_out:
+                    for guess in guesses:
+                        by_photo[guess.photo].append(state.index.spellings[word])
+        step = self._step_writer.write(dict(sorted(by_photo.items())), self._report_saving)
+        return self._keep(step), self._result_of(step)
 
-    def write(self, precision: float) -> dict[str, Any]:
-        """Put the remaining guesses on disk, marked as guesses."""
-        return self._kept(self._clerk.write(self.remaining(precision), self._note_saving))
-
-    def take_back(self, number: int) -> dict[str, Any]:
+    def take_back(self, number: int) -> StepResult:
         """Undo one of the last steps. What fails to be undone can be tried again."""
         if not (step := self._steps.get(number)):
             raise InputError("that step is too long ago to be taken back")
-        undone = self._clerk.take_back(step, self._note_saving)
-        return {"photos": len(undone.changed), "problems": undone.problems}
+        return self._result_of(self._step_writer.take_back(step, self._report_saving))
 
-    def _kept(self, step: Step) -> dict[str, Any]:
-        with self.board.lock:
+    def _load(self) -> None:
+        try:
+            self._embed_earlier_verdicts()
+            self._loader.run()
+            self._remember()
+        except (KintagError, OSError, MemoryError) as error:
+            self.failure = str(error) or "out of memory"
+            self.problems.add(self.failure)
+        except StoppedError:
+            pass
+        except Exception:
+            self.failure = "kintag has failed; the terminal shows how"
+            raise
+        finally:
+            self._is_loaded = True
+
+    def _embed_earlier_verdicts(self) -> None:
+        changes = self._step_writer.embed_earlier_verdicts(self._loader.report)
+        for change in changes:
+            for problem in change.problems:
+                self.problems.add(problem)
+        self._on_embedded(sum(bool(change.embedded_verdicts) for change in changes))
+
+    def _remember(self) -> None:
+        if self._remembered_in is None or self._remembered_version == self.state.version:
+            return
+        with self.state.lock:
+            last_review = LastReview.of(self.folder, self.state)
+            self._remembered_version = self.state.version
+        try:
+            last_review.save(self._remembered_in)
+        except (OSError, InputError) as error:
+            self.problems.add(f"this review cannot be remembered for the next: {cause_of(error)}")
+
+    def _report_saving(self, stage: str, done: int, total: int | None) -> None:
+        self._saving = None if done == total else Stage(stage, done, total)
+
+    def _keep(self, step: Step) -> int:
+        with self.state.lock:
             number = max(self._steps, default=0) + 1
             self._steps[number] = step
             self._steps.pop(number - _STEPS_KEPT, None)
-        return {"step": number, "photos": len(step.changed), "problems": step.problems}
+        return number
 
-
-class _ClosedError(Exception):
-    """Ends `prepare` from within a progress callback."""
+    def _result_of(self, step: Step) -> StepResult:
+        for problem in step.problems:
+            self.problems.add(problem)
+        with self.state.lock:
+            tiles = len(self.state.catalogue.tiles.covers(step.changed))
+        return StepResult(tiles, step.problems)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from kintag.annotator import Annotator, trainer_of
 from kintag.arrays import Progress
@@ -22,16 +22,8 @@ from kintag.model.live import LiveModel
 from kintag.model.migration import as_learner_of_verdicts
 from kintag.model.model import Model
 from kintag.model.renaming import with_names
-from kintag.pixels import Photo
-from kintag.pixels.capture import Capture
-from kintag.review.folder import Folder, Standing
-
-
-class Encoded(NamedTuple):
-    """A photo on its way to its vector, with its time and place."""
-
-    prepared: Any
-    capture: Capture
+from kintag.review.folder import Folder
+from kintag.review.photo_words import PhotoWords
 
 
 class ModelSource:
@@ -42,6 +34,7 @@ class ModelSource:
 
     Attributes:
         can_learn: Whether the model will learn from verdicts.
+        reads_text: Whether its features can rank photos by a description.
         saved_words: Those of a saved model.
         synonyms: Those of the list and those of a saved model, of which the list's prevail.
     """
@@ -56,7 +49,8 @@ class ModelSource:
         else:
             self._annotator = Annotator(source, synonyms=words.synonyms, **machine)
             features = Extractor.of(expand(as_spaces(source)), runtime).features
-        self._listed = self.words if any(map(reads_text, features)) else {}
+        self.reads_text = any(map(reads_text, features))
+        self._listed = self.words if self.reads_text else {}
         self.threads = self._annotator.threads
         self.can_learn = self._saved is None or isinstance(self._saved.scorer, KeepsPhotos)
 
@@ -104,37 +98,33 @@ class ModelSource:
         model = replace(model, vocabulary=replace(model.vocabulary, synonyms=self.synonyms))
         return trainer_of(self._annotator).add(model, Examples(), self._listed, progress).model
 
-    def encode(self, model: Model, photos: list[Path]) -> Iterator[Encoded | ImageError]:
-        """Each photo in turn: as `Extracted` or, under `mfom`, as its describer has prepared it."""
+    def encode(self, model: Model, photos: list[Path]) -> Iterator[Any]:
+        """For each photo its `ImageError`, or what the describer's `finish_with_regions` takes."""
         describer = model.describer
-
-        def prepare(photo: Photo) -> Encoded:
-            return Encoded(describer.prepare(photo), photo.capture)
-
-        def finish(batch: list[Encoded], threads: int) -> list[Encoded]:
-            if not isinstance(describer, Extractor):  # Its vectors cannot be parted by photo.
-                return batch
-            finished = describer.finish_with_regions([each.prepared for each in batch]).one_by_one()
-            return [Encoded(own, each.capture) for each, own in zip(batch, finished, strict=True)]
-
-        steps = Steps(prepare, finish, describer.batch_size)
+        if isinstance(describer, Extractor):
+            steps: Steps[Any] = describer.steps_with_regions
+        else:  # Under `mfom`, vectors cannot be parted by photo.
+            steps = Steps(describer.prepare, batch_size=describer.batch_size)
         outcomes = map_photos(photos, steps, decoding=model.decoding, threads=self.threads)
         return (outcome for _, outcome in outcomes)
 
 
 def examples_of(
-    folder: Folder, standings: Sequence[Standing], full_names: Mapping[str, str]
+    folder: Folder, photo_words: Sequence[PhotoWords], full_names: Mapping[str, str]
 ) -> Examples:
-    """Every photo of a folder with its words. `full_names` is from `Board.join_faces`."""
-    names = with_full_names((word for it in standings for word in it.faces.words), full_names)
+    """Every photo of a folder with its words. `full_names` is from `WordIndex.rebuild`."""
+    keywords, rejected, yeses, faces = [], {}, {}, list[str]()
+    for photo, words in enumerate(photo_words):
+        keywords.append(with_full_names(words.own.values(), full_names))
+        yeses[photo] = with_full_names((words.own[key] for key in words.confirmed), full_names)
+        if words.rejected:
+            rejected[photo] = list(words.rejected.values())
+        faces += words.faces.words
     return Examples(
         images=folder.photos,
-        keywords=[with_full_names(each.own.values(), full_names) for each in standings],
+        keywords=keywords,
         ids=folder.names,
-        rejected={at: list(it.rejected.values()) for at, it in enumerate(standings) if it.rejected},
-        yeses={
-            at: with_full_names((it.own[key] for key in it.confirmed), full_names)
-            for at, it in enumerate(standings)
-        },
-        faces=Faces(tuple(names)),
+        rejected=rejected,
+        yeses=yeses,
+        faces=Faces(tuple(with_full_names(faces, full_names))),
     )

@@ -17,12 +17,20 @@ function element(tag, text = "") {
   return node;
 }
 
-// The words that hold `typed`, from those that start with it.
+// The words that hold `typed`, best first. `rex` is as good a match for `Pets|Rex` as for `Rex`.
 function matching(words, typed) {
   const wanted = keyOf(typed.trim());
-  const found = words.filter((word) => keyOf(word).includes(wanted));
-  const rank = (word) => (keyOf(word) !== wanted) + !keyOf(word).startsWith(wanted);
-  return found.sort((a, b) => rank(a) - rank(b));
+  const [same, sameLastLevel, starting, others] = [[], [], [], []];
+  for (const word of words) {
+    const key = keyOf(word);
+    if (!key.includes(wanted)) continue;
+    const lastLevel = key.slice(key.lastIndexOf("|") + 1);
+    if (key === wanted) same.push(word);
+    else if (lastLevel === wanted) sameLastLevel.push(word);
+    else if (key.startsWith(wanted) || lastLevel.startsWith(wanted)) starting.push(word);
+    else others.push(word);
+  }
+  return [...same, ...sameLastLevel, ...starting, ...others];
 }
 
 // Offers known words for what follows the last semicolon. Tab and the arrows take them.

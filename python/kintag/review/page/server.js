@@ -2,9 +2,6 @@
 
 const STOPPED = "kintag has stopped. Start it again, and open the address that it prints.";
 
-const counted = (count, noun, plural = `${noun}s`) =>
-  `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
-
 async function answerTo(path, options) {
   const response = await fetch(path, options).catch(() => Promise.reject(new Error(STOPPED)));
   const answer = await response.json();
@@ -21,15 +18,24 @@ const post = (path, body) =>
   });
 
 function say(text, failed = false) {
-  for (const line of [byId("said"), byId("viewer-said")]) {
+  for (const line of document.querySelectorAll(".said")) {
     line.textContent = line.title = text;
     line.classList.toggle("failed", failed);
   }
 }
 
-function showProblems(title, problems) {
-  byId("problems-title").textContent = title;
-  byId("problems").querySelector("ul").replaceChildren(...problems.map((it) => element("li", it)));
+// A step's problems open nothing. The first is told, and `listProblems` has them all.
+function sayProblems(outcome, problems) {
+  const more = problems.length > 1 ? ` (and ${counted(problems.length - 1, "more problem")})` : "";
+  say(`${outcome}: ${problems[0]}${more}`, true);
+}
+
+async function listProblems() {
+  const { problems } = await get("problems");
+  const list = byId("problems").querySelector("ul");
+  list.replaceChildren();
+  for (const problem of problems.toReversed()) list.append(element("li", problem));
+  byId("problems-title").textContent = counted(problems.length, "problem");
   byId("problems").showModal();
 }
 
@@ -73,7 +79,7 @@ const steps = {
     } finally {
       document.body.ariaBusy = this.isBusy = false;
       sessionStorage.setItem(location.pathname, JSON.stringify(this.list));
-      this.show();
+      this.showButtons();
     }
   },
 
@@ -82,27 +88,22 @@ const steps = {
     const { step, photos, problems } = await post(path, body);
     const description = describe(counted(photos, "photo"));
     if (photos) this.list.push({ step, description });
-    if (photos) say(`Saved: ${description}.`);
-    else say(problems.length ? "Nothing was saved." : "Nothing to change.", problems.length > 0);
-    if (problems.length) showProblems("Not everything was saved", problems);
+    if (problems.length) sayProblems(photos ? `Saved only ${description}` : "Nothing was saved", problems);
+    else say(photos ? `Saved: ${description}.` : "Nothing to change.");
   },
 
   async takeBack() {
     const last = this.list.at(-1);
     if (!last) return;
     const { photos, problems } = await post("take-back", { step: last.step });
-    if (problems.length) {
-      say("That was not wholly taken back.", true);
-      showProblems("Not everything was taken back", problems);
-    } else {
-      say(photos ? `Took back: ${last.description}.` : "Those words have been changed since.");
-    }
+    if (problems.length) sayProblems("That was not wholly taken back", problems);
+    else say(photos ? `Took back: ${last.description}.` : "Those words have been changed since.");
     if (!problems.length || last.hasFailed) this.list.pop();
     last.hasFailed = true;
   },
 
-  show() {
-    for (const button of [byId("undo"), byId("viewer-undo")]) {
+  showButtons() {
+    for (const button of document.querySelectorAll(".takes-back")) {
       button.disabled = !this.list.length;
       button.title = this.list.at(-1)?.description ?? "";
     }

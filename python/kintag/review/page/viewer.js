@@ -7,8 +7,8 @@ class Viewer {
   #hovered = null; // The word under the mouse.
   #spotlight = new Spotlight();
 
-  constructor(grid, { knownWords, decide }) {
-    Object.assign(this, { grid, decide, dialog: byId("viewer") });
+  constructor(grid, folder, { knownWords, decide }) {
+    Object.assign(this, { grid, folder, decide, dialog: byId("viewer") });
     complete(byId("typed"), knownWords);
     byId("previous").addEventListener("click", () => this.turn(-1));
     byId("next").addEventListener("click", () => this.turn(1));
@@ -46,8 +46,9 @@ class Viewer {
     this.#spotlight.hide();
     byId("large").removeAttribute("src"); // Or the last photo would stand beside these words.
     pictures.show(byId("large"), "large", this.#photo).alt = grid.names[this.#photo];
-    byId("viewer-name").textContent = grid.names[this.#photo];
-    byId("viewer-place").textContent = `${grid.cursor + 1} of ${counted(grid.photos.length, "photo")}`;
+    this.#showFacts({ date: "", place: "", files: [this.#photo], problems: [] });
+    byId("viewer-name").textContent = fileName(grid.names[this.#photo]);
+    byId("viewer-position").textContent = `${grid.cursor + 1} of ${counted(grid.photos.length, "photo")}`;
     byId("previous").disabled = grid.cursor === 0;
     byId("next").disabled = grid.cursor === grid.photos.length - 1;
     byId("entries").replaceChildren();
@@ -57,8 +58,9 @@ class Viewer {
   // Words keep their places while the photo is open, whatever becomes of them.
   async refresh() {
     const photo = this.#photo;
-    const { words, can_locate: canLocate } = await get(`photo/${photo}`);
+    const { words, can_locate: canLocate, ...facts } = await get(`photo/${photo}`);
     if (photo !== this.#photo) return;
+    this.#showFacts({ ...facts, date: facts.date || "Unknown", place: facts.place || "Unknown" });
     byId("where").hidden = !canLocate;
     const isFirst = !this.#entries.length;
     const fresh = new Map(words.map((entry) => [entry.word, entry]));
@@ -67,6 +69,22 @@ class Viewer {
     this.#entries = [...order].map((word) => fresh.get(word) ?? undecided(word));
     byId("entries").replaceChildren(...this.#entries.map((entry, at) => this.#item(entry, at)));
     this.point(isFirst ? Math.max(0, words.findIndex(({ verdict }) => verdict === null)) : this.#at);
+  }
+
+  #showFacts({ date, place, files, problems }) {
+    byId("viewer-date").textContent = date;
+    byId("viewer-place").textContent = place;
+    byId("viewer-path").replaceChildren(...files.map((file) => this.#pathOf(file)));
+    byId("viewer-problems").textContent = problems.join("\n");
+  }
+
+  // Its lines break after a slash.
+  #pathOf(photo) {
+    const path = element("div");
+    for (const part of `${this.folder.path}/${this.grid.names[photo]}`.split(/(?<=\/)/)) {
+      path.append(part, element("wbr"));
+    }
+    return path;
   }
 
   point(at) {
@@ -91,27 +109,28 @@ class Viewer {
     this.#light();
   }
 
-  step(by) {
+  moveAmongWords(step) {
     this.#hovered = null;
-    this.point(this.#at + by);
+    this.point(this.#at + step);
   }
 
   judge(verdict, { advancing = true } = {}) {
     const entry = this.#entries[this.#at];
     if (!entry || steps.isBusy) return;
-    if (advancing) this.step(1);
+    if (advancing) this.moveAmongWords(1);
     return this.decide([this.#photo], [entry.word], verdict);
   }
 
   #item({ word, verdict, chance, written, behind }, at) {
     const item = fromTemplate("entry");
     const [name, note, yes, no, voters] = item.children;
-    name.textContent = word;
+    showWord(name, word);
     name.addEventListener("pointermove", (event) => event.pointerType === "mouse" && this.#hover(word));
     name.addEventListener("pointerleave", () => this.#hover(null));
     name.addEventListener("click", () => this.point(at));
-    note.textContent = verdict ? "yours" : chance === null ? "" : percent(chance);
-    if (written) note.prepend("written, ");
+    if (verdict) note.textContent = "yours";
+    else if (chance !== null) note.textContent = percent(chance);
+    if (written) note.prepend(Object.assign(element("span", "written"), { className: "tag" }));
     for (const [button, meaning, given] of [[yes, true, "confirmed"], [no, false, "rejected"]]) {
       button.ariaPressed = verdict === meaning;
       button.ariaLabel = `${button.textContent}: ${word}`;

@@ -1,0 +1,128 @@
+"""What the page says beside an enlarged photo."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from kintag.arrays import Floats
+from kintag.errors import InputError
+from kintag.features.regions import Regions
+from kintag.model import locating
+from kintag.review.predictions import LEAST_GUESSED
+from kintag.review.state import ReviewState
+from kintag.review.towns import town_at
+
+_MOST_GUESSES = 12
+_MOST_EXAMPLES = 4
+
+
+class WordOfPhoto(NamedTuple):
+    """One row beside the photo.
+
+    Attributes:
+        chance: The model's, unless there is a verdict or the photo has not been encoded.
+        written: Whether it is in the files as a guess.
+        behind: The examples that speak for it: numbers of photos, or ids in a saved model.
+    """
+
+    word: str
+    verdict: bool | None
+    chance: float | None
+    written: bool
+    behind: list[int | str]
+
+
+class Location(NamedTuple):
+    """A word's heat map in one photo, and any reason why that says little."""
+
+    heat: Floats
+    why_in_no_region: str | None
+
+
+def words_of(state: ReviewState, photo: int) -> list[WordOfPhoto]:
+    """A tile's own words, then its written and its likeliest guesses, then its rejected words."""
+    index = state.index
+    files = [index.of_photo[each] for each in state.catalogue.tiles.files_of(photo)]
+    own = {word: True for words in files for word in words.own}
+    rejected = {word: False for words in files for word in words.rejected if word not in own}
+    judged = {word for words in files for word in words.verdicts()}
+    written = {word for words in files for word in words.written} - judged
+
+    chances = state.predictions.chances_of(photo)
+    likely = [
+        word
+        for word, chance in chances.items()
+        if chance >= LEAST_GUESSED
+        and word not in judged
+        and photo not in index.named_by_a_face(word)
+    ]
+
+    def surest_first(words: Iterable[str]) -> list[str]:
+        return sorted(words, key=lambda word: (-chances.get(word, 0), word))
+
+    guesses = surest_first(written.union(surest_first(likely)[:_MOST_GUESSES]))
+    verdicts = own | dict.fromkeys(guesses) | rejected
+    return [
+        WordOfPhoto(
+            index.spellings[word],
+            verdict,
+            chances.get(word) if verdict is None else None,
+            word in written,
+            _examples_behind(state, word, photo),
+        )
+        for word, verdict in verdicts.items()
+    ]
+
+
+def place_of(north: float, east: float) -> str:
+    """Its town and its coordinates, or nothing if they are NaN."""
+    if np.isnan(north):
+        return ""
+    latitude = f"{abs(north):.4f}° {'N' if north >= 0 else 'S'}"
+    longitude = f"{abs(east):.4f}° {'E' if east >= 0 else 'W'}"
+    return "\n".join(filter(None, [town_at(north, east), f"{latitude}, {longitude}"]))
+
+
+def regions_of(state: ReviewState, photo: int) -> Regions | None:
+    """A photo's, once it has been encoded by a model that keeps any."""
+    if live := state.predictions.live_model():
+        for _, block in live.table.regions(np.array([photo])).runs():
+            return block.regions
+    return None
+
+
+def locate(state: ReviewState, word: str, photo: int) -> Location:
+    """Where the word with this key is seen in a photo."""
+    live, regions = state.predictions.live_model(), regions_of(state, photo)
+    if live is None or regions is None:
+        raise InputError("words are located only by SigLIP, in a photo that it has encoded")
+    if word not in state.index.spellings:
+        raise InputError("there is no such word")
+    name = state.predictions.name(word)
+    [heat] = locating.heat_maps(live.model, regions, [name])
+    return Location(heat, locating.why_in_no_region(live.model, name))
+
+
+def _examples_behind(state: ReviewState, word: str, photo: int) -> list[int | str]:
+    """The two most similar photos with the word, the neighbours that voted for it, then others."""
+    live, is_encoded = state.predictions.live_model(), state.predictions.is_encoded
+    if live is None or not is_encoded[photo]:
+        return []
+    cover_of = state.catalogue.tiles.cover_of
+    confirmed = state.tiles_of(word).confirmed
+    others = confirmed[is_encoded[confirmed] & (confirmed != cover_of[photo])]
+    alike = live.table.nearest_first(photo, others)[:_MOST_EXAMPLES].tolist()
+
+    name, voters = state.predictions.name(word), list[int | str]()
+    for row in live.table.voters(photo):
+        if len(voters) == _MOST_EXAMPLES:
+            break
+        if name not in live.model.words_of(row):
+            continue
+        voter = live.photo_of(row)
+        if voter is None:
+            voters.append(live.model.roster.ids[row])
+        elif cover_of[voter] != cover_of[photo]:
+            voters.append(int(cover_of[voter]))
+    return list(dict.fromkeys([*alike[:2], *voters, *alike]))[:_MOST_EXAMPLES]

@@ -1,0 +1,85 @@
+"""The tiles that the grid shows, in their order."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kintag.arrays import Flags, Floats, Integers
+from kintag.errors import InputError
+from kintag.review.state import ReviewState
+
+
+class Section(NamedTuple):
+    """A heading, and the number of tiles under it."""
+
+    title: str
+    detail: str
+    size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """Some tiles.
+
+    Attributes:
+        photos: Their covers, in the order to show them.
+        chances: The chance of each, if they are ranked by one.
+        is_ranked: Whether the order means anything, so that grouping must keep to it.
+        sections: The headings over successive runs of them, if there are any.
+        word: The key of the word that they are listed for, if there is one.
+    """
+
+    photos: Integers
+    chances: Floats | None = None
+    is_ranked: bool = False
+    sections: list[Section] = field(default_factory=list)
+    word: str | None = None
+
+    @classmethod
+    def surest_first(cls, chances: Floats, among: Flags) -> Self:
+        """Both arrays have an entry for every photo."""
+        photos = np.flatnonzero(among)
+        photos = photos[np.argsort(-chances[photos], kind="stable")]
+        return cls(photos, chances[photos], is_ranked=True)
+
+
+def candidates(state: ReviewState, word: str, passes: Flags) -> Listing:
+    """The tiles without a verdict on a word: its guesses, the rest, and last those written."""
+    word_tiles, chances = state.tiles_of(word), state.predictions.chances(word)
+    is_open = passes & (state.predictions.is_encoded | (chances > 0))
+    is_open[word_tiles.settled] = False
+
+    titles = ("Guesses waiting", "Less likely", "Written already")
+    section_of = np.ones(len(passes), np.int8)
+    section_of[word_tiles.waiting.photos] = 0
+    section_of[word_tiles.written] = 2
+    photos = Listing.surest_first(chances, is_open).photos
+    photos = photos[np.argsort(section_of[photos], kind="stable")]
+    sizes = np.bincount(section_of[photos], minlength=len(titles)).tolist()
+    sections = [Section(title, "", size) for title, size in zip(titles, sizes, strict=True) if size]
+    return Listing(photos, chances[photos], True, sections, word)
+
+
+def written(state: ReviewState, word: str, passes: Flags) -> Listing:
+    """The tiles that have a word as a written guess, surest first."""
+    is_written = np.zeros(len(passes), bool)
+    is_written[state.tiles_of(word).written] = True
+    ranked = Listing.surest_first(state.predictions.chances(word), passes & is_written)
+    return Listing(ranked.photos, ranked.chances, is_ranked=True, word=word)
+
+
+def judged(state: ReviewState, word: str, verdict: bool, passes: Flags) -> Listing:
+    """The tiles that have a word, or those for which it was rejected."""
+    word_tiles = state.tiles_of(word)
+    photos = word_tiles.confirmed if verdict else word_tiles.rejected
+    return Listing(photos[passes[photos]], word=word)
+
+
+def most_alike(state: ReviewState, photo: int, passes: Flags) -> Listing:
+    """The encoded tiles, from the one that is most like a photo."""
+    live, is_encoded = state.predictions.live_model(), state.predictions.is_encoded
+    if live is None or not is_encoded[photo]:
+        raise InputError("that photo has not been encoded yet")
+    photos = live.table.nearest_first(photo, np.flatnonzero(passes & is_encoded))
+    return Listing(photos, is_ranked=True)

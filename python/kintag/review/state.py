@@ -1,0 +1,110 @@
+"""All that a review knows, and what follows from it for each word."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kintag.arrays import Integers
+from kintag.features.extraction import Extracted
+from kintag.keywords.spelling import keys_above
+from kintag.review.catalogue import Catalogue
+from kintag.review.photo_words import PhotoWords
+from kintag.review.predictions import NO_PHOTOS, Prediction, Predictions, ScoredPhotos, WordRule
+from kintag.review.tiles import Tiles
+from kintag.review.word_index import WordIndex
+
+
+class WordTiles(NamedTuple):
+    """Where one word stands. A tile has a verdict if any of its files has, and a yes prevails.
+
+    Attributes:
+        settled: The tiles that are not asked about: those with a verdict, or a face of that name.
+        written: The other tiles that have the word as a guess, in all their files.
+        waiting: The guesses that have been neither judged nor written.
+    """
+
+    rule: WordRule
+    confirmed: Integers = NO_PHOTOS.photos
+    rejected: Integers = NO_PHOTOS.photos
+    settled: Integers = NO_PHOTOS.photos
+    written: Integers = NO_PHOTOS.photos
+    waiting: ScoredPhotos = NO_PHOTOS
+
+
+class _Cached(NamedTuple):
+    """A word's tiles, with all that they were worked out from."""
+
+    word_tiles: WordTiles
+    version: int
+    tiles: Tiles
+    likely: ScoredPhotos
+
+
+class ReviewState:
+    """Whoever uses it or its parts holds `lock`. Its methods take words as keys.
+
+    Attributes:
+        version: It grows with every change, which tells the page to ask again.
+    """
+
+    def __init__(
+        self, catalogue: Catalogue, synonyms: dict[str, str], words: Iterable[str]
+    ) -> None:
+        self.lock, self.version = threading.RLock(), 0
+        self.catalogue = catalogue
+        self.index = WordIndex(len(catalogue.names), synonyms, words)
+        self.predictions = Predictions(self.index)
+        self._cache: dict[str, _Cached] = {}
+
+    def add_word(self, spelling: str) -> str:
+        """List a word, if it is new, and return its key."""
+        word = self.index.key(spelling)
+        if word not in self.index.spellings:
+            self.index.add_words([spelling])
+            self.version += 1
+        return word
+
+    def set_words(self, photo: int, words: PhotoWords) -> None:
+        """Take what a photo's files say."""
+        if self.index.update(photo, words):
+            self.predictions.note_words_of(photo)
+            self.version += 1
+
+    def add_encoded(self, photos: Sequence[int], described: Extracted) -> None:
+        """Take photos that have been encoded."""
+        vectors = self.predictions.add_encoded(photos, described, self.catalogue.captures[photos])
+        self.catalogue.set_vectors(photos, vectors)
+        self.version += 1
+
+    def tiles_of(self, word: str) -> WordTiles:
+        """Cached, since the page asks for every word's after each decision."""
+        prediction, tiles = self.predictions.of_word(word), self.catalogue.tiles
+        version, cached = self.index.version_of(word), self._cache.get(word)
+        is_current = (
+            cached is not None
+            and (cached.version, cached.word_tiles.rule) == (version, prediction.rule)
+            and cached.tiles is tiles
+            and cached.likely is prediction.likely
+        )
+        if not is_current:
+            word_tiles = self._work_out(word, prediction, tiles)
+            self._cache[word] = _Cached(word_tiles, version, tiles, prediction.likely)
+        return self._cache[word].word_tiles
+
+    def _work_out(self, word: str, prediction: Prediction, tiles: Tiles) -> WordTiles:
+        index, (likely, rule) = self.index, prediction
+        is_open = tiles.is_cover.copy()
+        word_tiles = WordTiles(rule)
+        if index.version_of(word):  # Most words of a long list are in no file.
+            confirmed = tiles.covers(index.with_verdict(word, True))
+            rejected = np.setdiff1d(tiles.covers(index.with_verdict(word, False)), confirmed)
+            settled = tiles.covers([*index.verdicts_on(word), *index.named_by_a_face(word)])
+            written = np.setdiff1d(tiles.wholly_among(index.written_into(word)), settled)
+            word_tiles = WordTiles(rule, confirmed, rejected, settled, written)
+            is_open[settled] = is_open[written] = False
+            for parent in keys_above(word):
+                is_open[tiles.covers(index.with_verdict(parent, False))] = False
+        is_waiting = is_open[likely.photos] & (likely.chances >= rule.threshold)
+        return word_tiles._replace(waiting=likely.where(is_waiting))

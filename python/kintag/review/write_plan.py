@@ -1,0 +1,61 @@
+"""The guesses that writing would add, worked out before any file is changed."""
+
+from collections import defaultdict
+from itertools import compress
+from typing import NamedTuple
+
+from kintag.arrays import Flags
+from kintag.keywords.spelling import without_parents
+from kintag.model.live import LiveModel
+from kintag.review.state import ReviewState
+from kintag.words import MaybeMisread
+
+
+class Guess(NamedTuple):
+    """One word's chance for the tile with this cover."""
+
+    photo: int
+    chance: float
+
+
+def plan_writing(state: ReviewState, precision: float, passes: Flags) -> dict[str, list[Guess]]:
+    """By the key of each word, its waiting guesses that are sure enough for this precision.
+
+    Only encoded photos count, so nothing is written from the chances of the last review.
+    """
+    predictions = state.predictions
+    live = predictions.live_model()
+    if live is None:
+        return {}
+    needed = live.model.decision.least_chances(precision, len(live.model.vocabulary))
+    is_wanted = passes & predictions.is_encoded
+
+    by_photo: defaultdict[int, dict[str, float]] = defaultdict(dict)
+    for word, spelling in state.index.spellings.items():
+        if isinstance(spelling, MaybeMisread):
+            continue
+        waiting = state.tiles_of(word).waiting
+        is_sure = waiting.chances >= needed[predictions.column(word)]
+        photos, chances = waiting.where(is_sure & is_wanted[waiting.photos])
+        for photo, chance in zip(photos.tolist(), chances.tolist(), strict=True):
+            by_photo[photo][word] = chance
+
+    plan: defaultdict[str, list[Guess]] = defaultdict(list)
+    for photo, by_word in sorted(by_photo.items()):
+        for word in _fitting_together(state, live, photo, by_word):
+            plan[word].append(Guess(photo, by_word[word]))
+    return dict(plan)
+
+
+def _fitting_together(
+    state: ReviewState, live: LiveModel, photo: int, chances: dict[str, float]
+) -> list[str]:
+    """A photo's guesses, less places that its others exclude, and words that a child implies."""
+    guesses = list(chances)
+    if exclusion := live.model.place_exclusion:
+        words, column = state.index.of_photo[photo], state.predictions.column
+        guesses.sort(key=lambda word: -chances[word])
+        present = [column(word) for word in (*words.own, *words.written)]
+        are_allowed = exclusion.are_allowed_for_one([column(word) for word in guesses], present)
+        guesses = list(compress(guesses, are_allowed))
+    return without_parents(guesses)
