@@ -16,7 +16,6 @@ from kintag.data.vocabulary import Vocabulary
 from kintag.decision.context.rules import ContextWords
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
-from kintag.decision.places.exclusion import PlaceExclusion
 from kintag.errors import InputError, NotApplicableError
 from kintag.methods.auto.final_kinds import final_kinds
 from kintag.methods.auto.kinds import presume
@@ -26,6 +25,7 @@ from kintag.methods.auto.texts import check_list_serves, find_siglip
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Describer, KeepsPhotos, LearnsVerdicts, Scorer
 from kintag.model.batch import Batch
+from kintag.model.place_exclusion import PlaceExclusion
 from kintag.model.text_words import TextWords
 from kintag.pixels import Decoding, Photo
 from kintag.sparse import SparseRows

@@ -1,6 +1,7 @@
 """Keeping the pixels from giving a photo two places that exclude each other.
 
-Places that come from a photo's position or time are consistent already: see `context/nesting.py`.
+Places that come from a photo's position or time are consistent already: see
+`decision/context/nesting.py`.
 """
 
 from collections.abc import Iterable
