@@ -22,7 +22,7 @@ def handed_over(monkeypatch):
     names, edit = [], ExifTool.edit
 
     def noting(self, before, *rest):
-        names.append(before.place.path.name)
+        names.append(before.file.path.name)
         return edit(self, before, *rest)
 
     monkeypatch.setattr(ExifTool, "edit", noting)

@@ -13,10 +13,11 @@ from PIL.PngImagePlugin import PngInfo
 from collection_support import AWKWARD, by_id, exiftool, packet, photo, photos
 from kintag.collection import existing_keywords, find_photos, read_collection
 from kintag.errors import InputError, KintagWarning
-from kintag.keywords.limits import METADATA_BYTES
 from kintag.output.writing import KeywordWriter
 
 _GROUPS = (["Subject", "HierarchicalSubject"], ["Keywords", "XPKeywords"])
+
+METADATA_BYTES = 64 << 20  # The limit in docs/keywords.md.
 
 
 @pytest.mark.parametrize(

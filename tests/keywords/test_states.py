@@ -7,8 +7,9 @@ import pytest
 
 from collection_support import exiftool, packet, photo
 from kintag import read_collection
+from kintag.collection import existing_keywords
 from kintag.keywords.photo import PhotoKeywords
-from kintag.keywords.traces import Holdings
+from kintag.keywords.variants import WordIndex
 from kintag.output.writing import KeywordWriter
 from photo_programs import Darktable, Digikam, Immich, Lightroom, sidecar_of
 
@@ -79,15 +80,15 @@ def edit_in(program, action, words, path):
 
 def state_of(word, path):
     found = PhotoKeywords.read(path)
-    doubtful = [each for place in found.known.places for each in found.known.doubtful(place)]
-    marks = [found.caption.marks, *(place.marks for place in found.known.places)]
+    doubtful = [each for file in found.ownership.files for each in found.ownership.doubtful(file)]
+    marks = [found.caption.marks, *(file.marks for file in found.ownership.files)]
     words_by_state = {
         "Confirmed": found.confirmed(),
         "Yours": found.own(),
         "Rejected": found.rejected(),
         "Doubtful": doubtful + found.caption.marks.renamed,
         "Guess": found.suggested(),
-        "Withdrawn": found.known.guesses,
+        "Withdrawn": found.ownership.guesses,
         "Replaced": [word for each in marks for word in each.replaced],
     }
     return next((state for state, words in words_by_state.items() if word in words), "Absent")
@@ -95,7 +96,7 @@ def state_of(word, path):
 
 def is_listed(word, path):
     found = PhotoKeywords.read(path)
-    in_xmp = any(Holdings(place.lists).holds(word) for place in found.known.places)
+    in_xmp = any(WordIndex(file.lists).has_word(word) for file in found.ownership.files)
     return in_xmp or word in found.caption.tags
 
 
@@ -118,8 +119,6 @@ def test_each_example_ends_in_its_state_and_behaves_as_that_does(
     assert state_of(word, path) == state["State"]
 
     assert learned(word, path) == state["`train` learns it"]
-    is_barred = word in PhotoKeywords.read(path).settled()
-    assert ("No" if is_barred else "Yes") == state["`--write` may give it"]
     was_there = is_listed(word, path)
     editors[1].undo(path)
     is_there = is_listed(word, path)
@@ -129,7 +128,11 @@ def test_each_example_ends_in_its_state_and_behaves_as_that_does(
         assert is_there
     else:
         assert state["`undo`"] == "Has nothing to do"
-        assert word not in PhotoKeywords.read(path).suggested()
+        assert word not in existing_keywords(path, confirmed=True)
+
+    # After the undo, since a guess that is there already is not written twice.
+    is_given = word in KeywordWriter("xmp", dry_run=True).write(path, [word]).words
+    assert ("Yes" if is_given else "No") == state["`--write` may give it"]
 
 
 def test_each_state_has_an_example():

@@ -121,8 +121,8 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
             else:
                 entries.append(Entry(photo, ()))  # A broken link, to be counted as missing.
             continue
-        if keywords.caption.objection:
-            passed_over[keywords.caption.path] = keywords.caption.objection
+        if keywords.caption.skip_reason:
+            passed_over[keywords.caption.path] = keywords.caption.skip_reason
         if entries[-1].suggested and (replacement := keywords.replacement()):
             replacements[photo] = replacement
     if replacements:

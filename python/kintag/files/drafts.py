@@ -1,4 +1,4 @@
-"""Replacing a file so that a crash leaves it whole, old or new, and as accessible as it was."""
+"""Replacing a file so that a crash leaves it whole, old or new, and with its permissions."""
 
 import errno
 import os
@@ -34,8 +34,8 @@ def replacing(path: PathLike, like: Path | None = None) -> Iterator[Path]:
 def drafting(
     path: PathLike, *, like: Path | None = None, modified_ns: int | None = None
 ) -> Iterator[Path]:
-    """Yield the path of a `Draft`, which becomes `path` if the block ends without an error."""
-    draft = Draft(path, like=like, modified_ns=modified_ns)
+    """Yield the path of a `DraftFile`, which becomes `path` if the block ends without an error."""
+    draft = DraftFile(path, like=like, modified_ns=modified_ns)
     try:
         yield draft.path
         draft.commit()
@@ -43,7 +43,7 @@ def drafting(
         draft.discard()
 
 
-class Draft:
+class DraftFile:
     """A hidden, empty file that is to be written, and then to replace another in one step.
 
     A symbolic link keeps pointing at the new content. An existing file keeps its permissions,

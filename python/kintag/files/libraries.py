@@ -11,7 +11,7 @@ from kintag.errors import InputError
 from kintag.files.paths import PathLike, is_file, is_link
 
 
-class _Kind(NamedTuple):
+class _LibraryKind(NamedTuple):
     """A library's name has one of `endings`. Where that could be chance, it holds `marker` too."""
 
     program: str
@@ -20,20 +20,20 @@ class _Kind(NamedTuple):
 
 
 _KINDS = (
-    _Kind("Apple Photos", (".photoslibrary",)),
-    _Kind("iPhoto", (".photolibrary", ".migratedphotolibrary")),
-    _Kind("iPhoto", ("iphoto library",), marker="AlbumData.xml"),
-    _Kind("Aperture", (".aplibrary", ".migratedaplibrary", ".apvault")),
-    _Kind("Photo Booth", ("photo booth library",)),
-    _Kind("iMovie", (".imovielibrary", ".theater")),
-    _Kind("Final Cut Pro", (".fcpbundle",)),
-    _Kind("Apple Music", (".musiclibrary",)),
-    _Kind("Apple TV", (".tvlibrary",)),
-    _Kind("Lightroom", (".lrlibrary", ".lrdata", ".lrcat-data")),
-    _Kind("Capture One", (".cocatalog",)),
-    _Kind("Eagle", (".library",), marker="mtime.json"),
-    _Kind("Immich", ("",), marker=".immich"),
-    _Kind("macOS", (".app",), marker="Contents/Info.plist"),
+    _LibraryKind("Apple Photos", (".photoslibrary",)),
+    _LibraryKind("iPhoto", (".photolibrary", ".migratedphotolibrary")),
+    _LibraryKind("iPhoto", ("iphoto library",), marker="AlbumData.xml"),
+    _LibraryKind("Aperture", (".aplibrary", ".migratedaplibrary", ".apvault")),
+    _LibraryKind("Photo Booth", ("photo booth library",)),
+    _LibraryKind("iMovie", (".imovielibrary", ".theater")),
+    _LibraryKind("Final Cut Pro", (".fcpbundle",)),
+    _LibraryKind("Apple Music", (".musiclibrary",)),
+    _LibraryKind("Apple TV", (".tvlibrary",)),
+    _LibraryKind("Lightroom", (".lrlibrary", ".lrdata", ".lrcat-data")),
+    _LibraryKind("Capture One", (".cocatalog",)),
+    _LibraryKind("Eagle", (".library",), marker="mtime.json"),
+    _LibraryKind("Immich", ("",), marker=".immich"),
+    _LibraryKind("macOS", (".app",), marker="Contents/Info.plist"),
 )
 
 

@@ -23,7 +23,7 @@ _NO_LOCKS = {errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.
 
 @contextmanager
 def changing(path: PathLike) -> Iterator[None]:
-    """Take turns at a file that may be made, read or replaced in the block."""
+    """Lock a file that the block may make, read or replace, through a lock file beside it."""
     from filelock import FileLock
 
     target = Path(path).resolve()
@@ -46,7 +46,7 @@ def changing(path: PathLike) -> Iterator[None]:
 
 @contextmanager
 def taking_turns(path: PathLike) -> Iterator[None]:
-    """Wait until nobody else has this existing file or folder, and keep them waiting meanwhile.
+    """Hold an exclusive lock on an existing file or folder, waiting for it if need be.
 
     Do not lock a file that is read or written in the block: on SMB shares that shuts out its
     holder too.

@@ -68,13 +68,19 @@ def shared_start(paths: list[tuple[str, ...]]) -> tuple[str, ...]:
 
 
 def settled_status(path: str) -> str | None:
-    """A file's place, size and times, unless it changed so lately that it could do so unseen."""
+    """A cache key of a file's path, size and times.
+
+    It is None if the file changed within the clock's last tick, since another change in that tick
+    would give the same key.
+    """
     try:
         status = os.stat(path)  # noqa: PTH116 - Path would double the cost
     except (OSError, ValueError):
         return None
     changed = max(status.st_ctime_ns, status.st_mtime_ns)
-    tick = 20_000_000 if changed % 10**9 else 2 * 10**9  # FAT keeps even seconds.
+    tick = 20_000_000
+    if changed % 10**9 == 0:
+        tick = 2 * 10**9  # FAT keeps only even seconds.
     if abs(time.time_ns() - changed) <= tick or not stat.S_ISREG(status.st_mode):
         return None
     times = status.st_mtime_ns, status.st_ctime_ns

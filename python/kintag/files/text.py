@@ -40,13 +40,13 @@ class Decoder:
         return encoding == _WESTERN and not self.encoding
 
     def doubting(self, word: str) -> str:
-        """A word from its texts, as `MaybeMisread` if a wrong guess would have changed it."""
+        """A word that it has decoded, as `MaybeMisread` if its spelling depends on a guess."""
         if self.others and not self.encoding and depends_on_encoding(word):
             return MaybeMisread(word)
         return word
 
     def mixed(self, data: bytes) -> tuple[str, str]:
-        """As `decode`, for an archive of many programs' work: UTF-8 holds whatever is named."""
+        """As `decode`, but valid UTF-8 wins over a named encoding, as archives mix the two."""
         try:
             return data.decode("utf-8-sig"), "utf_8"
         except UnicodeDecodeError:

@@ -12,7 +12,7 @@ from kintag.files.text import Decoder
 from kintag.keywords import companions
 from kintag.keywords.limits import CAPTION_BYTES, check_size
 from kintag.keywords.marks import check_version
-from kintag.keywords.spelling import apart_from
+from kintag.keywords.spelling import among, apart_from
 
 SEPARATOR = re.compile(r"(\r\n|[,\r\n]|(?<=\w);)")
 """A semicolon must follow a letter, since `;)` is a tag in some vocabularies."""
@@ -55,7 +55,7 @@ class CaptionMarks:
             crash these are kintag's if they are in the caption, and not deleted if they are not.
             A word that was undone, but has a copy in XMP, stays here too.
         created: Whether kintag made the caption file.
-        owned: The person's tags at the last write, which show a later one to be new.
+        owned: The user's tags at the last write, which show a later one to be new.
         renamed: The added words whose names came from another program, and so may have been typed.
         replaced: The names that those had before, which are not written again.
     """
@@ -102,14 +102,14 @@ class Caption:
     """A photo's caption, which need not exist.
 
     Attributes:
-        objection: Why the file is neither read nor written, if it is not a list of tags.
+        skip_reason: Why the file is neither read nor written, if it is not a list of tags.
         is_guessed: Whether its encoding is only a guess.
     """
 
     path: Path
     tags: list[str]
     marks: CaptionMarks
-    objection: str | None = None
+    skip_reason: str | None = None
     is_guessed: bool = False
 
     @classmethod
@@ -118,7 +118,7 @@ class Caption:
         path = companions.caption(photo)
         if within and any(companions.leads_out(it, within) for it in (path, marks_path(path))):
             return cls(path, [], CaptionMarks(), OUTSIDE)
-        if is_file(path) and companions.has_namesake(photo):
+        if is_file(path) and companions.shares_stem(photo):
             return cls(path, [], CaptionMarks(), SHARED)
         return cls.at(path, decoder)
 
@@ -139,24 +139,24 @@ class Caption:
             text, encoding = decoder.mixed(path.read_bytes())
         except InputError:
             return cls(path, [], CaptionMarks(), "is not UTF-8")
-        if objection := objection_to(text):
-            return cls(path, [], CaptionMarks(), objection)
+        if skip_reason := why_not_tags(text):
+            return cls(path, [], CaptionMarks(), skip_reason)
         tags, ours = tags_in(text), [*marks.added, *marks.pending]
-        if _is_a_note(theirs := apart_from(tags, ours)):
+        if _is_a_note(user_tags := apart_from(tags, ours)):
             # Any of kintag's words in it stay known, so that they can be undone.
-            return cls(path, apart_from(tags, theirs), marks, NOTE)
+            return cls(path, apart_from(tags, user_tags), marks, NOTE)
         return cls(path, tags, marks, is_guessed=decoder.is_guess(encoding))
 
     def own(self) -> list[str]:
-        """The person's tags."""
+        """The user's tags."""
         return apart_from(self.tags, [*self.marks.added, *self.marks.pending])
 
     def suggested(self) -> list[str]:
         """The tags that kintag added."""
-        return apart_from(self.tags, self.own()) if self.marks.added or self.marks.pending else []
+        return among(self.tags, [*self.marks.added, *self.marks.pending])
 
     def rejected(self) -> list[str]:
-        """The tags that kintag added and the person deleted."""
+        """The tags that kintag added and the user deleted."""
         return apart_from([*self.marks.rejected, *self.marks.added], self.tags)
 
 
@@ -175,7 +175,7 @@ def tags_in(text: str) -> list[str]:
     return [tag.strip() for tag in SEPARATOR.split(text)[::2] if tag.strip()]
 
 
-def objection_to(text: str) -> str | None:
+def why_not_tags(text: str) -> str | None:
     """Why a text is not a list of tags, if it is not."""
     for line in text.splitlines():
         values = re.split(r"[\s,;]+", line.strip())

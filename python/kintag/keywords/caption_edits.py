@@ -11,8 +11,8 @@ from kintag.keywords.caption import (
     Caption,
     CaptionMarks,
     marks_path,
-    objection_to,
     tags_in,
+    why_not_tags,
 )
 from kintag.keywords.spelling import among, apart_from, distinct, key, keys
 
@@ -21,34 +21,34 @@ _BOM = "\ufeff"
 
 def holds(word: str) -> bool:
     """Whether a word would be read back from a caption as itself."""
-    return tags_in(word) == [word] and objection_to(word) is None
+    return tags_in(word) == [word] and why_not_tags(word) is None
 
 
 def add(caption: Caption, words: list[str], *, like: Path, dry_run: bool) -> None:
-    """Append words, after the person's own. A new file is no more open than `like`."""
+    """Append words, after the user's own. A new file is no more open than `like`."""
     bom, body, ending = _parts(caption)
     if not body:
-        joint, first = ", ", ""
+        separator, first = ", ", ""
     elif "\n" in body and "," not in body:  # One tag a line.
-        joint = first = "\r\n" if "\r\n" in body else "\n"
+        separator = first = "\r\n" if "\r\n" in body else "\n"
     else:
-        joint = first = ", "
-    text = body + first + joint.join(words)
-    if objection := objection_to(text):
-        raise InputError(f"{caption.path.name} would read as if it {objection}, and was left alone")
-    marks = _settled(caption)
+        separator = first = ", "
+    text = body + first + separator.join(words)
+    if skip_reason := why_not_tags(text):
+        raise InputError(
+            f"{caption.path.name} would read as if it {skip_reason}, and was left alone"
+        )
+    marks = _current_marks(caption)
     marks = replace(marks, created=marks.created or not caption.path.exists())
     if not dry_run:
-        before, after = (
-            replace(marks, pending=marks.pending + words),
-            replace(marks, added=marks.added + words, pending=apart_from(marks.pending, words)),
-        )
+        before = replace(marks, pending=marks.pending + words)
+        after = replace(marks, added=marks.added + words, pending=apart_from(marks.pending, words))
         _save(caption, bom + text + ending, before, after, like)
 
 
 def store_marks(caption: Caption) -> None:
     """Save the marks alone, if their file is behind."""
-    path, marks = marks_path(caption.path), _settled(caption)
+    path, marks = marks_path(caption.path), _current_marks(caption)
     if CaptionMarks.read(path) != marks:
         store(path, marks.to_bytes())
 
@@ -58,11 +58,15 @@ def undo(caption: Caption, words: list[str], copied: list[str], *, dry_run: bool
     bom, body, ending = _parts(caption, tolerated=NOTE)
     ours, staying = keys(words), apart_from(caption.suggested(), words)
     pieces = ["", *SEPARATOR.split(body)]
-    pairs = zip(pieces[::2], pieces[1::2], strict=True)
-    kept = [(joint, tag) for joint, tag in pairs if key(tag) not in ours]
-    if kept and kept[0][0]:
-        kept[0] = ("", kept[0][1].lstrip())
-    text = "".join(joint + tag for joint, tag in kept)
+    kept: list[str] = []
+    for separator, tag in zip(pieces[::2], pieces[1::2], strict=True):
+        if key(tag) in ours:
+            continue
+        if separator and not kept:  # It has become the first tag.
+            kept.append(tag.lstrip())
+        else:
+            kept.append(separator + tag)
+    text = "".join(kept)
     if not dry_run:
         created = caption.marks.created
         after = CaptionMarks(
@@ -76,13 +80,14 @@ def undo(caption: Caption, words: list[str], copied: list[str], *, dry_run: bool
         )
         before = replace(after, pending=distinct(words + copied), created=created)
         gone = not caption.path.exists() or (created and not text.strip())
-        _save(caption, None if gone else bom + text + ending, before, after)
+        new_text = None if gone else bom + text + ending
+        _save(caption, new_text, before, after)
 
 
 def _parts(caption: Caption, tolerated: str | None = None) -> tuple[str, str, str]:
     """A caption's byte order mark, its tags, and the commas and white space after them."""
-    if caption.objection not in (None, tolerated):
-        raise InputError(f"{caption.path.name} {caption.objection}, and was left alone")
+    if caption.skip_reason not in (None, tolerated):
+        raise InputError(f"{caption.path.name} {caption.skip_reason}, and was left alone")
     check_writable(caption.path)
     try:
         text = caption.path.read_bytes().decode() if caption.path.exists() else ""
@@ -93,7 +98,7 @@ def _parts(caption: Caption, tolerated: str | None = None) -> tuple[str, str, st
     return text[: len(text) - len(rest)], body, rest[len(body) :]
 
 
-def _settled(caption: Caption) -> CaptionMarks:
+def _current_marks(caption: Caption) -> CaptionMarks:
     """The marks as the caption stands now. Words that a killed run left pending may be in it."""
     marks, added = caption.marks, caption.suggested()
     return replace(
@@ -113,7 +118,13 @@ def _save(
     after: CaptionMarks,
     like: Path | None = None,
 ) -> None:
+    """Replace the caption by `text`, or delete it if that is None.
+
+    The marks are stored `before` and `after` that, so that they are right whenever a crash comes.
+    """
     marks = marks_path(caption.path)
-    store(marks, before.to_bytes(), caption.path if caption.path.exists() else like)
+    if caption.path.exists():
+        like = caption.path
+    store(marks, before.to_bytes(), like)
     store(caption.path, None if text is None else text.encode(), like)
     store(marks, None if after == CaptionMarks() else after.to_bytes())

@@ -19,12 +19,12 @@ def paths(markup: str) -> Iterator[str]:
         path = [*path, name.strip()] if assigned else path[:-1]
         check_depth(len(path))
         if assigned == "1":
-            yield ACDSEE.joint.join(path)
+            yield ACDSEE.separator.join(path)
 
 
 def markup(entries: list[str]) -> str:
     """The inverse of `paths`."""
-    assigned = dict.fromkeys(tuple(entry.split(ACDSEE.joint)) for entry in entries)
+    assigned = dict.fromkeys(tuple(entry.split(ACDSEE.separator)) for entry in entries)
     children: dict[tuple[str, ...], dict[str, None]] = {}
     for path in assigned:
         for depth in range(check_depth(len(path))):

@@ -46,13 +46,13 @@ def sidecars(photo: Path) -> list[tuple[Path, bool]]:
         if _is_another_photos_full_name(photo):
             continue
         named = named_suffix(path)
-        rivals = _namesakes(photo, RAW_SUFFIXES if is_raw(photo) else _SIDECAR_OWNERS)
+        same_stem = _with_same_stem(photo, RAW_SUFFIXES if is_raw(photo) else _SIDECAR_OWNERS)
         if named == photo.suffix.lower():
             found.append((path, False))
-        elif named and (named not in PHOTO_SUFFIXES or _namesakes(photo, [named])):
+        elif named and (named not in PHOTO_SUFFIXES or _with_same_stem(photo, [named])):
             continue
-        elif is_raw(photo) or not any(map(is_raw, rivals)):
-            found.append((path, bool(rivals)))
+        elif is_raw(photo) or not any(map(is_raw, same_stem)):
+            found.append((path, bool(same_stem)))
     return found
 
 
@@ -102,7 +102,7 @@ def new_sidecar(photo: Path) -> Path:
     digiKam and Immich show `a.xmp` for every file named `a`, so it suits only a raw file alone.
     """
     lightroom = is_raw(photo) and not (
-        _namesakes(photo, _SIDECAR_OWNERS)
+        _with_same_stem(photo, _SIDECAR_OWNERS)
         or _by_stem(photo, [".xmp"])
         or _is_another_photos_full_name(photo)
     )
@@ -126,9 +126,9 @@ def as_on_disk(file: Path) -> Path:
     return next(filter(is_file, _spellings(file)), file)
 
 
-def has_namesake(photo: Path) -> bool:
+def shares_stem(photo: Path) -> bool:
     """Whether another photo differs from this one only in its extension."""
-    return bool(_namesakes(photo, PHOTO_SUFFIXES))
+    return bool(_with_same_stem(photo, PHOTO_SUFFIXES))
 
 
 def _stem(photo: Path) -> str:
@@ -141,7 +141,7 @@ def _is_another_photos_full_name(photo: Path) -> bool:
     return stem.suffix.lower() in PHOTO_SUFFIXES and os.access(as_on_disk(stem), os.F_OK)
 
 
-def _namesakes(photo: Path, suffixes: Iterable[str]) -> list[Path]:
+def _with_same_stem(photo: Path, suffixes: Iterable[str]) -> list[Path]:
     return [path for path in _by_stem(photo, suffixes) if not path.samefile(photo)]
 
 

@@ -2,7 +2,7 @@
 
 from kintag.keywords import companions
 from kintag.keywords.fields import Field
-from kintag.keywords.photo import Reading
+from kintag.keywords.photo import ParsedFile
 from kintag.keywords.xmp import Document
 
 _PROVENANCE = Field("dcterms", "provenance", "http://purl.org/dc/terms/", "text")
@@ -10,14 +10,14 @@ _PROVENANCE = Field("dcterms", "provenance", "http://purl.org/dc/terms/", "text"
 _MANIFEST_STORE = b"jumd" + bytes.fromhex("6332706100110010800000aa00389b71")
 
 
-def is_signed(photo: Reading, content: bytes) -> bool:
+def is_signed(photo: ParsedFile, content: bytes) -> bool:
     """Whether its manifest is inside it, beside it, or at an address that its XMP gives."""
     if _MANIFEST_STORE in content:
         return True
-    return companions.has_manifest(photo.place.path) or _names_a_manifest(photo)
+    return companions.has_manifest(photo.file.path) or _names_a_manifest(photo)
 
 
-def _names_a_manifest(photo: Reading) -> bool:
+def _names_a_manifest(photo: ParsedFile) -> bool:
     for packet in photo.packets:
         if b"provenance" in packet:
             # Archives use the same property for a sentence on who owned the picture.

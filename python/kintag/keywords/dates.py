@@ -10,7 +10,7 @@ import re
 
 from kintag._core.photo import Date, read_date
 from kintag.keywords.fields import Field
-from kintag.keywords.older_standards import OlderStandards
+from kintag.keywords.legacy import LegacyMetadata
 from kintag.keywords.parsing import BASIC, EXIF, PHOTOSHOP
 from kintag.keywords.xmp import Document
 
@@ -34,7 +34,7 @@ _IPTC_DAY, _IPTC_TIME = 55, 60
 _PADDING = re.compile(r"(T00:00)?:00(\.0+)?$")
 
 
-def state_dates(document: Document, older: OlderStandards, corrections: list[Document]) -> None:
+def copy_dates(document: Document, legacy: LegacyMetadata, corrections: list[Document]) -> None:
     """Give a new sidecar the dates of the photo's EXIF and IPTC.
 
     Args:
@@ -42,8 +42,8 @@ def state_dates(document: Document, older: OlderStandards, corrections: list[Doc
         corrections: Other sidecars of the photo, whose dates overrule the photo's own.
     """
     stated = {field: _stated(document, field) for field in _PROPERTIES}
-    taken, digitized = _in_exif(older, _EXIF_TAKEN), _in_exif(older, _EXIF_DIGITIZED)
-    in_iptc = _in_iptc(older)
+    taken, digitized = _in_exif(legacy, _EXIF_TAKEN), _in_exif(legacy, _EXIF_DIGITIZED)
+    in_iptc = _in_iptc(legacy)
     corrected = [_stated(other, field) for other in corrections for field in (_TAKEN, _CREATED)]
 
     wanted = dict(stated)
@@ -54,24 +54,24 @@ def state_dates(document: Document, older: OlderStandards, corrections: list[Doc
         wanted[_DIGITIZED] = digitized  # Programs then take this one, and prefer EXIF's.
 
     # Without a date in the sidecar, Immich keeps the photo's own date and zone.
-    position = None if taken and taken.offset else older.position()
+    position = None if taken and taken.offset else legacy.position()
     if not (has_date or in_iptc) and (position or (taken and taken.is_unset)):
         return
     if position and not document.texts(_LATITUDE):  # Only that tells the zone.
         north, east = position
-        document.state(_LATITUDE, [_coordinate(north, "N", "S")])
-        document.state(_LONGITUDE, [_coordinate(east, "E", "W")])
+        document.set_property(_LATITUDE, [_coordinate(north, "N", "S")])
+        document.set_property(_LONGITUDE, [_coordinate(east, "E", "W")])
 
-    known = list(filter(None, [taken, in_iptc, digitized, *stated.values()]))
+    ownership = list(filter(None, [taken, in_iptc, digitized, *stated.values()]))
     for field, date in wanted.items():
         if date is None:
             continue
-        for other in known:
+        for other in ownership:
             # The time of taking is the one that counts, so it keeps even a midnight.
             if _refines(other, date, may_be_padded=field is not _TAKEN):
                 date = other
         if date != stated[field]:
-            document.state(field, [date.clock + date.offset])
+            document.set_property(field, [date.clock + date.offset])
 
 
 def _coordinate(degrees: float, positive: str, negative: str) -> str:
@@ -98,11 +98,11 @@ def _stated(document: Document, field: Field) -> Date | None:
     return read_date("".join(document.texts(field)[:1]))
 
 
-def _in_exif(older: OlderStandards, tags: tuple[int, int, int]) -> Date | None:
-    clock, fraction, offset = ("".join(older.exif(tag).entries) for tag in tags)
+def _in_exif(legacy: LegacyMetadata, tags: tuple[int, int, int]) -> Date | None:
+    clock, fraction, offset = ("".join(legacy.exif(tag).entries) for tag in tags)
     return read_date(clock + (f".{fraction}" if fraction.isdecimal() else "") + offset)
 
 
-def _in_iptc(older: OlderStandards) -> Date | None:
-    day, time = ("".join(older.iptc(dataset).entries[:1]) for dataset in (_IPTC_DAY, _IPTC_TIME))
+def _in_iptc(legacy: LegacyMetadata) -> Date | None:
+    day, time = ("".join(legacy.iptc(dataset).entries[:1]) for dataset in (_IPTC_DAY, _IPTC_TIME))
     return read_date(f"{day}T{time}")

@@ -1,4 +1,8 @@
-"""Carrying out the edits of a photo and its sidecars, so that no failure frees a guess."""
+"""Writing edits to a photo and its sidecars.
+
+Files are changed in such an order that a crash cannot leave a guess unmarked, where it would look
+like the user's keyword.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -8,19 +12,20 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from kintag.errors import InputError, MissingExtraError
-from kintag.files.drafts import Draft, check_writable, store
+from kintag.files.drafts import DraftFile, check_writable, store
 from kintag.files.text import Decoder, unknown_encoding
-from kintag.keywords import companions, credentials, edits, jpeg_packet
+from kintag.keywords import companions, credentials, edits, jpeg_packet, undoing
 from kintag.keywords.caption import OUTSIDE
 from kintag.keywords.exiftool import ExifTool
-from kintag.keywords.fields import Field, Lists, in_xmp, shadows_in
+from kintag.keywords.fields import Field, Lists, derived_lists_in, in_xmp
+from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import NO_PROPERTIES, WHOLE_FILE, Marks
-from kintag.keywords.photo import PhotoKeywords, Reading
-from kintag.keywords.place import Place
-from kintag.keywords.seeding import FOR_EXTENSION, seed
+from kintag.keywords.new_sidecar import FOR_EXTENSION, new_sidecar_document
+from kintag.keywords.ownership import Ownership
+from kintag.keywords.photo import ParsedFile, PhotoKeywords
 from kintag.keywords.snapshot import Snapshot
 from kintag.keywords.spelling import among, apart_from, distinct, keys
-from kintag.keywords.verdicts import Verdicts, is_needless, with_verdicts
+from kintag.keywords.verdicts import Verdicts, is_redundant, with_verdicts
 from kintag.keywords.xmp import Document
 from kintag.words import tidy
 
@@ -31,12 +36,12 @@ Selection: TypeAlias = Callable[[list[str]], list[str]]
 """Picks, from some guesses, those that are to be taken back."""
 
 
-class Outcome(NamedTuple):
-    """The words that a file gained or lost, or else why they stay as they were."""
+class FileResult(NamedTuple):
+    """The words that a file gained or lost or, with an error, those that could not be changed."""
 
-    file: Path
+    path: Path
     words: list[str]
-    obstacle: Exception | None = None
+    error: Exception | None = None
 
 
 class StagedEdit(NamedTuple):
@@ -48,18 +53,18 @@ class StagedEdit(NamedTuple):
         words: Those that the file gains.
     """
 
-    before: Reading
-    draft: Draft | None
+    before: ParsedFile
+    draft: DraftFile | None
     words: Sequence[str] = ()
 
-    def commit(self) -> Outcome:
+    def commit(self) -> FileResult:
         """Replace the file, unless another program has changed it since it was read."""
         if self.draft:
             try:
                 self.draft.commit(last_check=partial(_check_unchanged, self.before))
             finally:
                 self.draft.discard()
-        return Outcome(self.before.place.path, list(self.words))
+        return FileResult(self.before.file.path, list(self.words))
 
 
 class XmpEditor:
@@ -78,38 +83,42 @@ class XmpEditor:
     ) -> Iterator[StagedEdit]:
         """Draft each file with guesses. A sidecar copies the photo's too, unless `outdated`."""
         for target in _targets(found, embed=embed):
-            before = target.place
+            before = target.file
             after = edits.with_guesses(
-                found.known, before, words, is_ours=_is_ours(found, target), outdated=outdated
+                found.ownership, before, words, is_ours=_is_ours(found, target), outdated=outdated
             )
-            target, after = _prepared(found, target, after)
+            target, after = _with_photo_metadata(found, target, after)
             words_differ = (after.lists, after.marks.added) != (before.lists, before.marks.added)
             marks_lack_a_rename = target.is_renamed and before.marks.added
             metadata_differs = before.marks.digest not in ("", after.marks.digest)
             if words_differ or marks_lack_a_rename or metadata_differs:
-                draft = self._draft(target, after, like=found.readings[-1].place.path)
+                draft = self._draft(target, after, like=found.parsed_files[-1].file.path)
                 unchanged = dict(before.marks.added.items() & after.marks.added.items())
                 yield StagedEdit(target, draft, apart_from(words, unchanged))
 
     def decide(
         self, found: PhotoKeywords, verdicts: Verdicts, ordinary: Collection[str], *, embed: bool
-    ) -> Iterator[Outcome]:
-        """Write the owner's verdicts. `ordinary` words are not marked as confirmed one by one."""
+    ) -> Iterator[FileResult]:
+        """Write the user's verdicts. `ordinary` words are not marked as confirmed one by one."""
         for target in _targets(found, embed=embed):
             is_untouched = not target.documents or _is_untouched(found, target)
             is_catalogued = _names_a_toolkit(target) and not is_untouched
-            state = {"is_ours": _is_ours(found, target), "is_catalogued": is_catalogued}
-            after = with_verdicts(found.known, target.place, verdicts, **state)
+            is_ours = _is_ours(found, target)
+            after = with_verdicts(
+                found.ownership, target.file, verdicts, is_ours=is_ours, is_catalogued=is_catalogued
+            )
             confirmed = apart_from(after.marks.confirmed, ordinary)
             after = replace(after, marks=replace(after.marks, confirmed=confirmed))
-            target, after = _prepared(found, target, after)
-            is_spared = is_untouched and is_needless(after)
-            self._store(target, None if is_spared else after, like=found.readings[-1].place.path)
-            yield Outcome(after.path, list(verdicts))
+            target, after = _with_photo_metadata(found, target, after)
+            if is_untouched and is_redundant(after):
+                self._store(target, None)
+            else:
+                self._store(target, after, like=found.parsed_files[-1].file.path)
+            yield FileResult(after.path, list(verdicts))
 
     def restore(self, found: PhotoKeywords, earlier: Snapshot) -> None:
         """Put back the sidecars' bytes, and the photo's lists, marks and date."""
-        now, photo = Snapshot.of(found), found.readings[-1]
+        now, photo = Snapshot.of(found), found.parsed_files[-1]
         sidecars = [
             path
             for path in now.sidecars | earlier.sidecars
@@ -118,108 +127,112 @@ class XmpEditor:
         for path in sidecars:
             self._check_writable(path)
         if replace(now, sidecars=earlier.sidecars) != earlier:
-            self._store(photo, earlier.applied_to(photo.place), is_undo=True)
+            self._store(photo, earlier.applied_to(photo.file), is_undo=True)
         if not self._dry_run:
             for path in sidecars:
-                store(path, earlier.sidecars.get(path), like=photo.place.path)
+                store(path, earlier.sidecars.get(path), like=photo.file.path)
 
     def undo(
         self, found: PhotoKeywords, select: Selection, *, embed: bool = True
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[FileResult]:
         """Remove the guesses from every file that allows it, and keep marks for the rest.
 
         Args:
             embed: Whether the photo itself may be changed.
         """
-        known, readings = found.known, {reading.place: reading for reading in found.readings}
-        marked = distinct(word for place in readings for word in place.marks.added)
-        if not (guesses := select(marked)):
+        ownership, parsed_files = (
+            found.ownership,
+            {parsed.file: parsed for parsed in found.parsed_files},
+        )
+        marked = distinct(word for file in parsed_files for word in file.marks.added)
+        guesses = select(marked)
+        if not guesses:
             return
-        sparing = apart_from(marked, guesses)
-        untouched = {place for place in readings if _is_untouched(found, readings[place])}
-        # darktable, digiKam and Adobe's programs sign what they save, and remember what they read.
-        catalogued = {p for p in readings.keys() - untouched if _names_a_toolkit(readings[p])}
-        is_catalogued = any(known.theirs[place] != place.lists for place in catalogued)
+        spared = apart_from(marked, guesses)
+        untouched = {file for file in parsed_files if _is_untouched(found, parsed_files[file])}
+        # darktable, digiKam and Adobe's programs name their XMP toolkit in what they save, and
+        # keep what they have read in a catalogue.
+        changed = parsed_files.keys() - untouched
+        catalogued = {file for file in changed if _names_a_toolkit(parsed_files[file])}
         captioned = among(guesses, found.copied_to_caption())
-        cleared = edits.cleared(known, guesses, guesses if is_catalogued else captioned)
+        copied_elsewhere = captioned
+        if any(ownership.user_lists[file] != file.lists for file in catalogued):
+            copied_elsewhere = guesses
+
+        cleared = undoing.remove_guesses(ownership, guesses, copied_elsewhere)
         if not embed:
-            cleared |= {place: place for place in readings if place.is_photo}
-        tidied = edits.tidied(known, cleared, untouched, catalogued)
+            cleared |= {file: file for file in parsed_files if file.is_photo}
+        cleaned = undoing.clean_up(ownership, cleared, untouched, catalogued)
 
         # A file keeps the mark of any guess whose copy is still in another, so marks go last.
-        uncleared = [place for place in readings if cleared[place] is not place]
-        for place in sorted(uncleared, key=lambda place: len(place.marks.added)):
-            needed = {
-                word: place.marks.added[word]
-                for other in uncleared
-                for word in apart_from(place.marks.added, [*other.marks.added, *sparing])
-                if known.holdings[other].holds(word)
-            }
-            marks = replace(cleared[place].marks, added=cleared[place].marks.added | needed)
-            words = list(filter(known.holdings[place].holds, guesses))
-            words = apart_from(words, [*known.rejected, *known.doubtful(place)])
+        waiting = [file for file in parsed_files if cleared[file] is not file]
+        for file in sorted(waiting, key=lambda file: len(file.marks.added)):
+            after = cleaned[file]
+            if needed := _marks_needed_by_others(ownership, file, waiting, spared):
+                marks = cleared[file].marks
+                after = replace(cleared[file], marks=replace(marks, added=marks.added | needed))
+            words = list(filter(ownership.indexes[file].has_word, guesses))
+            words = apart_from(words, [*ownership.rejected, *ownership.doubtful(file)])
             try:
-                self._store(
-                    readings[place],
-                    replace(cleared[place], marks=marks) if needed else tidied[place],
-                    is_undo=True,
-                )
+                self._store(parsed_files[file], after, is_undo=True)
             except (InputError, MissingExtraError, OSError) as error:
-                yield Outcome(place.path, words, error)
+                yield FileResult(file.path, words, error)
             else:
-                uncleared.remove(place)
-                yield Outcome(place.path, words)
-        left = {place.path: among(guesses, known.doubtful(place)) for place in readings}
-        for file, typed in (left | {found.caption.path: captioned}).items():
-            if typed:
-                yield Outcome(file, typed, MAYBE_TYPED)
+                waiting.remove(file)
+                yield FileResult(file.path, words)
+
+        for file in parsed_files:
+            if typed := among(guesses, ownership.doubtful(file)):
+                yield FileResult(file.path, typed, MAYBE_TYPED)
+        if captioned:
+            yield FileResult(found.caption.path, captioned, MAYBE_TYPED)
 
     def _store(
         self,
-        reading: Reading,
-        after: Place | None,
+        parsed: ParsedFile,
+        after: KeywordFile | None,
         like: Path | None = None,
         *,
         is_undo: bool = False,
     ) -> None:
         """Give a file these lists and marks at once. None deletes a sidecar."""
         if after:
-            StagedEdit(reading, self._draft(reading, after, like, is_undo=is_undo)).commit()
+            StagedEdit(parsed, self._draft(parsed, after, like, is_undo=is_undo)).commit()
             return
-        self._check_editable(reading)
+        self._check_editable(parsed)
         if not self._dry_run:
-            _check_unchanged(reading)
-            reading.place.path.unlink(missing_ok=True)
+            _check_unchanged(parsed)
+            parsed.file.path.unlink(missing_ok=True)
 
     def _draft(
-        self, reading: Reading, after: Place, like: Path | None, *, is_undo: bool = False
-    ) -> Draft | None:
+        self, parsed: ParsedFile, after: KeywordFile, like: Path | None, *, is_undo: bool = False
+    ) -> DraftFile | None:
         """The file with these lists and marks. A dry run only checks that it could be made."""
-        path = reading.place.path
-        after = edits.with_shadows_following(reading.place, after)
-        self._check_editable(reading)
+        path = parsed.file.path
+        after = edits.with_derived_lists_updated(parsed.file, after)
+        self._check_editable(parsed)
         if after.is_photo:
-            content = _content_to_embed_in(reading, is_undo=is_undo)
+            content = _content_to_embed_in(parsed, is_undo=is_undo)
         if self._dry_run:
             return None
 
-        draft = Draft(path, like=like, modified_ns=after.modified if after.is_photo else None)
+        draft = DraftFile(path, like=like, modified_ns=after.modified if after.is_photo else None)
         try:
             if after.is_photo:
-                self._embed(reading, after, content, draft.path)
+                self._embed(parsed, after, content, draft.path)
             else:
-                reading.documents[0].update(after.values())
-                draft.path.write_bytes(reading.documents[0].to_bytes())
+                parsed.documents[0].update(after.values())
+                draft.path.write_bytes(parsed.documents[0].to_bytes())
         except BaseException:
             draft.discard()
             raise
         return draft
 
-    def _check_editable(self, reading: Reading) -> None:
-        path = reading.place.path
+    def _check_editable(self, parsed: ParsedFile) -> None:
+        path = parsed.file.path
         self._check_writable(path)
-        if any(document.is_mended for document in reading.documents):
-            remedy = "; use --write xmp" if reading.place.is_photo else ""
+        if any(document.is_repaired for document in parsed.documents):
+            remedy = "; use --write xmp" if parsed.file.is_photo else ""
             raise InputError(f"the XMP in {path.name} is damaged, and was left alone{remedy}")
 
     def _check_writable(self, path: Path) -> None:
@@ -227,10 +240,10 @@ class XmpEditor:
             raise InputError(f"{path.name} {OUTSIDE}, and was left alone")
         check_writable(path)
 
-    def _embed(self, before: Reading, after: Place, content: bytes, draft: Path) -> None:
+    def _embed(self, before: ParsedFile, after: KeywordFile, content: bytes, draft: Path) -> None:
         """Write a photo with these lists and marks to `draft`, and read them back from there."""
         if before.is_renamed:  # The edit starts from what the file really holds.
-            before = Reading.of_photo(before.place.path, self._decoder)
+            before = ParsedFile.of_photo(before.file.path, self._decoder)
         if jpeg := jpeg_packet.with_keywords(content, before, after):
             draft.write_bytes(jpeg)
             if self._reads_as(draft, after):
@@ -239,32 +252,44 @@ class XmpEditor:
         if not self._reads_as(draft, after):
             raise InputError(f"ExifTool could not write its keywords ({cause}); use --write xmp")
 
-    def _reads_as(self, photo: Path, wanted: Place) -> bool:
-        found, expected = Reading.of_photo(photo, self._decoder).place.values(), wanted.values()
+    def _reads_as(self, photo: Path, wanted: KeywordFile) -> bool:
+        found, expected = ParsedFile.of_photo(photo, self._decoder).file.values(), wanted.values()
         return found == expected or _entries(found) == _entries(expected)
 
 
-def _content_to_embed_in(photo: Reading, *, is_undo: bool) -> bytes:
+def _marks_needed_by_others(
+    ownership: Ownership, file: KeywordFile, others: list[KeywordFile], spared: list[str]
+) -> dict[str, int]:
+    """A file's marks for the guesses that another file holds without a mark of its own."""
+    needed = {}
+    for other in others:
+        for word in apart_from(file.marks.added, [*other.marks.added, *spared]):
+            if ownership.indexes[other].has_word(word):
+                needed[word] = file.marks.added[word]
+    return needed
+
+
+def _content_to_embed_in(photo: ParsedFile, *, is_undo: bool) -> bytes:
     """A photo's bytes, unless its format or its signature forbids embedding."""
-    path = photo.place.path
+    path = photo.file.path
     if not companions.can_hold_xmp(path):
         raise InputError(f"kintag does not write into {path.suffix.lower()} files; use --write xmp")
     content = path.read_bytes()
     # A signature that kintag's marks have voided already does not keep them in the photo.
-    is_cleaning_up = is_undo and photo.place.marks.present
+    is_cleaning_up = is_undo and photo.file.marks.present
     if not is_cleaning_up and credentials.is_signed(photo, content):
         raise InputError("that would void its Content Credentials; use --write xmp")
     return content
 
 
-def _check_unchanged(reading: Reading) -> None:
-    path = reading.place.path
-    if reading.place.is_photo:
-        if path.stat().st_mtime_ns != reading.place.modified:
+def _check_unchanged(parsed: ParsedFile) -> None:
+    path = parsed.file.path
+    if parsed.file.is_photo:
+        if path.stat().st_mtime_ns != parsed.file.modified:
             raise InputError("another program changed it meanwhile; run again")
         return
     packets = [path.read_bytes()] if path.exists() else []
-    if packets != reading.packets:
+    if packets != parsed.packets:
         raise InputError(f"another program changed {path.name} meanwhile; run again")
 
 
@@ -273,69 +298,83 @@ def _entries(values: Lists) -> set[tuple[Field, str]]:
     return {(field, " ".join(entry.split())) for field in values for entry in values[field]}
 
 
-def _targets(found: PhotoKeywords, *, embed: bool) -> list[Reading]:
-    """The photo's own sidecars, with the photo itself or else with a new one if it has none."""
-    *sidecars, photo = found.readings
-    own = [reading for reading in sidecars if not reading.place.is_shared]
-    if embed or own:
-        return [photo, *own] if embed else own
-    place = Place(companions.new_sidecar(photo.place.path), {}, Marks(), 0)
-    return [Reading(place, [], [], photo.older)]
+def _targets(found: PhotoKeywords, *, embed: bool) -> list[ParsedFile]:
+    """The files to write: the photo's own sidecars, and when embedding the photo itself.
+
+    If that makes none, it is a new sidecar.
+    """
+    *sidecars, photo = found.parsed_files
+    own = [parsed for parsed in sidecars if not parsed.file.is_shared]
+    if embed:
+        return [photo, *own]
+    if own:
+        return own
+    file = KeywordFile(companions.new_sidecar(photo.file.path), {}, Marks(), 0)
+    return [ParsedFile(file, [], [], photo.legacy)]
 
 
-def _prepared(found: PhotoKeywords, sidecar: Reading, after: Place) -> tuple[Reading, Place]:
-    """A sidecar that is new, or that only kintag has touched, shows the photo as it is now."""
+def _with_photo_metadata(
+    found: PhotoKeywords, sidecar: ParsedFile, after: KeywordFile
+) -> tuple[ParsedFile, KeywordFile]:
+    """Fill a sidecar that is new, or that only kintag has changed, with the photo's metadata.
+
+    Any other sidecar gets a digest in its marks, by which a later change can be detected.
+    """
     _check_no_guessed_text(found, after)
     if after.is_photo:
         return sidecar, after
     marks = after.marks
     is_new = not any(packet.strip(b" \t\r\n\0") for packet in sidecar.packets)
     if is_new or _is_ours(found, sidecar):
-        document, photo = _seed(found), found.readings[-1].place.path
+        document, photo = _new_sidecar_document(found), found.parsed_files[-1].file.path
         if tidy(after.path.stem) == tidy(photo.stem):
-            document.state(FOR_EXTENSION, [photo.suffix[1:].upper()])
+            document.set_property(FOR_EXTENSION, [photo.suffix[1:].upper()])
         created = distinct([WHOLE_FILE, *marks.created])
         marks = replace(marks, created=created, digest=document.digest())
         sidecar = replace(sidecar, documents=[document])
-        after = replace(after, shadows=shadows_in(document.values()))
+        after = replace(after, derived_lists=derived_lists_in(document.values()))
     elif not marks.digest:
         marks = replace(marks, digest=sidecar.documents[0].digest())
     return sidecar, replace(after, marks=marks)
 
 
-def _seed(found: PhotoKeywords) -> Document:
-    *sidecars, photo = found.readings
-    shared = [sidecar.packets[0] for sidecar in sidecars if sidecar.place.is_shared]
+def _new_sidecar_document(found: PhotoKeywords) -> Document:
+    *sidecars, photo = found.parsed_files
+    shared = [sidecar.packets[0] for sidecar in sidecars if sidecar.file.is_shared]
     try:
-        return seed(shared, photo.packets, photo.older)
+        return new_sidecar_document(shared, photo.packets, photo.legacy)
     except InputError as error:
         raise InputError(f"a sidecar would hide its metadata, so none was made: {error}") from error
 
 
-def _is_ours(found: PhotoKeywords, reading: Reading) -> bool:
-    return WHOLE_FILE in reading.place.marks.created and _is_untouched(found, reading)
+def _is_ours(found: PhotoKeywords, parsed: ParsedFile) -> bool:
+    """Whether kintag made a sidecar, and no other program has changed it."""
+    return WHOLE_FILE in parsed.file.marks.created and _is_untouched(found, parsed)
 
 
-def _is_untouched(found: PhotoKeywords, reading: Reading) -> bool:
+def _is_untouched(found: PhotoKeywords, parsed: ParsedFile) -> bool:
     """Whether a file has nothing, apart from keywords, that kintag did not find or put there."""
-    marks = reading.place.marks
-    if reading.place.is_photo:
-        return not _names_a_toolkit(reading)
+    marks = parsed.file.marks
+    if parsed.file.is_photo:
+        return not _names_a_toolkit(parsed)
     if not marks.digest:
         return marks.present
-    if marks.digest != reading.documents[0].digest():
+    if marks.digest != parsed.documents[0].digest():
         return False
-    if WHOLE_FILE in marks.created and found.readings[-1].place.is_photo:
+    if WHOLE_FILE in marks.created and found.parsed_files[-1].file.is_photo:
         with suppress(InputError):  # A photo that has been stripped has no other copy.
-            return marks.digest == NO_PROPERTIES or _seed(found).digest() != NO_PROPERTIES
+            return (
+                marks.digest == NO_PROPERTIES
+                or _new_sidecar_document(found).digest() != NO_PROPERTIES
+            )
     return True
 
 
-def _names_a_toolkit(reading: Reading) -> bool:
-    return any(document.signature for document in reading.documents)
+def _names_a_toolkit(parsed: ParsedFile) -> bool:
+    return any(document.toolkit for document in parsed.documents)
 
 
-def _check_no_guessed_text(found: PhotoKeywords, after: Place) -> None:
+def _check_no_guessed_text(found: PhotoKeywords, after: KeywordFile) -> None:
     if guessed := apart_from(found.in_guessed_encoding(), after.marks.added):
         written = keys(entry for each in in_xmp(after.values()).values() for entry in each)
         if written & keys(guessed):

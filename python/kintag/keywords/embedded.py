@@ -17,7 +17,7 @@ JPEG_EXIF = b"Exif\0\0"
 
 
 @dataclass
-class Embedded:
+class EmbeddedMetadata:
     """A photo's metadata, still in bytes.
 
     Attributes:

@@ -21,9 +21,9 @@ from kintag.errors import InputError, MissingExtraError
 from kintag.keywords import category_tree
 from kintag.keywords.embedded import JPEG_EXIF
 from kintag.keywords.fields import IPTC, MICROSOFT, Field
+from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import MARK_FIELDS, NAMESPACE
-from kintag.keywords.photo import Reading
-from kintag.keywords.place import Place
+from kintag.keywords.photo import ParsedFile
 
 _MARKS = ", ".join(
     f"{field.name} => {{{'' if field.shape == 'text' else 'List => q(Bag)'}}}"
@@ -81,8 +81,8 @@ class ExifTool:
     def __init__(self) -> None:
         self._process: _Process | None = None
 
-    def edit(self, before: Reading, after: Place, draft: Path) -> str:
-        """Write the photo with these lists and marks to `draft`. Returns its last complaint."""
+    def edit(self, before: ParsedFile, after: KeywordFile, draft: Path) -> str:
+        """Write the photo with these lists and marks to `draft`. Returns its last error."""
         try:
             return self._edit(before, after, draft)
         except (EOFError, BrokenPipeError):
@@ -99,17 +99,21 @@ class ExifTool:
             self._process.close()
             self._process = None
 
-    def _edit(self, before: Reading, after: Place, draft: Path) -> str:
+    def _edit(self, before: ParsedFile, after: KeywordFile, draft: Path) -> str:
         self._process = self._process or _Process()
         copy = self._process.folder / "photo"
-        shutil.copyfile(before.place.path, copy)
+        shutil.copyfile(before.file.path, copy)
         pictures = self._process.inner_pictures(copy)
-        said = self._process.run([*_arguments(before, after), *_mending(copy, pictures), copy.name])
+        reply = self._process.run(
+            [*_arguments(before, after), *_preview_arguments(copy, pictures), copy.name]
+        )
         if pictures and not pictures <= self._process.inner_pictures(copy):
             raise InputError("a preview or gain map in it would be lost; use --write xmp")
         shutil.copyfile(copy, draft)
-        errors = [line for line in said if line.startswith(("Error", "Warning"))]
-        return errors[-1].removesuffix(f" - {copy.name}") if errors else "no reason given"
+        errors = [line for line in reply if line.startswith(("Error", "Warning"))]
+        if not errors:
+            return "no reason given"
+        return errors[-1].removesuffix(f" - {copy.name}")
 
 
 class _Process:
@@ -139,26 +143,26 @@ class _Process:
             )
 
     def run(self, arguments: list[str]) -> list[str]:
-        """What it says to one request, or an `EOFError` if it has died."""
+        """The lines of its reply to one request, or an `EOFError` if it has died."""
         requests, replies = self._relay.stdin, self._exiftool.stdout
         assert requests
         assert replies
         requests.write("\n".join([*arguments, "-execute\n"]))
         requests.flush()
-        said: list[str] = []
+        reply: list[str] = []
         for line in map(str.strip, replies):
             if line == "{ready}":
-                return said
-            said.append(html.unescape(line))
+                return reply
+            reply.append(html.unescape(line))
         raise EOFError
 
     def inner_pictures(self, photo: Path) -> set[_Picture]:
-        """Those that a JPEG points to. ExifTool does not mend every such pointer."""
+        """The previews and gain maps in a JPEG. ExifTool does not update every pointer to one."""
         with photo.open("rb") as file:
             if file.read(2) != b"\xff\xd8":
                 return set()
-        said = self.run(["-json", "-binary", "-a", "-G0:4", "-preview:all", photo.name])
-        found = _JPEG_IN_JSON.findall("".join(said))
+        reply = self.run(["-json", "-binary", "-a", "-G0:4", "-preview:all", photo.name])
+        found = _JPEG_IN_JSON.findall("".join(reply))
         return {_Picture(group, tag, base64.b64decode(text)) for group, tag, text in found}
 
     def close(self) -> None:
@@ -175,9 +179,9 @@ class _Process:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _arguments(before: Reading, after: Place) -> Iterator[str]:
+def _arguments(before: ParsedFile, after: KeywordFile) -> Iterator[str]:
     yield from ("-ex", "-overwrite_original")
-    old, new = before.place.values(), after.values()
+    old, new = before.file.values(), after.values()
     stated = [field for document in before.documents for field in document.values()]
     for field in dict.fromkeys([*new, *old, *stated]):
         if field is IPTC:
@@ -186,8 +190,8 @@ def _arguments(before: Reading, after: Place) -> Iterator[str]:
             yield from _assignments(field, new.get(field, []))
 
 
-def _mending(photo: Path, pictures: set[_Picture]) -> Iterator[str]:
-    """ExifTool mends a maker's pointer to a preview outside the EXIF only if it rewrites that."""
+def _preview_arguments(photo: Path, pictures: set[_Picture]) -> Iterator[str]:
+    """ExifTool updates a maker note's pointer to a preview only if it rewrites the EXIF."""
     if previews := [picture.jpeg for picture in pictures if picture.group == "MakerNotes"]:
         before, _, rest = photo.read_bytes().partition(JPEG_EXIF)
         exif = rest[: int.from_bytes(before[-2:])]
@@ -195,24 +199,30 @@ def _mending(photo: Path, pictures: set[_Picture]) -> Iterator[str]:
             yield "-ForceWrite=EXIF"
 
 
-def _iptc_arguments(before: Reading, entries: list[str]) -> Iterator[str]:
+def _iptc_arguments(before: ParsedFile, entries: list[str]) -> Iterator[str]:
     """Only the entries that differ are named, so that the others keep their bytes."""
-    old, new = set(before.place.lists.get(IPTC, ())), set(entries)
+    old, new = set(before.file.lists.get(IPTC, ())), set(entries)
     if old != new:
-        encoding = codecs.lookup(before.older.keywords.encoding).name
+        encoding = codecs.lookup(before.legacy.keywords.encoding).name
         yield from ("-charset", f"iptc={encoding.replace('utf-8', 'UTF8')}")
         yield from (f"-IPTC:Keywords-={_escaped(entry)}" for entry in old - new)
         yield from (f"-IPTC:Keywords+={_escaped(entry)}" for entry in entries if entry not in old)
-        if before.older.has_digest and not before.older.iptc_is_newer:
+        if before.legacy.has_digest and not before.legacy.iptc_is_newer:
             yield "-Photoshop:IPTCDigest=new"
 
 
 def _assignments(field: Field, entries: list[str]) -> Iterator[str]:
     group = "microsoft" if field is MICROSOFT else field.prefix
-    if entries and field.shape in ("text", "tree"):
-        entries = [category_tree.markup(entries) if field.shape == "tree" else ";".join(entries)]
-    for entry in entries or [""]:
-        yield f"-{'XMP-' if field.namespace else ''}{group}:{field.name}={_escaped(entry)}"
+    if field.namespace:
+        group = f"XMP-{group}"
+    if not entries:
+        entries = [""]  # Assigning nothing deletes the property.
+    elif field.shape == "tree":
+        entries = [category_tree.markup(entries)]
+    elif field.shape == "text":
+        entries = [";".join(entries)]
+    for entry in entries:
+        yield f"-{group}:{field.name}={_escaped(entry)}"
 
 
 def _escaped(text: str) -> str:

@@ -72,7 +72,7 @@ class Faces(NamedTuple):
         """Match a photo's persons with its keywords, since most programs write a name as both.
 
         Args:
-            guesses: The words that kintag wrote there, or that the owner rejected.
+            guesses: The words that kintag wrote there, or that the user rejected.
         """
         # digiKam copies any keyword that it knows as a person into a region without an area.
         copied = keys(levels(word)[-1] for word in guesses)

@@ -18,16 +18,16 @@ class Field:
         prefix: The usual one, in XMP.
         namespace: Empty for the standards before XMP.
         shape: `Bag`, `Seq`, `Alt`, `text`, or ACDSee's `tree`.
-        joint: What stands between the levels of a keyword. Empty if each level is an entry.
-        unfit: A pattern that finds the words which it cannot hold.
+        separator: The text between the levels of a keyword. Empty if each level is an entry.
+        unsupported: A pattern that finds the words which it cannot hold.
     """
 
     prefix: str
     name: str
     namespace: str = ""
     shape: str = "Bag"
-    joint: str = ""
-    unfit: str = ""
+    separator: str = ""
+    unsupported: str = ""
 
     @cached_property
     def tags(self) -> list[str]:
@@ -40,24 +40,24 @@ class Field:
         """Whether XMP holds it as a list of items, and not as one text."""
         return self.shape not in ("text", "tree")
 
-    def fits(self, word: str) -> bool:
+    def can_hold(self, word: str) -> bool:
         """Whether it can hold a word. digiKam would split `AC/DC` into two levels."""
-        return not (self.unfit and re.search(self.unfit, word))
+        return not (self.unsupported and re.search(self.unsupported, word))
 
-    def spell(self, words: Iterable[str]) -> list[str]:
+    def entries_for(self, words: Iterable[str]) -> list[str]:
         """The entries for those of the words that fit."""
-        paths = map(levels, filter(self.fits, words) if self.unfit else words)
-        if self.joint:
-            return [self.joint.join(path) for path in paths]
+        paths = map(levels, filter(self.can_hold, words) if self.unsupported else words)
+        if self.separator:
+            return [self.separator.join(path) for path in paths]
         return [level for path in paths for level in path]
 
     def words(self, entries: list[str]) -> list[str]:
         """`word` of each entry."""
-        return entries if self.joint in ("", "|") else list(map(self.word, entries))
+        return entries if self.separator in ("", "|") else list(map(self.word, entries))
 
     def word(self, entry: str) -> str:
         """An entry with `|` between its levels."""
-        path = entry.replace(self.joint, "|") if self.joint else entry
+        path = entry.replace(self.separator, "|") if self.separator else entry
         return html.unescape(path) if self.shape == "tree" else path
 
 
@@ -67,14 +67,23 @@ _MICROSOFT = "http://ns.microsoft.com/photo/1.0/"
 
 # In the order in which digiKam tries them. docs/keywords.md says who else reads each.
 FIELDS = TAGS, MICROSOFT, HIERARCHY, CATALOG_SETS, ACDSEE, SUBJECT, IPTC, WINDOWS = (
-    Field("digiKam", "TagsList", "http://www.digikam.org/ns/1.0/", "Seq", joint="/", unfit="/"),
-    Field("MicrosoftPhoto", "LastKeywordXMP", _MICROSOFT, joint="/", unfit="/"),
-    Field("lr", "hierarchicalSubject", "http://ns.adobe.com/lightroom/1.0/", joint="|"),
-    Field("mediapro", "CatalogSets", _MEDIA_PRO, joint="|"),
-    Field("acdsee", "categories", "http://ns.acdsee.com/iptc/1.0/", "tree", "\n", unfit="[/<>&]"),
+    Field(
+        "digiKam",
+        "TagsList",
+        "http://www.digikam.org/ns/1.0/",
+        "Seq",
+        separator="/",
+        unsupported="/",
+    ),
+    Field("MicrosoftPhoto", "LastKeywordXMP", _MICROSOFT, separator="/", unsupported="/"),
+    Field("lr", "hierarchicalSubject", "http://ns.adobe.com/lightroom/1.0/", separator="|"),
+    Field("mediapro", "CatalogSets", _MEDIA_PRO, separator="|"),
+    Field(
+        "acdsee", "categories", "http://ns.acdsee.com/iptc/1.0/", "tree", "\n", unsupported="[/<>&]"
+    ),
     Field("dc", "subject", DUBLIN_CORE),
-    Field("IPTC", "Keywords", unfit="[^ -~]|[^|]{65}"),
-    Field("EXIF", "XPKeywords", shape="text", unfit=";"),
+    Field("IPTC", "Keywords", unsupported="[^ -~]|[^|]{65}"),
+    Field("EXIF", "XPKeywords", shape="text", unsupported=";"),
 )
 XMP_FIELDS = tuple(field for field in FIELDS if field.namespace)
 
@@ -101,7 +110,7 @@ def in_xmp(lists: Lists) -> dict[Field, list[str]]:
     return {field: entries for field, entries in lists.items() if field.namespace}
 
 
-def shadows_in(values: Lists) -> dict[Field, list[str]]:
+def derived_lists_in(values: Lists) -> dict[Field, list[str]]:
     """Those of a document's lists that only repeat its keywords."""
     return {WEIGHTED: values[WEIGHTED]} if WEIGHTED in values else {}
 
@@ -110,8 +119,8 @@ def words_in(lists: Lists, *, machine_tags: bool = False) -> list[str]:
     """The words in some lists, without repeats, loose levels or, as a rule, programs' own tags."""
     flat = [entry for field in (SUBJECT, IPTC, WINDOWS) for entry in lists.get(field, ())]
     if paths := paths_in(lists):
-        flat = apart_from(flat, SUBJECT.spell(paths))
-    words = HIERARCHY.spell(flat + paths)
+        flat = apart_from(flat, SUBJECT.entries_for(paths))
+    words = HIERARCHY.entries_for(flat + paths)
     return distinct(words if machine_tags else _without_machine_tags(words, lists))
 
 

@@ -10,8 +10,8 @@ from kintag._core.photo import jpeg_segments
 from kintag.errors import InputError
 from kintag.keywords.embedded import JPEG_EXIF, JPEG_XMP
 from kintag.keywords.fields import Lists, in_xmp
-from kintag.keywords.photo import Reading
-from kintag.keywords.place import Place
+from kintag.keywords.keyword_file import KeywordFile
+from kintag.keywords.photo import ParsedFile
 from kintag.keywords.xmp import Document
 
 _START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
@@ -30,11 +30,11 @@ class _Layout(NamedTuple):
     may_move: bool
 
 
-def with_keywords(photo: bytes, before: Reading, after: Place) -> bytes | None:
+def with_keywords(photo: bytes, before: ParsedFile, after: KeywordFile) -> bytes | None:
     """The photo with these lists and marks, or None if that takes more than a new XMP packet."""
     if not photo.startswith(_START_OF_IMAGE) or len(before.packets) > 1:
         return None
-    if _older_lists(before.place.lists) != _older_lists(after.lists):
+    if _legacy_lists(before.file.lists) != _legacy_lists(after.lists):
         return None
     layout = _layout(photo)
     if layout is None:
@@ -89,8 +89,8 @@ def _parse_if_sound(packet: bytes) -> Document | None:
         document = Document(packet)
     except InputError:
         return None
-    return None if document.is_mended or b"<!DOCTYPE" in packet or b"<\0" in packet else document
+    return None if document.is_repaired or b"<!DOCTYPE" in packet or b"<\0" in packet else document
 
 
-def _older_lists(lists: Lists) -> Lists:
+def _legacy_lists(lists: Lists) -> Lists:
     return {field: entries for field, entries in lists.items() if not field.namespace}

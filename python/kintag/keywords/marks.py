@@ -1,4 +1,4 @@
-"""kintag's marks in XMP, which tell its guesses from the owner's words. See docs/formats.md."""
+"""kintag's marks in XMP, which tell its guesses from the user's words. See docs/formats.md."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -48,13 +48,13 @@ class Marks:
         lists: The names of the lists that the guesses went into.
         renamed: The guesses whose names came from another program, and so may have been typed.
         replaced: The names that those had before, which are not written again.
-        confirmed: Words that the owner judged right one by one, which says nothing of others.
-        rejected: Guesses that the owner deleted, which are not written again.
+        confirmed: Words that the user judged right one by one, which says nothing of others.
+        rejected: Guesses that the user deleted, which are not written again.
         withdrawn: Guesses that were undone, but that may be, or come back, in another's copy.
-        kept: Entries that were the owner's before a guess came to share them.
-        copied: The owner's words that kintag copied from another file, or from IPTC.
-        mirrored: The owner's words that kintag copied from this file's lists into new ones.
-        owned: The owner's other words at the last write, which show a later one to be new.
+        kept: Entries that were the user's before a guess came to share them.
+        copied: The user's words that kintag copied from another file, or from IPTC.
+        mirrored: The user's words that kintag copied from this file's lists into new ones.
+        owned: The user's other words at the last write, which show a later one to be new.
         created: The names of the lists that kintag made, and `WHOLE_FILE`.
         digest: Of a sidecar's other properties, as kintag found or made them.
         dates: A photo's modification time before kintag wrote into it, and after, in nanoseconds.
@@ -107,8 +107,10 @@ class Marks:
         )
         if "2" not in versions:
             marks = marks._from_version_1(values)
-        if marks.digest if in_photo else marks.dates:
-            # A program copied them from the photo's other file, where the rest of them belongs.
+        # Only a sidecar has a digest, and only a photo has dates.
+        is_from_other_file = marks.digest if in_photo else marks.dates
+        if is_from_other_file:
+            # A program copied the marks here, so those that describe the other file do not apply.
             digest = "" if in_photo else "unknown"
             return replace(
                 marks, copied=(), mirrored=(), owned=(), created=(), digest=digest, dates=()
@@ -116,7 +118,7 @@ class Marks:
         return marks
 
     def _from_version_1(self, values: Lists) -> Self:
-        """It knew three lists, put nothing else into a new sidecar, and noted few copies."""
+        """Infer what version 1 did not record. It wrote three lists, and no other metadata."""
         mirrored: list[str] = []
         if HIERARCHY.name in self.created and SUBJECT.name not in self.created:
             flat = [entry for entry in values.get(HIERARCHY, ()) if "|" not in entry]

@@ -2,11 +2,7 @@
 
 Start at "The states of a word" in docs/keywords.md. Its tables name the member that gives each
 state, and have worked examples, which tests/keywords/test_states.py runs.
-
-The terms used here: a *place* is one file, the photo or a sidecar. A *list* is one property that
-holds keywords, such as dc:subject, and an *entry* is one text in a list. A *word* may take several
-entries: `Places|Paris` is one in a list of paths, and two in a flat list. A *guess* is a word that
-kintag wrote, and the *marks* in a file say which those are.
+The package's docstring defines the terms.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,74 +10,100 @@ from functools import cached_property
 from itertools import filterfalse
 
 from kintag.keywords.fields import IPTC, SUBJECT, Field, Lists, in_xmp, merged, paths_in, words_in
-from kintag.keywords.place import Place
+from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.spelling import among, apart_from, distinct, keys, levels
-from kintag.keywords.traces import Holdings, repeated, without_joined_copies
+from kintag.keywords.variants import WordIndex, repeated, without_joined_copies
 
 
 class Ownership:
-    """The verdict on each word in some files.
+    """Sorts the words in a photo's files into the user's own, guesses and rejected ones.
 
     Attributes:
+        files: The sidecars, and last the photo itself unless it is gone.
         guesses: What kintag wrote to any of the files. Programs copy words without their marks,
             so the marks in one file hold for all.
-        retyped: The keys of guesses, and of their levels, that the owner has typed again.
-        kept: The keys of all entries that are the owner's, though a guess could have left them.
-        theirs: Each file's lists without the guesses.
+        retyped: The keys of guesses, and of their levels, that the user has typed again.
+        kept: The keys of all entries that are the user's, though a guess could explain them.
+        indexes: For each file, an index of its entries.
+        user_lists: For each file, its lists without the guesses.
     """
 
-    def __init__(self, places: Sequence[Place]) -> None:
-        self.places = places
-        self.guesses = distinct(w for p in places for w in (*p.marks.added, *p.marks.withdrawn))
+    def __init__(self, files: Sequence[KeywordFile]) -> None:
+        self.files = files
+        marked: list[str] = []
+        kept: list[str] = []
+        for file in files:
+            marked += [*file.marks.added, *file.marks.withdrawn]
+            kept += file.marks.kept
+        self.guesses = distinct(marked)
         self.retyped: set[str] = set()
-        for place in places if self.guesses else ():
-            self.retyped |= repeated(place.lists, self.guesses)
-        self.kept = kept = keys(w for place in places for w in place.marks.kept) | self.retyped
-        lists = without_joined_copies([place.lists for place in places], self.guesses, kept)
-        self.holdings = {p: Holdings(each, kept) for p, each in zip(places, lists, strict=True)}
-        self.theirs = {p: self.holdings[p].without(self.guesses, p.marks.added) for p in places}
+        if self.guesses:
+            for file in files:
+                self.retyped |= repeated(file.lists, self.guesses)
+        self.kept = keys(kept) | self.retyped
+
+        self.indexes: dict[KeywordFile, WordIndex] = {}
+        self.user_lists: dict[KeywordFile, dict[Field, list[str]]] = {}
+        split = without_joined_copies([file.lists for file in files], self.guesses, self.kept)
+        for file, lists in zip(files, split, strict=True):
+            self.indexes[file] = WordIndex(lists, self.kept)
+            self.user_lists[file] = self.indexes[file].without(self.guesses, file.marks.added)
 
     @cached_property
     def own(self) -> list[str]:
-        """The owner's words."""
-        return words_in(merged(map(self._telling, self.places)))
+        """The user's words."""
+        return words_in(merged(map(self._lists_to_learn, self.files)))
 
     @cached_property
-    def current(self) -> dict[Place, Lists]:
-        """Each file's entries that count: the owner's, and not deleted in another list."""
-        return {
-            place: Holdings(lists).without(self.deleted[place]) if self.deleted[place] else lists
-            for place, lists in self._counted.items()
-        }
+    def valid_user_lists(self) -> dict[KeywordFile, Lists]:
+        """Each file's entries that count: the user's, and not deleted in another list."""
+        valid = dict(self._lists_that_count)
+        for file, deleted in self.deleted.items():
+            if deleted:
+                valid[file] = WordIndex(valid[file]).without(deleted)
+        return valid
 
     @cached_property
-    def deleted(self) -> dict[Place, list[str]]:
-        """The owner's words that may linger in a file, though deleted there or in its sidecar."""
-        each = {place: list(self._deleted_in(place)) for place in self.places}
-        every = [word for words in each.values() for word in words]
-        return {place: every if place.is_photo else words for place, words in each.items()}
+    def deleted(self) -> dict[KeywordFile, list[str]]:
+        """For each file, the user's words that were deleted, though it may still have a copy.
+
+        A word that was deleted in a sidecar counts as deleted in the photo too.
+        """
+        deleted = {file: list(self._deleted_in(file)) for file in self.files}
+        anywhere = [word for words in deleted.values() for word in words]
+        return deleted | {file: anywhere for file in self.files if file.is_photo}
 
     @cached_property
     def rejected(self) -> list[str]:
-        """The guesses that the owner has deleted."""
-        words = [word for place in self.places for word in place.marks.rejected]
-        unmarked = [p for p in self.places if not (p.marks.present or p.is_photo or p.is_shared)]
-        for marked in self.places:
-            for place in [marked, *unmarked] if marked.marks.added else ():
-                words += self._rejected_in(place, marked.marks.added)
+        """The guesses that the user has deleted."""
+        words = [word for file in self.files for word in file.marks.rejected]
+        # Another program may have made a sidecar from a marked file, and dropped the marks.
+        unmarked_sidecars = [
+            file
+            for file in self.files
+            if not (file.marks.present or file.is_photo or file.is_shared)
+        ]
+        for marked in self.files:
+            if marked.marks.added:
+                for file in [marked, *unmarked_sidecars]:
+                    words += self._rejected_in(file, marked.marks.added)
         return distinct(words)
 
-    def standing(self, place: Place) -> list[str]:
+    def wanted_guesses(self, file: KeywordFile) -> list[str]:
         """The guesses that kintag wrote to a file, and that are still wanted there."""
-        held = [word for word in place.marks.added if self.holdings[place].holds(word)]
+        held = [word for word in file.marks.added if self.indexes[file].has_word(word)]
         return apart_from(held, self.rejected)
 
     def suggested(self) -> list[str]:
-        """The guesses that any file holds, and that the owner has neither deleted nor given."""
-        held = [w for w in self.guesses if any(each.holds(w) for each in self.holdings.values())]
-        return apart_from(held, [*self.own, *self.rejected]) if held else []
+        """The guesses that any file holds, and that the user has neither deleted nor given."""
+        held = [
+            word for word in self.guesses if any(it.has_word(word) for it in self.indexes.values())
+        ]
+        if not held:
+            return []
+        return apart_from(held, [*self.own, *self.rejected])
 
-    def doubtful(self, place: Place) -> list[str]:
+    def doubtful(self, file: KeywordFile) -> list[str]:
         """The guesses in a file that kintag did not put there, and that may have been typed.
 
         A program that copies keywords takes them all. So a guess in a sidecar is a copy if the
@@ -91,114 +113,132 @@ class Ownership:
         A renamed guess is doubtful in every file, since a correction on each photo of a folder
         that had it looks just like a rename.
         """
-        holds, copies = self.holdings[place].holds, list(place.marks.added)
-        for other in self.places if not (place.is_shared or place.is_photo) else ():
-            added = other.marks.added
-            wanted = apart_from(added, [*other.marks.rejected, *self._rejected_in(other, added)])
-            missed = [added[word] for word in wanted or added if not holds(word)]
-            first_missed = min(missed, default=float("inf"))
-            copies += [word for word, written in added.items() if written < first_missed]
-        if renamed := [word for other in self.places for word in other.marks.renamed]:
+        holds, copies = self.indexes[file].has_word, list(file.marks.added)
+        if not (file.is_shared or file.is_photo):
+            for other in self.files:
+                copies += self._copied_in_full(other, file)
+        if renamed := [word for other in self.files for word in other.marks.renamed]:
             copies = apart_from(copies, apart_from(renamed, self.rejected))
         if not (doubtful := apart_from(filter(holds, self.guesses), copies)):
             return []
-        entries, theirs = self.holdings[place].entries, self.theirs[place]
-        rest = Holdings({field: apart_from(entries[field], theirs[field]) for field in theirs})
-        return list(filter(rest.mentions, doubtful))
-
-    def uncounted(self) -> list[str]:
-        """The IPTC keywords that are not learned, since XMP has others. darktable shows them."""
-        photo = self.places[-1]
-        if IPTC in self._counted[photo] or not (entries := self.theirs[photo].get(IPTC)):
-            return []
-        shown = [*words_in(self._counted[photo], machine_tags=True), *self.deleted[photo]]
-        return Holdings({IPTC: entries}).without(shown)[IPTC]
-
-    def unlisted(self, place: Place) -> list[str]:
-        """The levels of a file's paths that its own dc:subject lacks, and is to go on lacking."""
-        lists = place.original(self.theirs.get(place, {}))
-        return (
-            apart_from(SUBJECT.spell(paths_in(lists)), lists[SUBJECT]) if SUBJECT in lists else []
+        entries, user_lists = self.indexes[file].entries, self.user_lists[file]
+        rest = WordIndex(
+            {field: apart_from(entries[field], user_lists[field]) for field in user_lists}
         )
+        return list(filter(rest.has_in_any_list, doubtful))
+
+    def _copied_in_full(self, source: KeywordFile, sidecar: KeywordFile) -> list[str]:
+        """The guesses in `source` from before the first write of which the sidecar lacks a word."""
+        added = source.marks.added
+        wanted = apart_from(added, [*source.marks.rejected, *self._rejected_in(source, added)])
+        missing = filterfalse(self.indexes[sidecar].has_word, wanted or added)
+        first_incomplete_write = min((added[word] for word in missing), default=float("inf"))
+        return [word for word, write in added.items() if write < first_incomplete_write]
+
+    def ignored_iptc(self) -> list[str]:
+        """The IPTC keywords that are not learned, since XMP has others. darktable shows them."""
+        photo = self.files[-1]
+        if IPTC in self._lists_that_count[photo] or not (
+            entries := self.user_lists[photo].get(IPTC)
+        ):
+            return []
+        shown = [*words_in(self._lists_that_count[photo], machine_tags=True), *self.deleted[photo]]
+        return WordIndex({IPTC: entries}).without(shown)[IPTC]
+
+    def omitted_levels(self, file: KeywordFile) -> list[str]:
+        """The levels of a file's paths that its own dc:subject lacks, and is to go on lacking."""
+        lists = file.preexisting(self.user_lists.get(file, {}))
+        if SUBJECT not in lists:
+            return []
+        return apart_from(SUBJECT.entries_for(paths_in(lists)), lists[SUBJECT])
 
     @cached_property
-    def older_standards_count(self) -> bool:
-        """Whether IPTC and Windows' keywords are read: if the owner's XMP has none."""
-        return not any(words_in(in_xmp(p.original(self.theirs[p]))) for p in self.places)
+    def legacy_lists_count(self) -> bool:
+        """Whether IPTC and Windows' keywords are read: if the user's XMP has none."""
+        originals = (file.preexisting(self.user_lists[file]) for file in self.files)
+        return not any(words_in(in_xmp(lists)) for lists in originals)
 
     @cached_property
-    def _counted(self) -> dict[Place, Lists]:
-        counted: dict[Place, Lists] = {}
-        for place, lists in self.theirs.items():
+    def _lists_that_count(self) -> dict[KeywordFile, Lists]:
+        """Each file's user lists, with IPTC and Windows' keywords only where those are read."""
+        counted: dict[KeywordFile, Lists] = {}
+        for file, lists in self.user_lists.items():
             xmp = in_xmp(lists)
-            if place.iptc_is_newer and IPTC in lists:
-                counted[place] = xmp | {IPTC: lists[IPTC]}
+            if file.iptc_is_newer and IPTC in lists:
+                counted[file] = xmp | {IPTC: lists[IPTC]}
+            elif xmp == lists or self.legacy_lists_count:
+                counted[file] = lists
             else:
-                counted[place] = lists if xmp == lists or self.older_standards_count else xmp
+                counted[file] = xmp
         return counted
 
-    def _telling(self, place: Place) -> Lists:
-        """A file's current entries, less those that are only carried along for other programs."""
-        lists, photo = dict(self.current[place]), self.places[-1]
+    def _lists_to_learn(self, file: KeywordFile) -> Lists:
+        """A file's valid entries, without the copies that are there only for other programs."""
+        lists, photo = dict(self.valid_user_lists[file]), self.files[-1]
         # In a list of paths, the copy of a loose level would pass for a word of its own.
-        echoes = [word for word in place.marks.mirrored if len(levels(word)) == 1]
-        for field in lists.keys() - place.original(lists) if echoes else ():
-            lists[field] = apart_from(lists[field], echoes)
-        if not self.theirs[photo].get(IPTC):
+        if flat_copies := [word for word in file.marks.mirrored if len(levels(word)) == 1]:
+            for field in lists.keys() - file.preexisting(lists):
+                lists[field] = apart_from(lists[field], flat_copies)
+        if not self.user_lists[photo].get(IPTC):
             return lists
-        stale = self.uncounted()
+        stale = self.ignored_iptc()
         if photo.iptc_is_newer:  # What it lacks was deleted, though most programs still show it.
-            words = words_in(in_xmp(self.theirs[photo]))
-            stale = [word for word in words if not self.holdings[photo].lists(IPTC, word)]
-        if place is photo:
-            return Holdings(lists).without(stale)
-        return Holdings(lists).without(among(stale, place.marks.copied)) | place.original(lists)
+            words = words_in(in_xmp(self.user_lists[photo]))
+            stale = [word for word in words if not self.indexes[photo].has_in_list(IPTC, word)]
+        if file is photo:
+            return WordIndex(lists).without(stale)
+        return WordIndex(lists).without(among(stale, file.marks.copied)) | file.preexisting(lists)
 
-    def has_only_copies(self, place: Place) -> bool:
+    def has_only_copies(self, file: KeywordFile) -> bool:
         """Whether the lists that a file's copied words came from have no keyword left.
 
         Those may have been stripped or lost, so the copies do not count as deleted.
         """
-        return not any(self._sources_of_copies(place).values())
+        return not any(self._sources_of_copies(file).values())
 
-    def _sources_of_copies(self, place: Place) -> Lists:
-        others = (self.theirs[other] for other in self.places if other is not place)
-        return merged([place.original(self.theirs.get(place, {})), *others])
+    def _sources_of_copies(self, file: KeywordFile) -> Lists:
+        others = (self.user_lists[other] for other in self.files if other is not file)
+        return merged([file.preexisting(self.user_lists.get(file, {})), *others])
 
-    def _deleted_in(self, place: Place) -> Iterator[str]:
-        mirrored, copied = place.marks.mirrored, place.marks.copied
+    def _deleted_in(self, file: KeywordFile) -> Iterator[str]:
+        """The user's words that kintag copied, and of which the copy or the original is gone."""
+        mirrored, copied = file.marks.mirrored, file.marks.copied
         if not mirrored and not copied:
             return
         if mirrored:
-            yield from filterfalse(Holdings(place.original(self.theirs[place])).mentions, mirrored)
+            yield from filterfalse(
+                WordIndex(file.preexisting(self.user_lists[file])).has_in_any_list, mirrored
+            )
 
-        source, is_lost = Holdings(self._sources_of_copies(place)), self.has_only_copies(place)
-        here = Holdings({SUBJECT: place.lists.get(SUBJECT, [])})
+        source, is_lost = WordIndex(self._sources_of_copies(file)), self.has_only_copies(file)
+        here = WordIndex({SUBJECT: file.lists.get(SUBJECT, [])})
         for word in copied:
-            if not here.lists(SUBJECT, word) or not (is_lost or source.holds(word)):
+            if not here.has_in_list(SUBJECT, word) or not (is_lost or source.has_word(word)):
                 yield word
 
-    def _rejected_in(self, place: Place, added: dict[str, int]) -> list[str]:
-        """The guesses that are gone from a list, by the hand of a program that had loaded them."""
-        holdings, theirs = self.holdings[place], self.theirs[place]
+    def _rejected_in(self, file: KeywordFile, added: dict[str, int]) -> list[str]:
+        """The guesses that a program removed from a list after it had loaded them."""
+        index, user_lists = self.indexes[file], self.user_lists[file]
 
         def only_lost_guesses(field: Field) -> bool:
-            words = words_in({field: theirs[field]})
-            both = words_in({field: theirs[field], SUBJECT: theirs.get(SUBJECT, [])})
-            gained = apart_from((levels(word)[-1] for word in words), theirs.get(SUBJECT, ()))
-            return not gained and not any(map(field.fits, apart_from(both, words)))
+            words = words_in({field: user_lists[field]})
+            both = words_in({field: user_lists[field], SUBJECT: user_lists.get(SUBJECT, [])})
+            gained = apart_from((levels(word)[-1] for word in words), user_lists.get(SUBJECT, ()))
+            return not gained and not any(map(field.can_hold, apart_from(both, words)))
 
         rejected = []
-        for field in dict.fromkeys([*place.lists, SUBJECT]):
-            is_written = field.name in place.marks.lists
-            if is_written or field.namespace:
-                missing = [w for w in added if field.fits(w) and not holdings.lists(field, w)]
-                if not missing:
-                    continue
-                shown = filter(field.fits, apart_from(added, missing))
-                newest = max((added[word] for word in shown), default=-1)
-                if is_written and (field is SUBJECT or only_lost_guesses(field)):
-                    rejected += missing
-                else:
-                    rejected += [word for word in missing if added[word] <= newest]
+        for field in dict.fromkeys([*file.lists, SUBJECT]):
+            is_written = field.name in file.marks.lists
+            if not (is_written or field.namespace):
+                continue
+            expected = list(filter(field.can_hold, added))
+            missing = [word for word in expected if not index.has_in_list(field, word)]
+            if not missing:
+                continue
+            if is_written and (field is SUBJECT or only_lost_guesses(field)):
+                rejected += missing
+            else:
+                # A guess that the list still has shows that the program saw all writes up to it.
+                last_seen = max((added[word] for word in apart_from(expected, missing)), default=-1)
+                rejected += [word for word in missing if added[word] <= last_seen]
         return rejected

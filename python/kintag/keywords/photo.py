@@ -12,7 +12,7 @@ from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.files.text import Decoder, depends_on_encoding
 from kintag.keywords import companions
 from kintag.keywords.caption import NO_MARKS, OUTSIDE, Caption, CaptionMarks
-from kintag.keywords.embedded import Embedded
+from kintag.keywords.embedded import EmbeddedMetadata
 from kintag.keywords.faces import NO_FACES, Faces, Person, may_name_persons, persons_in
 from kintag.keywords.fields import (
     IPTC,
@@ -20,16 +20,16 @@ from kintag.keywords.fields import (
     XMP_FIELDS,
     Field,
     Lists,
+    derived_lists_in,
     in_xmp,
     merged,
-    shadows_in,
     words_in,
 )
+from kintag.keywords.keyword_file import KeywordFile
+from kintag.keywords.legacy import LegacyMetadata
 from kintag.keywords.limits import check_size
 from kintag.keywords.marks import WHOLE_FILE, Marks
-from kintag.keywords.older_standards import OlderStandards
 from kintag.keywords.ownership import Ownership
-from kintag.keywords.place import Place
 from kintag.keywords.renames import (
     Replacement,
     WordChanges,
@@ -38,75 +38,75 @@ from kintag.keywords.renames import (
     with_renames,
 )
 from kintag.keywords.spelling import among, apart_from, distinct, keys, unjoined
-from kintag.keywords.traces import Holdings
+from kintag.keywords.variants import WordIndex
 
 if TYPE_CHECKING:
     from kintag.keywords.xmp import Document
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedFile:
     """One file's keywords, with what they were read from.
 
     Attributes:
         packets: Its XMP.
         documents: Those packets that may have keywords, parsed.
-        is_renamed: Whether `place` has the new name of a guess, where the file has the old one.
+        is_renamed: Whether `file` has the new name of a guess, where the file has the old one.
     """
 
-    place: Place
+    file: KeywordFile
     packets: list[bytes]
     documents: list["Document"]
-    older: OlderStandards
+    legacy: LegacyMetadata
     is_renamed: bool = False
 
     @classmethod
     def of_photo(cls, photo: Path, decoder: Decoder) -> Self:
-        """What is embedded."""
-        modified, found = photo.stat().st_mtime_ns, Embedded.read(photo)
-        documents, older = [], OlderStandards(found, decoder)
+        """Read the metadata that is embedded in a photo."""
+        modified, found = photo.stat().st_mtime_ns, EmbeddedMetadata.read(photo)
+        documents, legacy = [], LegacyMetadata(found, decoder)
         if found.packets:
             from kintag.keywords.xmp import Document, may_hold_keywords  # lxml is slow to import.
 
             documents = [Document(packet) for packet in found.packets if may_hold_keywords(packet)]
         values = _values_in(documents)
-        lists = {**_lists(values), **older.lists()}
-        marks = Marks.read(values | {IPTC: older.as_western()}, in_photo=True)
-        place = Place(
+        lists = {**_lists(values), **legacy.lists()}
+        marks = Marks.read(values | {IPTC: legacy.as_western()}, in_photo=True)
+        file = KeywordFile(
             photo,
             lists,
             marks,
             modified,
-            True,
-            iptc_is_newer=older.iptc_is_newer,
-            shadows=shadows_in(values),
+            is_photo=True,
+            iptc_is_newer=legacy.iptc_is_newer,
+            derived_lists=derived_lists_in(values),
         )
-        return cls(place, found.packets, documents, older)
+        return cls(file, found.packets, documents, legacy)
 
     @classmethod
     def of_sidecar(cls, path: Path, *, is_shared: bool = False) -> Self:
-        """An existing sidecar."""
+        """Read a sidecar, which must exist."""
         from kintag.keywords.xmp import Document
 
         try:
-            with path.open("rb", buffering=0) as file:
-                status = os.fstat(file.fileno())
+            with path.open("rb", buffering=0) as stream:
+                status = os.fstat(stream.fileno())
                 check_size(status.st_size)
-                packet = file.read()
+                packet = stream.read()
             document = Document(packet)
             values = document.values()
             marks = Marks.read(values, in_photo=False)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from error
-        place = Place(
+        file = KeywordFile(
             path,
             _lists(values),
             marks,
             status.st_mtime_ns,
             is_shared=is_shared,
-            shadows=shadows_in(values),
+            derived_lists=derived_lists_in(values),
         )
-        return cls(place, [packet], [document], OlderStandards(Embedded(), Decoder()))
+        return cls(file, [packet], [document], LegacyMetadata(EmbeddedMetadata(), Decoder()))
 
     def persons(self) -> list[Person]:
         """The persons and pets that its XMP names."""
@@ -121,21 +121,23 @@ class Reading:
 
     def last_write(self) -> int:
         """When kintag last wrote to the file, in nanoseconds, or 0 if that no longer shows."""
-        marks = self.place.marks
-        if self.place.is_photo:
+        marks = self.file.marks
+        if self.file.is_photo:
             return marks.dates[-1] if marks.dates else 0
-        return self.place.modified if marks.digest == self.documents[0].digest() else 0
+        is_unchanged = marks.digest == self.documents[0].digest()
+        return self.file.modified if is_unchanged else 0
 
 
 @dataclass(frozen=True)
 class PhotoKeywords:
-    """A photo's sidecars, then the photo itself unless it is gone, and its caption.
+    """All of one photo's keywords.
 
     Attributes:
+        parsed_files: Its sidecars, and last the photo itself unless it is gone.
         links_out: Its sidecars and caption that were passed over, as links out of the folder.
     """
 
-    readings: list[Reading]
+    parsed_files: list[ParsedFile]
     caption: Caption
     links_out: Sequence[Path] = ()
 
@@ -177,23 +179,25 @@ class PhotoKeywords:
         renames = renames_in(photo, found._changes(), read_another, PHOTO_SUFFIXES)
         if not renames:
             return found
-        readings = [
-            replace(each, place=with_renames(found.known, each.place, renames), is_renamed=True)
-            for each in found.readings
+        parsed_files = [
+            replace(each, file=with_renames(found.ownership, each.file, renames), is_renamed=True)
+            for each in found.parsed_files
         ]
-        return replace(found, readings=readings)
+        return replace(found, parsed_files=parsed_files)
 
     def _changes(self) -> WordChanges:
-        written = [each.last_write() for each in self.readings if each.place.marks.added]
-        return WordChanges.of(self.known, min(written, default=0))
+        written = [each.last_write() for each in self.parsed_files if each.file.marks.added]
+        return WordChanges.of(self.ownership, min(written, default=0))
 
     def _has_lost_guesses(self) -> bool:
         """Whether a guess, confirmed or not, may have been removed by another program."""
-        marks = [reading.place.marks for reading in self.readings if reading.place.marks.present]
+        marks = [parsed.file.marks for parsed in self.parsed_files if parsed.file.marks.present]
         if not marks:
             return False
         confirmed = [word for each in marks for word in each.confirmed]
-        return bool(self.known.rejected or (confirmed and apart_from(confirmed, self.known.own)))
+        return bool(
+            self.ownership.rejected or (confirmed and apart_from(confirmed, self.ownership.own))
+        )
 
     @classmethod
     def _as_stored(
@@ -206,139 +210,145 @@ class PhotoKeywords:
         may_have_caption: bool = True,
     ) -> Self:
         try:
-            inside = Reading.of_photo(photo, decoder)
+            inside = ParsedFile.of_photo(photo, decoder)
             sidecars, links_out = [], []
-            for path, is_shared in companions.sidecars(photo) if may_have_sidecar else ():
+            candidates = companions.sidecars(photo) if may_have_sidecar else []
+            for path, is_shared in candidates:
                 if companions.leads_out(path, within):
                     links_out.append(path)
                 else:
-                    sidecars.append(Reading.of_sidecar(path, is_shared=is_shared))
+                    sidecars.append(ParsedFile.of_sidecar(path, is_shared=is_shared))
             if not may_have_caption:
                 return cls([*sidecars, inside], Caption.absent(photo), links_out)
             caption = Caption.of(photo, decoder, within)
-            if caption.objection == OUTSIDE:
+            if caption.skip_reason == OUTSIDE:
                 links_out.append(caption.path)
             return cls([*sidecars, inside], caption, links_out)
         except OSError as error:
-            other = error.filename and Path(error.filename) != photo
-            file = f"{Path(error.filename).name}: " if other else ""
-            raise InputError(f"{file}{cause_of(error)}") from error
+            cause = cause_of(error)
+            if error.filename and Path(error.filename) != photo:
+                cause = f"{Path(error.filename).name}: {cause}"
+            raise InputError(cause) from error
 
     @classmethod
     def of_orphan(cls, sidecar: Path) -> Self:
         """Read a sidecar that is no photo's."""
-        return cls([Reading.of_sidecar(sidecar)], Caption.absent(sidecar))
+        return cls([ParsedFile.of_sidecar(sidecar)], Caption.absent(sidecar))
 
     @cached_property
-    def known(self) -> Ownership:
+    def ownership(self) -> Ownership:
         """Whose each word in the photo and its sidecars is."""
-        return Ownership([reading.place for reading in self.readings])
+        return Ownership([parsed.file for parsed in self.parsed_files])
 
     def plain_words(self) -> list[str] | None:
         """The words of a photo that has only XMP of its own, with no marks. Otherwise None.
 
-        They are all the person's, so `own` would give the same after weighing each one.
+        They are all the user's, so `own` would give the same more slowly.
         """
-        place = self.readings[0].place
-        if len(self.readings) > 1 or place.marks.present or in_xmp(place.lists) != place.lists:
+        file = self.parsed_files[0].file
+        if len(self.parsed_files) > 1 or file.marks.present or in_xmp(file.lists) != file.lists:
             return None
         if self.caption.tags or self.caption.marks != NO_MARKS:
             return None
-        return words_in(place.lists)
+        return words_in(file.lists)
 
     def own(self) -> list[str]:
-        """The person's words."""
-        last = self.readings[-1]
-        if self.known.current[last.place].get(IPTC) and last.older.keywords.objection:
-            raise InputError(f"its IPTC {last.older.keywords.objection}")
-        words = apart_from(self.known.own, self.copied_from_caption())
+        """The user's words."""
+        last = self.parsed_files[-1]
+        if (
+            self.ownership.valid_user_lists[last.file].get(IPTC)
+            and last.legacy.keywords.skip_reason
+        ):
+            raise InputError(f"its IPTC {last.legacy.keywords.skip_reason}")
+        words = apart_from(self.ownership.own, self.copied_from_caption())
         if not self.caption.tags:
             return words
-        return distinct([*words, *self._caption_tags.without(self.known.guesses)[SUBJECT]])
+        return distinct([*words, *self._caption_tags.without(self.ownership.guesses)[SUBJECT]])
 
     def faces(self) -> Faces:
         """The words for its named faces. `own` has only those that are keywords too."""
-        *sidecars, photo = self.readings
+        *sidecars, photo = self.parsed_files
         persons = photo.persons()
         for sidecar in sidecars:
             if named := sidecar.persons():
                 # A sidecar that is still as kintag made it has the photo's regions of that day.
-                is_copy = WHOLE_FILE in sidecar.place.marks.created and sidecar.last_write()
+                is_copy = WHOLE_FILE in sidecar.file.marks.created and sidecar.last_write()
                 if not (is_copy and photo.packets):
                     persons += named
         if not persons:
             return NO_FACES
-        return Faces.of(persons, self.own(), [*self.known.guesses, *self.rejected()])
+        return Faces.of(persons, self.own(), [*self.ownership.guesses, *self.rejected()])
 
     def in_guessed_encoding(self) -> list[str]:
         """The entries that may be misread, as they stand only in text of a guessed encoding."""
-        photo, guessed = self.readings[-1], list[str]()
-        if photo.older.keywords.is_guessed:
-            guessed += photo.place.lists.get(IPTC, [])
+        photo, guessed = self.parsed_files[-1], list[str]()
+        if photo.legacy.keywords.is_guessed:
+            guessed += photo.file.lists.get(IPTC, [])
         if self.caption.is_guessed:
             guessed += self.caption.tags
         if not guessed:
             return []
-        xmp = merged(in_xmp(place.lists) for place in self.known.places)
+        xmp = merged(in_xmp(file.lists) for file in self.ownership.files)
         sure = [entry for entries in xmp.values() for entry in entries]
         return apart_from(filter(depends_on_encoding, guessed), sure)
 
     def misread_words(self) -> list[str]:
-        """Those of the person's words that may be misread."""
+        """Those of the user's words that may be misread."""
         guessed = self.in_guessed_encoding()
         return among(self.own(), guessed) if guessed else []
 
     def copied_to_caption(self) -> list[str]:
         """The guesses of the photo or its sidecars that the caption has without their marks."""
-        return list(filter(self._caption_tags.holds, self.known.guesses))
+        return list(filter(self._caption_tags.has_word, self.ownership.guesses))
 
     def copied_from_caption(self) -> list[str]:
-        """The reverse."""
+        """The guesses of the caption that the photo or a sidecar has without their marks."""
         guesses = apart_from(
-            [*self.caption.marks.added, *self.caption.marks.pending], self.known.kept
+            [*self.caption.marks.added, *self.caption.marks.pending], self.ownership.kept
         )
-        return among(guesses, self.known.own) if guesses else []
+        return among(guesses, self.ownership.own) if guesses else []
 
     @cached_property
-    def _caption_tags(self) -> Holdings:
-        return Holdings(
-            {SUBJECT: self.caption.own()}, keys(SUBJECT.spell(self.known.own) + self.known.own)
+    def _caption_tags(self) -> WordIndex:
+        return WordIndex(
+            {SUBJECT: self.caption.own()},
+            keys(SUBJECT.entries_for(self.ownership.own) + self.ownership.own),
         )
 
     def suggested(self) -> list[str]:
-        """The words that kintag wrote, and that the person has neither deleted nor given."""
-        words = distinct([*self.known.suggested(), *self.caption.suggested()])
+        """The words that kintag wrote, and that the user has neither deleted nor given."""
+        words = distinct([*self.ownership.suggested(), *self.caption.suggested()])
         return apart_from(words, [*self.own(), *self.rejected()]) if words else []
 
     def confirmed(self) -> list[str]:
-        """Those of the person's words that they judged one by one, and not the photo as a whole."""
-        judged = [word for place in self.known.places for word in place.marks.confirmed]
+        """Those of the user's words that they judged one by one, and not the photo as a whole."""
+        judged = [word for file in self.ownership.files for word in file.marks.confirmed]
         return among(self.own(), judged) if judged else []
 
     def rejected(self) -> list[str]:
-        """The words that the person deleted, whether kintag's or their own."""
-        deleted = [word for words in self.known.deleted.values() for word in words]
-        return [*self.caption.rejected(), *self.known.rejected, *deleted]
+        """The words that the user deleted, whether kintag's or their own."""
+        deleted = [word for words in self.ownership.deleted.values() for word in words]
+        return [*self.caption.rejected(), *self.ownership.rejected, *deleted]
 
     def replacement(self) -> Replacement | None:
         """The guesses that another program has renamed, if it still has any."""
-        marks: list[Marks | CaptionMarks] = [place.marks for place in self.known.places]
+        marks: list[Marks | CaptionMarks] = [file.marks for file in self.ownership.files]
         marks.append(self.caption.marks)
         renamed = [word for each in marks for word in each.renamed]
         if not (renamed and (new_names := among(self.suggested(), renamed))):
             return None
         return Replacement(distinct(word for each in marks for word in each.replaced), new_names)
 
-    def settled(self) -> list[str]:
-        """The words that are not to be written: the person has them, may have, or deleted them."""
-        own, places = self.own(), self.known.places
-        doubtful = [word for place in places for word in self.known.doubtful(place)]
+    def barred_words(self) -> list[str]:
+        """The words that are not to be written: the user has them, may have, or deleted them."""
+        own, files = self.own(), self.ownership.files
+        doubtful = [word for file in files for word in self.ownership.doubtful(file)]
         doubtful += among(self.caption.marks.renamed, self.caption.tags)
-        kept = [*self.known.kept, *self.copied_to_caption()]
-        kept += [word for lists in self.known.theirs.values() for word in words_in(lists)]
-        kept += [level for place in places for level in self.known.unlisted(place)]
-        parts = SUBJECT.spell(own) + unjoined([own], None)[0]
-        replaced = [word for place in places for word in place.marks.replaced]
+        kept = [*self.ownership.kept, *self.copied_to_caption()]
+        kept += [word for lists in self.ownership.user_lists.values() for word in words_in(lists)]
+        kept += [level for file in files for level in self.ownership.omitted_levels(file)]
+        parts = SUBJECT.entries_for(own) + unjoined([own], None)[0]
+        replaced = [word for file in files for word in file.marks.replaced]
         replaced += self.caption.marks.replaced
         return [*own, *parts, *doubtful, *kept, *replaced, *self.rejected()]
 

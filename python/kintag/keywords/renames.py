@@ -1,7 +1,7 @@
 """Recognising that a photo manager has renamed a keyword, so that its guesses stay guesses.
 
 A manager that renames `Anna` to `Annie` edits the lists of every photo, and leaves kintag's marks.
-That looks like a correction by hand: the guess is deleted, and the owner has typed another word.
+That looks like a correction by hand: the guess is deleted, and the user has typed another word.
 Other photos can prove a correction, as by still having `Anna`. Nothing proves a rename, so a
 renamed guess is neither learned nor removed. docs/keywords.md states the rule.
 
@@ -22,11 +22,11 @@ from kintag.errors import InputError
 from kintag.keywords.caption import Caption, CaptionMarks, marks_path
 from kintag.keywords.edits import extended
 from kintag.keywords.fields import SUBJECT, words_in
+from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import Marks
 from kintag.keywords.ownership import Ownership
-from kintag.keywords.place import Place
 from kintag.keywords.spelling import among, apart_from, distinct, key, keys
-from kintag.keywords.traces import Holdings
+from kintag.keywords.variants import WordIndex
 
 _AnyMarks = TypeVar("_AnyMarks", Marks, CaptionMarks)
 
@@ -38,11 +38,11 @@ class WordChanges:
     """How a photo's words differ from those that its marks record. Words are given by their keys.
 
     Attributes:
-        present: The owner's words and the guesses that it has now.
+        present: The user's words and the guesses that it has now.
         lost_guesses: Guesses, confirmed or not, that another program has removed.
-        lost_own: The owner's other words that are gone.
+        lost_own: The user's other words that are gone.
         gained: Words in a marked file that its marks do not record, with their spellings.
-        is_complete: Whether the marks record all that the owner had, so that `gained` is new.
+        is_complete: Whether the marks record all that the user had, so that `gained` is new.
         guesses: Those of `present` that are guesses.
         written: When kintag last wrote those, in nanoseconds, or 0 if the files do not show it.
         modified: When any program last saved its files.
@@ -59,27 +59,29 @@ class WordChanges:
 
     def as_of(self, time: int) -> Self:
         """Without the guesses that kintag may have written since, which no rename then reached."""
-        return replace(self, present=self.present - self.guesses) if self.written > time else self
+        if self.written <= time:
+            return self
+        return replace(self, present=self.present - self.guesses)
 
     @classmethod
-    def of(cls, known: Ownership, written: int) -> Self:
+    def of(cls, ownership: Ownership, written: int) -> Self:
         """From all of a photo's files."""
         added, confirmed, recorded, rejected = set[str](), set[str](), set[str](), set[str]()
         unmarked_words, is_complete = list[str](), False
-        for place in known.places:
-            marks = place.marks
+        for file in ownership.files:
+            marks = file.marks
             added |= keys(marks.added)
             confirmed |= keys(marks.confirmed)
             recorded |= keys([*marks.copied, *marks.mirrored, *marks.owned])
             rejected |= keys(marks.rejected)
             if marks.added or marks.confirmed:
-                unmarked_words += among(known.own, words_in(known.current[place]))
+                unmarked_words += among(ownership.own, words_in(ownership.valid_user_lists[file]))
                 # A sidecar may have the new name in its marks already, and the photo not yet.
-                unmarked_words += apart_from(known.doubtful(place), marks.added)
+                unmarked_words += apart_from(ownership.doubtful(file), marks.added)
                 is_complete |= bool(marks.created or marks.owned)
 
-        present = keys([*known.own, *known.suggested()])
-        deleted_guesses = added & keys(known.rejected)
+        present = keys([*ownership.own, *ownership.suggested()])
+        deleted_guesses = added & keys(ownership.rejected)
         gained = {key(word): word for word in unmarked_words}
         return cls(
             present=present,
@@ -87,9 +89,9 @@ class WordChanges:
             lost_own=recorded - confirmed - present - rejected,
             gained={word: gained[word] for word in gained.keys() - recorded - confirmed},
             is_complete=is_complete,
-            guesses=keys(known.suggested()),
+            guesses=keys(ownership.suggested()),
             written=written,
-            modified=max(place.modified for place in known.places),
+            modified=max(file.modified for file in ownership.files),
         )
 
     @classmethod
@@ -131,24 +133,26 @@ def renames_in(
     if not changes.gained:
         return {}
     file = file.absolute()
-    survey, renames = _survey_of(file.parent, frozenset(suffixes)), {}
+    finder, renames = _finder_for(file.parent, frozenset(suffixes)), {}
     for word in sorted(changes.lost_guesses):
-        new_word = survey.replacement(word, file, changes, read)
+        new_word = finder.replacement(word, file, changes, read)
         if new_word in changes.gained:
             renames[word] = changes.gained[new_word]
     return renames
 
 
-def with_renames(known: Ownership, place: Place, renames: Mapping[str, str]) -> Place:
+def with_renames(
+    ownership: Ownership, file: KeywordFile, renames: Mapping[str, str]
+) -> KeywordFile:
     """A file as it would be had the manager also renamed the marks, and the lists it ignores."""
-    lists, marks = dict(place.lists), place.marks
-    staying = keys([*known.own, *SUBJECT.spell([*known.own, *known.suggested()])])
-    for old in among([*known.guesses, *marks.confirmed], renames):
-        before = Holdings(lists)
-        lists = Holdings(lists, staying).without([old], written=[old])
+    lists, marks = dict(file.lists), file.marks
+    staying = keys([*ownership.own, *SUBJECT.entries_for([*ownership.own, *ownership.suggested()])])
+    for old in among([*ownership.guesses, *marks.confirmed], renames):
+        before = WordIndex(lists)
+        lists = WordIndex(lists, staying).without([old], written=[old])
         for field, entries in lists.items():
-            if before.lists(field, old) and entries != before.entries[field]:
-                lists[field] = extended(field, entries, field.spell([renames[key(old)]]))
+            if before.has_in_list(field, old) and entries != before.entries[field]:
+                lists[field] = extended(field, entries, field.entries_for([renames[key(old)]]))
 
     confirmed = [renames.get(key(word), word) for word in marks.confirmed]
     marks = replace(
@@ -156,7 +160,7 @@ def with_renames(known: Ownership, place: Place, renames: Mapping[str, str]) -> 
         added={renames.get(key(word), word): write for word, write in marks.added.items()},
         confirmed=confirmed,
     )
-    return replace(place, lists=lists, marks=marks)
+    return replace(file, lists=lists, marks=marks)
 
 
 def caption_with_renames(caption: Caption, renames: Mapping[str, str]) -> Caption:
@@ -259,43 +263,42 @@ def _paired_by_spelling(old_words: list[str], new_words: list[str]) -> dict[str,
     return pairs
 
 
-class _Finding(NamedTuple):
-    """What became of the guesses that one photo lost, when it had gained these words."""
+class _CachedRenames(NamedTuple):
+    """The renames that were found for a photo with these lost guesses and gained words."""
 
     lost_guesses: set[str]
     gained: dict[str, str]
     renames: Mapping[str, str]
 
 
-class _Survey:
-    """What is known of one folder's photos or captions, so that it is not read again for each.
+class _RenameFinder:
+    """Finds the renames among one folder's photos or captions.
 
-    A finding also outlasts the evidence for it, which `undo` removes photo by photo.
+    It caches them, so that the folder is not read again for each photo, and so that they are still
+    known while `undo` removes the evidence photo by photo.
     """
 
     def __init__(self, folder: Path, suffixes: Set[str]) -> None:
         self._folder, self._suffixes = folder, suffixes
         self._photo_with: dict[str, Path] = {}
-        self._findings: dict[Path, _Finding] = {}
+        self._cache: dict[Path, _CachedRenames] = {}
 
     def replacement(
         self, word: str, photo: Path, changes: WordChanges, read: ReadChanges
     ) -> str | None:
         """The key of the new name of a word that a photo has lost, if it was renamed."""
-        finding = self._findings.get(photo)
-        if finding:
-            is_current = word in finding.lost_guesses and finding.gained == changes.gained
-            if is_current or word in finding.renames:
-                return finding.renames.get(word)
+        cached = self._cache.get(photo)
+        if cached:
+            is_current = word in cached.lost_guesses and cached.gained == changes.gained
+            if is_current or word in cached.renames:
+                return cached.renames.get(word)
 
         # Nearly always some photo still has the word, and the last one that did is tried first.
-        witness = self._photo_with.get(word)
-        if (
-            witness
-            and (seen := _changes_of(witness, read, changes.modified))
-            and word in seen.present
-        ):
-            return None
+        likely_holder = self._photo_with.get(word)
+        if likely_holder:
+            seen = _changes_of(likely_holder, read, changes.modified)
+            if seen and word in seen.present:
+                return None
         photos = {}
         for other in self._photos():
             if seen := _changes_of(other, read, changes.modified):
@@ -307,8 +310,8 @@ class _Survey:
         renames = find_renames(photos)
         for other, seen in photos.items():
             if seen.lost_guesses:
-                earlier = self._findings[other].renames if other in self._findings else {}
-                self._findings[other] = _Finding(
+                earlier = self._cache[other].renames if other in self._cache else {}
+                self._cache[other] = _CachedRenames(
                     seen.lost_guesses, seen.gained, {**earlier, **renames}
                 )
         return renames.get(word)
@@ -321,8 +324,8 @@ class _Survey:
 
 
 @lru_cache(maxsize=256)
-def _survey_of(folder: Path, suffixes: frozenset[str]) -> _Survey:
-    return _Survey(folder, suffixes)
+def _finder_for(folder: Path, suffixes: frozenset[str]) -> _RenameFinder:
+    return _RenameFinder(folder, suffixes)
 
 
 def _changes_of(photo: Path, read: ReadChanges, time: int) -> WordChanges | None:

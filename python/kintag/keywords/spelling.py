@@ -9,7 +9,7 @@ from kintag.words import tidy, word_key
 NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 """Characters that no keyword in XMP can hold."""
 
-_JOINTS = ";,"
+_SEPARATORS = ";,"
 
 
 @lru_cache(maxsize=1 << 16)
@@ -96,15 +96,15 @@ def unjoined(photos: list[list[str]], separator: str | None) -> list[list[str]]:
     # darktable adds an entry's first part beside it.
     whole = [apart_from(words, (w.split(",")[0] for w in words if "," in w)) for words in photos]
     lone = [words[0] for words in whole if len(words) == 1 and not is_like_a_name(words[0])]
-    joint = max(_JOINTS, key=lambda mark: sum(mark in entry for entry in lone))
-    if sum(joint in entry for entry in lone) <= sum(len(words) > 1 for words in whole):
+    likeliest = max(_SEPARATORS, key=lambda mark: sum(mark in entry for entry in lone))
+    if sum(likeliest in entry for entry in lone) <= sum(len(words) > 1 for words in whole):
         return photos
-    return [_split(words, joint, keep_names=len(words) > 1) for words in photos]
+    return [_split(words, likeliest, keep_names=len(words) > 1) for words in photos]
 
 
-def _split(entries: list[str], joint: str, *, keep_names: bool = False) -> list[str]:
+def _split(entries: list[str], separator: str, *, keep_names: bool = False) -> list[str]:
     return distinct(
         part.strip()
         for entry in entries
-        for part in ([entry] if keep_names and is_like_a_name(entry) else entry.split(joint))
+        for part in ([entry] if keep_names and is_like_a_name(entry) else entry.split(separator))
     )

@@ -1,4 +1,4 @@
-"""What a file's lists and marks become when the owner says whether words are right."""
+"""What a file's lists and marks become when the user says whether words are right."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,45 +7,65 @@ from pathlib import Path
 from typing import TypeAlias
 
 from kintag.keywords import companions
-from kintag.keywords.edits import extended, with_guesses, without_hiding_list
+from kintag.keywords.edits import (
+    extended,
+    with_guesses,
+    without_empty_new_lists,
+    without_hiding_list,
+)
 from kintag.keywords.fields import SUBJECT, in_xmp, words_in
+from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import WHOLE_FILE
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.photo import PhotoKeywords
-from kintag.keywords.place import Place
 from kintag.keywords.spelling import among, apart_from, distinct, keys
-from kintag.keywords.traces import Holdings
+from kintag.keywords.variants import WordIndex
 
 Verdicts: TypeAlias = Mapping[str, bool | None]
 """Whether each word is right for a photo. None takes an earlier verdict back."""
 
 
 def with_verdicts(
-    known: Ownership, place: Place, verdicts: Verdicts, *, is_ours: bool, is_catalogued: bool
-) -> Place:
-    """The file with the right words as the owner's own, and the wrong ones gone and noted."""
+    ownership: Ownership,
+    file: KeywordFile,
+    verdicts: Verdicts,
+    *,
+    is_ours: bool,
+    is_catalogued: bool,
+) -> KeywordFile:
+    """The file with the right words as the user's own, and the wrong ones removed and marked.
+
+    Args:
+        is_ours: As for `with_guesses`.
+        is_catalogued: Whether a photo manager has saved it, and so may write a guess again.
+    """
     right = [word for word in verdicts if verdicts[word]]
     wrong = [word for word in verdicts if verdicts[word] is False]
     unwanted = apart_from(verdicts, right)
-    whole = with_guesses(known, place, [], is_ours=is_ours)
+    whole = with_guesses(ownership, file, [], is_ours=is_ours)
     marks = whole.marks
 
-    staying = keys(apart_from([*known.own, *marks.added], unwanted))
-    lists = Holdings(whole.lists, staying).without(unwanted)
+    staying = keys(apart_from([*ownership.own, *marks.added], unwanted))
+    lists = WordIndex(whole.lists, staying).without(unwanted)
     for field in [field for field in lists if field.name in marks.lists]:
-        lists[field] = extended(field, lists[field], field.spell(right))
-    lists = {f: each for f, each in lists.items() if each or f.name not in marks.created}
+        lists[field] = extended(field, lists[field], field.entries_for(right))
+    lists = without_empty_new_lists(lists, marks)
 
     # What another file still has must stay a guess, or count as deleted.
-    others = [known.holdings[other] for other in known.places if other is not place]
-    lingering = [word for word in unwanted if any(other.holds(word) for other in others)]
-    withdrawn = among(unwanted if is_catalogued else lingering, known.guesses)
-    theirs = [w for o in known.places if o is not place for w in words_in(known.theirs[o])]
-    mirrored = filter(Holdings(whole.original(lists)).mentions, right if marks.created else ())
+    others = [other for other in ownership.files if other is not file]
+    withdrawn = among(unwanted, ownership.guesses)
+    if not is_catalogued:
+        withdrawn = [
+            word for word in withdrawn if any(ownership.indexes[it].has_word(word) for it in others)
+        ]
+    own_elsewhere = [word for other in others for word in words_in(ownership.user_lists[other])]
+    mirrored = []
+    if marks.created:
+        mirrored = list(filter(WordIndex(whole.preexisting(lists)).has_in_any_list, right))
     copied = apart_from(marks.copied, right)
-    if not place.is_photo and known.has_only_copies(place):
+    if not file.is_photo and ownership.has_only_copies(file):
         # Once a stripped photo has a keyword again, copies that it lacks would count as deleted.
-        copied = among(copied, known.deleted.get(place, []))
+        copied = among(copied, ownership.deleted.get(file, []))
     marks = replace(
         marks,
         added={word: marks.added[word] for word in apart_from(marks.added, verdicts)},
@@ -53,11 +73,11 @@ def with_verdicts(
         rejected=[*apart_from(marks.rejected, verdicts), *wrong],
         withdrawn=distinct([*apart_from(marks.withdrawn, right), *withdrawn]),
         kept=[*apart_from(marks.kept, verdicts), *right],
-        copied=distinct([*copied, *among(wrong, theirs)]),
+        copied=distinct([*copied, *among(wrong, own_elsewhere)]),
         mirrored=[*apart_from(marks.mirrored, verdicts), *mirrored],
         dates=(),
     )
-    return without_hiding_list(known, place, replace(whole, lists=lists, marks=marks))
+    return without_hiding_list(ownership, file, replace(whole, lists=lists, marks=marks))
 
 
 def may_have_verdicts(photo: Path) -> bool:
@@ -68,28 +88,28 @@ def may_have_verdicts(photo: Path) -> bool:
 
 def verdicts_to_embed(found: PhotoKeywords) -> dict[str, bool]:
     """The verdicts in a photo's sidecars that a program which reads only the photo would miss."""
-    *sidecars, photo = found.known.places
+    *sidecars, photo = found.ownership.files
     if not sidecars or not companions.can_hold_xmp(photo.path):
         return {}
-    inside = Holdings(in_xmp(photo.lists))
+    inside = WordIndex(in_xmp(photo.lists))
 
     # A word that the photo's own marks name, and that it lacks, was deleted there on purpose.
     confirmed = apart_from(found.confirmed(), photo.marks.confirmed)
-    still_marked_as_guesses = filter(inside.holds, among(confirmed, photo.marks.added))
-    missing = filterfalse(inside.holds, apart_from(confirmed, photo.marks.added))
+    still_marked_as_guesses = filter(inside.has_word, among(confirmed, photo.marks.added))
+    missing = filterfalse(inside.has_word, apart_from(confirmed, photo.marks.added))
     verdicts = dict.fromkeys([*missing, *still_marked_as_guesses], True)
 
     rejected = distinct(word for sidecar in sidecars for word in sidecar.marks.rejected)
-    if rejected := list(filter(Holdings(photo.lists, found.known.kept).holds, rejected)):
-        typed_again = [*found.own(), *found.known.doubtful(photo), *found.faces().words]
-        typed_again += SUBJECT.spell([*found.own(), *found.suggested()])
+    if rejected := list(filter(WordIndex(photo.lists, found.ownership.kept).has_word, rejected)):
+        typed_again = [*found.own(), *found.ownership.doubtful(photo), *found.faces().words]
+        typed_again += SUBJECT.entries_for([*found.own(), *found.suggested()])
         verdicts |= dict.fromkeys(apart_from(rejected, typed_again), False)
     return verdicts
 
 
-def is_needless(place: Place) -> bool:
+def is_redundant(file: KeywordFile) -> bool:
     """Whether kintag made a sidecar, and it now says nothing that the photo does not."""
-    marks = place.marks
-    is_copy = keys(words_in(place.lists, machine_tags=True)) == keys(marks.copied)
+    marks = file.marks
+    is_copy = keys(words_in(file.lists, machine_tags=True)) == keys(marks.copied)
     has_notes = marks.added or marks.rejected or marks.withdrawn
     return WHOLE_FILE in marks.created and is_copy and not has_notes

@@ -49,22 +49,22 @@ def may_hold_keywords(packet: bytes) -> bool:
 
 
 class Document:
-    """A parsed packet or sidecar. No bytes, as a failed program leaves, are an empty one.
+    """A parsed packet or sidecar. An empty file, as a failed program leaves, is an empty document.
 
     Attributes:
-        is_mended: Whether it was not well-formed, and so must not be written back.
+        is_repaired: Whether it was not well-formed, and so must not be written back.
     """
 
     def __init__(self, data: bytes = b"") -> None:
         self._data = data if data.strip(b" \t\r\n\0") else _EMPTY
-        self._root, self.is_mended = parse(self._data)
+        self._root, self.is_repaired = parse(self._data)
         rdf = next(self._root.iter(f"{_RDF}RDF"), None)
         if rdf is None:
             raise InputError("its XMP cannot be read: it has no rdf:RDF element")
         self._rdf = rdf
 
     @property
-    def signature(self) -> str:
+    def toolkit(self) -> str:
         """The library that last saved it. ExifTool is left out, since kintag uses that too."""
         toolkit = self._root.get(_TOOLKIT, "")
         return "" if "ExifTool" in toolkit else toolkit
@@ -90,13 +90,13 @@ class Document:
             if field not in old and field in _EDITED_FIELDS:  # So the document lacks it.
                 self._add_property(field, values[field])
             elif values.get(field) != old.get(field):
-                self.state(field, values.get(field))
+                self.set_property(field, values.get(field))
         if not any(field.namespace == NAMESPACE for field in values):
             prefixes = {prefix for node in self._root.iter("*") for prefix in node.nsmap if prefix}
             etree.cleanup_namespaces(self._root, keep_ns_prefixes=list(prefixes - {"kintag"}))
 
     def properties(self) -> set[str]:
-        """The tags of all else that it states about the photo."""
+        """The tags of its properties, other than keywords and marks."""
         return {tag for tag, _ in self._other_values()}
 
     def texts(self, field: Field) -> list[str]:
@@ -118,12 +118,12 @@ class Document:
                     yield from map(_texts_by_tag, container.iterchildren(_ITEM))
 
     def digest(self) -> str:
-        """Of its signature and all else that it states, however that is laid out."""
-        if (values := sorted(self._other_values())) or self.signature:
-            return hashlib.sha256(repr([self.signature, values]).encode()).hexdigest()[:16]
+        """A hash of its toolkit and of all but keywords and marks, whatever their layout."""
+        if (values := sorted(self._other_values())) or self.toolkit:
+            return hashlib.sha256(repr([self.toolkit, values]).encode()).hexdigest()[:16]
         return NO_PROPERTIES
 
-    def adopt(self, other: "Document") -> None:
+    def take_missing_properties(self, other: "Document") -> None:
         """Move here the properties that this one lacks, but for keywords and marks."""
         if next(other._rdf.iter(etree.Entity), None) is not None:
             raise InputError("its XMP defines entities")
@@ -140,7 +140,7 @@ class Document:
                 node.tail, self._rdf[-1].tail = self._rdf[-1].tail, self._rdf.text
                 self._rdf.append(node)
 
-    def state(self, field: Field, entries: list[str] | None) -> None:
+    def set_property(self, field: Field, entries: list[str] | None) -> None:
         """Give a property these entries, or remove it if they are None."""
         elements: list[Element] = []
         for node in self._nodes():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kintag.collection.text import one_line
 from kintag.errors import InputError, cause_of
-from kintag.keywords.editor import Outcome
+from kintag.keywords.editor import FileResult
 
 
 @dataclass
@@ -46,14 +46,15 @@ class Change:
         """Note a problem, in a line that names the photo."""
         self.problems.append(one_line(f"{self.photo}: {problem}"))
 
-    def record(self, outcomes: Iterable[Outcome]) -> None:
+    def record(self, results: Iterable[FileResult]) -> None:
         """Note what became of each file."""
-        for file, words, obstacle in outcomes:
-            if obstacle:
-                left, cause = "; ".join(words) or "kintag's marks", cause_of(obstacle)
-                self.complain(f"{file.name} still has {left}, which will not be learned: {cause}")
+        for path, words, error in results:
+            if error:
+                left = "; ".join(words) or "kintag's marks"
+                cause = cause_of(error)
+                self.complain(f"{path.name} still has {left}, which will not be learned: {cause}")
             elif words:
-                self.edits[file] = words
+                self.edits[path] = words
 
     @contextmanager
     def noting_failure(self) -> Iterator[None]:

@@ -129,8 +129,11 @@ class Records:
         self._name = check_choice("format", format, FORMATS)
         self._format = _FORMATS[format]
         self._file = None if file is None else Path(file)
-        folder = Path.cwd() if file is None or format == "text" else Path(file).parent.resolve()
-        self._folder = None if folder == Path.cwd() else folder
+        self._folder: Path | None = None  # Where paths start, if not in the working folder.
+        if self._file is not None and format != "text":
+            folder = self._file.parent.resolve()
+            if folder != Path.cwd():
+                self._folder = folder
 
     @property
     def header(self) -> str:
@@ -177,8 +180,10 @@ class Records:
                     "cannot be resumed; check --format, or choose another file"
                 ) from error
             file.truncate(whole)
-            if whole and file.seek(whole - 1) and file.read(1) != b"\n":
-                file.write(b"\n")
+            if whole > 1:
+                file.seek(whole - 1)
+                if file.read(1) != b"\n":
+                    file.write(b"\n")
         return finished
 
     def remaining(self, photos: Iterable[Path], finished: Iterable[Finished]) -> Iterator[Path]:

@@ -1,4 +1,4 @@
-"""The review page: one HTML file that needs no network and tells nothing of the disk's layout.
+"""The offline report: one HTML file that needs no network, and holds no absolute path.
 
 All that comes from the user reaches the page as JSON, which its script shows as text.
 """
@@ -96,12 +96,13 @@ class Report:
 
 
 def _openness(photo: Path) -> int:
+    """How many of its group and everyone else may read it: 0, 1 or 2."""
     return (photo.stat().st_mode & 0o044).bit_count()
 
 
 def _names(photos: Sequence[Path], folder: Path) -> tuple[Path | None, list[str]]:
     """Paths from the page's folder, unless they would spell out where on the disk it is."""
-    meeting, _ = relative_names([*photos, folder / "page"], folder)
-    if meeting.parent == meeting or meeting in Path("~").expanduser().parents:
+    common, _ = relative_names([*photos, folder / "page"], folder)
+    if common.parent == common or common in Path("~").expanduser().parents:
         return relative_names(photos, Path())
     return None, [Path(os.path.relpath(absolute(photo), folder)).as_posix() for photo in photos]

@@ -45,6 +45,20 @@ class Card(NamedTuple):
     suggestions: list[Suggestion]
 
 
+class _PhotoDetails(NamedTuple):
+    """What a card needs of a photo besides its scores, gathered while the photo is decoded."""
+
+    thumbnail: str
+    digest: int
+    keywords: PhotoKeywords
+    faces: Faces
+
+
+class _Neighbour(NamedTuple):
+    digest: int
+    thumbnail: str
+
+
 def cards(
     tagger: Tagger,
     photos: Iterable[Path],
@@ -55,7 +69,7 @@ def cards(
     """Each photo with its card, or with why it has none. A photo is decoded once."""
     model, full_names = tagger.model, FullNames(tagger.shown.words)
 
-    def look(photo: Photo) -> tuple[str, int, PhotoKeywords, Faces]:
+    def look(photo: Photo) -> _PhotoDetails:
         try:
             keywords = PhotoKeywords.read(Path(str(photo.source)), Decoder(encoding))
             keywords.own()  # It raises if they cannot be read.
@@ -63,14 +77,13 @@ def cards(
         except InputError as error:
             raise ImageError(f"{photo.source!s}: {error}") from error
         faces = faces.renamed(full_names.of(faces.bare))
-        return _data_address(photo, _THUMBNAIL_SIDE), photo_digest(photo), keywords, faces
+        picture = _data_address(photo, _THUMBNAIL_SIDE)
+        return _PhotoDetails(picture, photo_digest(photo), keywords, faces)
 
     def conclude(batch: Batch) -> Iterator[Card]:
         for at, (words, scores, zero_shot) in enumerate(tagger.answers(batch)):
-            (picture, digest, keywords, faces), cast = (
-                batch.inspected[at],
-                _votes(tagger, batch, at),
-            )
+            picture, digest, keywords, faces = batch.inspected[at]
+            votes = _votes(tagger, batch, at)
             # `add` replaces a known photo's words, so those that it has must be on its card.
             taught = [
                 it for row in model.roster.rows_with_digest(digest) for it in model.words_of(row)
@@ -84,7 +97,7 @@ def cards(
                     score,
                     ticked=not judged and key(word) not in rejected,
                     zero_shot=word in zero_shot,
-                    votes=cast.get(word, [])[:_VOTES_PER_WORD],
+                    votes=votes.get(word, [])[:_VOTES_PER_WORD],
                 )
                 for word, score in zip(words, scores, strict=True)
                 if word in new
@@ -99,10 +112,10 @@ def neighbour_thumbnails(
 ) -> dict[str, str]:
     """A thumbnail for each training photo that is found, unchanged, under one of `folders`."""
 
-    def look(photo: Photo) -> tuple[int, str]:
-        return photo_digest(photo), _data_address(photo, _NEIGHBOUR_SIDE)
+    def look(photo: Photo) -> _Neighbour:
+        return _Neighbour(photo_digest(photo), _data_address(photo, _NEIGHBOUR_SIDE))
 
-    steps: Steps[tuple[int, str]] = Steps(look)
+    steps: Steps[_Neighbour] = Steps(look)
     found: dict[str, str] = {}
     wanted = set(ids)
     for folder in folders:
@@ -112,8 +125,10 @@ def neighbour_thumbnails(
             if isinstance(seen, ImageError):
                 continue
             # Another photo of the same name must not pass as the neighbour.
-            if set(model.roster.rows_with_id(name)) & set(model.roster.rows_with_digest(seen[0])):
-                found[name] = seen[1]
+            if set(model.roster.rows_with_id(name)) & set(
+                model.roster.rows_with_digest(seen.digest)
+            ):
+                found[name] = seen.thumbnail
     return found
 
 
@@ -124,8 +139,11 @@ def _data_address(photo: Photo, side: int) -> str:
 def _votes(tagger: Tagger, batch: Batch, photo: int) -> dict[str, list[Vote]]:
     """For each word as it is shown, the neighbours that speak for it, heaviest first."""
     votes: dict[str, list[Vote]] = {}
-    voters = explaining.voters(tagger.model, batch.evidence, photo)
-    for vote, words in sorted(voters, key=lambda voter: -voter[0].weight):
-        for word in words if vote.weight > 0 else ():
-            votes.setdefault(tagger.shown.words[tagger.shown.require(word)], []).append(vote)
+    for vote, words in explaining.voters(tagger.model, batch.evidence, photo):
+        if vote.weight > 0:
+            for word in words:
+                shown = tagger.shown.words[tagger.shown.require(word)]
+                votes.setdefault(shown, []).append(vote)
+    for word_votes in votes.values():
+        word_votes.sort(key=lambda vote: -vote.weight)
     return votes

@@ -19,7 +19,7 @@ from kintag.files.paths import is_link
 from kintag.files.text import GUESSED_ENCODING, Decoder
 from kintag.keywords import caption_edits, companions, orphans, spelling
 from kintag.keywords.caption import SHARED, Caption, CaptionMarks, marks_path
-from kintag.keywords.editor import MAYBE_TYPED, Outcome, Selection, StagedEdit, XmpEditor
+from kintag.keywords.editor import MAYBE_TYPED, FileResult, Selection, StagedEdit, XmpEditor
 from kintag.keywords.exiftool import find_exiftool
 from kintag.keywords.fields import is_machine_tag
 from kintag.keywords.photo import PhotoKeywords, following_renames
@@ -43,7 +43,7 @@ TARGETS = ("xmp", "txt", "embed")
 _PARALLEL_FLUSHES = 4
 
 
-class _Editor:
+class _BaseWriter:
     """What writing and undoing share. A context manager, as it may start ExifTool."""
 
     def __init__(
@@ -88,9 +88,9 @@ class _Editor:
         copied = found.copied_from_caption()
         self._take_back_from_caption(found.caption.path, change, select, copied)
         if unwanted_copies := select(copied):
-            for place, index in found.known.holdings.items():
-                if typed := list(filter(index.holds, unwanted_copies)):
-                    change.record([Outcome(place.path, typed, MAYBE_TYPED)])
+            for file, index in found.ownership.indexes.items():
+                if typed := list(filter(index.has_word, unwanted_copies)):
+                    change.record([FileResult(file.path, typed, MAYBE_TYPED)])
 
     def _take_back_from_caption(
         self, path: Path, change: Change, select: Selection, copied: Sequence[str] = ()
@@ -105,12 +105,12 @@ class _Editor:
         if guesses or select(marked) == marked:
             words = apart_from(guesses, caption.marks.renamed)
             caption_edits.undo(caption, words, list(copied), dry_run=self._dry_run)
-            change.record([Outcome(path, words)])
+            change.record([FileResult(path, words)])
             if typed := apart_from(guesses, words):
-                change.record([Outcome(path, typed, MAYBE_TYPED)])
+                change.record([FileResult(path, typed, MAYBE_TYPED)])
 
 
-class KeywordWriter(_Editor):
+class KeywordWriter(_BaseWriter):
     """Adds words to photos' own keywords, marked as kintag's. Use it in a `with` block.
 
     Args:
@@ -135,7 +135,7 @@ class KeywordWriter(_Editor):
             find_exiftool()
 
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
-        """Add the words that the person has neither given nor deleted. A failure is returned."""
+        """Add the words that the user has neither given nor deleted. A failure is returned."""
         [change] = self._write_batch([(Path(photo), words)])
         return change
 
@@ -226,9 +226,9 @@ class KeywordWriter(_Editor):
         wanted = not_under(distinct(map(tidy, words)), found.rejected())
         wanted = without_parents(wanted, [*found.own(), *found.suggested()])
         new = []
-        for word in found.faces().not_named(apart_from(wanted, found.settled())):
-            if objection := self._objection(word):
-                change.complain(objection)
+        for word in found.faces().not_named(apart_from(wanted, found.barred_words())):
+            if skip_reason := self._why_unwritable(word):
+                change.complain(skip_reason)
             else:
                 new.append(word)
         return new
@@ -243,7 +243,7 @@ class KeywordWriter(_Editor):
     def decide(
         self, photo: PathLike, verdicts: Verdicts, *, ordinary: Collection[str] = ()
     ) -> Change:
-        """Record the person's own judgement of some words. A failure is returned.
+        """Record the user's own judgement of some words. A failure is returned.
 
         Args:
             photo: Its path.
@@ -255,8 +255,8 @@ class KeywordWriter(_Editor):
         with self._changing(photo, "decide") as change:
             verdicts = {tidy(word): verdicts[word] for word in distinct(verdicts)}
             for word in verdicts:
-                if objection := self._objection(word):
-                    raise InputError(objection)
+                if skip_reason := self._why_unwritable(word):
+                    raise InputError(skip_reason)
             if self._target == "txt":
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
             found = self._read(change.photo)
@@ -270,7 +270,7 @@ class KeywordWriter(_Editor):
             self._xmp.restore(self._read(change.photo), earlier)
         return change
 
-    def _objection(self, word: str) -> str | None:
+    def _why_unwritable(self, word: str) -> str | None:
         """Why a word cannot be written, if it cannot."""
         if isinstance(word, MaybeMisread):
             return f'"{word}" is not written: {GUESSED_ENCODING}'
@@ -287,15 +287,15 @@ class KeywordWriter(_Editor):
 
     def _to_caption(self, caption: Caption, words: list[str], change: Change) -> None:
         if new := apart_from(words, caption.tags):
-            if not caption.path.exists() and companions.has_namesake(change.photo):
-                caption = replace(caption, objection=SHARED)
+            if not caption.path.exists() and companions.shares_stem(change.photo):
+                caption = replace(caption, skip_reason=SHARED)
             caption_edits.add(caption, new, like=change.photo, dry_run=self._dry_run)
             change.edits[caption.path] = new
         elif caption.marks.renamed and not self._dry_run:
             caption_edits.store_marks(caption)  # Later writes may hide the signs of the rename.
 
 
-class Undoer(_Editor):
+class Undoer(_BaseWriter):
     """Takes kintag's words back from wherever they are. Use it in a `with` block.
 
     Args:
@@ -342,5 +342,5 @@ def _check_no_face_is_denied(found: PhotoKeywords, verdicts: Verdicts) -> None:
 
 
 def _has_sidecar_with_guesses(found: PhotoKeywords) -> bool:
-    *sidecars, _ = found.known.places
+    *sidecars, _ = found.ownership.files
     return any(sidecar.marks.added and not sidecar.is_shared for sidecar in sidecars)

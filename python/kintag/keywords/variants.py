@@ -12,8 +12,8 @@ from kintag.keywords.spelling import key, keys, levels
 IPTC_BYTES = 64
 
 
-class Traces(NamedTuple):
-    """The keys of the entries that one word can become.
+class WordVariants(NamedTuple):
+    """The keys of the entries that other programs can turn one word into.
 
     Attributes:
         forms: Each a list of levels. A file with any one of them has the word.
@@ -34,8 +34,8 @@ class Traces(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 15)
-def traces(word: str) -> Traces:
-    """What becomes of a word in other programs' hands."""
+def variants_of(word: str) -> WordVariants:
+    """The spellings that a word may have after other programs have copied it."""
     path = levels(word)
     whole = [
         word,
@@ -49,9 +49,9 @@ def traces(word: str) -> Traces:
     parts = re.split("[,;]", word)  # darktable splits at a comma, and Windows at a semicolon.
     forms = [levels(form) for form in keys([*whole, slashed, parts[0]]) if form]
     paths = keys([*whole, slashed])
-    pieces = keys([*parts, *SUBJECT.spell([slashed, *parts])])
-    flat = paths | keys(SUBJECT.spell(whole))
-    return Traces(forms, paths, flat, pieces - flat - {""})
+    pieces = keys([*parts, *SUBJECT.entries_for([slashed, *parts])])
+    flat = paths | keys(SUBJECT.entries_for(whole))
+    return WordVariants(forms, paths, flat, pieces - flat - {""})
 
 
 def without_joined_copies(files: list[Lists], guesses: list[str], kept: Set[str]) -> list[Lists]:
@@ -62,15 +62,17 @@ def without_joined_copies(files: list[Lists], guesses: list[str], kept: Set[str]
     entries = [entry for lists in files for each in lists.values() for entry in each]
     if not (guesses and _may_be_joined(entries)):
         return files
-    ours = set[str]().union(*(traces(word).flat for word in guesses)) - kept
-    known = ours | keys(entries)
+    ours = set[str]().union(*(variants_of(word).flat for word in guesses)) - kept
+    recognised = ours | keys(entries)
 
     def split(entry: str) -> list[str]:
         parts = [part.strip() for part in re.split("[,;]", entry)]
-        if len(entry.encode()) in (IPTC_BYTES - 1, IPTC_BYTES) and key(parts[-1]) not in known:
+        if len(entry.encode()) in (IPTC_BYTES - 1, IPTC_BYTES) and key(parts[-1]) not in recognised:
             parts.pop()  # Cut short.
-        is_copy = key(entry) not in ours and keys(parts) <= known and keys(parts) & ours
-        return parts if is_copy and key(entry) not in kept else [entry]
+        is_copy = key(entry) not in ours and keys(parts) <= recognised and keys(parts) & ours
+        if is_copy and key(entry) not in kept:
+            return parts
+        return [entry]
 
     return [
         {field: [part for entry in each for part in split(entry)] for field, each in lists.items()}
@@ -88,19 +90,19 @@ def repeated(lists: Lists, words: Iterable[str]) -> set[str]:
     flat = lists.get(SUBJECT, ())
     if len(keys(flat)) == len(flat):
         return set()
-    ours = keys(SUBJECT.spell(filter(Holdings(lists).holds, words)))
+    ours = keys(SUBJECT.entries_for(filter(WordIndex(lists).has_word, words)))
     counts = Counter(found for found in map(key, flat) if found in ours)
     # kintag writes an entry once, but a program that merges lists may repeat them all.
     usual = min(counts.values(), default=1)
     return {found for found, count in counts.items() if count > usual}
 
 
-class Holdings:
-    """One file's lists, to be asked about words.
+class WordIndex:
+    """Looks up words in one file's lists, under any of their variants.
 
     Args:
         lists: Available as `entries`.
-        kept: The keys of entries that are the owner's, though a guess could have left them.
+        kept: The keys of entries that are the user's, though a guess could explain them.
     """
 
     def __init__(self, lists: Lists, kept: Set[str] = frozenset()) -> None:
@@ -111,28 +113,30 @@ class Holdings:
         for field, entries in lists.items():
             self._keys[field] = found = keys(field.words(entries))
             self._all |= found
-            if not field.joint:
+            if not field.separator:
                 self._flat |= found
 
-    def holds(self, word: str) -> bool:
+    def has_word(self, word: str) -> bool:
         """Whether the file has a word whole: as a path, or as all of its levels."""
-        for form in traces(word).forms:
+        for form in variants_of(word).forms:
             path, loose = "|".join(form), set(form) - self._kept
             if path not in self._kept and (path in self._all or (loose and loose <= self._flat)):
                 return True
         return False
 
-    def lists(self, field: Field, word: str) -> bool:
+    def has_in_list(self, field: Field, word: str) -> bool:
         """Whether one list has a word. In a flat list, its last level is enough."""
-        present, exact = self._keys.get(field, set()), _exact(field, word)
-        if exact in present or (exact in self._kept and not field.joint):
+        present, exact = self._keys.get(field, set()), _written_key(field, word)
+        if exact in present or (exact in self._kept and not field.separator):
             return True
-        names = ("|".join(form) if field.joint else form[-1] for form in traces(word).forms)
+        names = (
+            "|".join(form) if field.separator else form[-1] for form in variants_of(word).forms
+        )
         return any(name in present and name not in self._kept for name in names)
 
-    def mentions(self, word: str) -> bool:
+    def has_in_any_list(self, word: str) -> bool:
         """Whether any list has a word."""
-        return any(self.lists(field, word) for field in self.entries)
+        return any(self.has_in_list(field, word) for field in self.entries)
 
     def without(self, words: Iterable[str], written: Iterable[str] = ()) -> dict[Field, list[str]]:
         """The lists less every entry that is there only for the sake of these words.
@@ -140,28 +144,34 @@ class Holdings:
         Args:
             written: Those that kintag wrote here. Deleting one may have left its parents behind.
         """
-        held = list(filter(self.holds, words))
+        held = list(filter(self.has_word, words))
         parents = {key(level) for word in written for level in levels(word)[:-1]}
         rest = dict(self.entries)
         if not held and not parents:
             return rest
-        rest |= {field: self._less(field, held) for field in rest if field.joint}
+        rest |= {field: self._list_without(field, held) for field in rest if field.separator}
         # A flat entry stays if it is a level of a path that stays.
-        needed = keys(SUBJECT.spell(paths_in(rest | {SUBJECT: self._less(SUBJECT, held)})))
-        return rest | {f: self._less(f, held, parents, needed) for f in rest if not f.joint}
+        needed = keys(
+            SUBJECT.entries_for(paths_in(rest | {SUBJECT: self._list_without(SUBJECT, held)}))
+        )
+        for field in self.entries:
+            if not field.separator:
+                rest[field] = self._list_without(field, held, also=parents, but=needed)
+        return rest
 
-    def _less(
+    def _list_without(
         self,
         field: Field,
         words: list[str],
         also: Set[str] = frozenset(),
         but: Set[str] = frozenset(),
     ) -> list[str]:
+        """One list without these words and the keys in `also`, but with the keys in `but`."""
         unwanted = set(also)
         for word in words:
-            found = traces(word)
-            unwanted |= found.paths if field.joint else found.flat
-            if _exact(field, word) not in self._keys.get(field, ()):
+            found = variants_of(word)
+            unwanted |= found.paths if field.separator else found.flat
+            if _written_key(field, word) not in self._keys.get(field, ()):
                 unwanted |= found.pieces
         unwanted = unwanted - self._kept - but
         entries = self.entries.get(field, [])
@@ -169,5 +179,6 @@ class Holdings:
         return [entry for entry, word in spelled if key(word) not in unwanted]
 
 
-def _exact(field: Field, word: str) -> str:
-    return key(word if field.joint else levels(word)[-1])
+def _written_key(field: Field, word: str) -> str:
+    """The key of the entry that kintag writes for a word: its path, or else its last level."""
+    return key(word if field.separator else levels(word)[-1])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kintag.errors import InputError
 from kintag.files.text import Decoder
 from kintag.keywords import embedded
-from kintag.keywords.embedded import Embedded
+from kintag.keywords.embedded import EmbeddedMetadata
 from kintag.keywords.fields import IPTC, WINDOWS, Field
 from kintag.keywords.spelling import NOT_XML
 
@@ -23,24 +23,24 @@ _SINGLE_BYTE_SETS = {
 }
 
 
-class Text(NamedTuple):
+class DecodedText(NamedTuple):
     """Some entries, as they read in an encoding.
 
     Attributes:
-        is_guessed: Whether nobody has said that the encoding is right.
-        objection: Why even the guess is not to be believed.
+        is_guessed: Whether neither the file nor the user has named the encoding.
+        skip_reason: Why the text cannot be used, if even the guess looks wrong.
     """
 
     entries: list[str]
     encoding: str = "utf_8"
     is_guessed: bool = False
-    objection: str = ""
+    skip_reason: str = ""
 
 
-class OlderStandards:
+class LegacyMetadata:
     """One photo's IPTC and EXIF. `decoder` reads what is not UTF-8 and names no encoding."""
 
-    def __init__(self, found: Embedded, decoder: Decoder) -> None:
+    def __init__(self, found: EmbeddedMetadata, decoder: Decoder) -> None:
         self._found, self._decoder = found, decoder
         self._datasets = found.datasets
 
@@ -68,8 +68,8 @@ class OlderStandards:
         return self._found.iptc_digest not in digests
 
     @cached_property
-    def keywords(self) -> Text:
-        """IPTC's."""
+    def keywords(self) -> DecodedText:
+        """The IPTC keywords."""
         return self.iptc(_KEYWORDS)
 
     def as_western(self) -> list[str]:
@@ -87,42 +87,48 @@ class OlderStandards:
         }
         return {field: entries for field, entries in lists.items() if entries}
 
-    def iptc(self, dataset: int) -> Text:
+    def iptc(self, dataset: int) -> DecodedText:
         """The values of a dataset in the application record."""
         if not (values := self._datasets.get((2, dataset))):
-            return Text([])
+            return DecodedText([])
         escapes = b"".join(self._datasets.get(_CHARACTER_SET, ()))
-        single_byte = re.search(rb"\x1b[-./](.)", escapes)
-        declared = _SINGLE_BYTE_SETS.get(single_byte[1]) if single_byte else None
-        if declared := ("utf_8" if b"\x1b%" in escapes else declared):
+        declared = None
+        if b"\x1b%" in escapes:
+            declared = "utf_8"
+        elif single_byte := re.search(rb"\x1b[-./](.)", escapes):
+            declared = _SINGLE_BYTE_SETS.get(single_byte[1])
+        if declared:
             # The cut at a dataset's greatest length can split a character.
-            return Text([value.decode(declared, "ignore") for value in values], declared)
+            return DecodedText([value.decode(declared, "ignore") for value in values], declared)
         return self._undeclared(values)
 
-    def exif(self, tag: int) -> Text:
+    def exif(self, tag: int) -> DecodedText:
         """A tag's value, if it has one."""
         value, order = self._found.exif.get(tag, b""), self._found.order
         if tag == embedded.RATING:
             stars = struct.unpack(order + "H", value) if len(value) == 2 else ()
-            return Text([str(count) for count in stars if 0 < count <= 5])
+            return DecodedText([str(count) for count in stars if 0 < count <= 5])
         if tag in embedded.WINDOWS_TAGS:
-            return Text([value.decode("utf-16-le", "ignore").strip("\0")] if value else [])
+            return DecodedText([value.decode("utf-16-le", "ignore").strip("\0")] if value else [])
         if tag == embedded.USER_COMMENT:
             code, value = value[:8], value[8:]
             if code.startswith(b"UNICODE"):
                 encoding = "utf-16-le" if order == "<" else "utf-16-be"
-                return Text([value.decode(encoding, "ignore").strip("\0\ufeff")])
+                return DecodedText([value.decode(encoding, "ignore").strip("\0\ufeff")])
             if re.search(rb"[\0-\x08\x0e-\x1f\xff]", value.strip(b"\0 ")):
-                return Text([])  # Some cameras keep their own data here.
+                return DecodedText([])  # Some cameras keep their own data here.
         if tag != embedded.COPYRIGHT:  # Which may have the editor's notice after a zero.
             value = value.partition(b"\0")[0]
-        return self._undeclared([value.strip(b"\0 ").replace(b"\0", b"\n")] if value else [])
+        if not value:
+            return self._undeclared([])
+        return self._undeclared([value.strip(b"\0 ").replace(b"\0", b"\n")])
 
-    def _undeclared(self, values: list[bytes]) -> Text:
+    def _undeclared(self, values: list[bytes]) -> DecodedText:
         try:  # Together they say more about their encoding.
-            encoding, objection = self._decoder.mixed(b"\n".join(values))[1], ""
+            _, encoding = self._decoder.mixed(b"\n".join(values))
+            skip_reason = ""
         except InputError as error:
-            encoding, objection = "cp1252", str(error)
-        is_guessed = bool(objection) or (encoding != "utf_8" and not self._decoder.encoding)
+            encoding, skip_reason = "cp1252", str(error)
+        is_guessed = bool(skip_reason) or (encoding != "utf_8" and not self._decoder.encoding)
         entries = [value.decode(encoding, "replace").removeprefix("\ufeff") for value in values]
-        return Text(entries, encoding, is_guessed, objection)
+        return DecodedText(entries, encoding, is_guessed, skip_reason)
