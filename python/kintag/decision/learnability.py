@@ -1,4 +1,7 @@
-"""Whether held-out scores tell a word any better than its base rate does."""
+"""Whether held-out scores predict a word any better than its base rate does.
+
+The measure is Pearson's correlation between a word's held-out scores and its 0/1 labels.
+"""
 
 from enum import IntEnum
 from typing import Any
@@ -10,6 +13,9 @@ from kintag._core import scoring as core
 from kintag.arrays import Doubles, Flags, Integers
 from kintag.decision.constants import CONSTANTS
 from kintag.sparse import SparseRows
+
+# A word on this share of the photos must pass the strictest test.
+_COMMON_SHARE = 0.4
 
 
 class Reason(IntEnum):
@@ -28,37 +34,53 @@ EXPLANATIONS = {
 
 
 def correlation_from_sums(
-    on_true: NDArray[Any], total: NDArray[Any], squares: NDArray[Any], true: Integers, photos: int
+    sum_on_positives: NDArray[Any],
+    total: NDArray[Any],
+    sum_of_squares: NDArray[Any],
+    positives: Integers,
+    photos: int,
 ) -> Doubles:
-    """Of scores with 0/1 labels, from their sum where true, sum, and sum of squares. 0 if flat."""
-    share = true / max(photos, 1)
-    spread = (squares - np.square(total, dtype=float) / max(photos, 1)) * true * (1 - share)
-    flat = spread < 1e-9
-    return np.where(flat, 0, (on_true - total * share) / np.sqrt(np.where(flat, 1, spread)))
+    """Return the correlation of scores with 0/1 labels, or 0 where either is constant.
+
+    Args:
+        sum_on_positives: The sum of the scores on the photos that have the word.
+        total: The sum of the scores on all photos.
+        positives: The number of photos that have the word.
+    """
+    base_rate = positives / max(photos, 1)
+    covariation = sum_on_positives - total * base_rate
+    score_variation = sum_of_squares - np.square(total, dtype=float) / max(photos, 1)
+    variations = score_variation * positives * (1 - base_rate)
+    is_constant = variations < 1e-9
+    return np.where(is_constant, 0, covariation / np.sqrt(np.where(is_constant, 1, variations)))
 
 
 def word_correlations(scores: SparseRows, truth: SparseRows) -> Doubles:
-    """For each word, the correlation of its scores with the truth. No entry counts as 0."""
-    parts = scores.data * scores.found_in(truth), scores.data, scores.data**2
-    on_true, total, squares = (np.bincount(scores.indices, it, truth.n_columns) for it in parts)
-    return correlation_from_sums(on_true, total, squares, truth.column_counts(), len(truth))
+    """For each word, the correlation of its scores with the truth. A missing score counts as 0."""
+
+    def sum_by_word(values: NDArray[Any]) -> NDArray[Any]:
+        return np.bincount(scores.indices, values, truth.n_columns)
+
+    return correlation_from_sums(
+        sum_on_positives=sum_by_word(scores.data * scores.found_in(truth)),
+        total=sum_by_word(scores.data),
+        sum_of_squares=sum_by_word(scores.data**2),
+        positives=truth.column_counts(),
+        photos=len(truth),
+    )
 
 
-def is_significant(skills: Doubles, truth: SparseRows, cases: int) -> Flags:
-    """Whether each skill is more than luck would give on this many independent cases.
+def is_significant(correlations: Doubles, truth: SparseRows, cases: int) -> Flags:
+    """For each word, whether its correlation is more than luck gives on independent `cases`.
 
-    A common word that passes by luck lands on most photos, so it must pass more surely.
+    The bar is `z / sqrt(cases)`, within limits. A common word that passes by luck would be given
+    to most photos, so `z` grows with the word's share of the photos.
     """
     shares = truth.column_counts() / len(truth)
-    errors = np.interp(shares, (0, 0.4), (CONSTANTS.rare_word_z, CONSTANTS.common_word_z))
-    return np.asarray(
-        skills
-        >= np.clip(
-            errors / cases**0.5,
-            shares.clip(0, CONSTANTS.useless_correlation),
-            CONSTANTS.useful_correlation,
-        )
-    )
+    z = np.interp(shares, (0, _COMMON_SHARE), (CONSTANTS.rare_word_z, CONSTANTS.common_word_z))
+    lowest_bars = shares.clip(0, CONSTANTS.useless_correlation)
+    bars = np.clip(z / cases**0.5, lowest_bars, CONSTANTS.useful_correlation)
+    return np.asarray(correlations >= bars)
 
 
 def can_be_judged(truth: SparseRows) -> Flags:
@@ -67,15 +89,24 @@ def can_be_judged(truth: SparseRows) -> Flags:
 
 
 def covers_trips(labels: SparseRows, trips: Integers) -> Flags:
-    """For each word, whether it is on several whole trips, whose looks could pass for skill."""
-    words = labels.n_columns
-    keys = trips[labels.entry_rows()] * words + labels.indices
+    """For each word, whether it is on several whole trips.
+
+    Photos of one trip look alike, so such a word seems learnable unless whole trips are held out.
+    """
+    n_words = labels.n_columns
+    keys = trips[labels.entry_rows()] * n_words + labels.indices
     keys, counts = np.unique(keys, return_counts=True)
-    word, sizes = keys % words, np.bincount(trips)[keys // words]
-    true, squares = labels.column_counts(), np.bincount(word, counts**2, words)
-    companions = np.bincount(word, counts * (sizes - 1), words)
-    is_whole = squares - true >= CONSTANTS.whole_trip_share * np.maximum(companions, 1)
-    return np.asarray(is_whole & (true**2 >= CONSTANTS.fewest_trips * squares))
+    words = keys % n_words
+    trip_sizes = np.bincount(trips)[keys // n_words]
+    examples = labels.column_counts()
+    squared_counts = np.bincount(words, counts**2, n_words)
+
+    # Of the pairs of an example and another photo of its trip, most must both have the word.
+    pairs = np.bincount(words, counts * (trip_sizes - 1), n_words)
+    is_whole = squared_counts - examples >= CONSTANTS.whole_trip_share * np.maximum(pairs, 1)
+    # The effective number of trips is sum(counts) ** 2 / sum(counts ** 2).
+    has_several = examples**2 >= CONSTANTS.fewest_trips * squared_counts
+    return np.asarray(is_whole & has_several)
 
 
 def trips_of_words(labels: SparseRows, trips: Integers) -> Integers:
@@ -87,13 +118,18 @@ def trips_of_words(labels: SparseRows, trips: Integers) -> Integers:
 def correlation_on_other_trips(
     queries: Integers, neighbours: Integers, labels: SparseRows, trips: Integers
 ) -> Doubles:
-    """Each word's skill if only the `neighbours` from other trips vote, by their rank."""
-    is_foreign = trips[neighbours] != trips[queries, None]
-    judged = is_foreign.any(axis=1)
-    ranks = np.cumsum(is_foreign[judged], axis=1)
-    weights = (is_foreign[judged] & (ranks <= CONSTANTS.other_trip_neighbours)) / (ranks + 1)
+    """For each word, its correlation if only neighbours from other trips vote, by 1 / (rank + 1).
+
+    Args:
+        queries: The rows of the held-out photos.
+        neighbours: Of shape (queries, k): the rows of their neighbours, nearest first.
+    """
+    is_other_trip = trips[neighbours] != trips[queries, None]
+    has_voters = is_other_trip.any(axis=1)
+    is_other_trip = is_other_trip[has_voters]
+    ranks = np.cumsum(is_other_trip, axis=1)
+    weights = (is_other_trip & (ranks <= CONSTANTS.other_trip_neighbours)) / (ranks + 1)
     weights /= weights.sum(axis=1, keepdims=True)
-    votes = core.t_values(neighbours[judged], weights, labels, 1)
-    return word_correlations(
-        SparseRows.from_lengths(*votes, labels.n_columns), labels.take(queries[judged])
-    )
+    votes = core.t_values(neighbours[has_voters], weights, labels, 1)
+    scores = SparseRows.from_lengths(*votes, labels.n_columns)
+    return word_correlations(scores, labels.take(queries[has_voters]))

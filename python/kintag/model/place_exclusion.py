@@ -22,8 +22,8 @@ class PlaceExclusion:
     """Two places exclude each other unless they are known to overlap. Words go by their numbers.
 
     Attributes:
-        is_place: For each word, whether it is a place,
-        is_from_pixels: and whether it is one that the pixels may give.
+        is_place: For each word, whether it is a place.
+        is_from_pixels: For each word, whether it is a place that the pixels may give.
         overlapping: The pairs of places that a photo can be in at once, each in both orders.
     """
 
@@ -35,7 +35,7 @@ class PlaceExclusion:
     def of(
         cls, is_place: Flags, tree: KeywordTree, examples: SparseRows, rules: ContextRules | None
     ) -> Self | None:
-        """None if the pixels give no place.
+        """Find the places that overlap, or return None if the pixels give no place.
 
         Places overlap if the tree or the map says so, or if some photo in `examples` has both.
         """
@@ -88,7 +88,7 @@ class PlaceExclusion:
         return is_allowed
 
     def are_allowed_for_one(self, guesses: Iterable[int], known: Iterable[int]) -> list[bool]:
-        """The same for one photo."""
+        """For each of one photo's guesses, from the likeliest down, whether it may be given."""
         known_places = [word for word in known if self.is_place[word]]
         kept: list[int] = []
         are_allowed = []

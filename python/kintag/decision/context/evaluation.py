@@ -1,8 +1,15 @@
-"""How well one space would tell each word, on photos and on trips that are held out."""
+"""Cross-validating a space: how well would nearness to its examples predict each word?
 
-from typing import NamedTuple
+Photos of one trip at one point of the space form a *site*, and are evaluated together. A word is
+*typical* of a site if at least half of the site's photos have it. The rule under test gives a word
+to every photo within a radius of a site that it is typical of.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Integers
 from kintag.decision.constants import CONSTANTS
@@ -12,13 +19,15 @@ from kintag.sparse import SparseRows
 
 
 class SpaceEvaluation(NamedTuple):
-    """For each word, its best reach and how that did. Skill is correlation with the truth.
+    """For each word, its best radius and how well that predicts it.
 
     Attributes:
-        correlation: On photos that were held out one by one.
+        chance: The smoothed precision within that radius.
+        correlation: Between predictions and labels, on photos that were held out one by one. It is
+            0 unless it is significant.
         correlation_on_other_trips: On photos that were held out with their whole trip.
         share: Of the word's photos, those that have a value in this space.
-        typical: For each entry of the labels, whether most photos around it have that word too.
+        typical: For each entry of the labels, whether the word is typical of the photo's site.
     """
 
     radius: Doubles
@@ -29,69 +38,140 @@ class SpaceEvaluation(NamedTuple):
     typical: Flags
 
 
+class _Predictions(NamedTuple):
+    """Counts of held-out photos, of shape (radii, words)."""
+
+    right: Doubles
+    given: Doubles
+
+
+@dataclass(frozen=True, eq=False)
+class _Sites:
+    """Sites, and the pairs of a site and a word that some photo there has.
+
+    Attributes:
+        points: Each site's point.
+        sizes: Each site's number of photos.
+        pair_sites: Each pair's site. Pairs ascend by site, and then by word.
+        pair_words: Each pair's word.
+        pair_counts: For each pair, the site's photos that have the word.
+    """
+
+    points: Doubles
+    sizes: Integers
+    pair_sites: Integers
+    pair_words: NDArray[np.int32]
+    pair_counts: Integers
+    n_words: int
+
+    @classmethod
+    def of(
+        cls, points: Doubles, sizes: Integers, keys: Integers, counts: Integers, n_words: int
+    ) -> Self:
+        """Build from the pairs' `keys`, which are `site * n_words + word`."""
+        sites, words = np.divmod(keys, n_words)
+        return cls(points, sizes, sites, words.astype(np.int32), counts, n_words)
+
+    @property
+    def is_typical(self) -> Flags:
+        """For each pair, whether the word is typical of the site."""
+        return 2 * self.pair_counts >= self.sizes[self.pair_sites]
+
+    def predictions(
+        self, radii: tuple[float, ...], groups: Integers, *, uses_own_site: bool
+    ) -> _Predictions:
+        """Predict each site's words from the sites of other `groups`.
+
+        Args:
+            uses_own_site: Whether a photo with no such site nearby follows the rest of its own.
+        """
+        is_typical = self.is_typical
+        sources = self.pair_sites[is_typical]
+        examples = WordPoints.of(self.points[sources], self.pair_words[is_typical], groups[sources])
+        nearest = examples.nearest(self.points, groups, max(radii), self.n_words)
+        photos_at_nearest = self.sizes[nearest.entry_rows()]
+        distances = self._distances_of_pairs(nearest)
+
+        # Leave one photo out: the rest of its site gives it a word if half of them have the word.
+        # These count the photos that get it in that way, rightly and wrongly.
+        counts, sizes = self.pair_counts, self.sizes[self.pair_sites]
+        own_right = counts * ((counts > 1) & (2 * (counts - 1) >= sizes - 1))
+        own_wrong = (sizes - counts) * (2 * counts >= sizes - 1)
+
+        right, given = np.zeros((2, len(radii), self.n_words))
+        for row, radius in enumerate(radii):
+            is_near = distances <= radius
+            follows_own = ~is_near & uses_own_site
+            right[row] = self._sum_by_word(is_near * counts + follows_own * own_right)
+            photos_near = photos_at_nearest * (nearest.data <= radius)
+            given[row] = np.bincount(nearest.indices, photos_near, self.n_words)
+            given[row] += self._sum_by_word(follows_own * (own_right + own_wrong))
+        return _Predictions(right, given)
+
+    def _distances_of_pairs(self, nearest: SparseRows) -> Doubles:
+        """Look up each pair in sites by words. A pair with no entry is infinitely far."""
+        wanted = self.pair_sites * self.n_words + self.pair_words
+        end = len(self.points) * self.n_words  # A sentinel, so that every search lands somewhere.
+        keys = np.append(nearest.entry_rows() * self.n_words + nearest.indices, end)
+        found = np.searchsorted(keys, wanted)
+        return np.where(keys[found] == wanted, np.append(nearest.data, np.inf)[found], np.inf)
+
+    def _sum_by_word(self, values: Integers) -> Doubles:
+        return np.asarray(np.bincount(self.pair_words, values, self.n_words), np.float64)
+
+
 def evaluate_space(
     space: ContextSpace, labels: SparseRows, captures: Doubles, trips: Integers
 ) -> SpaceEvaluation:
-    """Photos of one trip at one point are judged together, as a site."""
-    points, words = space.points(captures), labels.n_columns
-    photos = np.flatnonzero(~np.isnan(points[:, 0]))
+    """Choose each word's radius in a space. Photos with no value in it take no part."""
+    n_words = labels.n_columns
+    points = space.points(captures)
+    has_value = ~np.isnan(points[:, 0])
+    photos = np.flatnonzero(has_value)
+    photo_labels = labels.take(photos)
+    positives = photo_labels.column_counts()
     firsts, site_of = unique_rows(*points[photos].T, trips[photos])
-    sites, sizes = photos[firsts], np.bincount(site_of)
-    present = labels.take(photos)
-    true = present.column_counts()
-    tried = (true >= CONSTANTS.fewest_for_context) & (
-        _clumping(present, site_of) >= CONSTANTS.least_clumping
-    )
+    site_photos = photos[firsts]
 
-    entries = np.flatnonzero(tried[present.indices])
-    keys = site_of[present.entry_rows()[entries]] * words + present.indices[entries]
+    # Most words are scattered, and this cheap test spares them the search.
+    is_tried = positives >= CONSTANTS.fewest_for_context
+    is_tried &= _autocorrelation(photo_labels, site_of) >= CONSTANTS.least_clumping
+    entries = np.flatnonzero(is_tried[photo_labels.indices])
+    keys = site_of[photo_labels.entry_rows()[entries]] * n_words + photo_labels.indices[entries]
     keys, pair_of, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    site, word = keys // words, (keys % words).astype(np.int32)
-    others, is_typical = sizes[site] - 1, 2 * counts >= sizes[site]
-    # What the rest of its own site gives a photo that has the word, and one that lacks it.
-    own_right = counts * ((counts > 1) & (2 * (counts - 1) >= others))
-    own_wrong = (sizes[site] - counts) * (2 * counts >= others)
+    sites = _Sites.of(points[site_photos], np.bincount(site_of), keys, counts, n_words)
 
-    def outcomes(groups: Integers, *, own_site: bool) -> tuple[Doubles, Doubles]:
-        at = site[is_typical]
-        examples = WordPoints.of(points[sites[at]], word[is_typical], groups[at])
-        near = examples.nearest(points[sites], groups, max(space.radii), words)
-        places = np.append(near.entry_rows() * words + near.indices, len(sites) * words)
-        found = np.searchsorted(places, keys)
-        distances = np.where(places[found] == keys, np.append(near.data, np.inf)[found], np.inf)
-        weights, right, given = sizes[near.entry_rows()], [], []
-        for reach in space.radii:
-            reached, alone = distances <= reach, (distances > reach) * own_site
-            right.append(np.bincount(word, reached * counts + alone * own_right, words))
-            given.append(
-                np.bincount(near.indices, weights * (near.data <= reach), words)
-                + np.bincount(word, alone * (own_right + own_wrong), words)
-            )
-        hits, total = np.array(right, float), np.array(given, float)
-        return correlation_from_sums(hits, total, total, true, len(photos)), (hits + 0.5) / (
-            total + 1
-        )
+    def correlations(found: _Predictions) -> Doubles:
+        # Predictions are 0 or 1, so their sum is also their sum of squares.
+        return correlation_from_sums(found.right, found.given, found.given, positives, len(photos))
 
-    skill, chance = outcomes(np.arange(len(sites)), own_site=True)
-    elsewhere, _ = outcomes(trips[sites], own_site=False)
-    costs = CONSTANTS.radius_cost * np.arange(len(space.radii))[:, None]
-    best = np.argmax(skill + np.maximum(elsewhere, 0) - costs, axis=0), np.arange(words)
+    by_photo = sites.predictions(space.radii, np.arange(len(site_photos)), uses_own_site=True)
+    by_trip = sites.predictions(space.radii, trips[site_photos], uses_own_site=False)
+    overall = correlations(by_photo)
+    on_other_trips = correlations(by_trip)
+    costs = CONSTANTS.radius_cost * np.arange(len(space.radii))[:, np.newaxis]
+    best_radius = np.argmax(overall + np.maximum(on_other_trips, 0) - costs, axis=0)
+    best = (best_radius, np.arange(n_words))
+    is_significant = overall[best] * np.sqrt(len(photos)) >= CONSTANTS.common_word_z
+
     typical = np.zeros(len(labels.indices), bool)
-    has_value = np.flatnonzero(~np.isnan(points[labels.entry_rows(), 0]))
-    typical[has_value[entries]] = is_typical[pair_of]
+    entries_with_value = np.flatnonzero(has_value[labels.entry_rows()])
+    typical[entries_with_value[entries]] = sites.is_typical[pair_of]
     return SpaceEvaluation(
-        np.array(space.radii, float)[best[0]],
-        chance[best],
-        skill[best] * (skill[best] * np.sqrt(len(photos)) >= CONSTANTS.common_word_z),
-        elsewhere[best],
-        true / np.maximum(labels.column_counts(), 1),
-        typical,
+        radius=np.array(space.radii, float)[best_radius],
+        chance=(by_photo.right[best] + 0.5) / (by_photo.given[best] + 1),
+        correlation=overall[best] * is_significant,
+        correlation_on_other_trips=on_other_trips[best],
+        share=positives / np.maximum(labels.column_counts(), 1),
+        typical=typical,
     )
 
 
-def _clumping(labels: SparseRows, sites: Integers) -> Doubles:
-    """For each word, the correlation between one photo's having it and the next one's."""
+def _autocorrelation(labels: SparseRows, sites: Integers) -> Doubles:
+    """For each word, the correlation between consecutive photos' labels, in order of site."""
     order = np.argsort(sites, kind="stable")
-    these, following = labels.take(order[:-1]), labels.take(order[1:])
-    both, true = these.where(these.found_in(following)).column_counts(), labels.column_counts()
-    return correlation_from_sums(both, true, true, true, len(labels))
+    earlier = labels.take(order[:-1])
+    later = labels.take(order[1:])
+    on_both = earlier.where(earlier.found_in(later)).column_counts()
+    positives = labels.column_counts()
+    return correlation_from_sums(on_both, positives, positives, positives, len(labels))

@@ -1,34 +1,28 @@
-"""Which words are given by time or place, and the little that is kept of their photos."""
+"""The fitted rules by which capture time and position give a word, or rule it out."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from itertools import permutations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Integers, resized
-from kintag.decision.constants import CONSTANTS
+from kintag.decision.context.nearby import ExampleIndex
 from kintag.decision.context.nesting import Nesting
-from kintag.decision.context.spaces import PLACE, SPACES, WordPoints, coarse, on_the_globe, years_of
+from kintag.decision.context.spaces import PLACE, SEASON, SPACES, TIME, coarse, years_of
+from kintag.decision.context.years import find_year_words
 from kintag.decision.places.drawing import draw_map
-from kintag.decision.places.gazetteer import Level
 from kintag.decision.places.map import PlaceMap
 from kintag.sparse import SparseRows
-
-YEAR = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
-"""A year within a word."""
 
 LIKELIER_THAN_NOT = 0.5
 
 
 class PixelScope(IntEnum):
-    """Where a word's score from the pixels counts. Model files hold these numbers."""
+    """On which photos a word's score from the pixels counts. Model files hold these numbers."""
 
     ANYWHERE = 0
     NOWHERE = 1
@@ -36,10 +30,10 @@ class PixelScope(IntEnum):
 
 
 class ContextWords(NamedTuple):
-    """What time and place say of some photos, as photos by words.
+    """What time and place imply for some photos, as photos by words.
 
     Attributes:
-        given: The chances of the words that they give.
+        given: The words that they give, with their chances.
         barred: The words whose scores from the pixels do not count.
         least_chance: The chance above which a given word passes the threshold.
     """
@@ -49,31 +43,25 @@ class ContextWords(NamedTuple):
     least_chance: float = LIKELIER_THAN_NOT
 
 
-class _ExampleGroup(NamedTuple):
-    """The examples that are searched together, and how far each word radii from them."""
-
-    space: int
-    points_of: Callable[[Doubles], Doubles]
-    examples: WordPoints
-    radii: Doubles
-
-
 @dataclass(frozen=True, eq=False)
 class ContextRules:
-    """A word is given within its reach of an example, in its year, or where the map has it.
+    """A word is given within its radius of an example, in its year, or where the map has it.
+
+    An example here is one pair of a training photo and a word.
 
     Attributes:
         years: For each word, the year in its name if its photos were taken then, or else 0.
         year_chances: For each word that is only that year, its chance then. 0 for the others.
-        radii: Of shape (words, spaces). 0 where a word does not use a space.
-        chances: Likewise: a word's chance within that reach, or 0 if the pixels decide there.
-        pixel_scope: For each word, a value of `Pixels`.
+        radii: Of shape (words, spaces), in each space's unit. 0 where a word does not use a space.
+        chances: Of shape (words, spaces): a word's chance within its radius, or 0 if the pixels
+            decide there.
+        pixel_scope: For each word, a value of `PixelScope`.
         rows: For each example, its training photo.
         words: For each example, its word.
-        captures: For each example, the parts of its capture that the word uses, made coarse.
+        captures: For each example, the parts of its capture that the word uses, made `coarse`.
         is_place: For each word, whether it excludes the places that it does not nest with.
-        nested: Pairs of a place and one that holds it, where the map alone does not say so.
-        place_map: Of the places that the gazetteer knows, if there are any.
+        nested: Pairs of a place and one that holds it, where the map alone does not show that.
+        place_map: The map of the places that the gazetteer knows, if there are any.
     """
 
     years: Integers
@@ -90,7 +78,7 @@ class ContextRules:
 
     @classmethod
     def empty(cls, words: int) -> Self:
-        """One that tells none of this many words."""
+        """Return rules that affect none of this many words."""
         return cls(
             years=np.zeros(words, np.int64),
             year_chances=np.zeros(words),
@@ -114,69 +102,36 @@ class ContextRules:
         is_whole: Flags,
         captures: Doubles,
     ) -> Self:
-        """With no example, and only the words that repeat their photos' year.
-
-        A word is `wrong` where that says so, and on the `is_whole` photos that lack it. One that
-        is only a year, and has no parent or `is_time`, needs no example. Nor does one
-        such as `2019|Paris`, to be kept to its year.
-        """
-        found = [set(YEAR.findall(name)) for name in names]
-        named = np.array([int(min(it)) if len(it) == 1 else 0 for it in found], np.int64)
-        taken = years_of(captures)
-
-        def count_in_named_year(labels: SparseRows, among: Flags) -> Doubles:
-            photos = labels.entry_rows()
-            counts = among[photos] & (taken[photos] == named[labels.indices])
-            return np.bincount(labels.indices, counts, len(names)).astype(np.float64)
-
-        dated = np.bincount(right.indices, taken[right.entry_rows()] > 0, len(names))
-        yeses = count_in_named_year(right, taken > 0)
-        alone = np.array(
-            [bool(YEAR.fullmatch(it.rpartition("|")[2].strip())) for it in names], bool
-        )
-        is_presumed = alone & (is_time | np.array(["|" not in name for name in names], bool))
-        under_a_year = np.array([bool(YEAR.search(it.rpartition("|")[0])) for it in names], bool)
-        is_untried = (dated == 0) & (right.column_counts() < CONSTANTS.fewest_judged)
-        is_untried &= is_presumed | under_a_year
-        years = named * (is_untried | (yeses >= np.maximum(CONSTANTS.year_agreement * dated, 1)))
-        is_year = alone & (years > 0)
-
-        judged = np.bincount(taken[is_whole], minlength=2100)[years]
-        judged = judged + sum(count_in_named_year(it, ~is_whole) for it in (right, wrong))
-        # Until the owner is seen to use a listed year, its absence says nothing.
-        is_unused = is_presumed & (yeses < CONSTANTS.fewest_for_context)
-        judged = np.where(is_unused, yeses + count_in_named_year(wrong, taken > 0), judged)
-        prior = np.where(is_presumed, CONSTANTS.year_chance, 0.5)
-        prior_photos = np.where(is_presumed, CONSTANTS.year_chance_photos, 1)
+        """Return rules for the words that `find_year_words` finds, and for no others."""
+        found = find_year_words(names, is_time, right, wrong, is_whole, captures)
+        scope = np.where(found.is_year, PixelScope.NOWHERE, PixelScope.ANYWHERE).astype(np.int8)
         return replace(
-            cls.empty(len(names)),
-            years=years,
-            year_chances=is_year * (yeses + prior * prior_photos) / (judged + prior_photos),
-            pixel_scope=np.where(is_year, PixelScope.NOWHERE, PixelScope.ANYWHERE).astype(np.int8),
+            cls.empty(len(names)), years=found.years, year_chances=found.chances, pixel_scope=scope
         )
 
     def __bool__(self) -> bool:
         return self._has_any_rule
 
     @cached_property
-    def _has_any_rule(self) -> bool:  # Tagging asks for every photo.
+    def _has_any_rule(self) -> bool:  # Cached, since tagging asks for every photo.
         return bool(self.has_rule.any())
+
+    # Which words have which rules
 
     @property
     def is_context_only(self) -> Flags:
-        """For each word, whether it is given by this alone."""
+        """For each word, whether only time or place gives it, and never the pixels."""
         return np.asarray(self.pixel_scope == PixelScope.NOWHERE)
 
     @property
     def is_restricted(self) -> Flags:
         """For each word, whether there are photos to which the pixels may not give it."""
-        return np.asarray(
-            (self.pixel_scope != PixelScope.ANYWHERE) | (self.years > 0) | self.is_place
-        )
+        has_narrow_scope = self.pixel_scope != PixelScope.ANYWHERE
+        return np.asarray(has_narrow_scope | (self.years > 0) | self.is_place)
 
     @property
     def has_rule(self) -> Flags:
-        """For each word, whether time or place has any say in it."""
+        """For each word, whether time or place affects it at all."""
         return np.asarray(self.is_restricted | self.radii.any(axis=1))
 
     @property
@@ -189,7 +144,7 @@ class ContextRules:
 
     @property
     def mapped_names(self) -> dict[int, tuple[str, ...]]:
-        """What `draw_map` would draw the map from."""
+        """The names by which the gazetteer found each mapped word, as `draw_map` takes them."""
         names: dict[int, tuple[str, ...]] = {}
         if self.place_map:
             for word, name in zip(self.place_map.words.tolist(), self.place_map.names, strict=True):
@@ -199,7 +154,8 @@ class ContextRules:
     @property
     def settled_places(self) -> Flags:
         """For each word, whether the map or its examples' positions give it."""
-        return np.asarray(self.is_mapped | (self.is_context_only & (self.radii[:, PLACE] > 0)))
+        follows_position = self.is_context_only & (self.radii[:, PLACE] > 0)
+        return np.asarray(self.is_mapped | follows_position)
 
     @property
     def settled_times(self) -> Flags:
@@ -207,11 +163,98 @@ class ContextRules:
         follows_time = self.is_context_only & self.radii.any(axis=1) & (self.radii[:, PLACE] == 0)
         return np.asarray((self.year_chances > 0) | (follows_time & ~self.is_place))
 
+    def spaces_of(self, word: int) -> list[str]:
+        """Return the names of what gives a word or confines it, if anything does."""
+        if self.year_chances[word]:
+            return ["year"]
+        if self.pixel_scope[word] == PixelScope.NEAR_EXAMPLES:
+            return ["pixels on its trip"]
+        names = [SPACES[space].name for space in np.flatnonzero(self.radii[word])]
+        if self.place_map and word in self.place_map.words:
+            names = ["gazetteer", *(name for name in names if name != SPACES[PLACE].name)]
+        if names and not self.is_context_only[word]:
+            names.append("pixels")
+        return names
+
+    def summary(self, names: Sequence[str]) -> dict[str, Any]:
+        """Return what gives each word, and how many times and positions are stored, as JSON."""
+        words = np.flatnonzero(self.is_context_only | self.radii.any(axis=1)).tolist()
+        has_time = ~np.isnan(self.captures[:, 0])
+        has_position = ~np.isnan(self.captures[:, 1])
+        return {
+            "words": {names[word]: self.spaces_of(word) for word in words},
+            "times": len(np.unique(self.rows[has_time])),
+            "positions": len(np.unique(self.rows[has_position])),
+        }
+
+    # Applying the rules to photos
+
+    def words_for(self, captures: Doubles, rows: Integers | None = None) -> ContextWords:
+        """Return the words that these captures give and bar.
+
+        Args:
+            rows: If these are held-out training photos, their rows.
+        """
+        capture_years = years_of(captures)[:, np.newaxis]
+        is_year = self.year_chances > 0
+        in_their_year = _pairs(is_year, capture_years == self.years[is_year])
+        has_year = self.years > 0
+        differs = (capture_years != self.years[has_year]) & (capture_years > 0)
+        in_another_year = _pairs(has_year, differs)
+
+        on_map = self.on_map(captures)
+        nearby = self._examples.nearby(captures, rows)
+        is_given = nearby.chances.data > 0
+        if self.is_place[nearby.chances.indices].any():
+            is_given &= self._nesting.consistent(on_map, nearby)
+        given = on_map.joined(nearby.chances.where(is_given))
+        given = given.joined(in_their_year.with_data(self.year_chances[in_their_year.indices]))
+
+        is_confined = self.pixel_scope == PixelScope.NEAR_EXAMPLES
+        too_far = _pairs(is_confined, nearby.chances.with_columns(is_confined).to_dense(-1) < 0)
+        barred = in_another_year.joined(too_far).joined(given.with_data(given.data > 0))
+
+        # The pixels may give a place only to a photo that has no position.
+        is_visual_place = self.is_place & ~self.is_context_only
+        if is_visual_place.any():
+            has_position = np.tile(~np.isnan(captures[:, 1:2]), is_visual_place.sum())
+            barred = barred.joined(_pairs(is_visual_place, has_position))
+        return ContextWords(given.where(~given.found_in(in_another_year)), barred)
+
+    def on_map(self, captures: Doubles) -> SparseRows:
+        """Return photos by the words that the map gives them, each with its chance."""
+        if self.place_map is None:
+            return SparseRows.blank(len(captures), len(self.years)).with_data(np.empty(0))
+        return self.place_map.places_at(captures, len(self.years))
+
+    def near_examples(self, captures: Doubles) -> SparseRows:
+        """Return photos by the words that have an example within their radius, with the chance."""
+        return self._examples.nearby(captures).chances
+
+    @cached_property
+    def _examples(self) -> ExampleIndex:
+        return ExampleIndex(
+            rows=self.rows,
+            words=self.words,
+            captures=self.captures,
+            radii=self.radii,
+            chances=self.chances,
+            is_place=self.is_place,
+            has_map=self.place_map is not None,
+        )
+
+    @cached_property
+    def _nesting(self) -> Nesting:
+        return Nesting.of(self._examples, self.nested, self.place_map)
+
+    # Changing the rules
+
     def with_examples(self, rows: Integers, words: NDArray[np.int32], captures: Doubles) -> Self:
-        """With what these words need of these photos' captures, and no more."""
+        """Add examples. For privacy, only the parts of a capture that its word uses are stored."""
         uses = self.radii[words] > 0
-        needed = [np.delete(uses, PLACE, axis=1).any(axis=1), uses[:, PLACE], uses[:, PLACE]]
-        captures = np.where(np.column_stack(needed), coarse(captures), np.nan)
+        needs_time = uses[:, SEASON] | uses[:, TIME]
+        is_needed = np.column_stack([needs_time, uses[:, PLACE], uses[:, PLACE]])
+        captures = np.where(is_needed, coarse(captures), np.nan)
         kept = ~np.isnan(captures).all(axis=1)
         return replace(
             self,
@@ -221,13 +264,13 @@ class ContextRules:
         )
 
     def only_examples(self, kept: Flags) -> Self:
-        """With the same rules, and some of the examples."""
+        """Return the same rules with only the examples that `kept` marks."""
         return replace(
             self, rows=self.rows[kept], words=self.words[kept], captures=self.captures[kept]
         )
 
     def with_rules_of(self, other: "ContextRules", words: Flags) -> Self:
-        """With `other`'s rules and examples for these words, in place of its own. The map stays."""
+        """Replace these words' rules and examples with those of `other`. The map stays."""
         taken = other.only_examples(words[other.words])
         merged = replace(
             self.only_examples(~words[self.words]),
@@ -242,165 +285,62 @@ class ContextRules:
         return merged.with_examples(taken.rows, taken.words, taken.captures)
 
     def merged(self, into: Integers) -> Self:
-        """With each word's examples and places given to the word that it goes `into` as well."""
+        """Give each word's examples and places to the word that it is merged `into`."""
+        rules = replace(self, nested=np.vstack([self.nested, into[self.nested]]).astype(np.int32))
+
+        names = self.mapped_names
+        joining = [word for word in names if into[word] != word and self.is_place[into[word]]]
+        for word in joining:
+            target = int(into[word])
+            names[target] = names.get(target, ()) + names.pop(word)
+        if joining:
+            rules = replace(rules, place_map=draw_map(names))
+
         words = into[self.words].astype(np.int32)
         moved = words != self.words
-        rules = replace(self, nested=np.vstack([self.nested, into[self.nested]]).astype(np.int32))
-        names = self.mapped_names
-        if joining := [word for word in names if into[word] != word and self.is_place[into[word]]]:
-            for word in joining:
-                names[int(into[word])] = names.get(int(into[word]), ()) + names.pop(word)
-            rules = replace(rules, place_map=draw_map(names))
         return rules.with_examples(self.rows[moved], words[moved], self.captures[moved])
 
     def kept(self, words: Flags, removed: Integers) -> Self:
-        """With only these words, and without the `removed` rows, which ascend."""
-        rest = self.only_examples(words[self.words] & ~np.isin(self.rows, removed))
-        by_word = ("years", "year_chances", "radii", "chances", "pixel_scope", "is_place")
-        numbers, place_map = np.cumsum(words, dtype=np.int32) - 1, self.place_map
-        if place_map and not words[place_map.words].all():  # It would show where the others lay.
-            place_map = draw_map({at: it for at, it in self.mapped_names.items() if words[at]})
+        """Keep only these words and drop the `removed` rows, which ascend. Both are renumbered."""
+        new_numbers = np.cumsum(words, dtype=np.int32) - 1
+        place_map = self.place_map
+        if place_map and not words[place_map.words].all():
+            # The old map's points would still reveal where the dropped places lie.
+            names = self.mapped_names
+            place_map = draw_map({word: names[word] for word in names if words[word]})
         if place_map and not words.all():
-            place_map = replace(place_map, words=numbers[place_map.words])
+            place_map = replace(place_map, words=new_numbers[place_map.words])
+
+        def of_kept_words(values: NDArray[Any]) -> NDArray[Any]:
+            return np.asarray(resized(values, len(words))[words])
+
+        rest = self.only_examples(words[self.words] & ~np.isin(self.rows, removed))
         return replace(
             rest,
+            years=of_kept_words(self.years),
+            year_chances=of_kept_words(self.year_chances),
+            radii=of_kept_words(self.radii),
+            chances=of_kept_words(self.chances),
+            pixel_scope=of_kept_words(self.pixel_scope),
+            is_place=of_kept_words(self.is_place),
             rows=rest.rows - np.searchsorted(removed, rest.rows),
-            words=numbers[rest.words],
-            nested=numbers[self.nested[words[self.nested].all(axis=1)]],
+            words=new_numbers[rest.words],
+            nested=new_numbers[self.nested[words[self.nested].all(axis=1)]],
             place_map=place_map,
-            **{name: resized(getattr(self, name), len(words))[words] for name in by_word},
         )
 
-    def words_for(self, captures: Doubles, rows: Integers | None = None) -> ContextWords:
-        """What these captures give and bar. Held-out training photos come with their `rows`."""
-        shape, taken = (len(captures), len(self.years)), years_of(captures)[:, np.newaxis]
-
-        def among(words: Flags, holds: Flags) -> SparseRows:
-            photos, columns = np.nonzero(holds)
-            return SparseRows.from_entries(photos, np.flatnonzero(words)[columns], shape)
-
-        is_year, has_year = self.year_chances > 0, self.years > 0
-        in_year = among(is_year, taken == self.years[is_year])
-        other_year = among(has_year, (taken != self.years[has_year]) & (taken > 0))
-        on_map, (reached, distances) = self.on_map(captures), self._reached(captures, rows)
-        is_given = reached.data > 0
-        if self.is_place[reached.indices].any():
-            is_given &= self._nesting.consistent(on_map, reached, distances)
-        given = on_map.joined(reached.where(is_given))
-        given = given.joined(in_year.with_data(self.year_chances[in_year.indices]))
-
-        is_confined = self.pixel_scope == PixelScope.NEAR_EXAMPLES
-        too_far = among(is_confined, reached.with_columns(is_confined).to_dense(-1) < 0)
-        barred = other_year.joined(too_far).joined(given.with_data(given.data > 0))
-        if (
-            is_also_seen := self.is_place & ~self.is_context_only
-        ).any():  # But only without a position.
-            has_position = np.tile(~np.isnan(captures[:, 1:2]), is_also_seen.sum())
-            barred = barred.joined(among(is_also_seen, has_position))
-        return ContextWords(given.where(~given.found_in(other_year)), barred)
-
-    def on_map(self, captures: Doubles) -> SparseRows:
-        """Photos by the words that the map gives them, each with its chance."""
-        if self.place_map is None:
-            return SparseRows.blank(len(captures), len(self.years)).with_data(np.empty(0))
-        return self.place_map.places_at(captures, len(self.years))
-
-    def near_examples(self, captures: Doubles) -> SparseRows:
-        """Photos by the words whose examples reach them, each with its chance there."""
-        return self._reached(captures, None)[0]
-
-    def _reached(self, captures: Doubles, rows: Integers | None) -> tuple[SparseRows, Doubles]:
-        """And for each entry, the distance to the word's nearest example."""
-        own = np.full(len(captures), -1) if rows is None else rows
-        reached = SparseRows.blank(len(captures), len(self.years)).with_data(np.empty(0))
-        distances = reached
-        for space, points_of, examples, radii in self._examples:
-            near = examples.nearest(points_of(captures), own, radii.max(), len(self.years))
-            photo, word = near.entry_rows(), near.indices
-            is_reached = near.data <= radii[word]
-            for earlier in self._followed_spaces:
-                if earlier < space:
-                    has_value = ~np.isnan(SPACES[earlier].points(captures)[:, 0])
-                    is_reached &= ~(has_value[photo] & (self.radii[word, earlier] > 0))
-            reached = reached.joined(near.with_data(self.chances[word, space]).where(is_reached))
-            distances = distances.joined(near.where(is_reached))
-        return reached, distances.data
-
     def places_affected(self, changed: Flags, earlier: "ContextRules | None") -> Flags:
-        """The places that may be given otherwise than by earlier rules, if these words changed."""
+        """For each word, whether it is a place whose answers may differ from `earlier` rules'.
+
+        Places exclude each other, so one `changed` place can affect all that have examples.
+        """
         if earlier is None or earlier.place_map is not self.place_map:
             return self.is_place
         has_examples = np.bincount(self.words, minlength=len(changed)) > 0
         return np.asarray(self.is_place & has_examples & (changed & self.is_place).any())
 
-    def spaces_of(self, word: int) -> list[str]:
-        """The names of what gives a word or confines it, if anything does."""
-        if self.year_chances[word]:
-            return ["year"]
-        if self.pixel_scope[word] == PixelScope.NEAR_EXAMPLES:
-            return ["pixels on its trip"]
-        used = [it.name for it, reach in zip(SPACES, self.radii[word], strict=True) if reach]
-        if self.place_map and word in self.place_map.words:
-            used = ["gazetteer", *(name for name in used if name != SPACES[PLACE].name)]
-        return [*used, "pixels"] if used and not self.is_context_only[word] else used
 
-    def summary(self, names: Sequence[str]) -> dict[str, Any]:
-        """What tells each word, and how many photos' times and positions are held, as JSON."""
-        timed, placed = (len(np.unique(self.rows[~np.isnan(it)])) for it in self.captures.T[:2])
-        ruled = np.flatnonzero(self.is_context_only | self.radii.any(axis=1)).tolist()
-        words = {names[word]: self.spaces_of(word) for word in ruled}
-        return {"words": words, "times": timed, "positions": placed}
-
-    @cached_property
-    def _examples(self) -> list[_ExampleGroup]:
-        groups = []
-        for at, space in enumerate(SPACES):
-            points, radii = space.points(self.captures), self.radii[:, at]
-            # A place is measured from the photo's own position, so that the nearest one can win.
-            is_exact = self.is_place & (at == PLACE) & (radii > 0)
-            for points_of, of_group in (
-                (space.points, radii * ~is_exact),
-                (on_the_globe, np.maximum(radii, CONSTANTS.place_km) * is_exact),
-            ):
-                if (used := (of_group[self.words] > 0) & ~np.isnan(points[:, 0])).any():
-                    examples = WordPoints.of(points[used], self.words[used], self.rows[used])
-                    groups.append(_ExampleGroup(at, points_of, examples, of_group))
-        return groups
-
-    @cached_property
-    def _followed_spaces(self) -> set[int]:
-        spaces = {group.space for group in self._examples}
-        return spaces | {PLACE} if self.place_map else spaces
-
-    @cached_property
-    def _nesting(self) -> Nesting:
-        """Beyond `nested` and the map: places that share an example, or cover one another's."""
-        is_taught = self.is_place & ~self.is_mapped
-        pairs = {(inner, outer) for inner, outer in self.nested.tolist()}
-        of_row = defaultdict[int, list[int]](list)
-        of_places = self.only_examples(self.is_place[self.words])
-        for row, word in zip(of_places.rows.tolist(), of_places.words.tolist(), strict=True):
-            of_row[row].append(word)
-        for words in set(map(tuple, of_row.values())):
-            pairs.update(it for it in permutations(words, 2) if is_taught[it[0]])
-
-        placed = self.only_examples(is_taught[self.words] & ~np.isnan(self.captures[:, 1]))
-        reached = self.near_examples(placed.captures)
-        found = np.column_stack([placed.words[reached.entry_rows()], reached.indices])
-        found, counts = np.unique(found, axis=0, return_counts=True)
-        is_covered = counts == np.bincount(placed.words, minlength=len(is_taught))[found[:, 0]]
-        is_covered &= self.radii[found[:, 1], PLACE] >= CONSTANTS.wide_place_km
-        is_covered &= self.radii[found[:, 1], PLACE] > self.radii[found[:, 0], PLACE]
-        pairs.update(map(tuple, found[is_covered].tolist()))
-
-        is_country = np.zeros(len(is_taught), bool)
-        if self.place_map:
-            pairs |= self.place_map.overlaps()
-            is_country[self.place_map.words] = self.place_map.levels <= Level.COUNTRY
-        return Nesting(
-            pairs=pairs | {(outer, inner) for inner, outer in pairs},
-            is_place=self.is_place,
-            is_wide=self.radii[:, PLACE] >= CONSTANTS.wide_place_km,
-            is_unlocated=self.radii[:, PLACE] == 0,
-            is_country=is_country,
-        )
+def _pairs(words: Flags, holds: Flags) -> SparseRows:
+    """Return photos by all words, from a dense matrix of photos by the marked `words` alone."""
+    photos, columns = np.nonzero(holds)
+    return SparseRows.from_entries(photos, np.flatnonzero(words)[columns], (len(holds), len(words)))

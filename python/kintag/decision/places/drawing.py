@@ -1,4 +1,4 @@
-"""Drawing the map of some places from the gazetteer."""
+"""Building a `PlaceMap` for some places from the gazetteer. `map.py` says what a zone is."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,10 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
 from kintag.decision.context.spaces import on_the_globe, unique_rows
-from kintag.decision.places.gazetteer import Level, Place, gazetteer
+from kintag.decision.places.gazetteer import Level, GeoPlace, gazetteer
 from kintag.decision.places.lookup import find_places
 from kintag.decision.places.map import FARTHEST_KM, PlaceMap
+from kintag.keywords.spelling import levels
 from kintag.sparse import SparseRows
 
 # A town's radius is 2.4 km for 10,000 people, 5.1 km for 100,000, and 23 km for 10 million.
@@ -54,46 +55,68 @@ class _Points(NamedTuple):
     towns: Integers
 
 
+class _KnownPlace(NamedTuple):
+    """A word's number, one of its names, and the place that the gazetteer has for that name."""
+
+    word: int
+    name: str
+    place: GeoPlace
+
+
+class _Zones(NamedTuple):
+    """The zones of some points.
+
+    Attributes:
+        of_points: For each point, its zone.
+        places: Zones by the known places that they lie in.
+        radii: For each zone, how far it extends from its points.
+    """
+
+    of_points: Integers
+    places: SparseRows
+    radii: Doubles
+
+
 def draw_map(names: Mapping[int, Sequence[str]]) -> PlaceMap | None:
-    """The map of those names that the gazetteer knows, if any.
+    """Return the map of the names that the gazetteer knows, or None if it knows none.
 
     Args:
         names: By the number of their word. A word has several if others were merged into it.
     """
     wanted = [(word, name) for word in names for name in names[word]]
     found = zip(wanted, find_places([name for _, name in wanted]), strict=True)
-    known = [(word, name, place) for (word, name), place in found if place]
+    known = [_KnownPlace(word, name, place) for (word, name), place in found if place]
     if not known:
         return None
 
-    places = [place for _, _, place in known]
+    places = [entry.place for entry in known]
     towns = sorted({place for place in places if place.position})
-    points = _with_towns(towns)
-    zones, zone_places, zone_radii = _zones(points, towns, [(name, it) for _, name, it in known])
-    kept = _needed(points, zones, zone_places.lengths() > 0)
+    points = _points_with_towns(towns)
+    zones = _zones(points, towns, known)
+    kept = _needed(points, zones)
     coordinates = points.points[kept].astype(np.float32)
     order = np.lexsort(coordinates.T[::-1])
     return PlaceMap(
-        words=np.array([word for word, _, _ in known], np.int32),
-        names=tuple(name for _, name, _ in known),
+        words=np.array([entry.word for entry in known], np.int32),
+        names=tuple(entry.name for entry in known),
         levels=np.array([place.level for place in places], np.int8),
         centres=_centres(places).astype(np.float32),
         radii=np.array([_radius(place) for place in places], np.float32),
         points=coordinates[order],
-        zones=zones[kept][order].astype(np.int32),
-        zone_radii=zone_radii.astype(np.float32),
-        zone_places=zone_places,
+        zones=zones.of_points[kept][order].astype(np.int32),
+        zone_radii=zones.radii.astype(np.float32),
+        zone_places=zones.places,
     )
 
 
-def _radius(place: Place) -> float:
+def _radius(place: GeoPlace) -> float:
     if place.position is None:
         return 0.0
     radius: float = _RADIUS_OF_10_000 * (place.population / 10_000) ** _RADIUS_POWER
     return max(radius * _SPRAWL.get(place.path[1], 1.0), _LEAST_RADIUS)
 
 
-def _centres(places: Sequence[Place]) -> Doubles:
+def _centres(places: Sequence[GeoPlace]) -> Doubles:
     return _points_at(np.reshape([place.position or (0.0, 0.0) for place in places], (-1, 2)))
 
 
@@ -118,24 +141,29 @@ def _world() -> _World:
     by_region = defaultdict[tuple[str, ...], list[float]](list)
     for path, distance in zip(towns.path_of.tolist(), spacing.tolist(), strict=True):
         by_region[towns.paths[path][: Level.REGION]].append(distance)
-    wide = {region: sorted(it)[len(it) * 9 // 10] for region, it in by_region.items()}
-    spacings = np.array([wide[path[: Level.REGION]] for path in towns.paths])
+    ninth_deciles = {}
+    for region, distances in by_region.items():
+        ninth_deciles[region] = sorted(distances)[len(distances) * 9 // 10]
+    spacings = np.array([ninth_deciles[path[: Level.REGION]] for path in towns.paths])
     steps = np.searchsorted(_ZONE_RADII[:-1], 3 * spacings)
     return _World(points, tree, towns.paths, towns.path_of, _ZONE_RADII[steps])
 
 
-def _with_towns(towns: Sequence[Place]) -> _Points:
-    """The gazetteer's points, and more inside these towns, as one point understates a city."""
+def _points_with_towns(towns: Sequence[GeoPlace]) -> _Points:
+    """Return the gazetteer's points and more inside these towns, as one point is small for a city."""
     world = _world()
     path_numbers = {path: number for number, path in enumerate(world.paths)}
-    town_of, depth = np.full(len(world.points), _NO_TOWN), np.full(len(world.points), np.inf)
+    town_of = np.full(len(world.points), _NO_TOWN)
+    best_distances = np.full(len(world.points), np.inf)
     centres = _centres(towns)
     for number, (town, centre) in enumerate(zip(towns, centres, strict=True)):
         for point in world.tree.query_ball_point(centre, _DISTRICTS_WITHIN * _radius(town)):
-            # Of two listed towns, a point goes to the one that it lies deeper in.
-            share = np.linalg.norm(world.points[point] - centre) / _radius(town)
-            if share < depth[point] and _may_be_district(world.paths[world.path_of[point]], town):
-                town_of[point], depth[point] = number, share
+            # Of two listed towns, a point goes to the nearer one, in units of each town's radius.
+            distance = np.linalg.norm(world.points[point] - centre) / _radius(town)
+            point_path = world.paths[world.path_of[point]]
+            if distance < best_distances[point] and _may_be_district(point_path, town):
+                town_of[point] = number
+                best_distances[point] = distance
 
     countries = np.array([path[1] for path in world.paths])
     parts = [_Points(world.points, world.path_of, town_of)]
@@ -152,7 +180,7 @@ def _with_towns(towns: Sequence[Place]) -> _Points:
     return _Points(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _may_be_district(path: tuple[str, ...], town: Place) -> bool:
+def _may_be_district(path: tuple[str, ...], town: GeoPlace) -> bool:
     """Whether a path is in the town's region, and not in another county."""
     county, own_county = path[-1], town.path[Level.COUNTY - 1]
     in_other_county = bool(county and own_county) and county != own_county
@@ -160,7 +188,7 @@ def _may_be_district(path: tuple[str, ...], town: Place) -> bool:
 
 
 def _ring(centre: Doubles, radius: float) -> Doubles:
-    """Eight points round a centre, along the ground."""
+    """Return eight points round a centre, along the ground."""
     east = np.cross([0.0, 0.0, 1.0], centre)
     axes = np.array([east, np.cross(centre, east)])
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
@@ -168,43 +196,57 @@ def _ring(centre: Doubles, radius: float) -> Doubles:
     return np.asarray(centre + radius * np.column_stack([np.cos(angles), np.sin(angles)]) @ axes)
 
 
-def _zones(
-    points: _Points, towns: Sequence[Place], places: Sequence[tuple[str, Place]]
-) -> tuple[Integers, SparseRows, Doubles]:
-    """Each point's zone, the places that each zone lies in, and its radius."""
-    world, by_name = _world(), dict(places)
-    areas, of_town = defaultdict[Any, list[int]](list), defaultdict[Place, list[int]](list)
-    for number, (_, place) in enumerate(places):
-        (of_town[place] if place.position else areas[place.path]).append(number)
-    for name, place in places:  # A town that is listed below another is a part of that.
-        parent = by_name.get(name.rpartition("|")[0])
-        if place.position and parent and parent.position:
-            of_town[place] += of_town[parent]
+def _zones(points: _Points, towns: Sequence[GeoPlace], known: Sequence[_KnownPlace]) -> _Zones:
+    """Group the points by the set of known places that they lie in."""
+    # Both hold positions in `known`.
+    in_area = defaultdict[tuple[str, ...], list[int]](list)
+    in_town = defaultdict[GeoPlace, list[int]](list)
+    for number, entry in enumerate(known):
+        if entry.place.position:
+            in_town[entry.place].append(number)
+        else:
+            in_area[entry.place.path].append(number)
 
+    # A town that is listed below another is a part of that.
+    by_levels = {levels(entry.name): entry.place for entry in known}
+    for entry in known:
+        parent = by_levels.get(levels(entry.name)[:-1])
+        if entry.place.position and parent and parent.position:
+            in_town[entry.place] += in_town[parent]
+
+    world = _world()
     firsts, group_of = unique_rows(points.paths, points.towns)
-    zones: dict[tuple[frozenset[int], float], int] = {}
+    zone_numbers: dict[tuple[frozenset[int], float], int] = {}
     zone_of_group = []
-    for number, town in zip(points.paths[firsts], points.towns[firsts], strict=True):
-        path = world.paths[number]
-        within = [place for end in range(len(path)) for place in areas.get(path[: end + 1], ())]
+    for path_number, town in zip(points.paths[firsts], points.towns[firsts], strict=True):
+        path = world.paths[path_number]
+        places = []
+        for depth in range(1, len(path) + 1):
+            places += in_area.get(path[:depth], [])
         if town != _NO_TOWN:
-            within += of_town[towns[town]]
-        zone_of_group.append(zones.setdefault((frozenset(within), world.radii[number]), len(zones)))
-    zone_places = SparseRows.from_sets([within for within, _ in zones], len(places))
-    return np.array(zone_of_group)[group_of], zone_places, np.array([it for _, it in zones])
-
-
-def _needed(points: _Points, zones: Integers, is_in_a_place: Flags) -> Flags:
-    """The points on either side of a border, and enough of the rest to span the places."""
-    is_inside = is_in_a_place[zones]
-    inside = _tree(points.points[is_inside])
-    near = np.flatnonzero(
-        inside.query(points.points, distance_upper_bound=FARTHEST_KM)[0] < FARTHEST_KM
+            places += in_town[towns[town]]
+        zone = (frozenset(places), world.radii[path_number])
+        zone_of_group.append(zone_numbers.setdefault(zone, len(zone_numbers)))
+    return _Zones(
+        of_points=np.array(zone_of_group)[group_of],
+        places=SparseRows.from_sets([places for places, _ in zone_numbers], len(known)),
+        radii=np.array([radius for _, radius in zone_numbers]),
     )
-    coordinates, zones = points.points[near], zones[near]
-    neighbours = _tree(coordinates).query(coordinates, k=range(1, min(len(near), 10) + 1))[1]
-    is_kept = (zones[neighbours] != zones[:, np.newaxis]).any(axis=1)
-    is_kept[unique_rows(*np.floor(coordinates / _THINNING).T, zones)[0]] = True
+
+
+def _needed(points: _Points, zones: _Zones) -> Flags:
+    """Mark the points on either side of a border, and enough of the rest to span the places."""
+    is_inside = (zones.places.lengths() > 0)[zones.of_points]
+    inside = _tree(points.points[is_inside])
+    distances, _ = inside.query(points.points, distance_upper_bound=FARTHEST_KM)
+    near = np.flatnonzero(distances < FARTHEST_KM)
+    coordinates = points.points[near]
+    zone_of = zones.of_points[near]
+
+    _, neighbours = _tree(coordinates).query(coordinates, k=range(1, min(len(near), 10) + 1))
+    is_kept = (zone_of[neighbours] != zone_of[:, np.newaxis]).any(axis=1)
+    first_in_each_cube, _ = unique_rows(*np.floor(coordinates / _THINNING).T, zone_of)
+    is_kept[first_in_each_cube] = True
 
     needed = points.towns != _NO_TOWN
     needed[near[is_kept]] = True

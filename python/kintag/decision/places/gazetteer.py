@@ -48,7 +48,7 @@ class Level(IntEnum):
     TOWN = 5
 
 
-class Place(NamedTuple):
+class GeoPlace(NamedTuple):
     """A town or an area.
 
     Attributes:
@@ -67,14 +67,14 @@ class Place(NamedTuple):
         """What kind of place it is."""
         return Level(len(self.path))
 
-    def contains(self, other: "Place") -> bool:
+    def contains(self, other: "GeoPlace") -> bool:
         """Whether the other is this area or lies in it."""
         return other.path[: len(self.path)] == self.path
 
 
 @dataclass(frozen=True, eq=False)
 class Towns:
-    """Every town, by columns. As `Place`s they would take ten times the memory.
+    """Every town, stored by columns. As objects they would take ten times the memory.
 
     Attributes:
         paths: Each distinct path down to a county.
@@ -88,12 +88,12 @@ class Towns:
     populations: Integers
     positions: Doubles
 
-    def __getitem__(self, town: int) -> Place:
+    def __getitem__(self, town: int) -> GeoPlace:
         north, east = self.positions[town].tolist()
         path = *self.paths[self.path_of[town]], self.names[town]
-        return Place(path, int(self.populations[town]), (north, east))
+        return GeoPlace(path, int(self.populations[town]), (north, east))
 
-    def __iter__(self) -> Iterator[Place]:
+    def __iter__(self) -> Iterator[GeoPlace]:
         return map(self.__getitem__, range(len(self.names)))
 
 
@@ -103,24 +103,29 @@ class Gazetteer:
 
     Attributes:
         hashes: Of the `name_key` of each name, ascending.
-        numbers: For each of those its place, counted through the areas and then the towns.
+        numbers: For each hash, the number of its place. The areas come first, and then the towns.
     """
 
-    areas: list[Place]
+    areas: list[GeoPlace]
     towns: Towns
     hashes: Integers
     numbers: Integers
 
-    def named(self, name: str) -> list[Place]:
-        """The places that go by a name."""
-        wanted, areas = hash(name_key(name)), len(self.areas)
-        found = slice(self.hashes.searchsorted(wanted), self.hashes.searchsorted(wanted, "right"))
-        numbers = self.numbers[found].tolist()
-        return [self.areas[it] if it < areas else self.towns[it - areas] for it in numbers]
+    def named(self, name: str) -> list[GeoPlace]:
+        """Return the places that go by a name."""
+        wanted = hash(name_key(name))
+        start = self.hashes.searchsorted(wanted)
+        end = self.hashes.searchsorted(wanted, "right")
+        return [self._place(number) for number in self.numbers[start:end].tolist()]
+
+    def _place(self, number: int) -> GeoPlace:
+        if number < len(self.areas):
+            return self.areas[number]
+        return self.towns[number - len(self.areas)]
 
 
 def name_key(name: str) -> str:
-    """What the spellings of a name share: `St. Étienne` and `saint-etienne` have one key."""
+    """Normalise a name, so that `St. Étienne` and `saint-etienne` have one key."""
     name = name.casefold()
     if not name.isascii():
         name = unicodedata.normalize("NFKD", name).translate(_PLAIN)
@@ -131,7 +136,7 @@ def name_key(name: str) -> str:
 
 @cache
 def gazetteer() -> Gazetteer:
-    """Read on first use, which takes about a second."""
+    """Return the gazetteer. It is read on first use, which takes about a second."""
     # Slow to import, and most models have no place.
     import tomllib
     from importlib import resources
@@ -140,7 +145,9 @@ def gazetteer() -> Gazetteer:
     towns = _read_towns(_data_folder() / "geocode.gz", names["continents"])
     countries = country_names()
 
-    areas, hashes, numbers = _areas(towns), array("q"), array("q")
+    areas = _areas(towns)
+    hashes = array("q")
+    numbers = array("q")
     for number, place in enumerate(chain(areas, towns)):
         for key in _keys(place, countries, names):
             if key and not key.isdigit():  # What is left of "Region 4" is no name.
@@ -165,10 +172,14 @@ def _data_folder() -> Path:
 
 def _read_towns(file: Path, continents: dict[str, str]) -> Towns:
     continent_of = {code: name for name, codes in continents.items() for code in codes.split()}
-    names, populations, positions = list[str](), array("q"), array("d")
-    stated_paths, stated_path_of = dict[tuple[str, ...], int](), array("q")
+    names: list[str] = []
+    populations = array("q")
+    positions = array("d")
+    stated_paths: dict[tuple[str, ...], int] = {}
+    stated_path_of = array("q")
 
-    def take_in(row: dict[str, Any]) -> None:
+    # As the parser's hook, this keeps it from building a list of all the rows.
+    def add_town(row: dict[str, Any]) -> None:
         country = row["country_code"]
         path = continent_of.get(country, ""), country, row.get("state", ""), row.get("county", "")
         stated_path_of.append(stated_paths.setdefault(path, len(stated_paths)))
@@ -176,9 +187,11 @@ def _read_towns(file: Path, continents: dict[str, str]) -> Towns:
         populations.append(row["population"])
         positions.extend((row["latitude"], row["longitude"]))
 
-    json.loads(gzip.decompress(file.read_bytes()), object_hook=take_in)
+    json.loads(gzip.decompress(file.read_bytes()), object_hook=add_town)
 
-    by_number, paths, path_of = list(stated_paths), dict[tuple[str, ...], int](), array("q")
+    by_number = list(stated_paths)
+    paths: dict[tuple[str, ...], int] = {}
+    path_of = array("q")
     for name, number in zip(names, stated_path_of, strict=True):
         path = by_number[number]
         if not path[-1] and (*path[:-1], name) in stated_paths:
@@ -188,22 +201,27 @@ def _read_towns(file: Path, continents: dict[str, str]) -> Towns:
     return Towns(names, list(paths), np.array(path_of), np.array(populations), places)
 
 
-def _areas(towns: Towns) -> list[Place]:
+def _areas(towns: Towns) -> list[GeoPlace]:
     sums = np.bincount(towns.path_of, towns.populations).astype(np.int64).tolist()
     populations = Counter(dict(zip(towns.paths, sums, strict=True)))
     for county, population in list(populations.items()):
         for level in (Level.CONTINENT, Level.COUNTRY, Level.REGION):
             populations[county[:level]] += population
-    return [Place(path, population) for path, population in populations.items() if path[-1]]
+    return [GeoPlace(path, population) for path, population in populations.items() if path[-1]]
 
 
-def _keys(place: Place, countries: dict[str, str], names: dict[str, Any]) -> set[str]:
-    """The keys of all that a place is called."""
+def _keys(place: GeoPlace, countries: dict[str, str], names: dict[str, Any]) -> set[str]:
+    """Return the key of each of a place's names."""
     level, name = len(place.path), place.path[-1]
     if level == Level.CONTINENT:
         others = names["continent_names"].get(name)
     elif level == Level.COUNTRY:
-        name, others = countries.get(name, ""), names["countries"].get(name)
+        others = names["countries"].get(name)
+        name = countries.get(name, "")
+    elif level == Level.TOWN:
+        others = names["towns"].get(place.path[1], {}).get(name)
+    else:
+        others = names["regions"].get(place.path[1], {}).get(name)
     else:
         table = names["towns" if level == Level.TOWN else "regions"]
         others = table.get(place.path[1], {}).get(name)

@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kintag.decision.places.gazetteer import Level, Place, gazetteer
+from kintag.decision.places.gazetteer import Level, GeoPlace, gazetteer
+from kintag.keywords.spelling import levels
 
 # A parent with fewer people may be a mere heading: Orte and Holiday are towns too.
 _WELL_KNOWN = 100_000
@@ -16,25 +17,29 @@ _KNOWN_BY_STATES = ("US", "CA")
 _KNOWN_BY_COUNTIES = ("GB", "IE")
 
 
-def find_place(word: str) -> Place | None:
-    """The place that a word's parents point to, or else the best known of its name."""
+def find_place(word: str) -> GeoPlace | None:
+    """Return the place that a word's parents point to, or else the best known of its name."""
     return find_places([word])[0]
 
 
-def find_places(words: Sequence[str]) -> list[Place | None]:
-    """`find_place` for each word of a list. A word's children settle it too.
+def find_places(words: Sequence[str]) -> list[GeoPlace | None]:
+    """Return each word's place, as `find_place` does, but preferring one that holds its children.
 
     So `Georgia` is the state if `Georgia|Atlanta` is among the words.
     """
     candidates = [_candidates(word) for word in words]
-    children = defaultdict[str, list[Place]](list)
+    children = defaultdict[tuple[str, ...], list[GeoPlace]](list)
     for word, places in zip(words, candidates, strict=True):
-        children[word.rpartition("|")[0]] += places[:1]
+        children[levels(word)[:-1]] += places[:1]
 
-    found = []
+    found: list[GeoPlace | None] = []
     for word, places in zip(words, candidates, strict=True):
-        held = [sum(_holds(place, child) for child in children[word]) for place in places]
-        found.append(places[held.index(max(held))] if places else None)
+        if not places:
+            found.append(None)
+            continue
+        own_children = children[levels(word)]
+        held = [sum(_holds(place, child) for child in own_children) for place in places]
+        found.append(places[held.index(max(held))])
     return found
 
 
@@ -46,7 +51,7 @@ def may_be_another(word: str, positions: Sequence[Sequence[float]]) -> bool:
     place = find_place(word)
     if place is None or (place.position and place.population < _WELL_KNOWN):
         return True
-    namesakes = gazetteer().named(word.rpartition("|")[2])
+    namesakes = gazetteer().named(levels(word)[-1])
     towns = [town.position for town in namesakes if town.position]
     return any(_are_close(town, position) for town in towns for position in positions)
 
@@ -56,32 +61,34 @@ def _are_close(one: Sequence[float], other: Sequence[float]) -> bool:
     return math.hypot(north, east * math.cos(math.radians(other[0]))) < _OUTSKIRTS
 
 
-def _candidates(word: str) -> list[Place]:
-    """The places that a word may mean, the likeliest first."""
-    *parents, name = word.split("|")
+def _candidates(word: str) -> list[GeoPlace]:
+    """Return the places that a word may mean, the likeliest first."""
+    *parents, name = levels(word)
     if not gazetteer().named(name):
         name, *qualifiers = re.split("[,(]", name)
         parents += reversed(qualifiers)
 
     # Each parent narrows the scope. Lists and the data often disagree on counties and continents,
     # so those are only preferred.
-    scope: list[Place] = []
-    preferred: list[list[Place]] = []
+    scope: list[GeoPlace] = []
+    preferred: list[list[GeoPlace]] = []
     for parent in parents:
         places = _named_within(parent, scope)
         preferred.append(places)
         if any(map(_is_binding, places)):
             scope = places
 
-    def rank(place: Place) -> tuple[int, bool, float]:
-        parents_met = sum(any(_holds(it, place) for it in parent) for parent in preferred)
+    def rank(place: GeoPlace) -> tuple[int, bool, float]:
+        parents_met = 0
+        for meanings in preferred:
+            parents_met += any(_holds(parent, place) for parent in meanings)
         return parents_met, not _yields_to_its_town(place, places), _renown(place)
 
     places = _named_within(name, scope)
     return sorted(places, key=rank, reverse=True)
 
 
-def _named_within(name: str, scope: list[Place]) -> list[Place]:
+def _named_within(name: str, scope: list[GeoPlace]) -> list[GeoPlace]:
     places = gazetteer().named(name)
     if not scope:
         return places
@@ -90,7 +97,8 @@ def _named_within(name: str, scope: list[Place]) -> list[Place]:
     return within or [place for place in places if place.level == Level.COUNTRY]
 
 
-def _renown(place: Place) -> float:
+def _renown(place: GeoPlace) -> float:
+    """Estimate how well known a place is, in inhabitants."""
     if place.level <= Level.COUNTRY:
         return math.inf
     if place.level == Level.COUNTY and place.path[1] not in _KNOWN_BY_COUNTIES:
@@ -98,24 +106,25 @@ def _renown(place: Place) -> float:
     return place.population
 
 
-def _is_binding(parent: Place) -> bool:
+def _is_binding(parent: GeoPlace) -> bool:
+    """Whether a parent rules out the places that lie outside it."""
     if parent.level in (Level.REGION, Level.TOWN):
         return parent.population >= _WELL_KNOWN
     return parent.level == Level.COUNTRY
 
 
-def _holds(parent: Place, child: Place) -> bool:
+def _holds(parent: GeoPlace, child: GeoPlace) -> bool:
     """Whether a list might have one place below the other."""
     if parent.position and child.position:
         return _are_close(parent.position, child.position) and child.population < parent.population
     return parent.contains(child) and child.level > parent.level
 
 
-def _yields_to_its_town(area: Place, namesakes: list[Place]) -> bool:
+def _yields_to_its_town(area: GeoPlace, namesakes: list[GeoPlace]) -> bool:
     """Whether an area is named after a town of its own, which is then the one meant."""
     if area.level not in (Level.REGION, Level.COUNTY):
         return False
     if area.level == Level.REGION and area.path[1] in _KNOWN_BY_STATES:
         return False
-    towns = (it for it in namesakes if it.level == Level.TOWN and area.contains(it))
+    towns = (place for place in namesakes if place.level == Level.TOWN and area.contains(place))
     return any(50 * town.population > area.population for town in towns)

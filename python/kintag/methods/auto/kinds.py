@@ -13,7 +13,7 @@ from kintag.arrays import Floats
 from kintag.data.kinds import Kind
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.context.rules import YEAR
+from kintag.decision.context.years import YEAR
 from kintag.decision.places.gazetteer import Level
 from kintag.decision.places.lookup import find_place
 from kintag.keywords.headings import Branch, branch_named, is_sensitive
