@@ -20,13 +20,13 @@ State: TypeAlias = dict[str, Any]
 """What a fitted object saves: dicts and lists, with JSON values and arrays as their leaves."""
 
 Progress: TypeAlias = Callable[[str, int, int | None], None]
-"""Told the stage, the steps done and the steps in all (None if unknown), on the caller's thread."""
+"""Called on the caller's thread with the stage, the steps done, and all steps (None if unknown)."""
 
 _VALUES_CHECKED_AT_ONCE = 1 << 20
 
 
 def no_progress(stage: str, done: int, total: int | None) -> None:
-    """The `Progress` of a caller who is not watching."""
+    """A `Progress` that does nothing."""
 
 
 def as_matrix(values: ArrayLike, name: str = "X", *, first_row: int = 0) -> Floats:
@@ -54,13 +54,15 @@ def as_matrix(values: ArrayLike, name: str = "X", *, first_row: int = 0) -> Floa
 
 
 def column_names(table: Any) -> list[str] | None:
-    """The headings of a frame of pandas, polars or Arrow, if all of them are text."""
+    """Return the headings of a frame of pandas, polars or Arrow, if all of them are text."""
     names = list(getattr(table, "column_names", getattr(table, "columns", ())))
-    return names if names and all(isinstance(name, str) for name in names) else None
+    if names and all(isinstance(name, str) for name in names):
+        return names
+    return None
 
 
 def unit_rows(vectors: Floats) -> Floats:
-    """Each row at length 1. A row of zeros stays as it is."""
+    """Scale each row to length 1. A row of zeros stays as it is."""
     lengths = np.sqrt(np.einsum("pc,pc->p", vectors, vectors, dtype=np.float64))
     divisors = np.where(lengths > 0, lengths, 1).astype(np.float32)
     return np.divide(vectors, divisors[:, np.newaxis], dtype=np.float32)
@@ -74,7 +76,7 @@ def as_count(value: object, name: str, *, least: int = 1) -> int:
 
 
 def thread_count(threads: int | None) -> int:
-    """The number of threads to use: the caller's limit, or every core that this process has."""
+    """Return the caller's limit on threads, or else the number of cores that this process has."""
     if threads is not None:
         return as_count(threads, "threads")
     if hasattr(os, "sched_getaffinity"):
@@ -83,5 +85,5 @@ def thread_count(threads: int | None) -> int:
 
 
 def resized(array: NDArray[Any], rows: int) -> NDArray[Any]:
-    """The array, followed by zeros up to this many rows."""
+    """Pad an array with zeros up to this many rows."""
     return np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])

@@ -69,18 +69,19 @@ class KintagWarning(UserWarning):
 
 
 def cause_of(error: BaseException) -> str:
-    """The cause of the system's or a library's error, with its remedy where that is known."""
+    """Describe a system's or library's error in one line, with its remedy where that is known."""
     if isinstance(error, OSError) and error.strerror:
         remedy = _REMEDIES.get(error.errno or 0, "check the path and the disk, and try again")
         return f"{error.strerror}; {remedy}"
-    said = error.args[0] if len(error.args) == 1 else error
-    text = said.decode(errors="replace") if isinstance(said, bytes) else str(error)
+    text = str(error)
+    if len(error.args) == 1 and isinstance(error.args[0], bytes):
+        text = error.args[0].decode(errors="replace")
     return " ".join(text.split()) or "no cause was given"
 
 
 @contextmanager
 def naming(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Have the system's errors name this file, where they would name none or a hidden one."""
+    """Make an `OSError` in the block name this file, if it names none or a hidden one."""
     try:
         yield
     except OSError as error:

@@ -15,7 +15,10 @@ from kintag.errors import InputError
 class SparseRows:
     """A sparse matrix in SciPy's CSR layout, with columns ascending within each row.
 
-    Labels are the case of photos by words, with boolean `data` that is all true.
+    An *entry* is one stored value. A matrix of "photos by words" has a row for each photo and a
+    column for each word. *Labels* are such a matrix with boolean `data` that is all true.
+
+    The core reads this by its attributes' names.
     """
 
     indptr: Integers
@@ -54,7 +57,7 @@ class SparseRows:
 
     @classmethod
     def blank(cls, rows: int, n_columns: int) -> Self:
-        """Labels without an entry."""
+        """Return labels without any entry."""
         return cls(
             np.zeros(rows + 1, np.int64), np.empty(0, np.int32), np.empty(0, bool), n_columns
         )
@@ -114,23 +117,24 @@ class SparseRows:
         return np.bincount(self.indices, minlength=self.n_columns)
 
     def with_data(self, data: NDArray[Any]) -> Self:
-        """The same entries with other values."""
+        """Return the same entries with other values."""
         return replace(self, data=data)
 
     def where(self, keep: Flags) -> Self:
-        """Only the entries that `keep` marks."""
+        """Keep only the entries that `keep` marks."""
         lengths = np.bincount(self.entry_rows()[keep], minlength=len(self))
         return self.from_lengths(lengths, self.indices[keep], self.data[keep], self.n_columns)
 
     def with_columns(self, kept: Flags) -> Self:
-        """Only the columns that `kept` marks, numbered afresh."""
+        """Keep only the columns that `kept` marks, and renumber them."""
         if kept.all():
             return self
-        rest, numbers = self.where(kept[self.indices]), np.cumsum(kept, dtype=np.int32) - 1
+        rest = self.where(kept[self.indices])
+        numbers = np.cumsum(kept, dtype=np.int32) - 1
         return replace(rest, indices=numbers[rest.indices], n_columns=int(kept.sum()))
 
     def take(self, rows: Integers) -> Self:
-        """The given rows, in the given order."""
+        """Return the given rows, in the given order."""
         starts = self.indptr[rows]
         lengths = self.indptr[rows + 1] - starts
         entries = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
@@ -138,37 +142,39 @@ class SparseRows:
         return self.from_lengths(lengths, self.indices[entries], self.data[entries], self.n_columns)
 
     def joined(self, other: "SparseRows") -> Self:
-        """With `other`'s entries too, where it has none of its own."""
+        """Return the union of both matrices' entries. Where both have one, this one's stays."""
         if not len(other.indices):
             return self
         rows = np.append(self.entry_rows(), other.entry_rows())
-        columns, data = np.append(self.indices, other.indices), np.append(self.data, other.data)
+        columns = np.append(self.indices, other.indices)
+        data = np.append(self.data, other.data)
         return self.from_entries(rows, columns, self.shape, data)
 
     def found_in(self, other: "SparseRows") -> Flags:
         """For each entry, whether `other` has one in the same place."""
         width = max(self.n_columns, other.n_columns)
-        places = [rows.entry_rows() * width + rows.indices for rows in (self, other)]
-        return np.isin(places[0], places[1], assume_unique=True)
+        own_places = self.entry_rows() * width + self.indices
+        other_places = other.entry_rows() * width + other.indices
+        return np.isin(own_places, other_places, assume_unique=True)
 
     def without(self, other: "SparseRows") -> Self:
-        """Less the entries in places where `other` has one."""
+        """Drop the entries in places where `other` has one."""
         if not len(other.indices):
             return self
         return self.where(~self.found_in(other))
 
     def as_labels(self) -> Self:
-        """The places of the entries, in order, with no values."""
+        """Return labels with the same entries, and with each row's columns in ascending order."""
         return self.from_entries(self.entry_rows(), self.indices, self.shape)
 
     def to_dense(self, fill: float = 0) -> NDArray[Any]:
-        """A full matrix, with `fill` where there is no entry."""
+        """Return a full matrix, with `fill` where there is no entry."""
         matrix = np.full(self.shape, fill, self.data.dtype)
         matrix[self.entry_rows(), self.indices] = self.data
         return matrix
 
     def to_scipy(self) -> Any:
-        """The same matrix as a `scipy.sparse.csr_matrix`."""
+        """Return the matrix as a `scipy.sparse.csr_matrix`."""
         from scipy.sparse import csr_matrix
 
         return csr_matrix((self.data, self.indices, self.indptr), self.shape)
@@ -186,7 +192,8 @@ def as_labels(matrix: Any, name: str = "Y") -> SparseRows:
         rows = SparseRows.from_scipy(_two_dimensional(matrix, name))
     else:
         rows = SparseRows.from_dense(_as_dense(matrix, name))
-    if (odd := rows.data[rows.data != 1]).size:
+    odd = rows.data[rows.data != 1]
+    if odd.size:
         raise InputError(f"{name} must hold only 0 and 1, but holds {odd[0]}")
     return rows.with_data(np.ones(len(rows.data), bool))
 

@@ -10,26 +10,28 @@ from collections.abc import Iterable
 class MaybeMisread(str):
     """A word whose spelling depends on an encoding that was guessed.
 
-    It is learned and printed like any other, but `KeywordWriter` refuses it. Being a type, the
-    doubt goes wherever the word goes. `str(word)` is the same word without it.
+    It is learned and printed like any other, but `KeywordWriter` refuses it. As the mark is a type,
+    it goes wherever the word goes. `str(word)` is the same word without the mark.
     """
 
     __slots__ = ()
 
 
 def surely_spelled(words: Iterable[str]) -> list[str]:
-    """The words that are not `MaybeMisread`."""
+    """Return the words that are not `MaybeMisread`."""
     return [word for word in words if not isinstance(word, MaybeMisread)]
 
 
 def tidy(word: str) -> str:
-    """The spelling with its accents composed and its white space trimmed and collapsed."""
+    """Compose a word's accents (NFC), and trim and collapse its white space."""
     tidied = " ".join(unicodedata.normalize("NFC", word).split())
-    return MaybeMisread(tidied) if isinstance(word, MaybeMisread) else tidied
+    if isinstance(word, MaybeMisread):
+        return MaybeMisread(tidied)
+    return tidied
 
 
 def word_key(word: str) -> str:
-    """What all spellings of one keyword share: `Sky` and `sky ` have the same key."""
+    """Return the key that all spellings of one keyword share, as `Sky` and `sky ` do."""
     # Not casefold, which would make one word of the German Maße and Masse.
     return tidy(word.lower())
 
@@ -44,8 +46,10 @@ def commonest_spellings(words: Iterable[str]) -> dict[str, str]:
 
 
 def matching(patterns: Iterable[str], words: Iterable[str]) -> list[str]:
-    """The words that fit a pattern, in which `*` is any text and `?` any one character."""
+    """Return the words that fit a pattern, in which `*` is any text and `?` any one character."""
     # A bracket is a letter in a keyword, where fnmatch would take it for a set.
     forms = [fnmatch.translate(word_key(pattern).replace("[", "[[]")) for pattern in patterns]
-    fits = re.compile("|".join(forms)).match
-    return [word for word in words if fits(word_key(word))] if forms else []
+    if not forms:
+        return []
+    any_pattern = re.compile("|".join(forms))
+    return [word for word in words if any_pattern.match(word_key(word))]

@@ -1,1 +1,5 @@
-"""What a method learns from: examples, their words, and how they are split."""
+"""Training data: photos, their labels and words, and how they are split.
+
+`Examples` holds what a caller gave, with words as text. `TrainingSet` reads the photos, and
+numbers the words by a `Vocabulary` to give `Judgements`, which are sparse matrices.
+"""

@@ -1,4 +1,4 @@
-"""The collection around the judged photos. It is used while learning, and not kept in a model."""
+"""A collection's untagged photos. They are used while learning, and not kept in a model."""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from kintag.arrays import Doubles, Flags, Floats
 from kintag.features.region_store import RegionStore
 
-# Enough to hold the look-alikes of a word, and few enough to learn from between two keys.
+# Enough to hold the look-alikes of a word, and few enough to learn from between two key presses.
 _SAMPLE = 2048
 
 
@@ -17,11 +17,12 @@ class Background(NamedTuple):
     """A collection's untagged photos.
 
     Attributes:
-        vectors: Of those that are in the collection's sample.
-        regions: Likewise.
-        captures: Of all of them.
-        rivals: For each vector, what `whole_rivals` gives, if the caller has that at hand.
-        is_always_given: Whether it will be given at every change, and so needs no stand-ins.
+        vectors: The features of those that are in the collection's sample.
+        regions: The regions of the same sample.
+        captures: The time and position of every untagged photo.
+        rivals: For each vector, what `whole_rivals` gives, if the caller has computed that.
+        is_always_given: Whether the caller will pass these photos at every later change, so that
+            the model need not store stand-ins for them.
     """
 
     vectors: Floats
@@ -35,12 +36,12 @@ NO_BACKGROUND = Background(np.empty((0, 0), np.float32), RegionStore.none(0), np
 
 
 def sample_share(photos: int) -> float:
-    """The share of a collection of this size that is in its sample."""
+    """Return the share of a collection of this size that is in its sample."""
     return min(1.0, _SAMPLE / max(photos, 1))
 
 
 def in_sample(ids: Sequence[str], photos: int) -> Flags:
-    """Which of some photos are in the sample of a collection of this size.
+    """For each id, whether its photo is in the sample of a collection of this size.
 
     That depends on a photo's id alone, so the sample stays the same while photos are judged.
     """

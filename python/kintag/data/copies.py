@@ -1,9 +1,9 @@
-"""Telling copies and bursts from photos that are merely alike.
+"""Detecting near-duplicates and bursts, as opposed to photos that are merely alike.
 
 The copies of a photo lie much nearer to it than any other photo does, so they show as a jump in
 the distances to its neighbours. A jump is measured by the ratio of the distances before and after
-it. How low chance can take that ratio depends on how many dimensions the data really has, which
-those same distances reveal.
+it. How low chance can take that ratio depends on the intrinsic dimension of the data, which is
+estimated from the same distances.
 """
 
 import numpy as np
@@ -21,20 +21,25 @@ _DUPLICATE_RATIO = 0.1
 _BURST_RATIO = 0.6
 _LOOSE_BURST_RATIO = 0.88
 
-# Few photos have a jump that just misses the limit, unless loose copies abound.
+# Few photos have a jump within this factor of the limit. If more than this share do, the
+# collection is full of loose copies.
 _JUST_MISSED = 1.1
 _CROWDED = 0.06
 
 
 def copy_ratio(distances: Doubles, *, bursts: bool) -> float:
-    """The ratio below which a jump in these distances (queries, k) is no accident."""
+    """Return the ratio below which a jump in these distances (queries, k) is no accident."""
     distances = distances[:, :MOST_COPIES]
-    near, far = distances[:, distances.shape[1] // 4], distances[:, -1]
+    near = distances[:, distances.shape[1] // 4]
+    far = distances[:, -1]
     usable = near > 0
     # In m dimensions, four times the neighbours lie within 4 ** (1 / m) times the distance.
-    growth = np.median(far[usable] / near[usable]) if usable.any() else 1.0
+    growth = np.float64(1)
+    if usable.any():
+        growth = np.median(far[usable] / near[usable])
     by_chance = _FALSE_ALARMS ** (np.log(growth) / np.log(4))
-    return float(np.clip(by_chance, 1e-3, _BURST_RATIO if bursts else _DUPLICATE_RATIO))
+    greatest = _BURST_RATIO if bursts else _DUPLICATE_RATIO
+    return float(np.clip(by_chance, 1e-3, greatest))
 
 
 def loosened(ratio: float, distances: Doubles) -> float:
@@ -51,7 +56,7 @@ def loosened(ratio: float, distances: Doubles) -> float:
 
 
 def count_copies(distances: Doubles, ratio: float, stored: int) -> Integers:
-    """How many of each query's neighbours (queries, k), of `stored` photos, lie before a jump."""
+    """Count each query's neighbours (queries, k) before the last jump, among `stored` photos."""
     ratios = _ratios(distances[:, : MOST_COPIES + 1])
     jumps = ratios < ratio
     # A jump after much of a small collection only shows that the rest is odd.

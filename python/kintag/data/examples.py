@@ -1,4 +1,4 @@
-"""The one input of training, adding, evaluating, auditing and reviewing."""
+"""Labelled photos, as training, adding, evaluating, auditing and reviewing all take them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,16 +22,16 @@ from kintag.words import word_key
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Photos, and what their owner has said of them.
+    """Photos, with the words that their owner has marked right or wrong.
 
     Attributes:
         images: A list of images, or a matrix of vectors.
         keywords: For each photo, the words that are right.
         ids: For each photo a name, which is empty where its digest is to serve.
         rejected: The words that are wrong, for the photos that have any.
-        partial: The photos that may have more right words than their keywords. On any other photo
-            with a keyword, all other words are wrong.
-        yeses: For any of those others, the keywords that were confirmed later, one by one.
+        partial: The rows of the photos that may have more right words than their keywords. On any
+            other photo with a keyword, all other words are wrong.
+        yeses: For photos that are not partial, the keywords that were confirmed later, one by one.
         guessed: The photos whose keywords include guesses that the owner has accepted in bulk.
         untagged: The rest of the collection, which shows what is usual.
         faces: In `faces.words`, the keywords that name a face in any photo.
@@ -63,13 +63,11 @@ class Examples:
         listed: Any = images
         if not isinstance(images, np.ndarray):
             listed = held(images, decoding or Decoding())
-        words = _for_each(keywords, len(listed), "keywords")
+        words = _word_lists_for(keywords, len(listed), "keywords")
 
-        lists = [] if rejected is None else _for_each(rejected, len(listed), "rejected words")
-        wrong = {row: each for row, each in enumerate(lists) if each}
-        for row, each in wrong.items():
-            if both := set(map(word_key, each)) & set(map(word_key, words[row])):
-                raise InputError(f"image {row} is given {min(both)!r}, and rejects it too")
+        wrong = {}
+        if rejected is not None:
+            wrong = _rejections_by_row(rejected, words)
 
         if not isinstance(partial, Iterable):
             raise InputError(f"partial must have a flag for each image, got {partial!r}")
@@ -79,16 +77,20 @@ class Examples:
 
         if are_vectors(listed):
             listed = as_matrix(listed, "the vectors")
-        names = ids_from_paths(listed) if ids is None else check_ids(ids, len(listed))
+        if ids is None:
+            names = ids_from_paths(listed)
+        else:
+            names = check_ids(ids, len(listed))
         return cls(listed, words, names, wrong, frozenset(np.flatnonzero(flags).tolist()))
 
     @classmethod
     def of_collection(cls, collection: Collection) -> Self:
-        """All of a collection: its tagged photos, those that only reject words, and the rest."""
+        """Build from a collection's tagged photos, those that only reject words, and the rest."""
         if collection.vectors is not None:
             return cls.checked(collection.vectors, collection.keywords, collection.ids)
         images = [*collection.images, *collection.untagged]
-        rejected, partial = None, []
+        rejected = None
+        partial = []
         if collection.rejected or collection.partial:  # Then the images are paths.
             rejected = [collection.rejected.get(photo, []) for photo in images]
             partial = [photo in collection.partial for photo in images]
@@ -97,7 +99,8 @@ class Examples:
         examples = cls.checked(images, keywords, ids, rejected, partial)
         if collection.yeses:
             yeses = {row: collection.yeses.get(photo) for row, photo in enumerate(images)}
-            examples = replace(examples, yeses={row: it for row, it in yeses.items() if it})
+            confirmed = {row: words for row, words in yeses.items() if words}
+            examples = replace(examples, yeses=confirmed)
         if collection.guessed:
             guessed = (row for row, photo in enumerate(images) if photo in collection.guessed)
             examples = replace(examples, guessed=frozenset(guessed))
@@ -107,14 +110,18 @@ class Examples:
     def given(
         cls, images: Any, keywords: Any, *more: Any, decoding: Decoding | None = None
     ) -> "Examples":
-        """From the arguments of `fit` or `add`: those of `checked`, or a collection alone."""
+        """Build from the arguments of `fit` or `add`: those of `checked`, or a collection alone."""
         if not isinstance(images, Collection | Examples):
-            no_images = isinstance(images, tuple | list) and not images
-            keywords = [] if keywords is None and no_images else keywords
+            has_no_images = isinstance(images, tuple | list) and not images
+            if keywords is None and has_no_images:
+                keywords = []
             return cls.checked(images, keywords, *more, decoding=decoding)
-        if keywords is not None or any(it is not None and it != () for it in more):
+        has_more = any(argument is not None and argument != () for argument in more)
+        if keywords is not None or has_more:
             raise InputError("a collection has its own keywords and ids; give it alone")
-        return images if isinstance(images, Examples) else cls.of_collection(images)
+        if isinstance(images, Examples):
+            return images
+        return cls.of_collection(images)
 
     def __len__(self) -> int:
         return len(self.keywords)
@@ -125,7 +132,8 @@ class Examples:
         return are_vectors(self.images)
 
     def judgements(self, vocabulary: Vocabulary) -> Judgements:
-        """In a vocabulary's numbers. Right words that it lacks are left out."""
+        """Return the labels as matrices. Right words that the vocabulary lacks are left out."""
+        # The words that each photo got when it was keyworded as a whole.
         keywords = list(self.keywords)
         for row, yeses in self.yeses.items():
             keys = set(map(word_key, yeses))
@@ -135,23 +143,27 @@ class Examples:
 
         right = vocabulary.labels(self.keywords)
         is_whole = np.array([bool(words) for words in keywords], bool)
-        said = replace(Judgements.of_whole_photos(right), is_whole=is_whole)
+        judgements = replace(Judgements.of_whole_photos(right), is_whole=is_whole)
         if self.yeses or self.partial:
-            said = replace(said, confirmed=right.without(vocabulary.labels(keywords)))
+            judgements = replace(judgements, confirmed=right.without(vocabulary.labels(keywords)))
         if self.rejected:
-            noes = [self.rejected.get(row, ()) for row in range(len(self))]
+            rejected = [self.rejected.get(row, ()) for row in range(len(self))]
             # A word and its synonym may have got different verdicts.
-            wrong = vocabulary.labels(noes).without(right)
-            said = replace(said, wrong=wrong, waiting=vocabulary.unknown(noes))
-        return said
+            wrong = vocabulary.labels(rejected).without(right)
+            judgements = replace(judgements, wrong=wrong, waiting=vocabulary.unknown(rejected))
+        return judgements
 
     def take(self, rows: Sequence[int] | Integers) -> Self:
-        """The given photos, in the given order, and the same untagged ones."""
+        """Return the given photos, in the given order. The untagged ones stay."""
         if list(rows) == list(range(len(self))):
             return self
+        if self.are_vectors:
+            images = self.images[list(rows)]
+        else:
+            images = [self.images[old] for old in rows]
         return replace(
             self,
-            images=self.images[list(rows)] if self.are_vectors else [self.images[i] for i in rows],
+            images=images,
             keywords=[self.keywords[old] for old in rows],
             ids=[self.ids[old] for old in rows],
             rejected={new: self.rejected[i] for new, i in enumerate(rows) if i in self.rejected},
@@ -161,15 +173,18 @@ class Examples:
         )
 
     def admitted(self, vocabulary: Vocabulary) -> Self:
-        """With faces under a vocabulary's names for them, and without what it excludes."""
+        """Rename faces to a vocabulary's names for them, and drop the words that it excludes."""
         named = self._with_full_names(vocabulary)
-        noes = zip(self.rejected, vocabulary.admitted([*self.rejected.values()]), strict=True)
-        rejected = {row: words for row, words in noes if words}
+        admitted = vocabulary.admitted(list(self.rejected.values()))
+        rejected = {row: words for row, words in zip(self.rejected, admitted, strict=True) if words}
         return replace(named, keywords=vocabulary.admitted(named.keywords), rejected=rejected)
 
     def _with_full_names(self, vocabulary: Vocabulary) -> Self:
         unknown = [name for name in self.faces.bare if vocabulary.number(name) is None]
-        if not (unknown and (full_names := FullNames(vocabulary.words).of(unknown))):
+        if not unknown:
+            return self
+        full_names = FullNames(vocabulary.words).of(unknown)
+        if not full_names:
             return self
         return replace(
             self,
@@ -179,20 +194,22 @@ class Examples:
         )
 
     def apart_from_untagged(self, rows: Iterable[int] | None = None) -> Self:
-        """With the photos that have no word either way moved to `untagged`, or just these rows."""
+        """Move photos with no right or wrong word to `untagged`, looking at `rows` or at all."""
         if rows is None:
             rows = range(len(self))
         moving = [row for row in rows if not self.keywords[row] and row not in self.rejected]
         if not moving:
             return self
-        images, ids = self.take(moving).images, self.take(moving).ids
+        moved = self.take(moving)
+        images, ids = moved.images, moved.ids
         if self.untagged:
-            images, ids = [*self.untagged.images, *images], [*self.untagged.ids, *ids]
+            images = [*self.untagged.images, *images]
+            ids = [*self.untagged.ids, *ids]
         staying = np.setdiff1d(np.arange(len(self)), moving)
         return replace(self.take(staying), untagged=Examples(images, [[]] * len(ids), ids))
 
     def for_training(self) -> Self:
-        """Apart from the untagged, and in an order that does not depend on the one given."""
+        """Set the untagged photos apart and sort the rest, so that their order changes nothing."""
         judged = self.apart_from_untagged()
         if judged.are_vectors:  # Sorting them would copy what may be gigabytes.
             return judged
@@ -200,17 +217,32 @@ class Examples:
 
 
 def as_word_lists(lists: Any, name: str) -> list[list[str]]:
-    """Each image's words, from lists of them, or from a 0/1 frame with a column for each word."""
-    if headings := column_names(lists):
+    """Return each image's words, from lists or from a 0/1 frame with a column for each word."""
+    headings = column_names(lists)
+    if headings:
         flags = as_labels(lists, f"a frame of {name}")
-        lists = [[headings[at] for at in flags.columns_of(row)] for row in range(len(flags))]
-    lists = lists.to_pylist() if hasattr(lists, "to_pylist") else lists
+        lists = [[headings[word] for word in flags.columns_of(row)] for row in range(len(flags))]
+    elif hasattr(lists, "to_pylist"):  # An Arrow array.
+        lists = lists.to_pylist()
     if isinstance(lists, str) or not isinstance(lists, Iterable):
         raise InputError(f"{name} must hold a list of words for each image")
     return [as_words(row, f"each image's {name}") for row in lists]
 
 
-def _for_each(lists: Any, images: int, name: str) -> list[list[str]]:
+def _rejections_by_row(rejected: Any, keywords: list[list[str]]) -> dict[int, list[str]]:
+    """Check the rejected words against the keywords, and return those of each row that has any."""
+    by_row = {}
+    for row, words in enumerate(_word_lists_for(rejected, len(keywords), "rejected words")):
+        if not words:
+            continue
+        both = set(map(word_key, words)) & set(map(word_key, keywords[row]))
+        if both:
+            raise InputError(f"image {row} is given {min(both)!r}, and rejects it too")
+        by_row[row] = words
+    return by_row
+
+
+def _word_lists_for(lists: Any, images: int, name: str) -> list[list[str]]:
     words = as_word_lists(lists, name)
     if len(words) != images:
         raise InputError(f"there are {images} images but {len(words)} lists of {name}")

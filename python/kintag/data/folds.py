@@ -1,4 +1,4 @@
-"""The one splitter: folds in which no photo is judged by a scorer that saw it or its copies."""
+"""Stratified folds for cross-validation, in which near-copies of a photo stay together."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,8 @@ FOLDS = 5
 # Enough to keep the distances between sparse rows to within a few per cent.
 _SKETCH_COLUMNS = 512
 
-# Tight groups this large, in which all but this share of the labels are confined, are no bursts.
+# Groups of copies are taken for subjects, and not for bursts, if they are this large on average
+# and less than this share of the labels recur in another fold.
 _LEAST_SUBJECT_PHOTOS = 5
 _MOST_SHARED_BY_SUBJECTS = 0.1
 
@@ -30,7 +31,7 @@ class Folds:
     Attributes:
         labels: Photos by words.
         numbers: Each photo's fold.
-        groups: For each photo, the first of those that it is a near-copy of.
+        groups: For each photo, the first row of its group of near-copies.
     """
 
     labels: SparseRows
@@ -51,13 +52,13 @@ class Folds:
         if np.count_nonzero(labels.lengths()) < 2:
             raise InputError("1 sample with a label is too few to hold one out; give at least 2")
         groups = _copy_groups(features, threads)
-        apart = cls(labels, _deal(groups, labels, folds, seed), groups)
-        # Where each word's photos are all alike, they are what there is to learn.
-        large = len(groups) >= _LEAST_SUBJECT_PHOTOS * len(np.unique(groups))
-        if len(apart) < 2 or (large and apart._recurring < _MOST_SHARED_BY_SUBJECTS):
+        grouped = cls(labels, _deal(groups, labels, folds, seed), groups)
+        # If each word's photos form one tight group, holding it out would leave nothing to learn.
+        are_large = len(groups) >= _LEAST_SUBJECT_PHOTOS * len(np.unique(groups))
+        if len(grouped) < 2 or (are_large and grouped._recurring < _MOST_SHARED_BY_SUBJECTS):
             alone = np.arange(len(labels))
             return cls(labels, _deal(alone, labels, folds, seed), alone)
-        return apart
+        return grouped
 
     @property
     def informative(self) -> bool:
@@ -66,6 +67,7 @@ class Folds:
 
     @cached_property
     def _recurring(self) -> float:
+        """The share of the labels whose word is in another fold too."""
         counts = np.zeros((len(self), self.labels.n_columns), np.int64)
         np.add.at(counts, (self.numbers[self.labels.entry_rows()], self.labels.indices), 1)
         return float(counts[counts < counts.sum(axis=0)].sum() / counts.sum())
@@ -78,7 +80,7 @@ class Folds:
             yield np.flatnonzero(self.numbers != fold), np.flatnonzero(self.numbers == fold)
 
     def held_out(self, fit: Callable[..., Any], rows: Rows, *, threads: int) -> Floats:
-        """The `scores` (photos, words) of `rows`, each by what `fit` made of the other folds."""
+        """Return out-of-fold scores (photos, words): `fit` trains a scorer for each fold."""
         scores = np.empty(self.labels.shape, np.float32)
         for seen, unseen in self:
             scorer = fit(take(rows, seen), self.labels.take(seen), threads=threads)
@@ -87,23 +89,26 @@ class Folds:
 
 
 def take(rows: Rows, which: Integers) -> Rows:
-    """Some of the rows, dense or sparse."""
-    return rows.take(which) if isinstance(rows, SparseRows) else rows[which]
+    """Return some rows of a dense or sparse matrix."""
+    if isinstance(rows, SparseRows):
+        return rows.take(which)
+    return rows[which]
 
 
 def _deal(groups: Integers, labels: SparseRows, folds: int, seed: int) -> Integers:
-    """Deal out groups, each named by its first photo, in the order of that photo's rarest word."""
-    commonest_last = np.argsort(np.argsort(labels.column_counts(), kind="stable"))
+    """Return each photo's fold. Groups are dealt in turn, by their first photo's rarest word."""
+    word_ranks = np.argsort(np.argsort(labels.column_counts(), kind="stable"))  # 0 is the rarest.
     rarest = np.full(len(labels), labels.n_columns)
-    np.minimum.at(rarest, labels.entry_rows(), commonest_last[labels.indices])
+    np.minimum.at(rarest, labels.entry_rows(), word_ranks[labels.indices])
     firsts = np.random.default_rng(seed).permutation(np.unique(groups))
+    firsts = firsts[np.argsort(rarest[firsts], kind="stable")]
     numbers = np.empty(len(labels), np.int64)
-    numbers[firsts[np.argsort(rarest[firsts], kind="stable")]] = np.arange(len(firsts)) % folds
+    numbers[firsts] = np.arange(len(firsts)) % folds
     return numbers[groups]
 
 
 def _copy_groups(features: Sequence[Rows], threads: int) -> Integers:
-    """For each photo, the first of those that a chain of copies joins it to."""
+    """For each photo, the first row of its connected component in the graph of copies."""
     # Feature by feature, since one that a crop upsets would hide what another sees.
     photos, partners = np.hstack([_copy_pairs(_sketch(rows), threads) for rows in features])
     groups = np.arange(len(features[0]))
@@ -115,17 +120,19 @@ def _copy_groups(features: Sequence[Rows], threads: int) -> Integers:
 
 
 def _copy_pairs(vectors: Floats, threads: int) -> Integers:
-    """Of shape (2, pairs): photos, and their copies."""
+    """Return the rows of photos and of their copies, with shape (2, pairs)."""
     store = VectorStore.build(vectors, [Part("l2", vectors.shape[1])], threads=threads)
     distances, rows = store.search(vectors, MOST_COPIES + 2, threads=threads)
     others = distances[:, 1:]
-    copies = count_copies(others, loosened(copy_ratio(others, bursts=True), others), len(store))
-    photos, ranks = np.nonzero((np.arange(rows.shape[1]) <= copies[:, None]) | (distances == 0))
+    ratio = loosened(copy_ratio(others, bursts=True), others)
+    copies = count_copies(others, ratio, len(store))
+    is_before_jump = np.arange(rows.shape[1]) <= copies[:, None]
+    photos, ranks = np.nonzero(is_before_jump | (distances == 0))
     return np.stack([photos, rows[photos, ranks]])
 
 
 def _sketch(rows: Rows) -> Floats:
-    """Dense rows that lie about as far apart as `rows` do."""
+    """Return dense rows that lie about as far apart as `rows` do: a count sketch, if sparse."""
     if not isinstance(rows, SparseRows):
         return rows
     random = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""What the owner has said of each photo and word, as matrices."""
+"""Which words the owner has marked right or wrong on each photo."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,10 +16,13 @@ Word = TypeVar("Word", int, str)
 
 
 class PhotoJudgements(NamedTuple, Generic[Word]):
-    """All that is said of one photo. The last three are as in `Judgements`.
+    """The judgements of one photo, with words as numbers or as text.
 
     Attributes:
         keywords: The words that it was given when it was keyworded as a whole.
+        confirmed: The words that were confirmed one by one.
+        wrong: The words that were rejected.
+        waiting: The `word_hash` of each rejected word that the vocabulary lacks.
     """
 
     keywords: frozenset[Word] = frozenset()
@@ -29,21 +32,21 @@ class PhotoJudgements(NamedTuple, Generic[Word]):
 
     @property
     def right(self) -> frozenset[Word]:
-        """Its keywords and its yeses."""
+        """Its keywords and its confirmed words."""
         return self.keywords | self.confirmed
 
     @property
     def is_whole(self) -> bool:
-        """With no keyword left, a photo is no longer a fair example of what it lacks."""
+        """Whether the words that it lacks count as wrong. That ends with its last keyword."""
         return bool(self.keywords)
 
     @property
     def is_empty(self) -> bool:
-        """Whether nothing at all is said."""
+        """Whether it has no judgement at all."""
         return not any(self)
 
     def updated(self, later: "PhotoJudgements[Word]") -> "PhotoJudgements[Word]":
-        """With what was said later too, which prevails where the two disagree."""
+        """Add later judgements, which prevail where the two disagree."""
         keywords = (self.keywords - later.wrong) | later.keywords
         return PhotoJudgements(
             keywords=keywords,
@@ -55,14 +58,15 @@ class PhotoJudgements(NamedTuple, Generic[Word]):
 
 @dataclass(frozen=True, eq=False)
 class Judgements:
-    """The numbered form of `Examples`.
+    """The labels of `Examples` as sparse matrices, with words numbered by a `Vocabulary`.
 
     A *whole* photo was keyworded as a whole, so the words that it lacks are wrong. Any photo may
     also have *verdicts*: a yes or a no that was given to one word.
 
     Attributes:
         right: Photos by the words that are right.
-        confirmed: Those entries of `right` that are yeses. That is all of a partial photo's.
+        confirmed: Those entries of `right` that come from a verdict. On a photo that is not whole,
+            that is all of them.
         inherited: Those entries of `right` that are only implied by a word under them.
         wrong: Photos by the words that were rejected.
         waiting: Photos by the `word_hash` of rejected words that the vocabulary lacks. Such a no
@@ -78,31 +82,32 @@ class Judgements:
 
     @classmethod
     def of_whole_photos(cls, labels: SparseRows) -> Self:
-        """With no verdict."""
+        """Build from ordinary labels: every photo is whole, and there is no verdict."""
         photos, words = labels.shape
         return replace(cls.blank(photos, words), right=labels, is_whole=np.ones(photos, bool))
 
     @classmethod
     def blank(cls, photos: int, words: int) -> Self:
-        """Of photos that nobody has judged."""
-        nothing, none_waiting = (SparseRows.blank(photos, it) for it in (words, WORD_HASHES))
+        """Return the judgements of photos that nobody has judged."""
+        nothing = SparseRows.blank(photos, words)
+        none_waiting = SparseRows.blank(photos, WORD_HASHES)
         return cls(nothing, nothing, nothing, nothing, none_waiting, np.zeros(photos, bool))
 
     @classmethod
     def of_rows(cls, rows: Sequence[PhotoJudgements[int]], words: int) -> Self:
-        """The inverse of `of_photo`."""
+        """Build from each photo's judgements, as `of_photo` returns them."""
         return cls(
-            right=SparseRows.from_sets((said.right for said in rows), words),
-            confirmed=SparseRows.from_sets((said.confirmed for said in rows), words),
+            right=SparseRows.from_sets((photo.right for photo in rows), words),
+            confirmed=SparseRows.from_sets((photo.confirmed for photo in rows), words),
             inherited=SparseRows.blank(len(rows), words),
-            wrong=SparseRows.from_sets((said.wrong for said in rows), words),
-            waiting=SparseRows.from_sets((said.waiting for said in rows), WORD_HASHES),
-            is_whole=np.array([said.is_whole for said in rows], bool),
+            wrong=SparseRows.from_sets((photo.wrong for photo in rows), words),
+            waiting=SparseRows.from_sets((photo.waiting for photo in rows), WORD_HASHES),
+            is_whole=np.array([photo.is_whole for photo in rows], bool),
         )
 
     @classmethod
     def stack(cls, parts: Sequence["Judgements"]) -> Self:
-        """One after another. The result has the words of the part that has most."""
+        """Concatenate the parts' photos. The result has the words of the part that has most."""
         return cls(
             right=SparseRows.stack([part.right for part in parts]),
             confirmed=SparseRows.stack([part.confirmed for part in parts]),
@@ -122,7 +127,7 @@ class Judgements:
 
     @cached_property
     def keywords(self) -> SparseRows:
-        """The entries of `right` that are no yeses. Only whole photos have any."""
+        """The entries of `right` that come from no verdict. Only whole photos have any."""
         return self.right.without(self.confirmed)
 
     @property
@@ -141,19 +146,23 @@ class Judgements:
         return self.right.column_counts() - self.confirmed.column_counts()
 
     def right_on_whole_photos(self) -> SparseRows:
-        """The whole photos by their keywords and yeses."""
+        """Return the rows of `right` that belong to whole photos."""
         if self.is_whole.all():
             return self.right
         return self.right.take(np.flatnonzero(self.is_whole))
 
     def of_photo(self, row: int) -> PhotoJudgements[int]:
-        """Of one photo, less what it has inherited."""
-        said = self.explicit
-        matrices = said.keywords, said.confirmed, said.wrong, said.waiting
-        return PhotoJudgements(*(frozenset(matrix.columns_of(row)) for matrix in matrices))
+        """Return one photo's judgements, without the words that it has inherited."""
+        explicit = self.explicit
+        return PhotoJudgements(
+            keywords=frozenset(explicit.keywords.columns_of(row)),
+            confirmed=frozenset(explicit.confirmed.columns_of(row)),
+            wrong=frozenset(explicit.wrong.columns_of(row)),
+            waiting=frozenset(explicit.waiting.columns_of(row)),
+        )
 
     def take(self, rows: Integers) -> Self:
-        """The given photos, in the given order."""
+        """Return the given photos, in the given order."""
         return type(self)(
             right=self.right.take(rows),
             confirmed=self.confirmed.take(rows),
@@ -164,27 +173,27 @@ class Judgements:
         )
 
     def extended(self, vocabulary: Vocabulary) -> Self:
-        """For a vocabulary that begins with its own words. Noes that waited for the rest count."""
+        """Widen to a vocabulary with more words at its end, and apply waiting rejections."""
         wider = self.stack([self, self.blank(0, len(vocabulary))])
         if not len(self.waiting.indices):
             return wider
         words = vocabulary.numbers_of_hashes(self.waiting.indices)
         has_arrived = words >= 0
         rows = self.waiting.entry_rows()[has_arrived]
-        noes = SparseRows.from_entries(rows, words[has_arrived], wider.wrong.shape)
+        rejections = SparseRows.from_entries(rows, words[has_arrived], wider.wrong.shape)
         return replace(
             wider,
-            wrong=wider.wrong.joined(noes.without(wider.right)),
+            wrong=wider.wrong.joined(rejections.without(wider.right)),
             waiting=self.waiting.where(~has_arrived),
         )
 
     def with_words(self, kept: Flags, vocabulary: Vocabulary) -> Self:
-        """Only the words that `kept` marks, numbered afresh. Noes to the others wait for them."""
+        """Keep and renumber the `kept` words. Rejections of the others move to `waiting`."""
         if kept.all():
             return self
-        noes = self.wrong.where(~kept[self.wrong.indices])
-        hashes = vocabulary.hashes[noes.indices]
-        waiting = SparseRows.from_entries(noes.entry_rows(), hashes, self.waiting.shape)
+        rejections = self.wrong.where(~kept[self.wrong.indices])
+        hashes = vocabulary.hashes[rejections.indices]
+        waiting = SparseRows.from_entries(rejections.entry_rows(), hashes, self.waiting.shape)
         return type(self)(
             right=self.right.with_columns(kept),
             confirmed=self.confirmed.with_columns(kept),
@@ -196,8 +205,10 @@ class Judgements:
 
     @property
     def explicit(self) -> "Judgements":
-        """Without the inherited words."""
-        return self._without_inherited if len(self.inherited.indices) else self
+        """The judgements that the owner made, without the inherited words."""
+        if not len(self.inherited.indices):
+            return self
+        return self._without_inherited
 
     @cached_property
     def _without_inherited(self) -> "Judgements":
@@ -209,31 +220,33 @@ class Judgements:
         )
 
     def with_parents(self, tree: KeywordTree) -> "Judgements":
-        """A photo that has a word inherits all the words above it, but for any that it rejects."""
-        said = self.explicit
+        """Give each photo all the words above its own, except any that it rejects."""
+        explicit = self.explicit
         if tree.is_flat:
-            return said
-        inherited = tree.with_parents(said.right).without(said.right).without(said.wrong)
-        from_yeses = inherited.without(tree.with_parents(said.keywords))
+            return explicit
+        inherited = (
+            tree.with_parents(explicit.right).without(explicit.right).without(explicit.wrong)
+        )
+        from_verdicts = inherited.without(tree.with_parents(explicit.keywords))
         return replace(
-            said,
-            right=said.right.joined(inherited),
-            confirmed=said.confirmed.joined(from_yeses),
+            explicit,
+            right=explicit.right.joined(inherited),
+            confirmed=explicit.confirmed.joined(from_verdicts),
             inherited=inherited,
         )
 
     def merged(self, into: Integers) -> "Judgements":
-        """With what is said of each word said of the one that it goes `into`, or dropped for -1."""
+        """Move each word's judgements to the word that it goes `into`, or drop them for -1."""
 
         def moved(labels: SparseRows) -> SparseRows:
             labels = labels.where(into[labels.indices] >= 0)
             return SparseRows.from_entries(labels.entry_rows(), into[labels.indices], labels.shape)
 
-        said = self.explicit
-        right = moved(said.right)
+        explicit = self.explicit
+        right = moved(explicit.right)
         return replace(
-            said,
+            explicit,
             right=right,
-            confirmed=right.without(moved(said.keywords)),
-            wrong=moved(said.wrong).without(right),
+            confirmed=right.without(moved(explicit.keywords)),
+            wrong=moved(explicit.wrong).without(right),
         )

@@ -1,4 +1,4 @@
-"""Which photo each of a model's rows came from, told without any absolute path."""
+"""Which photo each of a model's rows came from. No absolute path is stored."""
 
 import hashlib
 import os
@@ -21,14 +21,14 @@ _END_OF_ID = "\0"
 
 
 def digest(content: NDArray[Any]) -> int:
-    """64 bits that tell one photo's pixels, or one given vector, from any other's."""
+    """Return a 64-bit hash of a photo's pixels, or of a precomputed vector."""
     hashed = hashlib.sha256(repr(content.shape).encode())
     hashed.update(np.ascontiguousarray(content).data)
     return int.from_bytes(hashed.digest()[:8])
 
 
 def positions(keys: Iterable[Key]) -> dict[Key, list[int]]:
-    """Where each key occurs."""
+    """Map each key to the positions at which it occurs."""
     found: dict[Key, list[int]] = {}
     for position, key in enumerate(keys):
         found.setdefault(key, []).append(position)
@@ -60,7 +60,7 @@ def check_ids(ids: Iterable[object], count: int) -> list[str]:
 
 
 def ids_from_paths(images: Sequence[object]) -> list[str]:
-    """Each path relative to the folder that holds them all, and "" for what is no path.
+    """Return each path relative to the folder that holds them all, and "" for any other image.
 
     Paths so far apart that they would spell out a home folder get "" too.
     """
@@ -71,11 +71,13 @@ def ids_from_paths(images: Sequence[object]) -> list[str]:
     }
     ids = [""] * len(images)
     folders = {path.parent for path in paths.values()}
-    if len({folder.anchor for folder in folders}) == 1:
-        root = Path(os.path.commonpath(list(folders)))
-        if root.parent != root and root not in Path("~").expanduser().parents:
-            for row, path in paths.items():
-                ids[row] = path.relative_to(root).as_posix()
+    if len({folder.anchor for folder in folders}) != 1:
+        return ids
+    root = Path(os.path.commonpath(list(folders)))
+    if root.parent == root or root in Path("~").expanduser().parents:
+        return ids
+    for row, path in paths.items():
+        ids[row] = path.relative_to(root).as_posix()
     return ids
 
 
@@ -89,7 +91,7 @@ class Roster:
         trips: A number that the photos of one trip share, or `UNDATED`. It holds no date.
         corrected: The digests of the photos that the person has judged since training. One that
             was left without a word has no row.
-        guessed: Those of the photos that came in with words that kintag had guessed.
+        guessed: The digests of the photos that came in with words that kintag had guessed.
     """
 
     text: Bytes
@@ -100,7 +102,7 @@ class Roster:
 
     @classmethod
     def of(cls, ids: Sequence[str], digests: Sequence[int], trips: Integers) -> Self:
-        """A photo without an id is named by its digest."""
+        """Build from lists. A photo without an id is named by its digest."""
         names = (name or f"{mark:016x}" for name, mark in zip(ids, digests, strict=True))
         text = "".join(name + _END_OF_ID for name in names).encode(errors="surrogatepass")
         return cls(np.frombuffer(text, np.uint8), np.array(digests, np.uint64), trips)
@@ -122,39 +124,46 @@ class Roster:
         return positions(self.digests.tolist())
 
     def rows_with_id(self, name: str) -> list[int]:
-        """The rows with this id."""
+        """Return the rows with this id."""
         return self._rows_by_id.get(name, [])
 
     def rows_with_digest(self, mark: int) -> list[int]:
-        """The rows with this digest."""
+        """Return the rows with this digest."""
         return self._rows_by_digest.get(mark, [])
 
     def id_ending(self, image: object) -> str:
-        """The longest ending of an image's path that is an id, or else ""."""
-        parts = Path(image).absolute().parts if isinstance(image, str | os.PathLike) else ()
+        """Return the longest ending of an image's path that is an id, or else ""."""
+        if not isinstance(image, str | os.PathLike):
+            return ""
+        parts = Path(image).absolute().parts
         endings = ("/".join(parts[start:]) for start in range(1, len(parts)))
         return next(filter(self.rows_with_id, endings), "")
 
     def added(self, other: "Roster") -> Self:
-        """These rows, followed by `other`'s, whose trips count as other trips."""
-        text, digests = np.append(self.text, other.text), np.append(self.digests, other.digests)
+        """Append the rows of `other`, whose trips are numbered after these."""
+        text = np.append(self.text, other.text)
+        digests = np.append(self.digests, other.digests)
         first_free = self.trips.max(initial=UNDATED) + 1
         new_trips = np.where(other.trips == UNDATED, UNDATED, other.trips + first_free)
         return replace(self, text=text, digests=digests, trips=np.append(self.trips, new_trips))
 
     def marked(self, digests: set[int], *, guessed: bool) -> Self:
-        """With these photos' words noted as guesses, or as corrections."""
+        """Record that these photos' words are guesses, or else that they are corrections."""
         if guessed:
             return replace(self, guessed=self.guessed | digests)
         return replace(self, corrected=self.corrected | digests, guessed=self.guessed - digests)
 
     def without(self, rows: Integers) -> Self:
-        """All but the given rows."""
+        """Drop the given rows."""
         kept = np.ones(len(self), bool)
         kept[rows] = False
         lengths = np.diff(np.flatnonzero(self.text == ord(_END_OF_ID)), prepend=-1)
         removed = self.digests[rows]
         gone = set(removed[~are_among(removed, self.digests[kept])].tolist())
-        text = self.text[np.repeat(kept, lengths)]
-        marks = self.corrected - gone, self.guessed - gone
-        return type(self)(text, self.digests[kept], self.trips[kept], *marks)
+        return type(self)(
+            text=self.text[np.repeat(kept, lengths)],
+            digests=self.digests[kept],
+            trips=self.trips[kept],
+            corrected=self.corrected - gone,
+            guessed=self.guessed - gone,
+        )

@@ -1,10 +1,10 @@
-"""Examples on their way into a model: their photos are read here."""
+"""Reading the photos of `Examples`, for a method to train on."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, repeat
-from typing import Any, Self, TypeVar
+from itertools import chain
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -30,13 +30,34 @@ from kintag.sparse import SparseRows
 
 Result = TypeVar("Result")
 
-# The first sees through a crop, and the second through resizing and compression.
-_TELLING_COPIES = ("default", "grid")
+# The first is robust to cropping, and the second to resizing and compression.
+_COPY_DETECTION_FEATURES = ("default", "grid")
+
+
+class _Identity(NamedTuple):
+    """What the first reading records of each photo."""
+
+    digest: int
+    capture: Capture
+
+
+class _PhotoFeatures(NamedTuple):
+    """One photo's features.
+
+    Attributes:
+        widths: The width of each feature. On a cluster, only a worker's extractor learns them.
+    """
+
+    vector: Floats
+    regions: Regions | None
+    widths: tuple[int, ...]
 
 
 def photo_digest(photo: Photo) -> int:
-    """The digest of a photo's pixels, or of the vector that stands for it."""
-    return digest(np.asarray(photo.source, "f4") if is_vector(photo.source) else photo.pixels)
+    """Return the digest of a photo's pixels, or of the vector that stands for it."""
+    if is_vector(photo.source):
+        return digest(np.asarray(photo.source, np.float32))
+    return digest(photo.pixels)
 
 
 def _capture_of(photo: Photo) -> Capture:
@@ -76,7 +97,7 @@ class TrainingSet:
 
     @cached_property
     def judgements(self) -> Judgements:
-        """What was said of each photo and word."""
+        """The right and wrong words of each photo."""
         return self.photos.judgements(self.vocabulary)
 
     @property
@@ -85,12 +106,15 @@ class TrainingSet:
         return self.judgements.right
 
     def roster(self, with_trips: bool) -> Roster:
-        """The id and digest of each photo. Its trip tells something of when it was taken."""
-        trips = dated_trips(self.captures) if with_trips else np.full(len(self), UNDATED)
+        """Return the photos' ids and digests. Trips are optional, as they hint at capture times."""
+        if with_trips:
+            trips = dated_trips(self.captures)
+        else:
+            trips = np.full(len(self), UNDATED)
         return Roster.of(self.photos.ids, self.digests, trips)
 
     def take(self, rows: Integers) -> Self:
-        """Only these photos."""
+        """Return only these photos."""
         taken = replace(self, photos=self.photos.take(rows))
         if not self.digests:
             return taken
@@ -99,7 +123,7 @@ class TrainingSet:
         )
 
     def without_verdicts(self) -> Self:
-        """For a method that knows only keyworded photos. It takes each one's words to be all."""
+        """Drop rejections and treat all tagged photos as whole, for a method without verdicts."""
         if not (self.photos.rejected or self.photos.partial or self.photos.yeses):
             return self
         tagged = self.take(np.flatnonzero([bool(words) for words in self.photos.keywords]))
@@ -107,20 +131,25 @@ class TrainingSet:
         return replace(tagged, photos=photos)
 
     def spaces(self, asked: Sequence[Space] | None, metric: str | None = None) -> tuple[Space, ...]:
-        """The spaces asked for, or the default for these photos, spelled out."""
+        """Return the spaces asked for, or the default for these photos, with presets expanded."""
         default = PRECOMPUTED if self.photos.are_vectors else "default"
         return tuple(expand(as_spaces(asked or default, metric)))
 
     def read(self, steps: Steps[Result], stage: str) -> Iterator[Result]:
         """Yield a result for each readable photo, in order, and report progress as `stage`."""
-        first = not self.digests
+        is_first_reading = not self.digests
 
-        def prepare(photo: Photo) -> tuple[Any, Any]:
-            return steps.prepare(photo), first and (photo_digest(photo), photo.capture)
+        def prepare(photo: Photo) -> tuple[Any, _Identity | None]:
+            prepared = steps.prepare(photo)
+            if is_first_reading:
+                return prepared, _Identity(photo_digest(photo), photo.capture)
+            return prepared, None
 
-        def finish(batch: list[tuple[Any, Any]], threads: int) -> Iterable[tuple[Result, Any]]:
-            prepared, noted = zip(*batch, strict=True)
-            return zip(steps.finish(list(prepared), threads), noted, strict=True)
+        def finish(
+            batch: list[tuple[Any, _Identity | None]], threads: int
+        ) -> Iterable[tuple[Result, _Identity | None]]:
+            prepared, identities = zip(*batch, strict=True)
+            return zip(steps.finish(list(prepared), threads), identities, strict=True)
 
         outcomes = map_photos(
             self.photos.images,
@@ -131,23 +160,30 @@ class TrainingSet:
         )
         digests: dict[int, int] = {}
         captures = np.empty((len(self), 3))
-        for row, _, (result, noted) in readable(outcomes, self.on_error if first else None):
-            if first:
-                digests[row], captures[row] = noted
+        # Once the photos are chosen, one that can no longer be read is an error.
+        on_error = self.on_error if is_first_reading else None
+        for row, _, (result, identity) in readable(outcomes, on_error):
+            if identity is not None:
+                digests[row] = identity.digest
+                captures[row] = identity.capture
             yield result
             self.progress(stage, row + 1, len(self))
-        if first and not digests and any(self.photos.keywords):
+        if not is_first_reading:
+            return
+
+        if not digests and any(self.photos.keywords):
             raise InputError("none of the tagged photos could be read")
-        if first:
-            self.photos, self.digests = self.photos.take(list(digests)), list(digests.values())
-            self.captures = captures[list(digests)]
+        readable_rows = list(digests)
+        self.photos = self.photos.take(readable_rows)
+        self.digests = list(digests.values())
+        self.captures = captures[readable_rows]
 
     def describe(self, extractor: Extractor) -> Floats:
         """Read the photos into one matrix of features."""
         return self._extracted(extractor, keeps_regions=False).rows
 
     def describe_with_regions(self, extractor: Extractor) -> Extracted:
-        """The same, with the regions of those that have any."""
+        """Read the photos into one matrix of features, and the regions of those that have any."""
         return self._extracted(extractor, keeps_regions=extractor.regions_from is not None)
 
     def _extracted(self, extractor: Extractor, *, keeps_regions: bool) -> Extracted:
@@ -158,34 +194,38 @@ class TrainingSet:
             self.captures = np.broadcast_to(np.nan, (len(vectors), 3))
             return Extracted(vectors, RegionStore.none(len(vectors)))
 
-        def finish(prepared: list[Any], threads: int) -> Iterable[tuple[Floats, Any, Any]]:
+        def finish(prepared: list[Any], threads: int) -> list[_PhotoFeatures]:
             batch = extractor.finish_with_regions(prepared)
-            records: list[Regions | None] = [None] * len(prepared)
-            for photos, run in batch.regions.runs() if keeps_regions else ():
-                for at, photo in enumerate(photos.tolist()):
-                    records[photo] = run.regions.take(slice(at, at + 1))
-            # On a cluster, it is a worker's copy of the extractor that learns the widths.
-            return zip(batch.rows, records, repeat(extractor.widths))
+            regions: list[Regions | None] = [None] * len(prepared)
+            if keeps_regions:
+                for photos, run in batch.regions.runs():
+                    for position, photo in enumerate(photos.tolist()):
+                        regions[photo] = run.regions.take(slice(position, position + 1))
+            pairs = zip(batch.rows, regions, strict=True)
+            return [_PhotoFeatures(vector, own, extractor.widths) for vector, own in pairs]
 
         def no_rows() -> Floats:
-            """A blank photo shows how wide the features are."""
+            """Return an empty matrix. A blank photo shows how wide the features are."""
             blank = Photo(np.zeros((64, 64, 3), np.uint8), self.decoding)
             return extractor.finish([extractor.prepare(blank)])[:0]
 
         if self.photos.are_vectors and not extractor.widths:
-            no_rows()
+            no_rows()  # For its effect: the extractor learns its widths.
         steps = Steps(extractor.prepare, finish, extractor.batch_size)
-        most, matrix, regions = len(self), None, None
-        for row, (vector, record, widths) in enumerate(self.read(steps, "Describing photos")):
-            extractor.check_widths(widths)
+        capacity = len(self)  # Reading may drop some photos.
+        matrix = regions = None
+        for row, photo in enumerate(self.read(steps, "Describing photos")):
+            extractor.check_widths(photo.widths)
             if matrix is None:
-                matrix = np.empty((most, len(vector)), np.float32)
-            matrix[row] = vector
-            if record is not None:
-                regions = regions or Regions.blank(most, record.columns)
-                regions.codes[row] = record.codes[0]
+                matrix = np.empty((capacity, len(photo.vector)), np.float32)
+            matrix[row] = photo.vector
+            if photo.regions is not None:
+                regions = regions or Regions.blank(capacity, photo.regions.columns)
+                regions.codes[row] = photo.regions.codes[0]
 
-        rows = no_rows() if matrix is None else matrix[: len(self)]
+        if matrix is None:
+            matrix = no_rows()
+        rows = matrix[: len(self)]
         if regions is None:
             return Extracted(rows, RegionStore.none(len(rows)))
         return Extracted(rows, RegionStore.of(regions.take(slice(len(rows)))))
@@ -224,15 +264,16 @@ class TrainingSet:
             )
 
     def copy_detection_spaces(self) -> list[tuple[Space, ...]]:
-        """The features that tell which photos are copies: the same for every method."""
-        names = [PRECOMPUTED] if self.photos.are_vectors else _TELLING_COPIES
-        return [self.spaces(as_spaces(name)) for name in names]
+        """Return the features by which copies are detected. They are the same for every method."""
+        if self.photos.are_vectors:
+            return [self.spaces(as_spaces(PRECOMPUTED))]
+        return [self.spaces(as_spaces(name)) for name in _COPY_DETECTION_FEATURES]
 
     def folds(self, folds: int = FOLDS, seed: int = 0) -> Folds:
-        """A split that keeps copies together, shuffled by `seed`."""
-        telling = self.copy_detection_spaces()
-        extractor = Extractor.of(chain(*telling), self.runtime)
+        """Return a split that keeps copies together, shuffled by `seed`."""
+        groups = self.copy_detection_spaces()
+        extractor = Extractor.of(chain(*groups), self.runtime)
         vectors = self.describe(extractor)
         columns = (extractor.columns(vectors, at) for at in range(len(extractor.features)))
-        features = [np.hstack([next(columns) for _ in spaces]) for spaces in telling]
+        features = [np.hstack([next(columns) for _ in spaces]) for spaces in groups]
         return Folds.of(features, self.labels, folds, seed, threads=self.threads)

@@ -1,6 +1,6 @@
 """The keyword tree: `Animals|Birds|Crane` lies under `Animals|Birds` and `Animals`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -17,7 +17,7 @@ NO_PARENT = -1
 
 @dataclass(frozen=True, eq=False)
 class KeywordTree:
-    """Of a list of words. A level that is no word of the list is passed over.
+    """The hierarchy of a list of words. A level that is no word of the list is skipped.
 
     Attributes:
         parents: For each word the number of the nearest one above it, or `NO_PARENT`.
@@ -27,12 +27,12 @@ class KeywordTree:
 
     @classmethod
     def of(cls, words: Sequence[str]) -> Self:
-        """Spellings do not matter."""
+        """Find each word's parent, in any spelling."""
         parents = np.full(len(words), NO_PARENT, np.int32)
         if any("|" in word for word in words):
             numbers = {key(word): number for number, word in enumerate(words)}
             for number, word in enumerate(words):
-                above = (numbers[it] for it in keys_above(word) if it in numbers)
+                above = (numbers[parent] for parent in keys_above(word) if parent in numbers)
                 parents[number] = next(above, NO_PARENT)
         return cls(parents)
 
@@ -47,7 +47,7 @@ class KeywordTree:
         return np.isin(np.arange(len(self.parents)), self.parents)
 
     def family(self, word: int) -> list[int]:
-        """A word, and all the words under it."""
+        """Return a word and all the words under it."""
         family = [word]
         for member in family:
             family += self._children.get(member, [])
@@ -63,9 +63,11 @@ class KeywordTree:
     def nearest_among(self, wanted: Flags) -> Integers:
         """For each word itself if it is wanted, or else its nearest parent that is, if any."""
         nearest = np.arange(len(self.parents))
-        while (climbs := (nearest != NO_PARENT) & ~wanted[nearest]).any():
+        while True:
+            climbs = (nearest != NO_PARENT) & ~wanted[nearest]
+            if not climbs.any():
+                return nearest
             nearest[climbs] = self.parents[nearest[climbs]]
-        return nearest
 
     def first_at_or_under(self, words: Iterable[int]) -> dict[int, int]:
         """For each of these words and their parents: the first of them at it or below it."""
@@ -78,26 +80,30 @@ class KeywordTree:
         return found
 
     def below(self, labels: SparseRows) -> SparseRows:
-        """Photos by the words that lie under any of their labels."""
+        """Return photos by the words that lie under any of their labels."""
         entries = zip(labels.entry_rows().tolist(), labels.indices.tolist(), strict=True)
         pairs = [(photo, child) for photo, word in entries for child in self.family(word)[1:]]
         photos, children = np.reshape(pairs, (-1, 2)).T
         return SparseRows.from_entries(photos, children, labels.shape)
 
     def with_parents(self, values: SparseRows) -> SparseRows:
-        """Photos by words, in which each word has the greatest value of itself and all under it."""
+        """Give each word of each photo the greatest value of itself and the words under it."""
         if self.is_flat:
             return values
-        entries, words = (np.concatenate(each) for each in zip(*self._upwards(values), strict=True))
+
+        # Pair each entry with its own word, then with that word's parent, and so on upwards.
+        entry_levels = [np.arange(len(values.indices))]
+        word_levels = [values.indices]
+        while len(word_levels[-1]):
+            parents = self.parents[word_levels[-1]]
+            has_parent = parents != NO_PARENT
+            entry_levels.append(entry_levels[-1][has_parent])
+            word_levels.append(parents[has_parent])
+        entries = np.concatenate(entry_levels)
+        words = np.concatenate(word_levels)
+
+        # Of several values in one place, `from_entries` keeps the first.
         greatest_first = np.argsort(values.data[entries], kind="stable")[::-1]
         entries, words = entries[greatest_first], words[greatest_first]
         rows = values.entry_rows()[entries]
         return SparseRows.from_entries(rows, words, values.shape, values.data[entries])
-
-    def _upwards(self, values: SparseRows) -> Iterator[tuple[Integers, NDArray[np.int32]]]:
-        """The entries with their own words, then those that have a parent with that, and so on."""
-        entries, words = np.arange(len(values.indices)), values.indices
-        yield entries, words
-        while (has_parent := self.parents[words] != NO_PARENT).any():
-            entries, words = entries[has_parent], self.parents[words[has_parent]]
-            yield entries, words

@@ -1,4 +1,7 @@
-"""Trips: runs of photos that look alike for being taken together, whatever they show."""
+"""Trips: runs of photos with no long gap in time.
+
+Photos of one trip look alike whatever they show, so cross-validation holds out whole trips too.
+"""
 
 from collections.abc import Sequence
 
@@ -34,8 +37,10 @@ def with_folders(trips: Integers, ids: Sequence[str]) -> Integers:
     If all photos share one folder, it says nothing, and each undated photo stands alone.
     """
     numbers: dict[str, int] = {}
-    folders = np.array([numbers.setdefault(it.rpartition("/")[0], len(numbers)) for it in ids], int)
+    names = [photo.rpartition("/")[0] for photo in ids]
+    folders = np.array([numbers.setdefault(name, len(numbers)) for name in names], int)
     if len(numbers) == 1:
         folders = np.arange(len(ids))
     keys = np.where(trips == UNDATED, -1 - folders, trips)
-    return np.unique(keys, return_inverse=True)[1]
+    _, renumbered = np.unique(keys, return_inverse=True)
+    return renumbered

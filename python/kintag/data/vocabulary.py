@@ -60,7 +60,7 @@ def resolve_synonyms(synonyms: Mapping[str, str] | None) -> dict[str, str]:
 
 
 def _digest(word: str) -> str:
-    """A pattern for this one word, which does not spell it. A digest is its own digest."""
+    """Return a hash that excludes a word without revealing it. A digest is its own digest."""
     if word.startswith(_DIGEST_PREFIX):
         return word
     hashed = hashlib.sha256(word_key(word).encode(errors="surrogatepass"))
@@ -68,7 +68,7 @@ def _digest(word: str) -> str:
 
 
 def word_hash(word: str) -> int:
-    """A number that stands for a word in any vocabulary, and does not spell it."""
+    """Return a number that stands for a word in any vocabulary, and does not reveal it."""
     return int(_digest(word).removeprefix(_DIGEST_PREFIX), 16) % WORD_HASHES
 
 
@@ -120,29 +120,34 @@ class Vocabulary:
         return KeywordTree.of(self.words)
 
     def stated_kind(self, word: str) -> Kind | None:
-        """That with which its or a parent's description begins, as in `(name) a brown dog`.
+        """Return the kind that starts its or a parent's description, as in `(name) a brown dog`.
 
         The word of a named face is stated to be a name.
         """
         for name in (word_key(word), *keys_above(word)):
-            if stated := _STATED_KIND.match(self.listed.get(name, "")):
+            stated = _STATED_KIND.match(self.listed.get(name, ""))
+            if stated:
                 return Kind[stated[1].upper()]
-        return Kind.NAME if word_key(word) in self.of_faces else None
+        if word_key(word) in self.of_faces:
+            return Kind.NAME
+        return None
 
     def with_faces(self, words: Iterable[str]) -> Self:
-        """With these words stated to be names."""
+        """Record that these words name faces, which makes them names."""
         [admitted] = self.admitted([list(words)])
         names = {word_key(self.preferred(word)) for word in admitted}
         return replace(self, of_faces=self.of_faces | names)
 
     def description(self, word: str) -> str:
-        """The rest of that description, or "" if there is none."""
+        """Return a word's description without its stated kind, or "" if there is none."""
         return _STATED_KIND.sub("", self.listed.get(word_key(word), ""))
 
     def under(self, level: str) -> list[int]:
-        """The word of this name, and every word that has it as a level of its path."""
+        """Return the word of this name, and every word that has it as a level of its path."""
         own = self.number(level)
-        names = [level] if own is None else [level, self.words[own]]
+        names = [level]
+        if own is not None:
+            names.append(self.words[own])
         return [
             number
             for number, word in enumerate(self.words)
@@ -156,24 +161,29 @@ class Vocabulary:
         return sorted({word_key(word) for word in spelled if isinstance(word, MaybeMisread)})
 
     def with_maybe_misread(self, keys: Collection[str]) -> Self:
-        """With the words that have these keys, and no others, as `MaybeMisread`."""
+        """Mark the words that have these keys, and no others, as `MaybeMisread`."""
 
         def marked(word: str) -> str:
-            return MaybeMisread(word) if word_key(word) in keys else str(word)
+            if word_key(word) in keys:
+                return MaybeMisread(word)
+            return str(word)
 
         synonyms = {key: marked(word) for key, word in self.synonyms.items()}
         return replace(self, words=tuple(map(marked, self.words)), synonyms=synonyms)
 
-    def _trusting(self, words: Iterable[str]) -> Self:
-        """With no doubt about a word that it has, or that is among these, in a sure spelling."""
-        if not (doubted := set(self.maybe_misread)):
+    def _with_sure_spellings(self, words: Iterable[str]) -> Self:
+        """Unmark each `MaybeMisread` word that also occurs unmarked, here or among `words`."""
+        doubted = set(self.maybe_misread)
+        if not doubted:
             return self
         sure = set(surely_spelled(chain(words, self.words, self.synonyms.values())))
         return self.with_maybe_misread(doubted.difference(map(word_key, sure)))
 
     def listing(self, words: Iterable[str] | Mapping[str, str]) -> Self:
-        """With these words, which may come with descriptions, as ones that need no example."""
-        described = words if isinstance(words, Mapping) else {}
+        """Add words that need no example. A mapping gives each one a description."""
+        described: Mapping[str, str] = {}
+        if isinstance(words, Mapping):
+            described = words
         as_words(described.values(), "each description")
         [names] = self.admitted([as_words(words, "words")])
         listed = dict(self.listed)
@@ -183,40 +193,47 @@ class Vocabulary:
         return replace(self.extended([names]), listed=listed)
 
     def preferred(self, word: str) -> str:
-        """The word, or the one that it is a synonym of."""
-        return self.synonyms.get(word_key(word), word) if self.synonyms else word
+        """Return the word, or the one that it is a synonym of."""
+        if not self.synonyms:
+            return word
+        return self.synonyms.get(word_key(word), word)
 
     def number(self, word: str) -> int | None:
-        """The column of a word in any spelling, or None if it is unknown."""
+        """Return the column of a word in any spelling, or None if it is unknown."""
         return self._numbers.get(word_key(self.preferred(word)))
 
     def require(self, word: str) -> int:
-        """The column of a word that must be known."""
+        """Return the column of a word, or raise an error that suggests similar ones."""
         number = self.number(word)
         if number is None:
             close = difflib.get_close_matches(word, self.words)
-            hint = f"did you mean {' or '.join(close)}?" if close else "kintag info lists its words"
+            hint = "kintag info lists its words"
+            if close:
+                hint = f"did you mean {' or '.join(close)}?"
             raise InputError(f"the model does not know the word {word!r}; {hint}")
         return number
 
     def expanded(self, patterns: Iterable[str]) -> list[str]:
-        """The known words among `patterns`, and those that fit the others."""
+        """Return the known words among `patterns`, and those that fit the others."""
         known = {pattern: self.number(pattern) for pattern in patterns}
         named = [self.words[number] for number in known.values() if number is not None]
-        return named + matching([it for it in known if known[it] is None], self.words)
+        unknown = [pattern for pattern, number in known.items() if number is None]
+        return named + matching(unknown, self.words)
 
     def admitted(self, keywords: list[list[str]]) -> list[list[str]]:
-        """Each photo's keywords, less those that are excluded under either of their names."""
+        """Drop each keyword that is excluded, or whose preferred synonym is."""
         if not self.excluded:
             return keywords
         preferred = {word: self.preferred(word) for word in set(chain.from_iterable(keywords))}
-        barred = set(matching(self.excluded, [*preferred, *preferred.values()]))
+        names = [*preferred, *preferred.values()]
         digests = set(self.excluded)
-        barred |= {it for it in (*preferred, *preferred.values()) if _digest(it) in digests}
-        return [[it for it in row if barred.isdisjoint((it, preferred[it]))] for row in keywords]
+        barred = set(matching(self.excluded, names))
+        barred |= {name for name in names if _digest(name) in digests}
+        barred |= {word for word in preferred if preferred[word] in barred}
+        return [[word for word in row if word not in barred] for row in keywords]
 
     def without_excluded_names(self) -> Self:
-        """With no spelling left of what it excludes, though it goes on excluding all of that."""
+        """Replace excluded names by digests, so that a saved model does not reveal them."""
         names = [word for word in self.excluded if not {"*", "?"} & set(word)]
         [admitted] = map(set, self.admitted([list(self.synonyms)]))
         names += [key for key in self.synonyms if key not in admitted]
@@ -228,41 +245,44 @@ class Vocabulary:
         )
 
     def labels(self, keywords: Sequence[Iterable[str]]) -> SparseRows:
-        """Photos by words. Unknown words are left out."""
+        """Return photos by words. Unknown words are left out."""
         found = {word: self.number(word) for word in set(chain.from_iterable(keywords))}
         numbers = {word: number for word, number in found.items() if number is not None}
         rows = ((numbers[word] for word in row if word in numbers) for row in keywords)
         return SparseRows.from_sets(rows, len(self))
 
     def unknown(self, keywords: Sequence[Iterable[str]]) -> SparseRows:
-        """Photos by the `word_hash` of the words that `labels` leaves out."""
-        lacking = {it for it in set(chain.from_iterable(keywords)) if self.number(it) is None}
+        """Return photos by the `word_hash` of the words that `labels` leaves out."""
+        lacking = {word for word in set(chain.from_iterable(keywords)) if self.number(word) is None}
         hashes = {word: word_hash(self.preferred(word)) for word in lacking}
         rows = ((hashes[word] for word in row if word in hashes) for row in keywords)
         return SparseRows.from_sets(rows, WORD_HASHES)
 
     def extended(self, keywords: Iterable[Iterable[str]]) -> Self:
-        """This vocabulary, followed by the new words among `keywords` in alphabetical order."""
+        """Append the new words among `keywords`, in alphabetical order."""
         given = list(chain.from_iterable(keywords))
         spellings = commonest_spellings(map(self.preferred, given))
         new = [spellings[key] for key in sorted(spellings) if key not in self._numbers]
-        return replace(self, words=(*self.words, *new))._trusting(given)
+        return replace(self, words=(*self.words, *new))._with_sure_spellings(given)
 
     def kept(self, numbers: Integers) -> Self:
-        """Only the given words, numbered afresh."""
+        """Keep only the given words, and renumber them."""
         return replace(self, words=tuple(self.words[number] for number in numbers))
 
     def renamed(self, names: Mapping[int, str]) -> tuple[Self, Integers]:
-        """With these words spelled anew, and for each word the one that it is then merged into.
+        """Rename some words. Words that then have the same key are merged.
 
-        That is itself if its name is free. A word that keeps its name takes in any that come to it.
+        Returns:
+            The new vocabulary, and for each word the one that it is merged into. That is itself if
+            its name is free. A word that keeps its name absorbs any that are renamed to it.
         """
-        words = [tidy(names.get(at, word)) for at, word in enumerate(self.words)]
+        words = [tidy(names.get(number, word)) for number, word in enumerate(self.words)]
+        unrenamed_first = sorted(range(len(words)), key=lambda number: number in names)
         holders: dict[str, int] = {}
-        for at in sorted(range(len(words)), key=names.__contains__):
-            holders.setdefault(word_key(words[at]), at)
+        for number in unrenamed_first:
+            holders.setdefault(word_key(words[number]), number)
         into = np.array([holders[word_key(word)] for word in words], np.int64)
-        new = {word_key(old): words[at] for old, at in zip(self.words, into, strict=True)}
+        new = {word_key(old): words[target] for old, target in zip(self.words, into, strict=True)}
         synonyms = {
             key: new.get(word_key(word), word)
             for key, word in self.synonyms.items()
@@ -270,6 +290,7 @@ class Vocabulary:
         }
         listed: dict[str, str] = {}
         for key, description in self.listed.items():
-            listed[word_key(new[key])] = listed.get(word_key(new[key])) or description
+            new_key = word_key(new[key])
+            listed[new_key] = listed.get(new_key) or description
         renamed = replace(self, words=tuple(words), synonyms=synonyms, listed=listed)
-        return renamed._trusting(names.values()), into
+        return renamed._with_sure_spellings(names.values()), into

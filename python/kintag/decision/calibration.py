@@ -1,5 +1,6 @@
-"""From a score to the chance that the word is right."""
+"""Calibration: the map from a score to the probability that the word is right."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -28,23 +29,26 @@ class Calibration:
         if not len(scores.data):
             return cls(np.zeros(1), np.full(1, 0.5))
         order = np.argsort(scores.data, kind="stable")
-        values, right = scores.data[order].astype(np.float64), scores.found_in(labels)[order]
+        values = scores.data[order].astype(np.float64)
+        right = scores.found_in(labels)[order]
         starts = _bin_starts(values, np.flatnonzero(right))
         sizes = np.diff(starts, append=len(values))
         # Half a right and half a wrong word in every bin keep a small sample from certainty.
         rates = (np.add.reduceat(right, starts, dtype=float) + 0.5) / (sizes + 1)
         rising = isotonic_regression(rates, weights=sizes + 1)
-        rates, levels = np.unique(rising, return_index=True)
-        starts = starts[levels]
+
+        # Each step of the isotonic fit gives one knot, at its median score.
+        rates, first_bins = np.unique(rising, return_index=True)
+        starts = starts[first_bins]
         middles = values[(starts + np.append(starts[1:], len(values)) - 1) // 2]
         # The ends slope too, so that the order of scores survives as the order of chances.
         knots, first = np.unique([*middles, values[0], values[-1]], return_index=True)
         return cls(knots, np.array([*rates, rates[0] / 2, (1 + rates[-1]) / 2])[first])
 
     def for_rough_chances(self, trust: float) -> Self:
-        """For scores that are roughly chances already: `trust` of this map, and the rest as is.
+        """Return `trust * this map + (1 - trust) * 0.95 * score`, for scores that are like chances.
 
-        It falls to nearly nothing at a score of 0, and keeps the order of scores below that.
+        The result falls to nearly 0 at a score of 0, and keeps the order of negative scores.
         """
         knots = np.union1d(self.knots[self.knots > 0], [1.0])
         fitted = np.interp(knots, self.knots, self.rates)
@@ -62,7 +66,7 @@ class _Pool(NamedTuple):
 
 
 def isotonic_regression(values: Doubles, weights: Integers) -> Doubles:
-    """The non-decreasing sequence nearest to `values`, by pooling adjacent violators.
+    """Return the non-decreasing sequence nearest to `values`, by pooling adjacent violators.
 
     SciPy has this too, but importing `scipy.optimize` takes longer than training on 100 photos.
     """
@@ -81,7 +85,8 @@ def isotonic_regression(values: Doubles, weights: Integers) -> Doubles:
 def _bin_starts(values: Doubles, right_places: Integers) -> Integers:
     """Cut ascending scores into bins that hold about as many right words each, and whole ties."""
     bins = min(CONSTANTS.most_bins, max(2, len(right_places) // CONSTANTS.least_right_per_bin))
-    places = right_places[:: max(1, -(-len(right_places) // bins))]
+    right_per_bin = max(1, math.ceil(len(right_places) / bins))
+    places = right_places[::right_per_bin]
     # Few of the lowest scores are right, so those are also cut by their number.
     places = np.concatenate([places, np.arange(bins // 2) * len(values) // (bins // 2)])
     return np.unique(np.searchsorted(values, values[places]))

@@ -1,4 +1,4 @@
-"""The one decision, which every method and every scikit-learn classifier makes."""
+"""The step from scores to keywords, which every method and scikit-learn classifier shares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,22 +15,22 @@ from kintag.decision.context.rules import LIKELIER_THAN_NOT, ContextRules, Conte
 from kintag.decision.evidence import Candidates, Evidence
 from kintag.decision.held_out import Criterion, HeldOut, leads
 from kintag.decision.learnability import EXPLANATIONS, can_be_judged
-from kintag.decision.performance import Performance, lead_over_commonest
+from kintag.decision.performance import OperatingPoint, Performance, lead_over_commonest
 from kintag.decision.selection import Selection
 from kintag.decision.word_curves import WordCurves
 from kintag.decision.word_weights import WordWeights
 from kintag.sparse import SparseRows, as_scores
 
-_AS_THEY_ARE = Calibration(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
+_IDENTITY = Calibration(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
 
 class Screening(NamedTuple):
-    """Which words the scorer is not to give.
+    """The words that are taken out of the scorer's hands.
 
     Attributes:
         withheld: For each word, the `Reason` that it is never given, or 0.
-        context: The words that time or place gives or limits, if there are any.
-        held_out: What that context says of the held-out photos.
+        context: The rules of the words that time or place gives or restricts, if there are any.
+        held_out: The result of those rules on the held-out photos.
     """
 
     withheld: NDArray[np.int8]
@@ -54,20 +54,23 @@ class Weighing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """What held-out scores teach about new ones. `Selection` adds the caller's say.
+    """A threshold, word weights and calibration, all fitted to held-out scores.
+
+    The options that a caller gives when tagging are in `Selection`.
 
     Attributes:
         threshold: The strength that a word must exceed to be kept.
         performance: How the held-out photos did, if there were any.
         one_label: Whether every training photo had one word, so that a new one gets its best.
         curves: Each word's correction to the calibration.
-        withheld: As in `Screening`, like `context`.
-        measured: For each word, whether enough held-out photos had it for `performance` to speak
-            for it. None if that is taken for granted.
+        withheld: For each word, the `Reason` that it is never given, or 0.
+        context: The rules of the words that time or place gives or restricts.
+        measured: For each word, whether enough held-out photos had it for `performance` to apply
+            to it. None if that is assumed of all words.
     """
 
     threshold: float
-    calibration: Calibration = _AS_THEY_ARE
+    calibration: Calibration = _IDENTITY
     performance: Performance | None = None
     weights: WordWeights | None = None
     one_label: bool = False
@@ -82,7 +85,8 @@ class Decision:
     ) -> Self:
         """Choose the words' weights and the threshold, calibrate, and measure the result.
 
-        With a `screening`, that is done word by word, and for the words that it left the scorer.
+        With a `screening`, the words that it took out are ignored, and each of the others also gets
+        a calibration curve of its own.
         """
         truth = visual_truth = held_out.truth
         decision = cls(0.0, one_label=held_out.scale == "leads")
@@ -123,7 +127,7 @@ class Decision:
         threads: int = 1,
         wanted: Flags | None = None,
     ) -> Candidates:
-        """The strength and chance of each word with evidence. Any not `wanted` may be left out."""
+        """Return each scored word's strength and chance. Any not `wanted` may be left out."""
         evidence, weighing = self._for_core(evidence, context)
         if wanted is not None:
             weighing = weighing._replace(ignored=resized(weighing.ignored, len(wanted)) | ~wanted)
@@ -138,7 +142,7 @@ class Decision:
         known: SparseRows | None = None,
         threads: int = 1,
     ) -> SparseRows:
-        """Each photo's keywords with their chances, but for its `known` words.
+        """Return each photo's keywords with their chances, leaving out its `known` words.
 
         A photo's entries run from the likeliest down, and not by word.
         """
@@ -147,7 +151,7 @@ class Decision:
         return self._as_candidates(found, evidence.raw.n_columns).chances
 
     def strengths(self, scores: SparseRows) -> SparseRows:
-        """The scores as the threshold sees them."""
+        """Return the scores times their words' weights, which is what meets the threshold."""
         return Decision(self.threshold, weights=self.weights).weigh(Evidence(scores)).strength
 
     def guessed(self, words: int) -> Flags:
@@ -158,8 +162,10 @@ class Decision:
         return guessed
 
     def reasons(self, names: Sequence[str]) -> dict[str, str]:
-        """Why each of the withheld words is."""
-        codes = [] if self.withheld is None else self.withheld.tolist()
+        """Map the name of each withheld word to an explanation."""
+        if self.withheld is None:
+            return {}
+        codes = self.withheld.tolist()
         return {name: EXPLANATIONS[code] for name, code in zip(names, codes, strict=False) if code}
 
     def chances_at_threshold(self, words: int) -> Doubles:
@@ -168,11 +174,9 @@ class Decision:
         if self.weights:
             scores = scores / self.weights.factors
         chances = _chances(as_scores(scores[np.newaxis]), self.calibration, self.curves).data
-        return (
-            np.where(self.context.is_context_only, LIKELIER_THAN_NOT, chances)
-            if self.context
-            else chances
-        )
+        if self.context:
+            return np.where(self.context.is_context_only, LIKELIER_THAN_NOT, chances)
+        return chances
 
     def least_chances(self, precision: float, words: int) -> Doubles:
         """For each of this many words, the chance that it needs for this precision.
@@ -188,56 +192,84 @@ class Decision:
         return least
 
     def warn_if_unattainable(self, precision: float | None) -> None:
-        """Say so if held-out photos did not reach a precision that was asked for."""
+        """Warn if held-out photos did not reach a precision that was asked for."""
         if precision and self.performance:
             self.performance.warn_if_unattainable(precision)
 
     def recounted(self, examples: Integers, kept: Flags, removed: Integers) -> Self:
-        """For other numbers of photos with each word, less some words and rows."""
+        """Update the decision after photos or words were added or removed.
 
-        def for_kept(values: NDArray[Any] | None) -> NDArray[Any] | None:
-            return None if values is None else resized(values, len(kept))[kept]
+        Args:
+            examples: The number of photos that now have each word.
+            kept: For each word, whether it stays.
+            removed: The rows of the photos that have gone, ascending.
+        """
 
+        def of_kept_words(values: NDArray[Any] | None) -> NDArray[Any] | None:
+            if values is None:
+                return None
+            return np.asarray(resized(values, len(kept))[kept])
+
+        weights = curves = context = None
+        if self.weights:
+            weights = self.weights.recounted(examples, kept)
+        if self.curves:
+            curves = self.curves.kept(kept)
+        if self.context:
+            context = self.context.kept(kept, removed)
         return replace(
             self,
-            weights=self.weights and self.weights.recounted(examples, kept),
-            curves=self.curves and self.curves.kept(kept),
-            withheld=for_kept(self.withheld),
-            measured=for_kept(self.measured),
-            context=(self.context and self.context.kept(kept, removed)) or None,
+            weights=weights,
+            curves=curves,
+            withheld=of_kept_words(self.withheld),
+            measured=of_kept_words(self.measured),
+            context=context or None,  # Its last rule may have gone.
         )
 
     def summary(self, precision: float | None) -> dict[str, Any]:
-        """What tuning chose, and what to expect at the threshold or at a precision, as JSON."""
+        """Return what tuning chose, and what to expect at the threshold or a precision, as JSON."""
         if self.performance is None:
             return {}
-        summary: dict[str, Any] = (
-            {"decision": "best word"} if self.one_label else {"threshold": self.threshold}
-        )
+        summary: dict[str, Any] = {}
+        if self.one_label:
+            summary["decision"] = "best word"
+        else:
+            summary["threshold"] = self.threshold
         if self.weights and any(self.weights.exponents):
             summary["rare_word_powers"] = self.weights.exponents._asdict()
         summary["lead_over_commonest_words"] = self.performance.lead
-        point = self.performance.at_precision(precision) if precision else self.performance
+        point: Performance | OperatingPoint = self.performance
+        if precision:
+            point = self.performance.at_precision(precision)
         return summary | {"expected_precision": point.precision, "expected_recall": point.recall}
 
     @property
     def _ignored(self) -> Flags:
         """For each word, whether its score counts for nothing. Empty if every score counts."""
-        if self.withheld is None:
-            return self.context.is_context_only if self.context else np.empty(0, bool)
-        return (self.withheld > 0) | (self.context.is_context_only if self.context else False)
+        if self.withheld is not None and self.context:
+            return (self.withheld > 0) | self.context.is_context_only
+        if self.withheld is not None:
+            return self.withheld > 0
+        if self.context:
+            return self.context.is_context_only
+        return np.empty(0, bool)
 
     @cached_property
     def _weighing(self) -> Weighing:
-        unused = np.empty(0)
+        # The core skips a step whose array is empty.
+        shifts = tilts = factors = fillings = np.empty(0)
+        if self.curves:
+            shifts, tilts = self.curves.shifts, self.curves.tilts
+        if self.weights:
+            factors, fillings = self.weights.factors, self.weights.fillings
         return Weighing(
             threshold=self.threshold,
             knots=self.calibration.knots,
             rates=self.calibration.rates,
-            shifts=self.curves.shifts if self.curves else unused,
-            tilts=self.curves.tilts if self.curves else unused,
-            factors=self.weights.factors if self.weights else unused,
-            fillings=self.weights.fillings if self.weights else unused,
+            shifts=shifts,
+            tilts=tilts,
+            factors=factors,
+            fillings=fillings,
             ignored=self._ignored,
             context=None,
         )
@@ -266,7 +298,7 @@ def _chances(
 
 
 def _with_context(found: Candidates, context: ContextWords) -> Candidates:
-    """Held-out candidates with what time and place give in place of what they bar."""
+    """Drop the held-out candidates that time and place bar, and add the words that they give."""
     is_open = ~found.strength.found_in(context.barred)
     nothing = SparseRows.blank(*found.strength.shape).with_data(np.empty(0))
     given = Decision(found.threshold).weigh(Evidence(nothing), context)

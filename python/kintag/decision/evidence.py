@@ -1,4 +1,4 @@
-"""What a scorer gives, and what a decision makes of it.
+"""The input of a decision, `Evidence`, and its output, `Candidates`.
 
 The core reads these by their attributes' names. `rust/core/src/decision/` has the formulas.
 """
@@ -25,15 +25,15 @@ class Votes(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """What some photos take from the judged photos that they nearly copy.
+    """The labels that some photos inherit from the judged photos of which they are near-copies.
 
     A score moves by a copy's *closeness*, which is 1 for the same photo and 0 for no copy.
 
     Attributes:
         verdicts: Photos by words: the closeness of a copy that has the word, or minus that of one
             on which it was rejected.
-        absences: For each photo, the closeness of its nearest whole copy. That is a no to any
-            other word that is `in_use`.
+        absences: For each photo, the closeness of its nearest copy that was keyworded as a
+            whole. That copy counts against any other word that is `in_use`.
     """
 
     verdicts: SparseRows
@@ -48,9 +48,9 @@ class Blend(NamedTuple):
         words: Those that have a discriminant, ascending.
         log_odds: Photos by those words.
         familiarity: For each photo, from 1 down to 0 for one that is unlike any known photo.
-        fading: For each of `words`, the part of its chance that goes when familiarity does.
+        fading: For each of `words`, the share of its chance that is lost at a familiarity of 0.
         total_weights: For each photo, the sum of its neighbours' weights.
-        vote_shares: For every word, how much of their weight the neighbours keep for it.
+        vote_shares: For every word, the neighbours' share in its score.
         discount: What votes lose for each unit of log-odds by which a word is unlikely.
     """
 
@@ -65,10 +65,11 @@ class Blend(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """What a scorer says of some photos.
+    """A scorer's output for some photos.
 
     Attributes:
-        raw: Photos by words, in float64: the scores or, with a `blend`, the neighbours' t-values.
+        raw: Photos by words, in float64: the scores or, with a `blend`, the summed weights of
+            the neighbours that have each word.
         votes: If those are sums of training photos' weights, the weights.
         by_feature: If the scores are fused, each feature's own (photos, words).
         own_rows: For each photo, the training row with its very vector, or -1.
@@ -82,7 +83,7 @@ class Evidence(NamedTuple):
 
     @property
     def scores(self) -> SparseRows:
-        """Photos by words. Higher is surer, and no entry is lowest."""
+        """The scores, as photos by words. A word with no entry ranks below all that have one."""
         if self.blend is None:
             return self.raw
         return SparseRows.from_lengths(*core.scores(self, 1), self.raw.n_columns)

@@ -1,4 +1,4 @@
-"""Trying out ways to decide, on the scores of photos that their scorer had not seen."""
+"""Tuning the word weights and the threshold on held-out scores."""
 
 import itertools
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from kintag.arrays import Doubles, Flags, Floats, Integers, as_count
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.thresholds import OBJECTIVES, best_threshold, merit, objective_at, strongest
-from kintag.decision.word_weights import Exponents, WordWeights, mean_scores
+from kintag.decision.word_weights import Exponents, MeanScores, WordWeights, mean_scores
 from kintag.errors import InputError, check_choice
 from kintag.sparse import SparseRows, as_scores
 
@@ -45,10 +45,11 @@ class Criterion:
 
 
 class Prior(NamedTuple):
-    """What is decided until held-out photos show better.
+    """The settings that tuning shrinks towards while there are few held-out photos.
 
     Attributes:
-        right_per_word: Tuning the threshold wholly needs this many right words for each word.
+        right_per_word: The right held-out words, for each word of the vocabulary, at which the
+            tuned threshold has wholly replaced this one.
     """
 
     threshold: float = CONSTANTS.usual_threshold
@@ -57,7 +58,7 @@ class Prior(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One way to decide, the held-out photos' strengths under it, and its merit."""
+    """One setting of weights and threshold, with the held-out strengths and objective under it."""
 
     weights: WordWeights
     threshold: float
@@ -72,7 +73,7 @@ class HeldOut:
     Attributes:
         truth: Those photos' words.
         examples: The number of all training photos that carry each word.
-        scale: What the scores are: `votes`, which speak for a word if they are positive;
+        scale: What the scores are: `votes`, which support a word if they are positive;
             `chances`, votes that are roughly probabilities; `margins`, with no natural zero;
             or `leads`, of which each photo has exactly one that is positive.
     """
@@ -87,29 +88,37 @@ class HeldOut:
     def sampled(
         cls, margins: Floats | Doubles, labels: SparseRows, *, one_label: bool = False
     ) -> Self:
-        """A seeded sample of `margins` (photos, words); with `one_label`, of their leads."""
+        """Build from a seeded sample of `margins` (photos, words).
+
+        With `one_label`, each photo gets just its best word, so the margins become `leads`.
+        """
         photos = np.random.default_rng(0).permutation(len(labels))
         photos = photos[: _MOST_PAIRS // labels.n_columns]
-        scores = as_scores(leads(margins[photos]) if one_label else margins[photos])
-        truth, examples = labels.take(photos), labels.column_counts()
-        return cls(scores, truth, examples, "leads" if one_label else "margins")
+        truth = labels.take(photos)
+        examples = labels.column_counts()
+        if one_label:
+            return cls(as_scores(leads(margins[photos])), truth, examples, "leads")
+        return cls(as_scores(margins[photos]), truth, examples, "margins")
 
     def without(self, words: Flags) -> Self:
-        """As if these words had been neither scored nor true."""
-        scores, truth = (it.where(~words[it.indices]) for it in (self.scores, self.truth))
+        """Drop these words from both the scores and the truth."""
+        scores = self.scores.where(~words[self.scores.indices])
+        truth = self.truth.where(~words[self.truth.indices])
         return replace(self, scores=scores, truth=truth)
 
     @property
     def trust(self) -> float:
-        """From 0 to 1, how far enough of the true words have a score to tune on."""
+        """The weight of tuning against the prior: from 0 to 1, as more true words have a score."""
         return min(1.0, self._n_right / CONSTANTS.enough_right)
 
     def trial(self, criterion: Criterion, exponents: Exponents | None = None) -> Trial:
         """Reweight the words if the criterion allows, and cut at a threshold or at the top n."""
-        by_word, by_entry = self._mean_scores
-        exponents = (exponents or self.prior.exponents) if criterion.rare_words else Exponents()
-        weights = WordWeights.of(exponents, self.examples, by_word)
-        strength = weights.held_out_strengths(self.scores, by_entry)
+        if not criterion.rare_words:
+            exponents = Exponents()
+        elif exponents is None:
+            exponents = self.prior.exponents
+        weights = WordWeights.of(exponents, self.examples, self._mean_scores.by_word)
+        strength = weights.held_out_strengths(self.scores, self._mean_scores.by_entry)
         threshold = self._threshold(strength, criterion)
         if criterion.top is None:
             kept = strength.where(strength.data > threshold)
@@ -119,24 +128,27 @@ class HeldOut:
         return Trial(weights, threshold, strength, merit(score, criterion.objective))
 
     def best_trial(self, criterion: Criterion) -> Trial:
-        """The best exponents' trial. The fewer the photos, the more it takes to leave the prior."""
+        """Search a grid of exponents, with a penalty on their distance from the prior."""
         if not criterion.rare_words:
             return self.trial(criterion)
 
-        def worth(trial: Trial) -> float:
-            moved = math.dist(trial.weights.exponents, self.prior.exponents)
-            return trial.merit - CONSTANTS.power_shrinkage * moved / (1 + self._n_right)
+        def penalised_merit(trial: Trial) -> float:
+            distance = math.dist(trial.weights.exponents, self.prior.exponents)
+            return trial.merit - CONSTANTS.power_shrinkage * distance / (1 + self._n_right)
 
-        fillings = CONSTANTS.filling_powers if criterion.top else [self.prior.exponents.filling]
+        fillings = CONSTANTS.filling_powers
+        if not criterion.top:  # Then no list is filled, so this exponent has no effect.
+            fillings = (self.prior.exponents.filling,)
         grid = itertools.product(CONSTANTS.rarity_powers, CONSTANTS.difficulty_powers, fillings)
-        return max((self.trial(criterion, Exponents(*point)) for point in grid), key=worth)
+        trials = (self.trial(criterion, Exponents(*point)) for point in grid)
+        return max(trials, key=penalised_merit)
 
     @cached_property
     def _n_right(self) -> int:
         return int(self.scores.found_in(self.truth).sum())
 
     @cached_property
-    def _mean_scores(self) -> tuple[Doubles, Doubles]:
+    def _mean_scores(self) -> MeanScores:
         return mean_scores(self.scores, self.truth, self.examples)
 
     def _threshold(self, strength: SparseRows, criterion: Criterion) -> float:
@@ -151,12 +163,14 @@ class HeldOut:
             needed = max(CONSTANTS.enough_right, self.prior.right_per_word * len(self.examples))
             trust = min(1.0, self._n_right / needed)
             return trust * best + (1 - trust) * self.prior.threshold
+        if self._n_right:
+            return best
         # If nothing was learned, any vote is still the best guess.
-        return best if self._n_right else float(strength.data.min(initial=1.0)) / 2
+        return float(strength.data.min(initial=1.0)) / 2
 
 
 def leads(scores: Floats | Doubles) -> Doubles:
-    """How far each score is ahead of the best other in its row. Exactly one lead is positive."""
+    """Return each score minus the best other one in its row. Exactly one lead is positive."""
     if scores.shape[1] == 1:
         return np.ones(scores.shape)
     best = np.arange(len(scores)), scores.argmax(axis=1)

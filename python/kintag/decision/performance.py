@@ -1,4 +1,4 @@
-"""Precision and recall on held-out photos, which new ones may expect."""
+"""Precision and recall on held-out photos, as an estimate for new ones."""
 
 import warnings
 from dataclasses import dataclass
@@ -17,12 +17,19 @@ _CURVE_POINTS = 500
 
 
 def lead_over_commonest(held_out: Candidates, labels: SparseRows) -> float:
-    """The share of the way to a micro F1 of 1, from that of always giving the commonest words."""
-    counts, true = np.sort(labels.column_counts())[::-1], max(1, len(labels.indices))
-    blind = (2 * np.cumsum(counts) / (true + len(labels) * np.arange(1, len(counts) + 1))).max()
+    """Return `(f1 - baseline) / (1 - baseline)`, where both are micro F1.
+
+    The baseline gives every photo the n commonest words, for the best n.
+    """
+    counts = np.sort(labels.column_counts())[::-1]
+    n_true = max(1, len(labels.indices))
+    n_given = len(labels) * np.arange(1, len(counts) + 1)
+    baseline = (2 * np.cumsum(counts) / (n_true + n_given)).max()
+    if baseline >= 1:
+        return 0.0
     kept = held_out.strength.where(held_out.strength.data > held_out.threshold)
-    micro_f1 = 2 * kept.found_in(labels).sum() / (true + len(kept.indices))
-    return float((micro_f1 - blind) / (1 - blind)) if blind < 1 else 0.0
+    micro_f1 = 2 * kept.found_in(labels).sum() / (n_true + len(kept.indices))
+    return float((micro_f1 - baseline) / (1 - baseline))
 
 
 class OperatingPoint(NamedTuple):
@@ -39,10 +46,10 @@ class Performance:
 
     Attributes:
         precision: Over all pairs of photo and word, at the scorer's threshold.
-        recall: Likewise.
+        recall: Over the same pairs, at the same threshold.
         score: The objective at that threshold.
-        curve: Of shape (points, 3): a point in each row, by falling chance.
-        lead: `lead_over_commonest`, on the words that time and place do not tell.
+        curve: Of shape (points, 3): an `OperatingPoint` in each row, by falling chance.
+        lead: `lead_over_commonest`, on the words that the pixels give.
     """
 
     precision: float
@@ -55,7 +62,8 @@ class Performance:
     def measure(cls, held_out: Candidates, labels: SparseRows, objective: str) -> Self:
         """Judge the candidates of held-out photos against their true words."""
         strength, threshold = held_out.strength, held_out.threshold
-        right, kept = strength.found_in(labels), strength.data > threshold
+        right = strength.found_in(labels)
+        kept = strength.data > threshold
         true = max(1, len(labels.indices))
 
         order = np.argsort(-held_out.chance, kind="stable")
@@ -71,19 +79,21 @@ class Performance:
         )
 
     def at_precision(self, precision: float) -> OperatingPoint:
-        """The cut with the most recall among those that were at least this precise.
+        """Return the cut with the most recall among those that were at least this precise.
 
         If none was, only words whose own chance is that high are kept, and no recall is promised.
         """
-        precise = self.curve[self.curve[:, 1] >= precision]
+        _, precisions, _ = self.curve.T
+        precise = self.curve[precisions >= precision]
         if not len(precise):
             return OperatingPoint(float(precision), float(precision), 0.0)
         return OperatingPoint(*map(float, precise[-1]))
 
     def warn_if_unattainable(self, precision: float) -> None:
-        """Say so if held-out photos did not reach this precision, and what they did reach."""
-        cuts = self.curve[self.curve[:, 2] >= CONSTANTS.least_recall, 1:].tolist()
-        best, recall = max(cuts, default=(0.0, 0.0))
+        """Warn if held-out photos did not reach this precision, and say what they did reach."""
+        _, precisions, recalls = self.curve.T
+        cuts = np.column_stack([precisions, recalls])[recalls >= CONSTANTS.least_recall]
+        best, recall = max(cuts.tolist(), default=(0.0, 0.0))
         if best < precision:
             warnings.warn(
                 f"a precision of {precision:g} is out of this model's reach, so it gives few words "

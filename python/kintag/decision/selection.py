@@ -1,4 +1,4 @@
-"""The caller's say over which candidates become keywords."""
+"""The caller's options for which candidates become keywords."""
 
 from typing import NamedTuple, Self
 
@@ -9,11 +9,13 @@ from kintag.arrays import Doubles, Flags, Integers
 
 
 class Selection(NamedTuple):
-    """By default, the words whose strength passes the threshold are kept.
+    """Options for choosing words. By default, those whose strength passes the threshold are kept.
+
+    The core reads this by its attributes' names.
 
     Attributes:
         top: Keep this many of the strongest instead.
-        by_chance: Make that the likeliest.
+        by_chance: Whether `top` ranks words by chance, and not by strength.
         least_chances: For each word, the chance from which it is kept instead.
         permitted: For each word, whether it may be given.
         shown_as: For each word, the one given in its place: itself, or a preferred synonym.
@@ -42,7 +44,7 @@ class Selection(NamedTuple):
         shown_as: Integers | None = None,
         parents: NDArray[np.int32] | None = None,
     ) -> Self:
-        """The spare words are the commonest by their `examples`, among those that `may_fill`."""
+        """Fill in the defaults. Spare words are those that `may_fill`, most `examples` first."""
         if permitted is None:
             permitted = np.ones(len(examples), bool)
         if shown_as is None:

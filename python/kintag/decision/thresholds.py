@@ -1,4 +1,4 @@
-"""Where to cut scores: the one sweep behind PATSI, MFoM and fusion."""
+"""Finding the best threshold on scores. Every method uses this sweep."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -48,10 +48,12 @@ def objective_at(
 
 
 def strongest(scores: SparseRows, count: int) -> SparseRows:
-    """Only each photo's `count` highest scores. Of equal ones, the earlier word stays."""
+    """Keep only each photo's `count` highest scores. Of equal ones, the earlier word stays."""
     return scores.where(core.strongest(scores, scores.data, min(count, scores.n_columns)))
 
 
 def merit(score: float, objective: str) -> float:
-    """A score, turned so that higher is better."""
-    return -score if objective == "det_error" else score
+    """Return an objective's score, negated if need be so that higher is better."""
+    if objective == "det_error":
+        return -score
+    return score

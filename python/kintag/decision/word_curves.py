@@ -16,10 +16,10 @@ _LEAST_TILT = -0.9
 
 @dataclass(frozen=True, eq=False)
 class WordCurves:
-    """A word's log-odds are `shift + (1 + tilt) x`, where x is those of the common curve.
+    """Platt scaling for each word: `log-odds = shift + (1 + tilt) * common log-odds`.
 
     Attributes:
-        new_word_shift: That of a word which the model gains later.
+        new_word_shift: The shift of a word that the model gains later.
     """
 
     shifts: Doubles
@@ -28,31 +28,39 @@ class WordCurves:
 
     @classmethod
     def untuned(cls, trust: Floats, judged_pairs: Integers) -> Self:
-        """Where nothing was held out: texts are too modest, until examples set a word's level."""
+        """Return the curves of a model that has no held-out photos.
+
+        A word's text alone gives chances that are too low, so they are shifted up. The shift grows
+        with the `trust` in the text, and shrinks as photos are judged for the word.
+        """
         remaining = CONSTANTS.shift_halved_by / (CONSTANTS.shift_halved_by + judged_pairs)
         shifts = CONSTANTS.untuned_shift * trust * remaining
         return cls(shifts, np.zeros(len(shifts)), CONSTANTS.untuned_shift)
 
     @classmethod
     def fit(cls, chances: SparseRows, truth: SparseRows) -> Self:
-        """A logistic regression for each word, with a prior at no change."""
+        """Fit a logistic regression for each word, with a prior centred on no change."""
         fitted = chances.where(chances.data >= CONSTANTS.least_fitted_chance)
-        is_right, log_odds = fitted.found_in(truth), logit(fitted.data)
+        is_right = fitted.found_in(truth)
+        log_odds = logit(fitted.data)
         by_word = np.argsort(fitted.indices, kind="stable")
-        deviations = 0, CONSTANTS.shift_deviation, CONSTANTS.tilt_deviation
+        entries_of_words = np.split(by_word, np.cumsum(fitted.column_counts())[:-1])
+        deviations = (0, CONSTANTS.shift_deviation, CONSTANTS.tilt_deviation)
 
         shifts, tilts = np.zeros((2, chances.n_columns))
-        for word, entries in enumerate(np.split(by_word, np.cumsum(fitted.column_counts())[:-1])):
+        for word, entries in enumerate(entries_of_words):
             if len(entries):
                 common = log_odds[entries]
                 curve = fit_logistic(
                     [is_right[entries]], own=[common], offsets=common, deviations=deviations
                 )
-                shifts[word], tilts[word] = curve.bias[0], max(curve.own[0, 0], _LEAST_TILT)
+                shifts[word] = curve.bias[0]
+                tilts[word] = max(curve.own[0, 0], _LEAST_TILT)
         return cls(shifts, tilts)
 
     def kept(self, words: Flags) -> Self:
-        """Only these words. Those past the end are new."""
+        """Keep only these words. Any past the end of the curves are new."""
         new = np.full(len(words) - len(self.shifts), self.new_word_shift)
-        shifts, tilts = np.append(self.shifts, new), resized(self.tilts, len(words))
+        shifts = np.append(self.shifts, new)
+        tilts = resized(self.tilts, len(words))
         return replace(self, shifts=shifts[words], tilts=tilts[words])

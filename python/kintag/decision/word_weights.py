@@ -1,7 +1,9 @@
 """Reweighting the words that would otherwise seldom be given.
 
 A word's scores are low if it has few examples, or if its examples look unlike each other.
-Means over words count it as much as any other, so its scores are scaled up into strengths.
+Macro-averaged metrics count it as much as any other, so its scores are scaled up:
+
+    strength = score * (count / typical count) ** -rarity * (relative mean score) ** -difficulty
 """
 
 from dataclasses import dataclass, replace
@@ -18,14 +20,26 @@ class Exponents(NamedTuple):
     """How much a word's relative count and mean score matter. At zero, strengths are scores.
 
     Attributes:
-        rarity: A score is divided by this power of the count,
-        difficulty: and by this power of the mean score.
+        rarity: A score is divided by this power of the count.
+        difficulty: A score is divided by this power of the mean score.
         filling: The power of the count that orders words below the threshold.
     """
 
     rarity: float = 0.0
     difficulty: float = 0.0
     filling: float = 0.0
+
+
+class MeanScores(NamedTuple):
+    """What words scored on the held-out photos that have them, relative to all words.
+
+    Attributes:
+        by_word: Each word's mean.
+        by_entry: For each held-out score, its word's mean with that score left out.
+    """
+
+    by_word: Doubles
+    by_entry: Doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +60,21 @@ class WordWeights:
 
     @classmethod
     def of(cls, exponents: Exponents, counts: Integers, mean_scores: Doubles) -> Self:
-        """The weights of words with these counts."""
+        """Return the weights of words with these counts."""
         typical = np.exp((counts * np.log(np.maximum(counts, 1))).sum() / max(1, counts.sum()))
         return cls(exponents, np.maximum(counts, 1), float(typical), mean_scores)
 
     def recounted(self, counts: Integers, kept: Flags) -> Self:
-        """For other counts, and only the `kept` words. Those past the end are new."""
+        """Update the counts, and keep only the `kept` words. Any past the end are new."""
         new = np.full(len(counts) - len(self.counts), CONSTANTS.prior_mean_score)
         return self.of(self.exponents, counts[kept], np.append(self.mean_scores, new)[kept])
 
     def typical_from(self, first: int) -> Self:
-        """With no favour for the words from this number on."""
-        counts, scores = self.counts.copy(), self.mean_scores.copy()
-        counts[first:], scores[first:] = round(self.typical_count), 1
+        """Treat the words from this number on as typical, so that they are not scaled up."""
+        counts = self.counts.copy()
+        counts[first:] = round(self.typical_count)
+        scores = self.mean_scores.copy()
+        scores[first:] = 1
         return replace(self, counts=counts, mean_scores=scores)
 
     @property
@@ -86,7 +102,7 @@ class WordWeights:
         )
 
     def ranked(self, strength: SparseRows, threshold: float) -> SparseRows:
-        """Held-out strengths under the `fillings`."""
+        """Apply the `fillings` to the held-out strengths that are below the threshold."""
         if not self.exponents.filling:
             return strength
         values = strength.data.copy()
@@ -100,13 +116,15 @@ class WordWeights:
         return np.asarray(rarity * mean_scores**-self.exponents.difficulty)
 
 
-def mean_scores(scores: SparseRows, truth: SparseRows, counts: Integers) -> tuple[Doubles, Doubles]:
-    """From held-out photos: each word's mean score, and for each entry that mean without it."""
-    words, right = scores.indices, scores.found_in(truth)
+def mean_scores(scores: SparseRows, truth: SparseRows, counts: Integers) -> MeanScores:
+    """Measure the mean scores on held-out photos. `counts` is each word's number of examples."""
+    words = scores.indices
+    right = scores.found_in(truth)
     found = np.where(right, np.maximum(scores.data, 0), 0)
     if found.any():
         found *= len(truth.indices) / found.sum()
     totals = np.bincount(words, found, len(counts)) + CONSTANTS.prior_mean_score
     # A word's only photo can get no vote for it, which says nothing of the word.
     seen = np.where(counts > 1, truth.column_counts(), 0) + 1
-    return totals / seen, (totals[words] - found) / np.maximum(seen[words] - right, 1)
+    left_out = (totals[words] - found) / np.maximum(seen[words] - right, 1)
+    return MeanScores(by_word=totals / seen, by_entry=left_out)

@@ -9,7 +9,7 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
 from kintag.decision.context.spaces import on_the_globe, unique_rows
-from kintag.decision.places.gazetteer import Level, GeoPlace, gazetteer
+from kintag.decision.places.gazetteer import GeoPlace, Level, gazetteer
 from kintag.decision.places.lookup import find_places
 from kintag.decision.places.map import FARTHEST_KM, PlaceMap
 from kintag.keywords.spelling import levels
@@ -150,7 +150,7 @@ def _world() -> _World:
 
 
 def _points_with_towns(towns: Sequence[GeoPlace]) -> _Points:
-    """Return the gazetteer's points and more inside these towns, as one point is small for a city."""
+    """Return the gazetteer's points and more inside these towns: a city needs several."""
     world = _world()
     path_numbers = {path: number for number, path in enumerate(world.paths)}
     town_of = np.full(len(world.points), _NO_TOWN)

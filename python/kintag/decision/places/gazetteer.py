@@ -159,7 +159,7 @@ def gazetteer() -> Gazetteer:
 
 @cache
 def country_names() -> dict[str, str]:
-    """In English, by the codes that paths have."""
+    """Return each country's English name, by its ISO code."""
     with (_data_folder() / "countries.csv").open(encoding="utf-8", newline="") as file:
         return dict(csv.reader(file))
 
@@ -222,9 +222,6 @@ def _keys(place: GeoPlace, countries: dict[str, str], names: dict[str, Any]) -> 
         others = names["towns"].get(place.path[1], {}).get(name)
     else:
         others = names["regions"].get(place.path[1], {}).get(name)
-    else:
-        table = names["towns" if level == Level.TOWN else "regions"]
-        others = table.get(place.path[1], {}).get(name)
 
     key = name_key(name)
     keys = {key}

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kintag.decision.places.gazetteer import Level, GeoPlace, gazetteer
+from kintag.decision.places.gazetteer import GeoPlace, Level, gazetteer
 from kintag.keywords.spelling import levels
 
 # A parent with fewer people may be a mere heading: Orte and Holiday are towns too.
