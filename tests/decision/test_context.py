@@ -1,4 +1,4 @@
-"""Words told by time and place, and words that nothing tells."""
+"""Words that time and place give, and words that are withheld."""
 
 import io
 import json
@@ -46,7 +46,7 @@ def annotator(saved):
     return kintag.Annotator.load(saved)
 
 
-def told(annotator, *capture, **options):
+def context_words(annotator, *capture, **options):
     return MADE_UP.intersection(annotator.predict([shot(999, *capture)], **options)[0])
 
 
@@ -100,12 +100,15 @@ def test_a_kept_position_is_no_finer_than_ten_kilometres(north):
 
 
 def test_years_towns_and_events_follow_the_capture(annotator):
-    assert told(annotator, day(4, 18), TOWNS["Lima"]) == {"2019", "Lima", "wedding"}
-    assert told(annotator, day(4, 18)) == {"2019", "Lima", "wedding"}
-    assert told(annotator, datetime(2021, 12, 31, 23), (-18.1, -179.98)) == {"2021", "Suva"}
-    assert told(annotator, day(0), TOWNS["Lima"]) == {"2019", "Lima"}
-    assert told(annotator, datetime(2024, 1, 1), (40.4, -3.7), top=50) == set()
-    assert told(annotator, top=50) == set()
+    assert context_words(annotator, day(4, 18), TOWNS["Lima"]) == {"2019", "Lima", "wedding"}
+    assert context_words(annotator, day(4, 18)) == {"2019", "Lima", "wedding"}
+    assert context_words(annotator, datetime(2021, 12, 31, 23), (-18.1, -179.98)) == {
+        "2021",
+        "Suva",
+    }
+    assert context_words(annotator, day(0), TOWNS["Lima"]) == {"2019", "Lima"}
+    assert context_words(annotator, datetime(2024, 1, 1), (40.4, -3.7), top=50) == set()
+    assert context_words(annotator, top=50) == set()
     opened = (Image.open(io.BytesIO(shot(999, day(9)))) for _ in range(1))
     assert annotator.predict(opened) == annotator.predict([shot(999, day(9))])
 
@@ -113,10 +116,10 @@ def test_years_towns_and_events_follow_the_capture(annotator):
 def test_visual_words_are_left_to_the_pixels(annotator):
     assert set(annotator.info()["context"]["words"]) == MADE_UP
     given = annotator.predict([shot(seed) for seed in range(500, 540)])
-    assert np.mean([set(it) == set(draw(500 + at)[1]) for at, it in enumerate(given)]) > 0.75
+    assert np.mean([set(words) == set(draw(500 + at)[1]) for at, words in enumerate(given)]) > 0.75
 
 
-def test_words_that_nothing_tells_are_withheld(annotator):
+def test_unpredictable_words_are_withheld(annotator):
     assert set(annotator.withheld) == {"dealt", "mine"} < set(annotator.words)
     assert not {"dealt", "mine"} & set(annotator.predict([shot(0)], top=50)[0])
     with pytest.raises(InputError, match="withholds the word 'dealt'"):
@@ -128,8 +131,8 @@ def test_a_word_on_whole_trips_that_only_look_alike_is_withheld():
     trip = np.arange(600) // 10
     vectors = rng.normal(size=(60, 40))[trip] + rng.normal(size=(600, 40))
     vectors[:, 0] += 6 * (trip % 3 == 0)
-    keywords = [[f"year {it % 2}", *["sea"] * int(it % 3 == 0)] for it in trip]
-    ids = [f"{it}/{row}" for row, it in enumerate(trip)]
+    keywords = [[f"year {number % 2}", *["sea"] * int(number % 3 == 0)] for number in trip]
+    ids = [f"{number}/{row}" for row, number in enumerate(trip)]
     assert set(kintag.Annotator().fit(vectors, keywords, ids).withheld) == {"year 0", "year 1"}
 
 
@@ -155,11 +158,14 @@ def test_only_what_those_words_need_is_kept_and_add_and_remove_keep_it_so(archiv
     assert held() == (7 * PER_TRIP, 6 * PER_TRIP)
     annotator.add([shot(700, day(30), (1.0, 1.0))], [["sea", "Lima"]])
     assert held() == (7 * PER_TRIP, 6 * PER_TRIP)
-    assert told(annotator, day(31)) == set()
+    assert context_words(annotator, day(31)) == set()
     annotator.add([shot(701, day(31), (1.0, 1.0))], [["wedding"]], ["second"])
     assert held() == (7 * PER_TRIP + 1, 6 * PER_TRIP)
     annotator.remove(ids[4 * PER_TRIP : 5 * PER_TRIP])
-    assert (told(annotator, day(31)), told(annotator, day(4))) == ({"wedding"}, set())
+    assert (context_words(annotator, day(31)), context_words(annotator, day(4))) == (
+        {"wedding"},
+        set(),
+    )
     assert annotator.remove(["second"]).info()["context"]["words"] == {
         "Headquarters": ["place", "time"]
     }
@@ -190,7 +196,7 @@ def test_a_correction_holds_against_time_and_place(annotator, archive):
 
 
 def test_merged_towns_share_their_places(annotator):
-    assert told(annotator.rename({"Lima": "Bergen"}), None, TOWNS["Lima"]) == {"Bergen"}
+    assert context_words(annotator.rename({"Lima": "Bergen"}), None, TOWNS["Lima"]) == {"Bergen"}
 
 
 def test_patsi_gives_every_word_and_keeps_no_capture(archive):
@@ -207,12 +213,12 @@ def test_the_commands_say_what_is_held_and_withheld(archive, tmp_path, run):
         (tmp_path / f"{name}.jpg").write_bytes(image)
         rows.append(f"{name}.jpg,{';'.join(words)}")
     table.write_text("\n".join(rows))
-    for said in (run("train", table, "-o", model).out, run("info", model).out):
-        assert "no better than chance: dealt, mine." in said
-        assert "2021 (year), Bergen (gazetteer+time)" in said
-        assert "The gazetteer has 2 places" in said
-        assert "position to 11 km of 48" in said
-        assert "--features best" not in said
+    for output in (run("train", table, "-o", model).out, run("info", model).out):
+        assert "no better than chance: dealt, mine." in output
+        assert "2021 (year), Bergen (gazetteer+time)" in output
+        assert "The gazetteer has 2 places" in output
+        assert "position to 11 km of 48" in output
+        assert "--features best" not in output
     figures = json.loads(run("evaluate", table, "--per-word", "--json").out)["words"]
     assert figures["Lima"]["f1"] == figures["2020"]["f1"] == 1
 
@@ -225,7 +231,7 @@ def test_the_commands_say_what_is_held_and_withheld(archive, tmp_path, run):
     assert "only time or place tells it" in run("train", table, "-o", model, "--no-context").out
     annotator = kintag.Annotator.load(model).add([shot(800, day(0), TOWNS["Lima"])], [["Lima"]])
     assert annotator.model.decision.context is None
-    assert told(annotator, day(4), TOWNS["Lima"]) == set()
+    assert context_words(annotator, day(4), TOWNS["Lima"]) == set()
 
     table.write_text("\n".join([rows[0], *(f"{at:03}.jpg,{at % 3}" for at in range(144))]))
     assert "--features best" in run("train", table, "-o", model, "--no-context").out
@@ -237,7 +243,7 @@ def test_explain_gives_what_decides_a_word(run):
     annotator = kintag.Annotator.load(model)
     votes, [annotation] = annotator.explain(photo), annotator.annotate([photo])
     score = annotation.scores[annotation.keywords.index("2019")]
-    assert [(it.id, it.weight) for it in votes["2019"]] == [
+    assert [(vote.id, vote.weight) for vote in votes["2019"]] == [
         ("(time or place)", pytest.approx(score))
     ]
     assert not {"2020", "mine"} & set(votes)
@@ -247,7 +253,9 @@ def test_explain_gives_what_decides_a_word(run):
 def stay(first_day, town, seeds, days=3):
     """Photos of a visit, spread over its days."""
     moments = (first_day + timedelta(days * at / len(seeds)) for at in range(len(seeds)))
-    return [shot(seed, it, TOWNS.get(town)) for seed, it in zip(seeds, moments, strict=True)]
+    return [
+        shot(seed, moment, TOWNS.get(town)) for seed, moment in zip(seeds, moments, strict=True)
+    ]
 
 
 def visits(first_days, towns):
@@ -268,7 +276,7 @@ def test_trips_end_at_long_gaps_and_never_run_for_months():
 def test_a_town_visited_for_days_at_a_time_is_given_on_the_next_visit():
     annotator = kintag.Annotator().fit(*visits(map(day, range(6)), [*TOWNS] * 2))
     for town, position in TOWNS.items():
-        assert told(annotator, datetime(2024, 7, 7), position) == {town}
+        assert context_words(annotator, datetime(2024, 7, 7), position) == {town}
 
 
 def test_a_town_visited_in_the_same_week_of_two_years_is_no_season():

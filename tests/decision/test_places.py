@@ -53,7 +53,7 @@ def given(annotator, position, moment=None, seed=999, **options):
     """The innermost of the places and years that a photo gets."""
     [words] = annotator.predict([shot(seed, moment, position)], **options)
     words = {word for word in words if "|" in word}
-    return {word for word in words if not any(it.startswith(f"{word}|") for it in words)}
+    return {word for word in words if not any(other.startswith(f"{word}|") for other in words)}
 
 
 def teach(annotator, seed, word, position, moment=None):
@@ -94,10 +94,10 @@ def test_places_can_be_listed_later_and_outlast_other_changes():
     annotator.add([], [], words=[GERMANY])
     annotator.forget(["Places|Gone"])
     annotator.refit()
-    assert [given(annotator, it) for it in (LOUVRE, KEHL)] == [{PARIS}, {GERMANY}]
+    assert [given(annotator, spot) for spot in (LOUVRE, KEHL)] == [{PARIS}, {GERMANY}]
     annotator.forget(["Places|Texas"])
     annotator.rename({PARIS: "Places|Lyon", GERMANY: "Places|Next door"})
-    found = [given(annotator, it) for it in (LOUVRE, LYON, KEHL, TEXAS)]
+    found = [given(annotator, spot) for spot in (LOUVRE, LYON, KEHL, TEXAS)]
     assert found == [set(), {"Places|Lyon"}, {"Places|Next door"}, set()]
     annotator.rename({"Places|Next door": "Places|Lyon"})
     assert given(annotator, KEHL) == given(annotator, LYON) == {"Places|Lyon"}
@@ -219,11 +219,13 @@ def test_no_photo_gets_two_countries_or_a_town_abroad(annotator):
 
 
 def test_a_review_follows_verdicts_on_places(annotator):
-    photos = [shot(100 + at, day(20 + at), it) for at, it in enumerate([FARM, FARM, MILL, KEHL])]
+    photos = [
+        shot(100 + at, day(20 + at), spot) for at, spot in enumerate([FARM, FARM, MILL, KEHL])
+    ]
     model = annotator._model
     live = LiveModel(model, list("abcd"), 1, is_trained_here=False)
-    rows = np.vstack([model.vector(Photo(it, model.decoding)) for it in photos])
-    captures = np.array([Photo(it).capture for it in photos])
+    rows = np.vstack([model.vector(Photo(photo, model.decoding)) for photo in photos])
+    captures = np.array([Photo(photo).capture for photo in photos])
     live.put(np.arange(4), Extracted(rows, RegionStore.none(4)), captures, [PhotoJudgements()] * 4)
 
     def sure(word):
@@ -278,14 +280,14 @@ def test_a_mistyped_place_or_year_is_given_once_it_is_renamed():
 def test_the_pixels_give_no_two_places_that_exclude_each_other(names, context):
     """One place's photos show the sea and the other's the night. None has a position."""
     looks = {f"Places|{names[0]}": "sea", f"Places|{names[1]}": "night"}
-    shown = {seed: [it for it in looks if looks[it] in draw(seed)[1]] for seed in range(400)}
-    taught = [seed for seed in shown if len(shown[seed]) < 2][:240]
-    images = [shot(seed, day(seed % 12)) for seed in taught]
-    keywords = [shown[seed] or ["other"] for seed in taught]
+    shown = {seed: [word for word in looks if looks[word] in draw(seed)[1]] for seed in range(400)}
+    training = [seed for seed in shown if len(shown[seed]) < 2][:240]
+    images = [shot(seed, day(seed % 12)) for seed in training]
+    keywords = [shown[seed] or ["other"] for seed in training]
     annotator = kintag.Annotator(context=context).fit(images, keywords)
 
     with_both = [shot(seed) for seed in shown if len(shown[seed]) == 2]
-    chances = annotator.predict_proba(with_both)[:, [annotator.words.index(it) for it in looks]]
+    chances = annotator.predict_proba(with_both)[:, [annotator.words.index(word) for word in looks]]
     assert (chances.min(axis=1) > 0.05).any()
     options = {"min_score": 0.05, "allow": list(looks)}
     assert max(map(len, annotator.predict(with_both, **options))) == 1

@@ -72,11 +72,13 @@ def test_keywords_match_a_plain_loop(top, has_least_chances, seed):
         "parents": (random.integers(-3, np.arange(WORDS)).clip(-1)).astype(np.int32),
     }
 
-    scores, told = evidence.scores.to_dense(np.nan), given.to_dense(np.nan)
+    scores, by_context = evidence.scores.to_dense(np.nan), given.to_dense(np.nan)
     scores[context.barred.to_dense() | (decision.withheld > 0)] = np.nan
-    strength = np.where(np.isnan(told), scores * decision.weights.factors, THRESHOLD + told - 0.5)
+    strength = np.where(
+        np.isnan(by_context), scores * decision.weights.factors, THRESHOLD + by_context - 0.5
+    )
     chance = plainly.chances(scores, decision.calibration, decision.curves)
-    chance = np.where(np.isnan(told), chance, told)
+    chance = np.where(np.isnan(by_context), chance, by_context)
     np.testing.assert_allclose(decision.weigh(evidence, context).chances.to_dense(np.nan), chance)
 
     found = decision.choose(evidence, Selection.of(examples, top, **rules), context, known, 2)
@@ -85,7 +87,7 @@ def test_keywords_match_a_plain_loop(top, has_least_chances, seed):
             strength[photo], chance[photo], THRESHOLD, had, examples, top, rules
         )
         assert found.columns_of(photo) == [word for word, _ in expected]
-        assert found.data[found.span(photo)] == pytest.approx([it for _, it in expected])
+        assert found.data[found.span(photo)] == pytest.approx([value for _, value in expected])
 
 
 def test_arrays_that_do_not_fit_each_other_are_refused():

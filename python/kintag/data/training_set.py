@@ -201,8 +201,9 @@ class TrainingSet:
                 for photos, run in batch.regions.runs():
                     for position, photo in enumerate(photos.tolist()):
                         regions[photo] = run.regions.take(slice(position, position + 1))
+            widths = extractor.widths or ()
             pairs = zip(batch.rows, regions, strict=True)
-            return [_PhotoFeatures(vector, own, extractor.widths) for vector, own in pairs]
+            return [_PhotoFeatures(vector, own, widths) for vector, own in pairs]
 
         def no_rows() -> Floats:
             """Return an empty matrix. A blank photo shows how wide the features are."""

@@ -5,12 +5,12 @@ use crate::pool::Job;
 use crate::transfer::TValues;
 use crate::{Error, Result};
 
-/// Points of a few coordinates, each in a group such as an outing.
+/// Points of a few coordinates, each in a group such as a trip.
 #[derive(Debug, Clone, Copy)]
 pub struct Points<'a> {
     /// A row for each point. One that holds NaN is near to nothing.
     pub coordinates: Matrix<'a, f64>,
-    /// Points of one group do not see each other, unless its number is negative.
+    /// Points of one group are never matched, unless its number is negative.
     pub groups: &'a [i64],
 }
 
@@ -40,7 +40,7 @@ pub fn nearest_examples(
         let point = from.row(query);
         let start = firsts.partition_point(|&first| first < point[0] - radius);
         let end = firsts.partition_point(|&first| first <= point[0] + radius);
-        for example in (start..end).filter(|&it| group < 0 || examples.groups[it] != group) {
+        for example in (start..end).filter(|&at| group < 0 || examples.groups[at] != group) {
             let square: f64 = point.iter().zip(to.row(example)).map(|(a, b)| (a - b).powi(2)).sum();
             if square <= radius * radius {
                 let least = &mut least[words[example] as usize];

@@ -147,9 +147,9 @@ fn as_arrays(py: Python<'_>, rows: Rows<Candidate>) -> CandidateArrays<'_> {
     let entries = || rows.entries.iter();
     (
         rows.lengths.to_pyarray(py),
-        entries().map(|it| it.word).collect::<Vec<_>>().into_pyarray(py),
-        entries().map(|it| it.strength).collect::<Vec<_>>().into_pyarray(py),
-        entries().map(|it| it.chance).collect::<Vec<_>>().into_pyarray(py),
+        entries().map(|entry| entry.word).collect::<Vec<_>>().into_pyarray(py),
+        entries().map(|entry| entry.strength).collect::<Vec<_>>().into_pyarray(py),
+        entries().map(|entry| entry.chance).collect::<Vec<_>>().into_pyarray(py),
     )
 }
 

@@ -19,7 +19,7 @@ pub fn products<'py>(
     into_matrix(py, results, [left.rows(), right.rows()])
 }
 
-/// The arrays of a `kintag.logistic.fit_logistic` call.
+/// The arrays of a `kintag.decision.logistic.fit_logistic` call.
 #[derive(FromPyObject)]
 pub struct Regressions<'py> {
     shared: Option<PyReadonlyArray2<'py, f32>>,

@@ -52,7 +52,7 @@ pub struct Candidate {
     pub word: i32,
     /// Its score, weighted by how rare and how hard the word is.
     pub strength: f64,
-    /// That it is right.
+    /// The calibrated probability that it is right.
     pub chance: f64,
 }
 
@@ -65,12 +65,12 @@ pub struct Rows<T> {
     pub entries: Vec<T>,
 }
 
-/// Each photo's words with their scores, by word.
+/// Returns each photo's words with their scores, in the order of the words.
 pub fn scores(job: &Job, scores: Scores) -> Result<Rows<(i32, f64)>> {
     for_each_photo(job, scores, |_, scored, entries| entries.extend(scored))
 }
 
-/// Each photo's candidates, by word.
+/// Returns each photo's candidates, in the order of the words.
 pub fn candidates(job: &Job, scores: Scores, weighing: Weighing) -> Result<Rows<Candidate>> {
     weighing.check(scores.photos(), scores.words())?;
     for_each_photo(job, scores, |photo, scored, entries| {
@@ -78,7 +78,7 @@ pub fn candidates(job: &Job, scores: Scores, weighing: Weighing) -> Result<Rows<
     })
 }
 
-/// Each photo's keywords, the likeliest first.
+/// Returns each photo's keywords, the likeliest first.
 pub fn keywords(
     job: &Job,
     scores: Scores,

@@ -33,19 +33,19 @@ pub struct Blend<'a> {
     pub log_odds: &'a [f32],
     /// For each photo, from 1 down to 0 for one that is unlike any known photo.
     pub familiarity: &'a [f64],
-    /// For each of `words`, the part of its chance that goes when familiarity does.
+    /// For each of `words`, the share of its chance that is lost at a familiarity of 0.
     pub fading: &'a [f64],
     /// For each photo, the sum of its neighbours' weights.
     pub total_weights: &'a [f64],
-    /// For every word, how much of their weight the neighbours keep for it.
+    /// For every word, the neighbours' share in its score.
     pub vote_shares: &'a [f64],
     /// What the votes lose for each unit by which the log-odds are below [`UNLIKELY`].
     pub discount: f64,
-    /// What was said of the photos that these nearly copy.
+    /// The labels of the photos that these nearly copy.
     pub copies: Copies<'a>,
 }
 
-/// What photos take from the judged photos that they nearly copy.
+/// The labels that photos inherit from the judged photos of which they are near-copies.
 ///
 /// A score moves by a copy's closeness, which is 1 for the same photo and 0 for no copy.
 #[derive(Debug, Clone, Copy)]
@@ -53,9 +53,9 @@ pub struct Copies<'a> {
     /// Photos by words: the closeness of a copy that has the word, or minus that of one on which
     /// it was rejected.
     pub verdicts: Sparse<'a>,
-    /// For each photo, the closeness of its nearest copy that was keyworded as a whole,
+    /// For each photo, the closeness of its nearest copy that was keyworded as a whole.
     pub absences: &'a [f64],
-    /// and for every word, whether such a photo's lacking it is a no.
+    /// For every word, whether its absence from such a copy counts against it.
     pub in_use: &'a [bool],
 }
 
@@ -124,10 +124,10 @@ impl Blend<'_> {
                 scored.push(vote);
             }
             let vote = votes.next_if(|vote| vote.0 == word).map_or(0.0, |vote| vote.1);
-            let say = (self.vote_shares[word as usize] * total).clamp(0.0, 1.0);
+            let vote_share = (self.vote_shares[word as usize] * total).clamp(0.0, 1.0);
             let chance = (1.0 - self.fading[at] * strangeness) * f64::from(chances[at]);
-            let doubt = self.discount * f64::from((UNLIKELY - log_odds[at]).max(0.0));
-            scored.push((word, (1.0 - say) * chance + vote - say * doubt));
+            let penalty = self.discount * f64::from((UNLIKELY - log_odds[at]).max(0.0));
+            scored.push((word, (1.0 - vote_share) * chance + vote - vote_share * penalty));
         }
         scored.extend(votes);
     }

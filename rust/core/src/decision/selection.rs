@@ -6,12 +6,12 @@ use super::{Candidate, check_shape};
 use crate::matrix::Pattern;
 use crate::{Error, Result};
 
-/// The caller's say. With neither `top` nor `least_chances`, the threshold decides.
+/// The caller's options. With neither `top` nor `least_chances`, the threshold decides.
 #[derive(Debug, Clone, Copy)]
 pub struct Selection<'a> {
-    /// Keep this many of the strongest,
+    /// Keep this many of the strongest.
     pub top: Option<usize>,
-    /// or of the likeliest.
+    /// Whether `top` ranks words by chance, and not by strength.
     pub by_chance: bool,
     /// For each word, the chance that it needs.
     pub least_chances: Option<&'a [f64]>,
@@ -46,9 +46,9 @@ impl Selection<'_> {
         self.top.is_none() && self.least_chances.is_none()
     }
 
-    /// A word's parents as they are shown, from the nearest up. Even a circle of them ends.
+    /// A word's parents as they are shown, from the nearest up. It ends even on a cycle.
     fn above(&self, word: i32) -> impl Iterator<Item = i32> {
-        let parent_of = |&word: &i32| Some(self.parents[word as usize]).filter(|&it| it >= 0);
+        let parent_of = |&word: &i32| Some(self.parents[word as usize]).filter(|&up| up >= 0);
         std::iter::successors(parent_of(&word), parent_of)
             .take(self.parents.len())
             .map(|parent| self.shown_as[parent as usize])
@@ -76,7 +76,8 @@ impl Selection<'_> {
         let fillers =
             spare.iter().map(|&word| Candidate { word, strength: f64::NEG_INFINITY, chance: 0.0 });
         let known = self.known.map_or(&[][..], |known| known.row(photo));
-        let mut taken: HashSet<i32> = known.iter().map(|&it| self.shown_as[it as usize]).collect();
+        let mut taken: HashSet<i32> =
+            known.iter().map(|&word| self.shown_as[word as usize]).collect();
         taken.extend(known.iter().flat_map(|&word| self.above(word)));
 
         let mut chosen: Vec<Candidate> = Vec::new();

@@ -9,13 +9,13 @@ use crate::{Error, Result};
 pub struct Weighing<'a> {
     /// The strength that a word must exceed to be kept.
     pub threshold: f64,
-    /// Scores, ascending,
+    /// The scores at which the calibration curve bends, ascending.
     pub knots: &'a [f64],
-    /// and the chance at each. Between them it is interpolated.
+    /// The chance at each knot. Between them it is interpolated.
     pub rates: &'a [f64],
-    /// What each word adds to the log-odds of that chance,
+    /// What each word adds to the log-odds of that chance.
     pub shifts: &'a [f64],
-    /// and by what share of them it makes them steeper.
+    /// Each word's change of slope: its log-odds are `shift + (1 + tilt) * common log-odds`.
     pub tilts: &'a [f64],
     /// Each word's factor from score to strength.
     pub factors: &'a [f64],
@@ -23,7 +23,7 @@ pub struct Weighing<'a> {
     pub fillings: &'a [f64],
     /// For each word, whether its score is passed over.
     pub ignored: &'a [bool],
-    /// What the photos' time and place say.
+    /// The words that the photos' time and place give or rule out.
     pub context: Option<Context<'a>>,
 }
 
@@ -46,7 +46,7 @@ impl Weighing<'_> {
         Error::check_size("rates", self.knots.len(), self.rates.len())?;
         Error::check_size("tilts", self.shifts.len(), self.tilts.len())?;
         let lengths = [self.shifts.len(), self.factors.len(), self.fillings.len()];
-        for length in lengths.into_iter().chain([self.ignored.len()]).filter(|&it| it > 0) {
+        for length in lengths.into_iter().chain([self.ignored.len()]).filter(|&len| len > 0) {
             Error::check_size("words", words, length)?;
         }
         if let Some(context) = self.context {

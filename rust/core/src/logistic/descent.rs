@@ -1,4 +1,4 @@
-//! One regression on its way downhill.
+//! The state of one regression while L-BFGS minimises its loss.
 //!
 //! Coefficients are kept in units of their prior deviations, so the prior's gradient is the point.
 
@@ -31,7 +31,7 @@ pub(super) struct Descent<'a> {
     changes: Vec<f32>,
     /// The first and second derivatives of the loss by the log-odds.
     errors: Vec<f32>,
-    bends: Vec<f32>,
+    curvatures: Vec<f32>,
 
     history: History,
     last_length: f32,
@@ -57,7 +57,7 @@ impl<'a> Descent<'a> {
             log_odds: problem.offsets.row(regression).to_vec(),
             changes: vec![0.0; problem.photos()],
             errors: vec![0.0; problem.photos()],
-            bends: vec![0.0; problem.photos()],
+            curvatures: vec![0.0; problem.photos()],
             history: History::default(),
             last_length: 0.0,
             steps: 0,
@@ -137,8 +137,11 @@ impl<'a> Descent<'a> {
         let (mut too_short, mut too_long) = (0.0, -first_slope / square);
         let (mut length, mut slope) = (0.0, first_slope);
         for _ in 0..MOST_TRIALS_ON_A_LINE {
-            self.bends.iter_mut().zip(&self.changes).for_each(|(bend, change)| *bend *= change);
-            length -= slope / (dot(&self.bends, &self.changes) + square);
+            self.curvatures
+                .iter_mut()
+                .zip(&self.changes)
+                .for_each(|(curvature, change)| *curvature *= change);
+            length -= slope / (dot(&self.curvatures, &self.changes) + square);
             if !(too_short < length && length <= too_long) {
                 length = (too_short + too_long) / 2.0;
             }
@@ -161,11 +164,11 @@ impl<'a> Descent<'a> {
         let photos = self.errors.len();
         let (log_odds, changes) = (&self.log_odds[..photos], &self.changes[..photos]);
         let (targets, weights) = (&self.targets[..photos], &self.weights[..photos]);
-        let (errors, bends) = (&mut self.errors[..photos], &mut self.bends[..photos]);
+        let (errors, curvatures) = (&mut self.errors[..photos], &mut self.curvatures[..photos]);
         for photo in 0..photos {
             let chance = sigmoid(log_odds[photo] + length * changes[photo]);
             errors[photo] = weights[photo] * (chance - targets[photo]);
-            bends[photo] = weights[photo] * chance * (1.0 - chance);
+            curvatures[photo] = weights[photo] * chance * (1.0 - chance);
         }
     }
 }

@@ -30,7 +30,7 @@ impl History {
         }
     }
 
-    /// Where to go downhill, by the two-loop recursion.
+    /// Returns the descent direction, by the two-loop recursion.
     #[inline(always)]
     pub fn direction(&self, gradient: &[f32]) -> Vec<f32> {
         let mut direction: Vec<f32> = gradient.iter().map(|slope| -slope).collect();

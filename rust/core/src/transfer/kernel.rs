@@ -1,4 +1,4 @@
-//! How alike two photos' words are expected to be, in operations that vectorise.
+//! The kriging kernel: the covariance of two photos' labels, in operations that vectorise.
 
 use crate::elementary::{exp, ln};
 use crate::simd::LANES;
@@ -7,7 +7,7 @@ use crate::{Error, Result};
 /// The kernel `exp(-rate * (distance / reach) ^ power)`, and the noise in labels.
 #[derive(Debug, Clone, Copy)]
 pub struct Kernel {
-    /// The unit of distance.
+    /// The length scale, which is the unit of distance.
     pub reach: f32,
     /// How far the kernel's logarithm falls over that unit.
     pub rate: f32,
@@ -56,7 +56,7 @@ impl Kernel {
 
     /// Minus the kernel's derivatives by the distance, and by the logarithms of rate and power.
     #[inline(always)]
-    pub(super) fn falls_at(self, distance: f32) -> (f32, f32, f32) {
+    pub(super) fn negative_slopes_at(self, distance: f32) -> (f32, f32, f32) {
         let log_powered = self.log_powered(distance);
         let exponent = self.rate * exp(log_powered);
         let fall = exponent * exp(-exponent);

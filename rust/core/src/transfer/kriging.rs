@@ -37,7 +37,7 @@ pub fn kriging_weights(
                 factor(system, &among[query * k * k..][..k * k], kernel);
                 let to_query = distances.row(query).iter();
                 let mut halfway: Vec<_> = to_query.map(|&far| kernel.at(far as f32)).collect();
-                forward_while_sound(system, &mut halfway, kernel.nugget);
+                forward_while_valid(system, &mut halfway, kernel.nugget);
                 for &size in sizes {
                     let start = weights.len();
                     weights.extend(&halfway[..size]);
@@ -92,7 +92,7 @@ fn slopes(
     let (k, spaces) = (from_query.len(), factors.len());
     factor(system, &between, kernel);
     let mut weights: Vec<_> = from_query.iter().map(|&far| kernel.at(far)).collect();
-    let sound = forward_while_sound(system, &mut weights, kernel.nugget);
+    let valid = forward_while_valid(system, &mut weights, kernel.nugget);
     system.backward(&mut weights);
     out.extend(&weights);
     out.resize((spaces + 4) * k, 0.0);
@@ -102,9 +102,10 @@ fn slopes(
     let (mut by_distance, mut by_rate, mut by_power) = (vec![0.0; k], vec![0.0; k], vec![0.0; k]);
     for (row, between) in between.chunks_exact(k).enumerate() {
         for at in 0..k {
-            (by_distance[at], by_rate[at], by_power[at]) = kernel.falls_at(between[at]);
+            (by_distance[at], by_rate[at], by_power[at]) = kernel.negative_slopes_at(between[at]);
         }
-        let (own_by_distance, own_by_rate, own_by_power) = kernel.falls_at(from_query[row]);
+        let (own_by_distance, own_by_rate, own_by_power) =
+            kernel.negative_slopes_at(from_query[row]);
         by_distance.iter_mut().zip(&weights).for_each(|(fall, weight)| *fall *= weight);
         for (space, factor) in factors.iter().enumerate() {
             let pull = dot(&among[space][row * k..][..k], &by_distance);
@@ -116,7 +117,7 @@ fn slopes(
     }
     for slope in slopes.chunks_exact_mut(k) {
         system.forward(slope);
-        slope[sound..].fill(0.0);
+        slope[valid..].fill(0.0);
         system.backward(slope);
     }
 }
@@ -168,16 +169,16 @@ fn factor(system: &mut Cholesky, among: &[f32], kernel: Kernel) {
 /// The squares of `z` add up to the share of the query that its neighbours explain. Under a true
 /// kernel that stays below one. Where it does not, that neighbour and all after it are cut off.
 #[inline(always)]
-fn forward_while_sound(system: &Cholesky, target: &mut [f32], nugget: f32) -> usize {
+fn forward_while_valid(system: &Cholesky, target: &mut [f32], nugget: f32) -> usize {
     system.forward(target);
     let mut explained = 0.0;
     let within_bound = |share: &&f32| {
         explained += *share * *share;
         explained <= 1.0 + nugget
     };
-    let sound = target.iter().take_while(within_bound).count();
-    target[sound..].fill(0.0);
-    sound
+    let valid = target.iter().take_while(within_bound).count();
+    target[valid..].fill(0.0);
+    valid
 }
 
 #[inline(always)]

@@ -1,4 +1,5 @@
-//! Keyword transfer: each neighbour gets a weight, and each word the sum of its carriers' weights.
+//! Keyword transfer: each neighbour gets a weight, and a word's *t-value* is the sum of the
+//! weights of the neighbours that have it.
 
 mod cholesky;
 mod kernel;
