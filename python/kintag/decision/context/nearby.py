@@ -26,7 +26,7 @@ class NearbyWords(NamedTuple):
     distances: Doubles
 
 
-class _Search(NamedTuple):
+class _ExampleSearch(NamedTuple):
     """Examples that are searched together.
 
     Attributes:
@@ -85,7 +85,7 @@ class ExampleIndex:
         return is_decided
 
     @cached_property
-    def _searches(self) -> list[_Search]:
+    def _searches(self) -> list[_ExampleSearch]:
         searches = []
         for number, space in enumerate(SPACES):
             points = space.points(self.captures)
@@ -100,7 +100,7 @@ class ExampleIndex:
                 used = (search_radii[self.words] > 0) & ~np.isnan(points[:, 0])
                 if used.any():
                     examples = WordPoints.of(points[used], self.words[used], self.rows[used])
-                    searches.append(_Search(number, points_of, examples, search_radii))
+                    searches.append(_ExampleSearch(number, points_of, examples, search_radii))
         return searches
 
     @cached_property
