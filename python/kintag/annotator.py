@@ -637,7 +637,7 @@ class Annotator(Parameters):
             self._model = from_tree(state, self._trainer.runtime, functions)
         recipe = self._model.recipe
         blank = replace(self._model.vocabulary, words=(), listed={})
-        self._trainer = replace(self._trainer, recipe=recipe, blank=blank)
+        self._trainer = replace(self._trainer, recipe=recipe, empty_vocabulary=blank)
         saved = vars(recipe) | {"features": recipe.spaces}
         saved |= {"synonyms": blank.synonyms, "exclude": blank.excluded}
         self._parameters |= {
@@ -666,4 +666,4 @@ def add_examples(
             annotator.model, examples, words, progress, on_error, merge=merge
         )
         annotator._model = added.model
-    return added.left
+    return added.skipped

@@ -110,7 +110,7 @@ def test_confirmed_suggestions_join_a_photos_words(annotator, run):
 
 def taught(photo):
     model = kintag.Annotator.load("my.kintag").model
-    return {word for row in look_up(model, Path(photo), 1)[0] for word in model.words_of(row)}
+    return {word for row in look_up(model, Path(photo), 1).rows for word in model.words_of(row)}
 
 
 @pytest.mark.parametrize("guesses", ["new", "guesses.csv"])

@@ -1,1 +1,1 @@
-"""The fitted whole: how it answers, how it is corrected, and how it lies on disk."""
+"""A trained model: using it on photos, correcting it, and saving it."""

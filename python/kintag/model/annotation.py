@@ -1,10 +1,10 @@
-"""What an annotator says about a photo."""
+"""The results that an annotator returns for a photo."""
 
 import os
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-_SHOWN = 8
+_KEYWORDS_IN_REPR = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -13,7 +13,7 @@ class Annotation:
 
     Attributes:
         image: The image as it was given.
-        keywords: Best first.
+        keywords: The keywords, best first.
         scores: For each keyword, the estimated chance that it is right.
         error: None, or why the photo could not be read.
         zero_shot: Those keywords that came from their text alone, with no tagged example.
@@ -31,27 +31,43 @@ class Annotation:
     zero_shot: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
+        name = self._file_name or type(self.image).__name__
+        if self.error:
+            return f"<Annotation of {name}: error: {self.error}>"
         pairs = list(zip(self.keywords, self.scores, strict=True))
-        words = [f"{word} {score:.2f}" for word, score in pairs[:_SHOWN]]
-        words += [f"and {len(pairs) - _SHOWN} more"] * (len(pairs) > _SHOWN)
-        said = f"error: {self.error}" if self.error else ", ".join(words) or "no keywords"
-        return f"<Annotation of {self._file_name or type(self.image).__name__}: {said}>"
+        words = [f"{word} {score:.2f}" for word, score in pairs[:_KEYWORDS_IN_REPR]]
+        if len(pairs) > _KEYWORDS_IN_REPR:
+            words.append(f"and {len(pairs) - _KEYWORDS_IN_REPR} more")
+        return f"<Annotation of {name}: {', '.join(words) or 'no keywords'}>"
 
     def to_dict(self) -> dict[str, Any]:
-        """The record of `annotate --format jsonl`. Its `file_name` is None but for a path."""
+        """Return the record that `annotate --format jsonl` prints.
+
+        Its `file_name` is None unless the image was given as a path.
+        """
         record: dict[str, Any] = {"file_name": self._file_name}
         if self.error is not None:
             return record | {"error": self.error}
-        record |= {"keywords": list(self.keywords), "scores": list(map(float, self.scores))}
-        return record | ({"zero_shot": list(self.zero_shot)} if self.zero_shot else {})
+        record["keywords"] = list(self.keywords)
+        record["scores"] = [float(score) for score in self.scores]
+        if self.zero_shot:
+            record["zero_shot"] = list(self.zero_shot)
+        return record
 
     @property
     def _file_name(self) -> str | None:
-        return os.fsdecode(self.image) if isinstance(self.image, str | os.PathLike) else None
+        if isinstance(self.image, str | os.PathLike):
+            return os.fsdecode(self.image)
+        return None
 
 
 class Vote(NamedTuple):
-    """One training photo's part in a word's raw score, or that of `(text)` or `(all photos)`.
+    """One term of a word's raw score.
+
+    Attributes:
+        id: A training photo's id, or `(text)`, `(all photos)` or `(time or place)`.
+        distance: The distance to that training photo.
+        weight: How much it adds to the score.
 
     Examples:
         >>> votes = kintag.Annotator.load("my.kintag").explain("new.jpg")["sand"]

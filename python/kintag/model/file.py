@@ -1,4 +1,8 @@
-"""A model on disk: one safetensors file, whose header holds the JSON. See docs/formats.md."""
+"""A model on disk: one safetensors file, whose header holds the JSON. See docs/formats.md.
+
+The safetensors package is not used, because it copies each array that it reads, and writes through
+a temporary file of its own.
+"""
 
 import json
 import os
@@ -22,36 +26,50 @@ FORMAT_VERSION = 3
 
 _LENGTH_BYTES = 8
 _SIGNATURE = b'{"__metadata__":{"kintag":'
-_ARRAY = "$Array"  # No key that comes from a user's word has a capital.
+# The key of a reference to an array. Keys made from users' words are lower case, so none clashes.
+_ARRAY = "$Array"
 _CHUNK_BYTES = 1 << 18  # Checksummed while it is still in the processor's cache.
-_DTYPES = {"BOOL": "?"} | {
-    f"{kind.upper()}{8 * size}": f"<{kind}{size}"
-    for kind, sizes in (("f", (2, 4, 8)), ("i", (1, 2, 4, 8)), ("u", (1, 2, 4, 8)))
-    for size in sizes
+_DTYPES = {
+    "BOOL": "?",
+    "F16": "<f2",
+    "F32": "<f4",
+    "F64": "<f8",
+    "I8": "<i1",
+    "I16": "<i2",
+    "I32": "<i4",
+    "I64": "<i8",
+    "U8": "<u1",
+    "U16": "<u2",
+    "U32": "<u4",
+    "U64": "<u8",
 }
 _DTYPE_NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items()}
 
 
 def previous_of(path: PathLike) -> Path:
-    """Where a model is kept once it has been replaced."""
-    return Path(f"{Path(path).resolve() if Path(path).is_symlink() else path}.previous")
+    """Return the path of the backup that is made when the model at `path` is replaced."""
+    if Path(path).is_symlink():
+        path = Path(path).resolve()
+    return Path(f"{path}.previous")
 
 
 def check_replaceable(path: PathLike) -> None:
-    """Refuse a path where saving would fail, or would destroy what is protected or no model."""
+    """Refuse a path where saving would fail, or replace a read-only file or one of another kind."""
     if not Path(path).resolve().parent.is_dir():
         raise InputError(f"cannot save to {path}: the folder {Path(path).parent} does not exist")
     for file in filter(Path.exists, (Path(path), previous_of(path))):
-        if not (file.is_file() and (_is_model(file) or not file.stat().st_size)):
+        is_empty = file.is_file() and file.stat().st_size == 0
+        if not (is_empty or _is_model(file)):
             raise InputError(f"{file} is not a kintag model; move it, or choose another name")
         check_writable(file)
 
 
 def write_state(path: PathLike, state: State, *, keep_previous: bool) -> None:
-    """Save `state`, leaving any old model whole if that fails."""
+    """Save `state`. If that fails, any old model at `path` stays intact."""
     check_replaceable(path)
-    target, previous = Path(path).resolve(), previous_of(path)
-    # Killed saves of kintag 0.1.0 left whole models under these names.
+    target = Path(path).resolve()
+    previous = previous_of(path)
+    # If kintag 0.1.0 was killed while saving, it left a complete model under such a name.
     for stray in target.parent.glob(".tmp" + 6 * "[0-9A-Za-z]"):
         with suppress(OSError):
             if _is_model(stray):
@@ -59,7 +77,7 @@ def write_state(path: PathLike, state: State, *, keep_previous: bool) -> None:
 
     arrays: dict[str, NDArray[Any]] = {}
     tree = _set_arrays_aside(state, "", arrays)
-    # The widest first, so that each array is aligned.
+    # The largest item size comes first, so that each array is aligned.
     arrays = dict(sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0])))
     header = _header(tree, arrays)
     with replacing(path) as draft:
@@ -68,18 +86,18 @@ def write_state(path: PathLike, state: State, *, keep_previous: bool) -> None:
             file.writelines(array.data for array in arrays.values())
         if not keep_previous:
             previous.unlink(missing_ok=True)
-        # Saving the same model twice must not cost the one before it.
+        # Saving the same model twice must not overwrite the backup of the one before it.
         elif _is_model(target) and _start_of(target, len(header)) != header:
-            previous.unlink(missing_ok=True)  # It may be more open than the model is now.
+            previous.unlink(missing_ok=True)  # Its permissions may be looser than the model's.
             with drafting(previous, like=target) as copy:
                 shutil.copyfile(target, copy)
 
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[State]:
-    """Yield a file's state. What fails in making sense of it is reported as damage.
+    """Yield a file's state. An error from interpreting that state is reported as a damaged file.
 
-    It is read and not mapped, so nothing that happens to the file later can reach the model.
+    The file is read and not memory-mapped, so later changes to it cannot affect the model.
     """
     try:
         with naming(path), Path(path).open("rb") as file:
@@ -92,7 +110,8 @@ def reading(path: PathLike) -> Iterator[State]:
 
 
 def holds(path: PathLike, key: str) -> bool:
-    """Whether there is a file of kintag's at `path` whose state starts with this key."""
+    """Return whether `path` is a kintag file whose state starts with this key."""
+    # The state is JSON inside a JSON string, so its quotes are escaped.
     start = json.dumps(f'"model": {{"{key}"')[1:-1].encode()
     return _is_model(Path(path)) and start in _start_of(Path(path), 256)
 
@@ -110,9 +129,6 @@ def _damaged(path: PathLike, cause: str) -> ModelFileError:
     return ModelFileError(f"{path} is damaged ({cause}); restore it from a copy, or train again")
 
 
-# The safetensors package would copy each array that it reads, and write to a draft of its own.
-
-
 def _header(tree: State, arrays: dict[str, NDArray[Any]]) -> bytes:
     checksum = zlib.crc32(json.dumps(tree).encode())
     for name in sorted(arrays):
@@ -121,7 +137,8 @@ def _header(tree: State, arrays: dict[str, NDArray[Any]]) -> bytes:
     header: dict[str, Any] = {"__metadata__": {"kintag": json.dumps(entry)}}
     end = 0
     for name, array in arrays.items():
-        offsets = [end, end := end + array.nbytes]
+        offsets = [end, end + array.nbytes]
+        end += array.nbytes
         dtype = _DTYPE_NAMES[array.dtype]
         header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": offsets}
     text = json.dumps(header, separators=(",", ":")).encode()
@@ -144,15 +161,17 @@ def _parse(file: BufferedReader, path: PathLike) -> State:
             f"reads ({FORMAT_VERSION}); upgrade kintag"
         )
     content = np.empty(size - start, np.uint8)
-    arrays, checksum = {}, zlib.crc32(json.dumps(entry["model"]).encode())
+    arrays = {}
+    checksum = zlib.crc32(json.dumps(entry["model"]).encode())
     for name, layout in sorted(header.items()):
         first, end = layout["data_offsets"]
         if not 0 <= first <= end <= len(content):
             raise _damaged(path, "truncated")
         file.seek(start + first)
-        for at in range(first, end, _CHUNK_BYTES):
-            chunk = content[at : min(at + _CHUNK_BYTES, end)].data
-            checksum = zlib.crc32(chunk[: file.readinto(chunk)], checksum)
+        for position in range(first, end, _CHUNK_BYTES):
+            chunk = content[position : min(position + _CHUNK_BYTES, end)].data
+            bytes_read = file.readinto(chunk)
+            checksum = zlib.crc32(chunk[:bytes_read], checksum)
         arrays[name] = content[first:end].view(_DTYPES[layout["dtype"]]).reshape(layout["shape"])
         arrays[name].flags.writeable = False
     if checksum != entry["crc32"]:
@@ -161,17 +180,23 @@ def _parse(file: BufferedReader, path: PathLike) -> State:
     return state
 
 
-def _set_arrays_aside(node: Any, place: str, arrays: dict[str, NDArray[Any]]) -> Any:
+def _set_arrays_aside(node: Any, location: str, arrays: dict[str, NDArray[Any]]) -> Any:
+    """Move a tree's arrays into `arrays`, and return the tree with references in their place."""
     if isinstance(node, np.ndarray):
-        arrays[place] = np.asarray(node, order="C")
-        return {_ARRAY: place}
+        arrays[location] = np.asarray(node, order="C")
+        return {_ARRAY: location}
     if isinstance(node, dict):
         return {
-            key: _set_arrays_aside(item, f"{place}/{key}", arrays) for key, item in node.items()
+            key: _set_arrays_aside(item, f"{location}/{key}", arrays) for key, item in node.items()
         }
     if isinstance(node, list | tuple):
-        return [_set_arrays_aside(item, f"{place}/{at}", arrays) for at, item in enumerate(node)]
-    return node.item() if isinstance(node, np.generic) else node
+        return [
+            _set_arrays_aside(item, f"{location}/{position}", arrays)
+            for position, item in enumerate(node)
+        ]
+    if isinstance(node, np.generic):
+        return node.item()
+    return node
 
 
 def _put_arrays_back(node: Any, arrays: dict[str, NDArray[Any]]) -> Any:

@@ -50,7 +50,7 @@ from kintag.methods.neighbours.transfer import Kernel
 from kintag.methods.patsi.scorer import Patsi
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Scorer
-from kintag.model.foreign import ForeignScorer
+from kintag.model.estimator_scorer import EstimatorScorer
 from kintag.model.migration import as_auto
 from kintag.model.model import Model
 from kintag.model.schema import Context, Each, Layout, OneOf, Record
@@ -66,13 +66,18 @@ _TUPLE = Each(Layout())
 
 _PREPROCESSING = Record(
     Preprocessing,
-    *("width", "height", "scale", "resampling"),
+    "width",
+    "height",
+    "scale",
+    "resampling",
     mean=("mean", _TUPLE),
     deviation=("deviation", _TUPLE),
 )
 _CHECKPOINT = Record(
     Checkpoint,
-    *("name", "repository", "revision"),
+    "name",
+    "repository",
+    "revision",
     preprocessing=("preprocessing", _PREPROCESSING),
     build=Checkpoint.recorded,
 )
@@ -109,16 +114,17 @@ STORE = OneOf(
     exact=Record(VectorStore, **_ROWS),
     approximate=Record(
         ApproximateStore,
-        *("breadth", "recall"),
+        "breadth",
+        "recall",
         graph=("graph", Record(Graph, "data", "keys", "vacancies")),
         **_ROWS,
     ),
 )
 _SPARSE = Record(SparseRows, "indptr", "indices", "data", "n_columns")
-_STORED: dict[str, Any] = {"store": ("store", STORE), "labels": ("labels", _SPARSE)}
+_TRAINING_PHOTOS: dict[str, Any] = {"store": ("store", STORE), "labels": ("labels", _SPARSE)}
 _NEIGHBOURS = Record(
     Patsi,
-    **_STORED,
+    **_TRAINING_PHOTOS,
     transfer="tuning/transfer",
     kernel=("tuning/kernel", Record(Kernel, "reach", "rate", "power", "nugget", "horizon")),
     k="tuning/k",
@@ -127,8 +133,15 @@ _NEIGHBOURS = Record(
 )
 _TEXTS = Record(
     WordTexts,
-    *("start", "vague", "classifier", "towards_things", "directions", "beliefs", "is_plain"),
-    *("region_weights", "competes"),
+    "start",
+    "vague",
+    "classifier",
+    "towards_things",
+    "directions",
+    "beliefs",
+    "is_plain",
+    "region_weights",
+    "competes",
     descriptive_shares="apt_shares",
 )
 _DISCRIMINANTS = Record(
@@ -137,7 +150,7 @@ _DISCRIMINANTS = Record(
 
 
 class _RegionStore(Layout):
-    """The records of the photos that have regions, and nothing of any photo that has gone."""
+    """Stores only the regions in use, so that nothing of a removed photo stays in the file."""
 
     _REGIONS = Record(Regions, "codes", "columns")
 
@@ -162,16 +175,14 @@ _JUDGEMENTS = Record(
 )
 _AUTO = Record(
     Auto,
-    *(
-        "listed",
-        "kinds",
-        "screened",
-        "vote_share",
-        "vote_unit",
-        "copy_radius",
-        "scales",
-        "stand_ins",
-    ),
+    "listed",
+    "kinds",
+    "screened",
+    "vote_share",
+    "vote_unit",
+    "copy_radius",
+    "scales",
+    "stand_ins",
     patsi=("", _NEIGHBOURS),
     partial_store=("partial_store", STORE),
     judgements=("judgements", _JUDGEMENTS),
@@ -207,31 +218,46 @@ _CALIBRATED: dict[str, Any] = {
 }
 _WEIGHTS = Record(
     WordWeights,
-    *("counts", "typical_count"),
+    "counts",
+    "typical_count",
     exponents=("powers", Record(Exponents, "rarity", "difficulty", "filling")),
     mean_scores="ease",
 )
 
 
 def _context_rules(pixel_scope: Any = None, **fields: Any) -> ContextRules:
-    if pixel_scope is None:  # Before format 3, a word with a rule always left the pixels.
-        is_told = (fields["year_chances"] > 0) | fields["radii"].any(axis=1)
-        pixel_scope = np.where(is_told, PixelScope.NOWHERE, PixelScope.ANYWHERE).astype(np.int8)
-    unplaced = ContextRules.empty(len(pixel_scope))  # Nor did places exclude each other.
-    fields = {"is_place": unplaced.is_place, "nested": unplaced.nested} | fields
+    if pixel_scope is None:
+        # Before format 3, a word with a rule was never scored from the pixels.
+        has_rule = (fields["year_chances"] > 0) | fields["radii"].any(axis=1)
+        pixel_scope = np.where(has_rule, PixelScope.NOWHERE, PixelScope.ANYWHERE).astype(np.int8)
+    # Before format 3, places did not exclude each other.
+    defaults = ContextRules.empty(len(pixel_scope))
+    fields = {"is_place": defaults.is_place, "nested": defaults.nested} | fields
     return ContextRules(pixel_scope=pixel_scope, **fields)
 
 
 _PLACE_MAP = Record(
     PlaceMap,
-    *("words", "levels", "centres", "radii", "points", "zones", "zone_radii"),
+    "words",
+    "levels",
+    "centres",
+    "radii",
+    "points",
+    "zones",
+    "zone_radii",
     names=("names", Each(Layout())),
     zone_places=("zone_places", _SPARSE),
 )
 _CONTEXT = Record(
     ContextRules,
-    *("years", "year_chances", "chances", "rows", "words", "captures"),
-    *("is_place", "nested"),
+    "years",
+    "year_chances",
+    "chances",
+    "rows",
+    "words",
+    "captures",
+    "is_place",
+    "nested",
     radii="reaches",
     pixel_scope="pixels",
     place_map=("map", _PLACE_MAP),
@@ -245,11 +271,11 @@ _BY_WORD: dict[str, Any] = {
 }
 _DECISION = Record(Decision, "one_label", weights=("favour", _WEIGHTS), **_CALIBRATED)
 
-# The whole
+# The whole model
 
 
 class _Digests(Layout):
-    """A set of digests, as an ascending array."""
+    """Stores a set of digests as a sorted array."""
 
     def write(self, value: frozenset[int]) -> Any:
         return np.array(sorted(value), np.uint64)
@@ -259,13 +285,15 @@ class _Digests(Layout):
 
 
 class _Space(Layout):
-    """A space that the user asked for, with no code and no path of the user's machine."""
+    """Stores a requested space without any code, and without any path of the user's machine."""
 
     def write(self, value: Space) -> Any:
-        if not isinstance(name := value.feature, str):
+        name = value.feature
+        if not isinstance(name, str):
             return [{"function": name_of(name)}, value.metric, value.weight]
         folder = Path(name.removeprefix(HUB_PREFIX)).expanduser()
-        name = HUB_PREFIX + folder.name if folder.is_absolute() else name
+        if folder.is_absolute():
+            name = HUB_PREFIX + folder.name
         return [name, value.metric, value.weight]
 
     def read(self, node: Any, context: Context) -> Space:
@@ -277,8 +305,17 @@ class _Space(Layout):
 
 _RECIPE = Record(
     Recipe,
-    *("method", "objective", "metric", "transfer", "k", "fusion"),
-    *("top", "min_precision", "approximate", "parameters", "context"),
+    "method",
+    "objective",
+    "metric",
+    "transfer",
+    "k",
+    "fusion",
+    "top",
+    "min_precision",
+    "approximate",
+    "parameters",
+    "context",
     spaces=("spaces", Each(_Space())),
 )
 _DECODING = Record(Decoding, "working_size", "decoder", "large_jpeg", "resampling", "background")
@@ -290,7 +327,9 @@ def _vocabulary(maybe_misread: Sequence[str] = (), **fields: Any) -> Vocabulary:
 
 _VOCABULARY = Record(
     Vocabulary,
-    *("synonyms", "listed", "maybe_misread"),
+    "synonyms",
+    "listed",
+    "maybe_misread",
     build=_vocabulary,
     words=("words", _TUPLE),
     excluded=("excluded", _TUPLE),
@@ -315,7 +354,11 @@ _ROSTER = Record(
 
 
 class Method(Record):
-    """A model with a given scorer. Only the first three methods need the other arguments."""
+    """The record of a model with a given scorer.
+
+    A new method passes only `scorer`. The other arguments keep the keys under which `auto`,
+    `patsi` and `mfom` have always been stored.
+    """
 
     def __init__(
         self,
@@ -338,35 +381,35 @@ class Method(Record):
         )
 
 
-_TUNING = (
+_NEIGHBOURS_DECISION = (
     "model/scorer/tuning",
     Record(Decision, weights=("favour", _WEIGHTS), **_CALIBRATED, **_BY_WORD),
 )
-_ENSEMBLE = "model/ensemble/decision", Record(Decision, "one_label", **_CALIBRATED)
+_MFOM_DECISION = "model/ensemble/decision", Record(Decision, "one_label", **_CALIBRATED)
 
 METHODS = {
-    "auto": Method(_AUTO, decision=_TUNING),
-    "patsi": Method(_NEIGHBOURS, decision=_TUNING),
-    "mfom": Method(_MFOM, "model", describer=("model", _FEATURE_SET), decision=_ENSEMBLE),
-    "jec": Method(Record(JECScorer, "k", **_STORED)),
-    "tagprop": Method(Record(TagPropScorer, "k", "factors", "sigmoids", **_STORED)),
-    "2pknn": Method(Record(TwoPassScorer, "k", "rate", "spread", **_STORED)),
-    "mlknn": Method(Record(MLkNNScorer, "k", "smoothing", "posteriors", **_STORED)),
+    "auto": Method(_AUTO, decision=_NEIGHBOURS_DECISION),
+    "patsi": Method(_NEIGHBOURS, decision=_NEIGHBOURS_DECISION),
+    "mfom": Method(_MFOM, "model", describer=("model", _FEATURE_SET), decision=_MFOM_DECISION),
+    "jec": Method(Record(JECScorer, "k", **_TRAINING_PHOTOS)),
+    "tagprop": Method(Record(TagPropScorer, "k", "factors", "sigmoids", **_TRAINING_PHOTOS)),
+    "2pknn": Method(Record(TwoPassScorer, "k", "rate", "spread", **_TRAINING_PHOTOS)),
+    "mlknn": Method(Record(MLkNNScorer, "k", "smoothing", "posteriors", **_TRAINING_PHOTOS)),
     "linear": Method(Record(LinearScorer, "penalty", "means", "weights", "bias")),
 }
 
 
 def scorer_for(method: object) -> type[Scorer]:
-    """The scorer of a method's name, or of a scikit-learn estimator."""
+    """Return the scorer class for a method's name, or for a scikit-learn estimator."""
     if isinstance(method, str):
         return METHODS[check_choice("method", method, METHODS)].scorer
     if not (hasattr(method, "fit") and hasattr(method, "predict")):
         raise InputError(f"method must be {', '.join(METHODS)} or an estimator, got {method!r}")
-    return ForeignScorer
+    return EstimatorScorer
 
 
 def to_tree(model: Model) -> State:
-    """What a model file stores."""
+    """Return the tree of JSON values and arrays that a model file stores."""
     method = model.recipe.method
     if not isinstance(method, str):
         raise NotApplicableError(
@@ -377,14 +420,23 @@ def to_tree(model: Model) -> State:
 
 
 def from_tree(tree: State, runtime: Runtime, functions: Sequence[FeatureFunction]) -> Model:
-    """The inverse of `to_tree`, given the user's own features. It copies no array."""
+    """Build a model from its tree, without copying any array.
+
+    Args:
+        functions: The user's own feature functions, which a file cannot hold.
+    """
     if "index" in tree:
         raise ModelFileError("the file is an index and no model; use kintag.Index.load")
     if tree["method"] not in METHODS:
         raise ModelFileError(f"the model needs the method {tree['method']}; upgrade kintag")
-    unused = {"functions": list(functions), "functions of the recipe": list(functions)}
-    context = {"runtime": runtime, **unused}
+    # The extractor and the recipe each take every function out of a list of their own.
+    context = {
+        "runtime": runtime,
+        "functions": list(functions),
+        "functions of the recipe": list(functions),
+    }
     if tree["method"] == "auto" and "discriminants" not in tree["model"]["scorer"]:
+        # Formats 1 and 2 stored `auto` as `patsi` with some extra keys.
         earlier = METHODS["patsi"].read(tree, context)
         return as_auto(earlier, tree["model"]["scorer"], thread_count(runtime.threads))
     model: Model = METHODS[tree["method"]].read(tree, context)
@@ -392,13 +444,13 @@ def from_tree(tree: State, runtime: Runtime, functions: Sequence[FeatureFunction
 
 
 def vocabulary_in(tree: State) -> Vocabulary:
-    """The words of a stored model, without the rest of it."""
+    """Read only the vocabulary of a stored model."""
     vocabulary: Vocabulary = _VOCABULARY.read(tree["vocabulary"], {})
     return vocabulary
 
 
 def holds_captures(tree: State) -> bool:
-    """Whether a stored model has any photo's time, position or trip."""
+    """Return whether a stored model has any photo's time, position or trip."""
     context = tree["model"].get("scorer", {}).get("tuning", {}).get("context")
     has_trips = np.any(tree["photos"].get("trips", UNDATED) != UNDATED)
     return bool(has_trips or (context and len(context["captures"])))

@@ -106,9 +106,11 @@ class LiveModel:
         edit = edit._replace(relearn=np.array(relearn, np.int64))
         changed = changed_words(self.model, edit)
         self._replaced -= said.keys()
-        if changed.any() or len(edit.gone):
+        if changed.any() or len(edit.removed):
             model = edited(self.model, edit, self._threads)
-            self._rows = np.where(rows == _NO_ROW, _NO_ROW, rows - np.searchsorted(edit.gone, rows))
+            self._rows = np.where(
+                rows == _NO_ROW, _NO_ROW, rows - np.searchsorted(edit.removed, rows)
+            )
             self.table.follow(model, changed, added)
         if is_complete:
             self._learned_early.clear()
@@ -173,7 +175,7 @@ class LiveModel:
             judgements=judgements,
             roster=_with_trips(roster, captures, has_capture),
             added=Extracted(vectors, self.table.regions(photos).compacted()),
-            gone=np.array(sorted(gone), np.int64),
+            removed=np.array(sorted(gone), np.int64),
             erases=bool(gone),
             captures=captures,
             has_capture=has_capture,

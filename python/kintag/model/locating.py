@@ -1,4 +1,4 @@
-"""Where in a photo a word is seen."""
+"""Finding where in a photo a word is seen."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,8 @@ from kintag.model.model import Model
 from kintag.model.text_words import TextWords
 from kintag.pixels import Photo
 
-_LEAST_WEIGHT = 0.1
+# A word whose regions weigh less than this in its score counts as being about the whole photo.
+_MIN_REGION_WEIGHT = 0.1
 
 
 def check_can_locate(model: Model) -> None:
@@ -27,35 +28,39 @@ def check_can_locate(model: Model) -> None:
 
 
 def why_in_no_region(model: Model, word: str) -> str | None:
-    """A reason, if the chance of one of the model's words hardly depends on any region."""
-    number, context = model.vocabulary.require(word), model.decision.context
+    """Return the reason why a word's chance hardly depends on any region, or None if it does."""
+    number = model.vocabulary.require(word)
+    context = model.decision.context
     if context and number in np.flatnonzero(context.is_context_only):
         return "told by time or place"
     scorer = model.scorer
-    if isinstance(scorer, Auto) and scorer.discriminants.region_weights[number] < _LEAST_WEIGHT:
+    if (
+        isinstance(scorer, Auto)
+        and scorer.discriminants.region_weights[number] < _MIN_REGION_WEIGHT
+    ):
         return "about the whole photo"
     return None
 
 
 def regions_of(model: Model, photo: Photo) -> Regions:
-    """One photo's regions, under the model's SigLIP."""
+    """Compute one photo's regions with the model's SigLIP."""
     check_can_locate(model)
     describer = model.describer
     return regions_in(describer.finish_with_regions([describer.prepare(photo)]))
 
 
 def regions_in(photo: Extracted) -> Regions:
-    """The regions among one photo's features."""
+    """Return the regions from one photo's extracted features."""
     for _, run in photo.regions.runs():
         return run.regions
     raise InputError("a word is located in a photo's regions, and a ready vector has none")
 
 
 def heat_maps(model: Model, regions: Regions, words: Sequence[str]) -> Floats:
-    """Of shape (words, 7, 7): how strongly each region of one photo speaks for each word.
+    """Return how strongly each region of one photo supports each word, as (words, 7, 7).
 
-    A word is located by its text as far as that is trusted, and for the rest by what its
-    discriminant has learned, as a pet's name must be.
+    The map is `trust * map from the word's text + (1 - trust) * map from its learned weights`.
+    So a word whose text says nothing, such as a pet's name, is located by its examples.
     """
     if isinstance(model.scorer, Auto):
         model = model.with_words(words, compete=False, are_subjects=True)
@@ -65,7 +70,8 @@ def heat_maps(model: Model, regions: Regions, words: Sequence[str]) -> Floats:
         return by_region(texts, np.arange(len(words)), regions)
 
     numbers = np.array([model.vocabulary.require(word) for word in words], np.int64)
-    learned, start = scorer.discriminants.take(numbers), scorer.texts.start
+    learned = scorer.discriminants.take(numbers)
+    start = scorer.texts.start
     weights = np.zeros((len(words), regions.columns), np.float32)
     weights[learned.has_weights] = learned.weights[:, start : start + regions.columns]
     by_examples = np.moveaxis(regions.margins(Directions(weights))[0], -1, 0)

@@ -1,13 +1,14 @@
-"""Making `auto` models of those that another learner made.
+"""Converting older models, and `patsi` models, to the current `auto`.
 
-Of formats 1 and 2, a model that had only neighbours is the present learner with no discriminant,
-and so gives exactly its old answers. One that also had texts, a ridge regression or rejections
-holds all its photos, words and texts, so the present learner is fitted to those. Nothing is
-downloaded.
+An `auto` model of format 1 or 2 is one of two sorts:
+
+- It has only neighbours. That equals the current scorer with no discriminants, so it gives exactly
+  its old answers.
+- It also has texts, a ridge regression or rejections. The current scorer is then fitted to the
+  vectors, words and texts in the file. Nothing is downloaded.
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,42 +28,40 @@ from kintag.search import VectorStore
 from kintag.sparse import SparseRows
 
 
-class _EarlierParts(NamedTuple):
-    """What the earlier learner stored beside its neighbours."""
-
-    scales: Floats | None
-    names: dict[str, Any] | None
-    ridge: object
-    rejected: dict[str, Any] | None
-
-
 def as_auto(model: Model, scorer_tree: State, threads: int) -> Model:
-    """From a model that was read as if its method were `patsi`, and the tree of its scorer."""
+    """Convert an `auto` model of format 1 or 2.
+
+    Args:
+        model: The model, read as if its method were `patsi`.
+        scorer_tree: The stored tree of its scorer, which has the keys that `patsi` ignores.
+    """
     patsi = model.scorer
     assert isinstance(patsi, Patsi)
-    earlier = _EarlierParts(
-        scorer_tree["tuning"].get("scales"), *map(scorer_tree.get, ("names", "ridge", "rejected"))
-    )
-    if not (earlier.names or earlier.ridge or earlier.rejected):
-        return replace(model, scorer=_of_neighbours_alone(model, patsi, earlier.scales))
+    scales = scorer_tree["tuning"].get("scales")
+    names = scorer_tree.get("names")
+    rejected = scorer_tree.get("rejected")
+    if not (names or scorer_tree.get("ridge") or rejected):
+        return replace(model, scorer=_of_neighbours_alone(model, patsi, scales))
 
     judgements = patsi.judged
-    if earlier.rejected:  # Those rows had no keyword.
-        wrong = SparseRows(**earlier.rejected).as_labels()
+    if rejected:  # A row with rejections had no keywords, so it is a partial photo.
+        wrong = SparseRows(**rejected).as_labels()
         judgements = replace(judgements, wrong=wrong, is_whole=wrong.lengths() == 0)
-    presumed, texts = presume(model.vocabulary, range(len(model.vocabulary)), None), None
-    if names := earlier.names:
+    presumed = presume(model.vocabulary, range(len(model.vocabulary)), None)
+    texts = None
+    if names:
         has_text = np.array([[word.belief is not Belief.NEVER] for word in presumed])
         texts = WordTexts.of_no_words(names["start"], names["vague"])
         texts = texts.with_directions(dict(enumerate(presumed)), names["directions"] * has_text)
-    read = KindsAndTexts(np.array([word.kind for word in presumed], np.int8), texts)
+    words = KindsAndTexts(np.array([word.kind for word in presumed], np.int8), texts)
     vectors = patsi.store.vectors(np.arange(len(patsi.store)))
-    return _with_auto_fitted(model, vectors, judgements, read, earlier.scales, threads)
+    return _with_auto_fitted(model, vectors, judgements, words, scales, threads)
 
 
 def as_learner_of_verdicts(model: Model, threads: int, progress: Progress) -> Model:
-    """A model that keeps its photos as one of `auto`, with its words' texts if it can have them."""
-    scorer, features = model.scorer_with_photos("review"), model.describer.features
+    """Convert a model that keeps its photos to `auto`, with its words' texts if it has SigLIP."""
+    scorer = model.scorer_with_photos("review")
+    features = model.describer.features
     has_siglip = any(map(reads_text, features))
     if isinstance(scorer, Auto) and (scorer.texts or not has_siglip):
         return model
@@ -72,23 +71,24 @@ def as_learner_of_verdicts(model: Model, threads: int, progress: Progress) -> Mo
     else:
         assert isinstance(scorer, Patsi)
         vectors = scorer.store.vectors(rows)
-    widths = [part.columns for part in scorer.embedding(vectors[:0])[1]]
-    read = read_vocabulary(model.vocabulary, features, widths, progress)
+    _, parts = scorer.embedding(vectors[:0])
+    widths = [part.columns for part in parts]
+    words = read_vocabulary(model.vocabulary, features, widths, progress)
     model = replace(model, recipe=Recipe("auto", model.recipe.spaces, context=model.recipe.context))
-    return _with_auto_fitted(model, vectors, scorer.judged, read, None, threads)
+    return _with_auto_fitted(model, vectors, scorer.judged, words, None, threads)
 
 
 def _with_auto_fitted(
     model: Model,
     vectors: Floats,
     judgements: Judgements,
-    read: KindsAndTexts,
+    words: KindsAndTexts,
     scales: Floats | None,
     threads: int,
 ) -> Model:
-    """With `auto` fitted to the model's rows. Its rules of time and place stay."""
+    """Fit `auto` to the model's photos, keeping the model's rules for time and place."""
     _, parts = model.scorer.embedding(vectors[:0])
-    material = FitInputs(
+    inputs = FitInputs(
         vectors=vectors,
         regions=RegionStore.none(len(vectors)),
         layout=layout_of(parts, model.recipe),
@@ -96,18 +96,19 @@ def _with_auto_fitted(
         judgements=judgements,
         vocabulary=model.vocabulary,
         roster=model.roster,
-        kinds=read.kinds,
-        texts=read.texts,
+        kinds=words.kinds,
+        texts=words.texts,
         captures=None,
         earlier=model.decision,
     )
-    scorer, decision = fit(material, model.recipe, threads)
+    scorer, decision = fit(inputs, model.recipe, threads)
     examples = scorer.judged.right.column_counts()
     return replace(model, scorer=scorer, decision=decision, examples=examples)
 
 
 def _of_neighbours_alone(model: Model, patsi: Patsi, scales: Floats | None) -> Auto:
-    words, withheld = len(model.vocabulary), model.decision.reasons(model.vocabulary.words)
+    words = len(model.vocabulary)
+    withheld = model.decision.reasons(model.vocabulary.words)
     return Auto(
         patsi=patsi,
         partial_store=VectorStore(patsi.store.parts),
@@ -120,6 +121,7 @@ def _of_neighbours_alone(model: Model, patsi: Patsi, scales: Floats | None) -> A
         discriminants=Discriminants.none(words, patsi.store.columns),
         vote_share=1.0,
         vote_unit=1.0,
-        copy_radius=0.0,  # It passed nothing on to copies. Its first verdict sets a radius.
+        # Old models did not pass verdicts on to near copies. The first verdict sets a radius.
+        copy_radius=0.0,
         scales=scales,
     )

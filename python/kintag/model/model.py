@@ -1,4 +1,4 @@
-"""All that an annotator knows, as one value, and the one loop that takes photos through it."""
+"""A trained model, as one immutable value. `streaming.py` runs photos through it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -35,11 +35,21 @@ NOTHING_TO_LEARN = "no photo has a keyword, so there is nothing to learn from"
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Immutable, so a reader that holds one sees no half of a change.
+    """Everything that an annotator has learned.
+
+    It is immutable, so a thread that holds one never sees a half-made change.
 
     Attributes:
-        examples: The number of photos that carry each word.
-        text_words: Those of `with_words`, if the scorer cannot take them. They are never saved.
+        recipe: The method and the options that it was trained with.
+        decoding: How photos are decoded.
+        describer: Turns photos into feature vectors.
+        scorer: Turns feature vectors into raw scores.
+        decision: Turns raw scores into chances and keywords.
+        vocabulary: The words.
+        examples: For each word, the number of training photos that carry it.
+        roster: The id and digest of each training photo.
+        text_words: The words that `with_words` added, if the scorer cannot score a word from its
+            text. They are never saved.
     """
 
     recipe: Recipe
@@ -54,7 +64,7 @@ class Model:
 
     @classmethod
     def fit(cls, method: type[Scorer], training: TrainingSet, recipe: Recipe) -> Self:
-        """Train a method."""
+        """Train a method on a training set."""
         recipe.check_options(method.options)
         if not issubclass(method, LearnsVerdicts):
             if training.known_words.listed:
@@ -64,11 +74,21 @@ class Model:
                 raise InputError(NOTHING_TO_LEARN)
         trained = method.train(training, recipe)
         labels = training.labels
-        if isinstance(trained.scorer, KeepsPhotos):  # It may count a child for its parents.
+        if isinstance(trained.scorer, KeepsPhotos):
+            # Its labels may also count a word's examples for the word's parents.
             labels = trained.scorer.judged.right
         examples = labels.column_counts()
         roster = training.roster(recipe.context)
-        return cls(recipe, training.decoding, *trained, training.vocabulary, examples, roster)
+        return cls(
+            recipe=recipe,
+            decoding=training.decoding,
+            describer=trained.describer,
+            scorer=trained.scorer,
+            decision=trained.decision,
+            vocabulary=training.vocabulary,
+            examples=examples,
+            roster=roster,
+        )
 
     def with_words(
         self,
@@ -78,39 +98,46 @@ class Model:
         are_subjects: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
-        """With any of these words that it lacks, each judged by its text.
+        """Return a model that also has these words. New ones are scored from their text alone.
 
-        That serves `also`, search and the review page. Tagged photos that lack such a word do not
-        count against it, since their owner has never used it.
+        This serves `also`, search and the review page. A tagged photo that lacks such a word is
+        not a negative example of it, since the user has never used the word.
 
         Args:
-            compete: Whether they are rivals to the other words, as those of a list are.
-            are_subjects: Whether their text counts even if it is a name or a place.
+            compete: Whether the new words join the softmax over words' texts, as listed words do.
+            are_subjects: Whether to use a word's text even if it looks like a name or a place.
         """
         vocabulary = self.vocabulary.extended([words])
         if len(vocabulary) == len(self.vocabulary):
             return self
-        find_siglip(self.describer.features)
+        find_siglip(self.describer.features)  # Raises if no feature can encode texts.
         model = self.with_vocabulary(vocabulary, compete, progress, are_subjects=are_subjects)
-        if compete and (weights := model.decision.weights):  # Untried is not the same as rare.
+        weights = model.decision.weights
+        if compete and weights:
+            # The new words have no examples, but that is no reason to weight them as rare.
             weights = weights.typical_from(len(self.vocabulary))
             model = replace(model, decision=replace(model.decision, weights=weights))
         if isinstance(self.scorer, LearnsVerdicts):
             return model
-        last_words = vocabulary.words[len(self.vocabulary) - len(self.text_words or ()) :]
+
+        first_text_word = len(self.vocabulary) - len(self.text_words or ())
+        last_words = vocabulary.words[first_text_word:]
         text_words = TextWords.read(last_words, self.describer, progress, are_subjects=are_subjects)
         return replace(model, text_words=text_words)
 
     def with_listed_words(
         self, words: Iterable[str] | Mapping[str, str], progress: Progress
     ) -> Self:
-        """With these words, which may have descriptions, as ones that need no example."""
+        """Return a model that lists these words, so that they need no example.
+
+        A mapping gives each word a description.
+        """
         vocabulary = self.vocabulary.listing(words)
         if vocabulary.listed != self.vocabulary.listed:
             if not isinstance(self.scorer, LearnsVerdicts):
                 raise NotApplicableError(_needs_auto(self.recipe))
             check_list_serves(vocabulary, self.describer.features)
-        return self.with_vocabulary(vocabulary, True, progress)
+        return self.with_vocabulary(vocabulary, compete=True, progress=progress)
 
     def with_vocabulary(
         self,
@@ -120,9 +147,10 @@ class Model:
         *,
         are_subjects: bool = False,
     ) -> Self:
-        """With a vocabulary that begins with its own words. No word learns anything yet."""
+        """Return a model with a vocabulary that extends its own. No word is trained yet."""
         before = self.vocabulary
-        if vocabulary == before:  # A doubt about a word's spelling may still have ended.
+        if vocabulary == before:
+            # Equal vocabularies can still differ in `maybe_misread`.
             return replace(self, vocabulary=vocabulary)
         unread = [*self.redescribed_words(vocabulary), *range(len(before), len(vocabulary))]
         return self.with_texts_read(
@@ -138,8 +166,8 @@ class Model:
         *,
         are_subjects: bool = False,
     ) -> Self:
-        """The same, with the kinds and texts of these words found anew."""
-        scorer, words = self.scorer, len(vocabulary)
+        """Return a model with this vocabulary, and new kinds and texts for the `unread` words."""
+        scorer = self.scorer
         if isinstance(scorer, LearnsVerdicts):
             scorer = scorer.with_texts(
                 vocabulary,
@@ -149,8 +177,10 @@ class Model:
                 are_subjects=are_subjects,
                 progress=progress,
             )
-        examples, no_rows = resized(self.examples, words), np.empty(0, np.int64)
-        decision = self.decision.recounted(examples, np.ones(words, bool), no_rows)
+        examples = resized(self.examples, len(vocabulary))
+        all_words = np.ones(len(vocabulary), bool)
+        no_rows = np.empty(0, np.int64)
+        decision = self.decision.recounted(examples, all_words, no_rows)
         if isinstance(scorer, Auto):
             decision = with_unjudged_words(
                 decision,
@@ -163,9 +193,9 @@ class Model:
             self, scorer=scorer, decision=decision, vocabulary=vocabulary, examples=examples
         )
 
-    def redescribed_words(self, vocabulary: Vocabulary) -> list[int]:
-        """Those of its words to which a later vocabulary gives another description or kind."""
-        earlier, later = self.vocabulary, vocabulary
+    def redescribed_words(self, later: Vocabulary) -> list[int]:
+        """Return the words to which a later vocabulary gives another description or kind."""
+        earlier = self.vocabulary
         if (earlier.listed, earlier.of_faces) == (later.listed, later.of_faces):
             return []
         return [
@@ -182,42 +212,58 @@ class Model:
         has_known: Sequence[bool],
         words: Flags | None = None,
     ) -> ContextWords | None:
-        """What time and place say, less the words that were taken from these very photos.
+        """Return the words that time and position give or rule out, respecting the user's verdicts.
 
-        The pixels' words need no such step, since a photo is its own copy. But a no to a parent
-        bars every word under it here, whatever would give that.
+        A photo that is a copy of a training photo is not given a word that the user rejected or
+        removed there. Scores from the pixels already respect that, because the photo is its own
+        nearest neighbour. A rejected parent also rules out every word under it, whether the
+        pixels or the context would give that word.
 
         Args:
-            has_known: For each photo, whether it is to be completed. Then it may lack right words.
-            words: The only ones that matter, if not all do.
+            has_known: For each photo, whether the caller gave its known words. If so, the caller
+                wants more words, and a corrected photo's keywords are not taken as complete.
+            words: For each word, whether the caller needs it. None means all words.
         """
-        rules, rows, found = self.decision.context, evidence.own_rows, None
+        rules = self.decision.context
+        context = None
         if rules and (words is None or (words & rules.has_rule).any()):
-            found = rules.words_for(captures)
-        if rows is None or (rows < 0).all() or (found is None and self.tree.is_flat):
-            return found
-        if found is None:
-            nothing = SparseRows.blank(len(rows), len(self.vocabulary))
-            found = ContextWords(nothing.with_data(np.empty(0)), nothing)
+            context = rules.words_for(captures)
 
-        stored, given, photos = np.maximum(rows, 0), found.given, found.given.entry_rows()
-        judged = self.scorer_with_photos("correcting").judged.take(stored)
-        noes = judged.wrong.where(rows[judged.wrong.entry_rows()] >= 0)
-        under_noes = self.tree.below(noes).without(judged.right)
-        is_corrected = are_among(
-            self.roster.digests[stored], np.array([*self.roster.corrected], "u8")
-        )
-        is_final = (rows >= 0) & is_corrected & judged.is_whole & ~np.array(has_known, bool)
-        given = given.where(~is_final[photos] | given.found_in(judged.right))
-        given = given.without(noes).without(under_noes)
-        return found._replace(given=given, barred=found.barred.joined(under_noes))
+        own_rows = evidence.own_rows
+        if own_rows is None or (own_rows < 0).all():
+            return context
+        if context is None:
+            if self.tree.is_flat:
+                return None
+            nothing = SparseRows.blank(len(own_rows), len(self.vocabulary))
+            context = ContextWords(nothing.with_data(np.empty(0)), nothing)
+        return self._with_verdicts(context, own_rows, np.array(has_known, bool))
+
+    def _with_verdicts(
+        self, context: ContextWords, own_rows: Integers, has_known: Flags
+    ) -> ContextWords:
+        """Apply the judgements of each photo's own training row. A row of -1 means it has none."""
+        is_training_photo = own_rows >= 0
+        rows = np.maximum(own_rows, 0)
+        judged = self.scorer_with_photos("correcting").judged.take(rows)
+        rejected = judged.wrong.where(is_training_photo[judged.wrong.entry_rows()])
+        under_rejected = self.tree.below(rejected).without(judged.right)
+
+        corrected_digests = np.array([*self.roster.corrected], np.uint64)
+        is_corrected = are_among(self.roster.digests[rows], corrected_digests)
+        is_complete = is_training_photo & is_corrected & judged.is_whole & ~has_known
+
+        given = context.given
+        given = given.where(~is_complete[given.entry_rows()] | given.found_in(judged.right))
+        given = given.without(rejected).without(under_rejected)
+        return context._replace(given=given, barred=context.barred.joined(under_rejected))
 
     def vector(self, photo: Photo) -> Any:
-        """The vectors of one photo."""
+        """Return the features of one photo, as a batch of one."""
         return self.describer.finish([self.describer.prepare(photo)])
 
     def scorer_with_photos(self, operation: str) -> KeepsPhotos:
-        """The scorer, for an operation that cannot do without the training photos."""
+        """Return the scorer, or refuse `operation` if the method keeps no training photos."""
         if not isinstance(self.scorer, KeepsPhotos):
             raise NotApplicableError(
                 f"{operation} does not apply to the method {self.recipe.name}, which keeps no "
@@ -226,21 +272,22 @@ class Model:
         return self.scorer
 
     def words_of(self, row: int) -> list[str]:
-        """The words of a training photo, as far as the model has kept them."""
+        """Return a training photo's words, or none if the method keeps no training photos."""
         if not isinstance(self.scorer, KeepsPhotos):
             return []
-        return [self.vocabulary.words[at] for at in self.scorer.judged.right.columns_of(row)]
+        numbers = self.scorer.judged.right.columns_of(row)
+        return [self.vocabulary.words[number] for number in numbers]
 
     @cached_property
     def tree(self) -> KeywordTree:
-        """The keyword tree, to a method that heeds it. To the others each word stands alone."""
+        """The keyword tree. It is flat if the method ignores hierarchies."""
         if isinstance(self.scorer, LearnsVerdicts):
             return self.vocabulary.tree
         return KeywordTree(np.full(len(self.vocabulary), NO_PARENT, np.int32))
 
     @cached_property
     def kinds(self) -> list[Kind]:
-        """Each word's, as its examples have settled it or else as it is presumed."""
+        """Each word's kind: from its examples under `auto`, and otherwise from its name."""
         if isinstance(self.scorer, Auto):
             return final_kinds(self.scorer, self.decision, self.vocabulary)
         presumed = presume(self.vocabulary, range(len(self.vocabulary)), None)
@@ -248,7 +295,7 @@ class Model:
 
     @cached_property
     def place_exclusion(self) -> PlaceExclusion | None:
-        """What to filter a photo's guesses by, if the pixels may give it any place."""
+        """The filter that stops a photo from getting two incompatible places, if one is needed."""
         if not isinstance(self.scorer, Auto):
             return None
         is_place = np.array(self.kinds) == Kind.PLACE
@@ -257,12 +304,13 @@ class Model:
         )
 
     def chances(self, batch: Batch) -> SparseRows:
-        """Photos by words. A parent is as likely as any word under it."""
+        """Return (photos, words) chances. A parent is at least as likely as any word under it."""
         return self.tree.with_parents(batch.candidates().chances)
 
     def summary(self) -> dict[str, Any]:
-        """The method, size, features and tuned settings, as JSON values."""
-        words, commonest = self.vocabulary.words, np.argsort(-self.examples, kind="stable")
+        """Return the method, size, features and tuned settings, as JSON values."""
+        words = self.vocabulary.words
+        commonest = np.argsort(-self.examples, kind="stable")
         return {
             "method": self.recipe.name,
             "photos": len(self.roster),

@@ -4,31 +4,46 @@ from typing import Any, Self
 
 from kintag.errors import InputError
 
+_NESTED_PREFIX = "method__"
+
 
 class Parameters:
-    """For a class that keeps its constructor's arguments, untouched, in `_parameters`."""
+    """A mixin for a class that keeps its constructor's arguments, unchanged, in `_parameters`."""
 
     _parameters: dict[str, Any]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments; if `deep`, an estimator's own too, as `method__k`."""
-        method = self._parameters["method"]
-        nested = method.get_params() if deep and hasattr(method, "get_params") else {}
-        return self._parameters | {f"method__{name}": value for name, value in nested.items()}
+        """Return the constructor's arguments.
+
+        If `deep` and the method is an estimator, its parameters are included, as in `method__k`.
+        """
+        parameters = dict(self._parameters)
+        method = parameters["method"]
+        if deep and hasattr(method, "get_params"):
+            for name, value in method.get_params().items():
+                parameters[_NESTED_PREFIX + name] = value
+        return parameters
 
     def set_params(self, **changes: Any) -> Self:
-        """Start afresh, unfitted, with some of the constructor's arguments changed."""
-        own = {name: value for name, value in changes.items() if not name.startswith("method__")}
+        """Change some of the constructor's arguments. The object becomes unfitted."""
+        own = {}
+        nested = {}
+        for name, value in changes.items():
+            if name.startswith(_NESTED_PREFIX):
+                nested[name.removeprefix(_NESTED_PREFIX)] = value
+            else:
+                own[name] = value
         if unknown := own.keys() - self._parameters.keys():
             raise InputError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
-        given = self._parameters | own
-        if nested := {
-            name.removeprefix("method__"): changes[name] for name in changes.keys() - own
-        }:
-            if not hasattr(given["method"], "set_params"):
-                raise InputError(f"the method {given['method']} has no parameter {min(nested)!r}")
-            given["method"].set_params(**nested)
-        vars(self).update(vars(type(self)(**given)))
+
+        arguments = self._parameters | own
+        method = arguments["method"]
+        if nested:
+            if not hasattr(method, "set_params"):
+                raise InputError(f"the method {method} has no parameter {min(nested)!r}")
+            method.set_params(**nested)
+        fresh = type(self)(**arguments)
+        vars(self).update(vars(fresh))
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -1,25 +1,25 @@
-"""The terms in which `format.py` says how objects lie in a tree of JSON values and arrays."""
+"""Building blocks with which `format.py` maps objects to a tree of JSON values and arrays."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from kintag.errors import ModelFileError
 
 Context: TypeAlias = Mapping[str, Any]
-"""What the caller of `load` supplies, since no file holds it."""
+"""Values that no file holds, and that the caller of `load` supplies."""
 
 
 class Layout:
-    """A value that is stored as it is."""
+    """How a value is stored. This base class stores it unchanged."""
 
     def write(self, value: Any) -> Any:
-        """The node that stands for a value."""
+        """Return the node of the tree that stores a value."""
         return value
 
     def read(self, node: Any, context: Context) -> Any:
-        """The value that a node stands for."""
+        """Return the value that a node stores."""
         return node
 
 
@@ -36,13 +36,21 @@ class Each(Layout):
         return tuple(self.item.read(each, context) for each in node)
 
 
+class _Field(NamedTuple):
+    """One attribute of a `Record`, the keys that lead to its node, and how it is stored there."""
+
+    attribute: str
+    path: list[str]
+    layout: Layout
+
+
 class Record(Layout):
     """An object, stored as a dict. None stays None, and an absent key leaves the default.
 
     Args:
         plain: Attributes that are stored as they are, each under its own name.
-        build: What takes the attributes as arguments, if not the class itself.
-        needs: Further arguments, which come from the context.
+        build: Called with the attributes as arguments to make the object. The default is `cls`.
+        needs: The names of further arguments for `build`, which come from the context.
         fields: For each other attribute its key, or its key and layout. A key may be a path such
             as `a/b`, or empty for the dict itself.
     """
@@ -55,17 +63,23 @@ class Record(Layout):
         needs: tuple[str, ...] = (),
         **fields: str | tuple[str, Layout],
     ) -> None:
-        self.cls, self._build, self._needs = cls, build or cls, needs
-        self._fields = []
-        for attribute, place in ({name: name for name in plain} | fields).items():
-            key, layout = (place, Layout()) if isinstance(place, str) else place
-            self._fields.append((attribute, key.split("/") if key else [], layout))
+        self.cls = cls
+        self._build = build or cls
+        self._needs = needs
+        self._fields = [_Field(name, [name], Layout()) for name in plain]
+        for attribute, declaration in fields.items():
+            if isinstance(declaration, str):
+                declaration = (declaration, Layout())
+            key, layout = declaration
+            path = [part for part in key.split("/") if part]
+            self._fields.append(_Field(attribute, path, layout))
 
     def write(self, value: Any) -> Any:
         tree: dict[str, Any] = {}
         for attribute, path, layout in self._fields:
             node: Any = getattr(value, attribute)
-            node = None if node is None else layout.write(node)
+            if node is not None:
+                node = layout.write(node)
             for key in reversed(path):
                 node = {key: node}
             tree = _merged(tree, node)
@@ -78,7 +92,9 @@ class Record(Layout):
                 inner = reduce(dict.__getitem__, path, node)
             except KeyError:
                 continue
-            arguments[attribute] = None if inner is None else layout.read(inner, context)
+            if inner is not None:
+                inner = layout.read(inner, context)
+            arguments[attribute] = inner
         return self._build(**arguments)
 
 
@@ -86,7 +102,8 @@ class OneOf(Layout):
     """An object of one of several classes, stored with the name of its `kind`."""
 
     def __init__(self, noun: str, **kinds: Record) -> None:
-        self._noun, self._kinds = noun, kinds
+        self._noun = noun
+        self._kinds = kinds
 
     def write(self, value: Any) -> Any:
         [kind] = (kind for kind, record in self._kinds.items() if record.cls is type(value))
@@ -99,5 +116,6 @@ class OneOf(Layout):
 
 
 def _merged(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """Merge two trees of dicts, recursively where both have a key."""
     shared = {key: _merged(first[key], second[key]) for key in first if key in second}
     return first | second | shared

@@ -1,4 +1,4 @@
-"""Saving a model so that nothing which its owner has dropped stays in a file."""
+"""Saving a model, without leaving data that the user has removed in the backup file."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -12,20 +12,20 @@ from kintag.model.model import Model
 
 
 def save(model: Model, path: PathLike, *, has_dropped: bool) -> None:
-    """Write the model, and keep the one that it replaces unless that holds what this may not.
+    """Write the model, and keep the old file as a backup unless it holds removed or private data.
 
     Args:
-        has_dropped: Whether photos or words were taken out of the model since it was loaded.
+        has_dropped: Whether photos or words were removed from the model since it was loaded.
     """
     file.write_state(path, to_tree(model), keep_previous=not has_dropped)
     previous = file.previous_of(path)
     is_restricted = model.vocabulary.excluded or not model.recipe.context
-    if is_restricted and previous.exists() and not _is_as_discreet(previous, model):
+    if is_restricted and previous.exists() and not _obeys_restrictions(previous, model):
         previous.unlink()
 
 
-def _is_as_discreet(path: Path, model: Model) -> bool:
-    """Whether the model in a file has none of the words and captures that `model` leaves out."""
+def _obeys_restrictions(path: Path, model: Model) -> bool:
+    """Return whether a saved model is free of the words and captures that `model` excludes."""
     with suppress(KintagError), file.reading(path) as tree:
         if holds_captures(tree) and not model.recipe.context:
             return False
@@ -34,6 +34,7 @@ def _is_as_discreet(path: Path, model: Model) -> bool:
 
 
 def _admits_all(vocabulary: Vocabulary, other: Vocabulary) -> bool:
+    """Return whether `vocabulary` excludes no word that appears anywhere in `other`."""
     spellings = [*other.words, *other.synonyms, *other.synonyms.values()]
     spellings += [pattern for pattern in other.excluded if pattern not in vocabulary.excluded]
     return vocabulary.admitted([spellings]) == [spellings]

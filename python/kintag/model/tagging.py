@@ -1,8 +1,8 @@
-"""From scored photos to keywords, under the options of `Annotator.annotate`."""
+"""Choosing keywords for scored photos, under the options of `Annotator.annotate`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
@@ -33,7 +33,13 @@ class Answer(NamedTuple):
 
 
 class Tagger:
-    """A model bound to a caller's options. It pickles, so that it can travel to a cluster."""
+    """A model with a caller's options. It can be pickled, so that it can be sent to a cluster.
+
+    Attributes:
+        model: The caller's model, with the words of `also` added.
+        shown: The words that appear in results, after the caller's synonyms are applied.
+        selection: The options, in the form that `Decision.choose` takes.
+    """
 
     def __init__(
         self,
@@ -57,38 +63,47 @@ class Tagger:
         if min_score is not None and not (isinstance(min_score, Real) and 0 <= min_score <= 1):
             raise InputError(f"min_score must be from 0 to 1, got {min_score!r}")
 
-        denied = [] if deny is None else as_words(deny, "deny")
-        tried = [] if also is None else as_words(also, "also")
-        barred, own_words = matching(denied, tried), len(model.vocabulary)
-        self.model = model = model.with_words([word for word in tried if word not in barred])
+        denied = _optional_words(deny, "deny")
+        extra_words = _optional_words(also, "also")
+        denied_extra_words = matching(denied, extra_words)
+        own_word_count = len(model.vocabulary)
+        model = model.with_words([word for word in extra_words if word not in denied_extra_words])
+        self.model = model
+        word_count = len(model.vocabulary)
 
-        words = len(model.vocabulary)
-        self.shown, shown_as = model.vocabulary, np.arange(words)
+        # shown_as[word] is the number in `self.shown` of a word of the model.
+        self.shown = model.vocabulary
+        shown_as = np.arange(word_count)
         if renamed := resolve_synonyms(synonyms):
             self.shown = Vocabulary(synonyms=renamed).extended([model.vocabulary.words])
             shown_as[:] = [self.shown.require(word) for word in model.vocabulary.words]
         self._has_no_example = np.bincount(shown_as, model.examples) == 0
         self._names = np.array(self.shown.words, object)
         # For each word that is shown, the first of the model's words that it stands for.
-        self._model_numbers = np.unique(shown_as, return_index=True)[1].astype(np.int32)
+        _, first_occurrences = np.unique(shown_as, return_index=True)
+        self._model_numbers = first_occurrences.astype(np.int32)
 
-        def marked(patterns: list[str]) -> Flags:
+        def matches(patterns: list[str]) -> Flags:
             named = [*model.vocabulary.expanded(patterns), *self.shown.expanded(patterns)]
             return np.isin(shown_as, self.shown.labels([named]).indices)
 
-        is_own, permitted = np.arange(words) < own_words, ~marked(denied)
+        is_own = np.arange(word_count) < own_word_count
+        permitted = ~matches(denied)
         if allow is not None:
-            is_allowed = marked(as_words(allow, "allow")) | ~is_own
-            standing_in = model.tree.nearest_among(is_allowed & permitted)
-            permitted &= standing_in != NO_PARENT
-            shown_as = np.where(permitted, shown_as[standing_in], shown_as)
-        may_fill = model.decision.guessed(words) & is_own
-        if isinstance(model.scorer, Auto):  # A name with no example is no guess at all.
+            is_allowed = matches(as_words(allow, "allow")) | ~is_own
+            # A word that is not allowed is shown as its nearest allowed ancestor, if it has one.
+            nearest_allowed = model.tree.nearest_among(is_allowed & permitted)
+            permitted &= nearest_allowed != NO_PARENT
+            shown_as = np.where(permitted, shown_as[nearest_allowed], shown_as)
+
+        # These words may fill a list up to `top` once the candidates run out.
+        may_fill = model.decision.guessed(word_count) & is_own
+        if isinstance(model.scorer, Auto):  # Only a subject can be guessed without an example.
             may_fill &= (model.examples > 0) | (model.scorer.kinds == Kind.SUBJECT)
         self.selection = Selection.of(
             model.examples,
             top or model.recipe.top,
-            by_chance=not model.recipe.favours_rare_words or words > own_words,
+            by_chance=not model.recipe.favours_rare_words or word_count > own_word_count,
             least_chances=_least_chances(model, min_precision, min_score),
             permitted=permitted,
             may_fill=may_fill,
@@ -97,21 +112,21 @@ class Tagger:
         )
 
     def possible_words(self) -> list[str]:
-        """Every word that some photo could be given under these options."""
+        """Return every word that some photo could be given under these options."""
         words = self.model.vocabulary.words
         withheld = self.model.decision.reasons(words)
-        permitted = [word for word, it in zip(words, self.selection.permitted, strict=True) if it]
+        permitted = compress(words, self.selection.permitted)
         return [self.shown.preferred(word) for word in permitted if word not in withheld]
 
     def answers(self, batch: Batch) -> list[Answer]:
-        """The keywords of each photo, beyond any that it is known to have."""
+        """Return each photo's keywords and their chances, without the words that it already has."""
         chosen = self._chosen(batch)
         scores = _by_photo(chosen, chosen.data.tolist())
         zero_shot = chosen.where(self._has_no_example[chosen.indices])
         return list(map(Answer, self._as_names(chosen), scores, self._as_names(zero_shot)))
 
     def keywords(self, batch: Batch) -> list[list[str]]:
-        """Only the `keywords` of those answers."""
+        """Return each photo's keywords alone, which is faster than `answers`."""
         return self._as_names(self._chosen(batch))
 
     def _as_names(self, chosen: SparseRows) -> list[list[str]]:
@@ -125,14 +140,21 @@ class Tagger:
         return chosen
 
 
+def _optional_words(words: Iterable[str] | None, option: str) -> list[str]:
+    if words is None:
+        return []
+    return as_words(words, option)
+
+
 def _by_photo(entries: SparseRows, values: list[Value]) -> list[list[Value]]:
+    """Split a list with a value for each entry into a list for each row."""
     return [values[start:end] for start, end in pairwise(entries.indptr.tolist())]
 
 
 def _least_chances(
     model: Model, min_precision: float | None, min_score: float | None
 ) -> Doubles | None:
-    """The chance that each word needs, or None if the threshold decides."""
+    """Return the chance that each word needs, or None if the tuned threshold decides."""
     if min_precision is None and min_score is None:
         min_precision = model.recipe.min_precision
         if min_precision is None:

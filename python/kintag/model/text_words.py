@@ -1,4 +1,4 @@
-"""Words from text beside a method that knows no texts, such as `patsi` on SigLIP's vectors."""
+"""Zero-shot words for a method that cannot use texts, such as `patsi` on SigLIP's vectors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,14 @@ from kintag.sparse import SparseRows, as_scores
 
 @dataclass(frozen=True, eq=False)
 class TextWords:
-    """A model's last words. They get the chances that a list of just those words would give."""
+    """The last words of a model's vocabulary, which are scored from their text alone.
+
+    They get the chances that a model listing only these words would give.
+
+    Attributes:
+        texts: The words' text vectors.
+        feature: The position of SigLIP among the model's features.
+    """
 
     texts: WordTexts
     feature: int
@@ -30,8 +37,9 @@ class TextWords:
     def read(
         cls, words: Sequence[str], describer: Describer, progress: Progress, *, are_subjects: bool
     ) -> Self:
-        """Run the text tower of the describer's SigLIP."""
-        feature, vocabulary = find_siglip(describer.features), Vocabulary(tuple(words))
+        """Encode the words with the text tower of the describer's SigLIP."""
+        feature = find_siglip(describer.features)
+        vocabulary = Vocabulary(tuple(words))
         reader = TextReader(describer.features[feature], progress)
         blank = KindsAndTexts(np.empty(0, np.int8), WordTexts.prepared(reader, start=0))
         numbers = range(len(words))
@@ -45,15 +53,19 @@ class TextWords:
     def given(
         self, describer: Describer, photos: Extracted, words: int, threads: int
     ) -> ContextWords:
-        """Their chances, in a model of this many words. They bypass its calibration."""
+        """Return the words' chances, as the last columns of a matrix with `words` columns.
+
+        They are returned as `ContextWords` because those bypass the model's calibration.
+        """
         inputs = unit_rows(describer.columns(photos.rows, self.feature))
         own_words = np.arange(len(self))
         by_text = text_odds.of_words_with_rivals(
             self.texts, own_words, inputs, photos.regions, threads
         )
         shift = CONSTANTS.untuned_shift
-        own = as_scores(sigmoid(by_text.mixed(self.texts.region_weights) + shift))
-        own = own.where(~self.texts.is_proper_noun[own.indices])
+        chances = as_scores(sigmoid(by_text.mixed(self.texts.region_weights) + shift))
+        chances = chances.where(~self.texts.is_proper_noun[chances.indices])
         least_chance = float(sigmoid(logit(CONSTANTS.text_threshold) + shift))
-        given = SparseRows(own.indptr, own.indices + np.int32(words - len(self)), own.data, words)
+        first_column = np.int32(words - len(self))
+        given = SparseRows(chances.indptr, chances.indices + first_column, chances.data, words)
         return ContextWords(given, SparseRows.blank(*given.shape), least_chance)

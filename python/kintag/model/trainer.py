@@ -1,8 +1,10 @@
-"""How a model is to be made: the recipe, the words to treat specially, and this machine."""
+"""Training a model from examples, and adding examples to one."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from kintag.arrays import Progress, no_progress
 from kintag.data.examples import Examples
@@ -18,19 +20,21 @@ from kintag.model.format import scorer_for
 from kintag.model.model import NOTHING_TO_LEARN, Model
 
 Words = Iterable[str] | Mapping[str, str]
-"""Words that need no example, perhaps each with a description."""
+"""Words that need no example. A mapping gives each a description."""
 
 
 @dataclass(frozen=True)
 class Trainer:
-    """`fit`, `evaluate`, `compare`, `audit` and the review page all make their models with this.
+    """The settings for training. `fit`, `evaluate`, `compare`, `audit` and review all use it.
 
     Attributes:
-        blank: A vocabulary of no words, with the synonyms and exclusions.
+        recipe: The method and its options.
+        empty_vocabulary: It has no words, only the user's synonyms and exclusions.
+        runtime: The threads, device and cache of this machine.
     """
 
     recipe: Recipe
-    blank: Vocabulary
+    empty_vocabulary: Vocabulary
     runtime: Runtime
 
     def training_set(
@@ -43,8 +47,8 @@ class Trainer:
         *,
         may_be_empty: bool = False,
     ) -> TrainingSet:
-        """Examples that are ready to be read. There must be a keyword or a listed word."""
-        vocabulary = self.blank.listing(checked_words(words))
+        """Prepare examples for training. They must have a keyword, or `words` must list one."""
+        vocabulary = self.empty_vocabulary.listing(checked_words(words))
         vocabulary = vocabulary.without_excluded_names()
         examples = examples.admitted(vocabulary).for_training()
         if not (may_be_empty or vocabulary or any(examples.keywords)):
@@ -74,18 +78,18 @@ class Trainer:
         *,
         merge: bool = False,
     ) -> Added:
-        """Teach a model more photos and words. What the owner gave goes in before any guesses."""
+        """Add photos and words to a model. The user's own keywords go in before any guesses."""
         model.scorer_with_photos("add")
-        progress, earlier = progress or no_progress, model
+        progress = progress or no_progress
+        earlier = model
         model = model.with_listed_words(checked_words(words), progress)
-        now_listed = model.vocabulary.is_listed
-        now_listed[: len(earlier.vocabulary)] &= ~earlier.vocabulary.is_listed
-        now_listed[earlier.redescribed_words(model.vocabulary)] = True
-        relearn, left = now_listed.nonzero()[0].tolist(), 0
+        relearn = _newly_listed_words(earlier, model)
 
         examples = examples.admitted(model.vocabulary)
-        # With no word either way, a partial photo says nothing. Any other is to be forgotten.
+        # A partial photo with no verdict changes nothing, so it is left out. Any other photo with
+        # no keyword stays in, since that removes it from the model.
         examples = examples.apart_from_untagged(sorted(examples.partial))
+        skipped = 0
         for guessed in (False, True):
             rows = [row for row in range(len(examples)) if (row in examples.guessed) == guessed]
             if rows or relearn:
@@ -100,10 +104,23 @@ class Trainer:
                 added = corrections.with_photos(
                     model, new, merge=merge, guessed=guessed, relearn=relearn
                 )
-                model, left, relearn = added.model, left + added.left, []
-        return Added(model, left)
+                model = added.model
+                skipped += added.skipped
+                relearn = []
+        return Added(model, skipped)
+
+
+def _newly_listed_words(before: Model, after: Model) -> list[int]:
+    """Return the words that `after` lists and `before` does not, or describes differently."""
+    is_new = after.vocabulary.is_listed
+    is_new[: len(before.vocabulary)] &= ~before.vocabulary.is_listed
+    is_new[before.redescribed_words(after.vocabulary)] = True
+    numbers: list[int] = np.flatnonzero(is_new).tolist()
+    return numbers
 
 
 def checked_words(words: Words) -> Words:
-    """The words, if they are a list or a mapping of texts."""
-    return words if isinstance(words, Mapping) else as_words(words, "words")
+    """Return the words, or raise if they are neither a mapping nor a list of strings."""
+    if isinstance(words, Mapping):
+        return words
+    return as_words(words, "words")

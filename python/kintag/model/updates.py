@@ -1,4 +1,7 @@
-"""Changing a model's photos or words, with no tuning. `add` and the review page both end here."""
+"""Changing a model's photos or words without tuning it again.
+
+Both `Annotator.add` and the review page describe their change as an `Edit`, and call `edited`.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,28 +16,33 @@ from kintag.errors import InputError
 from kintag.features.extraction import NO_PHOTOS, Extracted
 from kintag.methods.scorer import Revision
 from kintag.model.model import Model
+from kintag.sparse import SparseRows
 
 _NO_ROWS = np.empty(0, np.int64)
 
 
 class Edit(NamedTuple):
-    """A change to a model. Its rows are the model's, followed by those that are `added`.
+    """A change to a model.
+
+    Rows are numbered through the model's own photos and then the `added` ones.
 
     Attributes:
-        judgements: What is now said of each row. A row may not change from whole to partial.
-        roster: Of the same rows.
-        gone: The rows to drop.
-        erases: Whether a photo goes for good, and is not just replaced by itself.
-        captures: Of the same rows, or None if none is at hand.
-        has_capture: For each row, whether its capture was read.
-        relearn: Words to learn again, even if nothing else is said of them.
-        keeps_words: Whether words stay that no photo has.
+        judgements: The new judgements of every row. A whole photo may not become a partial one.
+        roster: The id and digest of every row.
+        added: The features of the photos to append.
+        removed: The rows to drop.
+        erases: Whether a photo is removed for good, and not only replaced by a copy of itself.
+        captures: The time and position of every row, or None if none was read.
+        has_capture: For each row, whether its time and position were read.
+        background: The collection's untagged photos, if they are available.
+        relearn: Words to train again even if their judgements do not change.
+        keeps_words: Whether to keep words that no photo carries.
     """
 
     judgements: Judgements
     roster: Roster
     added: Extracted = NO_PHOTOS
-    gone: Integers = _NO_ROWS
+    removed: Integers = _NO_ROWS
     erases: bool = False
     captures: Doubles | None = None
     has_capture: Flags | None = None
@@ -44,11 +52,9 @@ class Edit(NamedTuple):
 
 
 def changed_words(model: Model, edit: Edit) -> Flags:
-    """For each word, whether the edit says something else of it than the model holds."""
-    before, after = (
-        model.scorer_with_photos("changing photos").judged,
-        edit.judgements.with_parents(model.tree),
-    )
+    """Return for each word whether the edit changes its judgements."""
+    before = model.scorer_with_photos("changing photos").judged
+    after = edit.judgements.with_parents(model.tree)
     changed = np.zeros(after.words, bool)
     changed[edit.relearn] = True
     for old, new in (
@@ -56,10 +62,8 @@ def changed_words(model: Model, edit: Edit) -> Flags:
         (before.confirmed, after.confirmed),
         (before.wrong, after.wrong),
     ):
-        changed[new.take(edit.gone).indices] = True
-        if np.array_equal(old.indptr, new.indptr[: len(old) + 1]) and np.array_equal(
-            old.indices, new.indices[: len(old.indices)]
-        ):  # The usual case of rows that are only added needs no search.
+        changed[new.take(edit.removed).indices] = True
+        if _starts_with(new, old):  # Usually rows are only appended, which needs no search.
             changed[new.indices[len(old.indices) :]] = True
         else:
             changed[old.indices[~old.found_in(new)]] = True
@@ -67,35 +71,53 @@ def changed_words(model: Model, edit: Edit) -> Flags:
     return changed
 
 
+def _starts_with(matrix: SparseRows, first_rows: SparseRows) -> bool:
+    if not np.array_equal(first_rows.indptr, matrix.indptr[: len(first_rows) + 1]):
+        return False
+    return np.array_equal(first_rows.indices, matrix.indices[: len(first_rows.indices)])
+
+
 def edited(model: Model, edit: Edit, threads: int) -> Model:
-    """The model after an edit. Words that no photo has any more go, unless they are listed."""
-    judgements, roster = edit.judgements.explicit, edit.roster
-    stays = np.ones(len(judgements), bool)
-    stays[edit.gone] = False
-    examples = judgements.right.where(stays[judgements.right.entry_rows()]).column_counts()
-    kept = (examples > 0) | model.vocabulary.is_listed | edit.keeps_words
-    if not kept.any() and not edit.keeps_words:
+    """Return the model after an edit.
+
+    A word that no photo carries any more is dropped, unless it is listed. So is a photo that has
+    no judgement left.
+    """
+    judgements = edit.judgements.explicit
+    row_stays = np.ones(len(judgements), bool)
+    row_stays[edit.removed] = False
+    examples = judgements.right.where(row_stays[judgements.right.entry_rows()]).column_counts()
+    word_stays = (examples > 0) | model.vocabulary.is_listed | edit.keeps_words
+    if not word_stays.any() and not edit.keeps_words:
         raise InputError("that would leave the model without a photo; delete its file instead")
 
-    judgements = judgements.with_words(kept, model.vocabulary)
-    falls_silent = stays & judgements.is_empty
-    stays &= ~falls_silent
-    changed = changed_words(model, edit)[kept]
-    captures, has_capture = edit.captures, edit.has_capture
-    if captures is None or has_capture is None:
-        captures, has_capture = np.full((len(stays), 3), np.nan), np.zeros(len(stays), bool)
-    removed = np.flatnonzero(~stays)
-    if len(removed):
-        judgements, roster = judgements.take(np.flatnonzero(stays)), roster.without(removed)
-        captures, has_capture = captures[stays], has_capture[stays]
+    judgements = judgements.with_words(word_stays, model.vocabulary)
+    row_stays &= ~judgements.is_empty
+    changed = changed_words(model, edit)[word_stays]
 
-    vocabulary = model.vocabulary if kept.all() else model.vocabulary.kept(np.flatnonzero(kept))
+    captures = edit.captures
+    has_capture = edit.has_capture
+    if captures is None or has_capture is None:
+        captures = np.full((len(row_stays), 3), np.nan)
+        has_capture = np.zeros(len(row_stays), bool)
+
+    roster = edit.roster
+    removed = np.flatnonzero(~row_stays)
+    if len(removed):
+        judgements = judgements.take(np.flatnonzero(row_stays))
+        roster = roster.without(removed)
+        captures = captures[row_stays]
+        has_capture = has_capture[row_stays]
+
+    vocabulary = model.vocabulary
+    if not word_stays.all():
+        vocabulary = vocabulary.kept(np.flatnonzero(word_stays))
     judgements = judgements.with_parents(replace(model, vocabulary=vocabulary).tree)
-    examples[kept] = judgements.right.column_counts()
+    examples[word_stays] = judgements.right.column_counts()
     change = Revision(
         added=edit.added,
         removed=removed,
-        kept=kept,
+        kept=word_stays,
         judgements=judgements,
         vocabulary=vocabulary,
         roster=roster,
@@ -105,7 +127,7 @@ def edited(model: Model, edit: Edit, threads: int) -> Model:
         has_capture=has_capture,
         background=edit.background,
     )
-    decision = model.decision.recounted(examples, kept, removed)
+    decision = model.decision.recounted(examples, word_stays, removed)
     scorer, decision = model.scorer_with_photos("changing photos").revised(
         change, decision, model.recipe, threads
     )
@@ -114,13 +136,13 @@ def edited(model: Model, edit: Edit, threads: int) -> Model:
         scorer=scorer,
         decision=decision,
         vocabulary=vocabulary,
-        examples=examples[kept],
+        examples=examples[word_stays],
         roster=roster,
     )
 
 
 def refitted(model: Model, threads: int) -> Model:
-    """Tuned again on the photos that it holds."""
+    """Return the model tuned again on the photos that it holds."""
     scorer, decision = model.scorer_with_photos("refit").retuned(
         model.decision, model.vocabulary, model.roster, model.recipe, threads
     )

@@ -1,4 +1,4 @@
-"""Any multi-label scikit-learn estimator, on kintag's features."""
+"""A scorer that wraps any multi-label scikit-learn estimator."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,13 +15,14 @@ from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Scorer, Trained
 from kintag.sparse import SparseRows
 
-# A score is the estimator's own probability, and 2 more if it predicts the word.
+# The raw score is the estimator's probability, plus 2 if it predicts the word. So a threshold of
+# 1.5 keeps exactly the predicted words, and the calibration maps the score back to the probability.
 _AS_PREDICTED = Decision(1.5, Calibration(np.array([0.0, 1, 2, 3]), np.array([0.0, 1, 0, 1])))
 
 
 @dataclass(frozen=True)
-class ForeignScorer(Scorer):
-    """The estimator's `predict` decides, so no photo is held out."""
+class EstimatorScorer(Scorer):
+    """Gives the words that the estimator predicts. Nothing is tuned, so no photo is held out."""
 
     options = ()
 
@@ -41,7 +42,7 @@ class ForeignScorer(Scorer):
     def evidence(
         self, vectors: Floats, *, threads: int, known: SparseRows | None = None
     ) -> Evidence:
-        """Its predictions and probabilities."""
+        """Return scores that encode the estimator's predictions and probabilities."""
         predicted = np.reshape(self.estimator.predict(vectors), (len(vectors), -1)) > 0
         chances = self._chances(vectors, predicted.astype(np.float64))
         return Evidence(SparseRows.from_dense(chances + 2 * predicted))
@@ -51,7 +52,7 @@ class ForeignScorer(Scorer):
 
         if hasattr(self.estimator, "predict_proba"):
             chances = self.estimator.predict_proba(vectors)
-            if isinstance(chances, list):  # One matrix a word, whose last class is "has it".
+            if isinstance(chances, list):  # A matrix for each word, with the positive class last.
                 return np.column_stack([word[:, -1] for word in chances])
             return np.asarray(chances, np.float64)[:, -predicted.shape[1] :]
         if hasattr(self.estimator, "decision_function"):
