@@ -56,7 +56,7 @@ def row(name: str, task: Task) -> tuple[object, ...]:
     """One network's figures."""
     encoder = Encoder.named(name, Runtime(device="cpu", cache=True))
     images = [encoder.checkpoint.preprocessing.resize(Photo(path)) for path in task.paths]
-    vectors, regions = encoder._loaded()(images)
+    vectors, regions = encoder._loaded_network()(images)
     directions, shape = directions_of(task.words, encoder), (len(images), REGIONS, -1)
     whole = best_shares((unit_rows(vectors) @ directions.T)[:, np.newaxis])
     exact = (unit_rows(np.vstack(regions)) @ directions.T).reshape(shape)

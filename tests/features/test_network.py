@@ -83,7 +83,7 @@ def test_torch_gives_the_same_vectors_and_regions_at_any_side(side, tiny):
     core = Encoder.named(f"{tiny}@{side}", Runtime(device="cpu"))
     images = [np.array(Image.fromarray(photo).resize((side, side))) for photo in PHOTOS]
     on_torch = encoder._network(core.checkpoint, encoder.Backend("cpu", "float32"))
-    found, expected = core._loaded()(images), on_torch(images)
+    found, expected = core._loaded_network()(images), on_torch(images)
     assert_close(found.vectors, expected.vectors)
     assert_close(found.regions, expected.regions)
 

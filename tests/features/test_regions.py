@@ -146,7 +146,9 @@ def test_a_region_is_the_pooling_head_on_its_own_tokens(siglip, need_module):
     tokens = siglip.vision_model(inputs, interpolate_pos_encoding=True).last_hidden_state
     windows = tokens.reshape(7, 2, 7, 2, 16).transpose(1, 2).reshape(49, 4, 16)
     expected = siglip.vision_model.head(windows).detach().numpy()
-    [found] = Encoder.named("hf:siglip@112", Runtime(device="cpu"))._loaded()([image]).regions
+    [found] = (
+        Encoder.named("hf:siglip@112", Runtime(device="cpu"))._loaded_network()([image]).regions
+    )
     assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
 
 

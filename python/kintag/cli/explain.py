@@ -25,14 +25,36 @@ from kintag.output import spotlight
 _RUNNERS_UP = 3
 
 
-def _where(vote: Vote) -> str:
-    return "" if vote.id in (TEXT, ALL_PHOTOS, CAPTURE) else f"at distance {vote.distance:.4g}"
+def _distance_note(vote: Vote) -> str:
+    if vote.id in (TEXT, ALL_PHOTOS, CAPTURE):
+        return ""
+    return f"at distance {vote.distance:.4g}"
+
+
+def _print_votes(word: str, score: float | None, votes: list[Vote], most_rows: int) -> None:
+    """Print a word's heading and its heaviest votes. `score` is None if it was not given."""
+    verdict = "not given"
+    if score is not None:
+        verdict = f"score {score:.2f}"
+    total = float(sum(vote.weight for vote in votes))
+    click.echo(f"{as_shown(word)}: {verdict}, t-value {as_shown(total)}")
+
+    heaviest = sorted(votes, key=lambda vote: -abs(vote.weight))
+    rows = []
+    for vote in heaviest[:most_rows]:
+        rows.append(["", f"{vote.weight:+.3g}", vote.id, _distance_note(vote)])
+    if rest := heaviest[most_rows:]:
+        rows.append(["", f"{sum(vote.weight for vote in rest):+.3g}", f"{len(rest)} more", ""])
+    print_table(rows)
 
 
 def _panels(
     annotator: Annotator, photo: Path, words: list[str], given: dict[str, float]
 ) -> list[spotlight.Panel]:
-    """Some part of a photo always fits a word best, so each note says how much that means."""
+    """Return a panel for each word.
+
+    Some part of a photo always fits a word best, even an absent one, so each note gives the chance.
+    """
     model = annotator.model.with_words(words, compete=False)
 
     def chances_and_features(batch: Batch) -> list[tuple[Doubles, Extracted]]:
@@ -53,8 +75,9 @@ def _panels(
             notes.append("not given")
 
         if reason := locating.why_in_no_region(model, word):
-            notes.append(reason)
-        panels.append(spotlight.Panel(word, ", ".join(notes), None if reason else heat))
+            panels.append(spotlight.Panel(word, ", ".join([*notes, reason]), heat=None))
+        else:
+            panels.append(spotlight.Panel(word, ", ".join(notes), heat))
     return panels
 
 
@@ -96,10 +119,8 @@ def command(
     explanation = annotator.explain(photo)
     [annotation] = annotator.annotate([photo])
     scores = dict(zip(annotation.keywords, annotation.scores, strict=True))
-    shown = {
-        word: explanation.get(word, [])
-        for word in asked or annotation.keywords or without_parents(explanation)[:_RUNNERS_UP]
-    }
+    words_to_show = asked or annotation.keywords or without_parents(explanation)[:_RUNNERS_UP]
+    shown = {word: explanation.get(word, []) for word in words_to_show}
     if picture:
         if not shown:
             raise InputError(f"the model has no word for {photo}; name one to draw with --word")
@@ -107,18 +128,10 @@ def command(
     if as_json:
         click.echo(json.dumps({word: [vote._asdict() for vote in shown[word]] for word in shown}))
         return
-    for word, cast in shown.items():
+    for word, word_votes in shown.items():
         if reason := annotator.withheld.get(word):
             click.echo(f"{as_shown(word)}: withheld, as {reason}")
-            continue
-        if annotator.model.vocabulary.number(word) is None:
+        elif annotator.model.vocabulary.number(word) is None:
             click.echo(f"{as_shown(word)}: not a word of the model, and drawn from its text")
-            continue
-        verdict = f"score {scores[word]:.2f}" if word in scores else "not given"
-        total = float(sum(vote.weight for vote in cast))
-        click.echo(f"{as_shown(word)}: {verdict}, t-value {as_shown(total)}")
-        heaviest = sorted(cast, key=lambda vote: -abs(vote.weight))
-        rows = [["", f"{vote.weight:+.3g}", vote.id, _where(vote)] for vote in heaviest[:votes]]
-        if rest := heaviest[votes:]:
-            rows.append(["", f"{sum(vote.weight for vote in rest):+.3g}", f"{len(rest)} more", ""])
-        print_table(rows)
+        else:
+            _print_votes(word, scores.get(word), word_votes, votes)

@@ -32,7 +32,14 @@ def command(
     WORDS is one argument, such as "sky sunset OR sea NOT boat". The best photo comes first, with
     its score (from 1 down to 0) or its distance (from 0 up).
     """
-    words, paths = (None, arguments) if like else (arguments[0], arguments[1:])
+    if like:
+        words = None
+        paths = arguments
+        score_name = "distance"
+    else:
+        words = arguments[0]
+        paths = arguments[1:]
+        score_name = "score"
     if not paths:
         raise click.UsageError("Give the words, and then the photos or folders to search.")
     annotator = Annotator.load(model, **machine)
@@ -43,5 +50,7 @@ def command(
         )
         watch.clear()
         for photo, score in matches:
-            record = {"file_name": photo.as_posix(), "distance" if like else "score": score}
-            click.echo(json.dumps(record) if form == "jsonl" else f"{as_shown(photo)}\t{score:.4g}")
+            if form == "jsonl":
+                click.echo(json.dumps({"file_name": photo.as_posix(), score_name: score}))
+            else:
+                click.echo(f"{as_shown(photo)}\t{score:.4g}")

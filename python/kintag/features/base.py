@@ -1,4 +1,4 @@
-"""What the extraction pipeline asks of a feature."""
+"""The interface between the extraction pipeline and a feature."""
 
 from collections.abc import Sequence
 from contextvars import ContextVar
@@ -13,12 +13,12 @@ from kintag.pixels import Photo
 
 @dataclass(frozen=True)
 class PhotoBatch:
-    """What a feature may want to know of the batch that a photo is prepared in.
+    """Facts about the batch in which a photo is being prepared.
 
     Attributes:
-        threads: How many one photo may be spread over: more than one where a batch runs alone.
-        files: The batch's photos that are files, so that they can be looked up together.
-        looked_up: For each feature that has done so, what it found for each path.
+        threads: The threads that one photo may use. It is above 1 only if no other batch runs.
+        files: The batch's photos that are files, so that a cache can look them up in one query.
+        looked_up: For each feature that has looked them up, its result for each path.
     """
 
     threads: int = 1
@@ -32,12 +32,12 @@ current_batch: ContextVar[PhotoBatch] = ContextVar("current_batch")
 
 @dataclass(frozen=True)
 class Runtime:
-    """How this machine does the work. None of it is saved with a model.
+    """Settings that belong to the machine. They are not saved with a model.
 
     Attributes:
         threads: The most threads to keep busy; None for every core.
         device: Where encoders run: cpu, cuda, mps or auto.
-        cache: Where encoders' vectors are kept: a folder, True for the user's own, or False.
+        cache: Where encoders' vectors are kept: a folder, True for the default one, or False.
     """
 
     threads: int | None = None
@@ -48,23 +48,23 @@ class Runtime:
 class Feature(Protocol):
     """Turns photos into vectors, in two steps that several threads may run at once.
 
-    A feature pickles, and opens nothing costly before it is first used.
+    A feature must be picklable, and must load nothing costly before it is first used.
     """
 
     @property
     def name(self) -> str:
-        """What `features=` calls it. Never an absolute path."""
+        """Its name in `features=`. It is never an absolute path."""
 
     @property
     def metric(self) -> str:
-        """The metric that suits it."""
+        """The name of its default distance metric."""
 
     @property
     def batch_size(self) -> int:
         """The fewest photos that `finish` should get at once, when there are that many."""
 
     def prepare(self, photo: Photo) -> Any:
-        """Do what can be done for one photo alone. Raises `ImageError` if it is unreadable."""
+        """Do the work that needs only one photo. Raise `ImageError` if it is unreadable."""
 
     def finish(self, prepared: Sequence[Any]) -> Floats:
         """Turn one or more results of `prepare` into a matrix, with a row for each."""

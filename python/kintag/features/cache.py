@@ -1,8 +1,8 @@
 """Encoders' vectors on disk, so that no photo is encoded twice.
 
-The store is one SQLite file of digests and bytes. Each change has a connection and a transaction of
-its own, which keeps it safe under threads, forks, other processes and a kill at any moment. Each
-thread of a process keeps a connection for reading.
+The store is one SQLite file that maps digests to bytes. Each write has its own connection and
+transaction, which keeps it safe under threads, forks, other processes and a kill at any moment.
+For reading, each thread of each process keeps one connection open.
 """
 
 import hashlib
@@ -21,12 +21,13 @@ from pathlib import Path
 from kintag.errors import InputError, KintagWarning, cause_of
 
 _DEFAULT_MEGABYTES = 3200  # 200,000 photos at 16 KB, the most that any preset takes.
-_PATIENCE_SECONDS = 30
+_LOCK_TIMEOUT_SECONDS = 30
 _EVICTED_AT_ONCE = 16
 _CHECKSUM_BYTES = 4
-_SECONDS_BETWEEN_NOTES_OF_USE = 24 * 3600  # So that a second pass writes nothing.
-# The statements are sound, so a plain error in one means that the schema is not.
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+# An entry's time of last use is updated at most this often, so that a second pass writes nothing.
+_TOUCH_INTERVAL_SECONDS = 24 * 3600
+# The statements below are valid, so a generic SQLITE_ERROR means that the schema is damaged.
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _FAILURES = (sqlite3.Error, OSError, UnicodeError)
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS entries (
@@ -39,25 +40,26 @@ _BYTES_IN_USE = """
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
 _FIND = "SELECT CAST(key AS BLOB), CAST(value AS BLOB), used < ? FROM entries WHERE key IN ({keys})"
-_NOTE_USE = "UPDATE entries SET used = ? WHERE key = ?"
+_TOUCH = "UPDATE entries SET used = ? WHERE key = ?"
 _EVICT = "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY used LIMIT ?)"
 
 
 def cache_folder() -> Path:
-    """The folder that KINTAG_CACHE names, or else kintag's among the user's caches."""
+    """Return the folder that KINTAG_CACHE names, or else the platform's cache folder for kintag."""
     from platformdirs import user_cache_path  # Slow to import, and most commands need no cache.
 
-    named = os.environ.get("KINTAG_CACHE")
-    return Path(named).expanduser() if named else user_cache_path("kintag", appauthor=False)
+    if named := os.environ.get("KINTAG_CACHE"):
+        return Path(named).expanduser()
+    return user_cache_path("kintag", appauthor=False)
 
 
 def key_of(*settings: object) -> bytes:
-    """A digest of JSON values."""
+    """Return the SHA-256 of some JSON values, for use as a key."""
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).digest()
 
 
 def _checksum(key: bytes, value: bytes) -> bytes:
-    """SQLite checks neither a value nor that its index leads to the right one."""
+    """Return a CRC of key and value. SQLite would not notice a damaged value or index."""
     return zlib.crc32(value, zlib.crc32(key)).to_bytes(_CHECKSUM_BYTES)
 
 
@@ -68,8 +70,8 @@ def _size_limit() -> int:
     return int(megabytes) * 1_000_000
 
 
-class _Reader(sqlite3.Connection):
-    """Closed with its thread or its cache, whichever ends first."""
+class _ReadConnection(sqlite3.Connection):
+    """A connection that closes when its thread or its cache ends, whichever is first."""
 
     def __del__(self) -> None:
         with suppress(sqlite3.Error):
@@ -78,57 +80,65 @@ class _Reader(sqlite3.Connection):
 
 @dataclass
 class FeatureCache:
-    """Bytes by key. Past its size limit, it drops what has gone unused for longest.
+    """A persistent map from keys to bytes, which evicts the least recently used entries.
 
-    If the disk fails it, it warns once and then holds nothing, so that the work goes on.
+    After a disk error it warns once and then acts as if empty, so that the work goes on.
     """
 
     path: Path
     size_limit: int
     usable: bool = True
     _readers: threading.local = field(default_factory=threading.local, repr=False)
-    _used_again: list[bytes] = field(default_factory=list, repr=False)
+    _keys_to_touch: list[bytes] = field(default_factory=list, repr=False)
 
     @classmethod
     def in_folder(cls, folder: Path) -> "FeatureCache":
-        """The cache in `folder`. Nothing is created before something is kept."""
+        """Open the cache in `folder`. No file is created until something is stored."""
         return cls(folder.absolute() / "features.sqlite", _size_limit())
 
     def get(self, key: bytes) -> bytes | None:
-        """What is kept under `key`, if anything."""
+        """Return the value stored under `key`, or None."""
         return self.get_many([key]).get(key)
 
     def get_many(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        """The values of those keys that have one. What is damaged counts as absent.
+        """Return the values of the keys that are present. A damaged entry counts as absent.
 
-        Each query locks the file, which takes longer than finding a key. So a batch is one query.
+        Locking the file for a query takes longer than finding a key, so all keys share one query.
         """
-        values = {}
+        values: dict[bytes, bytes] = {}
+        if not keys:
+            return values
         try:
-            if not keys or (reader := self._reader()) is None:
-                return {}
-            long_ago = time.time() - _SECONDS_BETWEEN_NOTES_OF_USE
+            reader = self._reader()
+            if reader is None:
+                return values
+            touch_before = time.time() - _TOUCH_INTERVAL_SECONDS
             query = _FIND.format(keys=",".join("?" * len(keys)))
-            for key, kept, is_old in reader.execute(query, [long_ago, *keys]).fetchall():
-                if (
-                    key
-                    and kept
-                    and _checksum(key, kept[_CHECKSUM_BYTES:]) == kept[:_CHECKSUM_BYTES]
-                ):
-                    values[key] = kept[_CHECKSUM_BYTES:]
-                    if is_old:
-                        self._used_again.append(key)
+            for key, stored, needs_touch in reader.execute(query, [touch_before, *keys]).fetchall():
+                if not (key and stored):
+                    continue
+                value = stored[_CHECKSUM_BYTES:]
+                if _checksum(key, value) != stored[:_CHECKSUM_BYTES]:
+                    continue
+                values[key] = value
+                if needs_touch:
+                    self._keys_to_touch.append(key)
         except _FAILURES as error:
-            self._give_up(error)
+            self._disable(error)
         return values
 
     def keep(self, values: Mapping[bytes, tuple[str, bytes]]) -> None:
-        """Store values, each under its feature's name, and note the use of those found."""
-        used, self._used_again = self._used_again, []
+        """Store entries, and update the time of last use of those that were read lately.
+
+        Args:
+            values: For each key, the name of its feature and its value.
+        """
+        used = self._keys_to_touch
+        self._keys_to_touch = []
         if not (self.usable and (values or used)):
             return
         now = time.time()
-        with self._forgiving(), self._transaction() as database:
+        with self._disabling_on_failure(), self._transaction() as database:
             database.executemany(
                 "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
                 [
@@ -136,14 +146,14 @@ class FeatureCache:
                     for key, (name, value) in values.items()
                 ],
             )
-            database.executemany(_NOTE_USE, [(now, key) for key in used])
+            database.executemany(_TOUCH, [(now, key) for key in used])
             while database.execute(_BYTES_IN_USE).fetchone()[0] > self.size_limit:
                 if not database.execute(_EVICT, [_EVICTED_AT_ONCE]).rowcount:
                     break
 
     def counts(self) -> dict[str, int]:
-        """The number of entries of each feature."""
-        with self._forgiving():
+        """Return the number of entries of each feature."""
+        with self._disabling_on_failure():
             if self.path.exists():
                 with self._transaction() as database:
                     counted = "SELECT feature, count(*) FROM entries GROUP BY 1 ORDER BY 1"
@@ -151,8 +161,10 @@ class FeatureCache:
         return {}
 
     def size(self) -> int:
-        """The bytes that it takes on disk."""
-        return self.path.stat().st_size if self.path.exists() else 0
+        """Return the size of the file in bytes."""
+        if not self.path.exists():
+            return 0
+        return self.path.stat().st_size
 
     def clear(self) -> None:
         """Drop every entry, and give the space back."""
@@ -167,31 +179,38 @@ class FeatureCache:
                 raise InputError(message) from error
 
     def _reader(self) -> sqlite3.Connection | None:
-        readers: dict[int, sqlite3.Connection] = vars(self._readers).setdefault("by_process", {})
-        if not self.usable or (os.getpid() not in readers and not self.path.exists()):
+        """Return this thread's connection, or None if there is no cache to read."""
+        if not self.usable:
             return None
-        if os.getpid() not in readers:
-            readers[os.getpid()] = sqlite3.connect(self.path, _PATIENCE_SECONDS, factory=_Reader)
-            readers[os.getpid()].executescript(_SCHEMA)
-        return readers[os.getpid()]
+        # A forked child must not use its parent's connection.
+        readers: dict[int, sqlite3.Connection] = vars(self._readers).setdefault("by_process", {})
+        process = os.getpid()
+        if process not in readers:
+            if not self.path.exists():
+                return None
+            readers[process] = sqlite3.connect(
+                self.path, _LOCK_TIMEOUT_SECONDS, factory=_ReadConnection
+            )
+            readers[process].executescript(_SCHEMA)
+        return readers[process]
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with suppress(FileExistsError):
             self.path.touch(mode=0o600, exist_ok=False)  # SQLite would let others read it.
-        with closing(sqlite3.connect(self.path, _PATIENCE_SECONDS)) as database, database:
+        with closing(sqlite3.connect(self.path, _LOCK_TIMEOUT_SECONDS)) as database, database:
             database.executescript(_SCHEMA)
             yield database
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _disabling_on_failure(self) -> Iterator[None]:
         try:
             yield
         except _FAILURES as error:
-            self._give_up(error)
+            self._disable(error)
 
-    def _give_up(self, error: Exception) -> None:
+    def _disable(self, error: Exception) -> None:
         if self.usable:
             self.usable = False
             if self._empty_if_damaged(error):
@@ -204,7 +223,10 @@ class FeatureCache:
             warnings.warn(message, KintagWarning, stacklevel=1)
 
     def _empty_if_damaged(self, error: Exception) -> bool:
-        """To SQLite an empty file is a new database, and Windows cannot delete an open one."""
+        """Truncate the file if the error shows damage, and return whether that was done.
+
+        SQLite takes an empty file as a new database. Windows could not delete an open one.
+        """
         if not _is_damage(error):
             return False
         try:
@@ -215,5 +237,5 @@ class FeatureCache:
 
 
 def _is_damage(error: Exception) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # Without its extension.
-    return code in _DAMAGE or isinstance(error, UnicodeError)
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The low byte is the primary code.
+    return code in _DAMAGE_CODES or isinstance(error, UnicodeError)

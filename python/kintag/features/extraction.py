@@ -1,4 +1,4 @@
-"""Photos to one matrix, with each space's columns side by side."""
+"""Turning photos into one matrix, with the columns of all features side by side."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,16 +25,17 @@ _VARIANTS = ("grid-", "grid20-", "gauss-grid", "gauss-cooccurrence")
 
 
 def checked_runtime(threads: int | None, device: str, cache: PathLike | bool) -> Runtime:
-    """A caller's settings for this machine, refused now if they cannot be met."""
+    """Return a `Runtime`, or raise at once if this machine cannot meet the settings."""
     thread_count(threads)
     check_device(device)
     return Runtime(threads, device, cache if isinstance(cache, bool) else Path(cache))
 
 
 def expand(spaces: Iterable[Space]) -> Iterator[Space]:
-    """Spell out `default`, `fast` and `best`, and give a Gaussian metric its Gaussian fit."""
+    """Expand `default`, `fast` and `best`, and pair a Gaussian metric with its descriptor."""
     for space in spaces:
-        name, metric = space.feature, space.metric or ""
+        name = space.feature
+        metric = space.metric or ""
         if name == "default":
             yield from (dataclasses.replace(space, feature=each) for each in DEFAULT_DESCRIPTORS)
         elif isinstance(name, str) and name.startswith(_GAUSSIAN):
@@ -75,11 +76,11 @@ def _open(feature: str | FeatureFunction, runtime: Runtime) -> Descriptor | Feat
 
 @dataclass(frozen=True, eq=False)
 class Extracted:
-    """The features of some photos. Those of one photo may stand for it, as its row may.
+    """The features of some photos. One photo's features can be passed in place of the photo.
 
     Attributes:
-        rows: Of shape (photos, columns), with the features side by side.
-        regions: Those of the first SigLIP feature. A photo that came as a row has none.
+        rows: The vectors, of shape (photos, columns), with the features side by side.
+        regions: The regions from the first SigLIP feature. A photo given as a vector has none.
     """
 
     rows: Floats
@@ -87,16 +88,16 @@ class Extracted:
 
     @classmethod
     def stack(cls, parts: Sequence["Extracted"]) -> "Extracted":
-        """One after another."""
+        """Concatenate the photos of several parts."""
         if not parts:
             return NO_PHOTOS
         regions = RegionStore.stack([part.regions for part in parts]).compacted()
         return cls(np.concatenate([part.rows for part in parts]), regions)
 
     def one_by_one(self) -> Iterator["Extracted"]:
-        """Each photo's own, which holds nothing of the others' regions."""
-        for at in range(len(self.rows)):
-            own = slice(at, at + 1)
+        """Yield each photo's features, with no reference to the other photos' regions."""
+        for photo in range(len(self.rows)):
+            own = slice(photo, photo + 1)
             yield Extracted(self.rows[own], self.regions.take(own).compacted())
 
 
@@ -105,11 +106,11 @@ NO_PHOTOS = Extracted(np.empty((0, 0), np.float32), RegionStore.none(0))
 
 @dataclass(eq=False)
 class Extractor:
-    """Several features of each photo, from one decoding.
+    """Computes several features of each photo, decoding it only once.
 
     Attributes:
-        features: One for each space.
-        widths: The columns of each. A function's are known only once it has run.
+        features: A feature for each space.
+        widths: The number of columns of each feature. It is None until the first photo is done.
     """
 
     features: tuple[Descriptor | Feature, ...]
@@ -122,7 +123,7 @@ class Extractor:
 
     @classmethod
     def of(cls, spaces: Iterable[Space], runtime: Runtime) -> Self:
-        """Open the features of spaces that `expand` has spelled out."""
+        """Open the features of spaces that have been through `expand`."""
         return cls(tuple(_open(space.feature, runtime) for space in spaces))
 
     @property
@@ -140,12 +141,12 @@ class Extractor:
 
     @property
     def steps(self) -> Steps[Floats]:
-        """The work that gives each photo its row."""
+        """The pipeline steps that give each photo its row."""
         return Steps(self.prepare, lambda prepared, _: self.finish(prepared), self.batch_size)
 
     @property
     def steps_with_regions(self) -> Steps[Extracted]:
-        """The work that gives each photo its row and its regions."""
+        """The pipeline steps that give each photo its row and its regions."""
         return Steps(
             self.prepare,
             lambda prepared, _: self.finish_with_regions(prepared).one_by_one(),
@@ -153,7 +154,12 @@ class Extractor:
         )
 
     def prepare(self, photo: Photo) -> Any:
-        """Do what can be done for one photo alone. A row that `extract` gave stands for itself."""
+        """Do the work that needs only one photo.
+
+        Returns:
+            For a photo, a tuple of its descriptors' values and then each other feature's
+            prepared value. An `Extracted`, or a row from `extract`, is passed through.
+        """
         if isinstance(photo.source, Extracted):
             return photo.source
         if is_vector(photo.source) and self.widths and self.features != (Precomputed(),):
@@ -166,21 +172,28 @@ class Extractor:
                 )
             return row
         others = [feature.prepare(photo) for feature in self._others]
-        return describe(photo.pixels, self._descriptors) if self._descriptors else None, *others
+        descriptor_values = None
+        if self._descriptors:
+            descriptor_values = describe(photo.pixels, self._descriptors)
+        return (descriptor_values, *others)
 
     def finish(self, prepared: Sequence[Any]) -> Floats:
-        """A row for each prepared photo."""
+        """Return a row for each prepared photo."""
         return self.finish_with_regions(prepared).rows
 
     def finish_with_regions(self, prepared: Sequence[Any]) -> Extracted:
-        """The same rows, and the photos' regions."""
+        """Return a row and the regions for each prepared photo."""
         photos = [each for each in prepared if isinstance(each, tuple)]
         if len(photos) == len(prepared):
             return self._finish_photos(prepared)
         if all(isinstance(each, np.ndarray) for each in prepared):
             return Extracted(np.array(prepared), RegionStore.none(len(prepared)))
 
-        finished, parts = (self._finish_photos(photos) if photos else NO_PHOTOS).one_by_one(), []
+        # The batch is a mixture, so finish its photos and put them back in order.
+        finished: Iterator[Extracted] = iter(())
+        if photos:
+            finished = self._finish_photos(photos).one_by_one()
+        parts = []
         for each in prepared:
             if isinstance(each, tuple):
                 parts.append(next(finished))
@@ -191,30 +204,34 @@ class Extractor:
         return Extracted.stack(parts)
 
     def _finish_photos(self, prepared: Sequence[Any]) -> Extracted:
-        described, *others = zip(*prepared, strict=True)
-        batches = iter(others)
-        shared, start, blocks = np.array(described), 0, []
+        descriptor_values, *others = zip(*prepared, strict=True)
+        other_batches = iter(others)
+        descriptor_rows = np.array(descriptor_values)
+        start = 0
+        blocks = []
         regions = RegionStore.none(len(prepared))
         for position, feature in enumerate(self.features):
             if isinstance(feature, Descriptor):
-                block = shared[:, start : start + feature.length]
+                block = descriptor_rows[:, start : start + feature.length]
                 start += feature.length
             elif position == self.regions_from:
-                block, coded = cast(Encoder, feature).finish_with_regions(next(batches))
+                block, coded = cast(Encoder, feature).finish_with_regions(next(other_batches))
                 regions = RegionStore.of(coded)
             else:
-                block = feature.finish(next(batches))
+                block = feature.finish(next(other_batches))
             blocks.append(block)
         self.check_widths(tuple(block.shape[1] for block in blocks))
-        return Extracted(np.hstack(blocks) if self._others else shared, regions)
+        if not self._others:  # The descriptors' rows are already side by side.
+            return Extracted(descriptor_rows, regions)
+        return Extracted(np.hstack(blocks), regions)
 
     def columns(self, vectors: Floats, feature: int) -> Floats:
-        """The part of some rows that comes from the feature at this position."""
+        """Return the columns of `vectors` that come from the feature at this position."""
         widths = self.widths or ()
         return vectors[:, sum(widths[:feature]) : sum(widths[: feature + 1])]
 
     def check_widths(self, widths: tuple[int, ...]) -> None:
-        """Note the columns of each feature, or refuse them if they have changed."""
+        """Record each feature's number of columns, or raise if it differs from before."""
         self.widths = self.widths or widths
         for feature, expected, found in zip(self.features, self.widths, widths, strict=True):
             if expected != found:
@@ -261,5 +278,6 @@ def extract(
     )
     rows = [row for _, _, row in readable(outcomes, None)]
     if not rows:
-        return np.empty((0, sum(getattr(each, "length", 0) for each in extractor.features)), "f4")
+        columns = sum(getattr(feature, "length", 0) for feature in extractor.features)
+        return np.empty((0, columns), np.float32)
     return np.array(rows)

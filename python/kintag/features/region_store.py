@@ -1,7 +1,8 @@
-"""The regions of a list of photos, of which some may have none.
+"""The regions of a list of photos, some of which may have none.
 
-A photo's regions take 10 KB, and learning takes, stacks and reorders lists of thousands of photos
-for each decision. So a list only points into blocks of regions, which it never copies.
+A photo's regions take 10 KB, and each verdict makes learning select, join and reorder lists of
+thousands of photos. So a store holds only row numbers into shared blocks, and those operations
+copy no regions.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,22 +21,25 @@ _MOST_BLOCKS = 32
 
 
 class Block(NamedTuple):
-    """Some regions and, once they are known, their `Regions.rivals` among a model's words."""
+    """Some photos' regions, with their `Regions.rivals` for a model's words once computed."""
 
     regions: Regions
     rivals: Floats | None = None
 
     def take(self, rows: Integers | slice) -> "Block":
-        """Of some photos."""
-        return Block(self.regions.take(rows), None if self.rivals is None else self.rivals[rows])
+        """Return the block of some of these photos."""
+        if self.rivals is None:
+            return Block(self.regions.take(rows))
+        return Block(self.regions.take(rows), self.rivals[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class RegionStore:
-    """Immutable, like the models that hold one.
+    """An immutable list of photos' regions.
 
     Attributes:
-        rows: For each photo its row, counted through all the blocks, or -1 if it has no regions.
+        blocks: The regions, which other stores may share.
+        rows: For each photo, its row counted through all the blocks, or -1 if it has no regions.
     """
 
     blocks: tuple[Block, ...]
@@ -43,20 +47,21 @@ class RegionStore:
 
     @classmethod
     def none(cls, photos: int) -> Self:
-        """For photos without regions, such as ready vectors."""
+        """Return a store of photos that have no regions, such as precomputed vectors."""
         return cls((), np.full(photos, _NO_REGIONS))
 
     @classmethod
     def of(cls, regions: Regions, rivals: Floats | None = None) -> Self:
-        """With a photo for each record."""
+        """Return a store with one photo for each record."""
         rows = np.where(regions.present, np.arange(len(regions)), _NO_REGIONS)
         return cls((Block(regions, rivals),), rows)
 
     @classmethod
     def stack(cls, stores: Sequence["RegionStore"]) -> Self:
-        """One after another."""
+        """Concatenate the photos of several stores."""
         blocks: list[Block] = []
-        rows, first = [np.empty(0, np.int64)], 0
+        rows = [np.empty(0, np.int64)]
+        first = 0
         for store in stores:
             rows.append(np.where(store.present, first + store.rows, _NO_REGIONS))
             if store.has_any:
@@ -78,11 +83,11 @@ class RegionStore:
         return bool(self.blocks) and bool(self.present.any())
 
     def take(self, photos: Integers | Flags | slice) -> Self:
-        """Those of some photos."""
+        """Return the store of some of these photos."""
         return type(self)(self.blocks, self.rows[photos])
 
     def runs(self) -> Iterator[tuple[Integers, Block]]:
-        """The photos that have regions, a few at a time, each time with just their regions."""
+        """Yield the photos that have regions in chunks: their positions, and their block."""
         first = 0
         for block in self.blocks:
             last = first + len(block.regions)
@@ -97,15 +102,17 @@ class RegionStore:
             first = last
 
     def compacted(self) -> Self:
-        """As one block, which holds nothing of any photo that was left out."""
+        """Return a store with one block, which holds only these photos' regions."""
         if not self.has_any:
             return self.none(len(self))
-        count, first = int(self.present.sum()), self.blocks[0]
+        count = int(self.present.sum())
+        first = self.blocks[0]
         rows = np.where(self.present, np.cumsum(self.present) - 1, _NO_REGIONS)
         if len(self.blocks) == 1 and len(first.regions) == count and (rows == self.rows).all():
             return self
 
-        regions, rivals = Regions.blank(count, first.regions.columns), None
+        regions = Regions.blank(count, first.regions.columns)
+        rivals = None
         if first.rivals is not None and all(block.rivals is not None for block in self.blocks):
             rivals = np.empty((count, first.rivals.shape[1]), np.float32)
         for photos, run in self.runs():
@@ -115,17 +122,19 @@ class RegionStore:
         return type(self)((Block(regions, rivals),), rows)
 
     def compacted_if_fragmented(self) -> Self:
-        """Compacted, if it has come to have many blocks."""
-        return self.compacted() if len(self.blocks) > _MOST_BLOCKS else self
+        """Compact the store if it has many blocks."""
+        if len(self.blocks) > _MOST_BLOCKS:
+            return self.compacted()
+        return self
 
     def with_rivals(self, rivals_of: Callable[[Regions], Floats]) -> Self:
-        """With rivals for every block that lacks them."""
+        """Return a store in which every block has rivals, computing those that are missing."""
         blocks = list(self.blocks)
-        for at, block in enumerate(blocks):
+        for position, block in enumerate(blocks):
             if block.rivals is None:
-                blocks[at] = Block(block.regions, rivals_of(block.regions))
+                blocks[position] = Block(block.regions, rivals_of(block.regions))
         return type(self)(tuple(blocks), self.rows)
 
     def without_rivals(self) -> Self:
-        """For a model whose words now compete differently."""
+        """Return a store with no rivals. They are outdated when the competing words change."""
         return type(self)(tuple(Block(block.regions) for block in self.blocks), self.rows)

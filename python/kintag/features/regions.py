@@ -1,8 +1,10 @@
-"""What a SigLIP network sees in each cell of a 7 x 7 grid over a photo, in about two bits a value.
+"""SigLIP's vectors for the cells of a 7 x 7 grid over a photo, at about two bits a value.
 
-A region's *margin* for a word is its unit vector's product with the word's direction. Margins are
-computed straight from the codes, as `rust/core/src/regions/` explains. None depends on the SIMD
-level, the threads, the other photos or the other words.
+A *region* is one cell. A word's *direction* is a vector in the same space. The *margin* of a region
+for a word is `dot(region / norm(region), direction)`.
+
+Margins are computed from the quantised codes, as `rust/core/src/regions/` explains. They do not
+depend on the SIMD level, the threads, the other photos or the other words.
 """
 
 from collections.abc import Sequence
@@ -16,17 +18,17 @@ from kintag.arrays import Bytes, Flags, Floats, Integers
 from kintag.errors import InputError
 
 SIDE = core.SIDE
-"""The regions along each side of a photo."""
+"""The number of regions along each side of a photo."""
 
 REGIONS = SIDE * SIDE
-"""The regions of a photo. They are numbered row by row from its top left corner."""
+"""The number of regions in a photo. They are numbered row by row from the top left."""
 
 
 class Directions:
     """Words' directions, prepared for scoring regions. Build it once and use it for many photos.
 
     Args:
-        vectors: Of shape (words, columns), and of any length. Each is rounded to eight bits.
+        vectors: Of shape (words, columns), with any norms. Each is rounded to eight bits.
     """
 
     def __init__(self, vectors: Floats) -> None:
@@ -41,13 +43,15 @@ class Directions:
 
 
 class BestRegions(NamedTuple):
-    """Each word in its best region of each photo.
+    """Each word's score in its best region of each photo.
 
     Attributes:
-        margins: (photos, words): the greatest margin.
-        shares: (photos, words): the greatest of a region's margin less its competition. That is
-            the region's `rivals`, or for a word that is not among them, logaddexp(rivals, margin).
-        rivals: (photos, 49): log(exp(floor) + sum of exp(margin) over the words that compete).
+        margins: Of shape (photos, words): the maximum margin over the regions.
+        shares: Of shape (photos, words): the maximum log-softmax over the regions. That is
+            `margin - rivals` for a word that competes, and otherwise
+            `margin - logaddexp(rivals, margin)`.
+        rivals: Of shape (photos, 49): the log of the softmax's denominator,
+            `log(exp(floor) + sum of exp(margin) over the words that compete)`.
     """
 
     margins: Floats
@@ -78,7 +82,7 @@ class Regions:
 
     @classmethod
     def encode(cls, vectors: Floats) -> Self:
-        """Code vectors of shape (photos, 49, columns). Their lengths do not matter."""
+        """Quantise vectors of shape (photos, 49, columns). Their norms do not matter."""
         regions = cls.blank(len(vectors), vectors.shape[2])
         for record, of_photo in zip(regions.codes, vectors, strict=True):
             record[:] = core.encode(np.ascontiguousarray(of_photo, np.float32))
@@ -86,12 +90,12 @@ class Regions:
 
     @classmethod
     def blank(cls, photos: int, columns: int) -> Self:
-        """For photos that have no regions."""
+        """Return blank records, for photos that have no regions."""
         return cls(np.zeros((photos, core.record_bytes(columns)), np.uint8), columns)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Regions"]) -> Self:
-        """The photos of one or more parts, in order."""
+        """Concatenate the photos of one or more parts."""
         widths = sorted({part.columns for part in parts})
         if len(widths) != 1:
             raise InputError(f"expected regions with one number of columns, got {widths}")
@@ -106,11 +110,11 @@ class Regions:
         return np.asarray(self.codes[:, -core.SCALE_BYTES :].any(axis=1))
 
     def take(self, rows: Integers | Flags | Sequence[int] | slice) -> Self:
-        """Those of some photos. A slice shares their memory."""
+        """Return the regions of some photos. A slice shares their memory."""
         return type(self)(self.codes[rows], self.columns)
 
     def margins(self, directions: Directions, threads: int = 1) -> Floats:
-        """Every margin, of shape (photos, 7, 7, words).
+        """Return every margin, in the shape (photos, 7, 7, words).
 
         The network sees the upright photo squashed to its input, with nothing cropped. So in a
         photo of `width` by `height`, `[photo, row, column]` is the cell whose left edge is at
@@ -120,7 +124,7 @@ class Regions:
         return margins.reshape(len(self), SIDE, SIDE, len(directions))
 
     def rivals(self, directions: Directions, floor: float, threads: int) -> Floats:
-        """(photos, 49): log(exp(floor) + sum of exp(margin) over all the words)."""
+        """Return `log(exp(floor) + sum of exp(margin) over all words)`, as (photos, 49)."""
         return directions.rounded.rivals(self._records_for(directions), floor, threads)
 
     def best(
@@ -135,18 +139,20 @@ class Regions:
 
         Args:
             directions: The words to score.
-            competes: For each of them, whether it is among the rivals.
-            floor: The margin of a rival that stands for all unlisted words.
+            competes: For each of them, whether it is in the softmax's denominator.
+            floor: The margin of an extra term in the softmax, which stands for all unlisted words.
             threads: The most threads to use.
             rivals: Of shape (photos, 49), if they are known. Otherwise they come from the words
                 that compete, with the same bits as the method `rivals` gives for those.
         """
         if rivals is not None:
             rivals = np.ascontiguousarray(rivals, np.float32)
-        records, competes = self._records_for(directions), np.ascontiguousarray(competes, bool)
+        records = self._records_for(directions)
+        competes = np.ascontiguousarray(competes, bool)
         return BestRegions(*directions.rounded.best(records, competes, floor, rivals, threads))
 
     def _records_for(self, directions: Directions) -> Bytes:
-        if (found := directions.vectors.shape[1]) != self.columns:
+        found = directions.vectors.shape[1]
+        if found != self.columns:
             raise InputError(f"expected directions of {self.columns} columns, got {found}")
         return np.ascontiguousarray(self.codes)

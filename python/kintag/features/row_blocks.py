@@ -1,7 +1,7 @@
-"""Running a matrix of ready vectors through threads, in blocks of rows.
+"""Running a matrix of precomputed vectors through threads, in blocks of rows.
 
-A photo takes milliseconds to describe, so `pipeline.py` can afford to handle each one. A ready
-vector takes microseconds to score, which leaves no time for any Python that runs once per row.
+Extracting a photo's features takes milliseconds, so `pipeline.py` can afford to handle photos one
+by one. Scoring a vector takes microseconds, which leaves no time for Python code on each row.
 """
 
 from collections import deque
@@ -22,18 +22,18 @@ _BLOCKS_AHEAD_PER_THREAD = 2
 
 
 def is_matrix_of(images: Any, columns: int) -> bool:
-    """Whether these images are one array with a ready vector of this length in each row."""
+    """Return whether `images` is a matrix with this many columns."""
     return isinstance(images, np.ndarray) and images.shape[1:] == (columns,)
 
 
 def map_row_blocks(
     matrix: Any, work: Callable[[Floats, int], Iterable[Result]], *, words: int, threads: int
 ) -> Iterator[Iterable[Result]]:
-    """The results of each block of rows, lazily and in order.
+    """Yield the results of each block of rows, lazily and in order.
 
     Args:
         work: Takes a block of checked rows and the threads that it may use.
-        words: How many words `work` scores for each row.
+        words: How many words `work` scores for each row. It limits the size of a block.
     """
     size = max(_VALUES_PER_BLOCK // max(matrix.shape[1], words), _FEWEST_ROWS)
     starts = range(0, len(matrix), size)

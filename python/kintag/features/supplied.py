@@ -17,31 +17,33 @@ PRECOMPUTED = "precomputed"
 
 
 def is_vector(image: object) -> bool:
-    """Whether a ready vector stands in the place of an image."""
+    """Return whether a precomputed vector was given in place of an image."""
     return isinstance(image, list | tuple) or (isinstance(image, np.ndarray) and image.ndim == 1)
 
 
 def are_vectors(images: Any) -> bool:
-    """Whether a list or matrix holds ready vectors, and nothing else."""
+    """Return whether a list or matrix holds precomputed vectors and nothing else."""
     if isinstance(images, np.ndarray):
         images = images[:1]
     return len(images) > 0 and all(map(is_vector, images))
 
 
 def name_of(function: FeatureFunction) -> str:
-    """What a model calls a function."""
+    """Return the name under which a model records a function."""
     return getattr(function, "__name__", type(function).__name__)
 
 
 def take_function(name: str, unused: list[FeatureFunction]) -> FeatureFunction:
-    """Take the function of this name from those given to `load`, or else the first."""
+    """Remove and return the function of this name from `unused`, or else its first function."""
     if not unused:
         raise InputError(
             f"the model uses the function {name} as a feature; "
             f"pass it again, as in Annotator.load(path, features={name})"
         )
     names = [name_of(function) for function in unused]
-    return unused.pop(names.index(name) if name in names else 0)
+    if name in names:
+        return unused.pop(names.index(name))
+    return unused.pop(0)
 
 
 class FunctionFeature:
@@ -53,18 +55,18 @@ class FunctionFeature:
     def __init__(self, function: FeatureFunction) -> None:
         self.function = function
         self.name = name_of(function)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.function,)
 
     def prepare(self, photo: Photo) -> Image.Image:
-        """A copy, which the function is free to change."""
+        """Return a copy of the picture, which the function is free to change."""
         return photo.picture.copy()
 
     def finish(self, prepared: Sequence[Image.Image]) -> Floats:
         """Call the function, and check what it gives."""
-        with self._turn:
+        with self._lock:
             vectors = as_matrix(self.function(list(prepared)), f"the result of {self.name}").copy()
         if len(vectors) != len(prepared):
             raise InputError(f"{self.name} gave {len(vectors)} rows for {len(prepared)} images")
@@ -80,7 +82,7 @@ class Precomputed:
     batch_size: ClassVar[int] = 128
 
     def prepare(self, photo: Photo) -> Any:
-        """The vector itself."""
+        """Return the vector that was given."""
         if not is_vector(photo.source):
             raise NotApplicableError(
                 "this model learned from precomputed vectors, so it takes vectors and not photos"
@@ -88,5 +90,5 @@ class Precomputed:
         return photo.source
 
     def finish(self, prepared: Sequence[Any]) -> Floats:
-        """The vectors, checked."""
+        """Check the vectors, and return them as a matrix."""
         return as_matrix(prepared, "a batch of the vectors")

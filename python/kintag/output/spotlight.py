@@ -19,14 +19,23 @@ from kintag.files.drafts import check_writable, replacing
 from kintag.pixels import Decoding, Photo
 
 _BLUR_IN_CELLS = 0.6
-# As shares of the brightest spot: where the light begins, is outlined, and is full.
-_FIRST_LIGHT, _OUTLINED_LIGHT, _FULL_LIGHT = 0.2, 0.45, 0.6
-_DARKEST, _LINE_OPACITY, _LINE_RADIUS = 0.65, 0.8, 1.2
+# As fractions of the brightest spot: where the dimming starts to lift, is outlined, and ends.
+_FIRST_LIGHT = 0.2
+_OUTLINED_LIGHT = 0.45
+_FULL_LIGHT = 0.6
+_DARKEST = 0.65  # The opacity of black over the unlit parts.
+_LINE_OPACITY = 0.8
+_LINE_RADIUS = 1.2  # In pixels, like the sizes below.
 _SIZE_FOR_PAGE = (800, 800)
 
-_PANEL_SIDE, _NARROWEST_PANEL = 640, 360
-_GAP, _LABEL_HEIGHT = 20, 62
-_PAPER, _INK, _QUIET_INK = "#151718", "#eceeef", "#a6acb2"
+_PANEL_SIDE = 640
+_NARROWEST_PANEL = 360
+_GAP = 20
+_LABEL_HEIGHT = 62
+_MOST_PANELS_IN_ONE_ROW = 3  # More than these are laid out in a square.
+_BACKGROUND_COLOUR = "#151718"
+_WORD_COLOUR = "#eceeef"
+_NOTE_COLOUR = "#a6acb2"
 # Pillow's own font has little more than ASCII. These come with macOS, Windows and Linux.
 _FONTS = ("Arial Unicode.ttf", "segoeui.ttf", "DejaVuSans.ttf", "NotoSans-Regular.ttf")
 _SOFTWARE = "kintag explain"
@@ -48,10 +57,10 @@ class Panel(NamedTuple):
 
 
 def shade(heat: Floats, size: tuple[int, int]) -> Image.Image:
-    """A translucent layer for the photo that a heat map is of."""
-    light = _light(heat, size)
+    """Return a translucent layer that dims a photo wherever its heat map is low."""
+    light = _brightness(heat, size)
     eased = ((light - _FIRST_LIGHT) / (_FULL_LIGHT - _FIRST_LIGHT)).clip(0, 1)
-    darkness = _DARKEST * (1 - eased**2 * (3 - 2 * eased))
+    darkness = _DARKEST * (1 - eased**2 * (3 - 2 * eased))  # Smoothstep.
 
     # Dimming alone does not show on a dark photo, so a white line goes round the light.
     slope = np.hypot(*np.gradient(np.pad(light, 1, "edge")))[1:-1, 1:-1]
@@ -62,10 +71,10 @@ def shade(heat: Floats, size: tuple[int, int]) -> Image.Image:
     return Image.fromarray(np.rint(255 * grey_and_alpha).astype(np.uint8)).convert("RGBA")
 
 
-def _light(heat: Floats, size: tuple[int, int]) -> Floats:
-    """For each pixel, from 0 at a photo's median cell to 1 at its best spot."""
+def _brightness(heat: Floats, size: tuple[int, int]) -> Floats:
+    """Return a brightness for each pixel, from 0 at the median cell to 1 at the hottest spot."""
     width, height = size
-    # Squaring puts out most stray cells of the background.
+    # Squaring suppresses most stray cells of the background.
     cells = np.maximum(heat - np.median(heat), 0) ** 2
     if not cells.any():
         return np.ones((height, width), np.float32)
@@ -74,15 +83,15 @@ def _light(heat: Floats, size: tuple[int, int]) -> Floats:
 
 
 def _blur(pixels: int, cells: int) -> Floats:
-    """Of shape (pixels, cells): each pixel's Gaussian weights along one side."""
-    places = (np.arange(pixels) + 0.5) * cells / pixels
-    distances = places[:, np.newaxis] - (np.arange(cells) + 0.5)
+    """Return (pixels, cells) Gaussian weights, which upsample cells along one side."""
+    centres = (np.arange(pixels) + 0.5) * cells / pixels
+    distances = centres[:, np.newaxis] - (np.arange(cells) + 0.5)
     weights = np.exp(-0.5 * (distances / _BLUR_IN_CELLS) ** 2)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def shade_address(heat: Floats) -> str:
-    """The `shade` as a data address, for a page to stretch over the photo."""
+    """Return the `shade` as a data URL, for a page to stretch over the photo."""
     png = io.BytesIO()
     shade(heat, _SIZE_FOR_PAGE).save(png, "PNG", compress_level=1)
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
@@ -110,20 +119,30 @@ def save_picture(path: Path, photo: Path, panels: Sequence[Panel]) -> None:
     width, height = (max(1, round(scale * side)) for side in upright.size)
     upright = upright.resize((width, height), Image.Resampling.LANCZOS).convert("RGBA")
 
-    columns = len(panels) if len(panels) <= 3 else math.ceil(math.sqrt(len(panels)))
-    rows, room = math.ceil(len(panels) / columns), max(width, _NARROWEST_PANEL)
-    across, down = room + _GAP, height + _LABEL_HEIGHT + _GAP
-    sheet = Image.new("RGB", (_GAP + columns * across, _GAP + rows * down), _PAPER)
-    pen, large, small = ImageDraw.Draw(sheet), _font(24), _font(17)
+    columns = len(panels)
+    if columns > _MOST_PANELS_IN_ONE_ROW:
+        columns = math.ceil(math.sqrt(len(panels)))
+    rows = math.ceil(len(panels) / columns)
+    panel_width = max(width, _NARROWEST_PANEL)
+    column_step = panel_width + _GAP
+    row_step = height + _LABEL_HEIGHT + _GAP
+    sheet_size = (_GAP + columns * column_step, _GAP + rows * row_step)
+    sheet = Image.new("RGB", sheet_size, _BACKGROUND_COLOUR)
+    draw = ImageDraw.Draw(sheet)
+    word_font = _font(24)
+    note_font = _font(17)
     for number, panel in enumerate(panels):
         row, column = divmod(number, columns)
-        left, top = _GAP + column * across, _GAP + row * down
+        left = _GAP + column * column_step
+        top = _GAP + row * row_step
         shown = upright
         if panel.heat is not None:
             shown = Image.alpha_composite(upright, shade(panel.heat, upright.size))
         sheet.paste(shown, (left, top))
-        pen.text((left, top + height + 8), _fitted(panel.word, large, room), _INK, large)
-        pen.text((left, top + height + 40), _fitted(panel.note, small, room), _QUIET_INK, small)
+        word = _shortened(panel.word, word_font, panel_width)
+        note = _shortened(panel.note, note_font, panel_width)
+        draw.text((left, top + height + 8), word, _WORD_COLOUR, word_font)
+        draw.text((left, top + height + 40), note, _NOTE_COLOUR, note_font)
 
     signature = PngInfo()
     signature.add_text("Software", _SOFTWARE)
@@ -148,7 +167,8 @@ def _font(size: int) -> _Font:
     return ImageFont.load_default(size)
 
 
-def _fitted(text: str, font: _Font, width: int) -> str:
+def _shortened(text: str, font: _Font, width: int) -> str:
+    """Return the text on one line, cut with an ellipsis if it is wider than `width` pixels."""
     text = one_line(text)[:width]  # No letter is narrower than a pixel.
     if font.getlength(text) <= width:
         return text

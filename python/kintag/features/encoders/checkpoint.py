@@ -1,4 +1,4 @@
-"""Exactly which network an encoder is."""
+"""Identifying an encoder's network exactly: its repository, revision and preprocessing."""
 
 import math
 import re
@@ -33,7 +33,7 @@ _PRESET_DIGESTS = {
 }
 ALIASES = {"fast": "dinov2@140", "best": "siglip2"}
 _LARGEST_SIDE = 1024
-_SIZED = re.compile(r"(?P<name>.+)@(?P<side>[0-9]{1,9})", re.DOTALL)
+_NAME_AT_SIDE = re.compile(r"(?P<name>.+)@(?P<side>[0-9]{1,9})", re.DOTALL)
 _REPOSITORY = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _REVISION = re.compile(r"[0-9a-f]{40,64}")
 
@@ -48,10 +48,10 @@ class Checkpoint:
     """What a model records of its encoder.
 
     Attributes:
-        name: What `features=` calls it; of a folder's path, only the last part.
+        name: Its name in `features=`. For a folder, only the last part of the path is kept.
         repository: Its name on Hugging Face, or None for a folder.
         revision: The repository's commit, or a digest of the folder's files.
-        preprocessing: How photos are put to it.
+        preprocessing: How photos are resized and scaled for it.
     """
 
     name: str
@@ -66,15 +66,17 @@ class Checkpoint:
         Any of them may end in `@SIDE`.
         """
         name = ALIASES.get(name, name)
-        sized = None if _as_folder(name) else _SIZED.fullmatch(name)
-        if sized:
-            whole = cls.fetch(sized["name"], show_progress=show_progress)
-            return whole._at(int(sized["side"]))
-        if folder := _as_folder(name):
-            preprocessing = Preprocessing.read(folder)
-            return cls(HUB_PREFIX + folder.name, None, folders.register(folder), preprocessing)
+        if local_folder := _as_folder(name):  # First, since a folder's name may end like a side.
+            preprocessing = Preprocessing.read(local_folder)
+            digest = folders.register(local_folder)
+            return cls(HUB_PREFIX + local_folder.name, None, digest, preprocessing)
+        if sized := _NAME_AT_SIDE.fullmatch(name):
+            original = cls.fetch(sized["name"], show_progress=show_progress)
+            return original._resized(int(sized["side"]))
+
         if name.startswith(HUB_PREFIX):
-            repository, revision = name.removeprefix(HUB_PREFIX), "main"
+            repository = name.removeprefix(HUB_PREFIX)
+            revision = "main"
             if not _REPOSITORY.fullmatch(repository):
                 raise InputError(f"{name} names neither a folder nor a model on Hugging Face")
         else:
@@ -83,19 +85,19 @@ class Checkpoint:
         if folder is None:
             folder = hub.download(repository, revision, show_progress=show_progress)
         elif not (folder / TOKENIZER_FILE).exists() and text_tower(folder):
-            # Another program fetched only what it needed. Photos do without the rest.
+            # Another program downloaded only some files. Photos work even if this fails.
             with suppress(InputError):
                 hub.download(repository, folder.name, show_progress=show_progress)
         if (repository, folder.name) not in _PRESET_DIGESTS:
-            hub.note_digests(repository, folder)
+            hub.record_digests(repository, folder)
         return cls(name, repository, folder.name, Preprocessing.read(folder))
 
     @classmethod
     def recorded(
         cls, name: str, repository: str | None, revision: str, preprocessing: Preprocessing
     ) -> Self:
-        """The one that a model file names."""
-        # Both end up in paths, and in a command that the user may paste into a shell.
+        """Return the checkpoint that a model file records, after validating it."""
+        # Revision and repository end up in paths, and in a command that the user may run.
         if not _REVISION.fullmatch(revision) or not _REPOSITORY.fullmatch(repository or "folder"):
             raise ModelFileError(f"the model's record of the encoder {name} is damaged")
         return cls(name, repository, revision, preprocessing)
@@ -108,21 +110,23 @@ class Checkpoint:
     @property
     def has_regions(self) -> bool:
         """Whether it gives a vector for each region of a photo, as SigLIP does."""
-        if self.is_preset:  # Known without its files, which packed weights make needless.
+        if self.is_preset:  # Its files are not read, since packed weights can replace them.
             return self.repository != PRESETS["dinov2"][0]
         return isinstance(self.tower(), SiglipImage)
 
     @property
     def side(self) -> int | None:
-        """The pixels across a photo, if its name gives them."""
+        """The input size in pixels if its name ends in `@SIDE`, or else None."""
         width = self.preprocessing.width
-        return width if self.name.endswith(f"@{width}") else None
+        if self.name.endswith(f"@{width}"):
+            return width
+        return None
 
     def folder(self) -> Path:
-        """Where this very revision is on this machine. Never uses the network."""
+        """Return the folder of this exact revision on this machine. Nothing is downloaded."""
         if self.repository is None:
             # A folder's own name may end like a side.
-            names = [name.removeprefix(HUB_PREFIX) for name in (self._bare_name, self.name)]
+            names = [name.removeprefix(HUB_PREFIX) for name in (self._name_without_side, self.name)]
             folder = folders.find(names, self.revision)
         elif found := hub.find(self.repository, self.revision):
             folder = found
@@ -145,29 +149,33 @@ class Checkpoint:
             hub.check_weights(self.repository, self.folder(), digest)
 
     def tower(self) -> ImageTower | None:
-        """Its image tower, if the core runs that."""
+        """Return its image tower, or None if the core cannot run that architecture."""
         return image_tower(self.folder(), self.preprocessing)
 
     @property
-    def _bare_name(self) -> str:
+    def _name_without_side(self) -> str:
         return self.name.removesuffix(f"@{self.side}")
 
-    def _at(self, side: int) -> Self:
+    def _resized(self, side: int) -> Self:
         tower = self.tower()
         if tower is None:
             raise InputError(f"{self.name} takes photos of one size; leave out @{side}")
         published = Preprocessing.read(tower.folder).width
-        least = max(1, math.ceil(tower.least_share * published / tower.patch)) * tower.patch
+        least = max(1, math.ceil(tower.smallest_scale * published / tower.patch)) * tower.patch
         if side % tower.patch or not least <= side <= _LARGEST_SIDE:
             raise InputError(
-                f"the side of {self._bare_name} must be a multiple of {tower.patch} "
+                f"the side of {self._name_without_side} must be a multiple of {tower.patch} "
                 f"from {least} to {_LARGEST_SIDE}, got {side}"
             )
-        name = f"{self._bare_name}@{side}"
+        name = f"{self._name_without_side}@{side}"
         return replace(self, name=name, preprocessing=self.preprocessing.at(side))
 
 
 def _as_folder(name: str) -> Path | None:
+    """Return the folder that `hf:FOLDER` names, or None if there is no such folder."""
+    if not name.startswith(HUB_PREFIX) or name == HUB_PREFIX:
+        return None
     path = Path(name.removeprefix(HUB_PREFIX)).expanduser()
-    is_path = name.startswith(HUB_PREFIX) and name != HUB_PREFIX
-    return path.resolve() if is_path and is_folder(path) else None
+    if not is_folder(path):
+        return None
+    return path.resolve()

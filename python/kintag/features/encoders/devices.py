@@ -19,18 +19,19 @@ _GPUS = ("cuda", "mps")
 DEVICES = ("auto", "cpu", *_GPUS)
 _gpu_lock = threading.Lock()
 
-# The drivers of NVIDIA, of AMD, and of any GPU under Windows' Linux.
+# The drivers of NVIDIA, of AMD, and of any GPU under the Windows Subsystem for Linux.
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 
 class Backend(NamedTuple):
-    """A device that is present, and the name of the number type that is fastest on it."""
+    """Where a network runs: a device that is present, and the fastest number type on it."""
 
     device: str
     precision: str
 
 
 CORE = Backend("cpu", f"int8, format {network.FORMAT}")
+"""The Rust core. Every other backend is torch."""
 
 
 def import_deep(module: str) -> ModuleType:
@@ -46,7 +47,7 @@ def check_device(name: str) -> None:
 
 
 def may_be_gpu(name: str) -> bool:
-    """Whether one of `DEVICES` could mean a GPU here. It spares the seconds of importing torch."""
+    """Return whether a device name could mean a GPU here, without the slow import of torch."""
     if name != "auto":
         return name != "cpu"
     has_driver = any(Path(driver).exists() for driver in _GPU_DRIVERS) or shutil.which("nvidia-smi")
@@ -55,8 +56,10 @@ def may_be_gpu(name: str) -> bool:
 
 
 def choose_backend(name: str, *, core_runs_it: bool) -> Backend:
-    """Settle what one of `DEVICES` means on this machine."""
-    device = _first_working_device() if name == "auto" else name
+    """Resolve one of `DEVICES` to a backend on this machine."""
+    device = name
+    if name == "auto":
+        device = _first_working_device()
     if name in _GPUS and (failure := _failure_on(name)):
         raise InputError(f"torch cannot use this machine's {name} ({failure}); use the device cpu")
     if device == "cpu" and core_runs_it:
@@ -67,12 +70,16 @@ def choose_backend(name: str, *, core_runs_it: bool) -> Backend:
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     elif device == "cpu" and hasattr(torch.cpu, "get_capabilities"):  # Older torch cannot tell.
         has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return Backend(device, "bfloat16" if has_bfloat16 else "float32")
+    if has_bfloat16:
+        return Backend(device, "bfloat16")
+    return Backend(device, "float32")
 
 
 def exclusive_use(device: str) -> AbstractContextManager[object]:
-    """Keep other threads off a GPU meanwhile. torch can abort if two of them enter MPS."""
-    return _gpu_lock if device in _GPUS else nullcontext()
+    """Return a lock for a GPU, since torch can abort if two threads use MPS at once."""
+    if device in _GPUS:
+        return _gpu_lock
+    return nullcontext()
 
 
 def _first_working_device() -> str:
@@ -82,7 +89,8 @@ def _first_working_device() -> str:
         _log.info("passing over any GPU: %s", error.__cause__ or error)
         return "cpu"
     for device in present:
-        if not (failure := _failure_on(device)):
+        failure = _failure_on(device)
+        if not failure:
             return device
         _log.info("passing over the device %s: %s", device, failure)
     return "cpu"
@@ -93,7 +101,10 @@ def _is_present(device: str) -> bool:
 
 
 def _failure_on(device: str) -> str:
-    """Why one operation fails there, if it does. torch finds GPUs that it has no kernels for."""
+    """Try one operation on a device, and return why it failed, or "" if it worked.
+
+    torch reports a GPU as available even if it has no kernels for it.
+    """
     torch = import_deep("torch")
     with exclusive_use(device):
         try:

@@ -1,4 +1,12 @@
-"""A pretrained network as a feature."""
+"""A pretrained network as a feature.
+
+The cache finds a photo's vector in two steps:
+
+    file identity (path, size, times) --> digest of the resized pixels --> vector
+
+The first entry, a *note*, saves opening an unchanged file. The second is keyed by pixels, so it
+survives when the file is moved or its metadata change.
+"""
 
 import hashlib
 import json
@@ -6,7 +14,7 @@ import logging
 import os
 import platform
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -40,14 +48,21 @@ from kintag.pixels import Decoding, Photo
 _log = logging.getLogger("kintag")
 
 NOTES = "notes"
-"""The name of the cache's entries that are no vectors."""
+"""The feature name of the cache entries that are not vectors."""
 
-# Photos between two writes to the cache on a processor, and in one pass on a GPU.
+# On a CPU, the photos between two writes to the cache. On a GPU, the photos in one forward pass.
 _BATCH_SIZES = {"cpu": 8, "cuda": 32, "mps": 32}
 
 
 class _Prepared(NamedTuple):
-    """A photo as encoded, or else its image, with what the cache is to learn of it."""
+    """A photo after `Encoder.prepare`.
+
+    Attributes:
+        encoded: Its vector, if that was cached or has been computed on the CPU.
+        image: Otherwise its resized pixels, which wait for a batch on the GPU.
+        key: The key under which to cache its vector. It is empty if nothing is to be cached.
+        note: The cache entry that leads from its file to its pixels, if that is new.
+    """
 
     encoded: EncodedPhoto | None
     image: Bytes | None = None
@@ -56,19 +71,19 @@ class _Prepared(NamedTuple):
 
 
 Network: TypeAlias = Callable[[list[Bytes]], Outputs]
-"""From images of shape (height, width, 3) to their vectors."""
+"""Turns images of shape (height, width, 3) into their vectors."""
 
 
 @lru_cache(maxsize=2)
 def _network(checkpoint: Checkpoint, backend: Backend) -> Network:
-    """Kept, so that repeated calls of `extract` and a cluster's tasks load it once."""
+    """Load a network. It is cached, so that repeated calls and a cluster's tasks share it."""
     if backend != CORE:
         import_deep("transformers")
         from kintag.features.encoders.torch_network import TorchNetwork
 
         return TorchNetwork(checkpoint, backend)
-    part = asdict(checkpoint.preprocessing)
-    weights = packed_weights(checkpoint, part, lambda: cast(ImageTower, checkpoint.tower()))
+    variant = asdict(checkpoint.preprocessing)
+    weights = packed_weights(checkpoint, variant, lambda: cast(ImageTower, checkpoint.tower()))
     return partial(_run_in_core, weights)
 
 
@@ -82,12 +97,12 @@ def _run_in_core(weights: Bytes, images: list[Bytes]) -> Outputs:
 
 
 @lru_cache
-def _contents_of_a_vector(backend: Backend, has_regions: bool) -> bytes:
-    """The part of its key in the cache that says how it was computed and what goes with it."""
-    contents = repr(tuple(backend))
+def _vector_key_suffix(backend: Backend, has_regions: bool) -> bytes:
+    """Return the part of a vector's cache key that gives its backend and its regions' format."""
+    suffix = repr(tuple(backend))
     if has_regions:
-        contents += f" with regions, format {REGIONS_FORMAT}"
-    return contents.encode()
+        suffix += f" with regions, format {REGIONS_FORMAT}"
+    return suffix.encode()
 
 
 class Encoder:
@@ -99,8 +114,11 @@ class Encoder:
         check_device(runtime.device)
         self.checkpoint = checkpoint
         self.runtime = runtime
-        folder = cache_folder() if runtime.cache is True else runtime.cache
-        self.cache = FeatureCache.in_folder(Path(folder)) if folder else None
+        self.cache: FeatureCache | None = None
+        if runtime.cache is True:
+            self.cache = FeatureCache.in_folder(cache_folder())
+        elif runtime.cache:
+            self.cache = FeatureCache.in_folder(Path(runtime.cache))
         self._lock = threading.RLock()
         self._backend: Backend | None = None
         self._core_runs_it: bool | None = None
@@ -108,7 +126,7 @@ class Encoder:
 
     @classmethod
     def named(cls, name: str, runtime: Runtime) -> Self:
-        """Open what `Checkpoint.fetch` finds, downloading it if need be."""
+        """Open the encoder with this name, downloading it if necessary."""
         check_device(runtime.device)
         return cls(Checkpoint.fetch(name), runtime)
 
@@ -117,12 +135,12 @@ class Encoder:
 
     @property
     def name(self) -> str:
-        """What `features=` calls it."""
+        """Its name in `features=`."""
         return self.checkpoint.name
 
     @cached_property
     def has_regions(self) -> bool:
-        """Whether `finish_with_regions` gives any."""
+        """Whether it gives regions as well as a vector."""
         return self.checkpoint.has_regions
 
     @property
@@ -134,70 +152,71 @@ class Encoder:
     def backend(self) -> Backend:
         """The device and precision.
 
-        Where finding them out takes torch, which is slow to import, what they were in this
-        machine's last run stands in for them until the network is needed.
+        Finding a GPU needs torch, which is slow to import. So the backend of this machine's last
+        run, from the cache, is assumed until the network is really needed.
         """
         with self._lock:
             if self._backend is None:
-                self._backend = self._find_backend(trusting=True)
+                self._backend = self._find_backend(may_use_cached=True)
             return self._backend
 
     def prepare(self, photo: Photo) -> _Prepared:
-        """Look a photo up in the cache, or else decode it and, on a processor, encode it.
-
-        A vector is kept under a digest of the network's pixels, which a change of metadata leaves
-        alone. A note leads from the file's identity to that digest, so that it is not even opened.
-        """
+        """Look a photo up in the cache, or else decode it and, on a CPU, encode it."""
         if not self.cache:
-            return self._encoded(self.checkpoint.preprocessing.resize(photo))
-        if kept := self._found_with_its_batch(photo, self.cache):
-            return _Prepared(kept)
+            return self._encode_or_defer(self.checkpoint.preprocessing.resize(photo))
+        if cached := self._from_batch_lookup(photo, self.cache):
+            return _Prepared(cached)
         identity = self._key(f"{photo.identity}{photo.decoding}".encode())
-        if (pixels := self.cache.get(identity)) and (kept := self._kept(pixels)):
-            return _Prepared(kept)
+        digest = self.cache.get(identity)
+        if digest and (cached := self._cached_photo(digest)):
+            return _Prepared(cached)
+
         image = self.checkpoint.preprocessing.resize(photo)
-        pixels = hashlib.sha256(image.tobytes()).digest()
-        note = {identity: (NOTES, pixels)}
-        if kept := self._kept(pixels):
-            return _Prepared(kept, note=note)
-        return self._encoded(image)._replace(key=self._vector_key(pixels), note=note)
+        digest = hashlib.sha256(image.tobytes()).digest()
+        note = {identity: (NOTES, digest)}
+        if cached := self._cached_photo(digest):
+            return _Prepared(cached, note=note)
+        return self._encode_or_defer(image)._replace(key=self._vector_key(digest), note=note)
 
     def finish(self, prepared: Sequence[_Prepared]) -> Floats:
-        """A row for each prepared photo."""
+        """Return a row for each prepared photo."""
         return np.array([photo.vector for photo in self._finish(prepared)], np.float32)
 
     def finish_with_regions(self, prepared: Sequence[_Prepared]) -> tuple[Floats, Regions]:
-        """The same rows, and the photos' regions. Only for an encoder that `has_regions`."""
+        """Return the photos' rows and regions. The encoder must have regions."""
         photos = self._finish(prepared)
         regions = Regions.concatenate([cast(Regions, photo.regions) for photo in photos])
         return np.array([photo.vector for photo in photos], np.float32), regions
 
     def _finish(self, prepared: Sequence[_Prepared]) -> list[EncodedPhoto]:
         images = [each.image for each in prepared if each.image is not None]
-        size = self.batch_size
-        encoded = (
-            photo
-            for start in range(0, len(images), size)
-            for photo in self._loaded()(images[start : start + size]).by_photo()
-        )
-        photos = [each.encoded or next(encoded) for each in prepared]
+        newly_encoded = self._encode_in_batches(images)
+        photos = [each.encoded or next(newly_encoded) for each in prepared]
         if self.cache:
-            entries = {key: note for each in prepared for key, note in (each.note or {}).items()}
+            entries: dict[bytes, tuple[str, bytes]] = {}
+            for each in prepared:
+                entries.update(each.note or {})
             for each, photo in zip(prepared, photos, strict=True):
                 if each.key:
-                    entries[each.key] = self.name, photo.to_bytes()
+                    entries[each.key] = (self.name, photo.to_bytes())
             self.cache.keep(entries)
         return photos
 
-    def _encoded(self, image: Bytes) -> _Prepared:
-        network = self._loaded()
+    def _encode_in_batches(self, images: list[Bytes]) -> Iterator[EncodedPhoto]:
+        size = self.batch_size
+        for start in range(0, len(images), size):
+            network = self._loaded_network()
+            yield from network(images[start : start + size]).by_photo()
+
+    def _encode_or_defer(self, image: Bytes) -> _Prepared:
+        network = self._loaded_network()
         if self.backend.device != "cpu":
             return _Prepared(None, image)
-        # A processor gains little from batches, and single photos let Ctrl-C act at once.
+        # A CPU gains little from batches, and single photos let Ctrl-C act at once.
         return _Prepared(network([image]).by_photo()[0])
 
-    def _found_with_its_batch(self, photo: Photo, cache: FeatureCache) -> EncodedPhoto | None:
-        """The first file of a batch has all of them looked up, which is far quicker."""
+    def _from_batch_lookup(self, photo: Photo, cache: FeatureCache) -> EncodedPhoto | None:
+        """Return a cached photo. The first file of a batch looks up all of them in one query."""
         batch = current_batch.get(None)
         if batch is None or not isinstance(photo.source, str | os.PathLike):
             return None
@@ -210,7 +229,7 @@ class Encoder:
     def _look_up(
         self, files: Sequence[PathLike], decoding: Decoding, cache: FeatureCache
     ) -> dict[str, EncodedPhoto]:
-        """By their paths, the files that the cache knows without opening them."""
+        """Return, by path, the cached photos among these files, without opening any."""
         suffix = str(decoding)
         path_of_note = {}
         for path in map(os.fsdecode, files):
@@ -218,7 +237,7 @@ class Encoder:
                 path_of_note[self._key((status + suffix).encode())] = path
 
         notes = cache.get_many(list(path_of_note))
-        vector_keys = {note: self._vector_key(pixels) for note, pixels in notes.items()}
+        vector_keys = {note: self._vector_key(digest) for note, digest in notes.items()}
         vectors = cache.get_many(list(vector_keys.values()))
         return {
             path_of_note[note]: EncodedPhoto.from_bytes(vectors[key], has_regions=self.has_regions)
@@ -226,12 +245,16 @@ class Encoder:
             if key in vectors
         }
 
-    def _kept(self, pixels: bytes) -> EncodedPhoto | None:
-        kept = self.cache and self.cache.get(self._vector_key(pixels))
-        return EncodedPhoto.from_bytes(kept, has_regions=self.has_regions) if kept else None
+    def _cached_photo(self, digest: bytes) -> EncodedPhoto | None:
+        if not self.cache:
+            return None
+        stored = self.cache.get(self._vector_key(digest))
+        if not stored:
+            return None
+        return EncodedPhoto.from_bytes(stored, has_regions=self.has_regions)
 
-    def _vector_key(self, pixels: bytes) -> bytes:
-        return self._key(pixels + _contents_of_a_vector(self.backend, self.has_regions))
+    def _vector_key(self, digest: bytes) -> bytes:
+        return self._key(digest + _vector_key_suffix(self.backend, self.has_regions))
 
     def _key(self, source: bytes) -> bytes:
         return hashlib.sha256(self._settings + source).digest()
@@ -240,26 +263,31 @@ class Encoder:
     def _settings(self) -> bytes:
         return key_of(self.checkpoint.revision, asdict(self.checkpoint.preprocessing))
 
-    def _find_backend(self, *, trusting: bool) -> Backend:
+    def _find_backend(self, *, may_use_cached: bool) -> Backend:
         if self._core_runs_it is None:
             self._core_runs_it = self.checkpoint.is_preset or self.checkpoint.tower() is not None
-        device, core_runs_it = self.runtime.device, self._core_runs_it
+        device = self.runtime.device
+        core_runs_it = self._core_runs_it
         if core_runs_it and not may_be_gpu(device):
             return CORE
         machine = platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES")
         key = key_of(machine, device, core_runs_it and CORE)
-        if trusting and self.cache and (noted := self.cache.get(key)):
-            return Backend(*json.loads(noted))
+        if may_use_cached and self.cache and (cached := self.cache.get(key)):
+            return Backend(*json.loads(cached))
         backend = choose_backend(device, core_runs_it=core_runs_it)
         if self.cache:
             self.cache.keep({key: (NOTES, json.dumps(backend).encode())})
         return backend
 
-    def _loaded(self) -> Network:
+    def _loaded_network(self) -> Network:
         with self._lock:
             if self._network is None:
-                backend = self._backend = self._find_backend(trusting=False)
+                backend = self._find_backend(may_use_cached=False)
+                self._backend = backend
                 self._network = _network(self.checkpoint, backend)
-                how = f"int8, {simd_level()}" if backend == CORE else f"torch, {backend[1]}"
+                if backend == CORE:
+                    how = f"int8, {simd_level()}"
+                else:
+                    how = f"torch, {backend.precision}"
                 _log.info("%s runs on the device %s (%s)", self.name, backend.device, how)
             return self._network

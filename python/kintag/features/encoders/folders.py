@@ -1,7 +1,7 @@
 """Encoders in the user's own folders.
 
-A model knows such a folder by its name and a digest of its files, never by its path. The path is
-noted in the user's cache folder, so that the model finds it again on the same machine.
+A model identifies such a folder by its name and a digest of its files, never by its path. The path
+is recorded in the user's cache folder, so that the model finds it again on the same machine.
 """
 
 import hashlib
@@ -14,34 +14,34 @@ from kintag.features.cache import cache_folder
 from kintag.features.encoders.preprocessing import settings_file
 from kintag.features.encoders.towers import CONFIG_FILE
 
-_named_in_this_run: dict[str, Path] = {}
+_registered: dict[str, Path] = {}
 
 
 def register(folder: Path) -> str:
-    """Note where an encoder is, and return the digest of its files."""
+    """Record where an encoder is, and return the digest of its files."""
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"{folder} holds no .safetensors weights, the only kind that kintag loads")
     digest = _digest(folder)
-    _named_in_this_run[digest] = folder
-    note = _note(digest)
-    with suppress(OSError):  # Without the note, `find` says how to point to the folder.
+    _registered[digest] = folder
+    record = _path_record(digest)
+    with suppress(OSError):  # Without the record, `find` says how to point to the folder.
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        note.parent.mkdir(mode=0o700, exist_ok=True)
-        note.write_bytes(os.fsencode(folder))
+        record.parent.mkdir(mode=0o700, exist_ok=True)
+        record.write_bytes(os.fsencode(folder))
     return digest
 
 
 def find(names: list[str], digest: str) -> Path:
-    """The folder whose files have `digest`: where it was last seen, or under KINTAG_ENCODERS."""
-    places = [Path(os.environ.get("KINTAG_ENCODERS", ""), name) for name in names]
-    if digest in _named_in_this_run:
-        places.append(_named_in_this_run[digest])
+    """Return the folder with this digest: under KINTAG_ENCODERS, or where it was last seen."""
+    candidates = [Path(os.environ.get("KINTAG_ENCODERS", ""), name) for name in names]
+    if digest in _registered:
+        candidates.append(_registered[digest])
     with suppress(OSError):
-        places.append(Path(os.fsdecode(_note(digest).read_bytes())))
-    present = [place for place in places if place.is_dir()]
-    for place in dict.fromkeys(present):
-        if _digest(place) == digest:
-            return place
+        candidates.append(Path(os.fsdecode(_path_record(digest).read_bytes())))
+    present = [folder for folder in candidates if folder.is_dir()]
+    for folder in dict.fromkeys(present):
+        if _digest(folder) == digest:
+            return folder
     if present:
         raise InputError(
             f"the encoder in {present[0]} is not the revision that the model was trained with; "
@@ -52,14 +52,14 @@ def find(names: list[str], digest: str) -> Path:
     )
 
 
-def _note(digest: str) -> Path:
+def _path_record(digest: str) -> Path:
     return cache_folder() / "encoder-folders" / digest
 
 
 def _digest(folder: Path) -> str:
     settings = (folder / CONFIG_FILE, settings_file(folder))
-    whole = hashlib.sha256()
+    combined = hashlib.sha256()
     for path in filter(Path.is_file, [*settings, *sorted(folder.glob("*.safetensors*"))]):
         with path.open("rb") as file:
-            whole.update(hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()
+            combined.update(hashlib.file_digest(file, "sha256").digest())
+    return combined.hexdigest()

@@ -18,19 +18,21 @@ from kintag.features.encoders.tensors import SHARD_INDEX, WEIGHTS_FILE, shards_i
 from kintag.features.encoders.tokenizer import TOKENIZER_FILE
 from kintag.features.encoders.towers import CONFIG_FILE
 
-_BARS = "huggingface_hub"  # The group of all the client's progress bars.
+_PROGRESS_BAR_GROUP = "huggingface_hub"
 _SHA256 = re.compile("[0-9a-f]{64}")
 
-_downloading = threading.Lock()
+_client_lock = threading.Lock()
 
 
 def find(repository: str, revision: str) -> Path | None:
-    """The folder of a revision, if the whole of it is on this machine. Never uses the network."""
-    import huggingface_hub as hub  # Slow to import, and packed weights do without it.
+    """Return a revision's folder if all its files are on this machine. Nothing is downloaded."""
+    import huggingface_hub as hub  # Slow to import, and not needed for packed weights.
 
     def look_up(name: str) -> Path | None:
         found = hub.try_to_load_from_cache(repository, name, revision=revision)
-        return Path(found) if isinstance(found, str) else None
+        if isinstance(found, str):
+            return Path(found)
+        return None
 
     try:
         return _gather(look_up)
@@ -42,12 +44,16 @@ def download(repository: str, revision: str, *, show_progress: bool) -> Path:
     """Fetch a revision's settings and safetensors weights, and nothing that could hold code."""
     import huggingface_hub as hub
 
+    def fetch(listed: list[str], name: str) -> Path | None:
+        if name not in listed:
+            return None
+        return Path(hub.hf_hub_download(repository, name, revision=revision))
+
     try:
         with _client_settings(show_progress=show_progress):
-            # Asking for an absent file would not do: a mirror's answer looks like a lost line.
+            # List the files first: a mirror's reply for an absent file looks like a network error.
             listed = hub.list_repo_files(repository, revision=revision)
-            fetch = partial(hub.hf_hub_download, repository, revision=revision)
-            folder = _gather(lambda name: Path(fetch(name)) if name in listed else None)
+            folder = _gather(partial(fetch, listed))
     except Exception as error:  # The client, its transport and the disk each raise their own.
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise InputError(
@@ -65,34 +71,34 @@ def download(repository: str, revision: str, *, show_progress: bool) -> Path:
 
 
 def command_for(repository: str, revision: str) -> str:
-    """The shell command that fetches a revision."""
+    """Return the shell command that downloads a revision."""
     return (
         f"hf download {repository} --revision {revision} "
         '--include "*.json" --include "*.safetensors"'
     )
 
 
-def note_digests(repository: str, folder: Path) -> None:
+def record_digests(repository: str, folder: Path) -> None:
     """Ask the hub for the weights' digests that this machine lacks, for `check_weights`."""
     import huggingface_hub as hub
 
     # Whatever keeps the hub from answering, the weights that are here can still be used.
     with suppress(Exception), _client_settings(show_progress=True):
         for name in weight_files(folder):
-            if _noted_digest(folder, name) is None:
+            if _known_digest(folder, name) is None:
                 address = hub.hf_hub_url(repository, name, revision=folder.name)
                 # The ETag of a large file is its SHA-256.
                 etag = hub.get_hf_file_metadata(address).etag or ""
-                note = _note(folder, name)
+                record = _digest_file(folder, name)
                 cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-                note.parent.mkdir(parents=True, exist_ok=True)
-                note.write_text(etag)
+                record.parent.mkdir(parents=True, exist_ok=True)
+                record.write_text(etag)
 
 
 def check_weights(repository: str, folder: Path, digest: str | None) -> None:
-    """Refuse weights whose SHA-256 is not `digest`, or else the one noted at their download."""
+    """Refuse weights whose SHA-256 is not `digest`, or else the one recorded at their download."""
     for name in sorted(weight_files(folder)):
-        if expected := digest or _noted_digest(folder, name):
+        if expected := digest or _known_digest(folder, name):
             with (folder / name).open("rb") as file:
                 found = hashlib.file_digest(file, "sha256").hexdigest()
             if found != expected:
@@ -103,8 +109,8 @@ def check_weights(repository: str, folder: Path, digest: str | None) -> None:
                 )
 
 
-def _noted_digest(folder: Path, name: str) -> str | None:
-    """A file's SHA-256, by the first record of it that this machine has."""
+def _known_digest(folder: Path, name: str) -> str | None:
+    """Return a file's published SHA-256, from the first record of it on this machine."""
 
     def by_link() -> str:
         """Where the disk has links, the cache links each large file to one named by its SHA-256."""
@@ -115,21 +121,21 @@ def _noted_digest(folder: Path, name: str) -> str | None:
         listing = folder.parent.parent / "trees" / f"{folder.name}.json"
         return str(json.loads(listing.read_bytes())["files"][name]["lfs_sha256"])
 
-    for record in (by_link, by_listing, _note(folder, name).read_text):
+    for record in (by_link, by_listing, _digest_file(folder, name).read_text):
         with suppress(OSError, ValueError, LookupError, TypeError):
             if _SHA256.fullmatch(digest := record()):
                 return digest
     return None
 
 
-def _note(folder: Path, name: str) -> Path:
-    """Where kintag keeps a file's digest. The folder is named by its commit."""
+def _digest_file(folder: Path, name: str) -> Path:
+    """Return where kintag records a file's digest. The name of `folder` is its commit."""
     return cache_folder() / "encoder-digests" / key_of(folder.name, name).hex()
 
 
 @contextmanager
 def _client_settings(*, show_progress: bool) -> Iterator[None]:
-    """Turn telemetry off, and perhaps the bars. The switches are global, so they are put back."""
+    """Turn off telemetry, and progress bars if unwanted. Both are global, so restore them."""
     from huggingface_hub import constants
     from huggingface_hub.utils.tqdm import (
         are_progress_bars_disabled,
@@ -137,18 +143,18 @@ def _client_settings(*, show_progress: bool) -> Iterator[None]:
         enable_progress_bars,
     )
 
-    with _downloading, ExitStack() as restore:
+    with _client_lock, ExitStack() as restore:
         telemetry = constants.HF_HUB_DISABLE_TELEMETRY
         restore.callback(setattr, constants, "HF_HUB_DISABLE_TELEMETRY", telemetry)
         constants.HF_HUB_DISABLE_TELEMETRY = True
-        if not (show_progress or are_progress_bars_disabled(_BARS)):
-            disable_progress_bars(_BARS)
-            restore.callback(enable_progress_bars, _BARS)
+        if not (show_progress or are_progress_bars_disabled(_PROGRESS_BAR_GROUP)):
+            disable_progress_bars(_PROGRESS_BAR_GROUP)
+            restore.callback(enable_progress_bars, _PROGRESS_BAR_GROUP)
         yield
 
 
 def _gather(get: Callable[[str], Path | None]) -> Path | None:
-    """Get each file of an encoder, the weights last. Gives their folder, or None if one lacks."""
+    """Get each file of an encoder, weights last. Return their folder, or None if one is absent."""
     config = get(CONFIG_FILE)
     if config is None or not (get(SETTINGS_FILE) or get(PROCESSOR_FILE)):
         return None
@@ -158,6 +164,9 @@ def _gather(get: Callable[[str], Path | None]) -> Path | None:
     if get(WEIGHTS_FILE):
         return config.parent
     index = get(SHARD_INDEX)
-    shards = shards_in(index) if index else set()
-    whole = shards and all(shard.endswith(".safetensors") and get(shard) for shard in shards)
-    return config.parent if whole else None
+    if index is None:
+        return None
+    shards = shards_in(index)
+    if shards and all(shard.endswith(".safetensors") and get(shard) for shard in shards):
+        return config.parent
+    return None

@@ -1,4 +1,4 @@
-"""What a network gives for photos, and the bytes that the cache keeps of it."""
+"""A network's outputs for photos, and their form as bytes in the cache."""
 
 from typing import NamedTuple, Self
 
@@ -22,11 +22,11 @@ class Outputs(NamedTuple):
     regions: Floats | None
 
     def by_photo(self) -> list["EncodedPhoto"]:
-        """Code the regions, and part the photos."""
+        """Quantise the regions, and split the batch into photos."""
         if self.regions is None:
             return [EncodedPhoto(vector, None) for vector in self.vectors]
         coded = Regions.encode(self.regions)
-        return [EncodedPhoto(vector, coded.take([at])) for at, vector in enumerate(self.vectors)]
+        return [EncodedPhoto(vector, coded.take([row])) for row, vector in enumerate(self.vectors)]
 
 
 class EncodedPhoto(NamedTuple):
@@ -36,7 +36,7 @@ class EncodedPhoto(NamedTuple):
     regions: Regions | None
 
     def to_bytes(self) -> bytes:
-        """The vector. With regions, its length comes before it and their record after it."""
+        """Return the vector's bytes, or with regions: its length, the vector, and their record."""
         vector = self.vector.astype("<f4").tobytes()
         if self.regions is None:
             return vector
@@ -44,11 +44,11 @@ class EncodedPhoto(NamedTuple):
         return columns + vector + self.regions.codes.tobytes()
 
     @classmethod
-    def from_bytes(cls, kept: bytes, *, has_regions: bool) -> Self:
+    def from_bytes(cls, stored: bytes, *, has_regions: bool) -> Self:
         """Read what `to_bytes` gave."""
         if not has_regions:
-            return cls(np.frombuffer(kept, "<f4"), None)
-        columns = int.from_bytes(kept[:_COUNT_BYTES], "little")
-        vector = np.frombuffer(kept, "<f4", columns, _COUNT_BYTES)
-        record = np.frombuffer(kept, np.uint8, offset=_COUNT_BYTES + vector.nbytes)
+            return cls(np.frombuffer(stored, "<f4"), None)
+        columns = int.from_bytes(stored[:_COUNT_BYTES], "little")
+        vector = np.frombuffer(stored, "<f4", columns, _COUNT_BYTES)
+        record = np.frombuffer(stored, np.uint8, offset=_COUNT_BYTES + vector.nbytes)
         return cls(vector, Regions(record[np.newaxis], columns))

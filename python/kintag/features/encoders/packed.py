@@ -1,4 +1,4 @@
-"""Towers' weights as the core reads them: rounded once, kept in the cache folder, and mapped."""
+"""Weights in the core's format: quantised once, saved in the cache folder, and memory-mapped."""
 
 import io
 import mmap
@@ -21,14 +21,17 @@ from kintag.files import replacing
 _SUFFIX = ".weights"
 
 
-def packed_weights(checkpoint: Checkpoint, part: object, tower: Callable[[], Tower]) -> Bytes:
-    """Map the weights of the checkpoint's tower that `part`, a JSON value, stands for.
+def packed_weights(checkpoint: Checkpoint, variant: object, tower: Callable[[], Tower]) -> Bytes:
+    """Return the packed weights of one of a checkpoint's towers.
 
-    `tower` is called only if they are not yet packed, or fail their checksum.
+    Args:
+        variant: A JSON value that identifies the tower and its input size.
+        tower: Opens the tower. It is called only if the packed file is absent or damaged.
     """
-    path = _folder() / (key_of([checkpoint.revision, part], network.FORMAT).hex() + _SUFFIX)
-    if (kept := _mapped_if_whole(path)) is not None:
-        return kept
+    path = _folder() / (key_of([checkpoint.revision, variant], network.FORMAT).hex() + _SUFFIX)
+    weights = _mapped_if_intact(path)
+    if weights is not None:
+        return weights
     source = tower()
     checkpoint.check_download()
     try:
@@ -47,7 +50,7 @@ def packed_weights(checkpoint: Checkpoint, part: object, tower: Callable[[], Tow
 
 
 def packed_files() -> list[Path]:
-    """Every file of packed weights. Any of them may be deleted."""
+    """Return every file of packed weights. Any of them may be deleted."""
     return sorted(_folder().glob(f"*{_SUFFIX}"))
 
 
@@ -59,10 +62,11 @@ def _mapped(path: Path) -> Bytes:
     return np.memmap(path, mode="r")
 
 
-def _mapped_if_whole(path: Path) -> Bytes | None:
-    """A damaged file is let go of, since Windows cannot replace one that is mapped."""
+def _mapped_if_intact(path: Path) -> Bytes | None:
+    """Map the file if it is intact. A damaged one is unmapped, so that Windows can replace it."""
     with suppress(OSError, ValueError):  # The file is absent, or empty.
-        if network.is_whole(mapped := _mapped(path)):
+        mapped = _mapped(path)
+        if network.is_whole(mapped):
             return mapped
     return None
 

@@ -1,10 +1,10 @@
-"""How a photo is put to a network."""
+"""How a photo is resized and scaled for a network."""
 
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image
@@ -19,7 +19,7 @@ PROCESSOR_FILE = "processor_config.json"
 
 
 def settings_file(folder: Path) -> Path:
-    """The file that says how the network in `folder` takes photos. It may not exist."""
+    """Return the path of the preprocessing settings in `folder`. The file may not exist."""
     if not (folder / SETTINGS_FILE).exists():
         with suppress(OSError):
             if b'"image_processor"' in (folder / PROCESSOR_FILE).read_bytes():
@@ -43,24 +43,19 @@ class Preprocessing:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """The size and scaling that the network in `folder` was published with."""
+        """Read the size and scaling that the network in `folder` was published with."""
         try:
             settings = json.loads(settings_file(folder).read_bytes())
             settings = settings.get("image_processor", settings)
-            cropped = settings.get("do_center_crop") and settings.get("crop_size")
-            size = cropped or settings["size"]
-            sides = size if isinstance(size, dict) else {"shortest_edge": size}
-            width, height = (
-                int(sides.get(side) or sides["shortest_edge"]) for side in ("width", "height")
-            )
-            rescaled, normalised = (settings.get(f"do_{x}", True) for x in ("rescale", "normalize"))
-            return cls(
-                width,
-                height,
-                float(settings.get("rescale_factor", 1 / 255)) if rescaled else 1.0,
-                _per_channel(settings["image_mean"] if normalised else 0),
-                _per_channel(settings["image_std"] if normalised else 1),
-            )
+            width, height = _input_size(settings)
+            scale = 1.0
+            if settings.get("do_rescale", True):
+                scale = float(settings.get("rescale_factor", 1 / 255))
+            if not settings.get("do_normalize", True):
+                return cls(width, height, scale, _per_channel(0), _per_channel(1))
+            mean = _per_channel(settings["image_mean"])
+            deviation = _per_channel(settings["image_std"])
+            return cls(width, height, scale, mean, deviation)
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise InputError(
                 f"{folder} holds no image encoder: it needs a {SETTINGS_FILE} "
@@ -68,15 +63,30 @@ class Preprocessing:
             ) from error
 
     def at(self, side: int | None) -> Self:
-        """The same for a square of `side` pixels, if that is given."""
-        return replace(self, width=side, height=side) if side else self
+        """Return these settings for a square of `side` pixels, or unchanged if it is None."""
+        if not side:
+            return self
+        return replace(self, width=side, height=side)
 
     def resize(self, photo: Photo) -> Bytes:
-        """The photo in the shape (height, width, 3)."""
+        """Return the photo's pixels in the shape (height, width, 3)."""
         side = max(self.width, self.height)
         if side > photo.decoding.working_size:
             photo = Photo(photo.source, replace(photo.decoding, working_size=side))
         return np.asarray(photo.picture.resize((self.width, self.height), Image.Resampling.BICUBIC))
+
+
+def _input_size(settings: dict[str, Any]) -> tuple[int, int]:
+    """Return the width and height. transformers writes them in several forms."""
+    if settings.get("do_center_crop") and settings.get("crop_size"):
+        size = settings["crop_size"]
+    else:
+        size = settings["size"]
+    if not isinstance(size, dict):
+        return int(size), int(size)
+    width = size.get("width") or size["shortest_edge"]
+    height = size.get("height") or size["shortest_edge"]
+    return int(width), int(height)
 
 
 def _per_channel(values: float | list[float]) -> tuple[float, ...]:

@@ -1,13 +1,13 @@
-"""The tensors in a folder's safetensors files.
+"""Reading tensors from a folder's safetensors files.
 
-The format's own library cannot give NumPy bfloat16, and would keep in memory each page of a file
-that it has read: several times what the rest of a run takes.
+The safetensors package is not used. It cannot convert bfloat16 for NumPy, and it keeps every page
+that it has read in memory, which would take several times as much as the rest of a run.
 """
 
 import json
 from pathlib import Path
 from types import EllipsisType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,11 +20,19 @@ _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _MOST_HEADER_BYTES = 100_000_000  # The format's own limit.
 
 
+class _StoredTensor(NamedTuple):
+    """A tensor's file, the offset at which that file's data begin, and its entry in the header."""
+
+    path: Path
+    data_start: int
+    entry: dict[str, Any]
+
+
 class Tensors:
-    """Tensors by name, less any of `prefixes`. Each is read when it is asked for."""
+    """A folder's tensors, read on demand by their names with any of `prefixes` removed."""
 
     def __init__(self, folder: Path, *prefixes: str) -> None:
-        self._entries: dict[str, tuple[Path, int, dict[str, Any]]] = {}
+        self._entries: dict[str, _StoredTensor] = {}
         for name in weight_files(folder):
             with (folder / name).open("rb") as file:
                 length = int.from_bytes(file.read(8), "little")
@@ -32,27 +40,28 @@ class Tensors:
             for key, entry in header.items():
                 for prefix in prefixes:
                     key = key.removeprefix(prefix)
-                self._entries[key] = folder / name, 8 + length, entry
+                self._entries[key] = _StoredTensor(folder / name, 8 + length, entry)
 
     def read(self, name: str, rows: list[int] | EllipsisType = ...) -> Floats:
-        """A tensor as float32, or only some of its rows."""
+        """Return a tensor, or some of its rows, as float32."""
         if name not in self._entries:
             raise InputError(f"it lacks weights, such as {name}")
         path, start, entry = self._entries[name]
-        offset, shape = start + entry["data_offsets"][0], tuple(entry["shape"])
+        offset = start + entry["data_offsets"][0]
+        shape = tuple(entry["shape"])
         values = np.memmap(path, _TYPES[entry["dtype"]], "r", offset, shape)[rows]
-        if entry["dtype"] == "BF16":
+        if entry["dtype"] == "BF16":  # A bfloat16 is the upper half of a float32.
             values = (values.astype("<u4") << 16).view("<f4")
         return np.array(values, np.float32)
 
 
 def weight_files(folder: Path) -> set[str]:
-    """The name of the one file of weights, or those of its shards."""
+    """Return the name of the single weights file, or the names of its shards."""
     if (folder / WEIGHTS_FILE).exists():
         return {WEIGHTS_FILE}
     return shards_in(folder / SHARD_INDEX)
 
 
 def shards_in(index: Path) -> set[str]:
-    """The files that an index spreads its tensors over."""
+    """Return the names of the files that a shard index lists."""
     return set(json.loads(index.read_bytes())["weight_map"].values())

@@ -1,4 +1,4 @@
-"""Texts as vectors, in the space of an encoder's photos."""
+"""Encoding texts as vectors, in the same space as an encoder's photos."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +20,7 @@ from kintag.features.encoders.tokenizer import TOKENIZER_FILE, load_tokenizer
 from kintag.features.encoders.towers import SiglipText, loading, text_tower
 
 _STAGE = "Reading the words"
-_TOKENIZING = 2  # Part of the cache's keys. Raise it when a text gets other tokens.
+_TOKENIZING_VERSION = 2  # Part of the cache's keys. Raise it when tokens change.
 # A batch then takes about half a second, which is the longest that a stop has to wait.
 _TEXTS_PER_THREAD = 8
 
@@ -46,9 +46,10 @@ def extract_text(
     """
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise InputError("expected several texts; put a single one in a list")
-    listed, threads = list(texts), thread_count(threads)
-    if strays := [text for text in listed if not isinstance(text, str)]:
-        raise InputError(f"expected texts, got {type(strays[0]).__name__}")
+    listed = list(texts)
+    threads = thread_count(threads)
+    if others := [text for text in listed if not isinstance(text, str)]:
+        raise InputError(f"expected texts, got {type(others[0]).__name__}")
     if not isinstance(features, str):
         raise InputError(f"expected the name of one encoder, got {features!r}")
     return encode_texts(Encoder.named(features, Runtime(threads)), listed)
@@ -57,16 +58,17 @@ def extract_text(
 def encode_texts(
     encoder: Encoder, texts: Sequence[str], progress: Progress = no_progress
 ) -> Floats:
-    """A row for each text, from the encoder's cache where that has it. Never downloads.
+    """Return a vector for each text, from the encoder's cache if possible. Nothing is downloaded.
 
-    `progress` is told of each batch after it has been cached, so a run that `progress` stops by
-    raising, or that Ctrl-C stops, goes on from there the next time.
+    Each batch is cached before `progress` is called. So if `progress` raises, or the user presses
+    Ctrl-C, the next run resumes from there.
     """
-    checkpoint, cache = encoder.checkpoint, encoder.cache
+    checkpoint = encoder.checkpoint
+    cache = encoder.cache
     if not texts:
         return np.empty((0, _tower(checkpoint).shape().outputs), np.float32)
 
-    keys = {text: key_of(text, checkpoint.revision, CORE, _TOKENIZING) for text in texts}
+    keys = {text: key_of(text, checkpoint.revision, CORE, _TOKENIZING_VERSION) for text in texts}
     vectors: dict[str, bytes] = {}
     for text, key in keys.items():
         if cache and (cached := cache.get(key)):
@@ -80,7 +82,7 @@ def encode_texts(
                 cache.keep({keys[text]: (f"{encoder.name} words", batch[text]) for text in batch})
             progress(_STAGE, len(vectors), len(keys))
     elif cache:
-        cache.keep({})  # Notes that the entries are still in use.
+        cache.keep({})  # This updates the entries' time of last use.
     return np.array([np.frombuffer(vectors[text], "<f4") for text in texts])
 
 

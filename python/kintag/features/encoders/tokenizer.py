@@ -13,11 +13,13 @@ _CONFIG_FILE = "tokenizer_config.json"
 
 @lru_cache(maxsize=1)
 def load_tokenizer(folder: Path, length: int, configured_padding: int) -> Any:
-    """Kept, since SigLIP 2's takes a second to load. The tower knows only texts of one length.
+    """Load a tokenizer that gives every text the one length that the tower was trained on.
+
+    It is cached, since SigLIP 2's takes a second to load.
 
     Args:
-        folder: The encoder's.
-        length: The tokens that each text is cut or padded to.
+        folder: The encoder's folder.
+        length: The number of tokens that each text is cut or padded to.
         configured_padding: The `pad_token_id` of the network's own configuration.
     """
     from tokenizers import Tokenizer
@@ -33,15 +35,22 @@ def load_tokenizer(folder: Path, length: int, configured_padding: int) -> Any:
 
 
 def _padding(tokenizer: Any, folder: Path, configured: int) -> int:
-    """The tower pools its last token, which is padding, so a wrong one changes every vector."""
+    """Return the id of the padding token.
+
+    The tower pools its last token, which is padding, so a wrong id would change every vector.
+    """
     if tokenizer.padding:
         return int(tokenizer.padding["pad_id"])
     token = _named_padding(folder / _CONFIG_FILE)
     # transformers gives SigLIP 2 the first SigLIP's pad_token_id, which is <eos> in its vocabulary.
     if token is None and configured == tokenizer.token_to_id("<eos>"):
         token = "<pad>"
-    found = tokenizer.token_to_id(token) if token else None
-    return configured if found is None else int(found)
+    if not token:
+        return configured
+    found = tokenizer.token_to_id(token)
+    if found is None:
+        return configured
+    return int(found)
 
 
 def _named_padding(config: Path) -> str | None:
@@ -53,4 +62,6 @@ def _named_padding(config: Path) -> str | None:
         raise InputError(f"cannot read {config}: {cause_of(error)}") from error
     if isinstance(token, dict):
         token = token.get("content")
-    return token if isinstance(token, str) else None
+    if isinstance(token, str):
+        return token
+    return None

@@ -1,4 +1,7 @@
-"""Networks on a GPU, or of any architecture. No other module imports torch outright."""
+"""Running a network in torch: on a GPU, or if the core lacks its architecture.
+
+This is the only module that imports torch at the top.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -22,10 +25,10 @@ _loading = threading.Lock()
 
 
 class _OneThread:
-    """Keeps torch on the calling thread meanwhile, and then puts its setting back.
+    """A context in which torch uses only the calling thread. It restores torch's setting.
 
-    The pipeline runs a photo on each of its threads, which honours the caller's limit and
-    spares the waits between operations that torch's own threads have.
+    The pipeline already runs a photo on each of its threads. That respects the caller's limit, and
+    avoids the waits between operations that torch's own threads have.
     """
 
     def __init__(self) -> None:
@@ -52,7 +55,8 @@ _one_thread = _OneThread()
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    has_bars = logging.is_progress_bar_enabled()
     logging.set_verbosity(logging.ERROR)
     logging.disable_progress_bar()
     try:
@@ -64,11 +68,11 @@ def _quietly() -> Iterator[None]:
 
 
 def _load(folder: Path, backend: Backend) -> tuple[Any, set[str]]:
-    """A network, or the image tower of a pair, and the names of the weights that its files lack."""
-    safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+    """Load a network, or the image tower of a pair. Also return the missing weights' names."""
+    safe_options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
         with _loading, _quietly(), _one_thread, torch.random.fork_rng(devices=[]):
-            config = transformers.AutoConfig.from_pretrained(folder, **safely)
+            config = transformers.AutoConfig.from_pretrained(folder, **safe_options)
             model, report = transformers.AutoModel.from_pretrained(
                 folder,
                 config=getattr(config, "vision_config", config),
@@ -76,7 +80,7 @@ def _load(folder: Path, backend: Backend) -> tuple[Any, set[str]]:
                 attn_implementation=None,  # A configuration could name a kernel to download.
                 use_safetensors=True,
                 output_loading_info=True,
-                **safely,
+                **safe_options,
             )
             return model.to(backend.device).eval(), set(report["missing_keys"])
     except Exception as error:  # Each architecture and file format raises its own.
@@ -85,7 +89,7 @@ def _load(folder: Path, backend: Backend) -> tuple[Any, set[str]]:
 
 
 def _overlaps(tokens: int) -> Doubles:
-    """(7, tokens): how much of each token along a photo's side lies in each region along it."""
+    """Return (7, tokens): along one side, the fraction of each token that lies in each region."""
     edges = np.arange(SIDE + 1)[:, np.newaxis] * tokens / SIDE
     return np.diff(np.clip(edges - np.arange(tokens), 0, 1), axis=0)
 
@@ -114,15 +118,14 @@ class TorchNetwork:
     """Gives each image its pooled output or, if the pooling was never trained, its class token."""
 
     def __init__(self, checkpoint: Checkpoint, backend: Backend) -> None:
-        folder, preprocessing = checkpoint.folder(), checkpoint.preprocessing
+        folder = checkpoint.folder()
+        preprocessing = checkpoint.preprocessing
         checkpoint.check_download()
         self._device = backend.device
         with exclusive_use(self._device):
             self._model, missing = _load(folder, backend)
-            self._mean, self._deviation = (
-                torch.tensor(values, dtype=torch.float32, device=self._device).view(3, 1, 1)
-                for values in (preprocessing.mean, preprocessing.deviation)
-            )
+            self._mean = self._per_channel(preprocessing.mean)
+            self._deviation = self._per_channel(preprocessing.deviation)
             self._regions = None
             if checkpoint.has_regions:
                 self._regions = _RegionHead(self._model, preprocessing.height, preprocessing.width)
@@ -131,12 +134,14 @@ class TorchNetwork:
         # transformers fills in missing weights at random.
         if lacking := sorted(name for name in missing if not name.startswith("pooler.")):
             raise InputError(f"the encoder in {folder} lacks weights, such as {lacking[0]}")
-        self._pools = not missing
-        self._options = {"interpolate_pos_encoding": True} if checkpoint.side else {}
+        self._has_trained_pooler = not missing
+        self._options: dict[str, bool] = {}
+        if checkpoint.side:
+            self._options["interpolate_pos_encoding"] = True
         self._scale = preprocessing.scale
 
     def __call__(self, images: list[Bytes]) -> Outputs:
-        """From images of shape (height, width, 3) to their vectors."""
+        """Encode images of shape (height, width, 3)."""
         with exclusive_use(self._device), _one_thread, torch.inference_mode():
             return self._encode(images)  # Its tensors are freed before the next thread's turn.
 
@@ -146,9 +151,18 @@ class TorchNetwork:
         output = self._model(
             pixel_values=inputs.to(self._model.dtype), return_dict=True, **self._options
         )
-        vectors = output.get("pooler_output") if self._pools else None
-        if vectors is None:
-            states = output.last_hidden_state
-            vectors = states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3))
-        regions = self._regions(output.last_hidden_state) if self._regions else None
-        return Outputs(_as_floats(vectors.flatten(1)), regions)
+        regions = None
+        if self._regions:
+            regions = self._regions(output.last_hidden_state)
+        return Outputs(_as_floats(self._pooled(output).flatten(1)), regions)
+
+    def _pooled(self, output: Any) -> Any:
+        if self._has_trained_pooler and output.get("pooler_output") is not None:
+            return output["pooler_output"]
+        states = output.last_hidden_state
+        if states.ndim == 3:  # A transformer, whose class token is first.
+            return states[:, 0]
+        return states.mean(dim=(2, 3))  # A convolutional network.
+
+    def _per_channel(self, values: tuple[float, ...]) -> Any:
+        return torch.tensor(values, dtype=torch.float32, device=self._device).view(3, 1, 1)

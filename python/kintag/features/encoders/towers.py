@@ -1,4 +1,8 @@
-"""The architectures that the core runs: their settings and tensors, in the core's own terms."""
+"""The architectures that the core runs, with their settings and tensors mapped to the core's.
+
+A *tower* is one transformer of a checkpoint: DINOv2 has one, and SigLIP has one for images and one
+for texts. The core calls attention's output projection `mixing`, and the MLP `perceptron`.
+"""
 
 import json
 import math
@@ -18,7 +22,7 @@ from kintag.features.encoders.tensors import Tensors
 CONFIG_FILE = "config.json"
 
 _GELUS = ("gelu", "gelu_new", "gelu_pytorch_tanh")
-# What transformers assumes where a configuration is silent.
+# What transformers assumes for a key that a configuration lacks.
 _DEFAULTS: dict[str, Any] = {
     "hidden_size": 768,
     "intermediate_size": 3072,
@@ -47,7 +51,7 @@ class Shape(NamedTuple):
 
 @contextmanager
 def loading(folder: Path) -> Iterator[None]:
-    """Blame an encoder's files for settings or tensors that make no sense."""
+    """Report an error from unexpected settings or tensors as a fault in the encoder's files."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
@@ -59,7 +63,7 @@ class Tower:
 
     prefixes: ClassVar[tuple[str, ...]]
     names: ClassVar[dict[str, str]]
-    """From the core's name for a part to the checkpoint's, with {} for the layer."""
+    """Maps the core's name for a part to the checkpoint's, with {} for the layer number."""
 
     def __init__(self, folder: Path, config: dict[str, Any]) -> None:
         self.folder = folder
@@ -72,11 +76,11 @@ class Tower:
         return Tensors(self.folder, *self.prefixes)
 
     def shape(self) -> Shape:
-        """Its sizes."""
+        """Return the tower's sizes."""
         raise NotImplementedError
 
     def tensor(self, name: str) -> Floats:
-        """One of the tensors that `rust/core/src/network/packing.rs` lists."""
+        """Return one of the tensors that `rust/core/src/network/packing.rs` lists."""
         *layer, part, kind = name.split(".")
         return self.tensors.read(f"{self.names[part].format(*layer)}.{kind}")
 
@@ -97,21 +101,26 @@ class Tower:
 class ImageTower(Tower):
     """A tower for photos of one size."""
 
-    usual_patch: ClassVar[int]
-    least_share: ClassVar[float] = 0
-    """Of the side that it was published with, the least that it still makes sense of."""
+    default_patch: ClassVar[int]
+    smallest_scale: ClassVar[float] = 0
+    """The smallest usable input side, as a fraction of the published one."""
 
     def __init__(self, folder: Path, config: dict[str, Any], preprocessing: Preprocessing) -> None:
         super().__init__(folder, config)
         self.preprocessing = preprocessing
-        self.patch: int = config.get("patch_size", self.usual_patch)
+        self.patch: int = config.get("patch_size", self.default_patch)
         self.grid = preprocessing.height // self.patch, preprocessing.width // self.patch
 
     def tensor(self, name: str) -> Floats:
-        """The scaling of pixels goes into the patches' weights, and all biases into positions."""
+        """Return a tensor, with the preprocessing folded into the patch embedding.
+
+        The core multiplies the weights by `byte - 128`. So the pixels' scale and deviation go into
+        the weights, and every constant term goes into the position embeddings.
+        """
         if name not in ("positions", "patches.weight"):
             return super().tensor(name)
-        scale, deviation = self.preprocessing.scale, np.array(self.preprocessing.deviation)
+        scale = self.preprocessing.scale
+        deviation = np.array(self.preprocessing.deviation)
         weights = super().tensor("patches.weight").transpose(0, 2, 3, 1) / deviation
         if name == "patches.weight":
             return np.ascontiguousarray(weights * scale, np.float32)
@@ -120,9 +129,11 @@ class ImageTower(Tower):
         return self._positions(bias).astype(np.float32)
 
     def _positions(self, bias: Doubles) -> Doubles:
+        """Return the position embeddings, with `bias` added to those of the patches."""
         raise NotImplementedError
 
     def _resampled(self, positions: Floats) -> Doubles:
+        """Resample a square of position embeddings to this tower's grid of patches."""
         side = math.isqrt(len(positions))
         down, across = (_bicubic(side, new) for new in self.grid)
         rows = np.einsum("yi,ijc->yjc", down, positions.reshape(side, side, -1))
@@ -131,10 +142,10 @@ class ImageTower(Tower):
 
 
 class Dinov2(ImageTower):
-    """DINOv2, whose layer scales go into the maps before them."""
+    """DINOv2. Each LayerScale is folded into the linear layer before it."""
 
     prefixes = ("dinov2.",)
-    usual_patch = 14
+    default_patch = 14
     names: ClassVar = {
         "patches": "embeddings.patch_embeddings.projection",
         "attention_norm": "encoder.layer.{}.norm1",
@@ -155,9 +166,11 @@ class Dinov2(ImageTower):
     def tensor(self, name: str) -> Floats:
         match name.split("."):
             case [layer, "mixing" | "down" as part, kind]:
-                number = 1 if part == "mixing" else 2
+                number = {"mixing": 1, "down": 2}[part]
                 scales = self.tensors.read(f"encoder.layer.{layer}.layer_scale{number}.lambda1")
-                return super().tensor(name) * (scales if kind == "bias" else scales[:, None])
+                if kind == "weight":
+                    scales = scales[:, np.newaxis]
+                return super().tensor(name) * scales
             case [_, "query" | "key" | "value", "bias"] if not self.config.get("qkv_bias", True):
                 return np.zeros(self.width, np.float32)
         return super().tensor(name)
@@ -185,15 +198,19 @@ _SIGLIP_HEAD = {
     "up": "head.mlp.fc1",
     "down": "head.mlp.fc2",
 }
-_THIRDS = ("query", "key", "value")
+_IN_PROJECTION_ORDER = ("query", "key", "value")
 
 
 class SiglipImage(ImageTower):
-    """SigLIP's image tower. Its pooling head is one more layer, whose query is all bias."""
+    """SigLIP's image tower.
+
+    The core runs its pooling head as one more layer. That layer's query is constant, so it is
+    stored as a bias with zero weights.
+    """
 
     prefixes = ("vision_model.",)
-    usual_patch = 16
-    least_share = 160 / 224
+    default_patch = 16
+    smallest_scale = 160 / 224
     names: ClassVar = _SIGLIP_LAYER | {"patches": "embeddings.patch_embedding"}
 
     def shape(self) -> Shape:
@@ -206,21 +223,27 @@ class SiglipImage(ImageTower):
         _, part, kind = name.split(".")
         if part in _SIGLIP_HEAD:
             return self.tensors.read(f"{_SIGLIP_HEAD[part]}.{kind}")
-        weight, bias = (
-            np.split(self.tensors.read(f"head.attention.in_proj_{each}"), 3)[_THIRDS.index(part)]
-            for each in ("weight", "bias")
-        )
+
+        # The head stores its query, key and value projections as one tensor.
+        third = _IN_PROJECTION_ORDER.index(part)
+        weight = np.split(self.tensors.read("head.attention.in_proj_weight"), 3)[third]
+        bias = np.split(self.tensors.read("head.attention.in_proj_bias"), 3)[third]
         if part == "query":
             bias += (weight * self.tensors.read("head.probe").ravel()).sum(axis=1)
             weight[:] = 0
-        return weight if kind == "weight" else bias
+        if kind == "weight":
+            return weight
+        return bias
 
     def _positions(self, bias: Doubles) -> Doubles:
         return self._resampled(self.tensors.read("embeddings.position_embedding.weight")) + bias
 
 
 class SiglipText(Tower):
-    """SigLIP's text tower. It pools its last token and the core its first, so they go reversed."""
+    """SigLIP's text tower.
+
+    SigLIP pools its last token and the core pools the first, so tokens and positions are reversed.
+    """
 
     prefixes = ("text_model.",)
     names: ClassVar = _SIGLIP_LAYER | {"last_norm": "final_layer_norm", "projection": "head"}
@@ -235,16 +258,17 @@ class SiglipText(Tower):
         return super().tensor(name)
 
     def embeddings(self, tokens: list[int]) -> Floats:
-        """The tokens' rows of a table that is too large to read whole."""
+        """Return the tokens' embeddings. Only their rows are read, since the table is large."""
         return self.tensors.read("embeddings.token_embedding.weight", tokens[::-1])
 
 
 def image_tower(folder: Path, preprocessing: Preprocessing) -> ImageTower | None:
-    """The image tower in `folder`, if the core runs its architecture."""
+    """Return the image tower in `folder`, or None if the core cannot run its architecture."""
     with loading(folder):
         config = _config(folder)
-        kind, config = config.get("model_type"), config.get("vision_config") or config
-        if not _is_plain(config) or not isinstance(config.get("patch_size", 0), int):
+        kind = config.get("model_type")
+        config = config.get("vision_config") or config
+        if not _is_supported(config) or not isinstance(config.get("patch_size", 0), int):
             return None
         if kind == "dinov2" and not config.get("use_swiglu_ffn"):
             return Dinov2(folder, config, preprocessing)
@@ -254,11 +278,14 @@ def image_tower(folder: Path, preprocessing: Preprocessing) -> ImageTower | None
 
 
 def text_tower(folder: Path) -> SiglipText | None:
-    """The text tower in `folder`, if it has one that the core runs."""
+    """Return the text tower in `folder`, or None if it has none that the core can run."""
     with loading(folder):
         config = _config(folder)
-        kind, config = config.get("model_type"), config.get("text_config") or {}
-        return SiglipText(folder, config) if kind == "siglip" and _is_plain(config) else None
+        kind = config.get("model_type")
+        config = config.get("text_config") or {}
+        if kind == "siglip" and _is_supported(config):
+            return SiglipText(folder, config)
+        return None
 
 
 def _config(folder: Path) -> Any:
@@ -267,12 +294,12 @@ def _config(folder: Path) -> Any:
     return json.loads((folder / CONFIG_FILE).read_bytes())
 
 
-def _is_plain(config: dict[str, Any]) -> bool:
+def _is_supported(config: dict[str, Any]) -> bool:
     return config.get("hidden_act", "gelu") in _GELUS and config.get("num_channels", 3) == 3
 
 
 def _bicubic(old: int, new: int) -> Doubles:
-    """The matrix of torch's bicubic resampling, whose kernel is sharper than Pillow's."""
+    """Return the (new, old) matrix of torch's bicubic resampling (a = -0.75; Pillow has -0.5)."""
     centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
     taps = np.floor(centres).astype(int) + np.arange(-1, 3)
     x = np.abs(taps - centres)
