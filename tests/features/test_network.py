@@ -225,8 +225,8 @@ def test_a_model_keeps_its_side_and_the_run_names_its_device(tiny, workspace, ru
     model = kintag.Annotator(f"{tiny}@48", device="cpu").fit(PHOTOS, KEYWORDS)
     model.save("sized.kintag")
     assert kintag.Annotator.load("sized.kintag").predict(PHOTOS) == model.predict(PHOTOS)
-    said = run("annotate", "sized.kintag", "new.jpg", "--device", "cpu").err
-    assert f"hf:tiny@48 runs on the device cpu (int8, {simd_level()})" in said
+    messages = run("annotate", "sized.kintag", "new.jpg", "--device", "cpu").err
+    assert f"hf:tiny@48 runs on the device cpu (int8, {simd_level()})" in messages
 
 
 def test_a_cluster_gives_the_same_vectors(tiny, need_module):

@@ -108,7 +108,7 @@ def test_confirmed_suggestions_join_a_photos_words(annotator, run):
     assert (len(after.ids), "grandma" in after.words) == (120, True)
 
 
-def taught(photo):
+def stored_words(photo):
     model = kintag.Annotator.load("my.kintag").model
     return {word for row in look_up(model, Path(photo), 1).rows for word in model.words_of(row)}
 
@@ -122,24 +122,24 @@ def test_a_guess_never_replaces_or_joins_a_correction(guesses, workspace, run):
     out = run("add", "my.kintag", guesses, "--confirmed").out
     assert "Kept your corrections of 2 photos" in out
     assert "Added 22 photos and retagged 0" in out
-    assert (taught("new/1001.jpg"), taught("new/1002.jpg")) == ({"zebra"}, set())
-    assert len(taught("new/1003.jpg")) == 2
+    assert (stored_words("new/1001.jpg"), stored_words("new/1002.jpg")) == ({"zebra"}, set())
+    assert len(stored_words("new/1003.jpg")) == 2
 
 
 def test_a_folders_guesses_replace_only_guesses(workspace, run):
     Path("mixed").mkdir()
     photos = [shutil.copy(photo, "mixed") for photo in ("photos/0003.jpg", "new.jpg")]
-    own = taught(photos[0])
+    own = stored_words(photos[0])
     for word in ("sea", "sand"):
         run("undo", "mixed")
         run("annotate", "my.kintag", "mixed", "--write", "xmp", "--allow", word, "--top", 1)
         run("add", "my.kintag", "mixed", "--confirmed")
-        assert taught(photos[0]) >= own | {word}
-        assert taught(photos[1]) == {word}
+        assert stored_words(photos[0]) >= own | {word}
+        assert stored_words(photos[1]) == {word}
 
 
 def test_train_names_the_corrections_that_it_leaves_behind(workspace, run):
-    unchanged = ";".join(taught("photos/0002.jpg"))
+    unchanged = ";".join(stored_words("photos/0002.jpg"))
     rows = f"file_name,keywords\nphotos/0001.jpg,zebra\nphotos/0002.jpg,{unchanged}\n"
     Path("fixes.csv").write_text(rows)
     run("add", "my.kintag", "fixes.csv")
@@ -266,7 +266,8 @@ def test_completing_looks_past_a_training_photo_itself(method, workspace, run):
     partial = [words[:1] if at < 10 else words for at, words in enumerate(photos.keywords)]
     annotator = kintag.Annotator(method=method).fit(photos.images, partial, photos.ids)
     given = annotator.predict(photos.images[:10], known=partial[:10])
-    assert sum(whole[1] in it for whole, it in zip(photos.keywords, given, strict=False)) >= 8
+    hidden = [words[1] for words in photos.keywords[:10]]
+    assert sum(word in words for word, words in zip(hidden, given, strict=True)) >= 8
 
     annotator.save("m")
     photos.images[0].with_suffix(".txt").write_text(partial[0][0])

@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 
 import kintag
-from kintag.data.vocabulary import Vocabulary
-from kintag.model.ranking import split_query
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -74,11 +72,20 @@ def test_a_visual_terms_model_searches_too(run):
         ("new york sky", ["new york", "sky"]),
         ("new sky", ["new", "sky"]),
         ("Smith, John", ["Smith, John"]),
-        ("red fog, sky", ["red fog", "sky"]),
+        ("new, york", ["new", "york"]),
     ],
 )
 def test_a_query_is_split_into_the_longest_known_phrases(query, words):
-    assert split_query(query, Vocabulary(("New York", "new", "sky", "Smith, John"))) == words
+    names = np.array(["New York", "new", "york", "sky", "Smith, John"])
+    vectors = np.random.default_rng(0).normal(size=(120, len(names))).astype(np.float32)
+    keywords = [names[row > 0].tolist() for row in vectors[20:]]
+    annotator = kintag.Annotator(method="linear").fit(vectors[20:], keywords)
+
+    def scores(wanted):
+        return [match.score for match in annotator.search(list(vectors[:20]), wanted)]
+
+    assert scores(query) == scores(words)
+    assert scores("new york") != scores(["new", "york"])
 
 
 def test_an_unknown_word_is_an_error_with_a_hint(run):

@@ -17,7 +17,9 @@ def scores(annotator, **options):
 
 def test_renaming_changes_only_the_names_and_can_swap_them(annotator):
     names, before = {"sea": "sand", "sand": "sea", "day": "Light|Day"}, scores(annotator)
-    expected = [{names.get(word, word): score for word, score in it.items()} for it in before]
+    expected = [
+        {names.get(word, word): score for word, score in scores.items()} for scores in before
+    ]
     assert scores(annotator.rename(names)) == expected
 
 

@@ -104,12 +104,12 @@ def test_an_older_format_is_saved_in_the_newest_with_the_same_answers(model, tmp
 def test_an_older_model_learns_verdicts_and_can_be_refitted(name):
     annotator = kintag.Annotator.load(MODELS / f"{name}.kintag")
     photo = MODELS / name.partition("/")[0] / "100.jpg"
-    told = (annotator.info()["context"] or {}).get("words", {})
-    wrong = next(word for word in annotator.predict([photo])[0] if word not in told)
+    context_words = (annotator.info()["context"] or {}).get("words", {})
+    wrong = next(word for word in annotator.predict([photo])[0] if word not in context_words)
     annotator.add([photo], [[]], rejected=[[wrong]])
     assert wrong not in annotator.predict([photo])[0]
     assert wrong not in annotator.refit().predict([photo])[0]
-    assert (annotator.info()["context"] or {}).get("words", {}) == told
+    assert (annotator.info()["context"] or {}).get("words", {}) == context_words
 
 
 def tree_of(model):
@@ -126,12 +126,12 @@ def test_saving_again_keeps_every_key_and_value(name, tmp_path):
     np.testing.assert_equal((tree, arrays), (first_tree, first_arrays))
 
 
-def jpeg_of(image, outing):
-    """Taken in the outing's year, in one of two towns."""
+def jpeg_of(image, trip):
+    """Taken in the trip's year, in one of two towns."""
     exif, file = Image.Exif(), io.BytesIO()
-    moment = f"{2019 + outing // 4}:{1 + outing % 4 * 3:02}:05 12:00:00"
+    moment = f"{2019 + trip // 4}:{1 + trip % 4 * 3:02}:05 12:00:00"
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = moment
-    north, east = (40.0 + 9 * (outing % 2), 0.0, 0.0), (5.0, 0.0, 0.0)
+    north, east = (40.0 + 9 * (trip % 2), 0.0, 0.0), (5.0, 0.0, 0.0)
     exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: "N", 2: north, 3: "E", 4: east})
     image.save(file, "JPEG", quality=60, optimize=True, exif=exif)
     return file.getvalue()
@@ -140,20 +140,22 @@ def jpeg_of(image, outing):
 def with_context():
     images, keywords = [], []
     for seed in range(64):
-        (image, words), outing = draw(seed), seed // 8
-        images.append(jpeg_of(image, outing))
-        told = [str(2019 + outing // 4), f"Towns|{outing % 2}", *["fair"] * (outing == 2)]
-        keywords.append([words[0], *told, "mine", "People|Anna"])
+        (image, words), trip = draw(seed), seed // 8
+        images.append(jpeg_of(image, trip))
+        context_words = [str(2019 + trip // 4), f"Towns|{trip % 2}"]
+        if trip == 2:
+            context_words.append("fair")
+        keywords.append([words[0], *context_words, "mine", "People|Anna"])
     annotator = kintag.Annotator("color-layout", exclude=["People|*"]).fit(images, keywords)
-    told = annotator.info()["context"]
-    assert told["times"]
-    assert told["positions"]
+    context = annotator.info()["context"]
+    assert context["times"]
+    assert context["positions"]
     assert annotator.withheld
     return annotator
 
 
 def with_names(folder):
-    """It is asked with vectors, so that the test needs no download."""
+    """Its queries are saved as vectors, so that the test needs no download."""
     images, keywords = zip(*map(draw, range(12)), strict=True)
     queries = kintag.extract(sorted(folder.glob("*.jpg")), "siglip")
     np.save(folder / "names.npy", queries)
@@ -173,12 +175,14 @@ def with_verdicts(folder):
 
 def make_fixtures(folder):
     folder.mkdir(parents=True)
-    for outing, size in enumerate([(192, 128), (96, 160), (600, 400), (3072, 2048)]):
-        image = draw(100 + outing)[0].resize(size)
-        (folder / f"{100 + outing}.jpg").write_bytes(jpeg_of(image, outing))
+    for trip, size in enumerate([(192, 128), (96, 160), (600, 400), (3072, 2048)]):
+        image = draw(100 + trip)[0].resize(size)
+        (folder / f"{100 + trip}.jpg").write_bytes(jpeg_of(image, trip))
     images, keywords = zip(*map(draw, range(24)), strict=True)
     keywords = [[words[0], *({"fence"} & set(words))] for words in keywords]
-    models = {name: kintag.Annotator(**it).fit(images, keywords) for name, it in RECIPES.items()}
+    models = {
+        name: kintag.Annotator(**options).fit(images, keywords) for name, options in RECIPES.items()
+    }
     models |= {
         "context": with_context(),
         "names": with_names(folder),

@@ -37,7 +37,9 @@ def load_tokenizer(folder: Path, length: int, configured_padding: int) -> Any:
 def _padding(tokenizer: Any, folder: Path, configured: int) -> int:
     """Return the id of the padding token.
 
-    The tower pools its last token, which is padding, so a wrong id would change every vector.
+    The tower pools its last token, which is padding, so a wrong id would change every vector. It
+    is the token that tokenizer.json or tokenizer_config.json names. Failing that, it is `<pad>` in
+    SigLIP 2's vocabulary, and otherwise the network's `pad_token_id`.
     """
     if tokenizer.padding:
         return int(tokenizer.padding["pad_id"])
