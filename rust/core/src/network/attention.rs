@@ -1,12 +1,13 @@
-//! Attention as two byte products: a head's keys are one affine map, and its values another.
+//! Attention as two int8 products: a head's keys are one affine map, and its values another.
 //!
-//! Queries, keys and values arrive rotated, so the outcome is ready for the next product as it is.
-//! Keys and values are centred first, since their means are large and need no rounding: the keys' drops out
-//! of softmax, and the values' is the second map's bias.
+//! Queries, keys and values arrive rotated, so the output is already rotated for the next product.
 //!
-//! Each token's value has a step of its own, which a product cannot apply along its sum. So the
-//! step's logarithm is the key's bias, and multiplies the token's weight instead. That also spares
-//! bits where tokens draw much attention and have next to no value, as some do.
+//! Keys and values are centred before they are quantised, since their means are large. The keys'
+//! mean cancels in softmax, and the values' mean becomes the bias of the second map.
+//!
+//! Each token's value has its own step, but an integer product cannot scale each term of its sum.
+//! So `log2(step)` is added to that token's score, which multiplies its attention weight by the
+//! step. This also saves precision when a token draws much attention but has a value near zero.
 
 use std::ops::Range;
 
@@ -16,18 +17,18 @@ use super::rounding::{GROUP, Lines, MIDDLE, magnitude, signed_bytes};
 use super::rows::Rows;
 use crate::simd::{Block, LANES, Lanes, Level, Simd, Stripe, WIDTH, with_byte_products};
 
-/// The queries whose scores are held at once: few enough for the nearest cache.
+/// The number of queries whose scores are held at once. They must fit in the L1 cache.
 const QUERIES_AT_ONCE: usize = 24;
 
 /// Any two values of this magnitude keep the bound of [`Simd::add_bounded_products`].
 const GREATEST_VALUE: f32 = 63.0;
 
-/// The score of a key that only pads a panel.
-const NEVER: f32 = -1e30;
+/// The score of a padding key, which softmax turns into a weight of 0.
+const PADDING_SCORE: f32 = -1e30;
 
-/// Buffers for one head at a time.
+/// Scratch buffers for one head at a time.
 #[derive(Default)]
-pub(super) struct Spare {
+pub(super) struct Scratch {
     floats: Rows,
     small: Rows,
     mean: Rows,
@@ -37,7 +38,7 @@ pub(super) struct Spare {
 /// One head's keys and values, for all tokens.
 #[derive(Default)]
 pub(super) struct Head {
-    /// Its place among the channels of all heads.
+    /// This head's range among the channels of all heads.
     channels: Range<usize>,
     tokens: usize,
     keys: Vec<Stripe>,
@@ -47,27 +48,28 @@ pub(super) struct Head {
 }
 
 impl Head {
-    /// Takes its `channels` from each token's keys and values, which lie side by side.
+    /// Quantises this head's keys and values. Each row of `parts` has a token's keys, then its
+    /// values.
     pub fn fill(
         &mut self,
         level: Level,
         channels: Range<usize>,
         parts: &[&Rows],
-        spare: &mut Spare,
+        scratch: &mut Scratch,
     ) {
         self.tokens = parts.iter().map(|rows| rows.count()).sum();
         self.channels = channels;
         with_byte_products!(level, |simd| {
-            self.gather(simd, parts, 0, spare);
-            self.round_keys(simd, spare);
-            self.gather(simd, parts, parts[0].words() / 2, spare);
-            self.round_values(simd, spare);
+            self.gather(simd, parts, 0, scratch);
+            self.round_keys(simd, scratch);
+            self.gather(simd, parts, parts[0].words() / 2, scratch);
+            self.round_values(simd, scratch);
         });
     }
 
-    /// Replaces its channels of each query by what that attends to.
-    pub fn attend(&self, level: Level, queries: &mut Rows, spare: &mut Spare) {
-        let Spare { floats: scores, lines, .. } = spare;
+    /// Replaces this head's channels of each query by the output of attention for that query.
+    pub fn attend(&self, level: Level, queries: &mut Rows, scratch: &mut Scratch) {
+        let Scratch { floats: scores, lines, .. } = scratch;
         let keys = Affine { stripes: &self.keys, words: self.channels.len() / 4 };
         let values = Affine { stripes: &self.values, words: self.value_words() };
         for first in (0..queries.count()).step_by(QUERIES_AT_ONCE) {
@@ -96,15 +98,15 @@ impl Head {
         (offset + self.channels.start) / LANES..(offset + self.channels.end) / LANES
     }
 
-    /// The words of a line of weights that hold any token's.
+    /// The number of words, in a line of attention weights, that are not only padding.
     fn value_words(&self) -> usize {
         (self.tokens / GROUP * LANES + (self.tokens % GROUP).min(LANES)).next_multiple_of(4)
     }
 
-    /// Copies each token's channels less their mean, and that mean.
+    /// Puts the tokens' mean in `scratch.mean`, and each token less that mean in `scratch.floats`.
     #[inline(always)]
-    fn gather<S: Simd>(&self, simd: S, parts: &[&Rows], offset: usize, spare: &mut Spare) {
-        let Spare { floats, mean, .. } = spare;
+    fn gather<S: Simd>(&self, simd: S, parts: &[&Rows], offset: usize, scratch: &mut Scratch) {
+        let Scratch { floats, mean, .. } = scratch;
         floats.reshape(self.tokens, self.channels.len());
         mean.reshape(1, self.channels.len());
         let mean = mean.all_mut();
@@ -130,7 +132,7 @@ impl Head {
     }
 
     #[inline(always)]
-    fn round_keys<S: Simd>(&mut self, simd: S, Spare { floats, small, .. }: &mut Spare) {
+    fn round_keys<S: Simd>(&mut self, simd: S, Scratch { floats, small, .. }: &mut Scratch) {
         let length = HEADER + self.channels.len() / 4;
         self.keys.resize(self.tokens.div_ceil(WIDTH) * length, Stripe::default());
         let panels = floats.all().chunks(WIDTH * self.channels.len() / LANES);
@@ -140,7 +142,7 @@ impl Head {
     }
 
     #[inline(always)]
-    fn round_values<S: Simd>(&mut self, simd: S, Spare { floats, mean, .. }: &mut Spare) {
+    fn round_values<S: Simd>(&mut self, simd: S, Scratch { floats, mean, .. }: &mut Scratch) {
         self.inverse_steps.clear();
         self.inverse_steps.resize(self.tokens.div_ceil(LANES), Block::default());
         for (token, row) in floats.iter().enumerate() {
@@ -176,7 +178,7 @@ impl Head {
         let length = HEADER + self.channels.len() / 4;
         for (at, inverse_steps) in self.inverse_steps.iter().enumerate() {
             let mut biases = (inverse_steps.on(simd).log2() * -1.0).block;
-            biases.0[LANES.min(self.tokens - at * LANES)..].fill(NEVER.to_bits());
+            biases.0[LANES.min(self.tokens - at * LANES)..].fill(PADDING_SCORE.to_bits());
             let stripe = &mut self.keys[at / 2 * length + BIASES];
             stripe.0[at % 2 * LANES..][..LANES].copy_from_slice(&biases.0);
         }

@@ -1,14 +1,15 @@
-//! One input's way through a network.
+//! The forward pass for one photo or text.
 //!
-//! Tokens meet only in attention. So each thread takes a share of them through all else, and
-//! between two such stretches the threads divide the heads, whose keys and values they round.
+//! Tokens interact only in attention. So the tokens are split into chunks, and each thread runs a
+//! chunk through everything else. Between two such stages the threads divide the attention heads
+//! among them, and quantise each head's keys and values.
 
 use std::cell::Cell;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::attention::{Head, Spare};
+use super::attention::{Head, Scratch};
 use super::functions::{rotate_and_round, round};
 use super::product::Finish;
 use super::rounding::{Lines, MIDDLE};
@@ -21,18 +22,19 @@ use crate::pool::Job;
 use crate::simd::{Block, LANES, Level, Simd, floats, floats_mut, with_byte_products, with_simd};
 use crate::{Error, Result};
 
-/// A share is a multiple of this many tokens, which fills whole tiles.
+/// A chunk is a multiple of this many tokens, so that it fills whole tiles.
 const FEWEST_TOKENS: usize = 8;
 
-/// More tokens than this would push a product's lines out of the second cache.
+/// A larger chunk would push a product's inputs out of the L2 cache.
 const MOST_TOKENS: usize = 264;
 
 thread_local! {
-    /// Kept for the next input, since faulting in new buffers takes a tenth of a small one's time.
-    static BUFFERS: Cell<(Vec<Share>, Vec<Head>)> = Cell::default();
+    /// Reused for the next input, since page faults in new buffers take a tenth of a small input's
+    /// time.
+    static BUFFERS: Cell<(Vec<Chunk>, Vec<Head>)> = Cell::default();
 }
 
-/// What a network makes of a photo.
+/// A network's outputs for one photo.
 #[derive(Debug, PartialEq)]
 pub struct PhotoVectors {
     /// The vector of the whole photo.
@@ -43,12 +45,12 @@ pub struct PhotoVectors {
 
 /// Some of the tokens, and the buffers that they pass through.
 #[derive(Default)]
-struct Share {
+struct Chunk {
     tokens: Rows,
     keys_and_values: Rows,
     floats: Rows,
     lines: Lines,
-    spare: Spare,
+    scratch: Scratch,
 }
 
 impl Network<'_> {
@@ -60,7 +62,7 @@ impl Network<'_> {
         let patches =
             if self.shape.kind == Kind::Text { 0 } else { self.shape.tokens - first_patch };
         Error::check_size("patches", patches, down * across)?;
-        let embed = |tokens: Range<usize>, Share { tokens: out, floats, lines, .. }: &mut Share| {
+        let embed = |tokens: Range<usize>, Chunk { tokens: out, floats, lines, .. }: &mut Chunk| {
             floats.reshape(1, padded(self.shape.patch_values()));
             lines.reshape(tokens.len(), floats.words(), MIDDLE);
             with_byte_products!(level, |simd| {
@@ -88,96 +90,98 @@ impl Network<'_> {
     pub fn encode_text(&self, job: &Job, level: Level, embeddings: &[f32]) -> Result<Vec<f32>> {
         let width = self.shape.width;
         Error::check_size("values of tokens", self.shape.tokens * width, embeddings.len())?;
-        self.encode(job, level, None, |tokens, share| {
+        self.encode(job, level, None, |tokens, chunk| {
             let embeddings = embeddings.chunks_exact(width).skip(tokens.start);
-            for (token, embedding) in share.tokens.iter_mut().zip(embeddings) {
+            for (token, embedding) in chunk.tokens.iter_mut().zip(embeddings) {
                 floats_mut(token).iter_mut().zip(embedding).for_each(|(sum, value)| *sum += value);
             }
         })
     }
 
-    /// The input's vector and then, if it has a `grid` of tokens, those of its regions.
+    /// Returns the input's vector, followed by its regions' vectors if it has a `grid` of tokens.
     ///
-    /// `embed` adds the input to some tokens, which hold their positions.
+    /// `embed` adds the input's embeddings to a chunk, whose tokens start as position embeddings.
     fn encode(
         &self,
         job: &Job,
         level: Level,
         grid: Option<Grid>,
-        embed: impl Fn(Range<usize>, &mut Share) + Sync,
+        embed: impl Fn(Range<usize>, &mut Chunk) + Sync,
     ) -> Result<Vec<f32>> {
         let (tokens, width) = (self.shape.tokens, padded(self.shape.width));
         let count = tokens.div_ceil(MOST_TOKENS).next_multiple_of(rayon::current_num_threads());
         let length = tokens.div_ceil(count).next_multiple_of(FEWEST_TOKENS);
-        let (mut shares, mut heads) = BUFFERS.take();
-        shares.resize_with(tokens.div_ceil(length), Share::default);
+        let (mut chunks, mut heads) = BUFFERS.take();
+        chunks.resize_with(tokens.div_ceil(length), Chunk::default);
         heads.resize_with(self.shape.heads, Head::default);
 
-        shares.par_iter_mut().enumerate().for_each(|(at, share)| {
+        chunks.par_iter_mut().enumerate().for_each(|(at, chunk)| {
             let own = at * length..tokens.min((at + 1) * length);
-            share.tokens.reshape(own.len(), width);
+            chunk.tokens.reshape(own.len(), width);
             let positions = &self.positions[own.start * width / LANES..own.end * width / LANES];
-            share.tokens.all_mut().copy_from_slice(positions);
-            embed(own, share);
-            share.offer(level, &self.layers[0]);
+            chunk.tokens.all_mut().copy_from_slice(positions);
+            embed(own, chunk);
+            chunk.project_keys_and_values(level, &self.layers[0]);
         });
         for pair in self.layers.windows(2) {
-            self.fill_heads(level, &mut shares, &mut heads);
-            shares.par_iter_mut().try_for_each(|share| {
-                share.ask(level, &pair[0]);
-                share.attend(level, &heads);
-                share.finish_layer(level, &pair[0]);
-                share.offer(level, &pair[1]);
+            self.fill_heads(level, &mut chunks, &mut heads);
+            chunks.par_iter_mut().try_for_each(|chunk| {
+                chunk.project_queries(level, &pair[0]);
+                chunk.attend(level, &heads);
+                chunk.finish_layer(level, &pair[0]);
+                chunk.project_keys_and_values(level, &pair[1]);
                 job.check()
             })?;
         }
-        self.fill_heads(level, &mut shares, &mut heads);
-        let vectors = self.pool(level, grid, &mut shares, &heads);
-        BUFFERS.set((shares, heads));
+        self.fill_heads(level, &mut chunks, &mut heads);
+        let vectors = self.pool(level, grid, &mut chunks, &heads);
+        BUFFERS.set((chunks, heads));
         Ok(vectors)
     }
 
-    fn fill_heads(&self, level: Level, shares: &mut [Share], heads: &mut [Head]) {
-        let (length, each) = (self.shape.head(), heads.len().div_ceil(shares.len()));
-        let (parts, spares): (Vec<_>, Vec<_>) =
-            shares.iter_mut().map(|share| (&share.keys_and_values, &mut share.spare)).unzip();
-        heads.par_chunks_mut(each).zip(spares).enumerate().for_each(|(chunk, (heads, spare))| {
-            for (head, at) in heads.iter_mut().zip(chunk * each..) {
-                head.fill(level, at * length..(at + 1) * length, &parts, spare);
-            }
-        });
+    fn fill_heads(&self, level: Level, chunks: &mut [Chunk], heads: &mut [Head]) {
+        let (length, each) = (self.shape.head(), heads.len().div_ceil(chunks.len()));
+        let (parts, scratches): (Vec<_>, Vec<_>) =
+            chunks.iter_mut().map(|chunk| (&chunk.keys_and_values, &mut chunk.scratch)).unzip();
+        heads.par_chunks_mut(each).zip(scratches).enumerate().for_each(
+            |(chunk, (heads, scratch))| {
+                for (head, at) in heads.iter_mut().zip(chunk * each..) {
+                    head.fill(level, at * length..(at + 1) * length, &parts, scratch);
+                }
+            },
+        );
     }
 
-    /// The last layer and what follows, for the first token: nothing reads the others any more.
+    /// Runs the last layer and the output head on the first token, the only one that is pooled.
     ///
     /// Regions go through it as further rows, so that the layer's weights are read only once.
     fn pool(
         &self,
         level: Level,
         grid: Option<Grid>,
-        shares: &mut [Share],
+        chunks: &mut [Chunk],
         heads: &[Head],
     ) -> Vec<f32> {
         let (layer, width) = (&self.layers[self.layers.len() - 1], padded(self.shape.width));
-        shares[0].lines.reshape(1, width, MIDDLE);
-        shares[0].ask(level, layer);
-        let query = shares[0].floats.all().to_vec();
-        shares[0].attend(level, heads);
+        chunks[0].lines.reshape(1, width, MIDDLE);
+        chunks[0].project_queries(level, layer);
+        let query = chunks[0].floats.all().to_vec();
+        chunks[0].attend(level, heads);
         if let Some(grid) = grid {
-            let mut attended = std::mem::take(&mut shares[0].floats);
+            let mut attended = std::mem::take(&mut chunks[0].floats);
             let tokens: Vec<_> =
-                shares.iter().flat_map(|share| share.keys_and_values.iter()).collect();
+                chunks.iter().flat_map(|chunk| chunk.keys_and_values.iter()).collect();
             attend_in_windows(level, grid, self.shape.head(), &query, &tokens, &mut attended);
-            shares[0].floats = attended;
+            chunks[0].floats = attended;
         }
 
-        let share = &mut shares[0];
-        share.tokens.reshape(share.floats.count(), width);
+        let chunk = &mut chunks[0];
+        chunk.tokens.reshape(chunk.floats.count(), width);
         if self.shape.kind == Kind::Probe {
-            share.tokens.all_mut().fill(Block::default());
+            chunk.tokens.all_mut().fill(Block::default());
         }
-        share.finish_layer(level, layer);
-        let Share { tokens, floats: out, lines, .. } = share;
+        chunk.finish_layer(level, layer);
+        let Chunk { tokens, floats: out, lines, .. } = chunk;
         out.reshape(tokens.count(), width);
         match self.last_norm {
             Some(norm) => with_simd!(level, |simd| norm.apply(simd, tokens.all(), out.all_mut())),
@@ -191,26 +195,26 @@ impl Network<'_> {
     }
 }
 
-impl Share {
-    /// The start of a layer: each token's keys and values. It leaves the lines that they came of.
-    fn offer(&mut self, level: Level, layer: &Layer) {
+impl Chunk {
+    /// Starts a layer by computing each token's keys and values. Their input stays in `lines`.
+    fn project_keys_and_values(&mut self, level: Level, layer: &Layer) {
         layer.attention_norm.round(level, &self.tokens, &mut self.floats, &mut self.lines);
         layer.keys_and_values.fill(level, &self.lines, Finish::Store, &mut self.keys_and_values);
     }
 
     /// Puts each token's query in `floats`.
-    fn ask(&mut self, level: Level, layer: &Layer) {
+    fn project_queries(&mut self, level: Level, layer: &Layer) {
         layer.queries.fill(level, &self.lines, Finish::Store, &mut self.floats);
     }
 
-    /// Replaces each query by what it attends to.
+    /// Replaces each query by the output of attention for it.
     fn attend(&mut self, level: Level, heads: &[Head]) {
         for head in heads {
-            head.attend(level, &mut self.floats, &mut self.spare);
+            head.attend(level, &mut self.floats, &mut self.scratch);
         }
     }
 
-    /// Adds to the tokens what they attended to, and then the perceptron's outputs.
+    /// Adds attention's output to the residual stream, and then the perceptron's.
     fn finish_layer(&mut self, level: Level, layer: &Layer) {
         let Self { tokens, floats, lines, .. } = self;
         round(level, floats, lines);
@@ -223,7 +227,7 @@ impl Share {
     }
 }
 
-/// The bytes of the square whose first pixel is `corner`, less their middle.
+/// Copies the square patch whose first pixel is `corner`, subtracting 128 from each byte.
 #[inline(always)]
 fn copy_patch(photo: Pixels, corner: usize, side: usize, to: &mut [f32]) {
     let rows = photo.rgb()[corner..].chunks(photo.width()).take(side);

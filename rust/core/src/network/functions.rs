@@ -1,4 +1,4 @@
-//! What a transformer does between its products: norms, GELU and softmax.
+//! The operations between a transformer's matrix products: layer norm, GELU and softmax.
 
 use super::rounding::{Group, Lines, MIDDLE, groups, line_bytes, load, magnitude, rotate};
 use super::rows::Rows;
@@ -23,7 +23,8 @@ impl Norm<'_> {
             sum += (a + b) + (c + d);
             squares += (a.squared() + b.squared()) + (c.squared() + d.squared());
         }
-        // Seeing both sums, LLVM would pair them lane by lane, which takes longer than the rest.
+        // If LLVM saw both sums, it would pair them lane by lane, which is slower than all the
+        // rest.
         let mean = std::hint::black_box(sum.sum()) / self.width as f32;
         let variance = (squares.sum() / self.width as f32 - mean * mean).max(0.0);
         let factor = (variance + self.epsilon).sqrt().recip();
@@ -33,7 +34,7 @@ impl Norm<'_> {
         }
     }
 
-    /// Normalises, rotates and rounds each row, by way of `spare`.
+    /// Normalises, rotates and quantises each row, using `spare` as scratch space.
     pub fn round(&self, level: Level, rows: &Rows, spare: &mut Rows, lines: &mut Lines) {
         spare.reshape(1, rows.words());
         lines.reshape(rows.count(), rows.words(), MIDDLE);
@@ -47,7 +48,7 @@ impl Norm<'_> {
     }
 }
 
-/// Rotates each row in its place, and rounds it.
+/// Rotates each row in place, and quantises it.
 pub(super) fn rotate_and_round(level: Level, rows: &mut Rows, lines: &mut Lines) {
     lines.reshape(rows.count(), rows.words(), MIDDLE);
     with_byte_products!(level, |simd| {
@@ -58,7 +59,7 @@ pub(super) fn rotate_and_round(level: Level, rows: &mut Rows, lines: &mut Lines)
     });
 }
 
-/// Rounds rows that have been rotated already.
+/// Quantises rows that are already rotated.
 pub(crate) fn round(level: Level, rows: &Rows, lines: &mut Lines) {
     lines.reshape(rows.count(), rows.words(), MIDDLE);
     with_byte_products!(level, |simd| {
@@ -68,11 +69,11 @@ pub(crate) fn round(level: Level, rows: &Rows, lines: &mut Lines) {
     });
 }
 
-/// GELU within 3e-4, which is far below a byte's step. It serves for the form with tanh too.
+/// GELU within 3e-4, far less than a quantisation step. It also serves for the tanh approximation.
 #[inline(always)]
 pub(super) fn gelu<S: Simd>(mut group: Group<S>) -> Group<S> {
-    // A minimax fit to what GELU lacks of max(x, 0), which is even and all but gone at the reach.
-    const REACH: f32 = 4.0;
+    // A minimax polynomial for GELU(x) - max(x, 0), which is even, and nearly 0 beyond the cutoff.
+    const CUTOFF: f32 = 4.0;
     const SERIES: [f32; 7] = [
         6.375_2e-4,
         -9.851_31e-3,
@@ -82,18 +83,18 @@ pub(super) fn gelu<S: Simd>(mut group: Group<S>) -> Group<S> {
         0.391_528_44,
         -0.500_636_9,
     ];
-    // Side by side, the four long chains of arithmetic hide each other's waits.
-    let (mut distances, mut lacks) = (group, [group[0].constant(SERIES[0]); 4]);
-    for distance in &mut distances {
-        *distance = distance.abs().min(distance.constant(REACH));
+    // The four polynomials are interleaved to hide the latency of each.
+    let (mut magnitudes, mut corrections) = (group, [group[0].constant(SERIES[0]); 4]);
+    for size in &mut magnitudes {
+        *size = size.abs().min(size.constant(CUTOFF));
     }
     for coefficient in &SERIES[1..] {
-        for (lack, &distance) in lacks.iter_mut().zip(&distances) {
-            *lack = *lack * distance + *coefficient;
+        for (correction, &size) in corrections.iter_mut().zip(&magnitudes) {
+            *correction = *correction * size + *coefficient;
         }
     }
     for at in 0..4 {
-        group[at] = group[at].positive_part() + lacks[at] * distances[at];
+        group[at] = group[at].positive_part() + corrections[at] * magnitudes[at];
     }
     group
 }
@@ -108,9 +109,9 @@ fn byte_power<S: Simd>(x: Lanes<S>) -> Lanes<S> {
     series.plus_integers(rounded.shift_left(23))
 }
 
-/// Turns each row of `scores`, which are binary logarithms, into bytes that reach 255.
+/// Applies softmax to each row of `scores`, which are in base 2, and quantises it to 0..=255.
 ///
-/// The step makes a row's sum 1, when each of its values is multiplied by that of `factors`.
+/// Each row's step is chosen so that the sum of `step * byte * factor` over the row is 1.
 pub(super) fn softmax(level: Level, scores: &mut Rows, factors: &[Block], lines: &mut Lines) {
     lines.reshape(scores.count(), scores.words(), 0);
     with_byte_products!(level, |simd| {

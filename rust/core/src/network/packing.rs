@@ -1,4 +1,4 @@
-//! From a checkpoint's floats to packed weights.
+//! Quantising a checkpoint's float weights, and packing them in the order of use.
 
 use std::f32::consts::LOG2_E;
 
@@ -14,7 +14,7 @@ use crate::simd::{
     Block, Level, ROUNDER, Simd, Stripe, WIDTH, floats, floats_mut, with_byte_products, with_simd,
 };
 
-/// Rounds a network's weights, a matrix at a time, and hands the bytes to `write`.
+/// Quantises a network's weights, one matrix at a time, and passes the bytes to `write`.
 ///
 /// `fetch` gives a tensor by its name, in C order. An affine map has a `NAME.weight` of shape
 /// (outputs, inputs) and a `NAME.bias`; so has a norm, with one weight for each channel.
@@ -127,7 +127,7 @@ impl<E: From<Error>> Packer<'_, E> {
         Ok(())
     }
 
-    /// A map for rotated lines.
+    /// Packs a linear layer that takes rotated inputs.
     fn affine(&mut self, name: &str, from: Channels, to: Channels) -> Result<(), E> {
         let mut weights = self.matrix(&format!("{name}.weight"), from, to)?;
         let biases = self.tensor(&format!("{name}.bias"), to)?;
@@ -135,7 +135,7 @@ impl<E: From<Error>> Packer<'_, E> {
         self.panels(&weights, cast_slice(biases.all()), ROTATION_GAIN.recip())
     }
 
-    /// A map for rotated lines whose outputs come out rotated too, and multiplied by `factor`.
+    /// Packs a linear layer that takes rotated inputs, and gives rotated outputs times `factor`.
     fn for_heads(&mut self, name: &str, heads: Channels, factor: f32) -> Result<(), E> {
         let width = Channels::plain(self.shape.width);
         let mut columns = transposed(&self.matrix(&format!("{name}.weight"), width, heads)?);
@@ -152,7 +152,8 @@ impl<E: From<Error>> Packer<'_, E> {
         with_simd!(self.level, |simd| rotate(simd, rows.all_mut()));
     }
 
-    /// Pixels are bytes already, and so are neither rotated nor rounded.
+    /// Packs the patch embedding. Its inputs are bytes already, so they are neither rotated nor
+    /// rounded.
     fn patches(&mut self) -> Result<(), E> {
         let (from, to) = (self.shape.patch_values(), self.shape.width);
         let mut weights =

@@ -1,4 +1,4 @@
-//! The product of byte matrices, with what follows it done at the end of each tile.
+//! The int8 matrix product. Scaling, bias and activation are applied at the end of each tile.
 
 use bytemuck::cast_slice;
 
@@ -10,24 +10,24 @@ use crate::simd::{
     tile_and, with_byte_products,
 };
 
-/// The stripes that come before a panel's bytes, with a value for each of its outputs.
+/// The header stripes at the start of a panel. Each has one value for each of the panel's outputs.
 pub(crate) const TOTALS: usize = 0;
 pub(crate) const STEPS: usize = 1;
 pub(crate) const BIASES: usize = 2;
 pub(crate) const HEADER: usize = 3;
 
-/// The sums of a tile's lines.
+/// The integer accumulators of a tile's lines.
 type Sums = [Stripe; 8];
 
 /// An affine map with signed bytes for weights, in panels of [`WIDTH`] outputs.
 #[derive(Clone, Copy)]
 pub(crate) struct Affine<'a> {
     pub stripes: &'a [Stripe],
-    /// The words of a line that it reads: a multiple of four.
+    /// The length of an input line in words. It is a multiple of four.
     pub words: usize,
 }
 
-/// What becomes of a product's outputs.
+/// The epilogue: what is done with a product's outputs.
 #[derive(Clone, Copy)]
 pub(crate) enum Finish {
     Store,
@@ -45,13 +45,13 @@ impl Affine<'_> {
         with_byte_products!(level, |simd| self.sweep(simd, lines, finish, &mut out));
     }
 
-    /// Maps each of `lines` to a row of `out`, which takes the shape for it.
+    /// Reshapes `out` to fit, and maps each of `lines` to one of its rows.
     pub fn fill(&self, level: Level, lines: &Lines, finish: Finish, out: &mut Rows) {
         out.reshape(lines.steps.len(), self.outputs());
         self.apply(level, lines, finish, out.window());
     }
 
-    /// A panel stays in the nearest cache while all lines pass it.
+    /// The outer loop is over panels, so that each stays in the L1 cache while all lines pass it.
     #[inline(always)]
     fn sweep<S: Simd>(&self, simd: S, lines: &Lines, finish: Finish, out: &mut Window) {
         let (count, length) = (lines.steps.len(), HEADER + self.words);
@@ -87,17 +87,17 @@ impl Affine<'_> {
     }
 }
 
-/// The tiles across one panel.
+/// Multiplies all lines by one panel, a tile at a time.
 struct Tiles<'a, S> {
     simd: S,
     panel: &'a [Stripe],
-    /// What the sums start from, to make up for the lines' zero.
+    /// The accumulators' initial values, which cancel the lines' zero point.
     start: &'a Stripe,
     next: &'a mut Trickle,
 }
 
 impl<S: Simd> Tiles<'_, S> {
-    /// The sums of `LINES` lines from `first`. The last line stands in for any that are lacking.
+    /// Accumulates `LINES` lines from `first`. If fewer are left, the last one is repeated.
     #[inline(always)]
     fn add_up<const LINES: usize>(&mut self, bytes: &Rows, first: usize, sums: &mut Sums) {
         let (simd, weights) = (self.simd, &self.panel[HEADER..]);
@@ -123,7 +123,7 @@ impl<S: Simd> Tiles<'_, S> {
 }
 
 impl Finish {
-    /// Turns a tile's sums into outputs, for the lines that have these `steps`: two at a time.
+    /// Scales a tile's sums into outputs, two lines at a time. `steps` has each line's step.
     #[inline(always)]
     fn write<S: Simd>(self, simd: S, panel: &[Stripe], sums: &Sums, steps: &[f32], out: Window) {
         let (scales, biases) = (*halves(&panel[STEPS]), *halves(&panel[BIASES]));
@@ -155,9 +155,9 @@ pub(super) fn halves(stripe: &Stripe) -> &[Block; 2] {
     bytemuck::cast_ref(stripe)
 }
 
-/// Rounds up to [`WIDTH`] rows into a panel, by way of `spare`, and leaves its biases alone.
+/// Quantises up to [`WIDTH`] rows into a panel, using `spare` as scratch space. Its biases stay.
 ///
-/// The panel stands for the rows times `factor`.
+/// The panel represents the rows times `factor`.
 #[inline(always)]
 pub(super) fn round_panel<S: Simd>(
     simd: S,
@@ -183,7 +183,7 @@ pub(super) fn round_panel<S: Simd>(
     add_up(simd, panel);
 }
 
-/// Notes the sum of each output's bytes in a panel's header.
+/// Stores the sum of each output's weights in a panel's header, to cancel the inputs' zero point.
 #[inline(always)]
 pub(super) fn add_up<S: Simd>(simd: S, panel: &mut [Stripe]) {
     for lane in Stripe::registers(simd) {

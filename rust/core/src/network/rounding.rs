@@ -1,7 +1,8 @@
-//! From floats to bytes: the rotation that comes first, the choice of a step, and the rounding.
+//! Quantising floats to bytes: the Hadamard rotation, the choice of a step, and the rounding.
 //!
-//! A group of 64 floats becomes one block of words. Each word has a byte from the same lane of the
-//! group's four blocks, which needs no shuffle. Both sides of a product have that order.
+//! A group of 64 floats, in four blocks, becomes one block of 16 words. Word `i` holds a byte from
+//! lane `i` of each of the four blocks, so no shuffle is needed. That permutes the channels, but
+//! both sides of a product are permuted alike.
 
 use super::rows::Rows;
 use crate::simd::{Block, LANES, Lanes, ROUNDER, Simd};
@@ -12,7 +13,7 @@ pub(crate) const GROUP: usize = 4 * LANES;
 /// A rotation multiplies lengths by 8, so a product of two rotated rows is this much too large.
 pub(crate) const ROTATION_GAIN: f32 = GROUP as f32;
 
-/// The byte that stands for 0 in a row with both signs.
+/// The zero point of a row with both signs.
 pub(super) const MIDDLE: u8 = 128;
 
 /// Keeps a row of zeros from being divided by zero.
@@ -50,15 +51,16 @@ pub(crate) fn rotate<S: Simd>(simd: S, row: &mut [Block]) -> f32 {
     for group in groups_mut(row) {
         let [a, b, c, d] = load(simd, group);
         let [a, b, c, d] = [a + c, b + d, a - c, b - d];
-        let mut turned = [a + b, a - b, c + d, c - d];
-        // Each shuffle moves one bit of the lane's number into the block's.
+        let mut rotated = [a + b, a - b, c + d, c - d];
+        // Each interleave moves one bit of the lane index into the block index, ready for a
+        // butterfly.
         for _ in 0..LANES.ilog2() {
             let ([a, b], [c, d]) =
-                (turned[0].interleave(turned[1]), turned[2].interleave(turned[3]));
-            turned = [a + b, a - b, c + d, c - d];
+                (rotated[0].interleave(rotated[1]), rotated[2].interleave(rotated[3]));
+            rotated = [a + b, a - b, c + d, c - d];
         }
-        greatest = greatest.max(magnitudes(turned));
-        *group = [turned[0].block, turned[1].block, turned[2].block, turned[3].block];
+        greatest = greatest.max(magnitudes(rotated));
+        *group = [rotated[0].block, rotated[1].block, rotated[2].block, rotated[3].block];
     }
     greatest.greatest()
 }
@@ -78,9 +80,9 @@ pub(super) fn magnitude<S: Simd>(simd: S, row: &[Block]) -> f32 {
     greatest.greatest()
 }
 
-/// The finest step at which a row's bytes keep the bound of [`Simd::add_bounded_products`].
+/// The smallest step at which a row's bytes meet the bound of [`Simd::add_bounded_products`].
 ///
-/// Bounding the sums of neighbours costs a third of the range, where a bit less would cost half.
+/// Bounding each pair's sum costs a third of the range, whereas using 7 bits would cost half.
 #[inline(always)]
 pub(super) fn bounded_step<S: Simd>(simd: S, row: &[Block]) -> f32 {
     let mut greatest = Lanes::splat(simd, LEAST_MAGNITUDE);
@@ -91,7 +93,7 @@ pub(super) fn bounded_step<S: Simd>(simd: S, row: &[Block]) -> f32 {
     greatest.greatest() / 127.0
 }
 
-/// The nearest whole numbers plus `zero`, as bytes. They must be from 0 to 255.
+/// Rounds to integers, adds `zero`, and packs the results as bytes. They must be from 0 to 255.
 #[inline(always)]
 fn unsigned_bytes<S: Simd>([a, b, c, d]: Group<S>, zero: u8) -> Lanes<S> {
     const UPPER_BITS: u32 = ROUNDER.to_bits().wrapping_mul(0x0101_0101);
@@ -101,20 +103,20 @@ fn unsigned_bytes<S: Simd>([a, b, c, d]: Group<S>, zero: u8) -> Lanes<S> {
     low.plus_integers(high).plus_integers(a.constant(f32::from_bits(UPPER_BITS.wrapping_neg())))
 }
 
-/// The nearest whole numbers, as the lanes of a product take them.
+/// Rounds to integers, as the signed bytes of a panel.
 #[inline(always)]
 pub(super) fn signed_bytes<S: Simd>(group: Group<S>) -> Block {
     unsigned_bytes(group, MIDDLE).flip(SIGN_BITS).block
 }
 
-/// The nearest whole numbers plus `zero`, as the lines of a product take them.
+/// Rounds to integers and adds `zero`, in the form that this backend takes for a line.
 #[inline(always)]
 pub(super) fn line_bytes<S: Simd>(group: Group<S>, zero: u8) -> Block {
     let bytes = unsigned_bytes(group, zero);
     if S::SIGNED_LINES { bytes.flip(SIGN_BITS).block } else { bytes.block }
 }
 
-/// Rows of bytes. Each stands for its distance from `zero`, times its row's step.
+/// Quantised rows. A byte represents `(byte - zero) * step`, with a step for each row.
 #[derive(Default)]
 pub(crate) struct Lines {
     pub bytes: Rows,
@@ -123,7 +125,7 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    /// As [`Rows::reshape`].
+    /// Sets the size, as [`Rows::reshape`] does, and the zero point.
     pub fn reshape(&mut self, count: usize, channels: usize, zero: u8) {
         self.bytes.reshape(count, channels.div_ceil(4));
         self.steps.resize(count, 0.0);

@@ -14,7 +14,8 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
-    /// Makes this `count` rows of `words` each. What they held stays, if they are as long as before.
+    /// Resizes to `count` rows of `words` words. The contents stay if the rows' length is
+    /// unchanged.
     pub fn reshape(&mut self, count: usize, words: usize) {
         (self.count, self.stride) = (count, words.div_ceil(LANES));
         if self.blocks.len() < count * self.stride {
@@ -63,19 +64,19 @@ impl Rows {
         self.all_mut().chunks_exact_mut(stride)
     }
 
-    /// All of it, to be written to.
+    /// A writable view of all rows.
     pub fn window(&mut self) -> Window<'_> {
         self.window_at(0, 0)
     }
 
-    /// What lies below `row` and to the right of `word`, which starts a block.
+    /// A writable view that starts at `row` and `word`. `word` must start a block.
     pub fn window_at(&mut self, row: usize, word: usize) -> Window<'_> {
         let stride = self.stride;
         Window { blocks: &mut self.all_mut()[row * stride + word / LANES..], stride }
     }
 }
 
-/// A corner of some [`Rows`].
+/// A writable view of [`Rows`], from some row and column onwards.
 pub(crate) struct Window<'a> {
     pub blocks: &'a mut [Block],
     pub stride: usize,

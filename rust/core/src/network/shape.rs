@@ -5,7 +5,7 @@ use crate::error::look_up;
 use crate::simd::Stripe;
 use crate::{Error, Result};
 
-/// No size may pass this, which keeps sums of byte products within 32 bits.
+/// The limit on every size, which keeps sums of byte products within 32 bits.
 const LARGEST: usize = 1 << 15;
 
 /// What a network reads, and how its tokens become one vector.
@@ -13,7 +13,8 @@ const LARGEST: usize = 1 << 15;
 pub enum Kind {
     /// A class token and then a photo's patches. The vector is the class token, normalised.
     ClassToken,
-    /// A photo's patches. The last layer has one fixed query, and starts from nothing.
+    /// A photo's patches. The last layer pools them with one learned query, and has no residual
+    /// input.
     Probe,
     /// A text's embedded tokens. The vector is the first of them, normalised and projected.
     Text,
@@ -29,7 +30,7 @@ impl Kind {
     }
 }
 
-/// A stack of layers, each of attention and a perceptron, with a norm before either.
+/// The sizes of a pre-norm transformer, whose layers each have attention and a perceptron.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[allow(missing_docs)] // The names are the field's own.
 pub struct Shape {

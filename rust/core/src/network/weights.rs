@@ -1,4 +1,4 @@
-//! Packed weights as they lie in a file: the shape, each part in the order of use, and a checksum.
+//! The layout of a file of packed weights: the shape, each part in order of use, and a checksum.
 
 use bytemuck::{cast_slice, try_cast_slice};
 
@@ -8,7 +8,7 @@ use super::shape::{Kind, Shape, padded};
 use crate::simd::{Block, Stripe, WIDTH};
 use crate::{Error, Result};
 
-/// Rises whenever packed weights, or the vectors that come of them, change.
+/// The format's version. Raise it whenever packed weights, or the vectors that they give, change.
 pub const FORMAT: u32 = 2;
 
 const DAMAGED: Error = Error::Damaged("weights");
@@ -27,17 +27,17 @@ pub(super) struct Layer<'a> {
 /// A network, which borrows its weights.
 pub struct Network<'a> {
     pub(super) shape: Shape,
-    /// What each token starts from.
+    /// The position embeddings.
     pub(super) positions: &'a [Block],
-    /// From a patch's pixels to its token: the weights, and then what rounding them left over.
-    /// With eight bits alone, this one map would lose ten times what all the others do.
+    /// The patch embedding, as the sum of two maps: the quantised weights, and their quantised
+    /// error. With eight bits alone, this one map would lose ten times as much as all the others.
     pub(super) patches: Vec<Affine<'a>>,
     pub(super) layers: Vec<Layer<'a>>,
     pub(super) last_norm: Option<Norm<'a>>,
     pub(super) projection: Option<Affine<'a>>,
 }
 
-/// The last stripe of a file, from the checksum of all others.
+/// The last stripe of a file, which holds the checksum of all the others.
 pub(super) fn seal(checksum: u32) -> Stripe {
     let mut stripe = Stripe::default();
     stripe.0[..2].copy_from_slice(&[FORMAT, checksum]);

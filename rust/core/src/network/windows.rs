@@ -31,14 +31,14 @@ impl Grid {
     }
 }
 
-/// Along one side, in units that make a token [`SIDE`] long and a cell `tokens` long.
+/// Overlaps along one side, in units that make a token [`SIDE`] long and a cell `tokens` long.
 fn overlaps(cell: usize, tokens: usize) -> impl Iterator<Item = (usize, usize)> {
     let (start, end) = (cell * tokens, (cell + 1) * tokens);
     (start / SIDE..end.div_ceil(SIDE))
         .map(move |token| (token, end.min((token + 1) * SIDE) - start.max(token * SIDE)))
 }
 
-/// Appends to `out` a row for each region: what `query` attends to in its window.
+/// Appends to `out` a row for each region: the output of attention for `query` over its window.
 ///
 /// `tokens` has each token's keys and then its values, for heads of `head` channels. There are
 /// so few products that they stay in floats.

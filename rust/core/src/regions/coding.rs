@@ -1,4 +1,4 @@
-//! From a photo's region vectors to its record.
+//! Quantising a photo's region vectors into a record.
 
 use super::REGIONS;
 use super::record::{Layout, Quantizer, VECTORS, storable};
@@ -29,7 +29,8 @@ pub fn encode(level: Level, regions: Matrix) -> Result<Vec<u8>> {
                 add_multiple(&mut mean, floats(row), 1.0 / REGIONS as f32);
             }
 
-            // Each part of the mean codes what the parts before it have left, by least squares.
+            // The mean is quantised in stages. Each stage fits the residual of those before, by
+            // least squares.
             let mut left = mean.clone();
             for part in REGIONS..VECTORS {
                 coder.quantize(&left);
@@ -53,7 +54,7 @@ pub fn encode(level: Level, regions: Matrix) -> Result<Vec<u8>> {
     Ok(record)
 }
 
-/// The codes and levels of one vector at a time.
+/// Scratch space for the codes and levels of one vector.
 struct Coder {
     layout: Layout,
     codes: Vec<u8>,
@@ -106,7 +107,7 @@ fn add_multiple(sums: &mut [f32], values: &[f32], factor: f32) {
     }
 }
 
-/// Zero where the denominator is.
+/// Divides, but gives zero where the denominator is zero.
 #[inline(always)]
 fn ratio(numerator: f32, denominator: f32) -> f32 {
     if denominator > 0.0 { numerator / denominator } else { 0.0 }

@@ -18,7 +18,7 @@ use crate::network::rounding::GROUP;
 use crate::simd::{LANES, Stripe, WIDTH};
 use crate::{Error, Result};
 
-/// Rises whenever the records of the same photo change.
+/// The format's version. Raise it whenever the record of the same photo changes.
 pub const FORMAT: u32 = 1;
 
 /// The regions, and the three parts of their mean.
@@ -100,7 +100,8 @@ impl Quantizer {
                     let codes = words[lane] & (self.highest_code() * EACH_BYTE);
                     words[lane] >>= self.bits;
                     code_sums[lane] += codes;
-                    // Levels are found around 128, where no byte borrows from the next.
+                    // Levels are computed with an offset of 128, so that no byte borrows from the
+                    // next.
                     let levels = codes * self.spacing + (128 - self.highest_level()) * EACH_BYTE;
                     stripe.0[lane] = levels ^ (128 * EACH_BYTE);
                 }
@@ -114,11 +115,11 @@ impl Quantizer {
     }
 }
 
-/// Where things lie in the records of vectors with a given number of columns.
+/// The layout of a record, for vectors with a given number of columns.
 #[derive(Debug, Clone, Copy)]
 pub struct Layout {
     groups: usize,
-    /// The first so many groups have two bits a column, and the others one.
+    /// The number of leading groups that have two bits a column. The others have one.
     fine_groups: usize,
 }
 

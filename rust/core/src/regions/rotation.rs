@@ -1,13 +1,13 @@
 //! The fixed rotation that regions and directions both go through.
 //!
 //! One Hadamard matrix evens out the columns within each group of 64. All columns of a vector share
-//! one scale, so the groups are then dealt out among each other and rotated again.
+//! one scale, so the groups are then interleaved and rotated again.
 
 use crate::network::rounding::{GROUP, ROTATION_GAIN, rotate};
 use crate::network::rows::Rows;
 use crate::simd::{Level, Simd, floats, floats_mut, with_simd};
 
-/// Rotates rows of `columns` values. They come out padded to whole groups, and as long as before.
+/// Rotates rows of `columns` values. They come out padded to whole groups, with the same norms.
 pub(super) fn rotated(level: Level, values: &[f32], columns: usize) -> Rows {
     let groups = columns.div_ceil(GROUP);
     let signs: Vec<_> = (0..groups * GROUP).map(sign).collect();
@@ -34,7 +34,8 @@ pub(super) fn rotated(level: Level, values: &[f32], columns: usize) -> Rows {
     rows
 }
 
-/// Signs without a pattern, since a Hadamard matrix would gather a regular row into few columns.
+/// Pseudo-random signs. Without them, a Hadamard matrix would gather a regular row into few
+/// columns.
 fn sign(column: usize) -> f32 {
     const GOLDEN_RATIO: u32 = 0x9e37_79b9;
     let hash = (column as u32).pow(2).wrapping_mul(GOLDEN_RATIO);

@@ -1,4 +1,6 @@
-//! The margins of regions along words' directions, and what is kept of them for each word.
+//! Computing regions' margins for words, and reducing them to each word's best region.
+//!
+//! The *rivals* are the words that compete in a softmax over each region's margins.
 
 use std::f32::consts::LN_2;
 
@@ -19,7 +21,7 @@ use crate::simd::{
 };
 use crate::{Error, Result};
 
-/// The words that pass a photo's panels together, and stay in the second cache meanwhile.
+/// The number of words that are scored together against a photo. They must fit in the L2 cache.
 const WORDS_AT_ONCE: usize = 192;
 
 /// A value for each region. The last region's fills the spare lanes, where it changes no maximum.
@@ -36,7 +38,7 @@ pub struct Directions {
 /// Where [`Directions::best`] gets the log-sum-exp of each region's competing words.
 #[derive(Clone, Copy)]
 pub enum Rivals<'a> {
-    /// From the words that compete, and one more whose margin is this in every region.
+    /// Computed from the words that compete, plus one extra term with this margin in every region.
     AboveFloor(f32),
     /// From an earlier call, with [`REGIONS`] values for each photo.
     Known(&'a [f32]),
@@ -46,7 +48,7 @@ pub enum Rivals<'a> {
 pub struct Best {
     /// For each word, its greatest margin in any region.
     pub margins: Vec<f32>,
-    /// For each word, the greatest logarithm of its share of a softmax over it and the rivals.
+    /// For each word, the maximum over the regions of its log-softmax among the rivals.
     pub shares: Vec<f32>,
     /// For each region, the log-sum-exp of the rivals.
     pub rivals: Vec<f32>,
@@ -60,7 +62,7 @@ struct Scratch {
 }
 
 impl Directions {
-    /// From a row for each word.
+    /// Rotates and quantises a matrix with a row for each word.
     pub fn new(level: Level, directions: Matrix) -> Result<Self> {
         let columns = directions.columns();
         let layout = Layout::new(columns)?;
@@ -122,7 +124,8 @@ impl Directions {
                 }
                 find_best(simd, margins, rivals, best, shares);
                 for (share, &competes) in shares.iter_mut().zip(competes) {
-                    // Such a word joins its rivals. That keeps the order of its regions.
+                    // A word that does not compete is added to the denominator. That keeps the
+                    // order of its regions.
                     *share = if competes { *share } else { log_sigmoid(*share) };
                 }
             });
@@ -223,7 +226,7 @@ fn log_sum_exp<S: Simd>(
     out.copy_from_slice(&floats(&sums)[..REGIONS]);
 }
 
-/// For each word, its greatest margin and its greatest lead over the rivals.
+/// For each word, the maximum over the regions of its margin, and of its margin less the rivals.
 #[inline(always)]
 fn find_best<S: Simd>(
     simd: S,

@@ -1,4 +1,4 @@
-//! From a [`Level`] to code that is compiled for it.
+//! Dispatch from a [`Level`] to code that is compiled for that instruction set.
 
 use super::Level;
 use super::level::Kind;
@@ -70,7 +70,8 @@ impl Level {
     }
 }
 
-/// [`with_simd`] for a `body` that multiplies bytes. No other gains from their extensions.
+/// [`with_simd`] for a `body` that multiplies bytes. It is also compiled for the byte-product
+/// extensions, from which no other code gains.
 macro_rules! with_byte_products {
     ($level:expr, |$simd:ident| $body:expr) => {
         match $level.byte_extension() {

@@ -1,4 +1,4 @@
-//! Whole registers as they rest in memory.
+//! Aligned arrays that hold whole registers in memory.
 
 use super::vector::{LANES, Simd};
 

@@ -1,4 +1,4 @@
-//! Sixteen floats that move in step, so that a formula reads as usual and runs as vector code.
+//! A vector of sixteen floats, with which a formula reads as usual and runs as vector code.
 //!
 //! The count is the same for every instruction set and nothing is fused, so all of them give the
 //! same bits, unless a method says otherwise.
@@ -88,7 +88,7 @@ impl<S: Simd> Lanes<S> {
         each_register!(xor, self, self.constant(f32::from_bits(mask)))
     }
 
-    /// Lanes from these and `other` by turns.
+    /// Interleaves these lanes with those of `other`.
     #[inline(always)]
     pub fn interleave(self, other: Self) -> [Self; 2] {
         let (simd, mut both) = (self.simd, [<Block>::default(); 2]);
@@ -102,7 +102,7 @@ impl<S: Simd> Lanes<S> {
         [both[0].on(simd), both[1].on(simd)]
     }
 
-    /// Shifts each lane's bits up.
+    /// Shifts each lane's bits left.
     #[inline(always)]
     pub fn shift_left(mut self, bits: u32) -> Self {
         for lane in <Block>::registers(self.simd) {
@@ -190,7 +190,7 @@ impl<S: Simd> Lanes<S> {
         self.max(self.constant(0.0))
     }
 
-    /// The sum of the lanes, by halves.
+    /// The sum of the lanes, added pairwise in a fixed order.
     #[inline(always)]
     pub fn sum(self) -> f32 {
         self.reduce(|a, b| a + b)

@@ -6,7 +6,7 @@ use super::{Simd, with_simd};
 use crate::Result;
 use crate::error::look_up;
 
-/// An instruction set that this processor has. Holding one is the proof.
+/// An instruction set that this processor has. A value can be made only after detecting that.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Level(pub(super) Kind);
 
@@ -16,7 +16,7 @@ pub(super) enum Kind {
     /// AVX2, FMA and the bit manipulation that came with them.
     #[cfg(target_arch = "x86_64")]
     Avx2,
-    /// The same, and byte multiplication, as on Intel's desktop processors since Alder Lake.
+    /// AVX2 with AVX-VNNI's byte products, as on Intel's desktop processors since Alder Lake.
     #[cfg(target_arch = "x86_64")]
     AvxVnni,
     /// AVX-512 F, BW, DQ, VL and VNNI.
@@ -24,7 +24,7 @@ pub(super) enum Kind {
     Avx512,
     #[cfg(target_arch = "aarch64")]
     Neon,
-    /// The same, and byte multiplication, as on Apple's processors and Neoverse.
+    /// NEON with the dot-product extension, as on Apple's processors and Neoverse.
     #[cfg(target_arch = "aarch64")]
     Dotprod,
 }
@@ -74,7 +74,7 @@ impl Level {
         }
     }
 
-    /// Whether byte products are much quicker for as long as their sums fit in sixteen bits.
+    /// Whether byte products are much faster if their sums fit in sixteen bits.
     pub(crate) fn has_short_sums(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         return self.0 == Kind::Avx2;

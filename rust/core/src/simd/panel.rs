@@ -1,12 +1,13 @@
-//! Rows turned on their side, so that each lane of a register follows one of them.
+//! A *panel* is a block of transposed rows, so that each lane of a register follows one row.
 //!
-//! A kernel then compares a whole register of rows with one broadcast word of another row, called
-//! a *line*. It needs no sum across lanes, and lines are read as they are stored.
+//! A *word* is 32 bits: one float, or four bytes. A kernel compares a whole register of a panel's
+//! rows with one broadcast word of another row, called a *line*. That needs no sum across lanes,
+//! and lines are read as they are stored.
 
 use super::block::Block;
 use super::vector::{LANES, Simd};
 
-/// The lanes of a panel.
+/// The number of rows in a panel, each of which has a lane.
 pub(crate) const WIDTH: usize = 32;
 
 /// One word for each of a panel's rows. A panel is a slice of these.
@@ -15,7 +16,8 @@ pub(crate) type Stripe = Block<WIDTH>;
 /// A value for each of [`WIDTH`] lines and each lane.
 pub(crate) type Square = [Stripe; WIDTH];
 
-/// Turns 1 to [`WIDTH`] rows, each as long as `panel`, on their side. Spare lanes repeat the last.
+/// Transposes 1 to [`WIDTH`] rows, each as long as `panel`, into it. Spare lanes repeat the last
+/// row.
 #[inline(always)]
 pub(crate) fn pack<S: Simd>(simd: S, rows: &[&[u32]], panel: &mut [Stripe]) {
     for lane in Stripe::registers(simd) {

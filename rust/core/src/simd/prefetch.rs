@@ -1,4 +1,4 @@
-//! Asking for memory before it is needed.
+//! Software prefetching.
 
 const CACHE_LINE: usize = 64;
 
@@ -24,13 +24,13 @@ pub(crate) struct Trickle {
 }
 
 impl Trickle {
-    /// For the `bytes` that follow `values`, if any do, in so many steps.
+    /// Prepares to fetch the `bytes` that follow `values`, spread over a number of steps.
     #[inline(always)]
     pub fn after<T>(values: &[T], bytes: usize, steps: usize) -> Self {
         Self { address: values.as_ptr_range().end.cast(), stride: bytes.div_ceil(steps) }
     }
 
-    /// From `ahead` places past the start of `values`, if anything lies there, `stride` bytes a step.
+    /// Prepares to fetch `stride` bytes a step, from `ahead` elements past the start of `values`.
     #[inline(always)]
     pub fn past<T>(values: &[T], ahead: usize, stride: usize) -> Self {
         Self { address: values.as_ptr().wrapping_add(ahead).cast(), stride }

@@ -66,7 +66,7 @@ pub(crate) fn tile<S: Simd, T: Summand<WORDS>, const WORDS: usize, const LINES: 
     tile_and::<S, T, WORDS, LINES>(simd, sums, panel, first, lines, || ())
 }
 
-/// A [`tile`] that also does `each_step`.
+/// A [`tile`] that also calls `each_step` at every step.
 #[inline(always)]
 pub(crate) fn tile_and<S: Simd, T: Summand<WORDS>, const WORDS: usize, const LINES: usize>(
     simd: S,
