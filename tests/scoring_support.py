@@ -2,6 +2,8 @@
 
 import numpy as np
 
+PUBLISHED_TRANSFERS = ["t1", "t2", "t3", "t4", "r1", "r2", "r3", "r4"]
+
 
 def tagged_rows(rows, *, words=12, columns=24, noise=1.5, seed=0):
     """Features and 0/1 labels. Each word pulls its rows one way, and later words are rarer."""

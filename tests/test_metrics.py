@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from itertools import permutations
 
 import numpy as np
@@ -6,6 +9,7 @@ from scipy import sparse
 from sklearn import metrics as peer
 
 from kintag import metrics
+from kintag._core import simd_levels
 from kintag.errors import InputError
 from kintag.sparse import SparseRows
 from reference import scoring as reference
@@ -60,6 +64,39 @@ def test_a_word_without_an_entry_ranks_below_a_negative_score():
     assert metrics.evaluate(truth, kept, SparseRows.from_dense(scores)) == pytest.approx(
         metrics.evaluate(truth, kept, lowest)
     )
+
+
+@pytest.mark.parametrize("levels", [20, 10**9])
+@pytest.mark.parametrize("shape", [(700, 5), (5, 700)])
+def test_long_rankings_are_scikit_learns_on_any_number_of_threads(shape, levels):
+    random = np.random.default_rng(0)
+    truth = random.random(shape) < 0.6
+    truth[0] = True
+    scores = random.integers(-levels, levels, shape).astype(float)
+    figures = metrics.evaluate(truth, truth, np.asfortranarray(scores), threads=1)
+    assert figures == metrics.evaluate(truth, truth, scores, threads=3)
+    expected = {
+        "mean_average_precision": peer.average_precision_score(truth, scores),
+        "ranking_loss": peer.label_ranking_loss(truth, scores),
+        "coverage_error": peer.coverage_error(truth, scores),
+        "label_ranking_average_precision": peer.label_ranking_average_precision_score(
+            truth, scores
+        ),
+    }
+    assert {name: figures[name] for name in expected} == pytest.approx(expected, rel=1e-12)
+
+
+def test_infinite_scores_rank_first_and_last():
+    truth, kept, scores = sample(0)
+    extreme = np.where(np.abs(scores) > 1, np.copysign(np.inf, scores), scores)
+    assert metrics.evaluate(truth, kept, extreme) == metrics.evaluate(
+        truth, kept, scores.clip(-2, 2)
+    )
+
+
+def test_a_true_word_that_the_scores_lack_ranks_last():
+    figures = metrics.evaluate([["dog", "sky"]], [["sky"]], [[-5, -7]], words=["sky", "sea"])
+    assert (figures["coverage_error"], figures["ranking_loss"]) == (3, 0.5)
 
 
 def test_predicting_nothing_scores_zero():
@@ -143,3 +180,19 @@ def test_columns_are_matched_by_name(library, need_module):
         metrics.evaluate(*lists, scores)
     with pytest.raises(InputError, match="no column of Y_pred"):
         metrics.evaluate(tables[0], frame({"cat": [1, 0]}))
+
+
+def test_every_instruction_set_gives_the_same_figures():
+    program = """
+import kintag, numpy as np
+random = np.random.default_rng(0)
+truth, scores = random.random((600, 40)) < 0.5, random.normal(size=(600, 40)).round(2)
+print(kintag.metrics.evaluate(truth, scores > 0, scores))
+"""
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-c", program], env=os.environ | {"KINTAG_SIMD": level}
+        )
+        for level in simd_levels()
+    }
+    assert len(printed) == 1

@@ -2,16 +2,20 @@ import numpy as np
 import pytest
 
 from kintag import optimize
-from kintag.decision.thresholds import OBJECTIVES, merit
 from kintag.errors import InputError
-from kintag.methods.neighbours.transfer import PUBLISHED
 from kintag.search import VectorStore
 from reference import scoring as reference
-from scoring_support import tagged_rows
+from scoring_support import PUBLISHED_TRANSFERS, tagged_rows
+
+OBJECTIVES = ["word_f1", "micro_f1", "balanced", "det_error"]
+
+
+def merit(score, objective):
+    return -score if objective == "det_error" else score
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-@pytest.mark.parametrize(("seed", "transfer"), list(enumerate(PUBLISHED)))
+@pytest.mark.parametrize(("seed", "transfer"), list(enumerate(PUBLISHED_TRANSFERS)))
 def test_the_sweep_agrees_with_brute_force(seed, transfer, objective):
     X, Y = tagged_rows(25, words=5, seed=seed)
     X /= 30
@@ -24,7 +28,7 @@ def test_the_sweep_agrees_with_brute_force(seed, transfer, objective):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-@pytest.mark.parametrize(("seed", "transfer"), list(enumerate(PUBLISHED)))
+@pytest.mark.parametrize(("seed", "transfer"), list(enumerate(PUBLISHED_TRANSFERS)))
 def test_the_sweep_never_does_worse_than_refinement(seed, transfer, objective):
     X, Y = tagged_rows(60, seed=seed)
     left_out = optimize.LeaveOneOut(X / 30, Y, max_k=25, threads=1)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kintag.estimators.patsi import PATSI
     from kintag.estimators.visual_terms import VisualTerms
     from kintag.evaluation.comparison import compare
-    from kintag.evaluation.trial import evaluate
+    from kintag.evaluation.experiment import evaluate
     from kintag.features.encoders.text import extract_text
     from kintag.features.extraction import extract
     from kintag.features.spaces import Space
@@ -47,7 +47,7 @@ _HOMES = {
     "VisualTerms": "estimators.visual_terms",
     "Vote": "model.annotation",
     "compare": "evaluation.comparison",
-    "evaluate": "evaluation.trial",
+    "evaluate": "evaluation.experiment",
     "extract": "features.extraction",
     "extract_text": "features.encoders.text",
     "find_photos": "collection",

@@ -38,8 +38,10 @@ def as_matrix(values: ArrayLike, name: str = "X", *, first_row: int = 0) -> Floa
         given = np.asarray(values)
         if given.dtype.kind not in "biufO":
             raise TypeError(f"its type is {given.dtype}")
-        with np.errstate(over="ignore"):
-            matrix: Floats = np.require(given, np.float32, ["C", "A"])
+        matrix: Floats = given
+        if not (given.dtype == np.float32 and given.flags.c_contiguous and given.flags.aligned):
+            with np.errstate(over="ignore"):
+                matrix = given.astype(np.float32, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a dense matrix of real numbers: {error}") from error
     if matrix.ndim != 2 or matrix.shape[1] == 0:

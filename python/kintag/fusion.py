@@ -47,11 +47,17 @@ def out_of_fold(
 
     Returns:
         The X to fit a fuser on, of shape (rows, scorers x words).
+
+    Examples:
+        >>> X = np.random.default_rng(0).random((50, 3))
+        >>> scorers = [(kintag.PATSI(), X), (kintag.MFoM(), X)]
+        >>> kintag.fusion.out_of_fold(scorers, X > 0.5).shape
+        (50, 6)
     """
     if not scorers:
         raise InputError("give at least one (estimator, X) pair")
     features = [as_rows(X) for _, X in scorers]
-    for rows in features:
+    for rows in features:  # This checks that every X is as long as y.
         targets, labels = Targets.read(y, len(rows))
     split = Folds.of(
         features, labels, as_count(folds, "folds", least=2), threads=thread_count(threads)
@@ -59,11 +65,14 @@ def out_of_fold(
     truth = y.tocsr() if is_scipy(y) else np.asarray(y)
     columns = []
     for estimator, X in scorers:
-        matrix, scores = X.tocsr() if is_scipy(X) else X, np.empty(labels.shape)
-        for seen, unseen in split:
-            fitted = clone(estimator).fit(_safe_indexing(matrix, seen), truth[seen])
-            found = fitted.decision_function(_safe_indexing(matrix, unseen))
-            scores[unseen] = _for_every_class(np.reshape(found, (len(unseen), -1)), fitted, targets)
+        matrix = X.tocsr() if is_scipy(X) else X
+        scores = np.empty(labels.shape)
+        for training, held_out in split:
+            fitted = clone(estimator).fit(_safe_indexing(matrix, training), truth[training])
+            found = fitted.decision_function(_safe_indexing(matrix, held_out))
+            scores[held_out] = _for_every_class(
+                np.reshape(found, (len(held_out), -1)), fitted, targets
+            )
         columns.append(targets.decision(scores))
     return np.column_stack(columns)
 
@@ -80,7 +89,7 @@ def _for_every_class(scores: Doubles, fitted: Any, targets: Targets) -> Doubles:
 
 
 def _as_two_classes(leads: Any) -> Any:
-    """Two columns for each that holds the second class's lead."""
+    """Turn each column of binary decision values d into the two classes' scores, -d/2 and d/2."""
     return np.stack([-leads / 2, leads / 2], axis=2).reshape(len(leads), -1)
 
 
@@ -99,8 +108,10 @@ class _Fusion(DenseClassifier):
         self.threads = threads
 
     def _arranged(self, rows: Rows, targets: Targets) -> Rows:
-        two_classes = not targets.multilabel and len(targets.classes) == 2
-        return _as_two_classes(rows) if two_classes else rows
+        if targets.multilabel or len(targets.classes) != 2:
+            return rows
+        two_columns_each: Floats = _as_two_classes(rows)
+        return two_columns_each
 
 
 class WeightedSum(_Fusion):
@@ -109,6 +120,13 @@ class WeightedSum(_Fusion):
     Args:
         weights: `"learned"`, which also evens out the scorers' scales; `"equal"`; or a number for
             each scorer.
+
+    Examples:
+        >>> random = np.random.default_rng(0)
+        >>> Y = random.random((200, 2)) < 0.5
+        >>> X = np.hstack([Y, Y]) + 0.2 * random.normal(size=(200, 4))  # Two scorers of two words.
+        >>> kintag.fusion.WeightedSum().fit(X, Y).predict([[1, 0, 1, 0]]).tolist()
+        [[True, False]]
     """
 
     _scorer: SumFuser
@@ -140,14 +158,30 @@ class WeightedSum(_Fusion):
 
 
 class Stacked(_Fusion):
-    """A higher-level MFoM classifier of all the scores, added to their weighted sum."""
+    """A higher-level MFoM classifier of all the scores, added to their weighted sum.
+
+    Examples:
+        >>> random = np.random.default_rng(0)
+        >>> Y = random.random((200, 2)) < 0.5
+        >>> X = np.hstack([Y, Y]) + 0.2 * random.normal(size=(200, 4))  # Two scorers of two words.
+        >>> kintag.fusion.Stacked().fit(X, Y).predict([[1, 0, 1, 0]]).tolist()
+        [[True, False]]
+    """
 
     def _fit_scorer(self, rows: Floats, labels: SparseRows, *, threads: int) -> StackedFuser:
         return StackedFuser.fit(rows, labels, self.settings(), threads=threads)
 
 
 class Tree(_Fusion):
-    """A pruned entropy tree that all words share. It reads the scores of one word at a time."""
+    """A pruned entropy tree that all words share. It reads the scores of one word at a time.
+
+    Examples:
+        >>> random = np.random.default_rng(0)
+        >>> Y = random.random((200, 2)) < 0.5
+        >>> X = np.hstack([Y, Y]) + 0.2 * random.normal(size=(200, 4))  # Two scorers of two words.
+        >>> kintag.fusion.Tree().fit(X, Y).predict([[1, 0, 1, 0]]).tolist()
+        [[True, False]]
+    """
 
     def _fit_scorer(self, rows: Floats, labels: SparseRows, *, threads: int) -> TreeFuser:
         return TreeFuser.fit(rows, labels, self.settings(), threads=threads)

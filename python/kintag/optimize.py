@@ -43,6 +43,13 @@ class LeaveOneOut(LeaveOneOutSearch):
 
     Attributes:
         max_k: As given, or fewer in a small collection.
+
+    Examples:
+        >>> X = [[0], [1], [3], [10], [11], [13]]
+        >>> Y = [[1, 0]] * 3 + [[0, 1]] * 3
+        >>> search = kintag.optimize.LeaveOneOut(X, Y)
+        >>> search.sweep("r1").score, search.surface(ks=[1], ts=[0.5, 2]).tolist()
+        (1.0, [[1.0, 0.0]])
     """
 
     def __init__(
@@ -56,7 +63,9 @@ class LeaveOneOut(LeaveOneOutSearch):
         threads: int | None = None,
     ) -> None:
         X, labels, threads = as_matrix(X), as_labels(Y), thread_count(threads)
-        spaces = [(metric, X.shape[1], None)] if isinstance(metric, str) else metric
+        spaces = metric
+        if isinstance(spaces, str):
+            spaces = [(spaces, X.shape[1], None)]
         store = balanced_store(X, spaces, labels, threads)
         super().__init__(store, labels, as_count(max_k, "max_k"), bursts=bursts, threads=threads)
 
@@ -81,6 +90,13 @@ def sweep(
         objective: `word_f1`, `micro_f1`, `balanced` or `det_error`.
         ks: The numbers of neighbours to try. Each is cut to the number of other rows.
         threads: None for every core.
+
+    Examples:
+        >>> X = [[0], [1], [3], [10], [11], [13]]
+        >>> Y = [[1, 0]] * 3 + [[0, 1]] * 3
+        >>> best = kintag.optimize.sweep(X, Y)
+        >>> best.k, best.threshold, best.score
+        (1, 0.5, 1.0)
     """
     sizes = [as_count(k, "k") for k in ks]
     left_out = LeaveOneOut(X, Y, metric, max_k=max(sizes, default=1), threads=threads)

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kintag.arrays import Flags, Floats, Integers
+from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.errors import InputError
 
 
@@ -65,7 +65,9 @@ class SparseRows:
     @classmethod
     def from_dense(cls, matrix: NDArray[Any]) -> Self:
         """Keep the entries that are not zero."""
-        rows, columns = np.nonzero(matrix)
+        # Several times as fast as `np.nonzero(matrix)`, which is quick only on flat booleans.
+        places = np.flatnonzero(matrix.astype(bool, copy=False))
+        rows, columns = np.divmod(places, max(matrix.shape[1], 1))
         lengths = np.bincount(rows, minlength=len(matrix))
         return cls.from_lengths(lengths, columns, matrix[rows, columns], matrix.shape[1])
 
@@ -213,6 +215,14 @@ def as_scores(matrix: Any, name: str = "scores") -> SparseRows:
     if np.isnan(values).any():
         raise InputError(f"row {rows.entry_rows()[np.isnan(values).argmax()]} of {name} holds NaN")
     return rows.with_data(values)
+
+
+def as_dense_scores(matrix: Any, name: str = "scores") -> Doubles:
+    """Return dense scores as a matrix of float64 in C order."""
+    scores: Doubles = np.require(_as_dense(matrix, name), np.float64, ["C", "A"])
+    if np.isnan(scores.max(initial=0)):
+        raise InputError(f"row {np.isnan(scores).any(axis=1).argmax()} of {name} holds NaN")
+    return scores
 
 
 def is_scipy(matrix: object) -> bool:

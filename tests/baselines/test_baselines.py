@@ -11,8 +11,6 @@ from kintag.errors import InputError
 from kintag.methods.baselines import tagprop
 from kintag.methods.baselines.jec import JECScorer
 from kintag.methods.baselines.linear import LinearScorer
-from kintag.methods.baselines.mlknn import MLkNNScorer
-from kintag.methods.baselines.two_pass import TwoPassScorer
 from kintag.sparse import as_labels
 from reference import baselines as reference
 from scoring_support import as_keywords, as_matrix, tagged_rows
@@ -35,12 +33,22 @@ def test_jec_transfers_words_in_the_papers_order():
 
 def test_mlknn_gives_the_posterior():
     expected = reference.mlknn(D, cdist(X, X), Y, 7, 0.5)
-    np.testing.assert_allclose(scores_of(MLkNNScorer, k=7, smoothing=0.5), expected)
+    np.testing.assert_allclose(kintag.MLkNN(7, 0.5).fit(X, Y).decision_function(NEW), expected)
 
 
 def test_2pknn_lets_each_words_nearest_vote_once():
     expected = [reference.two_pass(row, Y, 3, 2 / pdist(X).std()) for row in D]
-    np.testing.assert_allclose(scores_of(TwoPassScorer, k=3, rate=2), expected, rtol=1e-4)
+    found = kintag.TwoPassKNN(k=3, rate=2).fit(X, Y).decision_function(NEW)
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
+def test_2pknn_is_the_same_with_too_little_memory_to_share_its_first_pass(monkeypatch):
+    roomy = kintag.TwoPassKNN().fit(X, Y)
+    expected = roomy.predict_proba(NEW)
+    monkeypatch.setattr("kintag.methods.baselines.two_pass._VOTERS_AT_ONCE", 1000)
+    cramped = kintag.TwoPassKNN().fit(X, Y)
+    assert (cramped.k_, cramped.threshold_) == (roomy.k_, roomy.threshold_)
+    np.testing.assert_array_equal(cramped.predict_proba(NEW), expected)
 
 
 def test_tagprop_maximises_the_likelihood_and_learns_to_ignore_noise():

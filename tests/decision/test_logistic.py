@@ -12,7 +12,9 @@ from kintag.errors import InputError
 REGRESSIONS, PHOTOS = 37, 150
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 1), (0, 5, 3), (4, 0, 3), (7, 33, 17), (300, 70, 40)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (0, 5, 3), (4, 0, 3), (7, 33, 17), (300, 70, 40), (21, 40, 300)]
+)
 def test_products_agree_with_numpy_whatever_the_batch(shape):
     random = np.random.default_rng(0)
     left, right = (random.normal(size=(rows, shape[2])).astype("f4") for rows in shape[:2])

@@ -12,9 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kintag import PATSI
 from kintag.errors import InputError
-from kintag.methods.neighbours.transfer import PUBLISHED
 from reference import scoring as reference
-from scoring_support import tagged_rows
+from scoring_support import PUBLISHED_TRANSFERS, tagged_rows
 
 X, Y = tagged_rows(120)
 NEW, _ = tagged_rows(30, seed=1)
@@ -33,7 +32,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("transfer", PUBLISHED)
+@pytest.mark.parametrize("transfer", PUBLISHED_TRANSFERS)
 def test_t_values_use_the_metrics_own_distances(transfer):
     stored, new = X / 30, NEW / 30
     model = PATSI(transfer=transfer, k=7, threshold=0.6).fit(stored, Y)

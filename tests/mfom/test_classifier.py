@@ -16,7 +16,6 @@ from kintag import MFoM, metrics
 from kintag._core import simd_levels
 from kintag._core import terms as core
 from kintag.errors import InputError
-from kintag.methods.mfom.classifier import MOST_WORDS
 from kintag.sparse import SparseRows
 from reference import mfom as reference
 from terms_support import classes_in_noise, words_in_noise
@@ -129,6 +128,15 @@ def test_threads_and_batches_change_no_bit(as_matrix):
     assert_array_equal(one.coef_, three.coef_)
 
 
+def test_scores_are_float64_sums_column_by_column():
+    model = MFoM(epochs=2, top=1).fit(X, Y)
+    rows = NEW[:43].astype(np.float32)
+    expected = np.tile(model.intercept_.astype(np.float64), (len(rows), 1))
+    for values, weights in zip(rows.T, model.coef_.T, strict=True):
+        expected += np.outer(values.astype(np.float64), weights)
+    assert_array_equal(model.decision_function(rows), expected)
+
+
 def test_every_instruction_set_gives_the_same_bits():
     program = """
 import hashlib, numpy as np
@@ -140,6 +148,8 @@ X, Y = random.random((300, 13), np.float32), SparseRows.from_dense(random.random
 rows = SparseRows.from_dense(X * (X > 0.5))
 found = [*core.describe_blocks(photo, core.BLOCK_FEATURES), core.lbg(X, 20, False, 0, 1)]
 found += [core.train_mfom(each, Y, "balanced", 5, 3, 1)[0] for each in (X, (rows, rows.data))]
+weights = np.ascontiguousarray(found[-1])
+found += [core.linear_scores(X, weights, weights[0], 1)]
 print(hashlib.sha256(b"".join(map(bytes, found))).hexdigest())
 """
     digests = {
@@ -186,7 +196,7 @@ def test_it_works_in_a_search_over_a_pipeline_and_pickles():
         ({}, X, np.zeros(300), "one class"),
         ({}, X, 0 * Y, "no labels"),
         ({}, sparse.csr_matrix([[1, 0], [0, 1e300]]), [0, 1], "row 1 of X holds NaN"),
-        ({"top": 1}, X[:2], np.eye(2, MOST_WORDS + 1), "at most 5,000 words"),
+        ({"top": 1}, X[:2], np.eye(2, 5001), "at most 5,000 words"),
     ],
 )
 def test_mistakes_are_named(settings, rows, truth, message):

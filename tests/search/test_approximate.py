@@ -40,6 +40,14 @@ def test_most_neighbours_are_found_at_their_exact_distances(metric):
     assert min(store.recall, recall(store, exact, Q)) > 0.95
 
 
+def test_a_search_among_some_rows_is_exact():
+    X, Q = rows_for("cosine", 1200, 12), rows_for("cosine", 30, 12, seed=1)
+    exact, store = both(X)
+    rows = np.arange(3, 1200, 40)
+    assert_equal(store.search(Q, 20, among=rows), exact.search(Q, 20, among=rows))
+    assert_array_equal(store.vectors(rows), X[rows])
+
+
 def test_the_reported_recall_is_that_of_new_queries(monkeypatch):
     monkeypatch.setattr(approximate, "_BREADTHS", (64,))
     exact, store = both(rows_for("l2", 4000, 128))

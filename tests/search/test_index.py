@@ -240,3 +240,75 @@ sys.exit(os.wait()[1] != 0)
 """
     with python(code) as child:
         assert child.wait() == 0
+
+
+@pytest.mark.parametrize("queries", [1, 40])
+@pytest.mark.parametrize("metric", PLAIN_METRICS)
+def test_a_search_among_some_rows_is_that_of_an_index_of_those_rows(metric, queries):
+    rows = rows_for(metric, 5000 + queries, 24)
+    Q, X = rows[:queries], rows[queries:]
+    X[4000:4100] = X[:100]  # Ties must go by row.
+    index = index_of(X[:4000], metric)
+    index.add(X[4000:4900])
+    index.remove(range(100, 300))
+    index.add(X[4900:])
+    left = np.delete(np.arange(5000), range(100, 300))
+    random = np.random.default_rng(0)
+    for among in (left, left[::2], left[-50:], left[:3], random.choice(left, 3000)):
+        kept = np.unique(among)
+        expected, places = index_of(X[kept], metric).search(Q, 20)
+        assert_same(index.search(Q, 20, among=among), (expected, kept[places]))
+
+
+def test_among_takes_any_collection_of_row_numbers():
+    index = index_of([[0], [1], [2], [3]])
+    for among in ([3, 1, 3], {1, 3}, range(1, 4, 2), np.array([[3], [1]], np.uint8)):
+        assert index.search([[0]], 5, among=among)[1].tolist() == [[1, 3]]
+    found, rows = index.search([[0], [1]], 5, among=[])
+    assert found.shape == rows.shape == (2, 0)
+
+
+def test_vectors_are_copies_of_the_rows_of_those_numbers():
+    X = rows_for("l2", 100, 5)
+    index = index_of(X[:90])
+    assert_array_equal(index.vectors([7, 2, 7]), X[[7, 2, 7]])
+    index.remove([0, 50])
+    index.add(X[90:])
+    index.vectors([1])[:] = 0
+    for rows in ([99, 1, 51], 51, [[1, 2], [95, 3]], np.empty(0, int)):
+        assert_array_equal(index.vectors(rows), X[rows], strict=True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([0, 1], "row 1 has already been removed"),
+        ([2], "row 2 has already been removed"),
+        ([3], "row 3 is out of range"),
+        ([-1], "row -1 is out of range"),
+        ([True, False, False], "whole numbers"),
+    ],
+)
+def test_rows_that_the_index_lacks_are_named(rows, cause):
+    index = index_of([[0], [1], [2]])
+    index.remove([1, 2])
+    with pytest.raises(InputError, match=cause):
+        index.vectors(rows)
+    with pytest.raises(InputError, match=cause):
+        index.search([[0]], 1, among=rows)
+
+
+@pytest.mark.parametrize("queries", [1, 100])
+def test_a_removed_row_is_never_found_however_searches_and_removals_alternate(queries):
+    X = rows_for("l2", 200, 6)
+    X[100:] = X[:100]
+    index, left = index_of(X), np.arange(200)
+    while len(left):
+        expected, places = nearest(distances("l2", X[:queries], X[left]), min(5, len(left)))
+        found, rows = index.search(X[:queries], 5)
+        assert_array_equal(rows, left[places])
+        assert_allclose(found, expected, rtol=1e-12)
+        index.remove(rows[0, :3])
+        left = np.setdiff1d(left, rows[0, :3])
+    with pytest.raises(InputError, match="no rows"):
+        index.search(X[:queries], 5)

@@ -80,12 +80,12 @@ def test_among_gives_symmetric_distances_with_a_zero_diagonal():
     for part in (None, *range(len(parts))):
         weights = [each.weight if part is None else at == part for at, each in enumerate(parts)]
         table = combined_distances(store.reweighted(weights).parts, X, X)
-        among = store.among(sets, part=part)
+        among = store.pairwise_distances(sets, part=part)
         expected = ((table + table.T) / 2)[sets[:, :, None], sets[:, None, :]]
         assert_allclose(among, expected, rtol=1e-5, atol=1e-5 * expected.mean())
         assert_array_equal(among, among.transpose(0, 2, 1))
         assert not among.diagonal(axis1=1, axis2=2).any()
-        assert_array_equal(store.among(sets[1:2], part=part, threads=1)[0], among[1])
+        assert_array_equal(store.pairwise_distances(sets[1:2], part=part, threads=1)[0], among[1])
 
 
 def test_part_distances_are_unweighted():
@@ -169,7 +169,7 @@ def test_a_damaged_state_is_refused_or_at_least_never_panics(name):
     for queries in (1, 40):
         rows = damaged.search(X[:queries], 5)[1]
         assert ((rows >= 0) & (rows < 1500)).all()
-        assert damaged.among(rows).shape == (queries, 5, 5)
+        assert damaged.pairwise_distances(rows).shape == (queries, 5, 5)
 
 
 @pytest.mark.parametrize(
@@ -179,9 +179,9 @@ def test_a_damaged_state_is_refused_or_at_least_never_panics(name):
         (lambda store: store.reweighted([1, 1, 1, -1]), "finite number of at least 0"),
         (lambda store: store.reweighted([1, 1, 1, np.nan]), "finite number of at least 0"),
         (lambda store: store.reweighted([0, 0, 0, 0]), "at least one part"),
-        (lambda store: store.among([[0, 5]]), "row 5 is out of range"),
-        (lambda store: store.among([0, 1]), "shape"),
-        (lambda store: store.among([[0]], part=4), "no part 4"),
+        (lambda store: store.pairwise_distances([[0, 5]]), "row 5 is out of range"),
+        (lambda store: store.pairwise_distances([0, 1]), "shape"),
+        (lambda store: store.pairwise_distances([[0]], part=4), "no part 4"),
         (lambda store: store.part_distances(mixed_rows(2), [[0]]), "expected 2 sets of rows"),
         (lambda store: store.without([0.5]), "whole numbers"),
         (lambda store: VectorStore([Part("l2", 0)]), "columns must be a whole number"),
@@ -193,8 +193,10 @@ def test_bad_input_names_its_cause(misuse, message):
 
 
 @pytest.mark.parametrize("metric", ["l1", "l2", "cosine", "chi2", "kl"])
-def test_among_has_the_same_bits_when_many_sets_share_their_pairs(metric):
+def test_pairwise_distances_have_the_same_bits_when_many_sets_share_their_pairs(metric):
     random = np.random.default_rng(0)
     store = VectorStore.build(random.random((70, 37), np.float32), [Part(metric, 37)])
     sets = random.integers(70, size=(60, 20))
-    assert_array_equal(store.among(sets), [store.among([each])[0] for each in sets])
+    assert_array_equal(
+        store.pairwise_distances(sets), [store.pairwise_distances([each])[0] for each in sets]
+    )

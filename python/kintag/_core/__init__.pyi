@@ -1,6 +1,7 @@
 from . import descriptors as descriptors
 from . import network as network
 from . import photo as photo
+from . import ranking as ranking
 from . import regions as regions
 from . import scoring as scoring
 from . import search as search
@@ -11,6 +12,7 @@ __all__ = [
     "descriptors",
     "network",
     "photo",
+    "ranking",
     "regions",
     "scoring",
     "search",

@@ -8,12 +8,12 @@ from kintag.arrays import Doubles, Floats, Integers
 from kintag.search.segments import Segment
 
 __all__ = [
-    "among",
     "check_rows",
     "check_segments",
     "encode",
     "metrics",
     "nearest",
+    "pairwise_distances",
     "part_distances",
 ]
 
@@ -31,7 +31,9 @@ def nearest(
     byte_codes: bool,
     threads: int,
 ) -> tuple[Doubles, Integers]: ...
-def among(parts: _Parts, segments: Sequence[Segment], sets: Integers, threads: int) -> Floats: ...
+def pairwise_distances(
+    parts: _Parts, segments: Sequence[Segment], sets: Integers, threads: int
+) -> Floats: ...
 def part_distances(
     parts: _Parts, segments: Sequence[Segment], queries: Floats, sets: Integers, threads: int
 ) -> Doubles: ...

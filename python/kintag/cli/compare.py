@@ -15,7 +15,7 @@ from kintag.cli.sources import fetch_encoders, read_source
 from kintag.collection.text import as_cell
 from kintag.evaluation import plots, tables
 from kintag.evaluation.comparison import HEADLINE, STUDY_FEATURES, compare
-from kintag.evaluation.trial import FOLDS
+from kintag.evaluation.experiment import FOLDS
 
 
 @click.command()

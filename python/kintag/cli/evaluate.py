@@ -13,9 +13,9 @@ from kintag.cli.options import Options
 from kintag.cli.remembered import prepare_training
 from kintag.cli.sources import fetch_encoders, read_source
 from kintag.evaluation import plots
+from kintag.evaluation.experiment import FOLDS, Experiment
 from kintag.evaluation.results import Results
-from kintag.evaluation.sources import tagged_pair
-from kintag.evaluation.trial import FOLDS, Trial
+from kintag.evaluation.sources import read_train_and_test
 from kintag.metrics.tally import FIGURES
 
 
@@ -59,12 +59,17 @@ def command(
     annotator = Annotator(**training, **machine)
     with Watch() as watch:
         photos = read_source(source, reading, watch)
-        taught, unseen = tagged_pair(photos, test and read_source(test, reading, watch))
+        train_examples, test_examples = read_train_and_test(
+            photos, test and read_source(test, reading, watch)
+        )
         fetch_encoders(training["features"])
         trainer = trainer_of(annotator)
-        training_set = trainer.training_set(taught, listed, watch.progress, watch.fail, scheduler)
-        trial = Trial(training_set, unseen, folds or FOLDS, seed)
-        results, fields, *_ = trial.run(annotator, by_feature=bool(plot), near_copies=True)
+        training_set = trainer.training_set(
+            train_examples, listed, watch.progress, watch.fail, scheduler
+        )
+        experiment = Experiment(training_set, test_examples, folds or FOLDS, seed)
+        run = experiment.run(annotator, by_feature=bool(plot), near_copies=True)
+        results, fields = run.results, run.fields
         watch.clear()
         results.warn_of_copies()
 

@@ -28,7 +28,7 @@ class Calibration:
         """Learn from the scores of held-out photos and their true words."""
         if not len(scores.data):
             return cls(np.zeros(1), np.full(1, 0.5))
-        order = np.argsort(scores.data, kind="stable")
+        order = np.argsort(scores.data)  # Ties share a bin, so their order plays no part.
         values = scores.data[order].astype(np.float64)
         right = scores.found_in(labels)[order]
         starts = _bin_starts(values, np.flatnonzero(right))

@@ -66,7 +66,7 @@ class Performance:
         kept = strength.data > threshold
         true = max(1, len(labels.indices))
 
-        order = np.argsort(-held_out.chance, kind="stable")
+        order = np.argsort(-held_out.chance)  # The curve has no point within a tie.
         falling, hits = -held_out.chance[order], np.cumsum(right[order])
         places = np.flatnonzero(right[order])
         places = places[:: max(1, len(places) // _CURVE_POINTS)]

@@ -26,6 +26,10 @@ def best_threshold(scores: Any, labels: Any, objective: str = "word_f1") -> Cut:
         scores: Of shape (photos, words). A word with no entry in a sparse matrix is never kept.
         labels: The true words: 0/1, of the same shape.
         objective: `word_f1`, `micro_f1` or `balanced` to maximise, or `det_error` to minimise.
+
+    Examples:
+        >>> kintag.optimize.best_threshold([[3, 1], [0, 2]], [[1, 0], [0, 1]], "micro_f1")
+        Cut(threshold=1.5, score=1.0)
     """
     scored = as_scores(scores)
     return Cut(*core.best_cut(scored, scored.data, as_labels(labels, "labels"), objective))
@@ -39,7 +43,12 @@ def objective_at(
     *,
     threads: int | None = None,
 ) -> Doubles:
-    """The objective at each threshold. The other arguments are those of `best_threshold`."""
+    """The objective at each threshold. The other arguments are those of `best_threshold`.
+
+    Examples:
+        >>> kintag.optimize.objective_at([[3, 1], [0, 2]], [[1, 0], [0, 1]], "micro_f1", [0.5, 1.5])
+        array([0.8, 1. ])
+    """
     scored, truth = as_scores(scores), as_labels(labels, "labels")
     cuts = [float(threshold) for threshold in thresholds]
     return np.array(

@@ -37,7 +37,13 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
     threshold_: float | None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from `X` (rows, columns) and `y`: 0/1 (rows, words), or classes (rows,)."""
+        """Learn from `X` (rows, columns) and `y`: 0/1 (rows, words), or classes (rows,).
+
+        Examples:
+            >>> X, y = [[0], [1], [2], [7], [8], [9]], ["low"] * 3 + ["high"] * 3
+            >>> kintag.PATSI().fit(X, y).classes_.tolist()
+            ['high', 'low']
+        """
         rows = self._validated(X, reset=True)
         targets, labels = Targets.read(y, len(rows))
         self._scorer, self._decision = self._fit(rows, labels, targets)
@@ -46,7 +52,13 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         return self
 
     def decision_function(self, X: Any) -> Doubles:
-        """Scores of shape (rows, words). For two classes, the second one's lead (rows,)."""
+        """Scores of shape (rows, words). For two classes, the second one's lead (rows,).
+
+        Examples:
+            >>> model = kintag.PATSI(k=2).fit([[0], [1], [9]], [[1, 0], [1, 1], [0, 1]])
+            >>> model.decision_function([[0]]).tolist()  # The neighbours weigh 1 and 1/2.
+            [[1.5, 0.5]]
+        """
         scores = self._checked_evidence(X).scores
         return self._targets.decision(self._decision.strengths(scores).to_dense())
 
@@ -54,6 +66,12 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         """Calibrated chances of shape (rows, words), in the order of `classes_`.
 
         Those of classes sum to 1, and the class that `predict` gives has the highest.
+
+        Examples:
+            >>> X, y = [[0], [1], [2], [7], [8], [9]], ["low"] * 3 + ["high"] * 3
+            >>> high, low = kintag.PATSI().fit(X, y).predict_proba([[8]])[0]
+            >>> bool(high > low)
+            True
         """
         evidence = self._checked_evidence(X)
         if self._targets.multilabel:
@@ -63,25 +81,29 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         if len(self.classes_) == 2:  # Only the lead may count, so a tie lies at even odds.
             strength += np.interp(0.5, rates, knots) - strength.mean(axis=1, keepdims=True)
         chances = np.interp(strength, knots, rates)
-        # The calibration is flat beyond its ends.
+        # The calibration is flat beyond its ends, so ties are broken for the predicted class.
         chances[np.arange(len(chances)), strength.argmax(axis=1)] += 1e-12
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that are exactly right. A frame's columns are matched by name."""
         check_is_fitted(self)
-        if (
-            (names := column_names(y))
-            and self._targets.multilabel
-            and self.classes_.dtype == object
-        ):
+        names = column_names(y)
+        was_fitted_on_frame = self._targets.multilabel and self.classes_.dtype == object
+        if names and was_fitted_on_frame:
             if sorted(names) != sorted(self.classes_):
                 raise InputError(f"y must have the columns {', '.join(self.classes_)}")
             y = np.asarray(y)[:, [names.index(word) for word in self.classes_]]
         return float(super().score(X, y, sample_weight))
 
     def predict(self, X: Any) -> Any:
-        """A 0/1 matrix (rows, words), sparse if Y was, or a vector of classes (rows,)."""
+        """A 0/1 matrix (rows, words), sparse if Y was, or a vector of classes (rows,).
+
+        Examples:
+            >>> X, y = [[0], [1], [2], [7], [8], [9]], ["low"] * 3 + ["high"] * 3
+            >>> kintag.PATSI().fit(X, y).predict([[3], [6]]).tolist()
+            ['low', 'high']
+        """
         evidence = self._checked_evidence(X)
         if self._targets.multilabel and self.top is not None:
             selection = Selection.of(self._examples, as_count(self.top, "top"))

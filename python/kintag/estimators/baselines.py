@@ -42,11 +42,10 @@ class _BaselineClassifier(MultiLabelClassifier):
 
     def _fit(self, rows: Floats, labels: SparseRows, targets: Targets) -> tuple[Baseline, Decision]:
         criterion = Criterion(objective=self.objective, threshold=self.threshold, top=self.top)
-        fixed, threads = self._method.fixed_among(self.get_params()), thread_count(self.threads)
-        folds, spaces = (
-            Folds.of([rows], labels, threads=threads),
-            [(self.metric, rows.shape[1], None)],
-        )
+        fixed = self._method.fixed_settings(self.get_params())
+        threads = thread_count(self.threads)
+        folds = Folds.of([rows], labels, threads=threads)
+        spaces = [(self.metric, rows.shape[1], None)]
         scorer, decision = self._method.tuned(rows, spaces, folds, criterion, fixed, threads)
         self.k_, self.threshold_ = scorer.summary()["k"], decision.threshold
         return scorer, decision
@@ -64,9 +63,17 @@ class MLkNN(_BaselineClassifier):
         k: The number of neighbours.
         smoothing: What is added to every count.
         threshold: The posterior to exceed. The other arguments are those of `PATSI`.
+
+    Examples:
+        >>> X = np.repeat([[0.0, 0.0], [0.0, 9.0], [9.0, 9.0]], 30, axis=0)
+        >>> X += np.random.default_rng(0).normal(size=X.shape)
+        >>> Y = (X > 4.5).astype(int)  # A word for each column that is high.
+        >>> kintag.MLkNN(k=5).fit(X, Y).predict([[0, 9], [9, 9]]).tolist()
+        [[0, 1], [1, 1]]
     """
 
-    _kintag_method, _method = "mlknn", MLkNNScorer
+    _kintag_method = "mlknn"
+    _method = MLkNNScorer
 
     def __init__(
         self,
@@ -88,9 +95,17 @@ class TagProp(_BaselineClassifier):
 
     Args:
         k: The number of neighbours. The other arguments are those of `PATSI`.
+
+    Examples:
+        >>> X = np.repeat([[0.0, 0.0], [0.0, 9.0], [9.0, 9.0]], 30, axis=0)
+        >>> X += np.random.default_rng(0).normal(size=X.shape)
+        >>> Y = (X > 4.5).astype(int)  # A word for each column that is high.
+        >>> kintag.TagProp(k=20).fit(X, Y).predict([[0, 9], [9, 9]]).tolist()
+        [[0, 1], [1, 1]]
     """
 
-    _kintag_method, _method = "tagprop", TagPropScorer
+    _kintag_method = "tagprop"
+    _method = TagPropScorer
 
     def __init__(
         self,
@@ -112,9 +127,17 @@ class TwoPassKNN(_BaselineClassifier):
         k: The examples that each word sends.
         rate: A vote falls by exp(-rate) over one standard deviation of the distances between
             rows. The other arguments are those of `PATSI`.
+
+    Examples:
+        >>> X = np.repeat([[0.0, 0.0], [0.0, 9.0], [9.0, 9.0]], 30, axis=0)
+        >>> X += np.random.default_rng(0).normal(size=X.shape)
+        >>> Y = (X > 4.5).astype(int)  # A word for each column that is high.
+        >>> kintag.TwoPassKNN().fit(X, Y).predict([[0, 9], [9, 9]]).tolist()
+        [[0, 1], [1, 1]]
     """
 
-    _kintag_method, _method = "2pknn", TwoPassScorer
+    _kintag_method = "2pknn"
+    _method = TwoPassScorer
 
     def __init__(
         self,

@@ -36,7 +36,8 @@ class DenseClassifier(MultiLabelClassifier):
         return rows
 
     def _fit(self, rows: Rows, labels: SparseRows, targets: Targets) -> tuple[Any, Decision]:
-        objective, threads = self.settings().objectives.threshold, thread_count(self.threads)
+        threads = thread_count(self.threads)
+        objective = self.settings().objectives.threshold
         criterion = Criterion(objective=objective, threshold=self.threshold, top=self.top)
         if not targets.multilabel and (self.top not in (None, 1) or self.threshold != "auto"):
             raise InputError("top and threshold choose several words: give y as a 0/1 matrix")
@@ -44,24 +45,30 @@ class DenseClassifier(MultiLabelClassifier):
             raise InputError("y holds one class, and there must be at least 2 to tell apart")
         rows = self._arranged(rows, targets)
         scorer = self._fit_scorer(rows, labels, threads=threads)
-        tunes = self.threshold == "auto" and self.top is None and targets.multilabel
+
+        tunes_threshold = self.threshold == "auto" and self.top is None and targets.multilabel
         folds = Folds.of([rows], labels, threads=threads)
         if not folds.informative:
             scores = scorer.scores(rows, threads=threads)
-        elif tunes:
+        elif tunes_threshold:
             scores = folds.held_out(self._fit_scorer, rows, threads=threads)
         else:
-            seen, unseen = next(iter(folds))
-            other = self._fit_scorer(take(rows, seen), labels.take(seen), threads=threads)
-            scores, labels = other.scores(take(rows, unseen), threads=threads), labels.take(unseen)
+            training, test = next(iter(folds))
+            of_fold = self._fit_scorer(take(rows, training), labels.take(training), threads=threads)
+            scores = of_fold.scores(take(rows, test), threads=threads)
+            labels = labels.take(test)
         held_out = HeldOut.sampled(scores, labels)
-        if tunes:
+
+        if tunes_threshold:
             decision = Decision.fit(held_out, criterion)
-        else:
-            threshold = math.inf if self.threshold == "auto" else float(self.threshold)
-            decision = Decision(threshold, Calibration.fit(held_out.scores, held_out.truth))
-        self.threshold_ = decision.threshold if tunes or self.threshold != "auto" else None
-        return scorer, decision
+            self.threshold_ = decision.threshold
+            return scorer, decision
+        calibration = Calibration.fit(held_out.scores, held_out.truth)
+        if self.threshold == "auto":  # `top`, or the best class, chooses the words.
+            self.threshold_ = None
+            return scorer, Decision(math.inf, calibration)
+        self.threshold_ = float(self.threshold)
+        return scorer, Decision(self.threshold_, calibration)
 
     def _evidence(self, rows: Rows) -> Evidence:
         rows, threads = self._arranged(rows, self._targets), thread_count(self.threads)

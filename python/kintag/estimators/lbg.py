@@ -33,6 +33,13 @@ class LBG(BaseEstimator):  # type: ignore[misc]
 
     Attributes:
         codebook_: Of shape (n_codes, columns), in float32.
+
+    Examples:
+        >>> lbg = kintag.LBG(n_codes=2).fit([[0], [2], [10], [12]])
+        >>> lbg.codebook_[lbg.predict([[3], [9]])].tolist()
+        [[1.0], [11.0]]
+        >>> lbg.distortion([[0], [12]])
+        1.0
     """
 
     def __init__(

@@ -30,6 +30,13 @@ class MFoM(DenseClassifier):
     Attributes:
         threshold_: The threshold on `decision_function`, or None if none is used.
         classes_: The classes, or Y's columns by name or number.
+
+    Examples:
+        >>> X = np.repeat([[0.0, 0.0], [0.0, 9.0], [9.0, 9.0]], 30, axis=0)
+        >>> X += np.random.default_rng(0).normal(size=X.shape)
+        >>> Y = (X > 4.5).astype(int)  # A word for each column that is high.
+        >>> kintag.MFoM("micro_f1").fit(X, Y).predict([[0, 9], [9, 9]]).tolist()
+        [[0, 1], [1, 1]]
     """
 
     _kintag_method = "mfom"

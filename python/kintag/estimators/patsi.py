@@ -19,7 +19,7 @@ from kintag.methods.patsi.scorer import Patsi
 from kintag.sparse import Rows, SparseRows
 
 # The search reads dense rows, of 4 bytes a value.
-_MOST_FILLED_IN = 1_000_000_000
+_MOST_DENSE_VALUES = 1_000_000_000
 
 
 class PATSI(MultiLabelClassifier):
@@ -50,6 +50,13 @@ class PATSI(MultiLabelClassifier):
         threshold_: The threshold on `decision_function`, which gives the t-values.
         best_score_: The leave-one-out objective at `k_` and `threshold_`.
         classes_: The classes, or Y's columns by name or number.
+
+    Examples:
+        >>> X = np.repeat([[0.0, 0.0], [0.0, 9.0], [9.0, 9.0]], 30, axis=0)
+        >>> X += np.random.default_rng(0).normal(size=X.shape)
+        >>> Y = (X > 4.5).astype(int)  # A word for each column that is high.
+        >>> kintag.PATSI(metric="l2").fit(X, Y).predict([[0, 9], [9, 9]]).tolist()
+        [[0, 1], [1, 1]]
     """
 
     _kintag_method = "patsi"
@@ -83,39 +90,42 @@ class PATSI(MultiLabelClassifier):
         self.threads = threads
 
     def __sklearn_tags__(self) -> Tags:
-        tags, precomputed = super().__sklearn_tags__(), self.metric == "precomputed"
+        tags = super().__sklearn_tags__()
+        precomputed = self.metric == "precomputed"
         tags.input_tags.sparse = not precomputed
         tags.input_tags.pairwise = tags.input_tags.positive_only = precomputed
         return tags
 
     def _fit(self, rows: Rows, labels: SparseRows, targets: Targets) -> tuple[Any, Decision]:
         settings = NeighbourSettings.among(self.get_params() | {"bursts": False})
-        names, threads = list(getattr(self, "feature_names_in_", ())), thread_count(self.threads)
+        threads = thread_count(self.threads)
+        names = list(getattr(self, "feature_names_in_", ()))
         columns, layout = _lay_out(self.spaces, self.metric, rows.shape[1], names)
         scorer: Patsi | DistanceScorer
-        X = _filled_in(rows)[:, columns]
+        X = _densified(rows)[:, columns]
         if self.metric != "precomputed":
             scorer, decision = Patsi.fit(X, layout, labels, settings, threads)
         elif self.spaces is None:
             scorer, decision = DistanceScorer.fit(X, labels, settings, threads=threads)
         else:
             raise InputError("precomputed distances have no spaces")
-        self._columns, self.k_ = columns, min(scorer.k, len(rows))
+        self._columns = columns
+        self.k_ = min(scorer.k, len(rows))
         self.threshold_ = decision.threshold
         self.best_score_ = decision.performance and decision.performance.score
         return scorer, decision
 
     def _evidence(self, rows: Rows) -> Evidence:
-        X = _filled_in(rows)[:, self._columns]
+        X = _densified(rows)[:, self._columns]
         return self._scorer.evidence(X, threads=thread_count(self.threads))
 
 
-def _filled_in(rows: Rows) -> Floats:
+def _densified(rows: Rows) -> Floats:
     if not isinstance(rows, SparseRows):
         return rows
-    if len(rows) * rows.n_columns > _MOST_FILLED_IN:
+    if len(rows) * rows.n_columns > _MOST_DENSE_VALUES:
         raise InputError(
-            f"PATSI fills sparse rows in, up to {_MOST_FILLED_IN:,} values, and X has the shape "
+            f"PATSI fills sparse rows in, up to {_MOST_DENSE_VALUES:,} values, and X has the shape "
             f"{rows.shape}; reduce it with TruncatedSVD, or use MFoM"
         )
     return rows.to_dense()
@@ -131,12 +141,21 @@ def _lay_out(
     try:
         for columns, space_metric, *weight in spaces:
             if isinstance(columns, int | np.integer):
-                columns = range(start, start := start + int(columns))
+                columns = range(start, start + int(columns))
+                start = columns.stop
             elif not isinstance(columns, slice):
-                columns = [names.index(it) if isinstance(it, str) else it for it in columns]
+                columns = [_column_number(column, names) for column in columns]
             taken.append(np.arange(width)[columns])
             layout.append((space_metric, len(taken[-1]), weight[0] if weight else None))
         order = np.concatenate(taken)
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"spaces must list (columns of X, metric) pairs: {error}") from error
-    return (slice(None) if np.array_equal(order, np.arange(width)) else order), layout
+    if np.array_equal(order, np.arange(width)):
+        return slice(None), layout  # A slice takes the columns without copying them.
+    return order, layout
+
+
+def _column_number(column: Any, names: Sequence[str]) -> Any:
+    if isinstance(column, str):
+        return names.index(column)
+    return column

@@ -26,7 +26,7 @@ def _nearest(distances: Floats, k: int) -> Neighbours:
 
 
 @dataclass(frozen=True, eq=False)
-class _Table:
+class _DistanceTable:
     """What leave-one-out asks of a store. A row's vector is its distances to all rows."""
 
     distances: Floats
@@ -62,7 +62,8 @@ class DistanceScorer:
             )
         if settings.transfer == KRIGING or settings.optimizer != "sweep":
             raise InputError("precomputed distances take t1 to t4 or r1 to r4, and the sweep")
-        table, needed = cast(VectorStore, _Table(distances)), neighbours_needed(settings, None)
+        table = cast(VectorStore, _DistanceTable(distances))
+        needed = neighbours_needed(settings, None)
         search = LeaveOneOutSearch(table, labels, needed, bursts=False, threads=threads)
         k, held_out = best_published(search, settings)
         return cls(labels, settings.transfer, k), Decision.fit(held_out, settings)

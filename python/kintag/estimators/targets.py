@@ -38,8 +38,10 @@ class Targets:
         if is_scipy(given) or _is_matrix(given):
             labels = as_labels(given)
             names = column_names(Y)
-            classes = np.arange(labels.n_columns) if names is None else np.array(names, object)
-            targets = cls(classes, True, is_scipy(given), given.dtype)
+            classes = np.arange(labels.n_columns)
+            if names is not None:
+                classes = np.array(names, object)
+            targets = cls(classes, multilabel=True, sparse=is_scipy(given), dtype=given.dtype)
         else:
             vector = column_or_1d(given, warn=True)
             assert_all_finite(vector, input_name="y")
@@ -47,7 +49,7 @@ class Targets:
             classes, numbers = np.unique(vector, return_inverse=True)
             ones = np.ones(len(vector), bool)
             labels = SparseRows.from_lengths(ones, numbers, ones, len(classes))
-            targets = cls(classes, False, False, vector.dtype)
+            targets = cls(classes, multilabel=False, sparse=False, dtype=vector.dtype)
         if len(labels) != n_photos:
             raise InputError(f"X has {n_photos} rows, but Y has {len(labels)}")
         if not len(labels.indices):
@@ -57,7 +59,9 @@ class Targets:
     def matrix(self, kept: SparseRows) -> Any:
         """The entries of `kept` as a 0/1 matrix like Y, of shape (photos, words)."""
         ones = kept.with_data(np.ones(len(kept.indices), self.dtype))
-        return ones.to_scipy() if self.sparse else ones.to_dense()
+        if self.sparse:
+            return ones.to_scipy()
+        return ones.to_dense()
 
     def best_classes(self, scores: Doubles) -> NDArray[Any]:
         """Each photo's class, of shape (photos,), from scores of shape (photos, classes)."""

@@ -40,6 +40,12 @@ class VisualTerms(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         codebook_: Of shape (n_codes, values in a block).
         weights_: For each term, one less its normalised entropy over the training photos; 0 for
             a term that none of them has.
+
+    Examples:
+        >>> photos = kintag.read_collection("tagged.csv")
+        >>> terms = kintag.VisualTerms("rgb", n_codes=8).fit(photos.images)
+        >>> terms.transform(["new.jpg"]).shape  # 8 codes, and 8 x 8 pairs of them.
+        (1, 72)
     """
 
     def __init__(

@@ -17,11 +17,11 @@ from kintag.model.model import Model
 from kintag.model.streaming import stream
 from kintag.model.trainer import Trainer
 
-_WITNESSES = 5
+_NEIGHBOURS_SHOWN = 5
 
 
-class Witness(NamedTuple):
-    """A photo that is like the doubted one, and whether it has the word."""
+class SimilarPhoto(NamedTuple):
+    """A near neighbour of the doubted photo, and whether it has the word."""
 
     id: str
     distance: float
@@ -43,83 +43,109 @@ class Doubt(NamedTuple):
     word: str
     chance: float
     score: float
-    evidence: list[Witness]
+    evidence: list[SimilarPhoto]
     told_by: list[str]
 
 
-class _Judged(NamedTuple):
+class _HeldOutWord(NamedTuple):
+    """A word that a photo has or may lack, as seen by a model that was fitted without the photo.
+
+    Attributes:
+        support: The chance, capped by the uncalibrated score. It ranks the missing words.
+        is_given: Whether the photo has the word.
+    """
+
     row: int
     word: str
     chance: float
     support: float
     is_given: bool
-    evidence: list[Witness]
+    evidence: list[SimilarPhoto]
     told_by: list[str]
 
 
 def doubts(trainer: Trainer, training: TrainingSet, folds: Folds, top: int) -> list[Doubt]:
     """The strongest doubts, as a model of the other folds sees each photo."""
-    judged: list[_Judged] = []
-    for taught, unseen in folds:
-        judged += _judge(trainer.fit(training.take(taught)), training, unseen.tolist())
+    candidates: list[_HeldOutWord] = []
+    for training_rows, held_out_rows in folds:
+        model = trainer.fit(training.take(training_rows))
+        candidates += _held_out_words(model, training, held_out_rows.tolist())
 
-    given = defaultdict(list)
-    for each in judged:
-        if each.is_given:
-            given[each.word].append(each.chance)
+    chances_where_given = defaultdict(list)
+    for candidate in candidates:
+        if candidate.is_given:
+            chances_where_given[candidate.word].append(candidate.chance)
 
     # A low chance says little about a word that the model misses on most of its examples.
-    trust = {word: min(1.0, 2 * median(chances)) for word, chances in given.items()}
+    trust = {word: min(1.0, 2 * median(chances)) for word, chances in chances_where_given.items()}
 
-    def score(each: _Judged) -> float:
-        return (1 - each.chance) * trust[each.word] if each.is_given else each.support
+    def score(candidate: _HeldOutWord) -> float:
+        if candidate.is_given:
+            return (1 - candidate.chance) * trust[candidate.word]
+        return candidate.support
 
-    ids, kinds = training.photos.ids, ("missing", "wrong")
     return [
         Doubt(
-            ids[it.row], kinds[it.is_given], it.word, it.chance, score(it), it.evidence, it.told_by
+            id=training.photos.ids[candidate.row],
+            kind="wrong" if candidate.is_given else "missing",
+            word=candidate.word,
+            chance=candidate.chance,
+            score=score(candidate),
+            evidence=candidate.evidence,
+            told_by=candidate.told_by,
         )
-        for it in heapq.nlargest(top, judged, key=score)
-        if score(it) > 0.5
+        for candidate in heapq.nlargest(top, candidates, key=score)
+        if score(candidate) > 0.5
     ]
 
 
 def disagreeing_copies(training: TrainingSet, folds: Folds) -> Iterator[dict[str, list[str]]]:
     """The ids and words of each group of near-copies whose words differ."""
-    groups, words = defaultdict[int, dict[str, list[str]]](dict), training.vocabulary.words
+    groups: dict[int, dict[str, list[str]]] = defaultdict(dict)
     for row in np.flatnonzero(training.judgements.is_whole).tolist():
-        group = int(folds.groups[row])
         columns = sorted(training.labels.columns_of(row))
-        groups[group][training.photos.ids[row]] = [words[column] for column in columns]
+        words = [training.vocabulary.words[column] for column in columns]
+        groups[int(folds.groups[row])][training.photos.ids[row]] = words
     return (group for group in groups.values() if len(set(map(tuple, group.values()))) > 1)
 
 
-def _judge(model: Model, training: TrainingSet, rows: list[int]) -> Iterator[_Judged]:
-    by_votes, context = model.decision.guessed(len(model.vocabulary)), model.decision.context
+def _held_out_words(model: Model, training: TrainingSet, rows: list[int]) -> Iterator[_HeldOutWord]:
+    """For each of these photos, the words that it has and those that it likely should."""
+    comes_from_pixels = model.decision.guessed(len(model.vocabulary))
+    context = model.decision.context
 
-    def conclude(batch: Batch) -> Iterator[Any]:
-        chances, votes = batch.candidates().chances.to_dense(), batch.evidence.scores.to_dense()
-        # Wrong keywords flatten the top of the calibration, where the votes still differ.
-        support = np.where(by_votes, np.minimum(chances, votes), chances)
-        for at in range(len(chances)):
-            yield (
-                chances[at],
-                support[at],
-                list(explaining.voters(model, batch.evidence, at))[:_WITNESSES],
-            )
+    def results_of(batch: Batch) -> Iterator[Any]:
+        chances = batch.candidates().chances.to_dense()
+        scores = batch.evidence.scores.to_dense()
+        # Wrong keywords flatten the top of the calibration, where the scores still differ.
+        support = np.where(comes_from_pixels, np.minimum(chances, scores), chances)
+        for photo in range(len(chances)):
+            nearest = list(explaining.voters(model, batch.evidence, photo))[:_NEIGHBOURS_SHOWN]
+            yield chances[photo], support[photo], nearest
 
     photos = training.photos.take(rows)
-    said = photos.judgements(model.vocabulary).with_parents(model.tree)
-    outcomes = stream(model, photos.images, conclude, threads=training.threads)
-    for at, _, (chances, support, nearest) in readable(outcomes, training.on_error):
-        own, missing = set(said.right.columns_of(at)), set[int]()
-        if said.is_whole[at]:  # Nobody has claimed that any other photo has all its words.
-            missing = set(np.flatnonzero(support > 0.5).tolist()) - set(said.wrong.columns_of(at))
-        for column in sorted((own | missing).difference(said.inherited.columns_of(at))):
+    judgements = photos.judgements(model.vocabulary).with_parents(model.tree)
+    outcomes = stream(model, photos.images, results_of, threads=training.threads)
+    for photo, _, (chances, support, nearest) in readable(outcomes, training.on_error):
+        given = set(judgements.right.columns_of(photo))
+        missing: set[int] = set()
+        if judgements.is_whole[photo]:  # Nobody has claimed that any other photo has all its words.
+            likely = set(np.flatnonzero(support > 0.5).tolist())
+            missing = likely.difference(judgements.wrong.columns_of(photo))
+
+        for column in sorted((given | missing).difference(judgements.inherited.columns_of(photo))):
             word = model.vocabulary.words[column]
-            evidence = [Witness(vote.id, vote.distance, word in words) for vote, words in nearest]
-            chance, backed = float(chances[column]), float(support[column])
-            told_by = (
-                context.spaces_of(column) if context and context.is_context_only[column] else []
+            told_by = []
+            if context and context.is_context_only[column]:
+                told_by = context.spaces_of(column)
+            yield _HeldOutWord(
+                row=rows[photo],
+                word=word,
+                chance=float(chances[column]),
+                support=float(support[column]),
+                is_given=column in given,
+                evidence=[
+                    SimilarPhoto(vote.id, vote.distance, word in words) for vote, words in nearest
+                ],
+                told_by=told_by,
             )
-            yield _Judged(rows[at], word, chance, backed, column in own, evidence, told_by)

@@ -11,9 +11,10 @@ from kintag.annotator import Annotator, trainer_of
 from kintag.arrays import Progress, as_count
 from kintag.data.training_set import TrainingSet
 from kintag.errors import ChoiceError, InputError, KintagWarning, NotApplicableError, check_choice
-from kintag.evaluation.bootstrap import error_bars, resampled
-from kintag.evaluation.sources import tagged_pair
-from kintag.evaluation.trial import FOLDS, Outcome, Trial
+from kintag.evaluation.bootstrap import bootstrap_deviations, error_bars
+from kintag.evaluation.experiment import FOLDS, Experiment, ExperimentRun
+from kintag.evaluation.results import Results
+from kintag.evaluation.sources import read_train_and_test
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS
 from kintag.features.pipeline import OnError
 from kintag.features.spaces import Space, as_spaces
@@ -30,26 +31,38 @@ STUDY_FEATURES = ("cedd", "fcth", "grid", "default")
 _NOTHING_DEFINED = "none of these features can be compared by these methods and metrics"
 
 
-class _Rival(NamedTuple):
+class _Combination(NamedTuple):
+    """The options that set one row of the comparison apart."""
+
     features: Any
     method: Any
     metric: str | None
     transfer: str | None
 
     @property
-    def asked(self) -> Any:
+    def annotator_features(self) -> Any:
         """The features, as `Annotator` takes them."""
-        return self.features.replace("+", ",") if isinstance(self.features, str) else self.features
+        if isinstance(self.features, str):
+            return self.features.replace("+", ",")
+        return self.features
+
+    def annotator(self, shared_options: dict[str, Any]) -> Annotator:
+        """An unfitted annotator with these options."""
+        own = {name: value for name, value in self._asdict().items() if value is not None}
+        own["features"] = self.annotator_features
+        return Annotator(**shared_options | own)
 
     def spaces(self, photos: TrainingSet) -> list[Space]:
         """Those that can be extracted beforehand: visual terms depend on the training photos."""
-        asked = None if self.features == "default" else as_spaces(self.asked)
+        asked = None
+        if self.features != "default":
+            asked = as_spaces(self.annotator_features)
         spaces = photos.spaces(asked, self.metric)
         for metric in filter(None, (space.metric for space in spaces)):
             check_choice("metric", metric, METRICS)
         return [space for space in spaces if space.feature not in TERM_FEATURES]
 
-    def pass_over(self, error: Exception) -> None:
+    def skip(self, error: Exception) -> None:
         """Say why there is no row for it. A name that means nothing is an error."""
         if isinstance(error, ChoiceError):
             raise error
@@ -77,7 +90,7 @@ def compare(
 
     Args:
         source: As the `train` of `evaluate`, which explains the arguments that it shares.
-        features: Each is one rival; `cedd+grid` or a list joins several spaces in one.
+        features: Each is tried on its own; `cedd+grid` or a list joins several spaces in one.
         methods: Names or estimators, or "all". Without any, PATSI is tuned for word_f1 on four
             kinds of features, as in its paper.
         metrics: Each is tried with each method that takes one, like each of `transfers`.
@@ -95,64 +108,76 @@ def compare(
         >>> [row["method"] for row in rows]
         ['patsi', 'mlknn']
     """
-    figures = [check_choice("figure", name, FIGURES) for name in _listed(figures)]
+    figures = [check_choice("figure", name, FIGURES) for name in _as_list(figures)]
     counts = [as_count(count, "best_words") for count in best_words]
-    methods, metrics, transfers = (
-        options.pop(singular, given)
-        for singular, given in (("method", methods), ("metric", metrics), ("transfer", transfers))
-    )
-    taught, unseen = tagged_pair(source, test)
+    methods = options.pop("method", methods)
+    metrics = options.pop("metric", metrics)
+    transfers = options.pop("transfer", transfers)
+    train_examples, test_examples = read_train_and_test(source, test)
     if methods is None:
-        methods, options = "patsi", {"objective": "word_f1"} | options
-        features = features or (PRECOMPUTED if taught.are_vectors else STUDY_FEATURES)
-    photos = trainer_of(Annotator(**options)).training_set(taught, (), progress, on_error)
+        methods = "patsi"
+        options.setdefault("objective", "word_f1")
+        if not features:
+            features = PRECOMPUTED if train_examples.are_vectors else STUDY_FEATURES
+    photos = trainer_of(Annotator(**options)).training_set(train_examples, (), progress, on_error)
 
-    rivals, spaces = [], []
-    for rival in _rivals(features or "default", methods, metrics, transfers):
+    combinations, spaces = [], []
+    for combination in _combinations(features or "default", methods, metrics, transfers):
         try:
-            spaces += rival.spaces(photos)
-            rivals.append(rival)
+            spaces += combination.spaces(photos)
+            combinations.append(combination)
         except InputError as error:
-            rival.pass_over(error)
-    trial, strays = Trial(photos, unseen, folds, seed, spaces), []
+            combination.skip(error)
+
+    experiment = Experiment(photos, test_examples, folds, seed, spaces)
     rows: list[dict[str, Any]] = []
-    for done, rival in enumerate(rivals):
-        photos.progress("Comparing", done, len(rivals))
-        chosen = {name: it for name, it in rival._asdict().items() if it is not None}
+    deviations = []
+    for done, combination in enumerate(combinations):
+        photos.progress("Comparing", done, len(combinations))
         try:
-            outcome = trial.run(Annotator(**options | chosen | {"features": rival.asked}))
+            run = experiment.run(combination.annotator(options))
         except (InputError, NotApplicableError) as error:
-            rival.pass_over(error)
+            combination.skip(error)
             continue
         if not rows:
-            outcome.results.warn_of_copies()
-        rows.append(_row(rival, outcome, counts))
-        strays.append(resampled(outcome.results.tally, figures, seed))
+            run.results.warn_of_copies()
+        rows.append(_row(combination, run, counts))
+        deviations.append(bootstrap_deviations(run.results.tally, figures, seed))
     if not rows:
         raise InputError(_NOTHING_DEFINED)
+
     for name in figures:
-        bars = error_bars(name, [row[name] for row in rows], [each[name] for each in strays])
+        bars = error_bars(name, [row[name] for row in rows], [each[name] for each in deviations])
         rows = [row | bar for row, bar in zip(rows, bars, strict=True)]
     return rows
 
 
-def _listed(given: Any) -> list[Any]:
+def _as_list(given: Any) -> list[Any]:
     if isinstance(given, str):
         return [name.strip() for name in given.split(",")]
-    return list(given) if isinstance(given, list | tuple) else [given]
+    if isinstance(given, list | tuple):
+        return list(given)
+    return [given]
 
 
-def _rivals(features: Any, methods: Any, metrics: Any, transfers: Any) -> Iterator[_Rival]:
-    for name in _listed(transfers or []):
+def _combinations(
+    features: Any, methods: Any, metrics: Any, transfers: Any
+) -> Iterator[_Combination]:
+    for name in _as_list(transfers or []):
         check_choice("transfer function", name, TRANSFERS)
-    methods = list(METHODS) if _listed(methods) == ["all"] else _listed(methods)
-    for feature, method in product(_listed(features), methods):
-        takes = scorer_for(method).options
-        tried = (
-            _listed(values) if values and option in takes else [None]
-            for option, values in (("metric", metrics), ("transfer", transfers))
-        )
-        yield from (_Rival(feature, method, *each) for each in product(*tried))
+    methods = _as_list(methods)
+    if methods == ["all"]:
+        methods = list(METHODS)
+
+    def values_to_try(method: Any, option: str, values: Any) -> list[Any]:
+        if option in scorer_for(method).options and values:
+            return _as_list(values)
+        return [None]
+
+    for feature, method in product(_as_list(features), methods):
+        for metric in values_to_try(method, "metric", metrics):
+            for transfer in values_to_try(method, "transfer", transfers):
+                yield _Combination(feature, method, metric, transfer)
 
 
 def _name(features: Any) -> str:
@@ -162,27 +187,36 @@ def _name(features: Any) -> str:
     return "+".join(name if isinstance(name, str) else name_of(name) for name in names)
 
 
-def _row(rival: _Rival, outcome: Outcome, best_words: Sequence[int]) -> dict[str, Any]:
-    info, name = outcome.tuned[0], _name(rival.features)
-    if name == "default" and info["features"] != list(DEFAULT_DESCRIPTORS):
-        name = "+".join(info["features"])
+def _row(
+    combination: _Combination, run: ExperimentRun, best_words: Sequence[int]
+) -> dict[str, Any]:
+    summary = run.summaries[0]
+    name = _name(combination.features)
+    if name == "default" and summary["features"] != list(DEFAULT_DESCRIPTORS):
+        name = "+".join(summary["features"])
     row = {
         "features": name,
-        "method": info["method"],
-        "metric": "+".join(dict.fromkeys(info.get("metrics", ()))) or None,
-        "transfer": info.get("transfer"),
+        "method": summary["method"],
+        "metric": "+".join(dict.fromkeys(summary.get("metrics", ()))) or None,
+        "transfer": summary.get("transfer"),
     }
     for setting in ("k", "threshold"):
-        chosen = [fold[setting] for fold in outcome.tuned if setting in fold]
-        row[setting] = float(np.median(chosen)) if chosen else None
-    row |= {"fit_seconds": outcome.fit_seconds, "tag_seconds": outcome.results.seconds}
+        by_fold = [fold[setting] for fold in run.summaries if setting in fold]
+        row[setting] = float(np.median(by_fold)) if by_fold else None
+    row |= {"fit_seconds": run.fit_seconds, "tag_seconds": run.results.seconds}
     for count in best_words:
-        words = outcome.results.per_word()
-        best = sorted((words[word] for word in outcome.results.words), key=lambda it: -it["f1"])
-        precision, recall = (
-            float(np.mean([word[rate] for word in best[:count]]))
-            for rate in ("precision", "recall")
-        )
-        row[f"best_{count}_precision"], row[f"best_{count}_recall"] = precision, recall
-        row[f"best_{count}_f1"] = 2 * precision * recall / (precision + recall or 1)
-    return row | outcome.fields
+        row |= _best_words_figures(run.results, count)
+    return row | run.fields
+
+
+def _best_words_figures(results: Results, count: int) -> dict[str, float]:
+    """The mean precision and recall of the `count` words with the best F1, and the F1 of those."""
+    table = results.tally.word_table()
+    best = np.argsort(-table.f1, kind="stable")[:count]
+    precision = float(table.precision[best].mean())
+    recall = float(table.recall[best].mean())
+    return {
+        f"best_{count}_precision": precision,
+        f"best_{count}_recall": recall,
+        f"best_{count}_f1": 2 * precision * recall / (precision + recall or 1),
+    }

@@ -2,15 +2,15 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kintag import metrics
-from kintag.arrays import Floats
+from kintag.arrays import Doubles, Floats
 from kintag.data.training_set import TrainingSet, photo_digest
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.thresholds import strongest
@@ -24,7 +24,7 @@ from kintag.model.streaming import stream
 from kintag.model.tagging import Tagger
 from kintag.sparse import SparseRows, as_scores
 
-# Of a photo's chances, later ones than these change no figure.
+# Only this many of a photo's highest chances are kept, which bounds the memory.
 _MOST_CHANCES = 1024
 
 
@@ -47,6 +47,7 @@ class Results:
     copies: list[tuple[str, str]]
     by_feature: dict[str, SparseRows]
     seconds: float
+    threads: int
 
     @classmethod
     def joined(cls, parts: Sequence["Results"]) -> Self:
@@ -63,16 +64,17 @@ class Results:
                 for name in parts[0].by_feature
             },
             sum(part.seconds for part in parts),
+            parts[0].threads,
         )
 
     @cached_property
     def tally(self) -> Tally:
         """What the figures come from."""
-        return Tally(self.truth, self.predicted, self.chances)
+        return Tally(self.truth, self.predicted, self.chances, threads=self.threads)
 
     def per_word(self) -> dict[str, dict[str, Any]]:
         """Each word's counts and rates, the commonest first."""
-        table = dict(vars(metrics.per_word(self.truth, self.predicted, self.chances)))
+        table = dict(vars(self.tally.word_table()))
         del table["words"]
         return {
             self.words[word]: {name: column[word].item() for name, column in table.items()}
@@ -81,25 +83,36 @@ class Results:
 
     def warn_of_copies(self) -> None:
         """Say how many test photos nearly copy a training photo, and name a few."""
-        if copies := self.copies:
-            pairs = ", ".join(f"{copy} ~ {original}" for copy, original in copies[:3])
-            warnings.warn(
-                f"{len(copies)} of {len(self.truth)} test photos are near-duplicates of training "
-                f"photos, which flatters these figures ({pairs}{', ...' * (len(copies) > 3)})",
-                KintagWarning,
-                stacklevel=3,
-            )
+        if not self.copies:
+            return
+        pairs = [f"{copy} ~ {original}" for copy, original in self.copies[:3]]
+        if len(self.copies) > 3:
+            pairs.append("...")
+        warnings.warn(
+            f"{len(self.copies)} of {len(self.truth)} test photos are near-duplicates of training "
+            f"photos, which flatters these figures ({', '.join(pairs)})",
+            KintagWarning,
+            stacklevel=3,
+        )
 
 
-class _Answer(NamedTuple):
-    kept: Iterable[int]
-    chances: SparseRows
+class _PhotoResult(NamedTuple):
+    """What a model said about one test photo, in the model's own columns.
+
+    Attributes:
+        words: The columns that have `chances`.
+        original: The training row that it nearly copies, or -1.
+    """
+
+    predicted: list[int]
+    words: NDArray[np.int32]
+    chances: Doubles
     by_feature: list[Floats]
     digest: int | None
     original: int
 
 
-def on_test_photos(
+def run_on_test_photos(
     model: Model,
     test: TrainingSet,
     images: Any,
@@ -112,69 +125,92 @@ def on_test_photos(
 
     The columns are `vocabulary`, and then the test photos' other words.
     """
-    started, selection, answers = time.perf_counter(), Tagger(model).selection, {}
-
-    def conclude(batch: Batch) -> Iterator[_Answer]:
-        chances = strongest(model.chances(batch), _MOST_CHANCES)
-        chosen, fused = batch.keywords(selection), batch.evidence.by_feature * by_feature
-        near = np.full(len(chances), -1)
-        if near_copies and isinstance(model.scorer, KeepsPhotos):
-            near = model.scorer.originals(batch.photos.rows, threads=batch.threads)
-        for row in range(len(chosen)):
-            own, digest = (
-                [scores[row] for scores in fused],
-                batch.inspected[row] if batch.inspected else None,
-            )
-            yield _Answer(
-                chosen.columns_of(row), chances.take(np.array([row])), own, digest, int(near[row])
-            )
-
-    look = None if test.digests else photo_digest
-    outcomes = stream(
-        model, images, conclude, threads=test.threads, inspect=look, scheduler=test.scheduler
-    )
-    for row, _, answer in readable(outcomes, test.on_error):
-        answers[row] = answer
-        test.progress("Annotating test photos", row + 1, len(test))
+    started = time.perf_counter()
+    by_row = _annotate(model, test, images, by_feature=by_feature, near_copies=near_copies)
     seconds = time.perf_counter() - started
-    if not answers:
+    if not by_row:
         raise InputError("there is no tagged test photo that can be read")
+    rows, photos = list(by_row), list(by_row.values())
 
-    keywords = model.vocabulary.admitted([test.photos.keywords[row] for row in answers])
+    keywords = model.vocabulary.admitted([test.photos.keywords[row] for row in rows])
     words = vocabulary.extended(keywords)
     # These ascend: in both, the listed words come first and the rest in alphabetical order.
     columns = np.array([words.require(word) for word in model.vocabulary.words], np.int32)
 
     tree = words.tree  # A word counts for those above it, in the truth and in the answers.
-    said = test.photos.take(list(answers)).judgements(words).with_parents(tree)
-    is_known = said.is_whole | said.is_empty
+    judgements = test.photos.take(rows).judgements(words).with_parents(tree)
+    is_fully_known = judgements.is_whole | judgements.is_empty
 
-    def widened(matrix: SparseRows) -> SparseRows:
+    def aligned(matrix: SparseRows) -> SparseRows:
         """In the columns of `words`, and only where the truth is known."""
         matrix = SparseRows(matrix.indptr, columns[matrix.indices], matrix.data, len(words))
-        if is_known.all():
+        if is_fully_known.all():
             return matrix
-        return matrix.where(is_known[matrix.entry_rows()] | matrix.found_in(said.verdicts))
+        is_judged = matrix.found_in(judgements.verdicts)
+        return matrix.where(is_fully_known[matrix.entry_rows()] | is_judged)
 
-    kept, chances, fused, seen, near = zip(*answers.values(), strict=True)
-    digests = test.digests or list(seen)
-    originals = (
-        next(iter(model.roster.rows_with_digest(digest)), row)
-        for digest, row in zip(digests, near, strict=True)
+    predicted = SparseRows.from_sets((photo.predicted for photo in photos), len(columns))
+    chances = SparseRows.from_lengths(
+        [len(photo.words) for photo in photos],
+        np.concatenate([photo.words for photo in photos]),
+        np.concatenate([photo.chances for photo in photos]),
+        len(columns),
     )
-    names = (feature.name for feature in model.describer.features)
-    own_scores = (widened(as_scores(scores)) for scores in zip(*fused, strict=True))
+    feature_scores = {}
+    scores_by_feature = zip(*(photo.by_feature for photo in photos), strict=True)
+    for feature, scores in zip(model.describer.features, scores_by_feature, strict=False):
+        feature_scores[feature.name] = aligned(as_scores(scores))
+
+    digests: list[Any] = test.digests or [photo.digest for photo in photos]
+    copies = []
+    for row, photo, digest in zip(rows, photos, digests, strict=True):
+        # A training photo with the very same pixels comes before one that is only near.
+        original = next(iter(model.roster.rows_with_digest(digest)), photo.original)
+        if original >= 0:
+            copies.append((test.photos.ids[row] or f"row {row}", model.roster.ids[original]))
+
     return Results(
-        words.words,
-        tree.with_parents(words.labels(keywords)),
-        tree.with_parents(widened(SparseRows.from_sets(kept, len(columns)))),
-        widened(SparseRows.stack(chances)),
-        digests,
-        [
-            (test.photos.ids[row] or f"row {row}", model.roster.ids[original])
-            for row, original in zip(answers, originals, strict=True)
-            if original >= 0
-        ],
-        dict(zip(names, own_scores, strict=False)),
-        seconds,
+        words=words.words,
+        truth=tree.with_parents(words.labels(keywords)),
+        predicted=tree.with_parents(aligned(predicted)),
+        chances=aligned(chances),
+        digests=digests,
+        copies=copies,
+        by_feature=feature_scores,
+        seconds=seconds,
+        threads=test.threads,
     )
+
+
+def _annotate(
+    model: Model, test: TrainingSet, images: Any, *, by_feature: bool, near_copies: bool
+) -> dict[int, _PhotoResult]:
+    """The result of each row of `test` that can be read."""
+    selection = Tagger(model).selection
+
+    def results_of(batch: Batch) -> Iterator[_PhotoResult]:
+        chances = strongest(model.chances(batch), _MOST_CHANCES)
+        predicted = batch.keywords(selection)
+        feature_scores = batch.evidence.by_feature if by_feature else ()
+        originals = np.full(len(chances), -1)
+        if near_copies and isinstance(model.scorer, KeepsPhotos):
+            originals = model.scorer.originals(batch.photos.rows, threads=batch.threads)
+        for row in range(len(predicted)):
+            yield _PhotoResult(
+                predicted=predicted.columns_of(row),
+                words=chances.indices[chances.span(row)],
+                chances=chances.data[chances.span(row)],
+                by_feature=[scores[row] for scores in feature_scores],
+                digest=batch.inspected[row] if batch.inspected else None,
+                original=int(originals[row]),
+            )
+
+    inspect = None if test.digests else photo_digest
+    outcomes = stream(
+        model, images, results_of, threads=test.threads, inspect=inspect, scheduler=test.scheduler
+    )
+    by_row = {}
+    for row, _, result in readable(outcomes, test.on_error):
+        by_row[row] = result
+        test.progress("Annotating test photos", row + 1, len(test))
+    return by_row

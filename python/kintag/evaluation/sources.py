@@ -9,35 +9,42 @@ from kintag.data.examples import Examples
 from kintag.errors import InputError, KintagWarning
 
 
-def tagged_pair(train: Any, test: Any) -> tuple[Examples, Examples | None]:
+def read_train_and_test(train: Any, test: Any) -> tuple[Examples, Examples | None]:
     """The training and test photos of collections, sources or pairs of images and keywords."""
     if test is None:
-        return _as_tagged(_read(train)).for_training(), None
-    sources = _read(train), _read(test)
-    taught, unseen = map(_as_tagged, sources)
-    unseen = replace(unseen.take(rows_to_test(unseen)), untagged=None)
-    if not len(unseen):
+        return _as_examples(_read(train)).for_training(), None
+    train, test = _read(train), _read(test)
+    train_examples, test_examples = _as_examples(train), _as_examples(test)
+    test_examples = replace(test_examples.take(rows_to_test(test_examples)), untagged=None)
+    if not len(test_examples):
         raise InputError("there is no tagged test photo")
-    if taught.are_vectors != unseen.are_vectors:
+    if train_examples.are_vectors != test_examples.are_vectors:
         raise InputError("one source holds photos and the other vectors; give two of a kind")
-    if taught.are_vectors and len(taught.images[0]) != len(unseen.images[0]):
+
+    if train_examples.are_vectors:
+        width, test_width = len(train_examples.images[0]), len(test_examples.images[0])
+        if width != test_width:
+            raise InputError(f"the sources' vectors have {width} and {test_width} columns")
+        words, test_words = list(getattr(train, "words", ())), list(getattr(test, "words", ()))
+        if words and test_words and (_are_numbers(words) or _are_numbers(test_words)):
+            test_examples = _matched_by_position(test_examples, test_words, words)
+    return train_examples.for_training(), test_examples
+
+
+def _are_numbers(words: list[str]) -> bool:
+    """Whether these are "0", "1" and so on, as in a file of vectors that names no words."""
+    return words == [str(column) for column in range(len(words))]
+
+
+def _matched_by_position(examples: Examples, own_words: list[str], words: list[str]) -> Examples:
+    """With each of `own_words` replaced by the word at the same position in `words`."""
+    if len(own_words) != len(words):
         raise InputError(
-            f"the sources' vectors have {len(taught.images[0])} and {len(unseen.images[0])} columns"
+            f"the sources have {len(words)} and {len(own_words)} columns of labels, "
+            "and no names to match them by; save `words` in both"
         )
-    # Where a file of vectors has no names for its words, they match by position.
-    words, test_words = (list(getattr(source, "words", ())) for source in sources)
-    numbered = [each == [str(at) for at in range(len(each))] for each in (words, test_words)]
-    if unseen.are_vectors and words and test_words and any(numbered):
-        if len(test_words) != len(words):
-            raise InputError(
-                f"the sources have {len(words)} and {len(test_words)} columns of labels, "
-                "and no names to match them by; save `words` in both"
-            )
-        names = dict(zip(test_words, words, strict=True))
-        unseen = replace(
-            unseen, keywords=[[names[word] for word in row] for row in unseen.keywords]
-        )
-    return taught.for_training(), unseen
+    names = dict(zip(own_words, words, strict=True))
+    return replace(examples, keywords=[[names[word] for word in row] for row in examples.keywords])
 
 
 def rows_to_test(examples: Examples, fewest: int = 1) -> list[int]:
@@ -46,7 +53,8 @@ def rows_to_test(examples: Examples, fewest: int = 1) -> list[int]:
     Otherwise all are tested, each on the words that were judged for it. People mostly judge the
     surest guesses, so that flatters the figures.
     """
-    has_verdicts = examples.partial | {it for it in examples.rejected if not examples.keywords[it]}
+    only_rejections = {row for row in examples.rejected if not examples.keywords[row]}
+    has_verdicts = examples.partial | only_rejections
     whole = [row for row in range(len(examples)) if row not in has_verdicts]
     if len(whole) >= fewest or not has_verdicts:
         return whole
@@ -59,14 +67,17 @@ def rows_to_test(examples: Examples, fewest: int = 1) -> list[int]:
 
 
 def _read(source: Any) -> Collection | Examples | tuple[Any, ...]:
-    return source if isinstance(source, Collection | Examples | tuple) else read_collection(source)
+    if isinstance(source, Collection | Examples | tuple):
+        return source
+    return read_collection(source)
 
 
-def _as_tagged(source: Collection | Examples | tuple[Any, ...]) -> Examples:
+def _as_examples(source: Collection | Examples | tuple[Any, ...]) -> Examples:
     if isinstance(source, Examples):
         return source
     if isinstance(source, Collection):
         return Examples.of_collection(source)
     if len(source) != 2:
         raise InputError("a tuple must hold images or vectors, and their keywords")
-    return Examples.checked(source[0], source[1], None)
+    images, keywords = source
+    return Examples.checked(images, keywords, None)

@@ -12,27 +12,34 @@ _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 
 def cells(rows: Sequence[dict[str, Any]], figures: Sequence[str]) -> list[list[str]]:
     """A header, and a line for each row. Of `metric` and `transfer`, only one that varies."""
-    labels = ["features", "method"] + [
-        name
-        for name in ("metric", "transfer")
-        if len({row["options"].get(name) for row in rows} - {None}) > 1
-    ]
+    labels = ["features", "method"]
+    for name in ("metric", "transfer"):
+        if len({row["options"].get(name) for row in rows} - {None}) > 1:
+            labels.append(name)
     columns = [[name, *(one_line(row[name] or "-") for row in rows)] for name in labels]
     for name in figures:
         columns.append([name, *(with_interval(row, name) for row in rows)])
         if f"{name}_p" in rows[0]:
-            tests = (row[f"{name}_p"] for row in rows)
-            columns.append(["p", *("best" if p is None else f"{p:.3f}" for p in tests)])
+            columns.append(["p", *(_p_value(row[f"{name}_p"]) for row in rows)])
     for name in ("fit_seconds", "tag_seconds"):
         columns.append([name, *(f"{row[name]:.2f}" for row in rows)])
     return [list(line) for line in zip(*columns, strict=True)]
 
 
+def _p_value(p: float | None) -> str:
+    if p is None:
+        return "best"
+    return f"{p:.3f}"
+
+
 def with_interval(row: dict[str, Any], name: str) -> str:
     """Such as `0.388 (0.361-0.412)`."""
     digits = 0 if isinstance(row[name], int) else 3
-    ends = [f"{row[key]:.{digits}f}" for key in (f"{name}_low", f"{name}_high") if key in row]
-    return f"{row[name]:.{digits}f}" + (f" ({'-'.join(ends)})" if ends else "")
+    text = f"{row[name]:.{digits}f}"
+    if f"{name}_low" in row:
+        low, high = row[f"{name}_low"], row[f"{name}_high"]
+        text += f" ({low:.{digits}f}-{high:.{digits}f})"
+    return text
 
 
 def as_markdown(lines: Sequence[Sequence[str]]) -> str:
@@ -47,8 +54,12 @@ def as_markdown(lines: Sequence[Sequence[str]]) -> str:
 def as_latex(lines: Sequence[Sequence[str]]) -> str:
     """A `tabular` that needs no package."""
 
+    def escaped(found: re.Match[str]) -> str:
+        return _LATEX.get(found[0]) or _escaped(found)
+
     def text(cell: str) -> str:
-        plain = re.sub(r"[\\~^<>|&%$#_{}]", lambda it: _LATEX.get(it[0]) or _escaped(it), cell)
+        plain = re.sub(r"[\\~^<>|&%$#_{}]", escaped, cell)
+        # An interval takes an en dash.
         return re.sub(r"(?<=\d)-(?=[\d.]+\)$)", "--", plain)
 
     header, *body = (" & ".join(map(text, line)) + r" \\" for line in lines)

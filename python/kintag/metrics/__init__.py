@@ -6,43 +6,22 @@ Where columns have names they are matched by name. Sparse input stays sparse.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from kintag.arrays import Doubles, Integers
-from kintag.metrics.inputs import aligned
-from kintag.metrics.tally import rate
+from kintag.arrays import thread_count
+from kintag.metrics.inputs import AlignedInputs, aligned
+from kintag.metrics.tally import Tally, WordTable
 
 __all__ = ["WordTable", "evaluate", "per_word"]
 
 
-@dataclass(frozen=True, eq=False)
-class WordTable:
-    """Counts and rates for each word. Every array has the shape (words,).
-
-    Attributes:
-        true: Photos that have the word.
-        predicted: Photos that were given it.
-        correct: Photos that have it and were given it.
-        average_precision: Over the photos ranked by score; None if there were no scores.
-        words: The words, if the input named them.
-    """
-
-    true: Integers
-    predicted: Integers
-    correct: Integers
-    precision: Doubles
-    recall: Doubles
-    f1: Doubles
-    false_positive_rate: Doubles
-    average_precision: Doubles | None
-    words: list[str] | None = None
-
-
 def per_word(
-    Y_true: Any, Y_pred: Any, scores: Any = None, *, words: Sequence[str] | None = None
+    Y_true: Any,
+    Y_pred: Any,
+    scores: Any = None,
+    *,
+    words: Sequence[str] | None = None,
+    threads: int | None = None,
 ) -> WordTable:
     """Judge each word on its own.
 
@@ -52,29 +31,44 @@ def per_word(
         scores: Optional: a matrix, a frame, or a dict for each photo; higher is surer. A missing
             score is zero in a SciPy matrix, and otherwise below every other.
         words: The columns of the matrices that do not name theirs, such as `annotator.words`.
+        threads: None for every core. The result is the same for any number.
+
+    Examples:
+        >>> table = kintag.metrics.per_word([[1, 0], [1, 1]], [[1, 1], [0, 1]])
+        >>> table.precision.tolist(), table.recall.tolist()
+        ([1.0, 0.5], [0.5, 1.0])
     """
-    tally, names = aligned(Y_true, Y_pred, scores, words)
-    once = np.ones((1, tally.photos))
-    true, given, correct = (counts[0].astype(np.int64) for counts in tally.counts(once))
-    return WordTable(
-        true=true,
-        predicted=given,
-        correct=correct,
-        precision=rate(correct, given),
-        recall=rate(correct, true),
-        f1=rate(2 * correct, true + given),
-        false_positive_rate=rate(given - correct, tally.photos - true),
-        average_precision=None if scores is None else tally.average_precision(once)[0],
-        words=names,
-    )
+    inputs = aligned(Y_true, Y_pred, scores, words)
+    return _tally(inputs, threads).word_table(inputs.words)
 
 
 def evaluate(
-    Y_true: Any, Y_pred: Any, scores: Any = None, *, words: Sequence[str] | None = None
+    Y_true: Any,
+    Y_pred: Any,
+    scores: Any = None,
+    *,
+    words: Sequence[str] | None = None,
+    threads: int | None = None,
 ) -> dict[str, Any]:
     """Judge a set of annotations. The arguments are those of `per_word`.
 
     Returns:
         The figures that docs/methods/metrics.md defines. Those of ranking are None without scores.
+
+    Examples:
+        >>> truth = [["sky", "sea"], ["dog"]]
+        >>> predicted = [["sky"], ["dog"]]
+        >>> kintag.metrics.evaluate(truth, predicted)["micro_f1"]
+        0.8
     """
-    return aligned(Y_true, Y_pred, scores, words)[0].figures()
+    return _tally(aligned(Y_true, Y_pred, scores, words), threads).figures()
+
+
+def _tally(inputs: AlignedInputs, threads: int | None) -> Tally:
+    return Tally(
+        inputs.truth,
+        inputs.predicted,
+        inputs.scores,
+        inputs.missing_score,
+        threads=thread_count(threads),
+    )

@@ -1,194 +1,193 @@
 """Every figure, as a function of how often each photo counts. The bootstrap varies that."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from kintag.arrays import Doubles, Flags, Integers
+from kintag.arrays import Bytes, Doubles, Integers
+from kintag.metrics.ranking import Ranking
 from kintag.sparse import SparseRows
 
-_OF_RANKING = (
+_LABEL_RANKING_FIGURES = (
     "ranking_loss", "coverage_error", "one_error", "label_ranking_average_precision",
     "precision_at_1", "precision_at_3", "precision_at_5",
 )  # fmt: skip
 FIGURES = (
     "word_precision", "word_recall", "word_f1", "words_recalled", "micro_precision",
     "micro_recall", "micro_f1", "image_f1", "mean_average_precision", "det_error", "mean_length",
-    "macro_f1", "hamming_loss", "subset_accuracy", *_OF_RANKING,
+    "macro_f1", "hamming_loss", "subset_accuracy", *_LABEL_RANKING_FIGURES,
 )  # fmt: skip
 LOSSES = ("det_error", "hamming_loss", "ranking_loss", "coverage_error", "one_error")
+"""The figures for which lower is better."""
 
 
 def rate(part: ArrayLike, whole: ArrayLike) -> Doubles:
-    """A rate over nothing is 0."""
+    """`part / whole`, or 0 where `whole` is 0."""
     rates: Doubles = np.divide(part, np.where(whole, whole, np.inf))
     return rates
 
 
-class _Steps(NamedTuple):
-    """The distinct scores that true pairs have in each line (a word or a photo), falling.
+@dataclass(frozen=True, eq=False)
+class WordTable:
+    """Counts and rates for each word. Every array has the shape (words,).
 
     Attributes:
-        line: For each step.
-        depth: For each step: 1 if it is below the pairs with no score, 0 if level, and else -1.
-        of_true: The step of each true pair.
-        of_scored: The highest step of its line that each score reaches, or -1.
-        on_step: For each score, whether it ties with that step.
+        true: Photos that have the word.
+        predicted: Photos that were given it.
+        correct: Photos that have it and were given it.
+        average_precision: Over the photos ranked by score; None if there were no scores.
+        words: The words, if the input named them.
+
+    Examples:
+        >>> table = kintag.metrics.per_word([["sky"], ["sea"]], [["sky"], ["sky"]])
+        >>> table.words, table.true.tolist(), table.predicted.tolist()
+        (['sea', 'sky'], [1, 1], [0, 2])
     """
 
-    line: Integers
-    depth: Integers
-    of_true: Integers
-    of_scored: Integers
-    on_step: Flags
-
-    def accumulated(self, values: Doubles) -> Doubles:
-        """Running sums of `values` (..., steps), which start afresh in each line."""
-        sums = np.cumsum(values, axis=-1)
-        return np.asarray(sums - (sums - values)[..., np.searchsorted(self.line, self.line)])
-
-
-def _steps(truth: SparseRows, scores: SparseRows, missing: float, *, by_word: bool) -> _Steps:
-    values, ranks = np.unique(-np.append(scores.data, missing), return_inverse=True)
-    ranks, unscored, width = ranks[:-1], ranks[-1], len(values)
-    true_ranks = np.full(len(truth.indices), unscored)
-    true_ranks[truth.found_in(scores)] = ranks[scores.found_in(truth)]
-    true_lines, lines = (
-        rows.indices.astype(np.int64) if by_word else rows.entry_rows() for rows in (truth, scores)
-    )
-    steps, of_true = np.unique(true_lines * width + true_ranks, return_inverse=True)
-    places = lines * width + ranks
-    reached = np.searchsorted(steps, places)
-    step_reached = np.append(steps, -1)[reached]
-    of_scored = np.where(step_reached // width == lines, reached, -1)
-    line, rank = np.divmod(steps, width)
-    return _Steps(line, np.sign(rank - unscored), of_true, of_scored, step_reached == places)
+    true: Integers
+    predicted: Integers
+    correct: Integers
+    precision: Doubles
+    recall: Doubles
+    f1: Doubles
+    false_positive_rate: Doubles
+    average_precision: Doubles | None
+    words: list[str] | None = None
 
 
-def _incidence(rows: Integers, columns: Any, shape: tuple[int, int]) -> Any:
-    """A sparse matrix with a one at each place, but for those whose column is -1."""
-    from scipy.sparse import csr_array
+class _WordCounts(NamedTuple):
+    """Each of shape (samples, words): the photos that have the word, were given it, and both."""
 
-    kept = columns >= 0
-    return csr_array((np.ones(kept.sum()), (rows[kept], columns[kept])), shape)
+    true: Doubles
+    predicted: Doubles
+    correct: Doubles
 
 
 class Tally:
-    """The truth, the predictions and perhaps the scores of some photos.
+    """The truth, the predictions and perhaps the scores of some photos, each (photos, words).
 
-    `missing` is the score of a pair that has no entry.
-    `weights` are of shape (samples, photos), and every result has a row for each sample.
+    Args:
+        missing: The score of a pair that has no entry in sparse `scores`.
     """
 
     def __init__(
         self,
         truth: SparseRows,
         predicted: SparseRows,
-        scores: SparseRows | None,
+        scores: SparseRows | Doubles | None,
         missing: float = -np.inf,
+        *,
+        threads: int,
     ) -> None:
-        self._truth, self._scores, self._missing = truth, scores, missing
-        self.photos, self._words = truth.shape
-        self._pairs = truth, predicted, predicted.where(predicted.found_in(truth))
-        self.size = self.photos + self._words + len(truth.indices)
+        self.n_photos, self.n_words = truth.shape
+        self._truth = truth
+        self._predicted = predicted
+        self._correct = predicted.where(predicted.found_in(truth))
+        self._ranking = None
+        if scores is not None:
+            self._ranking = Ranking(truth, scores, missing, threads)
 
     def figures(self) -> dict[str, Any]:
-        """With every photo counted once, as JSON values."""
-        found = self.weighted(np.ones((1, self.photos)))
-        return {name: found[name].item() if name in found else None for name in FIGURES}
+        """With every photo counted once, as JSON values. Those that lack their scores are None."""
+        figures = dict.fromkeys(FIGURES)
+        for name, values in self.weighted_figures(self._each_photo_once()).items():
+            figures[name] = values.item()
+        return figures
 
-    def counts(self, weights: Doubles) -> list[Doubles]:
-        """For each word: the photos that have it, that were given it, and both."""
-        return [weights @ pairs.to_scipy() for pairs in self._pairs]
+    def word_table(self, words: list[str] | None = None) -> WordTable:
+        """Each word's counts and rates, with every photo counted once."""
+        once = self._each_photo_once()
+        true, predicted, correct = (counts[0].astype(np.int64) for counts in self._counts(once))
+        average_precision = None
+        if self._ranking:
+            average_precision = self._ranking.average_precision(once)[0]
+        return WordTable(
+            true=true,
+            predicted=predicted,
+            correct=correct,
+            precision=rate(correct, predicted),
+            recall=rate(correct, true),
+            f1=rate(2 * correct, true + predicted),
+            false_positive_rate=rate(predicted - correct, self.n_photos - true),
+            average_precision=average_precision,
+            words=words,
+        )
 
-    def weighted(self, weights: Doubles) -> dict[str, Any]:
-        """The figures that there is input for."""
-        true, given, correct = self.counts(weights)
-        photos, present = weights.sum(axis=1), true > 0
+    def weighted_figures(
+        self, weights: Bytes, names: Sequence[str] = FIGURES
+    ) -> dict[str, NDArray[Any]]:
+        """The value in each sample of each of `names` that there is input for.
 
-        def over_words(values: Doubles) -> Doubles:
-            return rate((values * present).sum(axis=1), present.sum(axis=1))
+        Args:
+            weights: Of shape (samples, photos): how often each photo counts in each sample.
+        """
+        counts = self._counts(weights)
+        photos = weights.sum(axis=1)
+        figures = self._figures_from_counts(counts, photos)
+        if self._ranking and "mean_average_precision" in names:
+            by_word = self._ranking.average_precision(weights)
+            figures["mean_average_precision"] = _mean_over_true_words(by_word, counts)
 
-        precision, recall = over_words(rate(correct, given)), over_words(rate(correct, true))
-        false_positives = rate(given - correct, photos[:, None] - true)
-        all_true, all_given, all_correct = (each.sum(axis=1) for each in (true, given, correct))
-        figures = {
+        by_photo = self._photo_figures
+        if self._ranking and not set(names).isdisjoint(_LABEL_RANKING_FIGURES):
+            by_photo = by_photo | self._ranking.photo_figures
+        for name in by_photo.keys() & names:
+            figures[name] = (weights * by_photo[name]).sum(axis=1) / photos
+        return {name: figures[name] for name in names if name in figures}
+
+    def _each_photo_once(self) -> Bytes:
+        return np.ones((1, self.n_photos), np.uint8)
+
+    def _counts(self, weights: Bytes) -> _WordCounts:
+        # Integers add up exactly, and in half the memory of float64.
+        by_photo = np.ascontiguousarray(weights.T, np.int32)
+
+        def count(pairs: SparseRows) -> Doubles:
+            ones = pairs.with_data(np.ones(len(pairs.indices), np.int32)).to_scipy()
+            return np.ascontiguousarray((ones.T @ by_photo).T, np.float64)
+
+        return _WordCounts(count(self._truth), count(self._predicted), count(self._correct))
+
+    def _figures_from_counts(
+        self, counts: _WordCounts, photos: Integers
+    ) -> dict[str, NDArray[Any]]:
+        true, predicted, correct = counts
+        precision = _mean_over_true_words(rate(correct, predicted), counts)
+        recall = _mean_over_true_words(rate(correct, true), counts)
+        false_positive_rates = rate(predicted - correct, photos[:, np.newaxis] - true)
+        error_rates = false_positive_rates + 1 - rate(correct, true)
+        all_true, all_predicted, all_correct = (count.sum(axis=1) for count in counts)
+        return {
             "word_precision": precision,
             "word_recall": recall,
             "word_f1": rate(2 * precision * recall, precision + recall),
             "words_recalled": np.count_nonzero(correct, axis=1),
-            "micro_precision": rate(all_correct, all_given),
+            "micro_precision": rate(all_correct, all_predicted),
             "micro_recall": rate(all_correct, all_true),
-            "micro_f1": rate(2 * all_correct, all_given + all_true),
-            "det_error": over_words(false_positives + 1 - rate(correct, true)) / 2,
-            "macro_f1": rate(rate(2 * correct, true + given).sum(axis=1), self._words),
+            "micro_f1": rate(2 * all_correct, all_predicted + all_true),
+            "det_error": _mean_over_true_words(error_rates, counts) / 2,
+            "macro_f1": rate(rate(2 * correct, true + predicted).sum(axis=1), self.n_words),
         }
-        if self._scores is not None:
-            figures["mean_average_precision"] = over_words(self.average_precision(weights))
-        by_photo = self._by_photo.items()
-        return figures | {name: (weights * each).sum(axis=1) / photos for name, each in by_photo}
-
-    def average_precision(self, weights: Doubles) -> Doubles:
-        """For each word, with the photos ranked by score."""
-        steps, *matrices, to_words = self._by_word
-        hits, reaching, scored = (weights @ matrix for matrix in matrices)
-        unscored = weights.sum(axis=1)[:, None] - scored[:, steps.line]
-        passed = steps.accumulated(reaching) + unscored * (steps.depth >= 0)
-        return rate((hits * rate(steps.accumulated(hits), passed)) @ to_words, hits @ to_words)
 
     @cached_property
-    def _by_word(self) -> tuple[_Steps, Any, Any, Any, Any]:
-        assert self._scores is not None
-        steps = _steps(self._truth, self._scores, self._missing, by_word=True)
-        count = len(steps.line)
-        return (
-            steps,
-            _incidence(self._truth.entry_rows(), steps.of_true, (self.photos, count)),
-            _incidence(self._scores.entry_rows(), steps.of_scored, (self.photos, count)),
-            _incidence(self._scores.entry_rows(), self._scores.indices, self._truth.shape),
-            _incidence(np.arange(count), steps.line, (count, self._words)),
-        )
-
-    @cached_property
-    def _by_photo(self) -> dict[str, Any]:
-        """Each photo's own value of the figures that are means over photos."""
-        true, given, correct = (pairs.lengths() for pairs in self._pairs)
-        figures = {
-            "image_f1": rate(2 * correct, true + given),
-            "mean_length": given,
-            "hamming_loss": rate(true + given - 2 * correct, self._words),
-            "subset_accuracy": true + given == 2 * correct,
+    def _photo_figures(self) -> dict[str, NDArray[Any]]:
+        """Each photo's own value of the figures that are means over photos and need no scores."""
+        true = self._truth.lengths()
+        predicted = self._predicted.lengths()
+        correct = self._correct.lengths()
+        return {
+            "image_f1": rate(2 * correct, true + predicted),
+            "mean_length": predicted,
+            "hamming_loss": rate(true + predicted - 2 * correct, self.n_words),
+            "subset_accuracy": true + predicted == 2 * correct,
         }
-        return figures if self._scores is None else figures | self._ranking(self._scores)
 
-    def _ranking(self, scores: SparseRows) -> dict[str, Any]:
-        steps, true = (
-            _steps(self._truth, scores, self._missing, by_word=False),
-            self._truth.lengths(),
-        )
 
-        def on_steps(which: Integers) -> Doubles:
-            return np.bincount(which[which >= 0], minlength=len(steps.line)).astype(np.float64)
-
-        def summed(values: Doubles) -> Any:
-            return np.bincount(steps.line, values, self.photos)
-
-        hits, reached = on_steps(steps.of_true), steps.accumulated(on_steps(steps.of_scored))
-        unscored, hits_so_far = self._words - scores.lengths()[steps.line], steps.accumulated(hits)
-        above = reached - on_steps(steps.of_scored[steps.on_step]) + unscored * (steps.depth > 0)
-        ranks = reached + unscored * (steps.depth >= 0)
-        deepest = np.zeros(self.photos)
-        np.maximum.at(deepest, steps.line, ranks)
-        figures = {
-            "ranking_loss": rate(summed(hits * (ranks - hits_so_far)), true * (self._words - true)),
-            "coverage_error": deepest,
-            "label_ranking_average_precision": np.where(
-                true, rate(summed(hits * hits_so_far / ranks), true), 1
-            ),
-        }
-        for k in (1, 3, 5):  # Words that tie for the last places share them.
-            share = np.clip((k - above) / (ranks - above), 0, 1)
-            figures[f"precision_at_{k}"] = summed(hits * share) / k
-        return figures | {"one_error": 1 - figures["precision_at_1"]}
+def _mean_over_true_words(values: Doubles, counts: _WordCounts) -> Doubles:
+    """For each sample, the mean of `values` (samples, words) over the words that a photo has."""
+    is_present = counts.true > 0
+    return rate((values * is_present).sum(axis=1), is_present.sum(axis=1))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from kintag._core import search as core
 from kintag.arrays import Doubles, Floats, Integers, as_count, as_matrix, thread_count
-from kintag.search.graph import FAITHFUL, Draft, Graph, nearest_keys
+from kintag.search.graph import NATIVE_METRICS, Graph, GraphBuilder, nearest_keys
 from kintag.search.parts import Part
 from kintag.search.segments import Segment
 from kintag.search.store import VectorStore, as_rows
@@ -18,9 +18,11 @@ from kintag.search.store import VectorStore, as_rows
 RECALL_AT = 32
 """The k at which recall is measured."""
 
+# The numbers of candidates to choose from: HNSW's ef.
 _BREADTHS = (128, 192, 256, 320, 384, 448, 512)
 _GOOD_RECALL = 0.975
 _HELD_OUT = 256
+# At least this many candidates beyond k are rescored.
 _SPARE = 48
 _QUERIES_AT_ONCE = 1024
 
@@ -59,21 +61,30 @@ class ApproximateStore(VectorStore):
         exact, rows = VectorStore(store.parts, store.segments), np.arange(len(store))
         # A row in the graph would lead straight to its neighbours, and flatter the recall.
         held_out = np.random.default_rng(0).permutation(rows)[: min(2 * _HELD_OUT, len(rows) // 16)]
-        draft, others = Draft(exact, threads), np.delete(rows, held_out)
-        draft.add(others, others)
+        builder, others = GraphBuilder(exact, threads), np.delete(rows, held_out)
+        builder.add(others, others)
         breadth, recall = _BREADTHS[0], 1.0  # So few rows are all scanned.
         if len(rows) > breadth:
-            breadth, recall = _choose_breadth(draft, exact, held_out, threads)
-        draft.add(held_out, held_out)
-        return cls(store.parts, store.segments, Graph(draft.data(), rows), breadth, recall)
+            breadth, recall = _choose_breadth(builder, exact, held_out, threads)
+        builder.add(held_out, held_out)
+        return cls(store.parts, store.segments, Graph(builder.data(), rows), breadth, recall)
 
     def search(
-        self, Q: ArrayLike, k: int, *, threads: int | None = None, byte_codes: bool = True
+        self,
+        Q: ArrayLike,
+        k: int,
+        *,
+        among: ArrayLike | None = None,
+        threads: int | None = None,
+        byte_codes: bool = True,
     ) -> tuple[Doubles, Integers]:
-        """Like `VectorStore.search`, among the graph's candidates and the rows added since."""
+        """Like `VectorStore.search`, over the graph's candidates and the rows added since.
+
+        With `among` it is exact, since the graph's candidates might include none of those rows.
+        """
         count, threads = max(self.breadth, 2 * as_count(k, "k")), thread_count(threads)
-        if count >= len(self.graph.keys):
-            return super().search(Q, k, threads=threads, byte_codes=byte_codes)
+        if among is not None or count >= len(self.graph.keys):
+            return super().search(Q, k, among=among, threads=threads, byte_codes=byte_codes)
         queries = as_matrix(Q, "Q")
         core.check_rows(self.parts, queries)
         distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
@@ -88,8 +99,8 @@ class ApproximateStore(VectorStore):
         if len(store) > 2 * linked:
             return self.build(store, threads=threads)
         if len(store) - linked > max(_MOST_UNLINKED * len(store), self.breadth):
-            return self._over(store, self.graph.covering(store, thread_count(threads)))
-        return self._over(store, self.graph)
+            return self._with_rows(store, self.graph.covering(store, thread_count(threads)))
+        return self._with_rows(store, self.graph)
 
     def without(self, rows: ArrayLike, *, threads: int | None = None) -> Self:
         """This store less `rows`, whose vectors leave the graph too. Later rows move up."""
@@ -97,20 +108,20 @@ class ApproximateStore(VectorStore):
         gone = np.unique(as_rows(rows, len(self)))
         linked = gone[gone < len(graph.keys)]
         if len(linked) == 0:
-            return self._over(store, graph)
+            return self._with_rows(store, graph)
         if graph.vacancies + len(linked) > _MOST_VACANT * len(graph.keys):
             return self.build(store, threads=threads)
-        return self._over(store, graph.without(linked, store, thread_count(threads)))
+        return self._with_rows(store, graph.without(linked, store, thread_count(threads)))
 
     def reweighted(self, weights: Sequence[float]) -> Self:
         """The same rows and graph, with distances on another scale."""
-        return self._over(super().reweighted(weights), self.graph)
+        return self._with_rows(super().reweighted(weights), self.graph)
 
     def summary(self) -> dict[str, Any]:
         """The recall and the distance, as JSON values."""
         return {"index_recall": self.recall} | super().summary()
 
-    def _over(self, store: VectorStore, graph: Graph) -> Self:
+    def _with_rows(self, store: VectorStore, graph: Graph) -> Self:
         return type(self)(store.parts, store.segments, graph, self.breadth, self.recall)
 
     @cached_property
@@ -143,9 +154,9 @@ class ApproximateStore(VectorStore):
 
 def _worth_rescoring(store: VectorStore, candidates: Integers, k: int) -> Integers:
     """A broad search finds its way better, but its furthest candidates are not among the `k`."""
-    return (
-        candidates[:, : max(2 * k, k + _SPARE)] if store.parts[0].metric in FAITHFUL else candidates
-    )
+    if store.parts[0].metric in NATIVE_METRICS:
+        return candidates[:, : max(2 * k, k + _SPARE)]
+    return candidates
 
 
 def _rescored(
@@ -159,7 +170,7 @@ def _rescored(
 
 
 def _choose_breadth(
-    draft: Draft, store: VectorStore, held_out: Integers, threads: int
+    builder: GraphBuilder, store: VectorStore, held_out: Integers, threads: int
 ) -> tuple[int, float]:
     """The least breadth that serves half of the held-out rows well, and its recall on the rest."""
     Q = store.vectors(held_out)
@@ -168,7 +179,7 @@ def _choose_breadth(
     furthest = np.sort(distances)[:, RECALL_AT - 1 : RECALL_AT]
 
     def recall(breadth: int, half: slice) -> float:
-        candidates = nearest_keys(draft.index, store.parts[0].metric, Q[half], breadth, threads)
+        candidates = nearest_keys(builder.index, store.parts[0].metric, Q[half], breadth, threads)
         candidates = _worth_rescoring(store, candidates, RECALL_AT)
         found = _rescored(store, Q[half], candidates, RECALL_AT, threads)[0]
         return float((found <= furthest[half]).mean())

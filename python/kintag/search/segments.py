@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag._core import search as core
-from kintag.arrays import Floats
+from kintag.arrays import Floats, Integers
 from kintag.search.parts import Part
 
 MOST_ROWS = 1 << 16
@@ -15,11 +15,23 @@ MOST_ROWS = 1 << 16
 
 
 class Segment(NamedTuple):
-    """Rows that nobody may change, with the byte codes that a search scans in their place."""
+    """Rows that nobody may change, with the byte codes that a search scans in their place.
+
+    Attributes:
+        grids: What turns a vector into its code: see "In a model file" in docs/methods/search.md.
+        members: In a subset, the rows of `vectors` that take part. `codes` has only theirs.
+    """
 
     vectors: Floats
     grids: Floats
     codes: NDArray[np.uint32]
+    members: Integers | None = None
+
+    def subset(self, members: Integers) -> "Segment":
+        """Only these distinct rows, ascending. It serves one search, and shares the vectors."""
+        if len(members) == len(self.vectors):
+            return self
+        return Segment(self.vectors, self.grids, self.codes.take(members, axis=0), members)
 
 
 def encoded(vectors: Floats, parts: Sequence[Part], threads: int) -> Segment:
@@ -44,6 +56,8 @@ def extended(
         while kept and len(kept[-1].vectors) <= min(2 * length, MOST_ROWS - length):
             pieces.insert(0, kept.pop().vectors)
             length += len(pieces[0])
-        vectors = np.concatenate(pieces) if copy or len(pieces) > 1 else pieces[0]
+        vectors = pieces[0]
+        if copy or len(pieces) > 1:
+            vectors = np.concatenate(pieces)
         kept.append(encoded(vectors, parts, threads))
     return tuple(kept)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,10 @@ from kintag.search.segments import Segment, encoded, extended
 
 def as_rows(rows: ArrayLike | Set[int], count: int) -> Integers:
     """Return `rows`, of any shape, if each is a whole number from 0 to below `count`."""
+    if isinstance(rows, Set):
+        rows = list(rows)
     try:
-        given = np.asarray(list(rows) if isinstance(rows, Set) else rows)
+        given = np.asarray(rows)
     except ValueError as error:
         raise InputError(f"rows must be an array of whole numbers: {error}") from error
     if given.size and given.dtype.kind not in "iu":
@@ -27,6 +29,15 @@ def as_rows(rows: ArrayLike | Set[int], count: int) -> Integers:
     if outside.size:
         raise InputError(f"row {outside[0]} is out of range: there are {count}")
     return np.require(given, np.int64, ["C", "A"])
+
+
+def _distinct(rows: Integers) -> Integers:
+    """`np.unique`, which is slow, unless the rows already ascend as those of a filter do."""
+    rows = rows.ravel()
+    if not (rows[1:] > rows[:-1]).all():
+        rows = np.sort(rows)
+        rows = rows[np.append(True, rows[1:] > rows[:-1])]
+    return rows
 
 
 class VectorStore:
@@ -60,30 +71,50 @@ class VectorStore:
     def vectors(self, rows: ArrayLike) -> Floats:
         """A copy of these rows, of the shape (*rows.shape, columns)."""
         wanted = as_rows(rows, len(self))
-        homes = np.searchsorted(self._starts, wanted, side="right") - 1
+        if len(self.segments) == 1:
+            return self.segments[0].vectors.take(wanted, axis=0)
+        segment_numbers = np.searchsorted(self._starts, wanted, side="right") - 1
         vectors = np.empty((*wanted.shape, self.columns), np.float32)
-        for home in np.unique(homes):
-            here = homes == home
-            vectors[here] = self.segments[home].vectors[wanted[here] - self._starts[home]]
+        for number in np.flatnonzero(np.bincount(segment_numbers.ravel())):
+            here = segment_numbers == number
+            vectors[here] = self.segments[number].vectors[wanted[here] - self._starts[number]]
         return vectors
 
     def search(
-        self, Q: ArrayLike, k: int, *, threads: int | None = None, byte_codes: bool = True
+        self,
+        Q: ArrayLike,
+        k: int,
+        *,
+        among: ArrayLike | None = None,
+        threads: int | None = None,
+        byte_codes: bool = True,
     ) -> tuple[Doubles, Integers]:
         """The distances and rows, each (queries, k), of the nearest rows to `Q` (queries, columns).
 
-        Distances ascend, and ties go by row. `k` is cut to the number of rows. Without
-        `byte_codes` the results are the same and come slower, which only benchmarks want.
+        Distances ascend, and ties go by row.
+
+        Args:
+            k: It is cut to the number of rows that are searched.
+            among: Search only these rows.
+            byte_codes: Without them the results are the same and come slower. For benchmarks.
         """
         k = min(as_count(k, "k"), len(self))
         if k == 0:
             raise InputError("there are no rows to search: add some first")
-        queries = as_matrix(Q, "Q")
-        return core.nearest(
-            self.parts, self.segments, queries, k, byte_codes, thread_count(threads)
-        )
+        queries, threads = as_matrix(Q, "Q"), thread_count(threads)
+        if among is None:
+            return core.nearest(self.parts, self.segments, queries, k, byte_codes, threads)
 
-    def among(
+        rows = _distinct(as_rows(among, len(self)))
+        if len(rows) == 0:
+            core.check_rows(self.parts, queries)
+            return np.empty((len(queries), 0)), np.empty((len(queries), 0), np.int64)
+        subsets = [segment.subset(own) for segment, own in self._by_segment(rows) if len(own)]
+        k = min(k, len(rows))
+        distances, places = core.nearest(self.parts, subsets, queries, k, byte_codes, threads)
+        return distances, rows[places]
+
+    def pairwise_distances(
         self, rows: ArrayLike, *, part: int | None = None, threads: int | None = None
     ) -> Floats:
         """The distances (n, k, k) within each set of `rows` (n, k), to float32 accuracy.
@@ -98,8 +129,11 @@ class VectorStore:
                 raise InputError(
                     f"there is no part {part!r}: they count from 0 to {len(parts) - 1}"
                 )
-            parts = self.reweighted([float(at == part) for at in range(len(parts))]).parts
-        return core.among(parts, self.segments, self._as_sets(rows), thread_count(threads))
+            only_that_part = [float(number == part) for number in range(len(parts))]
+            parts = self.reweighted(only_that_part).parts
+        return core.pairwise_distances(
+            parts, self.segments, self._as_sets(rows), thread_count(threads)
+        )
 
     def part_distances(
         self, Q: ArrayLike, rows: ArrayLike, *, threads: int | None = None
@@ -117,6 +151,7 @@ class VectorStore:
         """This store followed by a copy of `X` (rows, columns)."""
         rows = as_matrix(X)
         core.check_rows(self.parts, rows)
+        # If `as_matrix` has made a copy already, the store can keep that one.
         converted = isinstance(X, np.ndarray) and not np.may_share_memory(rows, X)
         segments = extended(
             self.segments, rows, self.parts, thread_count(threads), copy=not converted
@@ -125,21 +160,23 @@ class VectorStore:
 
     def without(self, rows: ArrayLike, *, threads: int | None = None) -> VectorStore:
         """This store with no trace of `rows`. Later rows move up to fill the gaps."""
-        gone = np.unique(as_rows(rows, len(self)))
-        by_segment = np.split(gone, np.searchsorted(gone, self._starts[1:-1]))
         segments = []
-        for segment, start, lost in zip(self.segments, self._starts, by_segment, strict=False):
+        for segment, lost in self._by_segment(_distinct(as_rows(rows, len(self)))):
             if len(lost) == 0:
                 segments.append(segment)
             elif len(lost) < len(segment.vectors):
-                kept = np.delete(segment.vectors, lost - start, axis=0)
+                kept = np.delete(segment.vectors, lost, axis=0)
                 segments.append(encoded(kept, self.parts, thread_count(threads)))
         return VectorStore(self.parts, segments)
 
     def revised(self, added: Floats, removed: Integers, threads: int) -> VectorStore:
         """This store followed by any `added` rows, and then without the `removed` ones."""
-        store = self.added(added, threads=threads) if len(added) else self
-        return store.without(removed, threads=threads) if len(removed) else store
+        store = self
+        if len(added):
+            store = store.added(added, threads=threads)
+        if len(removed):
+            store = store.without(removed, threads=threads)
+        return store
 
     def reweighted(self, weights: Sequence[float]) -> VectorStore:
         """The same rows with another weight for each part."""
@@ -150,8 +187,16 @@ class VectorStore:
 
     def summary(self) -> dict[str, Any]:
         """The distance, as JSON values."""
-        metrics, _, factors = map(list, zip(*self.parts, strict=True))
-        return {"metrics": metrics} | ({"space_factors": factors} if len(factors) > 1 else {})
+        summary: dict[str, Any] = {"metrics": [part.metric for part in self.parts]}
+        if len(self.parts) > 1:
+            summary["space_factors"] = [part.weight for part in self.parts]
+        return summary
+
+    def _by_segment(self, rows: Integers) -> Iterator[tuple[Segment, Integers]]:
+        """Each segment, with its share of the ascending `rows`, counted from its own start."""
+        cuts = np.searchsorted(rows, self._starts)
+        for number, segment in enumerate(self.segments):
+            yield segment, rows[cuts[number] : cuts[number + 1]] - self._starts[number]
 
     def _as_sets(self, rows: ArrayLike) -> Integers:
         sets = as_rows(rows, len(self))

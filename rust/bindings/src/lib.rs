@@ -5,6 +5,7 @@ mod convert;
 mod descriptors;
 mod network;
 mod photo;
+mod ranking;
 mod regions;
 mod scoring;
 mod search;
@@ -17,10 +18,11 @@ use call::OrRaise;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-const SUBMODULES: [(&str, Register); 7] = [
+const SUBMODULES: [(&str, Register); 8] = [
     ("descriptors", descriptors::register),
     ("network", network::register),
     ("photo", photo::register),
+    ("ranking", ranking::register),
     ("regions", regions::register),
     ("scoring", scoring::register),
     ("search", search::register),

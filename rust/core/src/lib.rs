@@ -20,6 +20,7 @@ pub mod pixels;
 pub mod pool;
 pub mod products;
 pub mod quantize;
+pub mod ranking;
 pub mod regions;
 pub mod search;
 #[allow(unsafe_code)]

@@ -4,11 +4,17 @@ use rayon::prelude::*;
 
 use crate::matrix::Matrix;
 use crate::pool::Job;
-use crate::simd::{FloatProducts, Level, Simd, Stripe, WIDTH, pack, tile, with_simd};
+use crate::simd::{
+    FloatProducts, Level, Simd, Stripe, Trickle, WIDTH, has_many_registers, pack, tile_and,
+    with_simd,
+};
 use crate::{Error, Result};
 
-/// Rows that meet a panel together.
+/// The fewest rows that meet a panel together.
 pub(crate) const LINES: usize = 4;
+
+/// This much of a panel, 16 KB, stays in the first cache while every line passes over it.
+const STRIPES_AT_ONCE: usize = 128;
 
 /// Few enough rows to stay in the cache while every panel passes over them.
 const ROWS_PER_TASK: usize = 128;
@@ -54,37 +60,73 @@ impl Panels {
 
     /// The dot product of each line with each vector, as lines by vectors.
     pub fn multiply(&self, lines: &[&[f32]], results: &mut [f32]) {
-        let lines: Vec<&[u32]> = lines.iter().map(|line| bytemuck::cast_slice(line)).collect();
+        let mut lines: Vec<&[u32]> = lines.iter().map(|line| bytemuck::cast_slice(line)).collect();
+        // A tile needs all of its lines, so the last is repeated to fill it.
+        let Some(&last) = lines.last() else { return };
+        lines.resize(lines.len().next_multiple_of(LINES), last);
+
+        let mut sums = vec![Stripe::default(); lines.len()];
         for first in (0..self.vectors).step_by(WIDTH) {
             let panel = &self.stripes[first / WIDTH * self.length..][..self.length];
+            sums.fill(Stripe::default());
+            with_simd!(self.level, |simd| add_panel(simd, panel, &lines, &mut sums));
             let count = WIDTH.min(self.vectors - first);
-            let groups = lines.chunks(LINES).zip(results.chunks_mut(LINES * self.vectors));
-            with_simd!(self.level, |simd| {
-                for (lines, results) in groups {
-                    let sums = against_panel(simd, panel, lines);
-                    for (sums, row) in sums.iter().zip(results.chunks_mut(self.vectors)) {
-                        row[first..][..count]
-                            .copy_from_slice(bytemuck::cast_slice(&sums.0[..count]));
-                    }
-                }
-            });
+            for (sums, row) in sums.iter().zip(results.chunks_mut(self.vectors)) {
+                row[first..][..count].copy_from_slice(bytemuck::cast_slice(&sums.0[..count]));
+            }
         }
     }
 }
 
+/// Adds to `sums` the products of a panel with each line. There is a multiple of [`LINES`] of them.
 #[inline(always)]
-fn against_panel<S: Simd>(simd: S, panel: &[Stripe], lines: &[&[u32]]) -> [Stripe; LINES] {
-    let lines = std::array::from_fn(|at| lines[at.min(lines.len() - 1)]);
-    let mut results = [Stripe::default(); LINES];
-    for first in (0..WIDTH).step_by(2 * S::LANES) {
-        let zeros = [[simd.splat(0); 2]; LINES];
-        let sums = tile::<S, FloatProducts, 1, LINES>(simd, zeros, panel, first, lines);
-        for (result, [low, high]) in results.iter_mut().zip(sums) {
-            result.store(simd, first, low);
-            result.store(simd, first + S::LANES, high);
+fn add_panel<S: Simd>(simd: S, panel: &[Stripe], lines: &[&[u32]], sums: &mut [Stripe]) {
+    const MORE_LINES: usize = 2 * LINES;
+    let mut in_large_tiles = 0;
+    if has_many_registers(simd) {
+        in_large_tiles = lines.len() / MORE_LINES * MORE_LINES;
+    }
+    let (large_lines, small_lines) = lines.split_at(in_large_tiles);
+    let (large_sums, small_sums) = sums.split_at_mut(in_large_tiles);
+    let tiles = large_lines.len() / MORE_LINES + small_lines.len() / LINES;
+    let steps = tiles * STRIPES_AT_ONCE * WIDTH / (2 * S::LANES);
+
+    for (at, stripes) in panel.chunks(STRIPES_AT_ONCE).enumerate() {
+        let start = at * STRIPES_AT_ONCE;
+        let mut next = Trickle::after(stripes, STRIPES_AT_ONCE * size_of::<Stripe>(), steps);
+        add_tiles::<S, MORE_LINES>(simd, stripes, start, large_lines, large_sums, &mut next);
+        add_tiles::<S, LINES>(simd, stripes, start, small_lines, small_sums, &mut next);
+    }
+}
+
+/// Adds the products of `stripes` with the lines' values from `start` on, `COUNT` lines at a time.
+#[inline(always)]
+fn add_tiles<S: Simd, const COUNT: usize>(
+    simd: S,
+    stripes: &[Stripe],
+    start: usize,
+    lines: &[&[u32]],
+    sums: &mut [Stripe],
+    next: &mut Trickle,
+) {
+    for (lines, sums) in lines.as_chunks::<COUNT>().0.iter().zip(sums.as_chunks_mut::<COUNT>().0) {
+        for first in (0..WIDTH).step_by(2 * S::LANES) {
+            let second = first + S::LANES;
+            let mut values = *lines;
+            let mut before = [[simd.splat(0); 2]; COUNT];
+            for at in 0..COUNT {
+                values[at] = &lines[at][start..];
+                before[at] = [sums[at].load(simd, first), sums[at].load(simd, second)];
+            }
+            let fetch = || next.step();
+            let after =
+                tile_and::<S, FloatProducts, 1, COUNT>(simd, before, stripes, first, values, fetch);
+            for (sum, [low, high]) in sums.iter_mut().zip(after) {
+                sum.store(simd, first, low);
+                sum.store(simd, second, high);
+            }
         }
     }
-    results
 }
 
 /// The dot product of each row of `left` with each of `right`, as rows of `left` by rows of `right`.

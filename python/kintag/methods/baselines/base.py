@@ -1,9 +1,11 @@
 """What the baselines share: settings and a decision that are tuned on the training folds."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,8 +27,8 @@ from kintag.sparse import SparseRows
 # Settings are compared on as many folds as hold this many photos. The winner runs on all.
 _PHOTOS_TO_COMPARE_ON = 1500
 
-# A setting is moved each way from its usual value, until the objective has fallen by this much.
-_NOISE = 0.003
+# A setting is moved each way from its default, until the objective has fallen by more than this.
+_OBJECTIVE_TOLERANCE = 0.003
 
 # Training holds about 60 bytes for each photo and word.
 _MOST_PAIRS = 100_000_000
@@ -36,7 +38,7 @@ class Baseline(Scorer):
     """A method whose scores run from 0 to 1, so that rare words can be reweighted as in `auto`."""
 
     grid: ClassVar[Mapping[str, tuple[float, ...]]] = {}
-    """For each keyword argument of `fit` that is tuned, the values to try. The first is usual."""
+    """The values to try for each tuned keyword argument of `fit`, with the default first."""
 
     @classmethod
     @abstractmethod
@@ -49,16 +51,25 @@ class Baseline(Scorer):
     def scores(self, vectors: Floats, threads: int) -> Doubles:
         """Of shape (photos, words)."""
 
+    def held_out_scores(self, vectors: Floats, threads: int, memo: dict[Any, Any]) -> Doubles:
+        """`scores` in tuning, where every fit to one fold meets the same `vectors` and `memo`.
+
+        A method whose settings can share work overrides this, and keeps that work in `memo`.
+        """
+        return self.scores(vectors, threads)
+
     @classmethod
     def train(cls, training: TrainingSet, recipe: Recipe) -> Trained:
         """Describe the photos, and tune on their folds."""
-        given = recipe.parameters or {}
+        parameters = dict(recipe.parameters or {})
+        if recipe.k:
+            parameters["k"] = recipe.k
         criterion = Criterion(
-            objective=recipe.objective or given.get("objective", "balanced"),
+            objective=recipe.objective or parameters.get("objective", "balanced"),
             top=recipe.top,
             rare_words=recipe.top is None or recipe.favours_rare_words,
         )
-        fixed = cls.fixed_among(given | ({"k": recipe.k} if recipe.k else {}))
+        fixed = cls.fixed_settings(parameters)
         spaces = open_spaces(training, recipe)
         X, folds = training.describe(spaces.extractor), training.folds()
         scorer, decision = cls.tuned(
@@ -67,15 +78,18 @@ class Baseline(Scorer):
         return Trained(spaces.extractor, scorer, decision)
 
     @classmethod
-    def fixed_among(cls, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    def fixed_settings(cls, parameters: Mapping[str, Any]) -> dict[str, Any]:
         """The settings that a caller has not left to tuning, checked."""
-        fixed = {name: parameters[name] for name in cls.grid if name in parameters}
-        fixed = {name: value for name, value in fixed.items() if value != "auto"}
-        for name, value in fixed.items():
+        fixed = {}
+        for name in cls.grid:
+            value = parameters.get(name, "auto")
+            if value == "auto":
+                continue
             if name == "k":
                 as_count(value, name)
             elif not (isinstance(value, int | float | np.number) and 0 < value < np.inf):
                 raise InputError(f"{name} must be 'auto' or a positive number, got {value!r}")
+            fixed[name] = value
         return fixed
 
     @classmethod
@@ -90,47 +104,32 @@ class Baseline(Scorer):
         progress: Progress = no_progress,
     ) -> tuple[Self, Decision]:
         """Choose each setting that is not `fixed` in turn, and then the decision."""
-        labels, splits = folds.labels, list(folds)
+        labels = folds.labels
         if len(labels) * labels.n_columns > _MOST_PAIRS:
             raise InputError(
                 f"a baseline takes at most {_MOST_PAIRS:,} pairs of photo and word, got "
                 f"{len(labels):,} photos and {labels.n_columns:,} words; use the method auto"
             )
 
-        @cache
-        def in_fold(fold: int, **settings: Any) -> Floats:
-            progress("Tuning", in_fold.cache_info().currsize, None)
-            seen, unseen = splits[fold]
-            scorer = cls.fit(X[seen], spaces, labels.take(seen), threads, **settings)
-            return scorer.scores(X[unseen], threads).astype(np.float32)
-
-        def held_out(count: int, settings: Mapping[str, Any]) -> HeldOut:
-            scores = np.vstack([in_fold(fold, **settings) for fold in range(count)])
-            rows = np.concatenate([unseen for _, unseen in splits[:count]])
-            return _as_votes(scores, labels.take(rows), labels)
-
-        chosen = {name: values[0] for name, values in cls.grid.items()} | dict(fixed)
-        if not folds.informative or min(len(seen) for seen, _ in splits) < 2:
-            scorer = cls.fit(X, spaces, labels, threads, **chosen)
-            own = _as_votes(scorer.scores(X, threads), labels, labels)
+        settings = {name: values[0] for name, values in cls.grid.items()} | dict(fixed)
+        if not folds.informative or min(len(training) for training, _ in folds) < 2:
+            scorer = cls.fit(X, spaces, labels, threads, **settings)
+            in_sample = _as_votes(scorer.scores(X, threads), labels, labels)
             # Photos that it has seen can set a threshold, but promise nothing of new ones.
-            return scorer, replace(Decision.fit(own, criterion), performance=None)
+            return scorer, replace(Decision.fit(in_sample, criterion), performance=None)
 
-        few = min(len(splits), -(-_PHOTOS_TO_COMPARE_ON * len(splits) // len(labels)))
+        validation = _CrossValidation(cls, X, spaces, folds, threads, progress)
+        n_folds = min(len(folds), math.ceil(_PHOTOS_TO_COMPARE_ON * len(folds) / len(labels)))
 
         @cache
-        def merit(**settings: Any) -> float:
-            return held_out(few, settings).trial(criterion).merit
+        def objective(**settings: Any) -> float:
+            return validation.held_out(n_folds, settings).trial(criterion).merit
 
         for name, values in cls.grid.items():
-            for direction in (1, -1) if name not in fixed else ():
-                beyond = [value for value in sorted(values) if direction * (value - values[0]) > 0]
-                for value in beyond[::direction]:
-                    if merit(**chosen | {name: value}) < merit(**chosen) - _NOISE:
-                        break
-                    chosen = max(chosen, chosen | {name: value}, key=lambda it: merit(**it))
-        decision = Decision.fit(held_out(len(splits), chosen), criterion)
-        return cls.fit(X, spaces, labels, threads, **chosen), decision
+            if name not in fixed:
+                settings = _line_search(objective, settings, name, values)
+        decision = Decision.fit(validation.held_out(len(folds), settings), criterion)
+        return cls.fit(X, spaces, labels, threads, **settings), decision
 
     def evidence(
         self, vectors: Floats, *, threads: int, known: SparseRows | None = None
@@ -160,6 +159,55 @@ class NeighbourBaseline(Baseline):
     def embedding(self, vectors: Floats) -> tuple[Floats, Sequence[Part]]:
         """The vectors, and the distance that neighbours are found by."""
         return vectors, self.store.parts
+
+
+@dataclass
+class _CrossValidation:
+    """A baseline's held-out scores. Each fold is fitted once for each choice of settings."""
+
+    method: type[Baseline]
+    X: Floats
+    spaces: Sequence[SpaceLayout]
+    folds: Folds
+    threads: int
+    progress: Progress
+    _scores: dict[Any, Floats] = field(default_factory=dict)
+    _memos: dict[int, dict[Any, Any]] = field(default_factory=dict)
+
+    def held_out(self, n_folds: int, settings: Mapping[str, Any]) -> HeldOut:
+        """The scores of the photos in the first `n_folds` folds."""
+        labels = self.folds.labels
+        scores, rows = [], []
+        for fold, (training, held_out) in enumerate(islice(self.folds, n_folds)):
+            key = fold, *settings.items()
+            if key not in self._scores:
+                self.progress("Tuning", len(self._scores), None)
+                scorer = self.method.fit(
+                    self.X[training], self.spaces, labels.take(training), self.threads, **settings
+                )
+                memo = self._memos.setdefault(fold, {})
+                found = scorer.held_out_scores(self.X[held_out], self.threads, memo)
+                self._scores[key] = found.astype(np.float32)
+            scores.append(self._scores[key])
+            rows.append(held_out)
+        return _as_votes(np.vstack(scores), labels.take(np.concatenate(rows)), labels)
+
+
+def _line_search(
+    objective: Callable[..., float], settings: dict[str, Any], name: str, values: Sequence[float]
+) -> dict[str, Any]:
+    """The best `settings` found by moving one of them up from its default, and then down."""
+    default = values[0]
+    upwards = sorted(value for value in values if value > default)
+    downwards = sorted((value for value in values if value < default), reverse=True)
+    for direction in (upwards, downwards):
+        for value in direction:
+            candidate = settings | {name: value}
+            if objective(**candidate) < objective(**settings) - _OBJECTIVE_TOLERANCE:
+                break
+            if objective(**candidate) > objective(**settings):
+                settings = candidate
+    return settings
 
 
 def _as_votes(scores: Floats | Doubles, truth: SparseRows, labels: SparseRows) -> HeldOut:

@@ -33,16 +33,21 @@ class JECScorer(NeighbourBaseline):
 
     def scores(self, vectors: Floats, threads: int) -> Doubles:
         """Of shape (photos, words)."""
-        found = Neighbours(*self.store.search(vectors, self.k, threads=threads))
-        first, counts = self.labels.take(found.rows[:, 0]), self.labels.column_counts()
-        shares = found.t_values(np.full(found.rows.shape, 1 / found.k), self.labels, threads)
-        # One more in every count lets the neighbours order words that never go with the first.
-        together = (first.to_scipy() @ self._together).toarray() + 1
-        possible = (first.to_scipy() @ counts)[:, None] + 1
-        rest = shares.to_dense() * together / possible
-        return np.where(first.to_dense(), 1 + counts / len(self.labels), rest) / 2
+        neighbours = Neighbours(*self.store.search(vectors, self.k, threads=threads))
+        word_counts = self.labels.column_counts()
+        first_words = self.labels.take(neighbours.rows[:, 0])
+        first_scores = 1 + word_counts / len(self.labels)
+
+        equal_weights = np.full(neighbours.rows.shape, 1 / neighbours.k)
+        shares = neighbours.t_values(equal_weights, self.labels, threads).to_dense()
+        # Adding one lets the neighbours order words that never occur with the first words.
+        cooccurrences = (first_words.to_scipy() @ self._cooccurrences).toarray() + 1
+        most_possible = (first_words.to_scipy() @ word_counts)[:, np.newaxis] + 1
+        other_scores = shares * cooccurrences / most_possible
+        return np.where(first_words.to_dense(), first_scores, other_scores) / 2
 
     @cached_property
-    def _together(self) -> Any:
-        carries = self.labels.to_scipy().astype(np.int64)
-        return carries.T @ carries
+    def _cooccurrences(self) -> Any:
+        """A sparse matrix (words, words) of the number of training photos that have both."""
+        labels = self.labels.to_scipy().astype(np.int64)
+        return labels.T @ labels

@@ -13,10 +13,10 @@ from kintag.methods.baselines.base import Baseline
 from kintag.methods.neighbours.metric_learning import SpaceLayout
 from kintag.sparse import SparseRows
 
-# A prior deviation so wide that the bias is as good as unpenalised.
-_FREE_BIAS = 20.0
-# In the loss of one photo.
-_LEAST_GAIN = 1e-6
+# The standard deviation of the bias's prior. It is so wide that the bias is all but unpenalised.
+_BIAS_DEVIATION = 20.0
+# The solver stops when a step lowers the mean loss of a photo by less than this.
+_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,20 +46,25 @@ class LinearScorer(Baseline):
         penalty: float = 30.0,
     ) -> Self:
         """Solve for all words at once."""
-        means, deviations = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
-        deviations[np.ptp(X, axis=0) == 0] = np.inf
-        shares = (labels.column_counts() + 0.5) / (len(X) + 1)
+        means = X.mean(axis=0, dtype=np.float64)
+        deviations = X.std(axis=0, dtype=np.float64)
+        deviations[np.ptp(X, axis=0) == 0] = np.inf  # A constant column becomes zero.
+        standardised = X - means
+        standardised /= deviations
+
+        word_counts = labels.column_counts()
+        prior_log_odds = logit((word_counts + 0.5) / (len(X) + 1))
         fitted = fit_logistic(
             labels.to_dense().T,
-            shared=((X - means) / deviations).astype(np.float32),
-            offsets=logit(shares)[:, np.newaxis],
-            deviations=(penalty**-0.5, _FREE_BIAS),
-            tolerance=_LEAST_GAIN * len(X),
+            shared=standardised.astype(np.float32),
+            offsets=prior_log_odds[:, np.newaxis],
+            deviations=(penalty**-0.5, _BIAS_DEVIATION),
+            tolerance=_TOLERANCE * len(X),
             threads=threads,
         )
         weights = np.ascontiguousarray((fitted.shared / deviations).T, np.float32)
-        bias = (fitted.bias + logit(shares)).astype(np.float64)
-        bias[labels.column_counts() == 0] = -np.inf
+        bias = (fitted.bias + prior_log_odds).astype(np.float64)
+        bias[word_counts == 0] = -np.inf
         return cls(penalty, means.astype(np.float32), weights, bias)
 
     def scores(self, vectors: Floats, threads: int) -> Doubles:

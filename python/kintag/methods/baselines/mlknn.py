@@ -39,24 +39,33 @@ class MLkNNScorer(NeighbourBaseline):
         smoothing: float = 1.0,
     ) -> Self:
         """Count, over the training photos, how many of their own neighbours carry each word."""
-        store, words = balanced_store(X, spaces, labels, threads), labels.n_columns
+        store = balanced_store(X, spaces, labels, threads)
         search = LeaveOneOutSearch(
             store, labels, k, bursts=False, threads=threads, most_queries=len(store)
         )
         k = search.max_k
-        cell = labels.to_dense() * words + np.arange(words)
-        cell = cell * (k + 1) + _carriers(search.neighbours, labels, threads)
-        counts = np.bincount(cell.ravel(), minlength=2 * words * (k + 1)).reshape(2, words, -1)
+        votes = _neighbours_with_word(search.neighbours, labels, threads)
+
+        # counts[has the word, word, number of neighbours that have it]
+        n_words = labels.n_columns
+        cells = (labels.to_dense() * n_words + np.arange(n_words)) * (k + 1) + votes
+        counts = np.bincount(cells.ravel(), minlength=2 * n_words * (k + 1)).reshape(2, n_words, -1)
         totals = counts.sum(axis=2, keepdims=True)
-        lacks, has = (smoothing + totals) * (smoothing + counts) / (smoothing * (k + 1) + totals)
-        return cls(store, labels, k, smoothing, has / (has + lacks) * (totals[1] > 0))
+        # The prior times the likelihood, but for the prior's denominator, which cancels.
+        joint = (smoothing + totals) * (smoothing + counts) / (smoothing * (k + 1) + totals)
+        without_word, with_word = joint
+        has_examples = totals[1] > 0
+        posteriors = with_word / (with_word + without_word) * has_examples
+        return cls(store, labels, k, smoothing, posteriors)
 
     def scores(self, vectors: Floats, threads: int) -> Doubles:
         """Of shape (photos, words)."""
-        found = Neighbours(*self.store.search(vectors, self.k, threads=threads))
-        words = np.arange(self.labels.n_columns)
-        return self.posteriors[words, _carriers(found, self.labels, threads)]
+        neighbours = Neighbours(*self.store.search(vectors, self.k, threads=threads))
+        votes = _neighbours_with_word(neighbours, self.labels, threads)
+        return self.posteriors[np.arange(self.labels.n_columns), votes]
 
 
-def _carriers(found: Neighbours, labels: SparseRows, threads: int) -> Integers:
-    return found.t_values(np.ones(found.rows.shape), labels, threads).to_dense().astype(np.int64)
+def _neighbours_with_word(neighbours: Neighbours, labels: SparseRows, threads: int) -> Integers:
+    """Of shape (photos, words): how many of a photo's neighbours have the word."""
+    counts = neighbours.t_values(np.ones(neighbours.rows.shape), labels, threads)
+    return counts.to_dense().astype(np.int64)

@@ -104,4 +104,6 @@ class Classifier:
 
 
 def _for_core(rows: Rows) -> Floats | tuple[SparseRows, Floats]:
-    return (rows, rows.data) if isinstance(rows, SparseRows) else rows
+    if isinstance(rows, SparseRows):
+        return rows, rows.data
+    return rows

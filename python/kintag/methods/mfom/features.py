@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -23,11 +23,12 @@ TERM_FEATURES = tuple(name + _SUFFIX for name in BLOCK_FEATURES)
 DEFAULT_SPACES = (Space("rgb-terms"), Space("gabor-terms"))
 
 
-def sorted_spaces(
+def partition_spaces(
     training: TrainingSet, asked: Sequence[Space] | None
 ) -> tuple[list[Space], list[Space]]:
     """The spaces of visual terms, and the others."""
-    asked = asked or (None if training.photos.are_vectors else DEFAULT_SPACES)
+    if not asked:
+        asked = None if training.photos.are_vectors else DEFAULT_SPACES
     terms, others = [], []
     for space in training.spaces(asked):
         if space.metric:
@@ -40,6 +41,13 @@ def sorted_spaces(
     if terms and training.photos.are_vectors:
         raise NotApplicableError(f"{terms[0].feature} needs photos, and these are vectors")
     return terms, others
+
+
+class _PreparedPhoto(NamedTuple):
+    """A photo's block vectors for each dictionary, and what the extractor has prepared."""
+
+    blocks: Sequence[Floats]
+    others: Any
 
 
 @dataclass(frozen=True)
@@ -73,26 +81,34 @@ class FeatureSet:
     @property
     def features(self) -> Sequence[Any]:
         """One for each matrix."""
-        return *self.dictionaries, *(self.extractor.features if self.extractor else ())
+        if self.extractor:
+            return *self.dictionaries, *self.extractor.features
+        return self.dictionaries
 
     @property
     def batch_size(self) -> int:
         """The fewest photos that `finish` should get at once."""
-        return self.extractor.batch_size if self.extractor else 1
-
-    def prepare(self, photo: Photo) -> Any:
-        """Do what can be done for one photo alone."""
-        names = [dictionary.block_feature for dictionary in self.dictionaries]
-        blocks = core.describe_blocks(photo.pixels, names) if names else []
-        return *blocks, self.extractor and self.extractor.prepare(photo)
-
-    def finish(self, prepared: Sequence[Any]) -> list[Rows]:
-        """For each feature, a row for each prepared photo."""
-        *blocks, others = zip(*prepared, strict=True)
-        pairs = zip(self.dictionaries, blocks, strict=True)
-        vectors: list[Rows] = [dictionary.rows(photos, threads=1) for dictionary, photos in pairs]
         if self.extractor:
-            vectors += _split(self.extractor, self.extractor.finish(others))
+            return self.extractor.batch_size
+        return 1
+
+    def prepare(self, photo: Photo) -> _PreparedPhoto:
+        """Do what can be done for one photo alone."""
+        blocks = []
+        if self.dictionaries:
+            names = [dictionary.block_feature for dictionary in self.dictionaries]
+            blocks = core.describe_blocks(photo.pixels, names)
+        return _PreparedPhoto(blocks, self.extractor and self.extractor.prepare(photo))
+
+    def finish(self, prepared: Sequence[_PreparedPhoto]) -> list[Rows]:
+        """For each feature, a row for each prepared photo."""
+        vectors: list[Rows] = []
+        for feature, dictionary in enumerate(self.dictionaries):
+            blocks = [photo.blocks[feature] for photo in prepared]
+            vectors.append(dictionary.rows(blocks, threads=1))
+        if self.extractor:
+            others = self.extractor.finish([photo.others for photo in prepared])
+            vectors += _split(self.extractor, others)
         return vectors
 
     def finish_with_regions(self, prepared: Sequence[Any]) -> Extracted:

@@ -49,7 +49,9 @@ class SumFuser:
     def given(cls, rows: Floats, words: int, weights: Sequence[float] | None = None) -> Self:
         """Use these weights, or equal ones, for the scorers in `rows`."""
         scorers = _by_scorer(rows, words).shape[1]
-        shares = np.ones(scorers) if weights is None else np.asarray(weights, np.float64)
+        if weights is None:
+            weights = [1.0] * scorers
+        shares = np.asarray(weights, np.float64)
         if shares.shape != (scorers,) or (shares < 0).any() or not 0 < shares.sum() < np.inf:
             raise InputError(
                 f"weights must hold a number for each of the {scorers} scorers, "
@@ -67,13 +69,17 @@ class SumFuser:
         varies = np.ptp(scores, axis=(0, 2)) > 0
         if not varies.any():
             return cls.given(rows, labels.n_columns)
-        equal = varies / np.sqrt(np.maximum(covariance.diagonal(), 1e-80))
+        inverse_deviations = varies / np.sqrt(np.maximum(covariance.diagonal(), 1e-80))
 
-        right = scores[labels.entry_rows(), :, labels.indices].mean(axis=0, dtype=np.float64)
-        correlation = covariance * np.outer(equal, equal)
-        learned = np.linalg.lstsq(correlation, (right - means) * equal, rcond=1e-6)[0].clip(0)
+        # On standardised scores, the normal equations are: correlation @ weights = each scorer's
+        # mean on the true words, up to a factor.
+        correlation = covariance * np.outer(inverse_deviations, inverse_deviations)
+        on_true = scores[labels.entry_rows(), :, labels.indices].mean(axis=0, dtype=np.float64)
+        standardised_on_true = (on_true - means) * inverse_deviations
+        solution, *_ = np.linalg.lstsq(correlation, standardised_on_true, rcond=1e-6)
+        learned = solution.clip(0)
         shares = len(labels.indices) * learned / (learned.sum() or 1) + _PRIOR_LABELS / varies.sum()
-        return cls.given(rows, labels.n_columns, list(shares * equal))
+        return cls.given(rows, labels.n_columns, list(shares * inverse_deviations))
 
     def scores(self, rows: Floats, *, threads: int) -> Doubles:
         """Of shape (photos, words)."""
@@ -97,9 +103,11 @@ class StackedFuser:
         Without the sum, each word would have to learn from its own few examples that its own
         scores matter most.
         """
-        words, summed = labels.n_columns, SumFuser.fit(rows, labels, settings, threads=threads)
+        words = labels.n_columns
+        summed = SumFuser.fit(rows, labels, settings, threads=threads)
         shares = np.repeat(summed.weights, words).astype(np.float32)
         higher = Classifier.fit(rows * shares, labels, settings, threads=threads)
+        # The sum is scaled to the classifier's standard deviation, so that both count alike.
         spread = summed.scores(rows, threads=threads).std()
         balance = higher.scores(rows * shares, threads=threads).std() / (spread or 1)
         own_word = np.tile(np.eye(words, dtype=np.float32), (len(summed.weights), 1))
@@ -116,7 +124,7 @@ class TreeFuser:
     """One decision tree for all words, which tells from a word's scores whether it is right.
 
     Attributes:
-        tree: It reads each scorer's score for the word, then each one's lead over other words.
+        tree: It reads each scorer's score for the word, then each one's margin over other words.
         tie_break: Orders the words that reach one leaf.
     """
 
@@ -134,17 +142,17 @@ class TreeFuser:
         wrong = np.flatnonzero(~right)
         wrong = random.choice(wrong, min(len(wrong), 2 * _MOST_RIGHT_PAIRS), replace=False)
         pairs = np.concatenate([np.flatnonzero(right), wrong])
-        tree = DecisionTree.fit(_pairs(rows[photos], labels.n_columns)[pairs], right[pairs])
+        tree = DecisionTree.fit(_pair_features(rows[photos], labels.n_columns)[pairs], right[pairs])
         return cls(tree, SumFuser.fit(rows, labels, settings, threads=threads))
 
     def scores(self, rows: Floats, *, threads: int) -> Doubles:
         """Of shape (photos, words)."""
         summed = self.tie_break.scores(rows, threads=threads)
-        rates = self.tree.rates(_pairs(rows, summed.shape[1])).reshape(summed.shape)
+        rates = self.tree.rates(_pair_features(rows, summed.shape[1])).reshape(summed.shape)
         return np.asarray(rates + 1e-4 * summed / (1 + np.abs(summed)))
 
 
-def _pairs(rows: Floats, words: int) -> Floats:
+def _pair_features(rows: Floats, words: int) -> Floats:
     """A row for each pair of photo and word."""
     scores = list(_by_scorer(rows, words).swapaxes(0, 1))
     columns = [*scores, *map(leads, scores)]

@@ -16,7 +16,7 @@ from kintag.decision.held_out import Criterion, HeldOut
 from kintag.errors import InputError, NotApplicableError, check_choice
 from kintag.features.spaces import Space
 from kintag.methods.mfom.classifier import Classifier, MFoMSettings, check_size
-from kintag.methods.mfom.features import FeatureSet, sorted_spaces
+from kintag.methods.mfom.features import FeatureSet, partition_spaces
 from kintag.methods.mfom.fusers import FUSERS, Fuser, SumFuser
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Scorer, Trained
@@ -39,7 +39,7 @@ class MFoMScorer(Scorer):
         """Learn the dictionaries, then a classifier for each feature, then their fusion."""
         settings, threads = _settings(recipe), training.threads
         fusion = check_choice("fusion", recipe.fusion or "sum", FUSERS)
-        terms, others = sorted_spaces(training, recipe.spaces)
+        terms, others = partition_spaces(training, recipe.spaces)
         weights = _given_weights(terms + others, fusion)
         check_size(len(training), len(training.known_words.extended(training.photos.keywords)))
 
@@ -56,7 +56,9 @@ class MFoMScorer(Scorer):
                 f"the fusion {fusion} learns from photos that are held out, but most keywords have "
                 "only one photo; tag more photos, or use the fusion sum"
             )
-        done, total = count(1), (len(vectors) + 1) * (len(folds) + 1)
+        # Each classifier and the fuser are fitted once for each fold, and once on all photos.
+        total = (len(vectors) + 1) * (len(folds) + 1)
+        done = count(1)
 
         def classify(rows: Rows, truth: SparseRows, threads: int) -> Classifier:
             classifier = Classifier.fit(rows, truth, settings, threads=threads)
@@ -84,7 +86,9 @@ class MFoMScorer(Scorer):
     ) -> Evidence:
         """Every word's fused score. The words that photos have already play no part."""
         scores = self._side_by_side(vectors, threads)
-        by_feature = tuple(np.hsplit(scores, len(vectors))) if len(vectors) > 1 else ()
+        by_feature: tuple[Floats, ...] = ()
+        if len(vectors) > 1:
+            by_feature = tuple(np.hsplit(scores, len(vectors)))
         return Evidence(as_scores(self.fuser.scores(scores, threads=threads)), None, by_feature)
 
     def summary(self) -> dict[str, Any]:

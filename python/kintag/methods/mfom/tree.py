@@ -50,8 +50,9 @@ class DecisionTree:
 
     def rates(self, rows: Floats) -> Doubles:
         """For each of `rows` (rows, columns), the share of yes in the leaf that it reaches."""
-        nodes, each = np.zeros(len(rows), np.int64), np.arange(len(rows))
+        nodes = np.zeros(len(rows), np.int64)
+        every_row = np.arange(len(rows))
         for _ in range(self.depth):
-            above = rows[each, self.columns[nodes]] > self.cuts[nodes]
+            above = rows[every_row, self.columns[nodes]] > self.cuts[nodes]
             nodes = self.children[nodes, above.astype(np.int64)]
         return self.shares[nodes]

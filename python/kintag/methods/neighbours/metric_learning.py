@@ -103,7 +103,9 @@ def learn_kernel(
 def _horizon(store: VectorStore, search: LeaveOneOutSearch, threads: int) -> float:
     """Farther than almost any photo is from its nearest, and nearly as far as unrelated ones."""
     spread = search.queries[:: 1 + len(search.queries) // _NEIGHBOURS]
-    unrelated = float(store.among(spread[np.newaxis], threads=threads).mean(dtype=np.float64))
+    unrelated = float(
+        store.pairwise_distances(spread[np.newaxis], threads=threads).mean(dtype=np.float64)
+    )
     return max(float(np.quantile(search.neighbours.distances[:, 0], 0.995)), 0.8 * unrelated)
 
 
@@ -125,7 +127,8 @@ class _Problem:
             )
         self._distances = list(np.ascontiguousarray(by_space, np.float32))
         self._among = [
-            store.among(found.rows, part=at, threads=threads) for at in range(len(weights))
+            store.pairwise_distances(found.rows, part=at, threads=threads)
+            for at in range(len(weights))
         ]
         apart = found.distances[found.distances > 0]
         self._reach = float(np.median(apart)) if apart.size else 1.0

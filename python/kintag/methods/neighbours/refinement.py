@@ -62,6 +62,11 @@ def iterative_refinement(
         max_k: The greatest k that `f` accepts.
         most_weight: The greatest t-value that k neighbours can give. A threshold at or above it
             keeps no word, so `f` is not called there.
+
+    Examples:
+        >>> best = kintag.optimize.iterative_refinement(lambda k, t: -abs(k - 7) - (t - 1) ** 2)
+        >>> best.k, round(best.threshold, 1)
+        (7, 1.0)
     """
     least_k, greatest_k = (as_count(k, "k") for k in k_range)
     divider, keep = as_count(divider, "divider", least=2), as_count(keep, "keep")

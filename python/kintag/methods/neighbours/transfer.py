@@ -102,7 +102,7 @@ class Kernel(NamedTuple):
         step = threads * max(1, _PAIRS_PER_THREAD // neighbours.k**2)
         for start in range(0, len(weights), step):
             batch = slice(start, start + step)
-            among = store.among(neighbours.rows[batch], threads=threads)
+            among = store.pairwise_distances(neighbours.rows[batch], threads=threads)
             if neighbours.penalties is not None:
                 penalties = neighbours.penalties[batch].astype(np.float32)
                 among += np.abs(penalties[:, :, None] - penalties[:, None, :])

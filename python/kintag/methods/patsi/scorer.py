@@ -29,7 +29,7 @@ from kintag.search import ApproximateStore, Part, VectorStore
 from kintag.sparse import SparseRows
 
 # How many neighbours to look through for those that have a photo's known words.
-_WIDEST = 192
+_MOST_CANDIDATES = 192
 
 
 class Tuning(NamedTuple):
@@ -108,11 +108,15 @@ class Patsi(KeepsPhotos):
     ) -> Tuning:
         """Learn the distance between rows of `X`, in which `spaces` lie side by side; then k."""
         progress("Tuning", 0, 3)
-        store, kernel, bursts = balanced_store(X, spaces, labels, threads), None, settings.bursts
-        free = [len(spaces) > 1 and settings.learn_weights and it is None for *_, it in spaces]
-        if settings.transfer == KRIGING or any(free):
-            store, learned = learn_kernel(store, labels, free, bursts=bursts, threads=threads)
-            kernel = learned if settings.transfer == KRIGING else None
+        store = balanced_store(X, spaces, labels, threads)
+        bursts = settings.bursts
+        learns_weights = len(spaces) > 1 and settings.learn_weights
+        is_learned = [learns_weights and weight is None for _, _, weight in spaces]
+        kernel = None
+        if settings.transfer == KRIGING or any(is_learned):
+            store, fitted = learn_kernel(store, labels, is_learned, bursts=bursts, threads=threads)
+            if settings.transfer == KRIGING:
+                kernel = fitted
 
         progress("Tuning", 1, 3)
         needed = neighbours_needed(settings, kernel)
@@ -154,7 +158,9 @@ class Patsi(KeepsPhotos):
         """The k nearest rows. Those that lack a photo's `known` words count as farther away."""
         if known is None or not len(known.indices):
             return Neighbours(*self.store.search(vectors, self.k, threads=threads))
-        found = Neighbours(*self.store.search(vectors, max(self.k, _WIDEST), threads=threads))
+        found = Neighbours(
+            *self.store.search(vectors, max(self.k, _MOST_CANDIDATES), threads=threads)
+        )
         return found.preferring(known, self.labels, self.k)
 
     def weights(self, found: Neighbours, threads: int) -> Doubles:
@@ -171,7 +177,9 @@ class Patsi(KeepsPhotos):
             "k": self.k,
             "objective": self.objective,
         }
-        return summary | ({"kernel": self.kernel._asdict()} if self.kernel else {})
+        if self.kernel:
+            summary["kernel"] = self.kernel._asdict()
+        return summary
 
     def embedding(self, vectors: Floats) -> tuple[Floats, Sequence[Part]]:
         """The vectors, and the distance that neighbours are found by."""
@@ -217,8 +225,8 @@ class Patsi(KeepsPhotos):
         threads: int,
     ) -> ScorerAndDecision:
         """As if it were trained on its rows."""
-        vectors, layout = self.store.vectors(np.arange(len(self.store))), self.store.parts
-        scorer, decision = self.fit(
-            vectors, layout_of(layout, recipe), self.labels, NeighbourSettings.of(recipe), threads
-        )
+        vectors = self.store.vectors(np.arange(len(self.store)))
+        spaces = layout_of(self.store.parts, recipe)
+        settings = NeighbourSettings.of(recipe)
+        scorer, decision = self.fit(vectors, spaces, self.labels, settings, threads)
         return ScorerAndDecision(scorer.indexed(recipe, threads), decision)

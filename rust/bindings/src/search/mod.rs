@@ -9,6 +9,7 @@ use numpy::ndarray::IntoDimension;
 use numpy::prelude::*;
 use numpy::{Element, PyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
 use crate::call::{OrRaise, in_pool};
 use crate::convert::{matrix, values};
@@ -24,6 +25,7 @@ struct SegmentArrays<'py> {
     vectors: PyReadonlyArray2<'py, f32>,
     grids: PyReadonlyArray1<'py, f32>,
     codes: PyReadonlyArray2<'py, u32>,
+    members: Option<PyReadonlyArray1<'py, i64>>,
 }
 
 fn layout(parts: &Parts) -> PyResult<Layout> {
@@ -34,8 +36,12 @@ fn layout(parts: &Parts) -> PyResult<Layout> {
 }
 
 fn store<'a>(parts: &Parts, segments: &'a [SegmentArrays<'_>]) -> PyResult<Store<'a>> {
-    let segments = segments.iter().map(|SegmentArrays { vectors, grids, codes }| {
-        Ok(Segment::new(matrix(vectors)?, values(grids)?, values(codes)?))
+    let segments = segments.iter().map(|SegmentArrays { vectors, grids, codes, members }| {
+        let (vectors, grids, codes) = (matrix(vectors)?, values(grids)?, values(codes)?);
+        match members {
+            Some(members) => Segment::subset(vectors, values(members)?, grids, codes).or_raise(),
+            None => Ok(Segment::new(vectors, grids, codes)),
+        }
     });
     let segments = segments.collect::<PyResult<_>>()?;
     Store::new(Level::chosen().or_raise()?, layout(parts)?, segments).or_raise()
@@ -46,7 +52,8 @@ fn empty<'py, T: Element, S: IntoDimension + IntoPyObject<'py>>(
     py: Python<'py>,
     shape: S,
 ) -> PyResult<Bound<'py, PyArray<T, S::Dim>>> {
-    Ok(py.import("numpy")?.call_method1("empty", (shape, T::get_dtype(py)))?.cast_into()?)
+    static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    Ok(EMPTY.import(py, "numpy", "empty")?.call1((shape, T::get_dtype(py)))?.cast_into()?)
 }
 
 #[pyfunction]
@@ -97,7 +104,7 @@ fn nearest<'py>(
     let mut writers = (distances.readwrite(), rows.readwrite());
     let out = (writers.0.as_slice_mut()?, writers.1.as_slice_mut()?);
     if store.is_brief(queries.rows(), k) {
-        py.detach(|| store.search_here(queries, k, sketches, out.0, out.1)).or_raise()?;
+        py.detach(|| store.search_on_this_thread(queries, k, sketches, out.0, out.1)).or_raise()?;
     } else {
         in_pool(py, threads, |job| store.search(job, queries, k, sketches, out.0, out.1))?;
     }
@@ -105,7 +112,7 @@ fn nearest<'py>(
 }
 
 #[pyfunction]
-fn among<'py>(
+fn pairwise_distances<'py>(
     py: Python<'py>,
     parts: Parts,
     segments: Vec<SegmentArrays<'py>>,
@@ -116,7 +123,7 @@ fn among<'py>(
     let distances = empty(py, [sets.rows(), sets.columns(), sets.columns()])?;
     let mut writer = distances.readwrite();
     let out = writer.as_slice_mut()?;
-    in_pool(py, threads, |job| store.among(job, sets, out))?;
+    in_pool(py, threads, |job| store.pairwise_distances(job, sets, out))?;
     Ok(distances)
 }
 
@@ -143,6 +150,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_segments, module)?)?;
     module.add_function(wrap_pyfunction!(encode, module)?)?;
     module.add_function(wrap_pyfunction!(nearest, module)?)?;
-    module.add_function(wrap_pyfunction!(among, module)?)?;
+    module.add_function(wrap_pyfunction!(pairwise_distances, module)?)?;
     module.add_function(wrap_pyfunction!(part_distances, module)?)
 }

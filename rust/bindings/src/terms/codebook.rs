@@ -38,7 +38,7 @@ pub fn lbg<'py>(
     threads: usize,
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let points = matrix(&points)?;
-    let settings = quantize::Settings { codes: n_codes, exhaustive, seed };
+    let settings = quantize::LbgSettings { codes: n_codes, exhaustive, seed };
     let codes = in_pool(py, threads, |job| quantize::lbg(job, points, settings))?;
     into_matrix(py, codes, [n_codes, points.columns()])
 }

@@ -1,6 +1,6 @@
 //! Training and applying linear classifiers.
 
-use kintag_core::mfom::{self, Objective, Rows, Settings, Smoothing};
+use kintag_core::mfom::{self, Objective, Rows, Smoothing, TrainingSettings};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -36,7 +36,8 @@ pub fn train_mfom<'py>(
     epochs: usize,
     threads: usize,
 ) -> PyResult<WeightsBiasLosses<'py>> {
-    let settings = Settings { objective: Objective::named(objective).or_raise()?, eta, epochs };
+    let settings =
+        TrainingSettings { objective: Objective::named(objective).or_raise()?, eta, epochs };
     let (rows, labels) = (rows.view()?, labels.view()?);
     let trained = in_pool(py, threads, |job| mfom::train(job, rows, labels, settings))?;
     let shape = [trained.weights.len() / labels.columns(), labels.columns()];

@@ -13,6 +13,9 @@
 mod descent;
 mod lbfgs;
 
+use std::iter::from_fn;
+use std::sync::Mutex;
+
 use rayon::prelude::*;
 
 use crate::matrix::Matrix;
@@ -23,7 +26,7 @@ use crate::{Error, Result};
 use descent::Descent;
 
 /// Enough regressions to pay for reading the shared inputs from memory.
-const MOST_PER_TASK: usize = 32;
+const MOST_TOGETHER: usize = 32;
 
 /// Regressions over the same photos. Matrices are regressions by photos, unless said otherwise.
 #[derive(Debug, Clone, Copy)]
@@ -87,32 +90,44 @@ pub fn fit(job: &Job, problem: Problem) -> Result<Vec<f32>> {
         }),
         None => None,
     };
-    let regressions: Vec<usize> = (0..problem.targets.rows()).collect();
-    let per_thread = regressions.len().div_ceil(rayon::current_num_threads());
-    let per_task = per_thread.next_multiple_of(LINES).clamp(LINES, MOST_PER_TASK);
-    let tasks = regressions.par_chunks(per_task);
-    let fitted = tasks.map(|some| fit_together(job, problem, shared.as_ref(), some));
-    Ok(fitted.collect::<Result<Vec<_>>>()?.concat())
+    let (regressions, threads) = (problem.targets.rows(), rayon::current_num_threads());
+    let together =
+        regressions.div_ceil(threads).next_multiple_of(LINES).clamp(LINES, MOST_TOGETHER);
+    let mut coefficients = vec![0.0; regressions * problem.coefficients()];
+    let waiting = Mutex::new(coefficients.chunks_mut(problem.coefficients()).enumerate());
+    let take_next = || waiting.lock().expect("taking one cannot panic").next();
+    (0..threads.min(regressions.div_ceil(together)))
+        .into_par_iter()
+        .try_for_each(|_| fit_together(job, problem, shared.as_ref(), together, take_next))?;
+    Ok(coefficients)
 }
 
-fn fit_together(
+/// Fits up to `together` regressions at a time. `take_next` gives the number of one that waits, and
+/// the place for its coefficients. It replaces each that ends, so that the products stay large.
+fn fit_together<'a>(
     job: &Job,
     problem: Problem,
     shared: Option<&SharedInputs>,
-    regressions: &[usize],
-) -> Result<Vec<f32>> {
+    together: usize,
+    take_next: impl Fn() -> Option<(usize, &'a mut [f32])>,
+) -> Result<()> {
     let (level, photos, columns) = (Level::chosen()?, problem.photos(), problem.shared_columns());
-    let mut descents: Vec<Descent> =
-        regressions.iter().map(|&regression| Descent::new(problem, regression)).collect();
-    let mut slopes = vec![0.0; descents.len() * columns];
-    let mut changes = vec![0.0; descents.len() * photos];
+    let mut running: Vec<(Descent, &mut [f32])> = Vec::new();
+    let mut slopes = vec![0.0; together * columns];
+    let mut changes = vec![0.0; together * photos];
     loop {
         job.check()?;
-        let mut active: Vec<&mut Descent> =
-            descents.iter_mut().filter(|it| !it.is_done()).collect();
-        if active.is_empty() {
-            return Ok(descents.iter().flat_map(Descent::coefficients).collect());
+        for (descent, result) in running.extract_if(.., |(descent, _)| descent.is_done()) {
+            result.iter_mut().zip(descent.coefficients()).for_each(|(out, value)| *out = value);
         }
+        for (regression, result) in from_fn(&take_next).take(together - running.len()) {
+            running.push((Descent::new(problem, regression), result));
+        }
+        if running.is_empty() {
+            return Ok(());
+        }
+        let mut active: Vec<&mut Descent> =
+            running.iter_mut().map(|(descent, _)| descent).collect();
 
         if let Some(shared) = shared {
             let errors: Vec<&[f32]> = active.iter().map(|it| it.errors()).collect();

@@ -21,7 +21,7 @@ impl<'a> Gaussian<'a> {
 
     /// tr(P C') - d + (m' - m)ᵀ P (m' - m), where P is this one's precision and primes are `other`'s.
     #[inline(always)]
-    fn misfit(&self, other: &Self) -> f64 {
+    fn trace_and_mahalanobis(&self, other: &Self) -> f64 {
         // tr(P C) stands in for d, which it equals but for rounding. That puts equal rows at 0.
         let mut total = sum(self.precision, other.covariance, |p, c| p * c)
             - sum(self.precision, self.covariance, |p, c| p * c);
@@ -55,11 +55,11 @@ pub(super) fn fits(columns: usize) -> bool {
 #[inline(always)]
 pub(super) fn kl(query: &[f32], stored: &[f32]) -> f64 {
     let (query, stored) = (Gaussian::new(query), Gaussian::new(stored));
-    0.5 * (stored.misfit(&query) + (stored.log_determinant - query.log_determinant))
+    0.5 * (stored.trace_and_mahalanobis(&query) + (stored.log_determinant - query.log_determinant))
 }
 
 #[inline(always)]
 pub(super) fn symmetrised_kl(query: &[f32], stored: &[f32]) -> f64 {
     let (query, stored) = (Gaussian::new(query), Gaussian::new(stored));
-    0.25 * (stored.misfit(&query) + query.misfit(&stored))
+    0.25 * (stored.trace_and_mahalanobis(&query) + query.trace_and_mahalanobis(&stored))
 }

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use crate::simd::{Portable, Simd, prefetch_past};
 
 /// Independent running sums: two AVX-512 registers, which hides the latency of an addition.
-const STRANDS: usize = 16;
+const ACCUMULATORS: usize = 16;
 
 /// The sum of `term` over the pairs of `left` and `right`.
 #[inline(always)]
@@ -32,28 +32,28 @@ pub(super) fn sums<const N: usize>(
     upcoming: Option<&[f32]>,
     add: impl Fn([f64; N], f64, f64) -> [f64; N],
 ) -> [f64; N] {
-    let (left, left_tail) = left.as_chunks::<STRANDS>();
-    let (right, right_tail) = right.as_chunks::<STRANDS>();
-    let mut strands = [[0.0; STRANDS]; N];
+    let (left, left_tail) = left.as_chunks::<ACCUMULATORS>();
+    let (right, right_tail) = right.as_chunks::<ACCUMULATORS>();
+    let mut accumulators = [[0.0; ACCUMULATORS]; N];
     if let Some(upcoming) = upcoming {
         prefetch_past(upcoming, 0);
         prefetch_past(upcoming, upcoming.len());
     }
     for (chunk, (left, right)) in left.iter().zip(right).enumerate() {
         if let Some(upcoming) = upcoming {
-            prefetch_past(upcoming, (chunk + 1) * STRANDS);
+            prefetch_past(upcoming, (chunk + 1) * ACCUMULATORS);
         }
-        for strand in 0..STRANDS {
-            let before = from_fn(|sum| strands[sum][strand]);
-            let after = add(before, left[strand].into(), right[strand].into());
+        for accumulator in 0..ACCUMULATORS {
+            let before = from_fn(|sum| accumulators[sum][accumulator]);
+            let after = add(before, left[accumulator].into(), right[accumulator].into());
             for sum in 0..N {
-                strands[sum][strand] = after[sum];
+                accumulators[sum][accumulator] = after[sum];
             }
         }
     }
     let mut totals = [0.0; N];
     for sum in 0..N {
-        totals[sum] = simd.sum_by_halves(strands[sum]);
+        totals[sum] = simd.sum_by_halves(accumulators[sum]);
     }
     for (&left, &right) in left_tail.iter().zip(right_tail) {
         totals = add(totals, left.into(), right.into());

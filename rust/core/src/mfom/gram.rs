@@ -10,7 +10,7 @@ use super::rows::Rows;
 use super::table::{TASK_ROWS, Table, total};
 use crate::matrix::{Matrix, Pattern};
 use crate::pool::Job;
-use crate::simd::{Block, LANES, Lanes, Level, Simd, with_simd};
+use crate::simd::{Block, LANES, Lanes, Level, Simd, Trickle, has_many_registers, with_simd};
 use crate::{Error, Result};
 
 /// Rows, as if centred and scaled to a mean squared length of 1. They stay sparse.
@@ -136,7 +136,10 @@ fn product(job: &Job, level: Level, rows: Rows, tile: &[Block], sums: &mut [Bloc
     sums.par_chunks_mut(TASK_ROWS / 4).enumerate().try_for_each(|(task, sums)| {
         let first = task * (TASK_ROWS / 4);
         with_simd!(level, |simd| match rows {
-            Rows::Dense(matrix) => dense_product(simd, matrix, first, tile, sums),
+            Rows::Dense(matrix) if has_many_registers(simd) => {
+                dense_product::<8>(simd, matrix, first, tile, sums);
+            }
+            Rows::Dense(matrix) => dense_product::<4>(simd, matrix, first, tile, sums),
             Rows::Sparse(pattern, values) => {
                 for (row, sum) in (first..).zip(sums) {
                     *sum = sparse_product(simd, pattern.row(row), &values[pattern.span(row)], tile);
@@ -164,23 +167,30 @@ fn sparse_product(simd: impl Simd, columns: &[i32], values: &[f32], tile: &[Bloc
     ((sums[0] + sums[1]) + (sums[2] + sums[3])).block
 }
 
-/// Four rows share each load of the tile.
+/// `ROWS` rows share each load of the tile, while the rows that follow them are fetched.
 #[inline(always)]
-fn dense_product(
+fn dense_product<const ROWS: usize>(
     simd: impl Simd,
     matrix: Matrix,
     first: usize,
     tile: &[Block],
     sums: &mut [Block],
 ) {
-    for (start, out) in (first..).step_by(4).zip(sums.chunks_mut(4)) {
-        let rows = [0, 1, 2, 3].map(|at| &matrix.row(start + at % out.len())[..tile.len()]);
-        let mut sums = [Lanes::splat(simd, 0.0); 4];
+    for (start, out) in (first..).step_by(ROWS).zip(sums.chunks_mut(ROWS)) {
+        let mut rows = [&[][..]; ROWS];
+        for (at, row) in rows.iter_mut().enumerate() {
+            *row = &matrix.row(start + at % out.len())[..tile.len()];
+        }
+        let mut next_rows = Trickle::past(rows[0], ROWS * tile.len(), size_of::<[f32; ROWS]>());
+        let mut sums = [Lanes::splat(simd, 0.0); ROWS];
         for (column, block) in tile.iter().enumerate() {
-            for at in 0..4 {
+            next_rows.step();
+            for at in 0..ROWS {
                 sums[at] += block.on(simd) * rows[at][column];
             }
         }
-        out.copy_from_slice(&sums.map(|sum| sum.block)[..out.len()]);
+        for (out, sum) in out.iter_mut().zip(&sums) {
+            *out = sum.block;
+        }
     }
 }

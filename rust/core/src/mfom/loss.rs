@@ -7,7 +7,7 @@
 
 use rayon::prelude::*;
 
-use super::objective::{Counts, Figure, Objective};
+use super::objective::{Objective, SmoothCounts, ValueAndGradient};
 use super::table::{TASK_ROWS, Table};
 use crate::matrix::{Matrix, Pattern};
 use crate::pool::Job;
@@ -29,7 +29,7 @@ pub(super) struct Loss<'a> {
     objective: Objective,
     smoothing: Smoothing,
     /// The counts of a classifier without hits.
-    sizes: Vec<Counts>,
+    sizes: Vec<SmoothCounts>,
 }
 
 /// One row's scores, sorted into the two sides.
@@ -58,7 +58,7 @@ impl<'a> Loss<'a> {
         if labels.entries() == 0 {
             return Err(Error::Empty("labels"));
         }
-        let empty = Counts { negatives: labels.rows() as f64, ..Counts::default() };
+        let empty = SmoothCounts { negatives: labels.rows() as f64, ..SmoothCounts::default() };
         let mut sizes = vec![empty; labels.columns()];
         for row in 0..labels.rows() {
             if !labels.row(row).is_sorted_by(|a, b| a < b) {
@@ -73,13 +73,13 @@ impl<'a> Loss<'a> {
     }
 
     /// The loss, with its derivatives by each class's counts.
-    pub fn of(&self, job: &Job, scores: &Table) -> Result<Figure> {
+    pub fn of(&self, job: &Job, scores: &Table) -> Result<ValueAndGradient> {
         let tasks = (0..scores.rows()).into_par_iter().step_by(TASK_ROWS).map(|first| {
             let mut hits = [(); 2].map(|()| vec![Block::default(); scores.tiles]);
             let mut competition = self.competition(scores.tiles);
             with_simd!(scores.level, |simd| {
                 for row in first..scores.rows().min(first + TASK_ROWS) {
-                    competition.hold(simd, scores.row(row), self.labels.row(row));
+                    competition.load_row(simd, scores.row(row), self.labels.row(row));
                     competition.count(simd, &mut hits);
                 }
             });
@@ -100,12 +100,12 @@ impl<'a> Loss<'a> {
         &self,
         job: &Job,
         scores: &Table,
-        loss: &Figure,
+        loss: &ValueAndGradient,
         out: &mut Table,
     ) -> Result<()> {
-        let mut slopes = [(); 2].map(|()| vec![Block::default(); scores.tiles]);
-        for (class, pair) in loss.slopes.iter().enumerate() {
-            for (side, &slope) in slopes.iter_mut().zip(pair) {
+        let mut gradient = [(); 2].map(|()| vec![Block::default(); scores.tiles]);
+        for (class, pair) in loss.gradient.iter().enumerate() {
+            for (side, &slope) in gradient.iter_mut().zip(pair) {
                 floats_mut(side)[class] = slope as f32 * self.smoothing.alpha;
             }
         }
@@ -113,8 +113,8 @@ impl<'a> Loss<'a> {
             let mut competition = self.competition(scores.tiles);
             with_simd!(scores.level, |simd| {
                 for (row, out) in (task * TASK_ROWS..).zip(out.chunks_mut(scores.tiles)) {
-                    competition.hold(simd, scores.row(row), self.labels.row(row));
-                    competition.differentiate(simd, &slopes, out);
+                    competition.load_row(simd, scores.row(row), self.labels.row(row));
+                    competition.differentiate(simd, &gradient, out);
                 }
             });
             job.check()
@@ -138,7 +138,7 @@ impl<'a> Loss<'a> {
 
 impl<'a> Competition<'a> {
     #[inline(always)]
-    fn hold(&mut self, simd: impl Simd, scores: &[Block], truths: &'a [i32]) {
+    fn load_row(&mut self, simd: impl Simd, scores: &[Block], truths: &'a [i32]) {
         let eta = self.smoothing.eta;
         self.truths = truths;
         self.false_scores.copy_from_slice(scores);
@@ -198,12 +198,12 @@ impl<'a> Competition<'a> {
 
     /// A score moves the loss through its own hit, and through the hits of the other side.
     #[inline(always)]
-    fn differentiate(&self, simd: impl Simd, slopes: &[Vec<Block>; 2], out: &mut [Block]) {
-        let [true_slopes, false_slopes] = slopes;
+    fn differentiate(&self, simd: impl Simd, gradient: &[Vec<Block>; 2], out: &mut [Block]) {
+        let [true_slopes, false_slopes] = gradient;
         let mut false_pull = Lanes::splat(simd, 0.0);
-        for ((out, scores), slopes) in out.iter_mut().zip(&self.false_scores).zip(false_slopes) {
+        for ((out, scores), gradient) in out.iter_mut().zip(&self.false_scores).zip(false_slopes) {
             let hits = self.hits(scores.on(simd), self.true_rival);
-            *out = (slopes.on(simd) * hits * (hits.constant(1.0) - hits)).block;
+            *out = (gradient.on(simd) * hits * (hits.constant(1.0) - hits)).block;
             false_pull += out.on(simd);
         }
         let (false_pull, mut true_pull) = (false_pull.sum(), 0.0);

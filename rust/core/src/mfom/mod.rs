@@ -20,4 +20,4 @@ mod train;
 pub use loss::{Smoothing, loss_and_gradient};
 pub use objective::Objective;
 pub use rows::{Rows, scores};
-pub use train::{Settings, Trained, train};
+pub use train::{Trained, TrainingSettings, train};

@@ -34,7 +34,7 @@ const OBJECTIVES: [(&str, Objective); 7] = [
 
 /// One class's smooth counts.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Counts {
+pub(super) struct SmoothCounts {
     pub true_hits: f64,
     pub false_hits: f64,
     pub positives: f64,
@@ -43,9 +43,9 @@ pub(super) struct Counts {
 
 /// A figure, and its derivatives by each class's true and false hits.
 #[derive(Debug)]
-pub(super) struct Figure {
+pub(super) struct ValueAndGradient {
     pub value: f64,
-    pub slopes: Vec<[f64; 2]>,
+    pub gradient: Vec<[f64; 2]>,
 }
 
 /// Keeps the precision of a class that is never predicted at 0, with a bounded slope.
@@ -57,26 +57,29 @@ impl Objective {
         look_up("objective", name, &OBJECTIVES)
     }
 
-    pub(super) fn loss(self, classes: &[Counts]) -> Figure {
-        let Figure { value, slopes } = self.merit(classes);
-        Figure { value: 1.0 - value, slopes: slopes.iter().map(|&[a, b]| [-a, -b]).collect() }
+    pub(super) fn loss(self, classes: &[SmoothCounts]) -> ValueAndGradient {
+        let ValueAndGradient { value, gradient } = self.merit(classes);
+        ValueAndGradient {
+            value: 1.0 - value,
+            gradient: gradient.iter().map(|&[a, b]| [-a, -b]).collect(),
+        }
     }
 
-    fn merit(self, classes: &[Counts]) -> Figure {
+    fn merit(self, classes: &[SmoothCounts]) -> ValueAndGradient {
         match self {
             Self::DetError => mean(classes, detection),
             Self::Precision => mean(classes, precision),
             Self::Recall => mean(classes, recall),
             Self::MacroF1 => mean(classes, f1),
             Self::MicroF1 => {
-                let mut all = Counts::default();
+                let mut all = SmoothCounts::default();
                 for class in classes {
                     all.true_hits += class.true_hits;
                     all.false_hits += class.false_hits;
                     all.positives += class.positives;
                 }
-                let (value, slopes) = f1(&all);
-                Figure { value, slopes: vec![slopes; classes.len()] }
+                let (value, gradient) = f1(&all);
+                ValueAndGradient { value, gradient: vec![gradient; classes.len()] }
             }
             Self::WordF1 => combine(mean(classes, precision), mean(classes, recall), |p, r| {
                 let sum = (p + r).max(f64::EPSILON);
@@ -91,47 +94,54 @@ impl Objective {
 }
 
 /// A value and its two partial derivatives.
-type Sloped = (f64, [f64; 2]);
+type ValueAndPartials = (f64, [f64; 2]);
 
-fn detection(class: &Counts) -> Sloped {
-    let slopes = [0.5 / class.positives, -0.5 / class.negatives.max(1.0)];
-    (0.5 + slopes[0] * class.true_hits + slopes[1] * class.false_hits, slopes)
+fn detection(class: &SmoothCounts) -> ValueAndPartials {
+    let gradient = [0.5 / class.positives, -0.5 / class.negatives.max(1.0)];
+    (0.5 + gradient[0] * class.true_hits + gradient[1] * class.false_hits, gradient)
 }
 
-fn precision(class: &Counts) -> Sloped {
+fn precision(class: &SmoothCounts) -> ValueAndPartials {
     let hits = class.true_hits + class.false_hits + LEAST_HITS;
     let value = class.true_hits / hits;
     (value, [(1.0 - value) / hits, -value / hits])
 }
 
-fn recall(class: &Counts) -> Sloped {
+fn recall(class: &SmoothCounts) -> ValueAndPartials {
     (class.true_hits / class.positives, [1.0 / class.positives, 0.0])
 }
 
-fn f1(class: &Counts) -> Sloped {
+fn f1(class: &SmoothCounts) -> ValueAndPartials {
     let total = class.true_hits + class.false_hits + class.positives;
     let value = 2.0 * class.true_hits / total;
     (value, [(2.0 - value) / total, -value / total])
 }
 
 /// The mean of a figure over the classes that have examples.
-fn mean(classes: &[Counts], figure: fn(&Counts) -> Sloped) -> Figure {
+fn mean(
+    classes: &[SmoothCounts],
+    figure: fn(&SmoothCounts) -> ValueAndPartials,
+) -> ValueAndGradient {
     let present = classes.iter().filter(|class| class.positives > 0.0).count() as f64;
-    let mut mean = Figure { value: 0.0, slopes: vec![[0.0; 2]; classes.len()] };
-    for (class, mean_slopes) in classes.iter().zip(&mut mean.slopes) {
+    let mut mean = ValueAndGradient { value: 0.0, gradient: vec![[0.0; 2]; classes.len()] };
+    for (class, mean_gradient) in classes.iter().zip(&mut mean.gradient) {
         if class.positives > 0.0 {
-            let (value, slopes) = figure(class);
+            let (value, gradient) = figure(class);
             mean.value += value / present;
-            *mean_slopes = slopes.map(|slope| slope / present);
+            *mean_gradient = gradient.map(|slope| slope / present);
         }
     }
     mean
 }
 
 /// A function of two figures, by the chain rule.
-fn combine(first: Figure, second: Figure, function: fn(f64, f64) -> Sloped) -> Figure {
+fn combine(
+    first: ValueAndGradient,
+    second: ValueAndGradient,
+    function: fn(f64, f64) -> ValueAndPartials,
+) -> ValueAndGradient {
     let (value, [by_first, by_second]) = function(first.value, second.value);
-    let pairs = first.slopes.iter().zip(&second.slopes);
-    let slopes = pairs.map(|(a, b)| [0, 1].map(|at| by_first * a[at] + by_second * b[at]));
-    Figure { value, slopes: slopes.collect() }
+    let pairs = first.gradient.iter().zip(&second.gradient);
+    let gradient = pairs.map(|(a, b)| [0, 1].map(|at| by_first * a[at] + by_second * b[at]));
+    ValueAndGradient { value, gradient: gradient.collect() }
 }

@@ -11,16 +11,16 @@ const MOST_STEPS: usize = 100;
 
 /// Weights, as a coefficient for each row and class, with the scores that they give those rows.
 #[derive(Debug, Clone)]
-pub struct Weights {
+pub struct DualWeights {
     pub coefficients: Table,
     pub scores: Table,
 }
 
-impl Weights {
+impl DualWeights {
     /// Becomes `own * self + theirs * other`.
-    pub fn blend(&mut self, own: f64, other: &Self, theirs: f64) {
-        self.coefficients.blend(own, &other.coefficients, theirs);
-        self.scores.blend(own, &other.scores, theirs);
+    pub fn scale_and_add(&mut self, own: f64, other: &Self, theirs: f64) {
+        self.coefficients.scale_and_add(own, &other.coefficients, theirs);
+        self.scores.scale_and_add(own, &other.scores, theirs);
     }
 
     /// The sum of the squares of the weights.
@@ -30,11 +30,11 @@ impl Weights {
 }
 
 /// Minimises the squared error of the scores plus `penalty` times the squared weights.
-pub fn ridge(job: &Job, gram: &mut Gram, targets: Table, penalty: f64) -> Result<Weights> {
+pub fn ridge(job: &Job, gram: &mut Gram, targets: Table, penalty: f64) -> Result<DualWeights> {
     let zeros = Table { blocks: vec![Default::default(); targets.blocks.len()], ..targets };
-    let mut solution = Weights { coefficients: zeros.clone(), scores: zeros };
+    let mut solution = DualWeights { coefficients: zeros.clone(), scores: zeros };
     let mut direction = solution.clone();
-    let mut residual = Weights { scores: targets.clone(), coefficients: targets };
+    let mut residual = DualWeights { scores: targets.clone(), coefficients: targets };
     let means = residual.coefficients.means();
     residual.coefficients.shift(&means, -1.0);
 
@@ -45,19 +45,19 @@ pub fn ridge(job: &Job, gram: &mut Gram, targets: Table, penalty: f64) -> Result
         if remaining <= 0.0 {
             break;
         }
-        direction.blend(remaining / previous, &residual, 1.0);
+        direction.scale_and_add(remaining / previous, &residual, 1.0);
         previous = remaining;
         let curvature =
             direction.scores.dot(&direction.scores) + penalty * direction.squared_length();
         let step = remaining / curvature;
-        solution.blend(1.0, &direction, step);
+        solution.scale_and_add(1.0, &direction, step);
         let gain = step * remaining;
         if gain + last_gain < TOLERANCE * gained {
             break;
         }
         (gained, last_gain) = (gained + gain, gain);
-        residual.coefficients.blend(1.0, &direction.scores, -step);
-        residual.coefficients.blend(1.0, &direction.coefficients, -step * penalty);
+        residual.coefficients.scale_and_add(1.0, &direction.scores, -step);
+        residual.coefficients.scale_and_add(1.0, &direction.coefficients, -step * penalty);
     }
     solution.scores.shift(&means, 1.0);
     Ok(solution)

@@ -54,7 +54,7 @@ impl Table {
     }
 
     /// Becomes `own * self + theirs * other`.
-    pub fn blend(&mut self, own: f64, other: &Self, theirs: f64) {
+    pub fn scale_and_add(&mut self, own: f64, other: &Self, theirs: f64) {
         let (size, level, own, theirs) = (self.task_size(), self.level, own as f32, theirs as f32);
         self.blocks.par_chunks_mut(size).zip(other.blocks.par_chunks(size)).for_each(|(a, b)| {
             with_simd!(level, |simd| for (a, b) in a.iter_mut().zip(b) {

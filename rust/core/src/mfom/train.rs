@@ -3,7 +3,7 @@
 use super::gram::{Gram, Transpose};
 use super::loss::{Loss, Smoothing};
 use super::objective::Objective;
-use super::ridge::{Weights, ridge};
+use super::ridge::{DualWeights, ridge};
 use super::rows::Rows;
 use super::table::Table;
 use crate::matrix::Pattern;
@@ -26,7 +26,7 @@ const MOST_HALVINGS: usize = 12;
 
 /// What the caller chooses.
 #[derive(Debug, Clone, Copy)]
-pub struct Settings {
+pub struct TrainingSettings {
     /// What to optimise.
     pub objective: Objective,
     /// See [`Smoothing::eta`].
@@ -47,7 +47,12 @@ pub struct Trained {
 }
 
 /// Trains a classifier of `rows`, whose classes `labels` lists.
-pub fn train(job: &Job, rows: Rows, labels: Pattern, settings: Settings) -> Result<Trained> {
+pub fn train(
+    job: &Job,
+    rows: Rows,
+    labels: Pattern,
+    settings: TrainingSettings,
+) -> Result<Trained> {
     let (count, columns) = rows.shape()?;
     Error::check_size("rows of labels", count, labels.rows())?;
     let smoothing = Smoothing { eta: settings.eta, alpha: ALPHA as f32 };
@@ -74,7 +79,7 @@ pub fn train(job: &Job, rows: Rows, labels: Pattern, settings: Settings) -> Resu
 }
 
 /// The ridge solution, scaled so that its scores have the spread that the constants assume.
-fn start(job: &Job, gram: &mut Gram, labels: Pattern, penalty: f64) -> Result<Weights> {
+fn start(job: &Job, gram: &mut Gram, labels: Pattern, penalty: f64) -> Result<DualWeights> {
     let (rows, classes) = (labels.rows(), labels.columns());
     let cells = (rows * classes) as f64;
     let density = (labels.entries() as f64 / cells) as f32;
@@ -98,14 +103,14 @@ fn descend(
     job: &Job,
     gram: &mut Gram,
     loss: &Loss,
-    model: &mut Weights,
+    model: &mut DualWeights,
     epochs: usize,
 ) -> Result<Vec<f64>> {
     let mut current = loss.of(job, &model.scores)?;
     let mut losses = vec![current.value];
-    let cells = (model.scores.rows() * current.slopes.len()) as f64;
+    let cells = (model.scores.rows() * current.gradient.len()) as f64;
     let (mut gradient, mut trial) = (model.clone(), model.scores.clone());
-    let mut reach = FIRST_STEP;
+    let mut step_size = FIRST_STEP;
     'epochs: for epoch in 0..epochs {
         loss.gradient(job, &model.scores, &current, &mut gradient.coefficients)?;
         through_weights(job, gram, &mut gradient)?;
@@ -115,18 +120,18 @@ fn descend(
         }
         // Scores are linear in the step, so a trial needs no pass over the rows.
         for _ in 0..MOST_HALVINGS {
-            let step = reach * (1.0 - epoch as f64 / epochs as f64) / size;
+            let step = step_size * (1.0 - epoch as f64 / epochs as f64) / size;
             trial.blocks.copy_from_slice(&model.scores.blocks);
-            trial.blend(1.0, &gradient.scores, -step);
+            trial.scale_and_add(1.0, &gradient.scores, -step);
             let next = loss.of(job, &trial)?;
             if next.value < current.value {
                 std::mem::swap(&mut model.scores, &mut trial);
-                model.coefficients.blend(1.0, &gradient.coefficients, -step);
+                model.coefficients.scale_and_add(1.0, &gradient.coefficients, -step);
                 losses.push(next.value);
-                (current, reach) = (next, FIRST_STEP.min(1.5 * reach));
+                (current, step_size) = (next, FIRST_STEP.min(1.5 * step_size));
                 continue 'epochs;
             }
-            reach /= 2.0;
+            step_size /= 2.0;
         }
         break;
     }
@@ -135,7 +140,7 @@ fn descend(
 
 /// Given the loss's derivatives by the scores as coefficients, which are then its gradient by the
 /// weights, finds how the scores change when the weights and biases follow that gradient.
-fn through_weights(job: &Job, gram: &mut Gram, gradient: &mut Weights) -> Result<()> {
+fn through_weights(job: &Job, gram: &mut Gram, gradient: &mut DualWeights) -> Result<()> {
     let by_bias = gradient.coefficients.means();
     gradient.coefficients.shift(&by_bias, -1.0);
     gram.apply(job, &gradient.coefficients, &mut gradient.scores)?;

@@ -30,7 +30,7 @@ const SPLIT_OFFSET: f64 = 0.8;
 
 /// What the caller chooses.
 #[derive(Debug, Clone, Copy)]
-pub struct Settings {
+pub struct LbgSettings {
     /// The size of the codebook.
     pub codes: usize,
     /// Whether to end with steps on all the points, however many there are.
@@ -40,22 +40,23 @@ pub struct Settings {
 }
 
 /// Learns a codebook, codes by columns. With fewer distinct points than codes, some codes repeat.
-pub fn lbg(job: &Job, points: Matrix, settings: Settings) -> Result<Vec<f32>> {
+pub fn lbg(job: &Job, points: Matrix, settings: LbgSettings) -> Result<Vec<f32>> {
     if points.rows() == 0 || settings.codes == 0 {
         return Err(Error::Empty(if points.rows() == 0 { "points" } else { "codes" }));
     }
     check_finite(job, points)?;
     let mut random = fastrand::Rng::with_seed(settings.seed);
     let mut sample = |size| Sample::of(points, size, random.u64(..));
-    let mut book = Book { codes: points.row(0).to_vec(), columns: points.columns(), idle: vec![] };
+    let mut codebook =
+        Codebook { codes: points.row(0).to_vec(), columns: points.columns(), idle: vec![] };
 
     loop {
-        let size = GROWING_SAMPLE * book.len().max(LEAST_CODES_GROWING);
-        let cells = book.refine(job, sample(size), GROWING_TOLERANCE)?;
-        if book.len() == settings.codes {
+        let size = GROWING_SAMPLE * codebook.len().max(LEAST_CODES_GROWING);
+        let cells = codebook.refine(job, sample(size), GROWING_TOLERANCE)?;
+        if codebook.len() == settings.codes {
             break;
         }
-        book.grow(&cells, book.len().div_ceil(2).min(settings.codes - book.len()));
+        codebook.grow(&cells, codebook.len().div_ceil(2).min(settings.codes - codebook.len()));
     }
 
     let (codes, largest) = (settings.codes.max(LEAST_CODES_SETTLING), SETTLING[2].1);
@@ -63,27 +64,27 @@ pub fn lbg(job: &Job, points: Matrix, settings: Settings) -> Result<Vec<f32>> {
     if !few_points {
         for (steps, points_per_code, share) in SETTLING {
             for _ in 0..steps {
-                let cells = book.step(job, sample(points_per_code * codes), share)?;
+                let cells = codebook.step(job, sample(points_per_code * codes), share)?;
                 // A code that has had points stays, though a small sample may miss them.
-                book.idle.retain(|&code| cells.sizes[code] == 0);
-                book.split(&cells);
+                codebook.idle.retain(|&code| cells.sizes[code] == 0);
+                codebook.split(&cells);
             }
         }
     }
     if few_points || settings.exhaustive {
-        book.refine(job, sample(points.rows()), FINAL_TOLERANCE)?;
+        codebook.refine(job, sample(points.rows()), FINAL_TOLERANCE)?;
     }
-    Ok(book.codes)
+    Ok(codebook.codes)
 }
 
-struct Book {
+struct Codebook {
     codes: Vec<f32>,
     columns: usize,
     /// Codes without points, which wait for a cell to split.
     idle: Vec<usize>,
 }
 
-impl Book {
+impl Codebook {
     fn len(&self) -> usize {
         self.codes.len() / self.columns
     }

@@ -11,4 +11,4 @@ mod cells;
 mod lbg;
 
 pub use cells::distortion;
-pub use lbg::{Settings, lbg};
+pub use lbg::{LbgSettings, lbg};

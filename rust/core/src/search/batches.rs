@@ -61,7 +61,7 @@ impl Store<'_> {
     }
 
     /// A [`Self::search`] that [is brief](Self::is_brief), on the calling thread.
-    pub fn search_here(
+    pub fn search_on_this_thread(
         &self,
         queries: Matrix,
         k: usize,

@@ -21,7 +21,7 @@ const ROUNDING_ERROR: f32 = 8.0 * f32::EPSILON;
 
 /// How a kernel's result relates to a distance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum ResultKind {
     /// It is the distance.
     Plain,
     /// It is the square of the distance.
@@ -30,7 +30,7 @@ pub(super) enum Shape {
     Chord,
 }
 
-impl Shape {
+impl ResultKind {
     pub fn of(part: &Part) -> Self {
         match part.metric {
             Metric::L2 => Self::Squared,
@@ -43,7 +43,7 @@ impl Shape {
 /// What turns one part's results into its weighted share of the bounds.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Margin {
-    shape: Shape,
+    kind: ResultKind,
     relative: f32,
     /// Rounded down.
     weight: f32,
@@ -54,45 +54,46 @@ pub(super) struct Margin {
 
 impl Margin {
     pub fn of_bytes(layout: &Layout, part: &Part, grid: Grid) -> Self {
-        Self::new(layout, part, Shape::of(part), grid.step.into(), ROUNDING_ERROR)
+        Self::new(layout, part, ResultKind::of(part), grid.step.into(), ROUNDING_ERROR)
     }
 
     pub fn of_floats(layout: &Layout, part: &Part) -> Self {
-        Self::new(layout, part, Shape::of(part), 1.0, 2.0 * summing_error(part))
+        Self::new(layout, part, ResultKind::of(part), 1.0, 2.0 * summing_error(part))
     }
 
     /// For a true distance that was rounded to float32.
     pub fn of_distances(layout: &Layout, part: &Part) -> Self {
-        Self::new(layout, part, Shape::Plain, 1.0, ROUNDING_ERROR)
+        Self::new(layout, part, ResultKind::Plain, 1.0, ROUNDING_ERROR)
     }
 
-    fn new(layout: &Layout, part: &Part, shape: Shape, unit: f64, relative: f32) -> Self {
-        let (weight, relative) = match shape {
-            Shape::Plain => (part.weight * unit, relative),
-            Shape::Squared => (part.weight * unit, relative + ROOT_ERROR),
-            Shape::Chord => (part.weight * unit * unit / 2.0, relative + ROOT_ERROR),
+    fn new(layout: &Layout, part: &Part, kind: ResultKind, unit: f64, relative: f32) -> Self {
+        let (weight, relative) = match kind {
+            ResultKind::Plain => (part.weight * unit, relative),
+            ResultKind::Squared => (part.weight * unit, relative + ROOT_ERROR),
+            ResultKind::Chord => (part.weight * unit * unit / 2.0, relative + ROOT_ERROR),
         };
         // Adding up the parts rounds once or twice for each.
         let leeway = (layout.parts.len() + 8) as f64 * f64::from(f32::EPSILON);
         let weight = ((weight * (1.0 - leeway)) as f32).next_down().max(0.0);
         let stretch = (1.0 + ROUNDING_ERROR) / (1.0 - relative);
-        Self { shape, relative, weight, per_weight: weight.recip().next_up(), stretch }
+        Self { kind, relative, weight, per_weight: weight.recip().next_up(), stretch }
     }
 
     /// The bound of a row's only part, for one result.
     #[inline(always)]
     pub fn lower(self, result: f32, errors: f32) -> f32 {
-        let value = if self.shape == Shape::Plain { result } else { result.sqrt() };
+        let value = if self.kind == ResultKind::Plain { result } else { result.sqrt() };
         let bound = value - (value * self.relative + errors);
         let bound = if bound > 0.0 { bound } else { 0.0 };
-        self.weight * if self.shape == Shape::Chord { bound * bound } else { bound }
+        self.weight * if self.kind == ResultKind::Chord { bound * bound } else { bound }
     }
 
     /// The greatest result, or its root, that [`Self::lower`] may put within `limit`.
     #[inline(always)]
-    pub fn reach(self, limit: f32, errors: f32) -> f32 {
-        let reach = limit * self.per_weight;
-        (if self.shape == Shape::Chord { reach.sqrt() } else { reach } + errors) * self.stretch
+    pub fn radius(self, limit: f32, errors: f32) -> f32 {
+        let radius = limit * self.per_weight;
+        (if self.kind == ResultKind::Chord { radius.sqrt() } else { radius } + errors)
+            * self.stretch
     }
 
     /// For each line, a bit for each lane whose result puts a row's only part beyond its limit.
@@ -108,17 +109,17 @@ impl Margin {
         limits: &Stripe,
     ) -> [u32; WIDTH] {
         let stretch = simd.splat_float(self.stretch);
-        let mut reaches = Stripe::default();
+        let mut radii = Stripe::default();
         for lane in 0..WIDTH {
-            reaches.set(lane, self.reach(limits.get(lane), lane_errors.get(lane)));
+            radii.set(lane, self.radius(limits.get(lane), lane_errors.get(lane)));
         }
         let mut beyond = [0; WIDTH];
         for ((beyond, results), &error) in beyond.iter_mut().zip(results).zip(line_errors) {
             let mut most = Stripe::default();
             for lane in Stripe::registers(simd) {
-                let reach = simd.mul_add(simd.splat(error), stretch, reaches.load(simd, lane));
-                let is_squared = self.shape != Shape::Plain;
-                most.store(simd, lane, if is_squared { simd.mul(reach, reach) } else { reach });
+                let radius = simd.mul_add(simd.splat(error), stretch, radii.load(simd, lane));
+                let is_squared = self.kind != ResultKind::Plain;
+                most.store(simd, lane, if is_squared { simd.mul(radius, radius) } else { radius });
             }
             *beyond = results.exceeding(simd, &most);
         }
@@ -167,7 +168,7 @@ impl<const LINES: usize> Bounds<LINES> {
 
 #[inline(always)]
 fn bound<S: Simd>(simd: S, margin: Margin, result: S::Vector, errors: S::Vector) -> S::Vector {
-    let value = if margin.shape == Shape::Plain {
+    let value = if margin.kind == ResultKind::Plain {
         result
     } else {
         let normal = simd.max(result, simd.splat_float(f32::MIN_POSITIVE));
@@ -175,5 +176,5 @@ fn bound<S: Simd>(simd: S, margin: Margin, result: S::Vector, errors: S::Vector)
     };
     let slack = simd.mul_add(value, simd.splat_float(margin.relative), errors);
     let bound = simd.max(simd.sub(value, slack), simd.splat(0));
-    if margin.shape == Shape::Chord { simd.mul(bound, bound) } else { bound }
+    if margin.kind == ResultKind::Chord { simd.mul(bound, bound) } else { bound }
 }

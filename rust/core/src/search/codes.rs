@@ -126,7 +126,7 @@ pub(super) fn fit_grid(level: Level, part: &Part, rows: Matrix, grid: &mut [f32]
             for row in (0..sampled).map(|at| at * rows.rows() / sampled) {
                 write_point(part, part.of(rows.row(row)), &mut point);
                 whole &= point.iter().fold(true, |all, &x| all & (x.clamp(0.0, TOP).floor() == x));
-                extremes.see(&point);
+                extremes.update(&point);
             }
         },
     );
@@ -161,7 +161,7 @@ impl Extremes {
     }
 
     #[inline(always)]
-    fn see(&mut self, point: &[f32]) {
+    fn update(&mut self, point: &[f32]) {
         let mut passed = point.to_vec();
         for lowest in &mut self.lowest {
             for (kept, passed) in lowest.iter_mut().zip(&mut passed) {
@@ -176,15 +176,16 @@ impl Extremes {
         }
     }
 
-    /// Each column's range, cut off where it reaches further past the bulk than any bulk is wide.
+    /// Each column's range without its far outliers: the trimmed range, widened at each end by at
+    /// most the widest trimmed range of any column.
     fn fenced_ranges(&self) -> Vec<(f32, f32)> {
         let inner = self.lowest.len() - 1;
-        let bulks = || self.lowest[inner].iter().zip(&self.highest[inner]);
-        let widest = bulks().map(|(low, high)| high - low).fold(0.0, f32::max);
-        let reach = if widest > 0.0 { widest } else { f32::INFINITY };
+        let trimmed = || self.lowest[inner].iter().zip(&self.highest[inner]);
+        let widest = trimmed().map(|(low, high)| high - low).fold(0.0, f32::max);
+        let fence = if widest > 0.0 { widest } else { f32::INFINITY };
         let ends = self.lowest[0].iter().zip(&self.highest[0]);
-        ends.zip(bulks())
-            .map(|((least, most), (low, high))| (least.max(low - reach), most.min(high + reach)))
+        ends.zip(trimmed())
+            .map(|((least, most), (low, high))| (least.max(low - fence), most.min(high + fence)))
             .collect()
     }
 }

@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::bounds::Shape;
+use super::bounds::ResultKind;
 use super::codes::is_whole;
 use super::floats::{FloatSketches, Side};
 use super::kernels::Kernel;
@@ -25,13 +25,18 @@ impl Store<'_> {
     ///
     /// Each matrix is symmetric, with a zero diagonal. A metric that depends on the direction
     /// gives the mean of both. Under `js` the error is absolute, and grows with the columns.
-    pub fn among(&self, job: &Job, sets: Matrix<i64>, distances: &mut [f32]) -> Result<()> {
+    pub fn pairwise_distances(
+        &self,
+        job: &Job,
+        sets: Matrix<i64>,
+        distances: &mut [f32],
+    ) -> Result<()> {
         self.check_rows(sets)?;
         let k = sets.columns();
         Error::check_size("distances", sets.values().len() * k, distances.len())?;
         // If the sets hold more pairs than the store, they repeat pairs. Each is measured once.
         if self.rows().saturating_mul(self.rows()) <= distances.len() / 2 {
-            return self.look_up_among(job, sets, distances);
+            return self.look_up_pairwise_distances(job, sets, distances);
         }
         distances.par_chunks_mut(k * k).enumerate().try_for_each_init(
             || DistanceMatrix::new(self),
@@ -39,7 +44,12 @@ impl Store<'_> {
         )
     }
 
-    fn look_up_among(&self, job: &Job, sets: Matrix<i64>, distances: &mut [f32]) -> Result<()> {
+    fn look_up_pairwise_distances(
+        &self,
+        job: &Job,
+        sets: Matrix<i64>,
+        distances: &mut [f32],
+    ) -> Result<()> {
         let (rows, k) = (self.rows(), sets.columns());
         let all_rows: Vec<i64> = (0..rows as i64).collect();
         let mut all_pairs = vec![0.0; rows * rows];
@@ -110,8 +120,8 @@ impl<'a> DistanceMatrix<'a> {
         kernel: Kernel,
         sketches: &[&[u32]],
     ) -> Result<()> {
-        let (level, shape) = (self.store.level, Shape::of(part));
-        let weight = part.weight as f32 * if shape == Shape::Chord { 0.5 } else { 1.0 };
+        let (level, kind) = (self.store.level, ResultKind::of(part));
+        let weight = part.weight as f32 * if kind == ResultKind::Chord { 0.5 } else { 1.0 };
         for ((lines, lanes), totals) in blocks(sketches.len()).zip(&mut self.totals) {
             if lines == lanes {
                 job.check()?;
@@ -124,7 +134,7 @@ impl<'a> DistanceMatrix<'a> {
                     for lane in Stripe::registers(simd) {
                         let result = simd.max(results.load(simd, lane), simd.splat(0));
                         let distance =
-                            if shape == Shape::Squared { simd.sqrt(result) } else { result };
+                            if kind == ResultKind::Squared { simd.sqrt(result) } else { result };
                         let before = totals.load(simd, lane);
                         totals.store(
                             simd,

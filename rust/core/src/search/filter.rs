@@ -42,10 +42,10 @@ impl<'a> Filter<'a> {
     }
 
     /// Offers each of a block of rows to the queries whose limits it may be within.
-    pub fn sift(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
+    pub fn filter_rows(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
         match self {
-            Self::Tiled(tiled) => tiled.sift(rows, lists),
-            Self::Rowwise(pairwise) => pairwise.sift(rows, lists),
+            Self::Tiled(tiled) => tiled.filter_rows(rows, lists),
+            Self::Rowwise(pairwise) => pairwise.filter_rows(rows, lists),
         }
     }
 

@@ -9,6 +9,15 @@
 //! float32 values (`floats`), with a header that says how far the sketch may be from the part.
 //! Byte sketches are stored beside the rows. Float sketches are made as the scan goes.
 //!
+//! | Term | Meaning |
+//! |---|---|
+//! | limit | An upper bound on a query's k-th distance. Rows whose lower bound exceeds it are skipped |
+//! | shortlist | A query's candidates: rows within its limit whose true distance is not yet known |
+//! | word | 32 bits: a float, or four byte codes |
+//! | panel, lane | 32 queries, transposed so that each lane of a register follows one of them |
+//! | line | A stored row that is compared with a panel |
+//! | whole | Of a sketch: its values are whole numbers from 0 to 255, so that it has no error |
+//!
 //! A module imports only those that follow it in this table, and a test holds it so.
 //!
 //! | Job | Modules |

@@ -5,8 +5,14 @@ use super::kernels::Kernel;
 use super::summands::SIGN_BITS;
 use crate::simd::{LANES, Simd, Stripe, WIDTH};
 
-/// The sketches that are read side by side, so that no sum waits for another.
-const ABREAST: usize = 4;
+/// What [`QuerySketch::read`] took from up to [`WIDTH`] sketches.
+#[derive(Clone, Copy, Default)]
+pub(super) struct RawSums {
+    /// For each sketch, the sum of its bytes' differences from the query's, or of their products.
+    sums: Stripe,
+    /// The constant above the error. The compiler parts such halves quickly, and pairs slowly.
+    headers: [u64; WIDTH],
+}
 
 /// A sketch in each lane.
 #[derive(Default)]
@@ -19,13 +25,13 @@ pub(super) struct Comparisons {
 
 /// A byte sketch, ready to be compared with others.
 #[derive(Clone, Copy)]
-pub(super) struct Probe<'a> {
+pub(super) struct QuerySketch<'a> {
     pub sketch: &'a [u32],
     /// Σq², if the kernel is the squared one, which `summands` explains.
     squares: Option<u32>,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> QuerySketch<'a> {
     #[inline(always)]
     pub fn new<S: Simd>(simd: S, kernel: Kernel, sketch: &'a [u32]) -> Self {
         let mut products = simd.splat(0);
@@ -36,75 +42,75 @@ impl<'a> Probe<'a> {
         Self { sketch, squares: (kernel != Kernel::ByteL1).then_some(squares) }
     }
 
-    /// Compares it with `count` sketches, from 1 to [`WIDTH`], which `other` gives by number.
+    /// The first half of a comparison with `count` sketches, which `other` gives by number.
     ///
     /// It may ask for any number below [`WIDTH`]. `each_load` is done once for each register read.
     #[inline(always)]
-    pub fn compare<'b>(
+    pub fn read<'b>(
         self,
         simd: impl Simd,
         count: usize,
         other: impl Fn(usize) -> &'b [u32],
         each_load: impl FnMut(),
-    ) -> Comparisons {
+        raw: &mut RawSums,
+    ) {
         match self.squares {
-            Some(_) => self.compare_as::<_, true>(simd, count, other, each_load),
-            None => self.compare_as::<_, false>(simd, count, other, each_load),
+            Some(_) => self.read_as::<_, true>(simd, count, other, each_load, raw),
+            None => self.read_as::<_, false>(simd, count, other, each_load, raw),
         }
     }
 
+    /// The second half. It would stall on the stores of a [`Self::read`] that came just before.
     #[inline(always)]
-    fn compare_as<'b, S: Simd, const SQUARED: bool>(
+    pub fn finish(self, raw: &RawSums) -> Comparisons {
+        let mut found = Comparisons { sums: raw.sums, errors: Stripe::default() };
+        for (at, header) in raw.headers.iter().enumerate() {
+            found.errors.0[at] = *header as u32;
+        }
+        if let Some(squares) = self.squares {
+            for (sum, header) in found.sums.0.iter_mut().zip(&raw.headers) {
+                let constant = (header >> 32) as u32;
+                *sum = constant.wrapping_add(squares).wrapping_sub(sum.wrapping_mul(2));
+            }
+        }
+        found
+    }
+
+    /// Reads as many sketches side by side as a register has lanes, each into its own register.
+    #[inline(always)]
+    fn read_as<'b, S: Simd, const SQUARED: bool>(
         self,
         simd: S,
         count: usize,
         other: impl Fn(usize) -> &'b [u32],
         mut each_load: impl FnMut(),
-    ) -> Comparisons {
-        let (mut found, mut headers) = (Comparisons::default(), [[0; HEADER]; WIDTH]);
-        let (length, ours) = (self.sketch.len(), &self.sketch[HEADER..]);
-        let (whole, rest) = ours.split_at(ours.len() / S::LANES * S::LANES);
-        let (last, groups) = (simd.load_partial(rest), S::LANES / ABREAST);
-        for lane in Stripe::registers(simd).take_while(|&lane| lane < count) {
-            let mut folded = [simd.splat(0); LANES / ABREAST];
-            for (group, folded) in folded[..groups].iter_mut().enumerate() {
-                let (mut theirs, mut sums) = ([ours; ABREAST], [simd.splat(0); ABREAST]);
-                for (member, theirs) in theirs.iter_mut().enumerate() {
-                    // Folding twice puts them back in order.
-                    let at = (lane + member * groups + group) % WIDTH;
-                    let (header, words) = other(at)[..length].split_at(HEADER);
-                    headers[at].copy_from_slice(header);
-                    *theirs = words;
+        raw: &mut RawSums,
+    ) {
+        let length = self.sketch.len();
+        for first in Stripe::registers(simd).take_while(|&first| first < count) {
+            let theirs = |at: usize| &other(first + at)[..length];
+            let mut sums = [simd.splat(0); LANES];
+            let mut words = HEADER..HEADER + S::LANES;
+            while words.end <= length {
+                let ours = simd.load(&self.sketch[words.clone()]);
+                for (at, sum) in sums[..S::LANES].iter_mut().enumerate() {
+                    each_load();
+                    *sum = add::<S, SQUARED>(simd, *sum, ours, &theirs(at)[words.clone()]);
                 }
-                let mut words = 0..S::LANES;
-                while words.end <= ours.len() {
-                    let ours = simd.load(&ours[words.clone()]);
-                    for (sum, theirs) in sums.iter_mut().zip(theirs) {
-                        each_load();
-                        *sum = add::<S, SQUARED>(simd, *sum, ours, &theirs[words.clone()]);
-                    }
-                    words = words.end..words.end + S::LANES;
-                }
-                if !rest.is_empty() {
-                    for (sum, theirs) in sums.iter_mut().zip(theirs) {
-                        each_load();
-                        let theirs = &theirs[whole.len()..][..rest.len()];
-                        *sum = add::<S, SQUARED>(simd, *sum, last, theirs);
-                    }
-                }
-                *folded = fold(simd, sums, ABREAST);
+                words = words.end..words.end + S::LANES;
             }
-            found.sums.store(simd, lane, fold(simd, folded, groups));
-        }
-        let squares = self.squares.unwrap_or(0);
-        for (at, header) in headers.iter().enumerate() {
-            found.errors.0[at] = header[ERROR];
-            if SQUARED {
-                let twice = found.sums.0[at].wrapping_mul(2);
-                found.sums.0[at] = header[CONSTANT].wrapping_add(squares).wrapping_sub(twice);
+            if words.start < length {
+                let ours = simd.load_partial(&self.sketch[words.start..]);
+                for (at, sum) in sums[..S::LANES].iter_mut().enumerate() {
+                    each_load();
+                    *sum = add::<S, SQUARED>(simd, *sum, ours, &theirs(at)[words.start..]);
+                }
             }
+            for (at, header) in raw.headers[first..][..S::LANES].iter_mut().enumerate() {
+                *header = u64::from(theirs(at)[CONSTANT]) << 32 | u64::from(theirs(at)[ERROR]);
+            }
+            raw.sums.store(simd, first, totals(simd, sums));
         }
-        found
     }
 }
 
@@ -124,17 +130,21 @@ fn add<S: Simd, const SQUARED: bool>(
     }
 }
 
-/// Halves the first 1, 2 or 4 registers until they fit in one, whose lanes they take by turns.
+/// In lane `i`, the sum of the lanes of register `i`.
 #[inline(always)]
-fn fold<S: Simd>(simd: S, [a, b, c, d]: [S::Vector; 4], count: usize) -> S::Vector {
+fn totals<S: Simd>(simd: S, mut registers: [S::Vector; LANES]) -> S::Vector {
     #[inline(always)]
-    fn pair<S: Simd>(simd: S, a: S::Vector, b: S::Vector) -> S::Vector {
-        let [first, second] = simd.interleave(a, b);
-        simd.add_ints(first, second)
+    fn halve<S: Simd, const HALF: usize>(simd: S, registers: &mut [S::Vector; LANES]) {
+        if HALF < S::LANES {
+            for at in 0..HALF {
+                let [first, second] = simd.interleave(registers[at], registers[at + HALF]);
+                registers[at] = simd.add_ints(first, second);
+            }
+        }
     }
-    match count {
-        1 => a,
-        2 => pair(simd, a, b),
-        _ => pair(simd, pair(simd, a, c), pair(simd, b, d)),
-    }
+    halve::<S, 8>(simd, &mut registers);
+    halve::<S, 4>(simd, &mut registers);
+    halve::<S, 2>(simd, &mut registers);
+    halve::<S, 1>(simd, &mut registers);
+    registers[0]
 }

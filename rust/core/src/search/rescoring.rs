@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::codes::is_whole;
 use super::layout::Part;
-use super::one_to_many::Probe;
+use super::one_to_many::{QuerySketch, RawSums};
 use super::queries::Queries;
 use crate::Result;
 use crate::metric::{Metric, fetch_first};
@@ -106,7 +106,7 @@ impl<'a> Rescoring<'a> {
                 if with_byte_products!(store.level, |simd| {
                     between_whole_bytes(
                         simd,
-                        Probe::new(simd, kernel, ours),
+                        QuerySketch::new(simd, kernel, ours),
                         part,
                         theirs,
                         distances,
@@ -129,18 +129,20 @@ impl<'a> Rescoring<'a> {
 
 /// Float64 adds up whole bytes without rounding, so for those, integers give the same bits.
 ///
-/// The probe is whole. Returns false, with the work unfinished, unless all the rows are too.
+/// The query is whole. Returns false, with the work unfinished, unless all the rows are too.
 #[inline(always)]
 fn between_whole_bytes(
     simd: impl Simd,
-    probe: Probe,
+    query_sketch: QuerySketch,
     part: &Part,
     codes: &[&[u32]],
     distances: &mut [f64],
 ) -> bool {
     for (codes, distances) in codes.chunks(WIDTH).zip(distances.chunks_mut(WIDTH)) {
         let theirs = |at: usize| part.sketch_in(codes[at.min(codes.len() - 1)]);
-        let found = probe.compare(simd, codes.len(), theirs, || ());
+        let mut raw = RawSums::default();
+        query_sketch.read(simd, codes.len(), theirs, || (), &mut raw);
+        let found = query_sketch.finish(&raw);
         if found.errors.0 != [0; WIDTH] {
             return false;
         }

@@ -7,97 +7,135 @@ use super::bounds::{Bounds, Margin};
 use super::codes::Grid;
 use super::header::ERROR;
 use super::layout::{Part, Sketches};
-use super::one_to_many::Probe;
+use super::one_to_many::{QuerySketch, RawSums};
 use super::queries::Queries;
 use super::segment::Segment;
 use super::shortlist::{Candidate, Shortlists};
 use crate::simd::{Block, Simd, Strided, Stripe, Trickle, WIDTH, with_byte_products};
 
-/// How many words ahead codes are fetched.
+/// How many words ahead codes are fetched, beyond the rows that are being read side by side.
 const AHEAD: usize = 2048;
 
-/// The rows that are bounded before any is offered, since a branch on a bound would hold up the next.
-pub(super) const STRETCH: usize = 16 * WIDTH;
+/// Each step is done for this many blocks of [`WIDTH`] rows before the next step starts. Block by
+/// block, the processor would wait for each result instead of loading the next rows.
+const BLOCKS: usize = 16;
+
+/// The most rows that [`Rowwise::filter_rows`] takes.
+pub(super) const STRETCH: usize = BLOCKS * WIDTH;
+
+/// How the distance in one part is bounded.
+struct PartFilter<'a> {
+    part: &'a Part,
+    /// One for each query. With none, the true distance is computed, since a float sketch pays
+    /// only for more queries.
+    query_sketches: Vec<QuerySketch<'a>>,
+    margin: Margin,
+}
 
 pub(super) struct Rowwise<'a> {
     queries: &'a Queries<'a>,
     segment: Segment<'a>,
-    /// A part with no probes gets its true distance: a float sketch pays only for more queries.
-    parts: Vec<(&'a Part, Vec<Probe<'a>>, Margin)>,
-    /// For one query, with a row in each lane.
-    lower: [Stripe; STRETCH / WIDTH],
+    parts: Vec<PartFilter<'a>>,
+    /// For one query and each block, with a row in each lane.
+    raw_sums: [RawSums; BLOCKS],
+    bounds: [Bounds<1>; BLOCKS],
     hits: SetBits,
 }
 
 impl<'a> Rowwise<'a> {
     pub fn new(queries: &'a Queries, segment: Segment<'a>, sketches: Sketches) -> Self {
         let (level, layout) = (queries.store.level, &queries.store.layout);
-        let plan = |part: &'a Part| {
+        let part_filter = |part: &'a Part| {
             let Some(kernel) = sketches.byte_kernel(part) else {
-                return (part, Vec::new(), Margin::of_distances(layout, part));
+                let margin = Margin::of_distances(layout, part);
+                return PartFilter { part, query_sketches: Vec::new(), margin };
             };
-            let probe = |query| {
-                with_byte_products!(level, |simd| Probe::new(
-                    simd,
-                    kernel,
-                    queries.sketch(query, part)
-                ))
+            let query_sketch = |query| {
+                let sketch = queries.sketch(query, part);
+                with_byte_products!(level, |simd| QuerySketch::new(simd, kernel, sketch))
             };
             let margin = Margin::of_bytes(layout, part, Grid::of(part, segment.grids));
-            (part, (0..queries.len()).map(probe).collect(), margin)
+            PartFilter {
+                part,
+                query_sketches: (0..queries.len()).map(query_sketch).collect(),
+                margin,
+            }
         };
-        let (lower, hits) = Default::default();
-        Self { queries, segment, parts: layout.weighted().map(plan).collect(), lower, hits }
+        Self {
+            queries,
+            segment,
+            parts: layout.weighted().map(part_filter).collect(),
+            raw_sums: Default::default(),
+            bounds: std::array::from_fn(|_| Bounds::new()),
+            hits: SetBits::default(),
+        }
     }
 
     /// Offers each of 1 to [`STRETCH`] rows to the queries whose limits it may be within.
-    pub fn sift(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
+    pub fn filter_rows(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
         with_byte_products!(self.queries.store.level, |simd| {
             for query in 0..self.queries.len() {
-                let (limit, mut within) = (Stripe::splat(lists.limit(query)), [0; STRETCH / WIDTH]);
-                for (at, first) in rows.clone().step_by(WIDTH).enumerate() {
-                    let block = first..rows.end.min(first + WIDTH);
+                self.bounds.iter_mut().for_each(Bounds::restart);
+                for part in 0..self.parts.len() {
+                    self.add_bounds(simd, query, part, &rows);
+                }
+
+                let limit = Stripe::splat(lists.limit(query));
+                let mut within = [0; BLOCKS];
+                for (at, block) in blocks(&rows).enumerate() {
                     let in_use = u32::MAX >> (WIDTH - block.len());
-                    self.lower[at] = self.bound(simd, query, block);
-                    within[at] = !self.lower[at].exceeding(simd, &limit) & in_use;
+                    within[at] = !self.bounds[at].lower[0].exceeding(simd, &limit) & in_use;
                 }
-                for &place in self.hits.list::<4>(&within) {
-                    let lower = self.lower[place as usize / WIDTH].get(place as usize % WIDTH);
-                    lists.offer(query, Candidate { lower, row: rows.start as u32 + place });
-                }
+                let candidates = self.hits.list::<4>(&within).iter().map(|&place| {
+                    let (block, lane) = (place as usize / WIDTH % BLOCKS, place as usize % WIDTH);
+                    let lower = self.bounds[block].lower[0].get(lane);
+                    Candidate { lower, row: rows.start as u32 + place }
+                });
+                lists.offer_all(query, candidates);
             }
         });
     }
 
-    /// One query's lower bounds, with one of 1 to [`WIDTH`] rows in each lane.
+    /// Adds one part's share to one query's lower bounds.
     #[inline(always)]
-    fn bound<S: Simd>(&self, simd: S, query: usize, rows: Range<usize>) -> Stripe {
-        let (codes, words) =
-            (self.segment.codes_from(rows.start), self.queries.store.layout.words());
-        let mut bounds = Bounds::new();
-        for &(part, ref probes, margin) in &self.parts {
-            let Some(probe) = probes.get(query) else {
-                let results = self.distances(part, query, rows.clone());
-                bounds.add(simd, margin, &[results], &Stripe::splat(f32::MIN_POSITIVE), &[0]);
-                continue;
-            };
+    fn add_bounds<S: Simd>(&mut self, simd: S, query: usize, part: usize, rows: &Range<usize>) {
+        let PartFilter { part, ref query_sketches, margin } = self.parts[part];
+        let Some(&query_sketch) = query_sketches.get(query) else {
+            let errors = Stripe::splat(f32::MIN_POSITIVE);
+            for (at, block) in blocks(rows).enumerate() {
+                let distances = self.distances(part, query, block);
+                self.bounds[at].add(simd, margin, &[distances], &errors, &[0]);
+            }
+            return;
+        };
+
+        let words = self.queries.store.layout.words();
+        for (block, raw) in blocks(rows).zip(&mut self.raw_sums) {
+            let codes = self.segment.codes_from(block.start);
             // Each part fetches its share of a later block, from end to end.
-            let mut later = Trickle::past(codes, AHEAD + WIDTH * part.words.start, 4 * S::LANES);
+            let ahead = AHEAD + S::LANES * words + WIDTH * part.words.start;
+            let mut later = Trickle::past(codes, ahead, 4 * S::LANES);
             let codes = &codes[part.words.start..];
-            let found = match Strided::<WIDTH>::new(codes, words, probe.sketch.len()) {
-                Some(block) => probe.compare(simd, WIDTH, |at| block.row(at), || later.step()),
-                None => {
-                    let row = |at: usize| &codes[at.min(rows.len() - 1) * words..];
-                    probe.compare(simd, rows.len(), row, || ())
+            match Strided::<WIDTH>::new(codes, words, query_sketch.sketch.len()) {
+                Some(whole) => {
+                    query_sketch.read(simd, WIDTH, |at| whole.row(at), || later.step(), raw)
                 }
-            };
+                None => {
+                    let row = |at: usize| &codes[at.min(block.len() - 1) * words..];
+                    query_sketch.read(simd, block.len(), row, || (), raw);
+                }
+            }
+        }
+
+        let in_use = &self.raw_sums[..rows.len().div_ceil(WIDTH)];
+        for (raw, bounds) in in_use.iter().zip(&mut self.bounds) {
+            let found = query_sketch.finish(raw);
             let mut results = Stripe::default();
             for lane in Stripe::registers(simd) {
                 results.store(simd, lane, simd.ints_to_floats(found.sums.load(simd, lane)));
             }
-            bounds.add(simd, margin, &[results], &found.errors, &[probe.sketch[ERROR]]);
+            bounds.add(simd, margin, &[results], &found.errors, &[query_sketch.sketch[ERROR]]);
         }
-        bounds.lower[0]
     }
 
     fn distances(&self, part: &Part, query: usize, rows: Range<usize>) -> Stripe {
@@ -111,4 +149,11 @@ impl<'a> Rowwise<'a> {
         );
         Block(distances.map(|distance| (distance as f32).to_bits()))
     }
+}
+
+/// `rows`, cut into blocks of [`WIDTH`]. The last may be shorter.
+#[inline(always)]
+fn blocks(rows: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let end = rows.end;
+    rows.clone().step_by(WIDTH).map(move |first| first..end.min(first + WIDTH))
 }

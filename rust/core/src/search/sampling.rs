@@ -51,7 +51,7 @@ pub(super) fn estimate_limits(
             vectorized(
                 queries.store.level,
                 #[inline(always)]
-                || panels[panel].see(block * WIDTH, lower),
+                || panels[panel].update(block * WIDTH, lower),
             );
         });
     }
@@ -85,7 +85,7 @@ impl TopK {
 
     /// Takes the bounds of the rows that start at place `first`.
     #[inline(always)]
-    fn see(&mut self, first: usize, lower: &Square) {
+    fn update(&mut self, first: usize, lower: &Square) {
         let mut place = first as u32;
         for group in lower.chunks(self.group) {
             let mut passed = [u32::MAX; WIDTH];

@@ -8,7 +8,7 @@ use super::queries::Queries;
 use super::rescoring::Neighbour;
 use super::sampling::estimate_limits;
 use super::segment::Segment;
-use super::selection::Selection;
+use super::selection::KNearest;
 use super::store::Store;
 use crate::Result;
 use crate::matrix::Matrix;
@@ -38,14 +38,14 @@ impl Scan<'_> {
         Ok(selection.nearest)
     }
 
-    pub fn select(&self, queries: Matrix) -> Result<Selection> {
+    pub fn select(&self, queries: Matrix) -> Result<KNearest> {
         let mut queries = Queries::new(self.store, queries);
-        let mut selection = Selection::new(queries.len(), self.k);
+        let mut selection = KNearest::new(queries.len(), self.k);
         for (segment, rows) in self.store.segments_within(self.rows.clone()) {
             queries.encode_for(segment);
             self.walk(&queries, segment, rows, &mut selection)?;
         }
-        selection.settle(self.job, &queries, &Vec::from_iter(0..queries.len()))?;
+        selection.rescore(self.job, &queries, &Vec::from_iter(0..queries.len()))?;
         Ok(selection)
     }
 
@@ -54,7 +54,7 @@ impl Scan<'_> {
         queries: &Queries,
         segment: Segment,
         rows: Range<usize>,
-        selection: &mut Selection,
+        selection: &mut KNearest,
     ) -> Result<()> {
         let (mut sketches, rescored_before) = (self.sketches, selection.rescored);
         let mut filter = Filter::new(queries, segment, sketches);
@@ -67,10 +67,10 @@ impl Scan<'_> {
             self.job.check()?;
             let first = end;
             end = rows.end.min(first + filter.block());
-            filter.sift(first..end, &mut selection.lists);
+            filter.filter_rows(first..end, &mut selection.lists);
             if !selection.lists.full.is_empty() {
                 let full = std::mem::take(&mut selection.lists.full);
-                selection.settle(self.job, queries, &full)?;
+                selection.rescore(self.job, queries, &full)?;
             }
 
             // Codes are given up once they have cost more than they saved, and a quarter of all

@@ -18,6 +18,8 @@ const VALUES_PER_TASK: usize = 1 << 16;
 pub struct Segment<'a> {
     pub(super) grids: &'a [f32],
     vectors: Matrix<'a>,
+    /// If the segment is a subset: for each of its rows, the row of `vectors` that it stands for.
+    members: Option<&'a [i64]>,
     codes: &'a [u32],
     words: usize,
     /// The store's number for the first row. The methods below count rows as the store does.
@@ -29,17 +31,33 @@ impl<'a> Segment<'a> {
     /// Reads nothing, so the slices may be memory maps.
     pub fn new(vectors: Matrix<'a>, grids: &'a [f32], codes: &'a [u32]) -> Self {
         let rows = vectors.rows();
-        Self { vectors, grids, codes, words: codes.len() / rows.max(1), start: 0, end: rows }
+        let words = codes.len() / rows.max(1);
+        Self { vectors, members: None, grids, codes, words, start: 0, end: rows }
+    }
+
+    /// Only the rows of `vectors` that `members` lists. `codes` has those rows' codes alone.
+    ///
+    /// The scan needs its codes side by side. It reads few of the vectors, so they are not copied.
+    pub fn subset(
+        vectors: Matrix<'a>,
+        members: &'a [i64],
+        grids: &'a [f32],
+        codes: &'a [u32],
+    ) -> Result<Self> {
+        check_rows(members, vectors.rows())?;
+        let rows = members.len();
+        let words = codes.len() / rows.max(1);
+        Ok(Self { vectors, members: Some(members), grids, codes, words, start: 0, end: rows })
     }
 
     pub(super) fn check(&self, layout: &Layout) -> Result<()> {
         Error::check_size("columns", layout.columns(), self.vectors.columns())?;
         Error::check_size("grid values", layout.grid_values(), self.grids.len())?;
-        Error::check_size("words of codes", self.vectors.rows() * layout.words(), self.codes.len())
+        Error::check_size("words of codes", self.rows().len() * layout.words(), self.codes.len())
     }
 
     pub(super) fn starting_at(self, start: usize) -> Self {
-        Self { start, end: start + self.vectors.rows(), ..self }
+        Self { start, end: start + self.rows().len(), ..self }
     }
 
     #[inline(always)]
@@ -49,7 +67,10 @@ impl<'a> Segment<'a> {
 
     #[inline(always)]
     pub(super) fn vector(&self, row: usize) -> &'a [f32] {
-        self.vectors.row(row - self.start)
+        match self.members {
+            Some(members) => self.vectors.row(members[row - self.start] as usize),
+            None => self.vectors.row(row - self.start),
+        }
     }
 
     /// One row's byte sketches, end to end.
@@ -68,6 +89,14 @@ impl<'a> Segment<'a> {
     pub(super) fn codes_within(&self, rows: Range<usize>) -> &'a [u32] {
         let place = |row: usize| self.codes.len().min((row - self.start) * self.words);
         &self.codes[place(rows.start)..place(rows.end)]
+    }
+}
+
+/// Passes if each of `rows` is from 0 to below `count`.
+pub(super) fn check_rows(rows: &[i64], count: usize) -> Result<()> {
+    match rows.iter().find(|&&row| row < 0 || row as usize >= count) {
+        Some(&index) => Err(Error::OutOfRange { what: "row", index, count }),
+        None => Ok(()),
     }
 }
 

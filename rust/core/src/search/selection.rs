@@ -8,11 +8,11 @@ use crate::Result;
 use crate::pool::Job;
 use crate::simd::{WIDTH, prefetch};
 
-/// A shortlist may grow this far past 4k. It is then settled, which tightens its limit.
+/// A shortlist may grow this far past 4k. Its rows are then rescored, which tightens its limit.
 const SPARE_CAPACITY: usize = 1024;
 
 /// The search for the `k` nearest rows to each of a few queries.
-pub(super) struct Selection {
+pub(super) struct KNearest {
     k: usize,
     pub lists: Shortlists,
     /// For each query, the `k` nearest of the rows rescored so far, in order.
@@ -23,7 +23,7 @@ pub(super) struct Selection {
     keys: Vec<u64>,
 }
 
-impl Selection {
+impl KNearest {
     pub fn new(queries: usize, k: usize) -> Self {
         Self {
             k,
@@ -36,13 +36,13 @@ impl Selection {
     }
 
     /// Empties the shortlists of `which` queries.
-    pub fn settle(&mut self, job: &Job, queries: &Queries, which: &[usize]) -> Result<()> {
+    pub fn rescore(&mut self, job: &Job, queries: &Queries, which: &[usize]) -> Result<()> {
         let mut rescoring = Rescoring::new(queries);
-        which.chunks(WIDTH).try_for_each(|which| self.settle_together(job, &mut rescoring, which))
+        which.chunks(WIDTH).try_for_each(|which| self.rescore_together(job, &mut rescoring, which))
     }
 
     /// Works in rounds. The first `k` rows usually bring a limit close to its last value.
-    fn settle_together(
+    fn rescore_together(
         &mut self,
         job: &Job,
         rescoring: &mut Rescoring,
@@ -79,7 +79,7 @@ impl Selection {
         Ok(())
     }
 
-    /// Whether every row that was passed over is further than the `k` that a settled query has.
+    /// Whether every row that was passed over is further than the `k` that a rescored query has.
     pub fn is_proven(&self, query: usize) -> bool {
         let furthest = self.nearest[query].get(self.k - 1);
         furthest.map_or(f32::INFINITY, |furthest| furthest.limit()) <= self.lists.limit(query)

@@ -16,7 +16,7 @@ pub(super) struct Shortlists {
     /// For each query, the distance above which rows are of no interest. A panel to an entry.
     pub limits: Vec<Stripe>,
     pub candidates: Vec<Vec<Candidate>>,
-    /// The queries whose candidates have grown to `capacity`, for the owner to settle.
+    /// The queries whose candidates have grown to `capacity`, for the owner to rescore.
     pub full: Vec<usize>,
     /// How often a limit has been set.
     pub tightenings: usize,
@@ -52,6 +52,17 @@ impl Shortlists {
         let list = &mut self.candidates[query];
         list.push(candidate);
         if list.len() == self.capacity {
+            self.full.push(query);
+        }
+    }
+
+    /// [`Self::offer`] for each of `candidates`.
+    #[inline(always)]
+    pub fn offer_all(&mut self, query: usize, candidates: impl Iterator<Item = Candidate>) {
+        let list = &mut self.candidates[query];
+        let had_room = list.len() < self.capacity;
+        list.extend(candidates);
+        if had_room && list.len() >= self.capacity {
             self.full.push(query);
         }
     }

@@ -1,6 +1,6 @@
 //! Screening the byte products of a row's only part as integers, before they leave their registers.
 //!
-//! A row may be within a query's limit if Σ(q - x)² ≤ (r + e)², where r is the query's reach and e
+//! A row may be within a query's limit if Σ(q - x)² ≤ (r + e)², where r is the query's radius and e
 //! is the row's error. For any t > 0, (r + e)² ≤ (1 + t) r² + (1 + 1/t) e², with equality at
 //! t = e / r. So the test falls into a term for the row, from which its sums start, and a term for
 //! the query, with which they are compared.
@@ -46,7 +46,7 @@ impl Sieve {
     /// Offers each of a block's `rows` to the queries whose limits it may be within.
     ///
     /// The `upcoming` codes are fetched meanwhile, a share with each tile.
-    pub fn sift(
+    pub fn filter_rows(
         &mut self,
         level: Level,
         operands: &Operands,
@@ -56,7 +56,7 @@ impl Sieve {
     ) {
         let Operands { kernel, margin, panels, ref lines, ref errors } = *operands;
         if self.tightenings.replace(lists.tightenings) != Some(lists.tightenings) {
-            self.aim(margin, panels, lists);
+            self.set_floors(margin, panels, lists);
         }
         with_byte_products!(level, |simd| {
             let [starts, constants] = self.line_terms(operands);
@@ -103,20 +103,20 @@ impl Sieve {
     }
 
     /// Chooses t to suit the median query, whose error stands in for the rows', and sets the floors.
-    fn aim(&mut self, margin: Margin, panels: &[Vec<Stripe>], lists: &Shortlists) {
+    fn set_floors(&mut self, margin: Margin, panels: &[Vec<Stripe>], lists: &Shortlists) {
         let queries = 0..lists.candidates.len();
         let error = |query: usize| panels[query / WIDTH][ERROR].get(query % WIDTH);
-        let reach = |query| margin.reach(lists.limit(query), error(query));
-        let mut ratios: Vec<_> = queries.clone().map(|at| error(at) / reach(at)).collect();
+        let radius = |query| margin.radius(lists.limit(query), error(query));
+        let mut ratios: Vec<_> = queries.clone().map(|at| error(at) / radius(at)).collect();
         let ratio = ratios.select_nth_unstable_by(queries.end / 2, f32::total_cmp).1;
         let ratio = ratio.max(LEAST_RATIO);
-        self.per_squared_error = (1.0 + 1.0 / ratio) * margin.reach(0.0, 1.0).powi(2);
+        self.per_squared_error = (1.0 + 1.0 / ratio) * margin.radius(0.0, 1.0).powi(2);
         // Nothing passes in a lane that has no query.
         self.floors.resize(panels.len(), Block([i32::MAX as u32; WIDTH]));
         for query in queries {
             let (panel, lane) = (query / WIDTH, query % WIDTH);
             let squares = panels[panel][CONSTANT].0[lane] as i32;
-            let allowance = half((1.0 + ratio) * reach(query).powi(2));
+            let allowance = half((1.0 + ratio) * radius(query).powi(2));
             self.floors[panel].0[lane] = ((squares >> 1) - allowance - 1) as u32;
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::layout::Layout;
-use super::segment::Segment;
+use super::segment::{Segment, check_rows};
 use crate::matrix::Matrix;
 use crate::pool::Job;
 use crate::simd::Level;
@@ -96,10 +96,6 @@ impl<'a> Store<'a> {
     }
 
     pub(super) fn check_rows(&self, sets: Matrix<i64>) -> Result<()> {
-        let count = self.rows();
-        match sets.values().iter().find(|&&row| row < 0 || row as usize >= count) {
-            Some(&index) => Err(Error::OutOfRange { what: "row", index, count }),
-            None => Ok(()),
-        }
+        check_rows(sets.values(), self.rows())
     }
 }

@@ -51,7 +51,7 @@ impl<'a> Tiled<'a> {
     }
 
     /// Offers each of 1 to [`WIDTH`] rows to the queries whose limits it may be within.
-    pub fn sift(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
+    pub fn filter_rows(&mut self, rows: Range<usize>, lists: &mut Shortlists) {
         let numbers: [_; WIDTH] = std::array::from_fn(|at| rows.start + at);
         let (level, segment, numbers) = (self.level, self.segment, &numbers[..rows.len()]);
         let reads_codes = self.parts.iter().any(PackedPart::reads_codes);
@@ -79,7 +79,7 @@ impl<'a> Tiled<'a> {
         let operands = only.operands(level, segment, numbers);
         if Sieve::suits(operands.kernel) {
             let upcoming = segment.codes_within(rows.end..rows.end + WIDTH);
-            return self.sieve.sift(level, &operands, &rows, lists, upcoming);
+            return self.sieve.filter_rows(level, &operands, &rows, lists, upcoming);
         }
         let Operands { kernel, margin, panels, lines, errors } = operands;
         for (panel, words) in panels.iter().enumerate() {

@@ -124,6 +124,17 @@ impl Simd for Avx512 {
         }
     }
 
+    #[inline(always)]
+    fn count_greater(self, keys: &[f64; 16], value: f64) -> usize {
+        // SAFETY: `self` proves the instruction set, and any bits are a valid register.
+        unsafe {
+            let [low, high] = std::mem::transmute::<[f64; 16], [__m512d; 2]>(*keys);
+            let low = _mm512_cmp_pd_mask::<_CMP_GT_OQ>(low, _mm512_set1_pd(value));
+            let high = _mm512_cmp_pd_mask::<_CMP_GT_OQ>(high, _mm512_set1_pd(value));
+            (low.count_ones() + high.count_ones()) as usize
+        }
+    }
+
     /// |a - b| = a + b - 2 min(a, b). Minima keep to their lanes, which differences would not.
     #[inline(always)]
     fn add_byte_distances(self, sum: __m512i, [a, b]: [__m512i; 2], words: &[u32; 2]) -> __m512i {

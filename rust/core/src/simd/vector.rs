@@ -177,6 +177,12 @@ pub(crate) trait Simd: Copy {
         halve::<1>(&halve::<2>(&halve::<4>(&halve::<8>(&values))))[0]
     }
 
+    /// How many of `keys` are greater than `value`.
+    #[inline(always)]
+    fn count_greater(self, keys: &[f64; 16], value: f64) -> usize {
+        keys.iter().map(|&key| usize::from(key > value)).sum()
+    }
+
     /// sum + a b, for factors that came from float32. Their product is exact, so it makes no
     /// difference whether this is one instruction or two.
     #[inline(always)]

@@ -10,11 +10,12 @@ mod strongest;
 use rayon::prelude::*;
 
 pub use objective::Objective;
-use objective::Tally;
+use objective::ObjectiveCounts;
 pub use strongest::strongest;
 
 use crate::matrix::Pattern;
 use crate::pool::Job;
+use crate::simd::{Level, vectorized};
 use crate::transfer::{Neighbours, Transfer, WordSums};
 use crate::{Error, Result};
 
@@ -28,13 +29,13 @@ pub struct Cut {
 
 /// A word's score for some photo, and whether that photo has the word.
 #[derive(Debug, Clone, Copy)]
-struct Guess {
+struct ScoredWord {
     value: f64,
     word: u32,
     right: bool,
 }
 
-impl Guess {
+impl ScoredWord {
     fn new(value: f64, word: i32, true_words: &[i32]) -> Self {
         Self { value, word: word as u32, right: true_words.binary_search(&word).is_ok() }
     }
@@ -47,7 +48,7 @@ pub fn best_cut(
     truth: Pattern,
     objective: Objective,
 ) -> Result<Cut> {
-    Ok(descend(&mut guesses(scored, values, truth)?, Tally::new(truth, objective)))
+    Ok(sweep_down(&mut entries(scored, values, truth)?, ObjectiveCounts::new(truth, objective)))
 }
 
 /// The objective at each of the given thresholds, to the bit as [`best_cut`] would report it.
@@ -59,17 +60,56 @@ pub fn scores_at(
     objective: Objective,
     thresholds: &[f64],
 ) -> Result<Vec<f64>> {
-    let guesses = guesses(scored, values, truth)?;
-    let empty = Tally::new(truth, objective);
+    check_scores(scored, values, truth)?;
+    let level = Level::chosen()?;
+    let mut right_scores = Vec::new();
+    for row in 0..scored.rows() {
+        for word in truth.row(row) {
+            if let Ok(entry) = scored.row(row).binary_search(word) {
+                right_scores.push((*word as usize, values[scored.span(row)][entry]));
+            }
+        }
+    }
+
+    let empty = ObjectiveCounts::new(truth, objective);
     let score_at = |&threshold: &f64| {
         job.check()?;
-        let mut tally = empty.clone();
-        for guess in guesses.iter().filter(|guess| guess.value > threshold) {
-            tally.keep(guess.word, guess.right);
+        let kept = vectorized(
+            level,
+            #[inline(always)]
+            || count_above(scored, values, threshold),
+        );
+        let mut right = vec![0; scored.columns()];
+        for &(word, value) in &right_scores {
+            right[word] += u32::from(value > threshold);
         }
-        Ok(tally.score())
+        let mut counts = empty.clone();
+        for word in (0..scored.columns()).filter(|&word| kept[word] > 0) {
+            counts.keep(word as u32, kept[word], right[word]);
+        }
+        Ok(counts.score())
     };
     thresholds.par_iter().map(score_at).collect()
+}
+
+/// For each word, how many of its scores exceed `threshold`.
+#[inline(always)]
+fn count_above(scored: Pattern, values: &[f64], threshold: f64) -> Vec<u32> {
+    let mut counts = vec![0; scored.columns()];
+    for row in 0..scored.rows() {
+        let values = &values[scored.span(row)];
+        // A full row has its words in order, and this loop vectorises.
+        if values.len() == counts.len() {
+            for (count, &value) in counts.iter_mut().zip(values) {
+                *count += u32::from(value > threshold);
+            }
+        } else {
+            for (&word, &value) in scored.row(row).iter().zip(values) {
+                counts[word as usize] += u32::from(value > threshold);
+            }
+        }
+    }
+    counts
 }
 
 /// The best threshold on t-values for each neighbourhood size in `sizes`.
@@ -85,8 +125,8 @@ pub fn best_cuts(
     Error::check_size("photos with true words", neighbours.queries(), truth.rows())?;
     Error::check_size("words", neighbours.words(), truth.columns())?;
     let distances = neighbours.beside("distances", distances)?;
-    let empty = Tally::new(truth, objective);
-    let cut_for = |(sums, guesses): &mut (WordSums, Vec<Guess>), &k: &usize| {
+    let empty = ObjectiveCounts::new(truth, objective);
+    let cut_for = |(sums, entries): &mut (WordSums, Vec<ScoredWord>), &k: &usize| {
         job.check()?;
         if !(1..=distances.columns()).contains(&k) {
             return Err(Error::OutOfRange {
@@ -95,51 +135,60 @@ pub fn best_cuts(
                 count: distances.columns(),
             });
         }
-        guesses.clear();
+        entries.clear();
         for query in 0..truth.rows() {
             let weights = transfer.weights(&distances.row(query)[..k]);
             sums.add(neighbours, query, weights)?;
             // Thresholds are positive, and a weight that underflowed to zero passes none.
             let reached = sums.drain().filter(|&(_, value)| value > 0.0);
-            guesses.extend(reached.map(|(word, value)| Guess::new(value, word, truth.row(query))));
+            entries.extend(
+                reached.map(|(word, value)| ScoredWord::new(value, word, truth.row(query))),
+            );
         }
-        Ok(descend(guesses, empty.clone()))
+        Ok(sweep_down(entries, empty.clone()))
     };
     sizes.par_iter().map_init(|| (WordSums::new(truth.columns()), Vec::new()), cut_for).collect()
 }
 
-fn guesses(scored: Pattern, values: &[f64], truth: Pattern) -> Result<Vec<Guess>> {
+fn check_scores(scored: Pattern, values: &[f64], truth: Pattern) -> Result<()> {
     Error::check_size("scores", scored.entries(), values.len())?;
     Error::check_size("scored photos", truth.rows(), scored.rows())?;
     Error::check_size("scored words", truth.columns(), scored.columns())?;
-    let mut guesses = Vec::with_capacity(values.len());
     for row in 0..scored.rows() {
-        for (&word, &value) in scored.row(row).iter().zip(&values[scored.span(row)]) {
-            if !value.is_finite() {
-                return Err(Error::Row { row, fault: "has a score that is not finite" });
-            }
-            guesses.push(Guess::new(value, word, truth.row(row)));
+        if !values[scored.span(row)].iter().fold(true, |all, value| all & value.is_finite()) {
+            return Err(Error::Row { row, fault: "has a score that is not finite" });
         }
     }
-    Ok(guesses)
+    Ok(())
+}
+
+fn entries(scored: Pattern, values: &[f64], truth: Pattern) -> Result<Vec<ScoredWord>> {
+    check_scores(scored, values, truth)?;
+    let mut entries = Vec::with_capacity(values.len());
+    for row in 0..scored.rows() {
+        for (&word, &value) in scored.row(row).iter().zip(&values[scored.span(row)]) {
+            entries.push(ScoredWord::new(value, word, truth.row(row)));
+        }
+    }
+    Ok(entries)
 }
 
 /// Lowers the threshold through every step. Of equal steps, the highest wins.
-fn descend(guesses: &mut [Guess], mut tally: Tally) -> Cut {
-    guesses.sort_unstable_by(|a, b| b.value.total_cmp(&a.value));
-    let highest = guesses.first().map_or(0.0, |guess| guess.value);
-    let mut best = Cut { threshold: highest, score: tally.score() };
+fn sweep_down(entries: &mut [ScoredWord], mut counts: ObjectiveCounts) -> Cut {
+    entries.sort_unstable_by(|a, b| b.value.total_cmp(&a.value));
+    let highest = entries.first().map_or(0.0, |entry| entry.value);
+    let mut best = Cut { threshold: highest, score: counts.score() };
     let mut gained = false;
-    for (at, guess) in guesses.iter().enumerate() {
-        tally.keep(guess.word, guess.right);
+    for (at, entry) in entries.iter().enumerate() {
+        counts.keep(entry.word, 1, entry.right.into());
         // No objective improves on a step that adds only wrong words.
-        gained |= guess.right;
-        let next = guesses.get(at + 1).map(|next| next.value);
-        if gained && next != Some(guess.value) {
+        gained |= entry.right;
+        let next = entries.get(at + 1).map(|next| next.value);
+        if gained && next != Some(entry.value) {
             gained = false;
-            let score = tally.score();
-            if tally.objective().prefers(score, best.score) {
-                best = Cut { threshold: threshold_between(guess.value, next), score };
+            let score = counts.score();
+            if counts.objective().prefers(score, best.score) {
+                best = Cut { threshold: threshold_between(entry.value, next), score };
             }
         }
     }

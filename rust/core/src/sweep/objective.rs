@@ -36,30 +36,30 @@ impl Objective {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-struct Word {
-    carriers: u32,
+struct WordCounts {
+    positives: u32,
     kept: u32,
     right: u32,
-    /// This word's part of [`Tally::precision`].
+    /// This word's part of [`ObjectiveCounts::precision`].
     precision: i64,
-    /// What one right guess adds to the mean recall, and one wrong guess to the mean alarm rate.
+    /// What one true positive adds to the mean recall, and one false positive to their mean rate.
     recall_step: i64,
-    alarm_step: i64,
+    false_positive_step: i64,
 }
 
 /// The counts behind an objective.
 ///
-/// Means are summed in fixed point. They neither drift nor depend on the order of the guesses,
+/// Means are summed in fixed point. They neither drift nor depend on the order of the entries,
 /// so a sweep and a direct evaluation of the same threshold agree exactly.
 #[derive(Debug, Clone)]
-pub(super) struct Tally {
+pub(super) struct ObjectiveCounts {
     objective: Objective,
-    words: Vec<Word>,
+    words: Vec<WordCounts>,
     /// What a rate of one for a single word adds to a mean.
     word_share: f64,
     precision: i64,
     recall: i64,
-    alarm_rate: i64,
+    false_positive_rate: i64,
     true_pairs: usize,
     kept: usize,
     right: usize,
@@ -67,18 +67,18 @@ pub(super) struct Tally {
 
 const ONE: f64 = (1_u64 << 62) as f64;
 
-impl Tally {
-    /// The tally of keeping nothing.
+impl ObjectiveCounts {
+    /// The counts of keeping nothing.
     pub fn new(truth: Pattern, objective: Objective) -> Self {
-        let mut words = vec![Word::default(); truth.columns()];
+        let mut words = vec![WordCounts::default(); truth.columns()];
         for &word in (0..truth.rows()).flat_map(|row| truth.row(row)) {
-            words[word as usize].carriers += 1;
+            words[word as usize].positives += 1;
         }
-        let word_share = ONE / words.iter().filter(|word| word.carriers > 0).count().max(1) as f64;
-        for word in words.iter_mut().filter(|word| word.carriers > 0) {
-            let others = truth.rows().saturating_sub(word.carriers as usize).max(1);
-            word.recall_step = (word_share / f64::from(word.carriers)) as i64;
-            word.alarm_step = (word_share / others as f64) as i64;
+        let word_share = ONE / words.iter().filter(|word| word.positives > 0).count().max(1) as f64;
+        for word in words.iter_mut().filter(|word| word.positives > 0) {
+            let others = truth.rows().saturating_sub(word.positives as usize).max(1);
+            word.recall_step = (word_share / f64::from(word.positives)) as i64;
+            word.false_positive_step = (word_share / others as f64) as i64;
         }
         Self {
             objective,
@@ -86,7 +86,7 @@ impl Tally {
             word_share,
             precision: 0,
             recall: 0,
-            alarm_rate: 0,
+            false_positive_rate: 0,
             true_pairs: truth.entries(),
             kept: 0,
             right: 0,
@@ -97,19 +97,20 @@ impl Tally {
         self.objective
     }
 
-    /// Gives `word` to one more photo.
+    /// Gives `word` to one or more further `photos`, of which `right` truly have it.
     #[inline]
-    pub fn keep(&mut self, word: u32, right: bool) {
+    pub fn keep(&mut self, word: u32, photos: u32, right: u32) {
         let word = &mut self.words[word as usize];
-        word.kept += 1;
-        word.right += u32::from(right);
+        word.kept += photos;
+        word.right += right;
         let precision = (f64::from(word.right) / f64::from(word.kept) * self.word_share) as i64;
         self.precision += precision - word.precision;
         word.precision = precision;
         self.recall += i64::from(right) * word.recall_step;
-        self.alarm_rate += i64::from(!right) * word.alarm_step;
-        self.kept += 1;
-        self.right += usize::from(right);
+        self.false_positive_rate +=
+            i64::from(photos.saturating_sub(right)) * word.false_positive_step;
+        self.kept += photos as usize;
+        self.right += right as usize;
     }
 
     #[inline]
@@ -121,7 +122,7 @@ impl Tally {
             Objective::WordF1 => word_f1(),
             Objective::MicroF1 => micro_f1(),
             Objective::Balanced => word_f1().midpoint(micro_f1()),
-            Objective::DetError => (self.alarm_rate as f64 / ONE).midpoint(1.0 - recall),
+            Objective::DetError => (self.false_positive_rate as f64 / ONE).midpoint(1.0 - recall),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::matrix::Matrix;
 use crate::pool::Job;
 use crate::{Error, Result};
 
-/// Photos in one task, which share a tally.
+/// Photos in one task, which share a counter.
 const TASK_PHOTOS: usize = 128;
 
 /// Which pairs of neighbouring codes are terms, over `M` codes. Code `a` itself is term `a`.
@@ -43,7 +43,7 @@ pub struct Vocabulary {
 
 /// Photos by terms, with the terms of each photo ascending.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Counts {
+pub struct TermCounts {
     /// The number of different terms in each photo.
     pub lengths: Vec<i64>,
     /// Those terms, photo after photo.
@@ -77,39 +77,39 @@ impl Vocabulary {
 
     /// Counts the terms of each photo. `shapes` has the blocks down and across in each photo, and
     /// `codes` every photo's codes in reading order.
-    pub fn count(&self, job: &Job, codes: &[u32], shapes: Matrix<u32>) -> Result<Counts> {
+    pub fn count(&self, job: &Job, codes: &[u32], shapes: Matrix<u32>) -> Result<TermCounts> {
         if let Some(&code) = codes.iter().max().filter(|&&code| code as usize >= self.codes) {
             return Err(Error::OutOfRange { what: "code", index: code.into(), count: self.codes });
         }
         let tasks = grids(codes, shapes)?;
         let tasks = tasks.par_chunks(TASK_PHOTOS).map(|grids| {
-            let (mut tally, mut counts) = (Tally::new(self.size()), Counts::default());
+            let (mut counter, mut counts) = (TermCounter::new(self.size()), TermCounts::default());
             for &grid in grids {
                 job.check()?;
-                self.tally(grid, &mut tally);
-                tally.drain_into(&mut counts);
+                self.count_grid(grid, &mut counter);
+                counter.drain_into(&mut counts);
             }
             Ok(counts)
         });
-        let parts: Vec<Counts> = tasks.collect::<Result<_>>()?;
-        Ok(Counts {
+        let parts: Vec<TermCounts> = tasks.collect::<Result<_>>()?;
+        Ok(TermCounts {
             lengths: parts.iter().map(|part| &part.lengths[..]).collect::<Vec<_>>().concat(),
             terms: parts.iter().map(|part| &part.terms[..]).collect::<Vec<_>>().concat(),
             counts: parts.iter().map(|part| &part.counts[..]).collect::<Vec<_>>().concat(),
         })
     }
 
-    fn tally(&self, grid: Matrix<u32>, tally: &mut Tally) {
-        grid.values().iter().for_each(|&code| tally.add(code as usize, 1));
+    fn count_grid(&self, grid: Matrix<u32>, counter: &mut TermCounter) {
+        grid.values().iter().for_each(|&code| counter.add(code as usize, 1));
         match self.pairs {
             Pairs::None => {}
             Pairs::Ordered => each_touching_pair(grid, |a, b| {
-                tally.add(self.codes + a * self.codes + b, 1);
-                tally.add(self.codes + b * self.codes + a, 1);
+                counter.add(self.codes + a * self.codes + b, 1);
+                counter.add(self.codes + b * self.codes + a, 1);
             }),
             Pairs::Merged => each_touching_pair(grid, |a, b| {
                 let (low, high) = (a.min(b), a.max(b));
-                tally.add(self.codes + high * (high + 1) / 2 + low, 2);
+                counter.add(self.codes + high * (high + 1) / 2 + low, 2);
             }),
         }
     }
@@ -152,12 +152,12 @@ fn grids<'a>(codes: &'a [u32], shapes: Matrix<u32>) -> Result<Vec<Matrix<'a, u32
 
 /// A counter for each term, and a bit for each that is in use. Reading the bits gives a photo's
 /// few hundred terms in order, with no sort and no pass over the counters.
-struct Tally {
+struct TermCounter {
     counts: Vec<u32>,
     seen: Vec<u64>,
 }
 
-impl Tally {
+impl TermCounter {
     fn new(terms: usize) -> Self {
         Self { counts: vec![0; terms], seen: vec![0; terms.div_ceil(64)] }
     }
@@ -168,7 +168,7 @@ impl Tally {
         self.seen[term / 64] |= 1 << (term % 64);
     }
 
-    fn drain_into(&mut self, out: &mut Counts) {
+    fn drain_into(&mut self, out: &mut TermCounts) {
         let before = out.terms.len();
         for (word, seen) in self.seen.iter_mut().enumerate() {
             let mut bits = std::mem::take(seen);

@@ -8,5 +8,5 @@ mod count;
 mod weights;
 
 pub use blocks::{BLOCK_FEATURES, BlockFeature, Blocks};
-pub use count::{Counts, Pairs, Vocabulary};
+pub use count::{Pairs, TermCounts, Vocabulary};
 pub use weights::{Scaling, entropy_weights, weigh};

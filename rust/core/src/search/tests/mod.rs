@@ -14,7 +14,7 @@ use super::partial_sort::PartialSort;
 use super::queries::Queries;
 use super::rescoring::Neighbour;
 use super::scan::Scan;
-use super::selection::Selection;
+use super::selection::KNearest;
 use super::short_sums::RUN;
 use super::shortlist::{Candidate, Shortlists};
 use super::summands::ln;
@@ -37,7 +37,7 @@ fn offers(stored: &Stored, queries: &[f32], sketches: Sketches, limits: &[f32]) 
         queries.encode_for(segment);
         let mut filter = Filter::new(&queries, segment, sketches);
         for first in rows.clone().step_by(32) {
-            filter.sift(first..rows.end.min(first + 32), &mut lists);
+            filter.filter_rows(first..rows.end.min(first + 32), &mut lists);
         }
     }
     lists
@@ -92,7 +92,7 @@ fn assert_search_is_exact(stored: &Stored, queries: &[f32], k: usize, case: &str
         assert!(is_expected(&distances, &rows), "{case} {sketches:?}");
         if store.is_brief(queries.rows(), k) {
             rows.fill(-1);
-            store.search_here(queries, k, sketches, &mut distances, &mut rows).unwrap();
+            store.search_on_this_thread(queries, k, sketches, &mut distances, &mut rows).unwrap();
             assert!(is_expected(&distances, &rows), "{case} {sketches:?} here");
         }
     }
@@ -243,7 +243,7 @@ fn the_likeliest_are_those_that_a_sort_puts_first() {
     }
 }
 
-fn select(stored: &Stored, queries: &[f32], k: usize) -> Selection {
+fn select(stored: &Stored, queries: &[f32], k: usize) -> KNearest {
     let (store, sketches) = (&stored.store(), Sketches::Bytes);
     let select = |job: &_| {
         Scan { job, store, rows: 0..store.rows(), k, sketches }.select(stored.matrix(queries))
@@ -318,7 +318,10 @@ fn distances_among_rows_are_accurate_and_symmetric() {
         let stored = Stored::new(level, &parts, &values, 30);
         let set: Vec<_> = (0..k).map(|_| random.i64(0..50)).collect();
         let mut found = vec![f32::NAN; k * k];
-        pool::run(1, |job| stored.store().among(job, Matrix::new(&set, k)?, &mut found)).unwrap();
+        pool::run(1, |job| {
+            stored.store().pairwise_distances(job, Matrix::new(&set, k)?, &mut found)
+        })
+        .unwrap();
         let from = |&row: &i64| stored.distances(stored.matrix(&values).row(row as usize));
         let truths: Vec<_> = set.iter().map(from).collect();
         for (a, b) in (0..k).flat_map(|a| (0..k).map(move |b| (a, b))) {

@@ -14,9 +14,9 @@ from kintag.annotator import Annotator, trainer_of
 from kintag.arrays import Integers, Progress, as_count
 from kintag.data.examples import Examples
 from kintag.data.training_set import TrainingSet
-from kintag.evaluation.described import Described
-from kintag.evaluation.results import Results, on_test_photos
-from kintag.evaluation.sources import rows_to_test, tagged_pair
+from kintag.evaluation.extracted_set import ExtractedSet
+from kintag.evaluation.results import Results, run_on_test_photos
+from kintag.evaluation.sources import read_train_and_test, rows_to_test
 from kintag.features.pipeline import OnError
 from kintag.features.spaces import Space
 from kintag.features.supplied import name_of
@@ -25,22 +25,27 @@ from kintag.words import word_key
 FOLDS = 4
 
 
-class Outcome(NamedTuple):
+class ExperimentRun(NamedTuple):
     """How one annotator did.
 
     Attributes:
         fields: Those of `evaluate --json`: the figures, and what it takes to repeat them.
-        tuned: Each fold's `Annotator.info`.
+        summaries: Each fold's `Annotator.info`.
         fit_seconds: Of all folds together.
     """
 
     results: Results
     fields: dict[str, Any]
-    tuned: list[dict[str, Any]]
+    summaries: list[dict[str, Any]]
     fit_seconds: float
 
 
-class Trial:
+class _TrainAndTest(NamedTuple):
+    training: ExtractedSet
+    test: ExtractedSet
+
+
+class Experiment:
     """Photos, split once, on which any number of annotators can be judged.
 
     Args:
@@ -59,49 +64,63 @@ class Trial:
         self._protocol = {"folds": None if test else folds, "seed": as_count(seed, "seed", least=0)}
         if test is None:
             training.check_folds(folds)
-        telling = [space for each in training.copy_detection_spaces() for space in each if spaces]
-        self._whole = Described.of(training, [*telling, *spaces])
-        self._split = [] if test else split(self._whole, folds, seed)
-        self._test = test and Described.of(replace(training, photos=test, digests=[]), spaces)
+        # The features by which folds find near-copies come from the same reading of the photos.
+        copy_spaces = []
+        if spaces:
+            copy_spaces = [space for each in training.copy_detection_spaces() for space in each]
+        self._training = ExtractedSet.of(training, [*copy_spaces, *spaces])
+
+        self._test = None
+        self._folds = []
+        if test:
+            self._test = ExtractedSet.of(replace(training, photos=test, digests=[]), spaces)
+        else:
+            self._folds = split(self._training, folds, seed)
 
     def run(
         self, annotator: Annotator, *, by_feature: bool = False, near_copies: bool = False
-    ) -> Outcome:
+    ) -> ExperimentRun:
         """Train and test. The options ask for the fields of `Results` that cost time."""
-        parts, tuned, seconds = [], [], 0.0
-        for taught, test in self._parts():
+        fold_results, summaries = [], []
+        fit_seconds = 0.0
+        for training, test in self._splits():
             started = time.perf_counter()
-            model = trainer_of(annotator).fit(taught)
-            seconds += time.perf_counter() - started
-            # Vectors have no capture time.
+            model = trainer_of(annotator).fit(training)
+            fit_seconds += time.perf_counter() - started
+            summaries.append(model.summary())
+
+            # A model that uses time or place needs the photos, since vectors have neither.
             images = test.photos.images
             if not model.decision.context:
                 images = test.images_for(model.describer)
-            words = self._whole.vocabulary
-            parts.append(
-                on_test_photos(
+            words = self._training.vocabulary
+            fold_results.append(
+                run_on_test_photos(
                     model, test, images, words, by_feature=by_feature, near_copies=near_copies
                 )
             )
-            tuned.append(model.summary())
-        results = Results.joined(parts)
-        options = _options(annotator, words=self._whole.known_words.listed)
-        provenance = {"version": __version__, "options": options, **self._protocol}
-        provenance["data_digest"] = self._digest(results)
-        return Outcome(results, results.tally.figures() | provenance, tuned, seconds)
 
-    def _parts(self) -> Iterator[tuple[Described, Described]]:
+        results = Results.joined(fold_results)
+        provenance = {
+            "version": __version__,
+            "options": _recorded_options(annotator, words=self._training.known_words.listed),
+            **self._protocol,
+            "data_digest": self._digest(results),
+        }
+        return ExperimentRun(results, results.tally.figures() | provenance, summaries, fit_seconds)
+
+    def _splits(self) -> Iterator[_TrainAndTest]:
         if self._test:
-            yield self._whole, self._test
-        for taught, test in self._split:
-            yield self._whole.take(taught), self._whole.take(test)
+            yield _TrainAndTest(self._training, self._test)
+        for training_rows, test_rows in self._folds:
+            yield _TrainAndTest(self._training.take(training_rows), self._training.take(test_rows))
 
     def _digest(self, results: Results) -> str:
         """Of the pixels or vectors and the keywords, in the order of training and of testing."""
-        hashed, whole = hashlib.sha256(), self._whole
-        hashed.update(json.dumps([whole.digests, results.digests]).encode())
+        hashed = hashlib.sha256()
+        hashed.update(json.dumps([self._training.digests, results.digests]).encode())
         hashed.update(json.dumps(list(map(word_key, results.words))).encode())
-        for labels in (whole.labels, results.truth):
+        for labels in (self._training.labels, results.truth):
             hashed.update(labels.indptr.tobytes() + labels.indices.tobytes())
         return hashed.hexdigest()[:16]
 
@@ -112,9 +131,13 @@ def split(training: TrainingSet, folds: int, seed: int) -> list[tuple[Integers, 
     Photos with verdicts alone are dealt into folds too, and held out but not tested.
     """
     every_fold = list(training.folds(folds, seed))
-    tested = rows_to_test(training.photos, fewest=2 * folds)
-    parts = [(taught, np.intersect1d(held_out, tested)) for taught, held_out in every_fold]
-    return [(taught, test) for taught, test in parts if len(test)]
+    testable = rows_to_test(training.photos, fewest=2 * folds)
+    splits = []
+    for training_rows, held_out in every_fold:
+        test_rows = np.intersect1d(held_out, testable)
+        if len(test_rows):
+            splits.append((training_rows, test_rows))
+    return splits
 
 
 def evaluate(
@@ -145,19 +168,23 @@ def evaluate(
         True
     """
     annotator = Annotator(**options)
-    taught, unseen = tagged_pair(train, test)
-    training = trainer_of(annotator).training_set(taught, words, progress, on_error, scheduler)
-    results, fields, *_ = Trial(training, unseen, folds, seed).run(annotator, near_copies=True)
-    results.warn_of_copies()
-    return fields | ({"words": results.per_word()} if per_word else {})
+    train_examples, test_examples = read_train_and_test(train, test)
+    trainer = trainer_of(annotator)
+    training = trainer.training_set(train_examples, words, progress, on_error, scheduler)
+    run = Experiment(training, test_examples, folds, seed).run(annotator, near_copies=True)
+    run.results.warn_of_copies()
+    if per_word:
+        return run.fields | {"words": run.results.per_word()}
+    return run.fields
 
 
-def _options(annotator: Annotator, **more: Any) -> dict[str, Any]:
-    """Those that were given and that can change an answer."""
+def _recorded_options(annotator: Annotator, **more: Any) -> dict[str, Any]:
+    """The options that were given and that can change an answer."""
     given = _as_json(annotator.get_params(deep=False) | more)
-    ignored = ("threads", "device", "cache")
     return {
-        name: it for name, it in given.items() if name not in ignored and it not in (None, {}, [])
+        name: value
+        for name, value in given.items()
+        if name not in ("threads", "device", "cache") and value not in (None, {}, [])
     }
 
 
@@ -168,6 +195,10 @@ def _as_json(option: Any) -> Any:
         return {name: _as_json(value) for name, value in option.items()}
     if isinstance(option, list | tuple):
         return list(map(_as_json, option))
-    if option is None or isinstance(option, str | int | float | np.generic):
-        return option.item() if isinstance(option, np.generic) else option
-    return name_of(option) if callable(option) else repr(option)
+    if isinstance(option, np.generic):
+        return option.item()
+    if option is None or isinstance(option, str | int | float):
+        return option
+    if callable(option):
+        return name_of(option)
+    return repr(option)

@@ -16,7 +16,7 @@ from kintag.methods.scorer import Describer
 
 
 @dataclass
-class Described(TrainingSet):
+class ExtractedSet(TrainingSet):
     """A training set that reads no photo for the features in `blocks`."""
 
     blocks: dict[Any, Floats] = field(default_factory=dict)
@@ -26,15 +26,16 @@ class Described(TrainingSet):
     @classmethod
     def of(cls, photos: TrainingSet, spaces: Sequence[Space]) -> Self:
         """Extract these features now, if there are any."""
-        described = cls(**{each.name: getattr(photos, each.name) for each in fields(photos)})
+        extracted_set = cls(**{each.name: getattr(photos, each.name) for each in fields(photos)})
         if spaces:
-            extractor = Extractor.of({it.feature: it for it in spaces}.values(), photos.runtime)
-            extracted = described.describe_with_regions(extractor)
+            one_for_each_feature = {space.feature: space for space in spaces}
+            extractor = Extractor.of(one_for_each_feature.values(), photos.runtime)
+            extracted = extracted_set.describe_with_regions(extractor)
             for at, feature in enumerate(extractor.features):
-                described.blocks[_key(feature)] = extractor.columns(extracted.rows, at)
+                extracted_set.blocks[_key(feature)] = extractor.columns(extracted.rows, at)
                 if at == extractor.regions_from:
-                    described.regions[_key(feature)] = extracted.regions
-        return described
+                    extracted_set.regions[_key(feature)] = extracted.regions
+        return extracted_set
 
     def take(self, rows: Integers) -> Self:
         """Only these photos, which have been read."""
@@ -73,7 +74,9 @@ class Described(TrainingSet):
     def _blocks(self, features: Sequence[Any]) -> list[Floats]:
         """Each feature's block, or nothing if any is lacking."""
         blocks = [self.blocks[key] for key in map(_key, features) if key in self.blocks]
-        return blocks if len(blocks) == len(features) else []
+        if len(blocks) < len(features):
+            return []
+        return blocks
 
     def _with_regions(self, extractor: Extractor) -> Extracted | None:
         regions: RegionStore | None = RegionStore.none(len(self))
