@@ -1,16 +1,13 @@
-"""Exact search beside faiss, scikit-learn, NumPy and numkong: python benches/search.py --help"""
+"""Batches of queries beside faiss and scikit-learn: python benches/search.py --help"""
 
 import argparse
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import faiss
-import numkong
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
@@ -81,23 +78,6 @@ def with_scikit_learn(case: Case) -> Search:
     return lambda Q: np.asarray(index.kneighbors(case.scaled(Q), K, return_distance=False))
 
 
-def least(table: Floats) -> Integers:
-    rows = np.argpartition(table, K, axis=1)[:, :K]
-    return np.take_along_axis(rows, np.take_along_axis(table, rows, 1).argsort(axis=1), 1)
-
-
-def with_numpy(case: Case) -> Search:
-    X = case.scaled(case.X)
-    half_squares = np.einsum("ij,ij->i", X, X) / 2
-    return lambda Q: least((half_squares - X @ case.scaled(Q)[0])[None])
-
-
-def with_numkong(case: Case) -> Search:
-    slices, pool = np.array_split(case.X, case.threads), ThreadPoolExecutor(case.threads)
-    measure = numkong.angular if case.metric == "cosine" else numkong.sqeuclidean
-    return lambda Q: least(np.concatenate([*pool.map(lambda X: measure(X, Q), slices)])[None])
-
-
 def recall(case: Case, found: Integers) -> float:
     """The share of the rows found that are among the K nearest in float64."""
     names = {"l2": "euclidean", "cosine": "cosine", "l1": "cityblock", "js": "jensenshannon"}
@@ -149,31 +129,6 @@ def print_batches(cases: Iterator[Case], threads: int, rounds: int) -> None:
     print_table(header, (batch_row(case, peaks, rounds) for case in cases))
 
 
-def median_seconds(search: Search, Q: Floats) -> tuple[float, Integers]:
-    """The median time of the queries, asked one by one, and what they found."""
-    time.sleep(0.2)  # OpenMP and BLAS threads spin on after their turn.
-    found, moments = [], [time.perf_counter()]
-    for query in Q:
-        found.append(search(query[None]))
-        moments.append(time.perf_counter())
-    return float(np.median(np.diff(moments))), np.concatenate(found)
-
-
-def single_row(case: Case, rounds: int) -> list[object]:
-    searches = [make(case) for make in (with_kintag, with_faiss, with_numpy, with_numkong)]
-    Q = case.Q[: SAMPLE // 4]
-    runs = [[median_seconds(search, Q) for search in searches] for _ in range(rounds)]
-    ours, *peers = np.min([[seconds for seconds, _ in run] for run in runs], axis=0)
-    cells = [f"{1e3 * seconds:.3f}" for seconds in (ours, *peers)]
-    return [*case.label, *cells, f"{min(peers) / ours:.1f}x", recall(case, runs[0][0][1])]
-
-
-def print_singles(cases: Iterator[Case], threads: int, rounds: int) -> None:
-    header = ["Vectors", "Rows", "Metric", "kintag ms", "faiss ms", "NumPy ms", "numkong ms"]
-    rows = (single_row(case, rounds) for case in cases if case.metric in ("l2", "cosine"))
-    print_table([*header, "Against the fastest", "Recall"], rows)
-
-
 def resident_megabytes(field: str) -> float:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
@@ -207,21 +162,14 @@ def make_cases(sources: Sequence[str], metrics: Sequence[str], threads: int) -> 
 def hold_peers() -> str:
     """Keep the peers to kintag's instruction set, and say what they then run."""
     match_instruction_sets()
-    allowed = {"avx2": {"haswell"}, "avxvnni": {"haswell", "alder"}}.get(simd_level())
-    for family in numkong.get_capabilities().keys() - {"serial", *allowed} if allowed else ():
-        numkong.disable_capability(family)
-    levels = {
-        "faiss": faiss.SIMDConfig.get_level_name(),
-        "NumPy": np.show_config("dicts")["SIMD Extensions"]["found"][-1],
-        "numkong": [family for family, on in numkong.get_capabilities().items() if on][-1],
-    }
-    if allowed and not set(levels.values()) <= {"AVX2", "X86_V3", *allowed}:
-        sys.exit(f"a peer is not held to AVX2: {levels}")
-    return ", ".join(f"{peer} on {level}" for peer, level in levels.items())
+    level = faiss.SIMDConfig.get_level_name()
+    if simd_level() in ("avx2", "avxvnni") and level != "AVX2":
+        sys.exit(f"faiss is not held to AVX2: it runs on {level}")
+    return f"faiss on {level}"
 
 
 def main() -> None:
-    tables = {"batch": print_batches, "single": print_singles, "scaling": print_scaling}
+    tables = {"batch": print_batches, "scaling": print_scaling}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     parser.add_argument("--sources", nargs="+", choices=SOURCES, default=SOURCES)
@@ -231,7 +179,7 @@ def main() -> None:
     options = parser.parse_args()
     print(hold_peers())
     with threadpool_limits(options.threads):
-        print_setting("faiss-cpu", "scikit-learn", "numkong")
+        print_setting("faiss-cpu", "scikit-learn")
         for table in options.tables:
             cases = make_cases(options.sources, options.metrics, options.threads)
             tables[table](cases, options.threads, options.rounds)
