@@ -1,7 +1,8 @@
 """What a report shows of each photo: a thumbnail, its words and the neighbours behind them."""
 
 import base64
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,6 +70,10 @@ def cards(
     """Each photo with its card, or with why it has none. A photo is decoded once."""
     model, full_names = tagger.model, FullNames(tagger.shown.words)
 
+    @cache  # It is asked of every word of every neighbour.
+    def shown_as(word: str) -> str:
+        return tagger.shown.words[tagger.shown.require(word)]
+
     def look(photo: Photo) -> _PhotoDetails:
         try:
             keywords = PhotoKeywords.read(Path(str(photo.source)), Decoder(encoding))
@@ -83,7 +88,7 @@ def cards(
     def conclude(batch: Batch) -> Iterator[Card]:
         for at, (words, scores, zero_shot) in enumerate(tagger.answers(batch)):
             picture, digest, keywords, faces = batch.inspected[at]
-            votes = _votes(tagger, batch, at)
+            votes = _votes(model, batch, at, shown_as)
             # `add` replaces a known photo's words, so those that it has must be on its card.
             taught = [
                 it for row in model.roster.rows_with_digest(digest) for it in model.words_of(row)
@@ -136,14 +141,15 @@ def _data_address(photo: Photo, side: int) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(thumbnail(photo, side, 70)).decode()}"
 
 
-def _votes(tagger: Tagger, batch: Batch, photo: int) -> dict[str, list[Vote]]:
+def _votes(
+    model: Model, batch: Batch, photo: int, shown_as: Callable[[str], str]
+) -> dict[str, list[Vote]]:
     """For each word as it is shown, the neighbours that speak for it, heaviest first."""
     votes: dict[str, list[Vote]] = {}
-    for vote, words in explaining.voters(tagger.model, batch.evidence, photo):
+    for vote, words in explaining.voters(model, batch.evidence, photo):
         if vote.weight > 0:
             for word in words:
-                shown = tagger.shown.words[tagger.shown.require(word)]
-                votes.setdefault(shown, []).append(vote)
+                votes.setdefault(shown_as(word), []).append(vote)
     for word_votes in votes.values():
         word_votes.sort(key=lambda vote: -vote.weight)
     return votes
