@@ -19,6 +19,7 @@ from harness import data_folder, print_table
 from kintag.annotator import trainer_of
 from kintag.data.examples import Examples
 from kintag.evaluation.audit import doubts
+from kintag.evaluation.extracted_set import ExtractedSet
 
 FLIPPED, FIRST, DRAWS, FOLDS = 0.05, 100, 5, 10
 
@@ -27,7 +28,7 @@ def by_kintag(X: np.ndarray, noisy: np.ndarray) -> list[tuple[int, int]]:
     keywords = [list(map(str, np.flatnonzero(row))) for row in noisy]
     trainer = trainer_of(kintag.Annotator(metric="cosine"))
     training = trainer.training_set(Examples.checked(X, keywords, map(str, range(len(X)))))
-    found = doubts(trainer, training, training.folds(FOLDS), FIRST)
+    found = doubts(trainer, ExtractedSet.of(training, ()), training.folds(FOLDS), FIRST)
     return [(int(doubt.id), int(doubt.word)) for doubt in found]
 
 

@@ -115,3 +115,14 @@ def test_tables_for_pages_and_papers(run):
     assert r"a\|b \<i\> \_c" in tables.as_markdown([["a|b <i> _c"]])
     assert r"50\% \textbackslash{}input\{a\_b\}" in tables.as_latex([[r"50% \input{a_b}"]])
     assert run(*study.replace("jec", "jek").split(), "csv").status == 2
+
+
+def test_cross_validation_describes_each_photo_once(workspace):
+    described = []
+
+    def thumbnails(images):
+        described.extend(images)
+        return [np.asarray(image.resize((4, 4))).ravel() for image in images]
+
+    kintag.evaluate("tagged.csv", features=thumbnails, folds=3)
+    assert len(described) == 120

@@ -14,7 +14,7 @@ from kintag.cli.sources import fetch_encoders, read_source
 from kintag.collection.contents import counted
 from kintag.data.examples import Examples
 from kintag.evaluation.audit import Doubt, disagreeing_copies, doubts
-from kintag.evaluation.extracted_set import ExtractedSet
+from kintag.evaluation.extracted_set import ExtractedSet, reusable_spaces
 
 _FOLDS = 10
 
@@ -38,7 +38,8 @@ def command(
     with Watch() as watch:
         photos = Examples.of_collection(read_source(source, reading, watch))
         fetch_encoders(features)
-        training = ExtractedSet.of(trainer.training_set(photos, (), watch.progress, watch.fail), ())
+        unread = trainer.training_set(photos, (), watch.progress, watch.fail)
+        training = ExtractedSet.for_folds(unread, reusable_spaces(unread, trainer.recipe))
         folds = training.folds(_FOLDS, seed)
         found = doubts(trainer, training, folds, top)
         copies = list(islice(disagreeing_copies(training, folds), top))

@@ -67,7 +67,7 @@ def command(
         training_set = trainer.training_set(
             train_examples, listed, watch.progress, watch.fail, scheduler
         )
-        experiment = Experiment(training_set, test_examples, folds or FOLDS, seed)
+        experiment = Experiment.of_one(annotator, training_set, test_examples, folds or FOLDS, seed)
         run = experiment.run(annotator, by_feature=bool(plot), near_copies=True)
         results, fields = run.results, run.fields
         watch.clear()

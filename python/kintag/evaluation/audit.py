@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from kintag.data.folds import Folds
 from kintag.data.training_set import TrainingSet
+from kintag.evaluation.extracted_set import ExtractedSet
 from kintag.features.pipeline import readable
 from kintag.model import explaining
 from kintag.model.batch import Batch
@@ -64,7 +66,7 @@ class _HeldOutWord(NamedTuple):
     told_by: list[str]
 
 
-def doubts(trainer: Trainer, training: TrainingSet, folds: Folds, top: int) -> list[Doubt]:
+def doubts(trainer: Trainer, training: ExtractedSet, folds: Folds, top: int) -> list[Doubt]:
     """The strongest doubts, as a model of the other folds sees each photo."""
     candidates: list[_HeldOutWord] = []
     for training_rows, held_out_rows in folds:
@@ -109,7 +111,9 @@ def disagreeing_copies(training: TrainingSet, folds: Folds) -> Iterator[dict[str
     return (group for group in groups.values() if len(set(map(tuple, group.values()))) > 1)
 
 
-def _held_out_words(model: Model, training: TrainingSet, rows: list[int]) -> Iterator[_HeldOutWord]:
+def _held_out_words(
+    model: Model, training: ExtractedSet, rows: list[int]
+) -> Iterator[_HeldOutWord]:
     """For each of these photos, the words that it has and those that it likely should."""
     comes_from_pixels = model.decision.guessed(len(model.vocabulary))
     context = model.decision.context
@@ -120,12 +124,14 @@ def _held_out_words(model: Model, training: TrainingSet, rows: list[int]) -> Ite
         # Wrong keywords flatten the top of the calibration, where the scores still differ.
         support = np.where(comes_from_pixels, np.minimum(chances, scores), chances)
         for photo in range(len(chances)):
-            nearest = list(explaining.voters(model, batch.evidence, photo))[:_NEIGHBOURS_SHOWN]
+            voters = explaining.voters(model, batch.evidence, photo)
+            nearest = list(islice(voters, _NEIGHBOURS_SHOWN))
             yield chances[photo], support[photo], nearest
 
     photos = training.photos.take(rows)
     judgements = photos.judgements(model.vocabulary).with_parents(model.tree)
-    outcomes = stream(model, photos.images, results_of, threads=training.threads)
+    images = training.take(np.array(rows, np.int64)).images_for_model(model)
+    outcomes = stream(model, images, results_of, threads=training.threads)
     for photo, _, (chances, support, nearest) in readable(outcomes, training.on_error):
         given = set(judgements.right.columns_of(photo))
         missing: set[int] = set()

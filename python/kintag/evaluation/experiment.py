@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from kintag.annotator import Annotator, trainer_of
 from kintag.arrays import Integers, Progress, as_count
 from kintag.data.examples import Examples
 from kintag.data.training_set import TrainingSet
-from kintag.evaluation.extracted_set import ExtractedSet
+from kintag.evaluation.extracted_set import ExtractedSet, reusable_spaces
 from kintag.evaluation.results import Results, run_on_test_photos
 from kintag.evaluation.sources import read_train_and_test, rows_to_test
 from kintag.features.pipeline import OnError
@@ -64,11 +64,7 @@ class Experiment:
         self._protocol = {"folds": None if test else folds, "seed": as_count(seed, "seed", least=0)}
         if test is None:
             training.check_folds(folds)
-        # The features by which folds find near-copies come from the same reading of the photos.
-        copy_spaces = []
-        if spaces:
-            copy_spaces = [space for each in training.copy_detection_spaces() for space in each]
-        self._training = ExtractedSet.of(training, [*copy_spaces, *spaces])
+        self._training = ExtractedSet.for_folds(training, spaces)
 
         self._test = None
         self._folds = []
@@ -76,6 +72,21 @@ class Experiment:
             self._test = ExtractedSet.of(replace(training, photos=test, digests=[]), spaces)
         else:
             self._folds = split(self._training, folds, seed)
+
+    @classmethod
+    def of_one(
+        cls,
+        annotator: Annotator,
+        training: TrainingSet,
+        test: Examples | None,
+        folds: int,
+        seed: int,
+    ) -> Self:
+        """For one annotator. Its folds share their features, while test photos stream by once."""
+        spaces = []
+        if test is None:
+            spaces = reusable_spaces(training, trainer_of(annotator).recipe)
+        return cls(training, test, folds, seed, spaces)
 
     def run(
         self, annotator: Annotator, *, by_feature: bool = False, near_copies: bool = False
@@ -89,10 +100,7 @@ class Experiment:
             fit_seconds += time.perf_counter() - started
             summaries.append(model.summary())
 
-            # A model that uses time or place needs the photos, since vectors have neither.
-            images = test.photos.images
-            if not model.decision.context:
-                images = test.images_for(model.describer)
+            images = test.images_for_model(model)
             words = self._training.vocabulary
             fold_results.append(
                 run_on_test_photos(
@@ -171,7 +179,8 @@ def evaluate(
     train_examples, test_examples = read_train_and_test(train, test)
     trainer = trainer_of(annotator)
     training = trainer.training_set(train_examples, words, progress, on_error, scheduler)
-    run = Experiment(training, test_examples, folds, seed).run(annotator, near_copies=True)
+    experiment = Experiment.of_one(annotator, training, test_examples, folds, seed)
+    run = experiment.run(annotator, near_copies=True)
     run.results.warn_of_copies()
     if per_word:
         return run.fields | {"words": run.results.per_word()}

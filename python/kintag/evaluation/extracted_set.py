@@ -12,7 +12,10 @@ from kintag.data.training_set import TrainingSet
 from kintag.features.extraction import Extracted, Extractor
 from kintag.features.region_store import RegionStore
 from kintag.features.spaces import Space
+from kintag.methods.mfom.features import TERM_FEATURES
+from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Describer
+from kintag.model.model import Model
 
 
 @dataclass
@@ -37,6 +40,14 @@ class ExtractedSet(TrainingSet):
                     extracted_set.regions[_key(feature)] = extracted.regions
         return extracted_set
 
+    @classmethod
+    def for_folds(cls, photos: TrainingSet, spaces: Sequence[Space]) -> Self:
+        """The same, with the features by which folds find near-copies, in one reading."""
+        copy_spaces = []
+        if spaces:
+            copy_spaces = [space for each in photos.copy_detection_spaces() for space in each]
+        return cls.of(photos, [*copy_spaces, *spaces])
+
     def take(self, rows: Integers) -> Self:
         """Only these photos, which have been read."""
         blocks = {key: block[rows] for key, block in self.blocks.items()}
@@ -59,6 +70,12 @@ class ExtractedSet(TrainingSet):
         if (extracted := self._with_regions(describer)) is None:
             return self.photos.images
         return extracted.one_by_one()
+
+    def images_for_model(self, model: Model) -> Any:
+        """The same, unless the model uses time or place, which only the photos have."""
+        if model.decision.context:
+            return self.photos.images
+        return self.images_for(model.describer)
 
     def describe(self, extractor: Extractor) -> Floats:
         """The features side by side."""
@@ -85,6 +102,14 @@ class ExtractedSet(TrainingSet):
         if regions is None or not self._blocks(extractor.features):
             return None
         return Extracted(self.describe(extractor), regions)
+
+
+def reusable_spaces(photos: TrainingSet, recipe: Recipe) -> list[Space]:
+    """The features that every fold can share. Visual terms depend on the training photos."""
+    if photos.photos.are_vectors:
+        return []
+    spaces = photos.spaces(recipe.spaces, recipe.metric)
+    return [space for space in spaces if space.feature not in TERM_FEATURES]
 
 
 def _key(feature: Any) -> Any:
