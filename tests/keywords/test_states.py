@@ -9,7 +9,7 @@ from collection_support import exiftool, packet, photo
 from kintag import read_collection
 from kintag.collection import existing_keywords
 from kintag.keywords.photo import PhotoKeywords
-from kintag.keywords.variants import WordIndex
+from kintag.keywords.variants import EntryIndex
 from kintag.output.writing import KeywordWriter
 from photo_programs import Darktable, Digikam, Immich, Lightroom, sidecar_of
 
@@ -96,7 +96,7 @@ def state_of(word, path):
 
 def is_listed(word, path):
     found = PhotoKeywords.read(path)
-    in_xmp = any(WordIndex(file.lists).has_word(word) for file in found.ownership.files)
+    in_xmp = any(EntryIndex(file.lists).has_word(word) for file in found.ownership.files)
     return in_xmp or word in found.caption.tags
 
 

@@ -21,7 +21,7 @@ from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import Marks
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.spelling import among, apart_from, distinct, key, keys, levels
-from kintag.keywords.variants import WordIndex, variants_of
+from kintag.keywords.variants import EntryIndex, variants_of
 
 _COARSEST_FILE_TIME_NS = 2 * 10**9  # FAT's.
 
@@ -61,7 +61,7 @@ def with_guesses(
 
     # An entry that a guess shares with the user's words stays the user's, and is not written again.
     kept = words_to_protect(ownership, [*ownership.guesses, *words], ownership.omitted_levels(file))
-    index, lists = WordIndex(before, keys(kept)), dict(before)
+    index, lists = EntryIndex(before, keys(kept)), dict(before)
     fields = _fields_to_write(ownership, file, user_lists, [*own, *guesses])
     new_fields: list[Field] = []
     newly_listed: set[str] = set()
@@ -87,7 +87,7 @@ def with_guesses(
     mirrored = list(marks.mirrored)
     if new_fields:
         mirrored = distinct(
-            [*mirrored, *filter(WordIndex(file.preexisting(before)).has_in_any_list, own)]
+            [*mirrored, *filter(EntryIndex(file.preexisting(before)).has_in_any_list, own)]
         )
     this_write = max(marks.added.values(), default=-1) + 1
     written_now = [word for word in guesses if word in newly_listed or word not in marks.added]
@@ -131,7 +131,7 @@ def without_hiding_list(
     lists, marks = after.lists, after.marks
     if TAGS not in lists or TAGS.name not in marks.created:
         return after
-    index = WordIndex(lists)
+    index = EntryIndex(lists)
     unsupported = [word for word in words_in(in_xmp(lists)) if not TAGS.can_hold(word)]
     hidden = [word for word in unsupported if not index.has_in_list(TAGS, word)]
     if any(

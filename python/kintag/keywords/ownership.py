@@ -12,7 +12,7 @@ from itertools import filterfalse
 from kintag.keywords.fields import IPTC, SUBJECT, Field, Lists, in_xmp, merged, paths_in, words_in
 from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.spelling import among, apart_from, distinct, keys, levels
-from kintag.keywords.variants import WordIndex, repeated, without_joined_copies
+from kintag.keywords.variants import EntryIndex, repeated, without_joined_copies
 
 
 class Ownership:
@@ -42,11 +42,11 @@ class Ownership:
                 self.retyped |= repeated(file.lists, self.guesses)
         self.kept = keys(kept) | self.retyped
 
-        self.indexes: dict[KeywordFile, WordIndex] = {}
+        self.indexes: dict[KeywordFile, EntryIndex] = {}
         self.user_lists: dict[KeywordFile, dict[Field, list[str]]] = {}
         split = without_joined_copies([file.lists for file in files], self.guesses, self.kept)
         for file, lists in zip(files, split, strict=True):
-            self.indexes[file] = WordIndex(lists, self.kept)
+            self.indexes[file] = EntryIndex(lists, self.kept)
             self.user_lists[file] = self.indexes[file].without(self.guesses, file.marks.added)
 
     @cached_property
@@ -60,7 +60,7 @@ class Ownership:
         valid = dict(self._lists_that_count)
         for file, deleted in self.deleted.items():
             if deleted:
-                valid[file] = WordIndex(valid[file]).without(deleted)
+                valid[file] = EntryIndex(valid[file]).without(deleted)
         return valid
 
     @cached_property
@@ -122,7 +122,7 @@ class Ownership:
         if not (doubtful := apart_from(filter(holds, self.guesses), copies)):
             return []
         entries, user_lists = self.indexes[file].entries, self.user_lists[file]
-        rest = WordIndex(
+        rest = EntryIndex(
             {field: apart_from(entries[field], user_lists[field]) for field in user_lists}
         )
         return list(filter(rest.has_in_any_list, doubtful))
@@ -143,7 +143,7 @@ class Ownership:
         ):
             return []
         shown = [*words_in(self._lists_that_count[photo], machine_tags=True), *self.deleted[photo]]
-        return WordIndex({IPTC: entries}).without(shown)[IPTC]
+        return EntryIndex({IPTC: entries}).without(shown)[IPTC]
 
     def omitted_levels(self, file: KeywordFile) -> list[str]:
         """The levels of a file's paths that its own dc:subject lacks, and is to go on lacking."""
@@ -186,8 +186,8 @@ class Ownership:
             words = words_in(in_xmp(self.user_lists[photo]))
             stale = [word for word in words if not self.indexes[photo].has_in_list(IPTC, word)]
         if file is photo:
-            return WordIndex(lists).without(stale)
-        return WordIndex(lists).without(among(stale, file.marks.copied)) | file.preexisting(lists)
+            return EntryIndex(lists).without(stale)
+        return EntryIndex(lists).without(among(stale, file.marks.copied)) | file.preexisting(lists)
 
     def has_only_copies(self, file: KeywordFile) -> bool:
         """Whether the lists that a file's copied words came from have no keyword left.
@@ -207,11 +207,11 @@ class Ownership:
             return
         if mirrored:
             yield from filterfalse(
-                WordIndex(file.preexisting(self.user_lists[file])).has_in_any_list, mirrored
+                EntryIndex(file.preexisting(self.user_lists[file])).has_in_any_list, mirrored
             )
 
-        source, is_lost = WordIndex(self._sources_of_copies(file)), self.has_only_copies(file)
-        here = WordIndex({SUBJECT: file.lists.get(SUBJECT, [])})
+        source, is_lost = EntryIndex(self._sources_of_copies(file)), self.has_only_copies(file)
+        here = EntryIndex({SUBJECT: file.lists.get(SUBJECT, [])})
         for word in copied:
             if not here.has_in_list(SUBJECT, word) or not (is_lost or source.has_word(word)):
                 yield word

@@ -38,7 +38,7 @@ from kintag.keywords.renames import (
     with_renames,
 )
 from kintag.keywords.spelling import among, apart_from, distinct, keys, unjoined
-from kintag.keywords.variants import WordIndex
+from kintag.keywords.variants import EntryIndex
 
 if TYPE_CHECKING:
     from kintag.keywords.xmp import Document
@@ -309,8 +309,8 @@ class PhotoKeywords:
         return among(guesses, self.ownership.own) if guesses else []
 
     @cached_property
-    def _caption_tags(self) -> WordIndex:
-        return WordIndex(
+    def _caption_tags(self) -> EntryIndex:
+        return EntryIndex(
             {SUBJECT: self.caption.own()},
             keys(SUBJECT.entries_for(self.ownership.own) + self.ownership.own),
         )

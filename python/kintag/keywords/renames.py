@@ -26,7 +26,7 @@ from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import Marks
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.spelling import among, apart_from, distinct, key, keys
-from kintag.keywords.variants import WordIndex
+from kintag.keywords.variants import EntryIndex
 
 _AnyMarks = TypeVar("_AnyMarks", Marks, CaptionMarks)
 
@@ -148,8 +148,8 @@ def with_renames(
     lists, marks = dict(file.lists), file.marks
     staying = keys([*ownership.own, *SUBJECT.entries_for([*ownership.own, *ownership.suggested()])])
     for old in among([*ownership.guesses, *marks.confirmed], renames):
-        before = WordIndex(lists)
-        lists = WordIndex(lists, staying).without([old], written=[old])
+        before = EntryIndex(lists)
+        lists = EntryIndex(lists, staying).without([old], written=[old])
         for field, entries in lists.items():
             if before.has_in_list(field, old) and entries != before.entries[field]:
                 lists[field] = extended(field, entries, field.entries_for([renames[key(old)]]))

@@ -14,7 +14,7 @@ from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import WHOLE_FILE, Marks
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.spelling import among, apart_from, distinct, keys
-from kintag.keywords.variants import WordIndex
+from kintag.keywords.variants import EntryIndex
 
 
 def remove_guesses(
@@ -88,13 +88,13 @@ def _candidates(
         kept=marks.kept if marks.withdrawn else (),
     )
     # Copies that the user has deleted elsewhere leave the lists that kintag made.
-    rest = WordIndex(file.lists).without(ownership.deleted[before])
+    rest = EntryIndex(file.lists).without(ownership.deleted[before])
     all_lists = {field: entries for field, entries in rest.items() if entries} | original
 
     # The cleanest way leaves only what the file had before kintag wrote to it.
     fewest_lists = dict(original)
     if file.is_photo:
-        fewest_lists |= WordIndex(in_xmp(original)).without(marks.copied)
+        fewest_lists |= EntryIndex(in_xmp(original)).without(marks.copied)
     lost = apart_from(
         words_in(all_lists, machine_tags=True), words_in(fewest_lists, machine_tags=True)
     )

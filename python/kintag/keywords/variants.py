@@ -90,14 +90,14 @@ def repeated(lists: Lists, words: Iterable[str]) -> set[str]:
     flat = lists.get(SUBJECT, ())
     if len(keys(flat)) == len(flat):
         return set()
-    ours = keys(SUBJECT.entries_for(filter(WordIndex(lists).has_word, words)))
+    ours = keys(SUBJECT.entries_for(filter(EntryIndex(lists).has_word, words)))
     counts = Counter(found for found in map(key, flat) if found in ours)
     # kintag writes an entry once, but a program that merges lists may repeat them all.
     usual = min(counts.values(), default=1)
     return {found for found, count in counts.items() if count > usual}
 
 
-class WordIndex:
+class EntryIndex:
     """Looks up words in one file's lists, under any of their variants.
 
     Args:

@@ -19,7 +19,7 @@ from kintag.keywords.marks import WHOLE_FILE
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.spelling import among, apart_from, distinct, keys
-from kintag.keywords.variants import WordIndex
+from kintag.keywords.variants import EntryIndex
 
 Verdicts: TypeAlias = Mapping[str, bool | None]
 """Whether each word is right for a photo. None takes an earlier verdict back."""
@@ -46,7 +46,7 @@ def with_verdicts(
     marks = whole.marks
 
     staying = keys(apart_from([*ownership.own, *marks.added], unwanted))
-    lists = WordIndex(whole.lists, staying).without(unwanted)
+    lists = EntryIndex(whole.lists, staying).without(unwanted)
     for field in [field for field in lists if field.name in marks.lists]:
         lists[field] = extended(field, lists[field], field.entries_for(right))
     lists = without_empty_new_lists(lists, marks)
@@ -61,7 +61,7 @@ def with_verdicts(
     own_elsewhere = [word for other in others for word in words_in(ownership.user_lists[other])]
     mirrored = []
     if marks.created:
-        mirrored = list(filter(WordIndex(whole.preexisting(lists)).has_in_any_list, right))
+        mirrored = list(filter(EntryIndex(whole.preexisting(lists)).has_in_any_list, right))
     copied = apart_from(marks.copied, right)
     if not file.is_photo and ownership.has_only_copies(file):
         # Once a stripped photo has a keyword again, copies that it lacks would count as deleted.
@@ -91,7 +91,7 @@ def verdicts_to_embed(found: PhotoKeywords) -> dict[str, bool]:
     *sidecars, photo = found.ownership.files
     if not sidecars or not companions.can_hold_xmp(photo.path):
         return {}
-    inside = WordIndex(in_xmp(photo.lists))
+    inside = EntryIndex(in_xmp(photo.lists))
 
     # A word that the photo's own marks name, and that it lacks, was deleted there on purpose.
     confirmed = apart_from(found.confirmed(), photo.marks.confirmed)
@@ -100,7 +100,7 @@ def verdicts_to_embed(found: PhotoKeywords) -> dict[str, bool]:
     verdicts = dict.fromkeys([*missing, *still_marked_as_guesses], True)
 
     rejected = distinct(word for sidecar in sidecars for word in sidecar.marks.rejected)
-    if rejected := list(filter(WordIndex(photo.lists, found.ownership.kept).has_word, rejected)):
+    if rejected := list(filter(EntryIndex(photo.lists, found.ownership.kept).has_word, rejected)):
         typed_again = [*found.own(), *found.ownership.doubtful(photo), *found.faces().words]
         typed_again += SUBJECT.entries_for([*found.own(), *found.suggested()])
         verdicts |= dict.fromkeys(apart_from(rejected, typed_again), False)
