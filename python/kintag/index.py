@@ -54,7 +54,7 @@ def _refuse_removed(numbers: Collection[int]) -> None:
         raise InputError(f"row {min(numbers)} has already been removed")
 
 
-class _Snapshot(NamedTuple):
+class _IndexSnapshot(NamedTuple):
     """An index at one moment, which can be read without its lock.
 
     Attributes:
@@ -228,7 +228,7 @@ class Index:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())
 
-    def _snapshot(self, most_skipped: int = _MOST_SKIPPED) -> _Snapshot:
+    def _snapshot(self, most_skipped: int = _MOST_SKIPPED) -> _IndexSnapshot:
         with self._lock:
             # Once skipping has cost about as much as copying the store, that is done instead.
             if self._leaving and (
@@ -236,10 +236,10 @@ class Index:
                 or self._wasted_distances >= len(self._store or ())
             ):
                 self._purge()
-            return _Snapshot(self._store, self._numbering, self._added, list(self._leaving))
+            return _IndexSnapshot(self._store, self._numbering, self._added, list(self._leaving))
 
     def _search_and_skip(
-        self, snapshot: _Snapshot, queries: Floats, k: int
+        self, snapshot: _IndexSnapshot, queries: Floats, k: int
     ) -> tuple[Doubles, Integers]:
         """Find enough neighbours that `k` are left without the removed ones."""
         with self._lock:

@@ -43,7 +43,7 @@ def partition_spaces(
     return terms, others
 
 
-class _PreparedPhoto(NamedTuple):
+class _DescribedBlocks(NamedTuple):
     """A photo's block vectors for each dictionary, and what the extractor has prepared."""
 
     blocks: Sequence[Floats]
@@ -92,15 +92,15 @@ class FeatureSet:
             return self.extractor.batch_size
         return 1
 
-    def prepare(self, photo: Photo) -> _PreparedPhoto:
+    def prepare(self, photo: Photo) -> _DescribedBlocks:
         """Do what can be done for one photo alone."""
         blocks = []
         if self.dictionaries:
             names = [dictionary.block_feature for dictionary in self.dictionaries]
             blocks = core.describe_blocks(photo.pixels, names)
-        return _PreparedPhoto(blocks, self.extractor and self.extractor.prepare(photo))
+        return _DescribedBlocks(blocks, self.extractor and self.extractor.prepare(photo))
 
-    def finish(self, prepared: Sequence[_PreparedPhoto]) -> list[Rows]:
+    def finish(self, prepared: Sequence[_DescribedBlocks]) -> list[Rows]:
         """For each feature, a row for each prepared photo."""
         vectors: list[Rows] = []
         for feature, dictionary in enumerate(self.dictionaries):
