@@ -1,4 +1,4 @@
-"""What the user asked of training."""
+"""The training options that the user gave."""
 
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -29,27 +29,34 @@ class Recipe:
     @property
     def name(self) -> str:
         """The name of the method, or of a foreign estimator's class."""
-        return self.method if isinstance(self.method, str) else type(self.method).__name__
+        if isinstance(self.method, str):
+            return self.method
+        return type(self.method).__name__
 
     @property
     def favours_rare_words(self) -> bool:
-        """Whether the user asked for that. Only then may `top` pass over a likelier word."""
+        """Whether the user asked to favour rare words. Only then may `top` skip a likelier word."""
         by_estimator = bool(self.parameters and self.parameters.get("rare_words"))
         return by_estimator or self.objective not in (None, "micro_f1")
 
     def resolved(self) -> Self:
-        """With one of kintag's own estimators as the name of its method and its `parameters`."""
+        """Replace one of kintag's own estimators by its method's name and its `parameters`."""
         name = vars(type(self.method)).get("_kintag_method")  # A subclass is foreign.
         if name is None:
             return self
         parameters = self.method.get_params()
         if parameters.get("spaces") is not None:
             raise NotApplicableError("give an annotator its spaces as features=, not in PATSI")
-        metric, top = self.metric or parameters.get("metric"), self.top or parameters.get("top")
-        return replace(self, method=name, parameters=parameters, metric=metric, top=top)
+        return replace(
+            self,
+            method=name,
+            parameters=parameters,
+            metric=self.metric or parameters.get("metric"),
+            top=self.top or parameters.get("top"),
+        )
 
     def check_options(self, accepted: tuple[str, ...]) -> None:
-        """Refuse an option that means nothing to the method."""
+        """Refuse any option that is set and is not among the `accepted` ones."""
         for option in ("objective", "metric", "transfer", "k", "fusion", "approximate"):
             if getattr(self, option) and option not in accepted:
                 raise NotApplicableError(
@@ -58,10 +65,10 @@ class Recipe:
 
 
 def check_length_rule(top: int | None, min_precision: float | None) -> None:
-    """Refuse a number of words, or a precision, that cannot be."""
+    """Refuse a `top` or a `min_precision` that is out of range."""
     if top is not None:
         as_count(top, "top")
-    if min_precision is not None and not (
-        isinstance(min_precision, Real) and 0 < min_precision <= 1
-    ):
+    if min_precision is None:
+        return
+    if not (isinstance(min_precision, Real) and 0 < min_precision <= 1):
         raise InputError(f"min_precision must be above 0 and at most 1, got {min_precision!r}")

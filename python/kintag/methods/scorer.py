@@ -1,7 +1,7 @@
-"""What a method must be: a scorer, which turns photos' vectors into evidence.
+"""The interface of a method: a scorer, which turns photos' vectors into evidence for words.
 
-`Scorer` is the one contract. Its two subclasses are further abilities, and callers ask for those
-with `isinstance`.
+Every method implements `Scorer`. `KeepsPhotos` and `LearnsVerdicts` are optional abilities, which
+callers test for with `isinstance`.
 """
 
 from abc import ABC, abstractmethod
@@ -24,7 +24,7 @@ from kintag.sparse import SparseRows
 
 
 class Describer(Protocol):
-    """Turns photos into a scorer's vectors. `Extractor` is the usual one, and explains these."""
+    """Turns photos into a scorer's vectors. `Extractor` is one, and documents each member."""
 
     @property
     def features(self) -> Sequence[Any]: ...
@@ -37,7 +37,7 @@ class Describer(Protocol):
 
 
 class Trained(NamedTuple):
-    """What training makes."""
+    """The three parts of a model that training produces."""
 
     describer: Describer
     scorer: "Scorer"
@@ -48,7 +48,7 @@ class Scorer(ABC):
     """A trained method. It never changes, so any number of threads may use it."""
 
     options: ClassVar[tuple[str, ...]] = ("objective",)
-    """The options of training that mean something to it. Any other is refused."""
+    """The training options that the method accepts. Any other is refused."""
 
     @classmethod
     @abstractmethod
@@ -62,15 +62,15 @@ class Scorer(ABC):
     def evidence_with_regions(
         self, photos: Extracted, *, threads: int, known: SparseRows | None = None
     ) -> Evidence:
-        """The same, for a method that has no use for regions."""
+        """Score photos that come with regions. By default the regions are ignored."""
         return self.evidence(photos.rows, threads=threads, known=known)
 
     def summary(self) -> dict[str, Any]:
-        """What training chose, as JSON values for `kintag info`."""
+        """Return the settings that training chose, as JSON values for `kintag info`."""
         return {}
 
     def embedding(self, vectors: Any) -> tuple[Floats, Sequence[Part]]:
-        """Rows, and the distance under which those of similar photos lie close together."""
+        """Return a row for each photo, and the distance under which similar photos are close."""
         return vectors, [Part("cosine", vectors.shape[1])]
 
 
@@ -78,15 +78,18 @@ class Revision(NamedTuple):
     """A change to the photos that a scorer keeps, or to their words.
 
     Attributes:
-        added: Photos to follow the others.
-        removed: The rows that then go.
+        added: New photos, which are appended to the stored ones.
+        removed: The rows to delete, numbered after the new photos have been appended.
         kept: For each word, old or new, whether it stays.
-        judgements: Of all the photos and words that remain, like `vocabulary` and `roster`.
-        changed: For each word that remains, whether something else is now said of it.
-        erases: Whether a photo goes for good, so that nothing learned from it may stay.
-        captures: Of the photos that remain.
-        has_capture: For each of those, whether that was read. A model keeps few captures.
-        background: The collection's untagged photos, if they are at hand.
+        judgements: The judgements of all the photos and words that remain.
+        vocabulary: The words that remain.
+        roster: The ids of the photos that remain.
+        changed: For each word that remains, whether its examples or verdicts changed.
+        erases: Whether a photo is deleted for good, so that nothing learned from it may stay.
+        captures: The time and position of each photo that remains.
+        has_capture: For each photo that remains, whether its capture is available. A model stores
+            few captures, so most are known only for the photos that were just read.
+        background: The collection's untagged photos, if they are available.
     """
 
     added: Extracted
@@ -124,21 +127,21 @@ class KeepsPhotos(Scorer):
     @property
     @abstractmethod
     def judged(self) -> Judgements:
-        """What was said of the photos that it keeps."""
+        """The keywords and verdicts of the stored photos."""
 
     @abstractmethod
     def contributions(self, photo: Extracted, threads: int) -> list[Contribution]:
-        """The terms that add up to each score of one photo."""
+        """Return the terms that add up to each score of one photo."""
 
     @abstractmethod
     def originals(self, vectors: Floats, *, threads: int) -> Integers:
-        """For each photo, the kept one that it nearly copies, or -1."""
+        """For each photo, return the stored row of which it is a near-copy, or -1."""
 
     @abstractmethod
     def revised(
         self, change: Revision, decision: Decision, recipe: Recipe, threads: int
     ) -> ScorerAndDecision:
-        """After a change, with no tuning. The `decision` has the new words and rows already."""
+        """Learn a change without tuning again. `decision` has the new words and rows already."""
 
     @abstractmethod
     def retuned(
@@ -149,7 +152,7 @@ class KeepsPhotos(Scorer):
         recipe: Recipe,
         threads: int,
     ) -> ScorerAndDecision:
-        """Tuned again on the photos that it keeps."""
+        """Tune again on the stored photos."""
 
 
 class LearnsVerdicts(KeepsPhotos):
@@ -166,8 +169,11 @@ class LearnsVerdicts(KeepsPhotos):
         are_subjects: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
-        """For a vocabulary that begins with its own words, with the texts of the `unread` ones.
+        """Return a scorer for a longer vocabulary, whose new words start from their texts.
 
-        New words start from their text. If they `compete`, they are rivals to the others.
-        If they `are_subjects`, their text counts even if it is a name or a place.
+        Args:
+            vocabulary: The scorer's own words, followed by any new ones.
+            unread: The numbers of the words whose texts are to be encoded.
+            compete: Whether the new words become rivals of the others.
+            are_subjects: Whether to use their texts even if they read as names or places.
         """

@@ -1,4 +1,4 @@
-"""From the features that a recipe names to the spaces in which photos are compared."""
+"""Turns a recipe's features into spaces: runs of columns, each with a metric and a weight."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,12 +19,12 @@ class OpenSpaces(NamedTuple):
     weights: list[float | None]
 
     def layout(self) -> list[SpaceLayout]:
-        """How the features lie in a row. That is known once a photo has been described."""
+        """Return each space's metric, width and weight. Call it after describing a photo."""
         return list(zip(self.metrics, self.extractor.widths or (), self.weights, strict=True))
 
 
 def open_spaces(training: TrainingSet, recipe: Recipe) -> OpenSpaces:
-    """Check the recipe's features before any photo is read."""
+    """Check the recipe's features and build their extractor, before any photo is read."""
     spaces = training.spaces(recipe.spaces, recipe.metric)
     extractor = Extractor.of(spaces, training.runtime)
     metrics = [
@@ -42,8 +42,10 @@ def open_spaces(training: TrainingSet, recipe: Recipe) -> OpenSpaces:
 
 
 def layout_of(parts: Sequence[Part], recipe: Recipe) -> list[SpaceLayout]:
-    """The layout of stored rows, with the weights that the user gave and not those learned."""
+    """Return the layout of stored rows, with the user's weights in place of the learned ones."""
     weights: list[float | None] = [None] * len(parts)
     if recipe.spaces:
         weights = [space.weight for space in expand(recipe.spaces)]
-    return [(it.metric, it.columns, weight) for it, weight in zip(parts, weights, strict=True)]
+    return [
+        (part.metric, part.columns, weight) for part, weight in zip(parts, weights, strict=True)
+    ]

@@ -1,4 +1,4 @@
-"""Leave-one-out: training photos as queries, each without itself and its copies."""
+"""Leave-one-out search: each training photo's neighbours, without itself and its near-copies."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -26,12 +26,12 @@ _FIRST_SIZES = (5, 23)
 
 
 class LeaveOneOutSearch:
-    """One search for `k` neighbours, from which any smaller k can be judged.
+    """One search for `k` neighbours, on which any smaller k can be evaluated.
 
     Attributes:
         queries: The rows that were left out.
         neighbours: Their nearest other rows.
-        max_k: `k`, or as many as every query has.
+        max_k: `k`, or fewer if some query has fewer neighbours than that.
         truth: The queries' words.
         labels: The words of every row.
         copy_ratio: The jump in distance that marks a copy beyond doubt.
@@ -47,56 +47,72 @@ class LeaveOneOutSearch:
         threads: int,
         most_queries: int = MOST_QUERIES,
     ) -> None:
-        queries = np.random.default_rng(0).choice(
-            len(store), min(len(store), most_queries), replace=False
-        )
+        random = np.random.default_rng(0)
+        queries = random.choice(len(store), min(len(store), most_queries), replace=False)
         queries.sort()
-        distances, rows = store.search(store.vectors(queries), 1 + MOST_COPIES + k, threads=threads)
-        others = rows != queries[:, None]
-        # Among many identical rows a query may not find itself, and then drops the last.
-        others[others.all(axis=1), -1] = False
-        distances, rows = (found[others].reshape(len(queries), -1) for found in (distances, rows))
+        self.queries = queries
+        self.labels = labels
+        self.truth = labels.take(queries)
+        self.threads = threads
 
-        ratio, truth = copy_ratio(distances, bursts=bursts), labels.take(queries)
-        copies = count_copies(
-            distances, loosened(ratio, distances) if bursts else ratio, len(store)
-        )
-        copies = _giving_away(copies, Neighbours(distances, rows), truth, labels, threads)
-        self.max_k = int(min(k, rows.shape[1] - copies.max()))
+        found = _nearest_other_rows(store, queries, MOST_COPIES + k, threads)
+        self.copy_ratio = copy_ratio(found.distances, bursts=bursts)
+        ratio = self.copy_ratio
+        if bursts:
+            ratio = loosened(ratio, found.distances)
+        copies = count_copies(found.distances, ratio, len(store))
+        copies = _copies_that_leak_labels(copies, found, self.truth, labels, threads)
+
+        # A query's copies are its nearest rows, so its neighbours begin after them.
+        self.max_k = int(min(k, found.k - copies.max()))
         kept = np.arange(len(queries))[:, None], copies[:, None] + np.arange(self.max_k)
-        self.queries, self.neighbours = queries, Neighbours(distances[kept], rows[kept])
-        self.truth, self.labels, self.copy_ratio, self.threads = truth, labels, ratio, threads
+        self.neighbours = Neighbours(found.distances[kept], found.rows[kept])
 
     def t_values(self, transfer: str, k: int) -> SparseRows:
-        """The queries' t-values from `k` neighbours under one of the paper's functions."""
+        """Return the queries' t-values from `k` neighbours under one of the paper's functions."""
         nearest = self.neighbours.nearest(k)
         return nearest.t_values(nearest.published_weights(transfer), self.labels, self.threads)
 
     def sweep(
         self, transfer: str = "r1", objective: str = "word_f1", ks: Iterable[int] | None = None
     ) -> Optimum:
-        """The best of all thresholds, for the best of `ks` (by default 1 to `max_k`)."""
-        sizes = range(1, self.max_k + 1) if ks is None else sorted(map(self._checked, ks))
+        """Find the best k among `ks` (by default 1 to `max_k`), trying every threshold for each."""
+        if ks is None:
+            sizes = list(range(1, self.max_k + 1))
+        else:
+            sizes = sorted(map(self._checked, ks))
         if not sizes:
             raise InputError("ks is empty: give at least one number of neighbours")
-        rows, distances = self.neighbours.rows, self.neighbours.distances
+        found = self.neighbours
         cuts = core.best_cuts(
-            rows, distances, self.labels, transfer, sizes, self.truth, objective, self.threads
+            found.rows,
+            found.distances,
+            self.labels,
+            transfer,
+            sizes,
+            self.truth,
+            objective,
+            self.threads,
         )
-        k, cut = max(zip(sizes, cuts, strict=True), key=lambda each: merit(each[1][1], objective))
-        return Optimum(k, *cut, Calls(len(sizes), len(sizes), len(sizes)))
+        calls = Calls(overall=len(sizes), real=len(sizes), cleaned=len(sizes))
+        optima = [
+            Optimum(k, threshold, score, calls)
+            for k, (threshold, score) in zip(sizes, cuts, strict=True)
+        ]
+        return max(optima, key=lambda optimum: merit(optimum.score, objective))
 
     def refine(self, transfer: str = "r1", objective: str = "word_f1") -> Optimum:
-        """The result of `iterative_refinement`, from the grid that the paper favours."""
+        """Run `iterative_refinement` from the grid that the paper favours."""
         function = self.function(transfer, objective)
 
         @lru_cache
         def most_weight(k: int) -> float:
             return float(self.neighbours.nearest(k).published_weights(transfer).sum(axis=1).max())
 
+        least_k, greatest_k = _FIRST_SIZES
         best = iterative_refinement(
             lambda k, t: merit(function(k, t), objective),
-            (min(_FIRST_SIZES[0], self.max_k), _FIRST_SIZES[1]),
+            (min(least_k, self.max_k), greatest_k),
             max_k=self.max_k,
             most_weight=most_weight,
         )
@@ -105,11 +121,17 @@ class LeaveOneOutSearch:
     def function(
         self, transfer: str = "r1", objective: str = "word_f1"
     ) -> Callable[[int, float], float]:
-        """The objective as `f(k, t)`, for `iterative_refinement` with a grid of one's own."""
-        t_values = lru_cache(maxsize=8)(lambda k: self.t_values(transfer, k))
-        return lambda k, t: float(
-            objective_at(t_values(self._checked(k)), self.truth, objective, [t], threads=1)[0]
-        )
+        """Return the objective as `f(k, t)`, for `iterative_refinement` with a custom grid."""
+
+        @lru_cache(maxsize=8)
+        def t_values(k: int) -> SparseRows:
+            return self.t_values(transfer, k)
+
+        def objective_for(k: int, t: float) -> float:
+            scores = t_values(self._checked(k))
+            return float(objective_at(scores, self.truth, objective, [t], threads=1)[0])
+
+        return objective_for
 
     def surface(
         self,
@@ -118,11 +140,12 @@ class LeaveOneOutSearch:
         transfer: str = "r1",
         objective: str = "word_f1",
     ) -> Doubles:
-        """The objective at every k and t, of shape (len(ks), len(ts))."""
-        scores = (self.t_values(transfer, self._checked(k)) for k in ks)
-        return np.array(
-            [objective_at(each, self.truth, objective, ts, threads=self.threads) for each in scores]
-        )
+        """Return the objective at every k and t, of shape (len(ks), len(ts))."""
+        rows = []
+        for k in ks:
+            scores = self.t_values(transfer, self._checked(k))
+            rows.append(objective_at(scores, self.truth, objective, ts, threads=self.threads))
+        return np.array(rows)
 
     def _checked(self, k: int) -> int:
         if as_count(k, "k") > self.max_k:
@@ -130,15 +153,25 @@ class LeaveOneOutSearch:
         return int(k)
 
 
-def _giving_away(
+def _nearest_other_rows(store: VectorStore, queries: Integers, k: int, threads: int) -> Neighbours:
+    """Find the `k` nearest rows to each of these stored rows, apart from the row itself."""
+    distances, rows = store.search(store.vectors(queries), 1 + k, threads=threads)
+    is_other = rows != queries[:, None]
+    # Among many identical rows a query may not find itself, and then drops the last.
+    is_other[is_other.all(axis=1), -1] = False
+    shape = len(queries), -1
+    return Neighbours(distances[is_other].reshape(shape), rows[is_other].reshape(shape))
+
+
+def _copies_that_leak_labels(
     copies: Integers, found: Neighbours, truth: SparseRows, labels: SparseRows, threads: int
 ) -> Integers:
-    """The counts of copies to leave out: those that would give the query's words away."""
+    """For each query, count the copies to leave out: none, unless they share a word with it."""
     if not copies.any():
         return copies
     is_copy = np.arange(copies.max()) < copies[:, None]
-    carried = found.t_values(is_copy.astype(np.float64), labels, threads)
-    shared = carried.where(carried.found_in(truth) & (carried.data > 0))
+    copy_votes = found.t_values(is_copy.astype(np.float64), labels, threads)
+    shared = copy_votes.where(copy_votes.found_in(truth) & (copy_votes.data > 0))
     copies = np.where(shared.lengths() > 0, copies, 0)
 
     # Where most words live in one tight group each, the groups are the subjects themselves.

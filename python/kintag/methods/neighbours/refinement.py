@@ -7,16 +7,17 @@ from typing import NamedTuple, TypeAlias
 from kintag.arrays import as_count
 from kintag.errors import InputError
 
-_Point: TypeAlias = tuple[int, float]
+_GridPoint: TypeAlias = tuple[int, float]
+"""A number of neighbours k, and a threshold t."""
 
 
 class Calls(NamedTuple):
-    """How often the objective was asked for, counted the paper's three ways.
+    """The number of evaluations of the objective, counted in the paper's three ways.
 
     Attributes:
         overall: Every point of every grid.
         real: Distinct points, which is what a cache leaves.
-        cleaned: Those at which k weights could sum past t.
+        cleaned: Distinct points at which the weights of k neighbours can sum to more than t.
     """
 
     overall: int
@@ -69,11 +70,12 @@ def iterative_refinement(
         (7, 1.0)
     """
     least_k, greatest_k = (as_count(k, "k") for k in k_range)
-    divider, keep = as_count(divider, "divider", least=2), as_count(keep, "keep")
+    divider = as_count(divider, "divider", least=2)
+    keep = as_count(keep, "keep")
     if not (0 < step < math.inf and math.isfinite(t_range[1] - t_range[0])):
         raise InputError(f"step must be positive and t_range finite, got {step} and {t_range}")
 
-    def grid(ks: Iterable[int], ts: Iterable[float]) -> list[_Point]:
+    def grid(ks: Iterable[int], ts: Iterable[float]) -> list[_GridPoint]:
         # Rounding lets a point reached along two paths be known as one.
         thresholds = [float(f"{t:.12g}") for t in ts if t > step * 1e-9]
         return [(k, t) for k in ks if 1 <= k <= (max_k or k) for t in thresholds]
@@ -83,22 +85,29 @@ def iterative_refinement(
     if not points:
         raise InputError(f"no point with k in {k_range} and t in {t_range} can be tried")
 
-    scores: dict[_Point, float] = {}
-    overall = cleaned = 0
+    scores: dict[_GridPoint, float] = {}
+    overall = 0
+    cleaned = 0
     for _ in range(as_count(max_rounds, "max_rounds")):
         overall += len(points)
         for k, t in sorted(set(points) - scores.keys()):
-            reachable = most_weight is None or t < most_weight(k)
-            cleaned += reachable
-            scores[k, t] = float(f(k, t)) if reachable else -math.inf
+            if most_weight is None or t < most_weight(k):
+                cleaned += 1
+                scores[k, t] = float(f(k, t))
+            else:
+                scores[k, t] = -math.inf
             if math.isnan(scores[k, t]):
                 raise InputError(f"the objective is NaN at k = {k}, t = {t}")
+
         best = sorted(set(points), key=lambda point: (-scores[point], point))[:keep]
         if len(best) > 1 and scores[best[0]] - scores[best[-1]] < tolerance:
             break
+
         step /= divider
-        around = [n * step for n in range(-divider, divider + 1)]
-        points = [
-            near for k, t in best for near in grid((k - 1, k, k + 1), (t + d for d in around))
-        ]
-    return Optimum(*best[0], scores[best[0]], Calls(overall, len(scores), cleaned))
+        offsets = [n * step for n in range(-divider, divider + 1)]
+        points = []
+        for k, t in best:
+            points += grid((k - 1, k, k + 1), [t + offset for offset in offsets])
+
+    k, t = best[0]
+    return Optimum(k, t, scores[k, t], Calls(overall, len(scores), cleaned))

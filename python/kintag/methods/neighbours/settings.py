@@ -1,4 +1,4 @@
-"""What a caller may fix about keyword transfer. Tuning chooses the rest."""
+"""The settings of keyword transfer that a caller may fix. Tuning chooses the rest."""
 
 import math
 from dataclasses import dataclass, fields
@@ -33,14 +33,16 @@ class NeighbourSettings(Criterion):
 
     @classmethod
     def of(cls, recipe: Recipe, **usual: Any) -> Self:
-        """A method's `usual` settings, under those of a `kintag.PATSI` and the user's options."""
-        asked = {name: getattr(recipe, name) for name in ("transfer", "k", "objective", "top")}
-        given = usual | dict(recipe.parameters or {})
-        return cls.among(given | {name: it for name, it in asked.items() if it is not None})
+        """Take a method's `usual` settings, overridden by a `kintag.PATSI`, then by the options."""
+        settings = usual | dict(recipe.parameters or {})
+        for name in ("transfer", "k", "objective", "top"):
+            if getattr(recipe, name) is not None:
+                settings[name] = getattr(recipe, name)
+        return cls.among(settings)
 
     @classmethod
     def among(cls, parameters: dict[str, Any]) -> Self:
-        """Those among an estimator's parameters."""
+        """Pick the settings out of an estimator's parameters."""
         names = {field.name for field in fields(cls)}
         return cls(**{name: value for name, value in parameters.items() if name in names})
 

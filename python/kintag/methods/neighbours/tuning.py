@@ -1,4 +1,4 @@
-"""Choosing k by leave-one-out, once distances are settled."""
+"""Chooses the number of neighbours k by leave-one-out, once the distance has been learned."""
 
 import math
 
@@ -12,14 +12,16 @@ from kintag.search import VectorStore
 
 
 def neighbours_needed(settings: NeighbourSettings, kernel: Kernel | None) -> int:
-    """The largest k that tuning will try."""
+    """Return the largest k that tuning will try."""
     if settings.k != "auto":
         return int(settings.k)
-    return max(CONSTANTS.kriged_sizes) if kernel else MAX_K
+    if kernel:
+        return max(CONSTANTS.kriged_sizes)
+    return MAX_K
 
 
 def best_published(search: LeaveOneOutSearch, settings: NeighbourSettings) -> tuple[int, HeldOut]:
-    """The best k for one of the paper's functions, and its t-values."""
+    """Return the best k for one of the paper's transfer functions, and its held-out t-values."""
 
     def held_out(k: int) -> HeldOut:
         t_values = search.t_values(settings.transfer, k)
@@ -37,23 +39,28 @@ def best_published(search: LeaveOneOutSearch, settings: NeighbourSettings) -> tu
 def best_kriged(
     search: LeaveOneOutSearch, settings: NeighbourSettings, store: VectorStore, kernel: Kernel
 ) -> tuple[int, HeldOut, Doubles]:
-    """The k below which accuracy falls faster than time, with its t-values and weights.
+    """Return the k that best trades accuracy for time, with its held-out t-values and weights.
 
-    More neighbours do kriging no harm, so the search runs downwards and is not drawn to a small
-    k that was lucky.
+    More neighbours do kriging no harm, so the search starts from the largest k and stops at the
+    first that is no better. It is thus not drawn to a small k that was lucky.
     """
-    neighbours, labels, threads = search.neighbours, search.labels, search.threads
-    sizes = CONSTANTS.kriged_sizes if settings.k == "auto" else (int(settings.k),)
-    weights = kernel.weights(store, neighbours, [min(k, neighbours.k) for k in sizes], threads)
-    best_worth, tolerance = (
-        -math.inf,
-        CONSTANTS.tolerance_in_labels / max(1, len(search.truth.indices)),
-    )
-    for k, each in zip(sizes[::-1], weights[::-1], strict=True):
-        t_values = neighbours.t_values(each, labels, threads)
+    neighbours = search.neighbours
+    labels = search.labels
+    sizes = CONSTANTS.kriged_sizes
+    if settings.k != "auto":
+        sizes = (int(settings.k),)
+    available = [min(k, neighbours.k) for k in sizes]
+    weights_by_size = kernel.weights(store, neighbours, available, search.threads)
+    tolerance = CONSTANTS.tolerance_in_labels / max(1, len(search.truth.indices))
+
+    best_utility = -math.inf
+    for k, weights in zip(sizes[::-1], weights_by_size[::-1], strict=True):
+        t_values = neighbours.t_values(weights, labels, search.threads)
         held_out = HeldOut(t_values, search.truth, labels.column_counts(), "chances")
-        worth = held_out.trial(settings).merit - CONSTANTS.cost_of_a_pair * each.shape[1] ** 2
-        if worth < best_worth + tolerance:
+        cost = CONSTANTS.cost_of_a_pair * weights.shape[1] ** 2
+        utility = held_out.trial(settings).merit - cost
+        if utility < best_utility + tolerance:
             break
-        best_worth, chosen = worth, (k, held_out, each)
+        best_utility = utility
+        chosen = k, held_out, weights
     return chosen
