@@ -301,8 +301,8 @@ def growth() -> Iterator[list[object]]:
             ContextRules.of_years(
                 names, np.zeros(len(names), bool), labels, rejected, np.ones(photos, bool), captures
             ),
-            screening.try_context(labels, captures, trip_of),
-            screening.PixelSkill(overall * is_real, elsewhere * is_real, is_real),
+            screening.evaluate_context(labels, captures, trip_of),
+            screening.PixelCorrelations(overall * is_real, elsewhere * is_real, is_real),
             screening.are_common_nouns(names, np.full(len(names), Kind.SUBJECT, np.int8), None),
         )
         context.words_for(captures[rows], rows)

@@ -59,9 +59,7 @@ class TextWords:
         """
         inputs = unit_rows(describer.columns(photos.rows, self.feature))
         own_words = np.arange(len(self))
-        by_text = text_odds.of_words_with_rivals(
-            self.texts, own_words, inputs, photos.regions, threads
-        )
+        by_text = text_odds.in_one_pass(self.texts, own_words, inputs, photos.regions, threads)
         shift = CONSTANTS.untuned_shift
         chances = as_scores(sigmoid(by_text.mixed(self.texts.region_weights) + shift))
         chances = chances.where(~self.texts.is_proper_noun[chances.indices])

@@ -1,6 +1,6 @@
-"""Passing verdicts on to near-copies, so that a correction holds at once for a whole burst.
+"""Passes verdicts on to near-copies, so that a correction holds at once for a whole burst.
 
-For each word, a photo follows the nearest of its judged copies that says anything of that word.
+For each word, a photo follows the nearest of its copies that was judged for that word.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from kintag.decision.evidence import Copies
 from kintag.sparse import SparseRows
 
 MOST_JUDGED_COPIES = 16
-"""Of a photo's judged copies, this many of the whole ones and of the partial ones are heard."""
+"""A photo is compared with this many whole photos, and this many partial ones, to find copies."""
 
 
 class Nearby(NamedTuple):
@@ -23,47 +23,58 @@ class Nearby(NamedTuple):
     distances: Doubles
 
     def identical(self) -> Integers:
-        """For each photo, a row that has its very vector, or -1."""
+        """For each photo, return a row with an identical vector, or -1."""
         return np.asarray(np.where(self.distances == 0, self.rows, -1).max(axis=1, initial=-1))
 
 
 def copied_verdicts(nearby: Nearby, radius: float, judged: Judgements, in_use: Flags) -> Copies:
-    """What these photos take from the judged photos within the radius."""
+    """Return what these photos take from the judged photos within the radius."""
     shape = len(nearby.rows), judged.words
     absences = np.zeros(len(nearby.rows))
-    photos, places = np.nonzero(nearby.distances < radius)
+    photos, ranks = np.nonzero(nearby.distances < radius)
     if not len(photos):
         return Copies(SparseRows.blank(*shape).with_data(np.empty(0)), absences, in_use)
 
-    said, distances = judged.take(nearby.rows[photos, places]), nearby.distances[photos, places]
-    closeness = np.minimum(2 * (1 - distances / radius), 1)
-    np.maximum.at(absences, photos[said.is_whole], closeness[said.is_whole])
-    nearest_whole = np.full(len(nearby.rows), np.inf)
-    np.minimum.at(nearest_whole, photos[said.is_whole], distances[said.is_whole])
+    # These have an element for each pair of a photo and one of its copies.
+    of_copies = judged.take(nearby.rows[photos, ranks])
+    distances = nearby.distances[photos, ranks]
+    closeness = np.minimum(2 * (1 - distances / radius), 1)  # It is 1 up to half the radius.
 
-    # Noes come first, so that of two copies at one distance, the one that says no prevails.
-    copies = np.append(said.wrong.entry_rows(), said.right.entry_rows())
-    words = np.append(said.wrong.indices, said.right.indices)
-    signs = np.repeat([-1.0, 1.0], [len(said.wrong.indices), len(said.right.indices)])
-    # A whole photo speaks of every word that is in use, if only by lacking it.
-    is_heard = ~in_use[words] | (distances[copies] <= nearest_whole[photos[copies]])
-    order = np.flatnonzero(is_heard)[np.argsort(distances[copies[is_heard]], kind="stable")]
-    copies, words, signs = copies[order], words[order], signs[order]
-    verdicts = SparseRows.from_entries(photos[copies], words, shape, signs * closeness[copies])
+    is_whole = of_copies.is_whole
+    np.maximum.at(absences, photos[is_whole], closeness[is_whole])
+    nearest_whole = np.full(len(nearby.rows), np.inf)
+    np.minimum.at(nearest_whole, photos[is_whole], distances[is_whole])
+
+    # These have an element for each wrong or right word of each pair. Wrong words come first, so
+    # that of two copies at one distance, the one that says no prevails.
+    wrong, right = of_copies.wrong, of_copies.right
+    pairs = np.append(wrong.entry_rows(), right.entry_rows())
+    words = np.append(wrong.indices, right.indices)
+    signs = np.repeat([-1.0, 1.0], [len(wrong.indices), len(right.indices)])
+
+    # A whole copy judges every word that is in use, if only by lacking it, and so hides any
+    # farther copy's verdict on such a word.
+    counts = ~in_use[words] | (distances[pairs] <= nearest_whole[photos[pairs]])
+    nearest_first = np.flatnonzero(counts)[np.argsort(distances[pairs[counts]], kind="stable")]
+    pairs = pairs[nearest_first]
+    values = signs[nearest_first] * closeness[pairs]
+    verdicts = SparseRows.from_entries(photos[pairs], words[nearest_first], shape, values)
     return Copies(verdicts, absences, in_use)
 
 
 def copy_behind(word: int, nearby: Nearby, judged: Judgements, in_use: Flags) -> tuple[int, float]:
-    """The row whose verdict on a word the first photo has followed, and its distance."""
-    speakers = []
+    """Return the row whose verdict on a word the first photo has followed, and its distance."""
+    # At one distance, a no prevails over a yes, and a yes over an absence.
+    no, yes, absence = range(3)
+    candidates = []
     for row, distance in zip(nearby.rows[0].tolist(), nearby.distances[0].tolist(), strict=True):
         if distance == np.inf:
             continue
         if word in judged.wrong.columns_of(row):
-            speakers.append((distance, 0, row))
+            candidates.append((distance, no, row))
         elif word in judged.right.columns_of(row):
-            speakers.append((distance, 1, row))
+            candidates.append((distance, yes, row))
         elif judged.is_whole[row] and in_use[word]:
-            speakers.append((distance, 2, row))
-    distance, _, row = min(speakers)
+            candidates.append((distance, absence, row))
+    distance, _, row = min(candidates)
     return row, distance

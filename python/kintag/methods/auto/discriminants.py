@@ -1,6 +1,7 @@
-"""A linear discriminant for each word.
+"""The coefficients of each word's discriminant, which is a logistic regression.
 
-log-odds = trust * (the text's log-odds) + region weight * (what regions add to those)
+log-odds = trust * (the text's log-odds)
+           + region weight * (what regions add to the text's log-odds)
            + bias + weights . (the photo's inputs)
 """
 
@@ -17,13 +18,15 @@ from kintag.methods.auto.texts import WordTexts
 
 @dataclass(frozen=True, eq=False)
 class Discriminants:
-    """Each array has a value for each word, but `weights` has a row for each that `has_weights`.
+    """The discriminants of some words. Each array but `weights` has a value for each word.
 
     Attributes:
         exists: Whether the word has a discriminant. If not, only neighbours can give it.
         trust: How far its text is believed, from 0 to 1.
         region_weights: How much the text's gain from regions counts.
-        has_weights: Whether it has learned from the photos' inputs, and not only a level.
+        bias: The intercept.
+        has_weights: Whether the word has learned weights, and not only a bias.
+        weights: A row of coefficients for each word that `has_weights`, in the words' order.
     """
 
     exists: Flags
@@ -35,24 +38,32 @@ class Discriminants:
 
     @classmethod
     def none(cls, words: int, columns: int) -> Self:
-        """For this many words, of which none has a discriminant."""
-        flags, values = np.zeros(words, bool), np.zeros(words, np.float32)
-        return cls(flags, values, values, values, flags, np.empty((0, columns), np.float32))
+        """Return the discriminants of this many words, of which none exists yet."""
+        flags = np.zeros(words, bool)
+        zeros = np.zeros(words, np.float32)
+        return cls(
+            exists=flags,
+            trust=zeros,
+            region_weights=zeros,
+            bias=zeros,
+            has_weights=flags,
+            weights=np.empty((0, columns), np.float32),
+        )
 
     def __len__(self) -> int:
         return len(self.exists)
 
     def extended(self, words: int, texts: WordTexts | None) -> Self:
-        """For this many words. Of the new ones only subjects have one, which is their text."""
+        """Extend to this many words. A new subject starts from its text; others have nothing."""
         is_new = np.arange(words) >= len(self)
-        starts = np.zeros(words, np.float32)
+        new_trust = np.zeros(words, np.float32)
         region_weights = resized(self.region_weights, words)
         if texts:
-            starts[is_new & ~texts.is_proper_noun] = 1
-            region_weights += starts * texts.region_weights
+            new_trust[is_new & ~texts.is_proper_noun] = 1
+            region_weights += new_trust * texts.region_weights
         return type(self)(
-            exists=resized(self.exists, words) | (starts > 0),
-            trust=resized(self.trust, words) + starts,
+            exists=resized(self.exists, words) | (new_trust > 0),
+            trust=resized(self.trust, words) + new_trust,
             region_weights=region_weights,
             bias=resized(self.bias, words),
             has_weights=resized(self.has_weights, words),
@@ -60,26 +71,29 @@ class Discriminants:
         )
 
     def take(self, words: Integers) -> Self:
-        """The given words, in the given order."""
-        rows = np.cumsum(self.has_weights) - 1
+        """Return the discriminants of these words, in this order."""
+        with_weights = words[self.has_weights[words]]
         return type(self)(
             exists=self.exists[words],
             trust=self.trust[words],
             region_weights=self.region_weights[words],
             bias=self.bias[words],
             has_weights=self.has_weights[words],
-            weights=self.weights[rows[words[self.has_weights[words]]]],
+            weights=self.weights[self._weight_rows()[with_weights]],
         )
 
     def replaced(self, words: Integers, others: "Discriminants") -> Self:
-        """With `others` in place of the discriminants of these words."""
-        both = (np.concatenate([vars(self)[name], vars(others)[name]]) for name in vars(self))
+        """Return a copy with `others` in place of the discriminants of these words."""
+        joined = {
+            name: np.concatenate([values, getattr(others, name)])
+            for name, values in vars(self).items()
+        }
         sources = np.arange(len(self))
         sources[words] = len(self) + np.arange(len(words))
-        return type(self)(*both).take(sources)
+        return type(self)(**joined).take(sources)
 
     def log_odds(self, inputs: Floats, by_text: TextOdds | None, threads: int) -> Floats:
-        """Photos by words, from rows of `linear_inputs` and what the words' texts say of them."""
+        """Return log-odds as photos by words, from `linear_inputs` and the texts' log-odds."""
         log_odds = np.tile(self.bias, (len(inputs), 1))
         if by_text is not None:
             log_odds += self.trust * by_text.whole
@@ -89,8 +103,12 @@ class Discriminants:
             log_odds += core.products(inputs, self.weights, threads)
         elif len(self.weights):
             # Gathering columns is far quicker than scattering them.
-            rows = np.cumsum(self.has_weights) - 1
-            learned = core.products(inputs, self.weights, threads).take(rows, axis=1)
+            products = core.products(inputs, self.weights, threads)
+            learned = products.take(self._weight_rows(), axis=1)
             learned *= self.has_weights.astype(np.float32)
             log_odds += learned
         return log_odds
+
+    def _weight_rows(self) -> Integers:
+        """For each word that `has_weights`, return its row of `weights`."""
+        return np.cumsum(self.has_weights) - 1

@@ -1,4 +1,4 @@
-"""Photos' vectors in a form that a linear function suits."""
+"""Normalises and standardises photos' vectors for the discriminants, which are linear."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
@@ -14,7 +14,7 @@ _OF_HISTOGRAMS = ("chi2", "tanimoto", "kl", "js")
 
 
 def linear_inputs(vectors: Floats, parts: Sequence[Part]) -> Floats:
-    """Spaces that are compared by angle get unit length, and histograms their square roots."""
+    """Give unit length to spaces that are compared by angle, and to histograms' square roots."""
     blocks = []
     for part, columns in _columns_of(parts):
         block = vectors[:, columns]
@@ -23,7 +23,9 @@ def linear_inputs(vectors: Floats, parts: Sequence[Part]) -> Floats:
         elif part.metric in _OF_HISTOGRAMS:
             block = unit_rows(np.sqrt(np.abs(block)))
         blocks.append(block)
-    return np.ascontiguousarray(blocks[0]) if len(blocks) == 1 else np.hstack(blocks)
+    if len(blocks) == 1:
+        return np.ascontiguousarray(blocks[0])
+    return np.hstack(blocks)
 
 
 class Standardiser(NamedTuple):
@@ -34,14 +36,17 @@ class Standardiser(NamedTuple):
 
     @classmethod
     def fit(cls, inputs: Floats, parts: Sequence[Part]) -> Self:
-        """From the `linear_inputs` of at least one photo."""
-        centre, variances = inputs.mean(axis=0), inputs.var(axis=0).astype(np.float64)
-        scale, photos = np.zeros(len(centre)), len(inputs)
+        """Fit to the `linear_inputs` of at least one photo."""
+        photos = len(inputs)
+        centre = inputs.mean(axis=0)
+        variances = inputs.var(axis=0).astype(np.float64)
+        scale = np.zeros(len(centre))
         for part, columns in _columns_of(parts):
             if part.metric in _BY_ANGLE:
                 # The origin counts as one more photo, so that even one photo points somewhere.
                 variances[columns] += np.square(centre[columns]) / (photos + 1)
                 centre[columns] *= photos / (photos + 1)
+                # One scale for all the columns keeps the angles.
                 spread = np.full(part.columns, variances[columns].mean())
             else:
                 shrinkage = CONSTANTS.column_shrinkage + CONSTANTS.column_prior_photos / photos
@@ -52,7 +57,7 @@ class Standardiser(NamedTuple):
         return cls(centre, scale.astype(np.float32))
 
     def apply(self, inputs: Floats, rows: Integers) -> Floats:
-        """These rows, centred and scaled."""
+        """Return a centred and scaled copy of these rows."""
         taken = inputs[rows]
         taken -= self.centre
         taken *= self.scale

@@ -1,132 +1,35 @@
-"""Fitting discriminants: a logistic regression for each word, which starts from the word's text.
+"""Fits the discriminants: a logistic regression for each word, which starts from the word's text.
 
-A word's result depends on the photos and on what was said of that word, and on no other word's
+A word's result depends on the photos and on that word's judgements, and on no other word's
 verdicts. So a decision on the review page refits one word, and gives what training would.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from kintag._core import scoring as core
-from kintag.arrays import Flags, Floats, Integers
-from kintag.data.judgements import Judgements
+from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.logistic import fit_logistic, sigmoid
-from kintag.features.region_store import RegionStore
-from kintag.methods.auto import text_odds, trust
+from kintag.decision.logistic import Coefficients, fit_logistic, sigmoid
+from kintag.methods.auto import trust
 from kintag.methods.auto.discriminants import Discriminants
-from kintag.methods.auto.inputs import Standardiser
+from kintag.methods.auto.learning_set import LearningSet
 from kintag.methods.auto.pairs import Expectation, Pairs, WordJudgements, pairs_for
 from kintag.methods.auto.text_odds import TextOdds
-from kintag.methods.auto.texts import WordTexts
-from kintag.search import Part
-from kintag.sparse import SparseRows
 
-_PAIRS_AT_ONCE = 1 << 21
-# A gain in log-likelihood that changes no answer.
+# The fit stops at a gain in log-likelihood this small, which changes no answer.
 _TOLERANCE = 0.01
 
 
-@dataclass(frozen=True, eq=False)
-class LearningSet:
-    """Photos to learn from, and what is known of the words.
+class _WordPriors(NamedTuple):
+    """Where some words start, before their regressions are fitted.
 
     Attributes:
-        inputs: Rows of `linear_inputs`, in which the `parts` lie side by side.
-        rivals: For each photo, what `whole_rivals` gives, or zero without texts.
-        regions: With their rivals.
-        is_sampled: The photos that are a fair sample of the collection.
-        represents: The number of the collection's photos that each of those stands for.
-        listed: For each word, whether it needs no example.
-        in_use: For each word, whether its absence from a whole photo is a no.
-    """
-
-    inputs: Floats
-    parts: Sequence[Part]
-    rivals: Floats
-    regions: RegionStore
-    judgements: Judgements
-    is_sampled: Flags
-    represents: float
-    texts: WordTexts | None
-    listed: Flags
-    in_use: Flags
-
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    def take(self, rows: Integers) -> Self:
-        """Only these photos."""
-        return replace(
-            self,
-            inputs=self.inputs[rows],
-            rivals=self.rivals[rows],
-            regions=self.regions.take(rows),
-            judgements=self.judgements.take(rows),
-            is_sampled=self.is_sampled[rows],
-        )
-
-    def blocks(self, words: Integers) -> Iterator[Integers]:
-        """Runs of words that are few enough to hold a value for each photo."""
-        step = max(1, _PAIRS_AT_ONCE // max(1, len(self)))
-        return (words[at : at + step] for at in range(0, len(words), step))
-
-    def text_odds(self, words: Integers, threads: int) -> TextOdds | None:
-        """What these words' texts say of the photos, if there are texts."""
-        if self.texts is None:
-            return None
-        return text_odds.of_some_words(
-            self.texts, words, self.inputs, self.rivals, self.regions, threads
-        )
-
-    def text_chances(self, words: Integers, threads: int) -> Floats:
-        """Words by photos, before any example. There must be texts."""
-        by_text = self.text_odds(words, threads)
-        assert by_text
-        assert self.texts
-        return sigmoid(by_text.mixed(self.texts.region_weights[words]).T)
-
-    def log_odds(self, discriminants: Discriminants, words: Integers, threads: int) -> Floats:
-        """Photos by words, under the discriminants of just these words."""
-        return discriminants.log_odds(self.inputs, self.text_odds(words, threads), threads)
-
-    def said_of(self, words: Integers) -> WordJudgements:
-        """With a row for each of these words in each array."""
-        right = words_by_photos(self.judgements.right, words)
-        confirmed = words_by_photos(self.judgements.confirmed, words)
-        absent = self.judgements.is_whole & ~right & self.in_use[words, np.newaxis]
-        rejected = words_by_photos(self.judgements.wrong, words)
-        return WordJudgements(right & ~confirmed, absent, confirmed, rejected)
-
-    @cached_property
-    def standardiser(self) -> Standardiser:
-        """Of the sampled photos or, lacking those, of all."""
-        sample = self.inputs
-        if self.is_sampled.any() and not self.is_sampled.all():
-            sample = sample[self.is_sampled]
-        return Standardiser.fit(sample, self.parts)
-
-
-def words_by_photos(labels: SparseRows, words: Integers) -> Flags:
-    """Some columns of the labels, turned on their side."""
-    places = np.full(labels.n_columns, -1)
-    places[words] = np.arange(len(words))
-    is_wanted = places[labels.indices] >= 0
-    flags = np.zeros((len(words), len(labels)), bool)
-    flags[places[labels.indices[is_wanted]], labels.entry_rows()[is_wanted]] = True
-    return flags
-
-
-class _Start(NamedTuple):
-    """Some words before they learn.
-
-    Attributes:
-        region_weights: Those of their texts, times their `trust`.
-        log_odds: Words by photos.
+        trust: For each word, how far its text is believed.
+        region_weights: For each word, its text's region weight times its trust.
+        by_text: The texts' log-odds, or None without texts.
+        log_odds: Words by photos: `trust * text's log-odds + (1 - trust) * base log-odds`.
     """
 
     trust: Floats
@@ -134,163 +37,190 @@ class _Start(NamedTuple):
     by_text: TextOdds | None
     log_odds: Floats
 
-    def take(self, words: Integers) -> "_Start":
-        by_text = self.by_text and self.by_text.of_words(words)
-        return _Start(self.trust[words], self.region_weights[words], by_text, self.log_odds[words])
+    def take(self, words: Integers) -> "_WordPriors":
+        by_text = None
+        if self.by_text:
+            by_text = self.by_text.of_words(words)
+        return _WordPriors(
+            self.trust[words], self.region_weights[words], by_text, self.log_odds[words]
+        )
 
 
 def learn(photos: LearningSet, words: Integers, threads: int) -> Discriminants:
-    """The discriminants of these words, in their order."""
+    """Fit the discriminants of these words, and return them in that order."""
     learned = Discriminants.none(len(words), photos.inputs.shape[1])
-    for places in photos.blocks(np.arange(len(words))):
-        learned = learned.replaced(places, _learn_block(photos, words[places], threads))
+    for block in photos.blocks(np.arange(len(words))):
+        learned = learned.replaced(block, _learn_block(photos, words[block], threads))
     return learned
 
 
 def _learn_block(photos: LearningSet, words: Integers, threads: int) -> Discriminants:
-    said = photos.said_of(words)
-    start = _start(photos, words, said, threads)
-    has_whole_examples = said.on_whole.any(axis=1)
+    judged = photos.judgements_of(words)
+    priors = _priors(photos, words, judged, threads)
+    reliability = np.maximum(priors.trust, judged.on_whole.any(axis=1))
+    credit = priors.trust * photos.in_use[words]
 
-    # First the whole photos alone. They show what to expect of the photos that nobody judged.
-    nothing = np.zeros_like(said.confirmed)
-    whole_only = said._replace(confirmed=nothing, rejected=nothing)
-    reliability = np.maximum(start.trust, has_whole_examples)
-    credit = start.trust * photos.in_use[words]
-    expected = list(map(Expectation, sigmoid(start.log_odds), reliability, credit))
-    learned = _fit(photos, start, whole_only, expected, threads)
+    # First fit the whole photos alone. That shows what to expect of the photos that nobody judged.
+    no_verdicts = np.zeros_like(judged.confirmed)
+    whole_only = judged._replace(confirmed=no_verdicts, rejected=no_verdicts)
+    chances = sigmoid(priors.log_odds)
+    expected = [
+        Expectation(chances[word], reliability[word], credit[word]) for word in range(len(words))
+    ]
+    learned = _fit(photos, priors, whole_only, expected, threads)
 
-    # Then every judged pair together.
-    has_verdicts = np.asarray((said.confirmed | said.rejected).any(axis=1))
-    if has_verdicts.any():
-        log_odds = learned.log_odds(photos.inputs, start.by_text, threads).T
-        alike_shares = (_alike_share(photos, is_yes) for is_yes in said.confirmed)
-        expected = list(map(Expectation, sigmoid(log_odds), reliability, credit, alike_shares))
-        places = np.flatnonzero(has_verdicts)
-        with_verdicts = _fit(
-            photos,
-            start.take(places),
-            WordJudgements(*(flags[has_verdicts] for flags in said)),
-            [expected[place] for place in places],
-            threads,
-        )
-        learned = learned.replaced(places, with_verdicts)
-    return learned
-
-
-def _start(photos: LearningSet, words: Integers, said: WordJudgements, threads: int) -> _Start:
-    texts, by_text = photos.texts, photos.text_odds(words, threads)
-    if texts is None or by_text is None:
-        no_trust = np.zeros(len(words), np.float32)
-        log_odds = np.full((len(words), len(photos)), CONSTANTS.base_log_odds, np.float32)
-        return _Start(no_trust, no_trust, None, log_odds)
-
-    log_odds = np.ascontiguousarray(by_text.mixed(texts.region_weights[words]).T)
-    is_right = said.on_whole | said.confirmed
-    chances = sigmoid(log_odds)
-    support = trust.support(chances, is_right, photos.is_sampled)
-    trusted = trust.trust_in(support, texts.descriptive_share_for(photos.listed[words])).astype(
-        np.float32
+    # Then fit the words that have verdicts again, from the same priors, on all judged photos.
+    with_verdicts = np.flatnonzero((judged.confirmed | judged.rejected).any(axis=1))
+    if not len(with_verdicts):
+        return learned
+    chances = sigmoid(learned.log_odds(photos.inputs, priors.by_text, threads).T)
+    expected = []
+    for word in with_verdicts:
+        alike_share = _alike_share(photos, judged.confirmed[word])
+        expected.append(Expectation(chances[word], reliability[word], credit[word], alike_share))
+    refitted = _fit(
+        photos, priors.take(with_verdicts), judged.take(with_verdicts), expected, threads
     )
-    trusted[~trust.is_believed(texts.beliefs[words], chances, is_right)] = 0
-    share = trusted[:, np.newaxis]
-    log_odds = share * log_odds + (1 - share) * CONSTANTS.base_log_odds
-    return _Start(trusted, trusted * texts.region_weights[words], by_text, log_odds)
+    return learned.replaced(with_verdicts, refitted)
+
+
+def _priors(
+    photos: LearningSet, words: Integers, judged: WordJudgements, threads: int
+) -> _WordPriors:
+    """Test each word's text on its examples, and start the word from it as far as it is trusted."""
+    texts = photos.texts
+    by_text = photos.text_odds(words, threads)
+    if texts is None or by_text is None:
+        zeros = np.zeros(len(words), np.float32)
+        log_odds = np.full((len(words), len(photos)), CONSTANTS.base_log_odds, np.float32)
+        return _WordPriors(trust=zeros, region_weights=zeros, by_text=None, log_odds=log_odds)
+
+    text_log_odds = np.ascontiguousarray(by_text.mixed(texts.region_weights[words]).T)
+    chances = sigmoid(text_log_odds)
+    is_right = judged.on_whole | judged.confirmed
+    log_ratios = trust.log_likelihood_ratios(chances, is_right, photos.is_sampled)
+    prior_shares = texts.descriptive_share_for(photos.listed[words])
+    word_trust = trust.trust_in(log_ratios, prior_shares).astype(np.float32)
+    word_trust[~trust.is_believed(texts.beliefs[words], chances, is_right)] = 0
+
+    mix = word_trust[:, np.newaxis]
+    return _WordPriors(
+        trust=word_trust,
+        region_weights=word_trust * texts.region_weights[words],
+        by_text=by_text,
+        log_odds=mix * text_log_odds + (1 - mix) * CONSTANTS.base_log_odds,
+    )
 
 
 def _fit(
     photos: LearningSet,
-    start: _Start,
-    said: WordJudgements,
+    priors: _WordPriors,
+    judged: WordJudgements,
     expected: list[Expectation],
     threads: int,
 ) -> Discriminants:
-    """One regression for each word, with its start as the offset."""
-    words, columns = len(expected), photos.inputs.shape[1]
-    of_words = [WordJudgements(*flags) for flags in zip(*said, strict=True)]
+    """Fit one regression for each word, with its prior log-odds as the offset."""
+    words = len(expected)
     pairs = [
-        pairs_for(of_word, belief, photos.is_sampled, photos.represents)
-        for of_word, belief in zip(of_words, expected, strict=True)
+        pairs_for(judged.take(word), expected[word], photos.is_sampled, photos.represents)
+        for word in range(words)
     ]
-    # A whole photo's lacking a word that has no example says that it is rare, not what it is like.
-    has_weights = np.asarray((said.on_whole | said.confirmed | said.rejected).any(axis=1))
-    has_level_alone = ~has_weights & said.absent.any(axis=1)
     bias = np.zeros(words, np.float32)
-    weights = np.zeros((words, columns), np.float32)
-    region_weights = start.region_weights.copy()
+    weights = np.zeros((words, photos.inputs.shape[1]), np.float32)
+    region_weights = priors.region_weights.copy()
 
-    for group, uses_inputs in ((has_weights, True), (has_level_alone, False)):
-        if not len(members := np.flatnonzero(group)):
-            continue
-        problem = _Problem.of(start.log_odds[group], [pairs[at] for at in members])
-        shared, own, deviations = None, [], np.zeros(len(members))
-        priors = [deviations, np.full(len(members), CONSTANTS.bias_deviation)]
-        if uses_inputs:
-            shared = photos.standardiser.apply(photos.inputs, np.append(problem.rows, 0))
-            shared[-1] = 0  # The mean photo.
-            deviations[:] = [
-                _deviation(of_words[at], expected[at], start.trust[at]) for at in members
-            ]
-            if start.by_text and start.by_text.gains is not None:
-                own.append(problem.with_mean_photo(start.by_text.gains[:, group].T))
-                priors.append(CONSTANTS.region_deviation * start.trust[group])
-        fitted = fit_logistic(
-            problem.targets,
-            shared=shared,
-            own=own,
-            offsets=problem.offsets,
-            weights=problem.weights,
-            deviations=np.column_stack(priors),
-            tolerance=_TOLERANCE,
-            threads=threads,
-        )
-        bias[group] = fitted.bias
-        if own:
+    # A word with an example or a verdict learns all its coefficients.
+    has_weights = np.asarray((judged.on_whole | judged.confirmed | judged.rejected).any(axis=1))
+    group = np.flatnonzero(has_weights)
+    if len(group):
+        problem = _RegressionData.of(priors.log_odds[group], [pairs[word] for word in group])
+        inputs = photos.standardiser.apply(photos.inputs, np.append(problem.rows, 0))
+        inputs[-1] = 0  # The mean photo.
+        weight_deviations = [
+            _weight_deviation(judged.take(word), expected[word], priors.trust[word])
+            for word in group.tolist()
+        ]
+        deviations = [np.array(weight_deviations), np.full(len(group), CONSTANTS.bias_deviation)]
+        region_gains = []
+        if priors.by_text and priors.by_text.gains is not None:
+            region_gains.append(problem.with_mean_photo(priors.by_text.gains[:, group].T))
+            deviations.append(CONSTANTS.region_deviation * priors.trust[group])
+        fitted = problem.solve(inputs, region_gains, np.column_stack(deviations), threads)
+        if region_gains:
             region_weights[group] += fitted.own[:, 0]
-        if uses_inputs:  # So that they apply to inputs as they are.
-            centre, scale = photos.standardiser
-            weights[group] = fitted.shared * scale
-            bias[group] -= (weights[group] * centre).sum(axis=1, dtype=np.float64)
+
+        # Fold the standardisation into the coefficients, so that they apply to inputs as they are.
+        centre, scale = photos.standardiser
+        weights[group] = fitted.shared * scale
+        bias[group] = fitted.bias
+        bias[group] -= (weights[group] * centre).sum(axis=1, dtype=np.float64)
+
+    # Any other word learns only a bias. Its absence from whole photos shows that it is rare, and
+    # not what it looks like.
+    group = np.flatnonzero(~has_weights & judged.absent.any(axis=1))
+    if len(group):
+        problem = _RegressionData.of(priors.log_odds[group], [pairs[word] for word in group])
+        deviations = [np.zeros(len(group)), np.full(len(group), CONSTANTS.bias_deviation)]
+        bias[group] = problem.solve(None, [], np.column_stack(deviations), threads).bias
 
     return Discriminants(
-        exists=(start.trust > 0) | has_weights,
-        trust=start.trust,
+        exists=(priors.trust > 0) | has_weights,
+        trust=priors.trust,
         region_weights=region_weights,
-        bias=bias + (1 - start.trust) * np.float32(CONSTANTS.base_log_odds),
+        bias=bias + (1 - priors.trust) * np.float32(CONSTANTS.base_log_odds),
         has_weights=has_weights,
         weights=weights[has_weights],
     )
 
 
-def _deviation(said: WordJudgements, expected: Expectation, trusted: float) -> float:
-    """How much one word's weights are expected to add to a typical photo's log-odds."""
-    with_text, without_text = CONSTANTS.deviation_with_text, CONSTANTS.deviation_without_text
-    if examples := int(said.on_whole.sum()):
+def _weight_deviation(judged: WordJudgements, expected: Expectation, word_trust: float) -> float:
+    """Return the prior deviation of what one word's weights add to a typical photo's log-odds."""
+    with_text = CONSTANTS.deviation_with_text
+    without_text = CONSTANTS.deviation_without_text
+    examples = int(judged.on_whole.sum())
+    if examples:
         rarity = (max(examples, 3) / 10) ** -CONSTANTS.rare_word_power
-        with_text, without_text = with_text * rarity, without_text * rarity
+        with_text *= rarity
+        without_text *= rarity
     else:
-        # Weights could single out photos that have nothing in common, and would then misfire.
+        # Loose weights could single out yeses that have nothing in common, and would then misfire.
         without_text *= max(expected.alike_share, CONSTANTS.least_deviation_share)
-    return float(trusted * with_text + (1 - trusted) * without_text)
+    return float(word_trust * with_text + (1 - word_trust) * without_text)
 
 
 def _alike_share(photos: LearningSet, is_yes: Flags) -> float:
-    """The share of the yeses that rank near the top by their likeness to the other yeses."""
+    """Return the share of a word's yeses that resemble its other yeses.
+
+    A yes does so if its product with the mean of the other yeses is higher than that of nearly all
+    the sampled photos with the mean of the yeses.
+    """
     is_other = photos.is_sampled & ~is_yes
-    if is_yes.sum() < 2 or not is_other.any():  # Nothing speaks against it.
+    if is_yes.sum() < 2 or not is_other.any():  # There is nothing to compare.
         return 1.0
-    centre, scale = photos.standardiser
     yeses = photos.standardiser.apply(photos.inputs, np.flatnonzero(is_yes))
     total = yeses.sum(axis=0, dtype=np.float64)
-    to_the_rest = (yeses * (total - yeses)).sum(axis=1) / (len(yeses) - 1)
+    similarity_of_yeses = (yeses * (total - yeses)).sum(axis=1) / (len(yeses) - 1)
+
+    # The standardisation is folded into the direction, which saves a copy of all the inputs.
+    centre, scale = photos.standardiser
     direction = (scale * total / len(yeses)).astype(np.float32)
-    of_all = core.products(photos.inputs, direction[np.newaxis], 1)[:, 0]
-    bar = np.quantile(of_all[is_other], 1 - CONSTANTS.alike_rank) - (centre * direction).sum()
-    return float(np.mean(to_the_rest > bar))
+    products = core.products(photos.inputs, direction[np.newaxis], 1)[:, 0]
+    cutoff = np.quantile(products[is_other], 1 - CONSTANTS.alike_rank) - (centre * direction).sum()
+    return float(np.mean(similarity_of_yeses > cutoff))
 
 
-class _Problem(NamedTuple):
-    """Matrices of words by the `rows` that count for any of them, and then the mean photo."""
+class _RegressionData(NamedTuple):
+    """The data of several words' regressions.
+
+    Each matrix has a row for each word. It has a column for each photo in `rows`, and a last one
+    for the collection's mean photo.
+
+    Attributes:
+        rows: The photos that have a sample weight for any of the words.
+        offsets: The prior log-odds.
+        targets: The chances to fit.
+        weights: The sample weights.
+    """
 
     rows: Integers
     offsets: Floats
@@ -299,18 +229,33 @@ class _Problem(NamedTuple):
 
     @classmethod
     def of(cls, log_odds: Floats, pairs: list[Pairs]) -> Self:
-        weights = np.array([each.weights for each in pairs])
+        weights = np.array([of_word.weights for of_word in pairs])
         rows = np.flatnonzero(weights.any(axis=0))
-        targets = np.array([each.targets[rows] for each in pairs])
-        centre_weights = np.array([each.centre_weight for each in pairs], np.float32)
-        at_centre = log_odds.mean(axis=1)
+        targets = np.array([of_word.targets[rows] for of_word in pairs])
+        centre_weights = np.array([of_word.centre_weight for of_word in pairs], np.float32)
+        mean_log_odds = log_odds.mean(axis=1)
         return cls(
             rows,
-            offsets=np.column_stack([log_odds[:, rows], at_centre]),
-            targets=np.column_stack([targets, sigmoid(at_centre)]),
+            offsets=np.column_stack([log_odds[:, rows], mean_log_odds]),
+            targets=np.column_stack([targets, sigmoid(mean_log_odds)]),
             weights=np.column_stack([weights[:, rows], centre_weights]),
         )
 
     def with_mean_photo(self, values: Floats) -> Floats:
-        """A matrix of words by all photos, in the shape of its own."""
+        """Bring a matrix of words by all photos into the shape of the other matrices."""
         return np.column_stack([values[:, self.rows], values.mean(axis=1)])
+
+    def solve(
+        self, inputs: Floats | None, region_gains: list[Floats], deviations: Doubles, threads: int
+    ) -> Coefficients:
+        """Fit them. `deviations` has a column each for the weights, the bias and any gains."""
+        return fit_logistic(
+            self.targets,
+            shared=inputs,
+            own=region_gains,
+            offsets=self.offsets,
+            weights=self.weights,
+            deviations=deviations,
+            tolerance=_TOLERANCE,
+            threads=threads,
+        )

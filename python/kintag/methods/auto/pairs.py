@@ -1,22 +1,23 @@
-"""What each pair of photo and word teaches: a target chance, and how much it counts.
+"""The target and the sample weight of each photo in one word's regression.
 
-This is the one place where a yes, a no and silence get their meaning for a discriminant.
+This is the one place that defines what a yes, a no and the lack of either teach a discriminant.
+docs/methods/auto.md explains the rules, under "What it learns from".
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from kintag.arrays import Flags, Floats
+from kintag.arrays import Flags, Floats, Integers
 from kintag.decision.constants import CONSTANTS
 
 
 class WordJudgements(NamedTuple):
-    """What was said of one word. Each array has a value for each photo.
+    """One word's judgements, as a flag for each photo; or several words', as words by photos.
 
     Attributes:
         on_whole: The photo was given the word when it was keyworded as a whole.
-        absent: It was keyworded as a whole, and lacks a word that its owner uses.
+        absent: The photo was keyworded as a whole and lacks the word, which is in use.
         confirmed: The word got a yes.
         rejected: The word got a no.
     """
@@ -26,15 +27,23 @@ class WordJudgements(NamedTuple):
     confirmed: Flags
     rejected: Flags
 
+    def take(self, words: int | Integers) -> "WordJudgements":
+        """Pick one word, or some words, out of the judgements of several."""
+        return WordJudgements(
+            self.on_whole[words], self.absent[words], self.confirmed[words], self.rejected[words]
+        )
+
 
 class Expectation(NamedTuple):
-    """What the model believed of one word before the verdicts on it.
+    """What the model predicted for one word before it learned the word's verdicts.
 
     Attributes:
-        chances: For each photo.
-        reliability: From 0 to 1, how far their order means anything.
-        credit: From 0 to 1, how far a yes near the top of that order is no surprise.
-        alike_share: The share of the word's yeses that its other yeses would have found.
+        chances: The word's chance on each photo.
+        reliability: From 0 to 1, how meaningful the ranking by those chances is. It is 1 for a word
+            with examples on whole photos, and otherwise the trust in its text.
+        credit: From 0 to 1, how far a yes near the top of that ranking counts as expected. It is
+            the trust in the word's text, or 0 if the word is not in use.
+        alike_share: The share of the word's yeses that resemble its other yeses.
     """
 
     chances: Floats
@@ -44,12 +53,13 @@ class Expectation(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """The terms of one word's likelihood.
+    """The targets and sample weights of one word's regression.
 
     Attributes:
         targets: For each photo, the chance that the discriminant should give.
-        weights: For each photo, how much that counts.
-        centre_weight: How much it counts that the collection's mean photo keeps its chance.
+        weights: For each photo, its sample weight.
+        centre_weight: The sample weight of the collection's mean photo, whose target is its prior
+            chance. It replaces the anchors if there are too few unjudged photos.
     """
 
     targets: Floats
@@ -58,59 +68,73 @@ class Pairs(NamedTuple):
 
 
 def pairs_for(
-    said: WordJudgements, expected: Expectation, is_sampled: Flags, represents: float
+    judged: WordJudgements, expected: Expectation, is_sampled: Flags, represents: float
 ) -> Pairs:
-    """A yes has the target 1, and a no the target 0. Unjudged photos keep what was expected.
+    """Give a yes the target 1, a no the target 0, and an unjudged photo its expected chance.
 
     Args:
-        is_sampled: The photos that are a fair sample of the collection.
-        represents: The number of the collection's photos that each of those stands for.
+        is_sampled: For each photo, whether it belongs to a uniform sample of the collection.
+        represents: The number of the collection's photos that each sampled photo stands for.
     """
-    targets, weights = expected.chances.copy(), np.zeros_like(expected.chances)
-    targets[said.on_whole], weights[said.on_whole] = 1, 1
-    targets[said.absent], weights[said.absent] = 0, 1
-    targets[said.confirmed], weights[said.confirmed] = 1, CONSTANTS.verdict_weight
-    targets[said.rejected], weights[said.rejected] = 0, CONSTANTS.verdict_weight
+    targets = expected.chances.copy()
+    weights = np.zeros_like(expected.chances)
+    for photos, target, weight in (
+        (judged.on_whole, 1, 1.0),
+        (judged.absent, 0, 1.0),
+        (judged.confirmed, 1, CONSTANTS.verdict_weight),
+        (judged.rejected, 0, CONSTANTS.verdict_weight),
+    ):
+        targets[photos] = target
+        weights[photos] = weight
     unjudged = is_sampled & (weights == 0)
 
     # People mostly say yes, and yeses alone would make a word common. So the unjudged photos are
-    # anchors: they hold the word's level, and leave the yeses to teach what it looks like.
-    anchoring, centre_weight = _anchoring(said, expected, is_sampled), 0.0
+    # anchors: they hold the word's base rate, and leave the yeses to teach what it looks like.
+    anchor_weight = _total_anchor_weight(judged, expected, is_sampled)
+    centre_weight = 0.0
     if unjudged.sum() >= CONSTANTS.fewest_judged:
         heaviest = CONSTANTS.verdict_weight * represents  # No photo counts for more than a no.
-        weights[unjudged] = min(anchoring / unjudged.sum(), heaviest)
+        weights[unjudged] = min(anchor_weight / unjudged.sum(), heaviest)
     else:
-        centre_weight = anchoring
+        centre_weight = anchor_weight
 
-    # Candidates come surest first, so a photo that ranks above most verdicts was probably seen.
-    yeses, noes = int(said.confirmed.sum()), int(said.rejected.sum())
-    seen = CONSTANTS.passed_over_weight * CONSTANTS.verdict_weight * expected.reliability
-    if noes > yeses:  # Someone who says only no lets the right guesses stand.
-        above = unjudged & _above_most(expected.chances, said.rejected)
-        weights[above] = np.maximum(weights[above], seen * represents * (1 - yeses / noes))
-    elif yeses:  # Someone who says only yes scrolls past the wrong ones.
-        above = unjudged & _above_most(expected.chances, said.confirmed)
-        share_judged = yeses / (yeses + 2 * represents * above.sum())
-        as_noes = seen * represents * share_judged / (1 + noes) ** 2
-        if as_noes:
-            targets[above] *= weights[above] / (weights[above] + as_noes)
-            weights[above] += as_noes
+    # The review page shows the surest candidates first. So an unjudged photo that ranks above most
+    # verdicts was probably seen, and passed over.
+    yeses = int(judged.confirmed.sum())
+    noes = int(judged.rejected.sum())
+    seen_weight = CONSTANTS.passed_over_weight * CONSTANTS.verdict_weight * expected.reliability
+    if noes > yeses:
+        # Someone who mostly says no lets the right guesses stand, so these keep their chances.
+        passed_over = unjudged & _ranks_above_most(expected.chances, judged.rejected)
+        least_weight = seen_weight * represents * (1 - yeses / noes)
+        weights[passed_over] = np.maximum(weights[passed_over], least_weight)
+    elif yeses:
+        # Someone who mostly says yes scrolls past the wrong guesses, so these get a weak no.
+        passed_over = unjudged & _ranks_above_most(expected.chances, judged.confirmed)
+        share_judged = yeses / (yeses + 2 * represents * passed_over.sum())
+        no_weight = seen_weight * represents * share_judged / (1 + noes) ** 2
+        if no_weight:  # The new target is the weighted mean of the old one and 0.
+            targets[passed_over] *= weights[passed_over] / (weights[passed_over] + no_weight)
+            weights[passed_over] += no_weight
     return Pairs(targets, weights, centre_weight)
 
 
-def _anchoring(said: WordJudgements, expected: Expectation, is_sampled: Flags) -> float:
-    """The anchors' total weight, which grows with the yeses that nothing balances."""
-    unbalanced = said.on_whole.sum() - CONSTANTS.yeses_per_absence * said.absent.sum()
-    unexpected = float(said.confirmed.sum() - said.rejected.sum())
+def _total_anchor_weight(judged: WordJudgements, expected: Expectation, is_sampled: Flags) -> float:
+    """Return the anchors' total weight, which grows with the examples that nothing balances."""
+    unbalanced = judged.on_whole.sum() - CONSTANTS.yeses_per_absence * judged.absent.sum()
+
+    unexpected = float(judged.confirmed.sum() - judged.rejected.sum())
     if unexpected > 0 and is_sampled.any():
-        bar = np.quantile(expected.chances[is_sampled], 1 - CONSTANTS.expected_share)
-        unexpected -= expected.credit * (expected.chances[said.confirmed] > bar).sum()
+        cutoff = np.quantile(expected.chances[is_sampled], 1 - CONSTANTS.expected_share)
+        unexpected -= expected.credit * (expected.chances[judged.confirmed] > cutoff).sum()
         # Many yeses that fit the text, or each other, do show that the word is commoner.
         first_few = min(unexpected, CONSTANTS.always_anchored)
-        unexpected = max(first_few, unexpected * (1 - max(expected.credit, expected.alike_share)))
-    yeses = max(unbalanced, 0) + CONSTANTS.verdict_weight * max(unexpected, 0)
-    return float(CONSTANTS.anchor_weight * yeses)
+        share_fitting = max(expected.credit, expected.alike_share)
+        unexpected = max(first_few, unexpected * (1 - share_fitting))
+
+    weight_of_examples = max(unbalanced, 0) + CONSTANTS.verdict_weight * max(unexpected, 0)
+    return float(CONSTANTS.anchor_weight * weight_of_examples)
 
 
-def _above_most(chances: Floats, judged: Flags) -> Flags:
-    return np.asarray(chances > np.median(chances[judged]))
+def _ranks_above_most(chances: Floats, has_verdict: Flags) -> Flags:
+    return np.asarray(chances > np.median(chances[has_verdict]))

@@ -1,4 +1,4 @@
-"""The slow half of scoring some photos, which the review page keeps between decisions."""
+"""The result of the slow half of scoring, which the review page keeps between decisions."""
 
 from typing import Any, NamedTuple
 
@@ -8,18 +8,18 @@ from kintag.arrays import Doubles, Floats, Integers
 
 
 class PreparedQueries(NamedTuple):
-    """Where some photos lie among a model's. Each array has a row for each photo.
+    """Some photos' inputs and neighbours. Each array has a row for each photo.
 
-    Verdicts change only the last two.
+    A verdict changes only `nearest_partial` and `partial_distances`.
 
     Attributes:
         inputs: Rows of `linear_inputs`.
-        rivals: What `whole_rivals` gives, or zero without texts.
-        neighbours: The nearest whole photos, counted among the whole ones.
-        weights: Their weights, times the vote share.
-        distances: Their distances.
-        nearest_partial: The partial photos that it nearly copies, counted among the partial ones.
-        partial_distances: Their distances, ascending, and infinity where there are no more.
+        rivals: The result of `whole_rivals`, or zero without texts.
+        neighbours: The nearest whole photos, numbered among the whole ones.
+        weights: The neighbours' weights, times the vote share.
+        distances: The neighbours' distances.
+        nearest_partial: The partial photos within the copy radius, numbered among the partial ones.
+        partial_distances: Their distances in ascending order, padded with infinity.
     """
 
     inputs: Floats
@@ -31,12 +31,14 @@ class PreparedQueries(NamedTuple):
     partial_distances: Doubles
 
     def blank(self, photos: int) -> "PreparedQueries":
-        """Zeros of the same layout, for this many photos."""
+        """Return zeros of the same layout, for this many photos."""
         arrays: Any = self
-        return PreparedQueries(*(np.zeros((photos, *it.shape[1:]), it.dtype) for it in arrays))
+        return PreparedQueries(
+            *(np.zeros((photos, *array.shape[1:]), array.dtype) for array in arrays)
+        )
 
     def take(self, photos: Integers | slice) -> "PreparedQueries":
-        """Of some of the photos."""
+        """Return the rows of some of the photos."""
         arrays: Any = self
         return PreparedQueries(*(array[photos] for array in arrays))
 

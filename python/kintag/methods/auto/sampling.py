@@ -1,4 +1,4 @@
-"""Which of a model's photos its discriminants learn from."""
+"""Chooses the photos that a model's discriminants are fitted to."""
 
 from typing import NamedTuple
 
@@ -9,25 +9,27 @@ from kintag.data.background import Background, in_sample, sample_share
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
 from kintag.features.region_store import RegionStore
-from kintag.methods.auto.learning import LearningSet
+from kintag.methods.auto.learning_set import LearningSet
 from kintag.methods.auto.scorer import Auto
 from kintag.methods.auto.text_odds import with_region_rivals
 
-# Past these numbers of whole photos, or of their pairs with words, a seeded sample is learned from.
-# The neighbours still see them all.
-_MOST_PHOTOS, _MOST_PAIRS, _FEWEST_PHOTOS = 10_000, 20_000_000, 1000
+# Past this many whole photos, or pairs of whole photo and word, discriminants learn from a seeded
+# sample. The neighbours still see every photo.
+_MOST_PHOTOS = 10_000
+_MOST_PAIRS = 20_000_000
+_SMALLEST_SAMPLE = 1000
 
 
 def sampled_whole_rows(scorer: Auto) -> Integers:
-    """The whole photos that discriminants see. Rows that are added later change few of them."""
+    """Return the whole photos that discriminants learn from. Adding rows changes few of them."""
     words = max(1, int(np.count_nonzero(scorer.judgements.whole_examples())))
-    most = min(_MOST_PHOTOS, max(_FEWEST_PHOTOS, _MOST_PAIRS // words))
+    most = min(_MOST_PHOTOS, max(_SMALLEST_SAMPLE, _MOST_PAIRS // words))
     draws = np.random.default_rng(0).random(len(scorer.whole_rows))
     return scorer.whole_rows[draws * len(draws) < most]
 
 
 def whole_photos(scorer: Auto, rows: Integers, threads: int) -> LearningSet:
-    """These whole photos as a collection of their own, with no verdict."""
+    """Return these whole photos, without their verdicts, as if they were the entire collection."""
     inputs = scorer.inputs(scorer.vectors(rows))
     return LearningSet(
         inputs=inputs,
@@ -46,31 +48,31 @@ def whole_photos(scorer: Auto, rows: Integers, threads: int) -> LearningSet:
 def photos_for_verdicts(
     scorer: Auto, words: Flags, roster: Roster, background: Background, threads: int
 ) -> tuple[LearningSet, Integers]:
-    """All that bears on some words, and the model's rows that this begins with.
+    """Return the photos that words with verdicts are learned from, and their rows in the model.
 
-    Those are the whole photos, the photos with a verdict on any of the words, and the collection's
-    sample. The untagged part of that sample comes last.
+    Those are the whole photos, the photos with a verdict on any of the words, and a uniform sample
+    of the collection. The untagged photos of that sample come last, and have no rows.
     """
-    judgements, verdicts = scorer.judgements, scorer.judgements.verdicts
-    collection = len(roster) + len(background.captures)
-    is_sampled = in_sample(roster.ids, collection)
-    is_taken = is_sampled | (verdicts.where(words[verdicts.indices]).lengths() > 0)
+    judgements = scorer.judgements
+    verdicts = judgements.verdicts
+    collection_size = len(roster) + len(background.captures)
+    is_sampled = in_sample(roster.ids, collection_size)
+    has_verdict = verdicts.where(words[verdicts.indices]).lengths() > 0
+    is_taken = is_sampled | has_verdict
     is_taken[sampled_whole_rows(scorer)] = True
     rows = np.flatnonzero(is_taken)
 
     inputs = scorer.inputs(scorer.vectors(rows))
-    more = _untagged(scorer, background, threads)
-    untagged = len(more.inputs)
+    untagged = _untagged(scorer, background, threads)
+    unjudged = Judgements.blank(len(untagged.inputs), judgements.words)
     photos = LearningSet(
-        inputs=np.vstack([inputs, more.inputs]),
+        inputs=np.vstack([inputs, untagged.inputs]),
         parts=scorer.input_parts,
-        rivals=np.append(scorer.rivals(inputs, threads), more.rivals),
-        regions=RegionStore.stack([scorer.regions.take(rows), more.regions]),
-        judgements=Judgements.stack(
-            [judgements.take(rows), Judgements.blank(untagged, judgements.words)]
-        ),
-        is_sampled=np.append(is_sampled[rows], np.ones(untagged, bool)),
-        represents=1 / sample_share(collection),
+        rivals=np.append(scorer.rivals(inputs, threads), untagged.rivals),
+        regions=RegionStore.stack([scorer.regions.take(rows), untagged.regions]),
+        judgements=Judgements.stack([judgements.take(rows), unjudged]),
+        is_sampled=np.append(is_sampled[rows], np.ones(len(unjudged), bool)),
+        represents=1 / sample_share(collection_size),
         texts=scorer.texts,
         listed=scorer.listed,
         in_use=scorer.in_use,
@@ -79,12 +81,12 @@ def photos_for_verdicts(
 
 
 def untagged_inputs(scorer: Auto, background: Background) -> Floats:
-    """The `linear_inputs` of the untagged photos that are in the sample."""
+    """Return the `linear_inputs` of the untagged photos that are in the sample."""
     return scorer.inputs(scorer.scaled(background.vectors))
 
 
 class _Untagged(NamedTuple):
-    """As in `LearningSet`."""
+    """Untagged photos. `LearningSet` describes the fields."""
 
     inputs: Floats
     rivals: Floats
@@ -92,14 +94,15 @@ class _Untagged(NamedTuple):
 
 
 def _untagged(scorer: Auto, background: Background, threads: int) -> _Untagged:
-    """The untagged photos or, if most are missing, their stand-ins."""
+    """Return the untagged photos, or the model's stand-ins if it has more of those."""
     inputs = np.empty((0, scorer.patsi.store.columns), np.float32)
     if scorer.stand_ins is not None and not background.is_always_given:
         inputs = scorer.stand_ins
     if len(background.vectors) < max(len(inputs), 1):
         return _Untagged(inputs, scorer.rivals(inputs, threads), RegionStore.none(len(inputs)))
 
-    inputs, rivals = untagged_inputs(scorer, background), background.rivals
+    inputs = untagged_inputs(scorer, background)
+    rivals = background.rivals
     if rivals is None:
         rivals = scorer.rivals(inputs, threads)
     return _Untagged(inputs, rivals, with_region_rivals(scorer.texts, background.regions, threads))

@@ -2,8 +2,11 @@
 
     score = chance + vote_share * sum over neighbours of weight * (label - chance)
 
-A photo that nearly copies judged ones then takes their verdicts. docs/methods/auto.md has
-the whole method, with a worked example.
+A near-copy of a judged photo then takes that photo's verdicts.
+
+A *whole* photo was keyworded as a whole, so a word that it lacks is probably wrong. A *partial*
+photo has only *verdicts*: a yes or no for single words. Only whole photos vote as neighbours.
+docs/methods/auto.md has the whole method, with a worked example.
 """
 
 from collections.abc import Sequence
@@ -21,11 +24,12 @@ from kintag.data.training_set import TrainingSet
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.decision import Decision
-from kintag.decision.evidence import ALL_PHOTOS, TEXT, Blend, Evidence, Votes
+from kintag.decision.evidence import Blend, Evidence, Votes
 from kintag.features.extraction import Extracted
 from kintag.features.region_store import RegionStore
 from kintag.methods.auto import text_odds
-from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts, copy_behind
+from kintag.methods.auto.contributions import contributions
+from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import linear_inputs
 from kintag.methods.auto.queries import PreparedQueries
@@ -56,22 +60,27 @@ from kintag.sparse import SparseRows
 
 @dataclass(frozen=True, eq=False)
 class Auto(LearnsVerdicts):
-    """All that was judged, and what has been learned from it.
+    """The judged photos, and everything that has been learned from them.
+
+    A *row* is a photo's number among all the judged photos, whole and partial.
 
     Attributes:
-        patsi: The whole photos, in their order among all, and the way to weigh them as neighbours.
-        partial_store: The vectors of the other photos, likewise.
-        regions: Of all photos, if there are texts. Their rivals are kept but never saved.
-        listed: For each word, whether it needs no example.
+        patsi: The whole photos' vectors and words, in row order, with the tuned neighbour search.
+        partial_store: The partial photos' vectors, in row order.
+        judgements: The keywords and verdicts of every row.
+        regions: The regions of every row, if there are texts. Their rivals are cached, not saved.
+        listed: For each word, whether it is on the user's list and so needs no example.
         kinds: For each word, the `Kind` that it is presumed to be before any example.
-        screened: For each word, whether tuning has tested if pixels, time or place can tell it.
+        screened: For each word, whether tuning has tested if pixels, time or place predict it.
             `add` tests any other.
-        vote_share: The neighbours' share in the score of a word that they know well.
-        vote_unit: What brings a published transfer function's weights to a sum of about 1.
-            It is 0 if the neighbours were never tuned.
+        texts: The words' text vectors, or None without SigLIP.
+        discriminants: The words' logistic regressions.
+        vote_share: The neighbours' share in the score of a word that has no verdicts.
+        vote_unit: The factor that brings a published transfer function's weights to a sum of
+            about 1. It is 0 if the neighbours were never tuned.
         copy_radius: The distance within which a photo is taken for a copy of a judged one.
-        scales: What each column is multiplied by before it is compared, if they differ so much.
-        stand_ins: Inputs that take the place of untagged photos, if any were learned against.
+        scales: A factor for each column of plain vectors, if tuning found that scaling helps.
+        stand_ins: Synthetic inputs that replace the untagged photos when a word is learned again.
     """
 
     options = Patsi.options
@@ -101,7 +110,7 @@ class Auto(LearnsVerdicts):
     def revised(
         self, change: Revision, decision: Decision, recipe: Recipe, threads: int
     ) -> ScorerAndDecision:
-        """Learn again the words that the change bears on."""
+        """Store a change, and refit the words that it affects."""
         from kintag.methods.auto.updating import revise
 
         return revise(self, change, decision, recipe, threads)
@@ -114,7 +123,7 @@ class Auto(LearnsVerdicts):
         recipe: Recipe,
         threads: int,
     ) -> ScorerAndDecision:
-        """Time and place keep their rules, since the model holds too few captures to judge anew."""
+        """Tune again. Rules of time and place stay: the model has too few captures to redo them."""
         from kintag.methods.auto.training import retune
 
         return retune(self, decision, vocabulary, roster, recipe, threads)
@@ -129,30 +138,32 @@ class Auto(LearnsVerdicts):
         are_subjects: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
-        """Without SigLIP, a new word has nothing to start from."""
-        read, words, before = (
-            KindsAndTexts(self.kinds, self.texts),
-            len(vocabulary),
-            len(self.kinds),
-        )
-        features, reader = describer.features, None
-        if self.texts or (compete and any(map(reads_text, features))):
+        """Extend the vocabulary. Without SigLIP, a new word has nothing to start from."""
+        features = describer.features
+        old_words = len(self.kinds)
+        words = len(vocabulary)
+
+        reader = None
+        texts = self.texts
+        if texts or (compete and any(map(reads_text, features))):
             reader = TextReader(features[find_siglip(features)], progress)
-        if reader and not self.texts:  # Models of format 1 kept no texts.
-            earlier = replace(vocabulary, words=vocabulary.words[:before])
-            widths = [part.columns for part in self.patsi.store.parts]
-            read = read._replace(texts=read_vocabulary(earlier, features, widths, progress).texts)
-        elif (
-            reader and self.texts and unread and self.texts.classifier is None
-        ):  # Nor format 2 this.
-            read = read._replace(texts=self.texts.with_classifier(reader))
-        kinds, texts = read_words(read, vocabulary, unread, reader, are_subjects=are_subjects)
+            if not texts:  # Models of format 1 stored no texts.
+                old_vocabulary = replace(vocabulary, words=vocabulary.words[:old_words])
+                widths = [part.columns for part in self.patsi.store.parts]
+                texts = read_vocabulary(old_vocabulary, features, widths, progress).texts
+            elif unread and texts.classifier is None:  # Those of format 2 stored no classifier.
+                texts = texts.with_classifier(reader)
+        kinds, texts = read_words(
+            KindsAndTexts(self.kinds, texts), vocabulary, unread, reader, are_subjects=are_subjects
+        )
 
         regions = self.regions
         if texts and compete:
-            were_rivals = resized(self.texts.competes if self.texts else self.in_use, words)
-            joining = vocabulary.is_listed | (np.arange(words) >= before)
-            texts = texts.among_rivals(were_rivals | joining, vocabulary.tree)
+            were_rivals = self.in_use
+            if self.texts:
+                were_rivals = self.texts.competes
+            joining = vocabulary.is_listed | (np.arange(words) >= old_words)
+            texts = texts.among_rivals(resized(were_rivals, words) | joining, vocabulary.tree)
             regions = regions.without_rivals()
         return replace(
             self,
@@ -171,54 +182,76 @@ class Auto(LearnsVerdicts):
     def evidence(
         self, vectors: Floats, *, threads: int, known: SparseRows | None = None
     ) -> Evidence:
-        """Of photos without regions."""
+        """Score photos that have no regions."""
         photos = Extracted(vectors, RegionStore.none(len(vectors)))
         return self.evidence_with_regions(photos, threads=threads, known=known)
 
     def evidence_with_regions(
         self, photos: Extracted, *, threads: int, known: SparseRows | None = None
     ) -> Evidence:
-        """Neighbours that share a photo's `known` words count for more."""
+        """Score photos. Neighbours that share a photo's `known` words count for more."""
         vectors = self.scaled(photos.rows)
-        inputs, by_text = self.inputs(vectors), None
-        words, discriminants = self._with_discriminants
+        inputs = self.inputs(vectors)
+        words, discriminants = self._words_with_discriminants
+        by_text = None
         if self.texts:
-            by_text = text_odds.of_words_with_rivals(
-                self.texts, words, inputs, photos.regions, threads
-            )
+            by_text = text_odds.in_one_pass(self.texts, words, inputs, photos.regions, threads)
         unused_rivals = np.zeros(len(inputs), np.float32)
-        placement = self._placed(vectors, inputs, unused_rivals, threads, known)
-        return self._evidence(placement, words, discriminants, by_text, self.patsi.labels, threads)
+        queries = self._search(vectors, inputs, unused_rivals, threads, known)
+        return self._evidence(queries, words, discriminants, by_text, self.patsi.labels, threads)
 
     def prepare_queries(
         self, vectors: Floats, threads: int, known: SparseRows | None = None
     ) -> PreparedQueries:
-        """The slow half of `evidence`."""
+        """Do the slow half of `evidence`, whose result can be kept while words are refitted."""
         vectors = self.scaled(vectors)
         inputs = self.inputs(vectors)
-        return self._placed(vectors, inputs, self.rivals(inputs, threads), threads, known)
+        return self._search(vectors, inputs, self.rivals(inputs, threads), threads, known)
 
     def evidence_for_words(
-        self, placement: PreparedQueries, regions: RegionStore, words: Flags, threads: int
+        self, queries: PreparedQueries, regions: RegionStore, words: Flags, threads: int
     ) -> Evidence:
-        """The quick half of `evidence`, for these words alone. The regions need their rivals."""
+        """Do the quick half of `evidence`, for these words. `regions` must have their rivals."""
         labels = self.patsi.labels.where(words[self.patsi.labels.indices])
         scored = np.flatnonzero(words & self.discriminants.exists)
-        by_text = self._text_odds(placement, regions, scored, threads)
+        by_text = self.text_odds_of(queries, regions, scored, threads)
         discriminants = self.discriminants.take(scored)
-        return self._evidence(placement, scored, discriminants, by_text, labels, threads)
+        return self._evidence(queries, scored, discriminants, by_text, labels, threads)
 
     def nearest_partial(self, scaled_vectors: Floats, threads: int) -> tuple[Integers, Doubles]:
-        """The last two arrays of a `PreparedQueries`."""
+        """Return `nearest_partial` and `partial_distances`, as `PreparedQueries` defines them."""
         shape = len(scaled_vectors), MOST_JUDGED_COPIES
-        rows, distances = np.zeros(shape, np.int64), np.full(shape, np.inf)
-        if k := min(len(self.partial_store), MOST_JUDGED_COPIES):
+        rows = np.zeros(shape, np.int64)
+        distances = np.full(shape, np.inf)
+        k = min(len(self.partial_store), MOST_JUDGED_COPIES)
+        if k:
             found = self.partial_store.search(scaled_vectors, k, threads=threads)
             distances[:, :k], rows[:, :k] = found
         is_copy = distances <= self.copy_radius
         return rows * is_copy, np.where(is_copy, distances, np.inf)
 
-    def _placed(
+    def text_odds_of(
+        self, queries: PreparedQueries, regions: RegionStore, words: Integers, threads: int
+    ) -> TextOdds | None:
+        """Return these words' zero-shot log-odds on the queries, or None without texts."""
+        if self.texts is None:
+            return None
+        return text_odds.given_rivals(
+            self.texts, words, queries.inputs, queries.rivals, regions, threads
+        )
+
+    def judged_nearby(self, queries: PreparedQueries) -> Nearby:
+        """Return each query's nearest rows, whole and partial, among which its copies are."""
+        whole = self.whole_rows[queries.neighbours[:, :MOST_JUDGED_COPIES]]
+        distances = queries.distances[:, :MOST_JUDGED_COPIES]
+        if not len(self.partial_rows):
+            return Nearby(whole, distances)
+        return Nearby(
+            np.hstack([whole, self.partial_rows[queries.nearest_partial]]),
+            np.hstack([distances, queries.partial_distances]),
+        )
+
+    def _search(
         self,
         vectors: Floats,
         inputs: Floats,
@@ -226,10 +259,11 @@ class Auto(LearnsVerdicts):
         threads: int,
         known: SparseRows | None,
     ) -> PreparedQueries:
+        """Find and weigh the neighbours of some scaled vectors."""
         if not len(self.patsi.store):
             found = Neighbours(np.empty((len(vectors), 0)), np.empty((len(vectors), 0), np.int64))
             weights = found.distances
-        elif not self.vote_share and known is None:  # The nearest ones still show copies.
+        elif not self.vote_share and known is None:  # Nothing votes, but copies must be found.
             found = replace(self.patsi, k=MOST_JUDGED_COPIES).neighbours(vectors, threads, known)
             weights = np.zeros_like(found.distances)
         else:
@@ -238,77 +272,70 @@ class Auto(LearnsVerdicts):
             if known is not None:  # Only the neighbours can use a photo's known words.
                 shares[known.lengths() > 0] = max(self.vote_share, CONSTANTS.completing_vote_share)
             weights = self.patsi.weights(found, threads) * (shares * self.vote_unit)
-        nearest = self.nearest_partial(vectors, threads)
-        return PreparedQueries(inputs, rivals, found.rows, weights, found.distances, *nearest)
+        nearest_partial, partial_distances = self.nearest_partial(vectors, threads)
+        return PreparedQueries(
+            inputs=inputs,
+            rivals=rivals,
+            neighbours=found.rows,
+            weights=weights,
+            distances=found.distances,
+            nearest_partial=nearest_partial,
+            partial_distances=partial_distances,
+        )
 
     def _evidence(
         self,
-        placement: PreparedQueries,
+        queries: PreparedQueries,
         words: Integers,
         discriminants: Discriminants,
         by_text: TextOdds | None,
         labels: SparseRows,
         threads: int,
     ) -> Evidence:
-        found = Neighbours(placement.distances, placement.neighbours)
-        familiarity = np.ones(len(found.rows))
+        """Gather the parts of each score. The core combines them, by the formula at the top."""
+        found = Neighbours(queries.distances, queries.neighbours)
         t_values = SparseRows.blank(len(found.rows), labels.n_columns).with_data(np.empty(0))
-        if placement.weights.any():
-            t_values = found.t_values(placement.weights, labels, threads)
+        if queries.weights.any():
+            t_values = found.t_values(queries.weights, labels, threads)
+
+        familiarity = np.ones(len(found.rows))
         if found.k and self.patsi.kernel:
             familiarity = 1 / self.patsi.kernel.fading(found.distances)[:, 0]
 
-        nearby = self._judged_nearby(placement)
+        nearby = self.judged_nearby(queries)
         blend = Blend(
             words=words.astype(np.int32),
-            log_odds=discriminants.log_odds(placement.inputs, by_text, threads),
+            log_odds=discriminants.log_odds(queries.inputs, by_text, threads),
             familiarity=familiarity,
             fading=(1 - discriminants.trust) * self._whole_shares[words],
-            total_weights=placement.weights.sum(axis=1),
+            total_weights=queries.weights.sum(axis=1),
             vote_shares=self._whole_shares,
             discount=CONSTANTS.vote_discount,
             copies=copied_verdicts(nearby, self.copy_radius, self.judgements, self.in_use),
         )
-        votes = Votes(self.whole_rows[found.rows], found.distances, placement.weights)
+        votes = Votes(self.whole_rows[found.rows], found.distances, queries.weights)
         return Evidence(t_values, votes, blend=blend, own_rows=nearby.identical())
 
-    def _text_odds(
-        self, placement: PreparedQueries, regions: RegionStore, words: Integers, threads: int
-    ) -> TextOdds | None:
-        if self.texts is None:
-            return None
-        return text_odds.of_some_words(
-            self.texts, words, placement.inputs, placement.rivals, regions, threads
-        )
-
-    def _judged_nearby(self, placement: PreparedQueries) -> Nearby:
-        """Each photo's nearest training rows, whole and partial."""
-        whole = self.whole_rows[placement.neighbours[:, :MOST_JUDGED_COPIES]]
-        distances = placement.distances[:, :MOST_JUDGED_COPIES]
-        if not len(self.partial_rows):
-            return Nearby(whole, distances)
-        return Nearby(
-            np.hstack([whole, self.partial_rows[placement.nearest_partial]]),
-            np.hstack([distances, placement.partial_distances]),
-        )
-
     @cached_property
-    def _with_discriminants(self) -> tuple[Integers, Discriminants]:
+    def _words_with_discriminants(self) -> tuple[Integers, Discriminants]:
         words = np.flatnonzero(self.discriminants.exists)
         return words, self.discriminants.take(words)
 
     @cached_property
     def _whole_shares(self) -> Doubles:
-        """For each word, the share of what is known of it that the neighbours know."""
+        """For each word, `whole examples / (whole examples + verdicts)`.
+
+        Neighbours know nothing of verdicts, so their votes for a word are scaled by this.
+        """
         examples = self.judgements.whole_examples()
         verdicts = self.judgements.verdicts.column_counts()
         return np.asarray(examples / np.maximum(examples + verdicts, 1))
 
-    # Its photos
+    # The stored photos
 
     @property
     def judged(self) -> Judgements:
-        """Of whole and partial photos alike."""
+        """The keywords and verdicts of whole and partial photos alike."""
         return self.judgements
 
     @cached_property
@@ -323,12 +350,13 @@ class Auto(LearnsVerdicts):
 
     @cached_property
     def in_use(self) -> Flags:
-        """For each word, whether the owner keywords with it, so that its absence is a no."""
+        """For each word, whether the user tags with it, so that its absence is a no."""
         return np.asarray(self.listed | (self.judgements.whole_examples() > 0))
 
     def vectors(self, rows: Integers) -> Floats:
-        """The scaled vectors of some rows."""
-        is_whole, store = self.judgements.is_whole[rows], self.patsi.store
+        """Return the scaled vectors of some rows."""
+        is_whole = self.judgements.is_whole[rows]
+        store = self.patsi.store
         if is_whole.all():
             return store.vectors(np.searchsorted(self.whole_rows, rows))
         vectors = np.empty((len(rows), store.columns), np.float32)
@@ -338,88 +366,57 @@ class Auto(LearnsVerdicts):
         return vectors
 
     def scaled(self, vectors: Floats) -> Floats:
-        """Vectors as they are stored and compared."""
-        return vectors if self.scales is None else vectors * self.scales
+        """Scale vectors' columns as those of the stored vectors are."""
+        if self.scales is None:
+            return vectors
+        return vectors * self.scales
 
     @cached_property
     def input_parts(self) -> list[Part]:
-        """The spaces as discriminants see them. Texts need SigLIP's at unit length."""
-        parts, start = list(self.patsi.store.parts), 0
-        for at, part in enumerate(self.patsi.store.parts):
+        """The spaces as discriminants see them. Texts need SigLIP's space at unit length."""
+        parts = []
+        start = 0
+        for part in self.patsi.store.parts:
             if self.texts and start == self.texts.start:
-                parts[at] = part._replace(metric="cosine")
+                part = part._replace(metric="cosine")
+            parts.append(part)
             start += part.columns
         return parts
 
     def inputs(self, scaled_vectors: Floats) -> Floats:
-        """Their `linear_inputs`."""
+        """Turn scaled vectors into the inputs of the discriminants."""
         return linear_inputs(scaled_vectors, self.input_parts)
 
     def rivals(self, inputs: Floats, threads: int) -> Floats:
-        """What `whole_rivals` gives, or zeros without texts."""
+        """Return `whole_rivals` for each row of inputs, or zeros without texts."""
         if self.texts is None:
             return np.zeros(len(inputs), np.float32)
         return text_odds.whole_rivals(self.texts, inputs, threads)
 
     def embedding(self, vectors: Floats) -> tuple[Floats, Sequence[Part]]:
-        """The vectors, and the distance that neighbours are found by."""
+        """Return the scaled vectors, and the distance that neighbours are found by."""
         return self.scaled(vectors), self.patsi.store.parts
 
     def originals(self, vectors: Floats, *, threads: int) -> Integers:
-        """For each photo, the row that it nearly copies, or -1."""
+        """For each photo, return the row of which it is a near-copy, or -1."""
         vectors = self.scaled(vectors)
-        originals = np.append(self.whole_rows, -1)[self.patsi.originals(vectors, threads=threads)]
+        among_whole = self.patsi.originals(vectors, threads=threads)
+        originals = np.append(self.whole_rows, -1)[among_whole]  # So that -1 stays -1.
         nearest, distances = self.nearest_partial(vectors, threads)
         is_copy = (originals < 0) & (distances[:, 0] <= self.copy_radius)
         originals[is_copy] = self.partial_rows[nearest[is_copy, 0]]
         return originals
 
     def contributions(self, photo: Extracted, threads: int) -> list[Contribution]:
-        """The text's, the discriminant's, each neighbour's, and last a copied photo's."""
-        placement = self.prepare_queries(photo.rows, threads)
-        regions = text_odds.with_region_rivals(self.texts, photo.regions, threads)
-        everything = np.ones(self.judgements.words, bool)
-        evidence = self.evidence_for_words(placement, regions, everything, threads)
-        blend, votes = evidence.blend, evidence.votes
-        assert blend
-        assert votes
-        nearby = self._judged_nearby(placement)
-        uncopied = blend._replace(copies=copied_verdicts(nearby, 0.0, self.judgements, self.in_use))
-        before_copy = evidence._replace(blend=uncopied)
-        unvoted = before_copy._replace(raw=evidence.raw.with_data(0 * evidence.raw.data))
-        own_part = unvoted.scores.to_dense()[0]
-
-        terms, trust = [], self.discriminants.trust[blend.words]
-        of_text = np.zeros(len(own_part))
-        by_text = self._text_odds(placement, regions, blend.words.astype(np.int64), threads)
-        if self.texts and by_text:  # The same part, had the discriminants learned nothing.
-            start = trust * by_text.mixed(self.texts.region_weights[blend.words])
-            start += (1 - trust) * np.float32(CONSTANTS.base_log_odds)
-            untaught = unvoted._replace(blend=uncopied._replace(log_odds=start))
-            of_text = untaught.scores.to_dense()[0]
-        for word, trusted in zip(blend.words.tolist(), trust.tolist(), strict=True):
-            amount = float(own_part[word])
-            if trusted:
-                terms.append(Contribution(word, TEXT, 0.0, float(of_text[word])))
-                amount -= float(of_text[word])
-            if amount:
-                terms.append(Contribution(word, ALL_PHOTOS, 0.0, amount))
-
-        for row, distance, weight in zip(*(array[0].tolist() for array in votes), strict=True):
-            for word in self.judgements.right.columns_of(row) if self.vote_share else ():
-                terms.append(
-                    Contribution(word, row, distance, weight * float(blend.vote_shares[word]))
-                )
-
-        moved = (evidence.scores.to_dense() - before_copy.scores.to_dense())[0]
-        for word in np.flatnonzero(moved).tolist():
-            row, distance = copy_behind(word, nearby, self.judgements, self.in_use)
-            terms.append(Contribution(word, row, distance, float(moved[word])))
-        return terms
+        """Return the terms that add up to each score of one photo."""
+        return contributions(self, photo, threads)
 
     def summary(self) -> dict[str, Any]:
-        """What tuning chose."""
-        summary = self.patsi.summary() if self.vote_unit else self.patsi.store.summary()
+        """Return the settings that tuning chose."""
+        if self.vote_unit:
+            summary = self.patsi.summary()
+        else:
+            summary = self.patsi.store.summary()
         summary["vote_share"] = self.vote_share
         if self.texts:
             summary["text"] = True

@@ -1,9 +1,14 @@
-"""What a word's text says of a photo, before any example.
+"""Zero-shot log-odds: what a word's text predicts for a photo, before any example.
 
-Some photos are near every text, so a word is judged by its *margin*: how much nearer the photo is
-to it than to texts that say next to nothing. The model's other words are its *rivals*, and its
-*share* is its margin less the log-sum-exp of the margins of itself and its rivals. The log-odds are
-linear in the margin and share of the whole photo, and in those of the word's best region.
+Some photos are near every text, so similarity is measured from that to vague texts such as
+"a photo of a place.". The model's other subjects are a word's *rivals*.
+
+    margin   = scale * (cosine to the word's text - mean cosine to the vague texts)
+    share    = margin - log(sum of exp(margin) over the word and its rivals)
+    log-odds = a + b * share + c * margin
+
+So a share is a log-softmax. With regions, the margin and share of the word's best region count too.
+In this package, an array called `rivals` holds the log-sum-exp of the rivals' margins.
 """
 
 from typing import NamedTuple
@@ -24,21 +29,21 @@ class TextOdds(NamedTuple):
     """Log-odds by the texts alone, as photos by words.
 
     Attributes:
-        whole: By the whole photo's vector.
-        gains: What looking at its regions too would add, or None if no photo has any.
+        whole: The log-odds from each photo's own vector.
+        gains: What its regions would add to those, or None if no photo has regions.
     """
 
     whole: Floats
     gains: Floats | None
 
     def mixed(self, region_weights: Floats) -> Floats:
-        """With this much of each word's gains."""
+        """Return `whole + region_weights * gains`, with a weight for each word."""
         if self.gains is None:
             return self.whole
         return np.asarray(self.whole + region_weights * self.gains)
 
     def of_words(self, words: Integers) -> "TextOdds":
-        """Only these columns."""
+        """Keep only these columns."""
         # Indexing would give arrays in Fortran order, on which every later step is slow.
         whole = self.whole.take(words, axis=1)
         if self.gains is None:
@@ -46,10 +51,10 @@ class TextOdds(NamedTuple):
         return TextOdds(whole, self.gains.take(words, axis=1))
 
 
-def of_words_with_rivals(
+def in_one_pass(
     texts: WordTexts, words: Integers, inputs: Floats, regions: RegionStore, threads: int
 ) -> TextOdds:
-    """From rows of `linear_inputs`. The rivals are found in the same pass."""
+    """Compute the log-odds from rows of `linear_inputs`, and the rivals in the same pass."""
     read = texts.read_words
     margins = _margins(texts, inputs, read, threads)
     rivals = _rivals_among(texts, margins)
@@ -62,7 +67,7 @@ def of_words_with_rivals(
     return found.of_words(np.searchsorted(read, words).clip(max=len(read) - 1))
 
 
-def of_some_words(
+def given_rivals(
     texts: WordTexts,
     words: Integers,
     inputs: Floats,
@@ -70,23 +75,29 @@ def of_some_words(
     regions: RegionStore,
     threads: int,
 ) -> TextOdds:
-    """The same values, given what `whole_rivals` and `with_region_rivals` make of the photos."""
+    """Compute a few words' log-odds, given the results of `whole_rivals` and `with_region_rivals`.
+
+    The values equal those of `in_one_pass`.
+    """
     margins = _margins(texts, inputs, words, threads)
-    directions = Directions(texts.directions[words]) if regions.has_any else None
+    directions = None
+    if regions.has_any:
+        directions = Directions(texts.directions[words])
     assert all(block.rivals is not None for block in regions.blocks)
     return _text_odds(texts, margins, rivals, regions, words, directions, threads)
 
 
 def by_region(texts: WordTexts, words: Integers, regions: Regions) -> Floats:
-    """Of shape (words, 7, 7): what each of one photo's regions would add, were it the best."""
+    """Return what each region of one photo would add if it were the best, as (words, 7, 7)."""
     margins = regions.margins(Directions(texts.directions[words]))[0].reshape(REGIONS, len(words))
     shares = _shares(margins, region_rivals(texts, regions, 1)[0], texts.competes[words])
-    *_, of_share, of_margin = CONSTANTS.region_coefficients
-    return np.asarray(of_share * shares + of_margin * margins).T.reshape(len(words), SIDE, SIDE)
+    *_, share_weight, margin_weight = CONSTANTS.region_coefficients
+    terms = np.asarray(share_weight * shares + margin_weight * margins)
+    return terms.T.reshape(len(words), SIDE, SIDE)
 
 
 def whole_rivals(texts: WordTexts, inputs: Floats, threads: int) -> Floats:
-    """For each photo, the log-sum-exp of all rivals' margins."""
+    """For each photo, return the log-sum-exp of all rivals' margins."""
     step = max(1, _PAIRS_AT_ONCE // max(1, len(texts.read_words)))
     sums = [np.empty(0, np.float32)]
     for start in range(0, len(inputs), step):
@@ -96,36 +107,39 @@ def whole_rivals(texts: WordTexts, inputs: Floats, threads: int) -> Floats:
 
 
 def region_rivals(texts: WordTexts, regions: Regions, threads: int) -> Floats:
-    """Likewise, for each region of each photo."""
+    """For each region of each photo, return the log-sum-exp of all rivals' margins."""
     return regions.rivals(texts.rival_directions, CONSTANTS.none_of_these_margin, threads)
 
 
 def with_region_rivals(texts: WordTexts | None, regions: RegionStore, threads: int) -> RegionStore:
-    """With `region_rivals` wherever they are not known yet."""
+    """Return the regions with `region_rivals` filled in wherever they are missing."""
     if texts is None:
         return regions
     return regions.with_rivals(lambda block: region_rivals(texts, block, threads))
 
 
 def _margins(texts: WordTexts, inputs: Floats, words: Integers, threads: int) -> Floats:
-    own = np.ascontiguousarray(inputs[:, texts.start : texts.start + len(texts.vague)])
-    if words is texts.read_words:  # They are at hand, and gathering them takes as long as this.
-        return core.products(own, texts.all_directions.vectors, threads)
-    return core.products(own, texts.directions[words], threads)
+    """Return the margins, as photos by words."""
+    vectors = np.ascontiguousarray(inputs[:, texts.start : texts.start + len(texts.vague)])
+    if words is texts.read_words:  # Their directions are cached; gathering them would be as slow.
+        return core.products(vectors, texts.all_directions.vectors, threads)
+    return core.products(vectors, texts.directions[words], threads)
 
 
 def _rivals_among(texts: WordTexts, margins: Floats) -> Floats:
-    """From the margins of the `read_words`."""
-    if not (competes := texts.competes[texts.read_words]).all():
+    """Return each photo's log-sum-exp over the rivals, from the margins of all `read_words`."""
+    competes = texts.competes[texts.read_words]
+    if not competes.all():
         margins = margins[:, competes]
-    highest = margins.max(axis=1, initial=CONSTANTS.none_of_these_margin)
+    none_of_these = CONSTANTS.none_of_these_margin
+    highest = margins.max(axis=1, initial=none_of_these)
     total = np.exp(margins - highest[:, np.newaxis]).sum(axis=1)
-    return np.asarray(highest + np.log(total + np.exp(CONSTANTS.none_of_these_margin - highest)))
+    return np.asarray(highest + np.log(total + np.exp(none_of_these - highest)))
 
 
 def _shares(margins: Floats, rivals: Floats, competes: Flags) -> Floats:
     shares = margins - rivals[:, np.newaxis]
-    if not competes.all():  # Such a word is not in the sum yet.
+    if not competes.all():  # Such a word is not in the rivals' sum, so add it to its own.
         shares[:, ~competes] = -np.logaddexp(0, -shares[:, ~competes])
     return shares
 
@@ -141,17 +155,17 @@ def _text_odds(
 ) -> TextOdds:
     competes = texts.competes[words]
     shares = _shares(margins, rivals, competes)
-    constant, of_share, of_margin = CONSTANTS.whole_coefficients
-    whole = np.asarray(constant + of_share * shares + of_margin * margins)
+    intercept, share_weight, margin_weight = CONSTANTS.whole_coefficients
+    whole = np.asarray(intercept + share_weight * shares + margin_weight * margins)
     if directions is None or not regions.has_any:
         return TextOdds(whole, None)
 
-    constant, of_share, of_best_share, of_best_margin = CONSTANTS.region_coefficients
+    intercept, share_weight, best_share_weight, best_margin_weight = CONSTANTS.region_coefficients
     gains = np.zeros_like(whole)
     for photos, run in regions.runs():
         best = run.regions.best(
             directions, competes, CONSTANTS.none_of_these_margin, threads, run.rivals
         )
-        by_regions = of_best_share * best.shares + of_best_margin * best.margins
-        gains[photos] = constant + of_share * shares[photos] + by_regions - whole[photos]
+        by_regions = best_share_weight * best.shares + best_margin_weight * best.margins
+        gains[photos] = intercept + share_weight * shares[photos] + by_regions - whole[photos]
     return TextOdds(whole, gains)

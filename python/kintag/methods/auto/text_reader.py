@@ -1,6 +1,7 @@
-"""Words as vectors of SigLIP's text tower."""
+"""Encodes words with SigLIP's text tower."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,33 +9,45 @@ from kintag.arrays import Floats, Progress, unit_rows
 from kintag.features.encoders import PRESETS, Encoder
 from kintag.features.encoders.text import encode_texts
 
-# The sentences that a word is put in, and the factor that gives margins one meaning for both.
+
+class _Prompting(NamedTuple):
+    """The templates that a word is put in, and the scale that makes margins comparable."""
+
+    templates: tuple[str, ...]
+    scale: float
+
+
+_FIRST_SIGLIP = _Prompting(("a photo of {}.",), 50.0)
 # SigLIP 2 gains from the bare word, which the first SigLIP does not.
-_FIRST_SIGLIP = ["a photo of {}."], 50.0
-_LATER_SIGLIP = ["a photo of {}.", "{}"], 66.0
+_LATER_SIGLIP = _Prompting(("a photo of {}.", "{}"), 66.0)
 
 
 class TextReader:
-    """It reads no sentence twice, even without the feature cache."""
+    """Encodes words, and remembers each prompt's vector even without the feature cache."""
 
     def __init__(self, siglip: Encoder, progress: Progress) -> None:
-        is_first = siglip.checkpoint.repository == PRESETS["siglip"][0]
-        self._sentences, self._factor = _FIRST_SIGLIP if is_first else _LATER_SIGLIP
-        self._siglip, self._progress = siglip, progress
-        self._read: dict[str, Floats] = {}
+        self._prompting = _LATER_SIGLIP
+        if siglip.checkpoint.repository == PRESETS["siglip"][0]:
+            self._prompting = _FIRST_SIGLIP
+        self._siglip = siglip
+        self._progress = progress
+        self._encoded: dict[str, Floats] = {}
 
     def for_photos(self, words: Sequence[str]) -> Floats:
-        """A row for each word, whose product with a photo's unit vector is in units of margin."""
-        texts = [sentence.format(word) for sentence in self._sentences for word in words]
-        by_sentence = np.split(self._vectors(texts), len(self._sentences))
-        return unit_rows(np.sum(by_sentence, axis=0)) * np.float32(self._factor)
+        """Return a row for each word, whose product with a photo's unit vector is in margins."""
+        templates, scale = self._prompting
+        prompts = [template.format(word) for template in templates for word in words]
+        by_template = np.split(self._vectors(prompts), len(templates))
+        return unit_rows(np.sum(by_template, axis=0)) * np.float32(scale)
 
     def alone(self, words: Sequence[str]) -> Floats:
-        """A unit row for each word, from the barest sentence, to compare with other words'."""
-        return self._vectors([self._sentences[-1].format(word) for word in words])
+        """Return a unit row for each word, from the shortest template, to compare among words."""
+        template = self._prompting.templates[-1]
+        return self._vectors([template.format(word) for word in words])
 
-    def _vectors(self, texts: list[str]) -> Floats:
-        if unread := [text for text in dict.fromkeys(texts) if text not in self._read]:
-            vectors = unit_rows(encode_texts(self._siglip, unread, self._progress))
-            self._read.update(zip(unread, vectors, strict=True))
-        return np.array([self._read[text] for text in texts])
+    def _vectors(self, prompts: list[str]) -> Floats:
+        missing = [prompt for prompt in dict.fromkeys(prompts) if prompt not in self._encoded]
+        if missing:
+            vectors = unit_rows(encode_texts(self._siglip, missing, self._progress))
+            self._encoded.update(zip(missing, vectors, strict=True))
+        return np.array([self._encoded[prompt] for prompt in prompts])

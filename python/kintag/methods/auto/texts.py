@@ -1,4 +1,4 @@
-"""A model's words as SigLIP's text tower reads them. `text_odds.py` compares them with photos."""
+"""The text vectors of a model's words. `text_odds.py` compares them with photos."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ _VAGUE_WORDS = (
 
 
 def reads_text(feature: object) -> bool:
-    """Whether a feature is an encoder with a text tower."""
+    """Return whether a feature is an encoder with a text tower."""
     if not isinstance(feature, Encoder):
         return False
     if feature.checkpoint.is_preset:
@@ -40,7 +40,7 @@ def reads_text(feature: object) -> bool:
 
 
 def find_siglip(features: Iterable[object]) -> int:
-    """The position of SigLIP among a model's features."""
+    """Return the position of SigLIP among a model's features, or raise if it is not there."""
     for position, feature in enumerate(features):
         if reads_text(feature):
             return position
@@ -51,30 +51,35 @@ def find_siglip(features: Iterable[object]) -> int:
 
 
 def check_list_serves(vocabulary: Vocabulary, features: Sequence[object]) -> None:
-    """Without SigLIP, only a position or a date can give a word that has no example."""
+    """Refuse a list of words of which none could be given without examples.
+
+    Without SigLIP, that takes a place or a time, which a position or a date can give.
+    """
     if vocabulary.listed and not any(map(reads_text, features)):
         listed = presume(vocabulary, np.flatnonzero(vocabulary.is_listed).tolist(), None)
         if not any(word.kind in (Kind.PLACE, Kind.TIME) for word in listed):
-            find_siglip(features)
+            find_siglip(features)  # It raises the error that names the features to use.
 
 
 @dataclass(frozen=True, eq=False)
 class WordTexts:
-    """A model's words as SigLIP reads them. It holds no network.
+    """The text vectors of a model's words. Scoring with them needs no text tower.
 
     Attributes:
         start: The first of SigLIP's columns in a photo's row.
-        vague: The mean of the texts that say next to nothing.
-        classifier: That of `word_classes`, unless the model was migrated from format 2.
-        towards_things: The direction from scenes to things, likewise.
-        directions: Of shape (words, columns); a photo's unit vector along each is its margin.
+        vague: The mean vector of vague texts such as "a photo of a place.".
+        classifier: The weights of `word_classes`, or None in a model migrated from format 2.
+        towards_things: The direction from texts of scenes to texts of things, or None in such a
+            model.
+        directions: Of shape (words, columns): each text's vector less `vague`. Its product with a
+            photo's unit vector is the word's margin.
         beliefs: For each word, a `Belief`. One that is never believed has a direction of 0.
         is_plain: For each word, whether its text is one word or all in lower case.
         region_weights: For each word, how much regions count before any example, from 0 to 1.
             They find a thing that is somewhere in a photo, and mislead for a word about all of it.
         competes: For each word, whether it is a rival to the others.
-        descriptive_shares: The share of texts that describe their photos: among the words that come
-            from keywords, and among the listed ones.
+        descriptive_shares: The prior that a text describes its word's photos: first for the words
+            that come from keywords, and then for the listed ones.
     """
 
     start: int
@@ -90,8 +95,8 @@ class WordTexts:
 
     @classmethod
     def of_no_words(cls, start: int, vague: Floats) -> Self:
-        """Before any tuning, and with nothing to judge a word's text by."""
-        no_flags, no_values = np.empty(0, bool), np.empty(0, np.float32)
+        """Return texts with no words, no classifier and untuned priors."""
+        no_flags = np.empty(0, bool)
         return cls(
             start=start,
             vague=vague,
@@ -100,37 +105,42 @@ class WordTexts:
             directions=np.empty((0, len(vague)), np.float32),
             beliefs=np.empty(0, np.int8),
             is_plain=no_flags,
-            region_weights=no_values,
+            region_weights=np.empty(0, np.float32),
             competes=no_flags,
             descriptive_shares=np.full(2, CONSTANTS.descriptive_share),
         )
 
     @classmethod
     def prepared(cls, reader: TextReader, start: int) -> Self:
-        """Of no words yet. It reads the texts that words are measured against."""
+        """Return texts with no words yet, having encoded the vague texts and the classifier's."""
         vague = reader.for_photos(_VAGUE_WORDS).mean(axis=0)
         return cls.of_no_words(start, vague).with_classifier(reader)
 
     def with_classifier(self, reader: TextReader) -> Self:
-        """Able to tell what sort of word a new text is."""
+        """Add `classifier` and `towards_things`, which say what sort of word a new text is."""
         means = [reader.for_photos(words).mean(axis=0) for words in (THINGS, SCENES)]
         things, scenes = unit_rows(np.array(means))
         return replace(self, classifier=classifier(reader), towards_things=things - scenes)
 
     def reading(self, words: Mapping[int, Presumption], reader: TextReader) -> Self:
-        """With texts for the words of these numbers, which may go on past its own."""
-        directions = np.zeros((len(words), len(self.vague)), np.float32)
+        """Encode and add the texts of these words. Their numbers may go past the last word's."""
         presumed = list(words.values())
-        if read := [at for at, word in enumerate(presumed) if word.belief]:
-            directions[read] = reader.for_photos([presumed[at].text for at in read]) - self.vague
-        if children := [at for at, word in enumerate(presumed) if word.parent]:
-            phrases = [f"{presumed[at].text} ({presumed[at].parent})" for at in children]
+        directions = np.zeros((len(presumed), len(self.vague)), np.float32)
+
+        with_text = [row for row, word in enumerate(presumed) if word.belief != Belief.NEVER]
+        if with_text:
+            texts = [presumed[row].text for row in with_text]
+            directions[with_text] = reader.for_photos(texts) - self.vague
+
+        children = [row for row, word in enumerate(presumed) if word.parent]
+        if children:
+            phrases = [f"{presumed[row].text} ({presumed[row].parent})" for row in children]
             with_parents = reader.for_photos(phrases) - self.vague
             directions[children] += CONSTANTS.parent_weight * (with_parents - directions[children])
         return self.with_directions(words, directions)
 
     def with_directions(self, words: Mapping[int, Presumption], directions: Floats) -> Self:
-        """As `reading`, for texts that have been read already."""
+        """Add these words, whose texts have been encoded already."""
         if not words:
             return self
         region_weights = np.zeros(len(words))
@@ -160,45 +170,45 @@ class WordTexts:
         return np.asarray(self.beliefs < Belief.UNTIL_DISPROVED)
 
     def among_rivals(self, words: Flags, tree: KeywordTree) -> Self:
-        """With those of these words competing that are subjects, and not a group of other words."""
+        """Make these words the rivals, apart from proper nouns and words that have children."""
         return replace(self, competes=words & ~self.is_proper_noun & ~tree.has_children)
 
     def untuned(self) -> Self:
-        """As before any tuning."""
+        """Reset the priors that tuning sets."""
         return replace(self, descriptive_shares=np.full(2, CONSTANTS.descriptive_share))
 
     def kept(self, words: Flags) -> Self:
-        """Only these words."""
+        """Keep only these words."""
         if words.all():
             return self
         by_word = ("directions", "beliefs", "is_plain", "region_weights", "competes")
         return replace(self, **{name: getattr(self, name)[words] for name in by_word})
 
     def descriptive_share_for(self, is_listed: Flags) -> Doubles:
-        """For each of some words, how often texts like its own describe their photos."""
+        """For each of some words, return the prior that its text describes its photos."""
         of_keywords, of_listed = self.descriptive_shares
         return np.asarray(np.where(is_listed, of_listed, of_keywords))
 
     @cached_property
     def read_words(self) -> Integers:
-        """The words that have a direction."""
+        """The numbers of the words that have a direction."""
         return np.flatnonzero(self.beliefs)
 
     @cached_property
     def all_directions(self) -> Directions:
-        """Those of the `read_words`, prepared for scoring regions."""
+        """The directions of the `read_words`, prepared for scoring regions."""
         return Directions(self.directions[self.read_words])
 
     @cached_property
     def rival_directions(self) -> Directions:
-        """Likewise, of the words that compete."""
+        """The directions of the words that compete, prepared for scoring regions."""
         if self.competes[self.read_words].all():
             return self.all_directions
         return Directions(self.directions[self.competes])
 
 
 class KindsAndTexts(NamedTuple):
-    """What a model holds of its words before any example. It has no texts without SigLIP."""
+    """What a model knows of its words before any example. `texts` is None without SigLIP."""
 
     kinds: NDArray[np.int8]
     texts: WordTexts | None
@@ -212,8 +222,9 @@ def read_words(
     *,
     are_subjects: bool = False,
 ) -> KindsAndTexts:
-    """With the kinds and texts of these words too. None of them competes yet."""
-    texts, classify = before.texts, None
+    """Add the kinds and texts of the words with these numbers. New words are not rivals yet."""
+    texts = before.texts
+    classify = None
     if texts and reader and texts.classifier is not None:
         classify = partial(class_scores, texts.classifier, reader)
     if are_subjects:
@@ -230,8 +241,9 @@ def read_words(
 def read_vocabulary(
     vocabulary: Vocabulary, features: Sequence[Any], widths: Sequence[int], progress: Progress
 ) -> KindsAndTexts:
-    """Of all the words, for a model with these features."""
-    texts = reader = None
+    """Find the kinds and texts of all the words, for a model with these features."""
+    texts = None
+    reader = None
     if any(map(reads_text, features)):
         position = find_siglip(features)
         reader = TextReader(features[position], progress)

@@ -1,4 +1,8 @@
-"""Training `auto`: whole photos tune what all words share, and then verdicts are learned.
+"""Trains `auto`, in three steps.
+
+1. Tune what all words share on held-out whole photos, and screen the words (`_tuned`).
+2. Fit every word's discriminant to all the judged photos (`updating.relearned`).
+3. Screen the words that have verdicts, as `add` would (`updating.redecided`).
 
 Tuning never sees a verdict. So a model that took its verdicts one by one on the review page is the
 model that training makes of them all at once.
@@ -15,27 +19,24 @@ from kintag.data.background import NO_BACKGROUND, Background, in_sample
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
 from kintag.data.training_set import TrainingSet
-from kintag.data.trips import dated_trips, with_folders
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision import learnability
 from kintag.decision.calibration import Calibration
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.context.rules import ContextRules
-from kintag.decision.decision import Decision, Screening
-from kintag.decision.held_out import HeldOut, Prior
+from kintag.decision.decision import Decision
+from kintag.decision.held_out import Prior
 from kintag.decision.learnability import Reason
 from kintag.decision.word_weights import Exponents
 from kintag.errors import InputError
 from kintag.features.extraction import NO_PHOTOS
 from kintag.features.region_store import RegionStore
 from kintag.features.supplied import Precomputed
-from kintag.methods.auto import places, screening, tuning
+from kintag.methods.auto import first_screening, screening, tuning
 from kintag.methods.auto.discriminants import Discriminants
-from kintag.methods.auto.learning import LearningSet
+from kintag.methods.auto.judged_captures import unknown_captures
 from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
 from kintag.methods.auto.scaling import best_distance
 from kintag.methods.auto.scorer import Auto
-from kintag.methods.auto.screening import PixelSkill
 from kintag.methods.auto.text_odds import with_region_rivals
 from kintag.methods.auto.texts import WordTexts, check_list_serves, read_vocabulary
 from kintag.methods.auto.untuned import untuned_neighbours
@@ -44,26 +45,28 @@ from kintag.methods.neighbours.layout import layout_of, open_spaces
 from kintag.methods.neighbours.metric_learning import SpaceLayout
 from kintag.methods.neighbours.settings import NeighbourSettings
 from kintag.methods.neighbours.transfer import KRIGING
-from kintag.methods.patsi.scorer import Patsi, Tuning
+from kintag.methods.patsi.scorer import Patsi
 from kintag.methods.recipe import Recipe
 from kintag.methods.scorer import Revision, ScorerAndDecision, Trained
 from kintag.search import VectorStore
 
 # With more whole photos than this and no texts, a sample of them adds little to the neighbours.
 _MOST_FOR_DISCRIMINANTS = 20_000
-# With nothing to calibrate on. Scores below zero keep their order.
-_AS_CHANCES = Calibration(np.array([-1.0, 0.0, 1.0]), np.array([0.0, 1e-7, 1.0]))
+# In an untuned model a score is its own chance. Scores below zero keep their order.
+_IDENTITY_CALIBRATION = Calibration(np.array([-1.0, 0.0, 1.0]), np.array([0.0, 1e-7, 1.0]))
 
 
 @dataclass(frozen=True, eq=False)
 class FitInputs:
-    """All that `auto` is fitted to.
+    """Everything that `auto` is fitted to. `Auto` describes the fields that it shares.
 
     Attributes:
-        vectors: Of the judged photos, already multiplied by any `scales`.
-        regions: Theirs.
-        captures: Theirs, or None if they are no longer at hand.
-        earlier: The decision whose rules of time and place then stand.
+        vectors: The judged photos' vectors, already multiplied by any `scales`.
+        regions: The judged photos' regions.
+        layout: The spaces that lie side by side in a vector.
+        captures: The judged photos' times and positions, or None if they are no longer available.
+        background: The collection's untagged photos, if they are available.
+        earlier: A decision whose rules of time and place are kept, for want of `captures`.
         stand_ins: Those of an earlier model, for want of a `background`.
     """
 
@@ -83,19 +86,26 @@ class FitInputs:
 
 
 def train(training: TrainingSet, recipe: Recipe) -> Trained:
-    """Read the photos and the words' texts, and fit."""
+    """Describe the photos, encode the words' texts, and fit."""
     _settings(recipe)  # Refuse wrong options before any photo is read.
-    spaces, threads = open_spaces(training, recipe), training.threads
+    threads = training.threads
+    judgements = training.judgements
+    spaces = open_spaces(training, recipe)
     extractor = spaces.extractor
     check_list_serves(training.known_words, extractor.features)
+
     described = training.describe_with_regions(extractor)
-    vectors, judgements = described.rows, training.judgements
-    widths, scales = [columns for _, columns, _ in spaces.layout()], None
+    vectors = described.rows
+    widths = [columns for _, columns, _ in spaces.layout()]
     kinds, texts = read_vocabulary(
         training.vocabulary, extractor.features, widths, training.progress
     )
+    regions = described.regions
+    if texts is None:  # Only texts can use regions.
+        regions = RegionStore.none(len(vectors))
 
-    if extractor.features == (Precomputed(),):
+    scales = None
+    if extractor.features == (Precomputed(),):  # The user gave plain vectors.
         [space] = training.spaces(recipe.spaces, recipe.metric)
         whole = np.flatnonzero(judgements.is_whole)
         spaces.metrics[0], scales = best_distance(
@@ -105,14 +115,18 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
             threads,
             may_change_metric=not space.metric,
         )
+        if scales is not None:
+            vectors = vectors * scales
 
+    # Untagged photos are read only if they are needed: as anchors, or to balance the spaces.
     background = NO_BACKGROUND
     needs_distances = texts is None and not _can_be_tuned(judgements, training.vocabulary)
     if len(judgements.verdicts.indices) or needs_distances:
         background = training.background(extractor)
-    material = FitInputs(
-        vectors=vectors if scales is None else vectors * scales,
-        regions=described.regions if texts else RegionStore.none(len(vectors)),
+
+    data = FitInputs(
+        vectors=vectors,
+        regions=regions,
         layout=spaces.layout(),
         scales=scales,
         judgements=judgements,
@@ -123,7 +137,8 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
         captures=training.captures,
         background=background,
     )
-    return Trained(extractor, *fit(material, recipe, threads, training.progress))
+    scorer, decision = fit(data, recipe, threads, training.progress)
+    return Trained(extractor, scorer, decision)
 
 
 def retune(
@@ -134,8 +149,8 @@ def retune(
     recipe: Recipe,
     threads: int,
 ) -> ScorerAndDecision:
-    """Fit again to what a model holds."""
-    material = FitInputs(
+    """Fit again to the photos that a model stores."""
+    data = FitInputs(
         vectors=scorer.vectors(np.arange(len(roster))),
         regions=scorer.regions,
         layout=layout_of(scorer.patsi.store.parts, recipe),
@@ -149,59 +164,74 @@ def retune(
         earlier=decision,
         stand_ins=scorer.stand_ins,
     )
-    return fit(material, recipe, threads)
+    return fit(data, recipe, threads)
 
 
 def fit(
-    material: FitInputs, recipe: Recipe, threads: int, progress: Progress = no_progress
+    data: FitInputs, recipe: Recipe, threads: int, progress: Progress = no_progress
 ) -> ScorerAndDecision:
     """Tune, and learn every word."""
-    vocabulary, roster = material.vocabulary, material.roster
-    judgements = material.judgements.with_parents(vocabulary.tree)
-    material = replace(material, judgements=judgements)
-    if material.texts:
-        in_use = vocabulary.is_listed | (judgements.whole_examples() > 0)
-        texts = material.texts.untuned().among_rivals(in_use, vocabulary.tree)
-        regions = with_region_rivals(texts, material.regions.without_rivals(), threads)
-        material = replace(material, texts=texts, regions=regions)
-    if _can_be_tuned(judgements, vocabulary):
-        scorer, decision = _tuned(material, recipe, threads, progress)
+    data = _prepared(data, threads)
+    judgements = data.judgements
+    if _can_be_tuned(judgements, data.vocabulary):
+        scorer, decision = _tuned(data, recipe, threads, progress)
     else:
-        scorer, decision = _untuned(material, recipe, threads)
+        scorer, decision = _untuned(data, recipe, threads)
 
+    # So far the scorer has held only the whole photos' keywords. Now the verdicts join them.
     patsi = replace(scorer.patsi, labels=judgements.right_on_whole_photos())
+    no_rows = np.empty(0, np.int64)
     scorer = replace(
         scorer,
         patsi=patsi.indexed(recipe, threads, progress),
-        partial_store=VectorStore(scorer.patsi.store.parts).revised(
-            material.vectors[~judgements.is_whole], np.empty(0, np.int64), threads
+        partial_store=VectorStore(patsi.store.parts).revised(
+            data.vectors[~judgements.is_whole], no_rows, threads
         ),
         judgements=judgements,
-        regions=material.regions,
+        regions=data.regions,
     )
-    everything = np.ones(len(vocabulary), bool)
-    scorer = relearned(scorer, everything, roster, material.background, threads)
+    all_words = np.ones(len(data.vocabulary), bool)
+    scorer = relearned(scorer, all_words, data.roster, data.background, threads)
 
-    examples, captures = judgements.right.column_counts(), material.captures
+    examples = judgements.right.column_counts()
     is_unscreened = judgements.verdicts.column_counts() > 0
-    if decision.performance is None:
+    if decision.performance is None:  # There was no tuning, so no word has been screened.
         is_unscreened |= examples > 0
-    no_rows = np.empty(0, np.int64)
-    change = Revision(
+    decision = decision.recounted(examples, all_words, no_rows)
+    decision = redecided(scorer, decision, _as_change(data, is_unscreened), recipe, threads)
+    return ScorerAndDecision(scorer, decision)
+
+
+def _prepared(data: FitInputs, threads: int) -> FitInputs:
+    """Count each word's examples for its parents too, and make the words in use the rivals."""
+    vocabulary = data.vocabulary
+    judgements = data.judgements.with_parents(vocabulary.tree)
+    if data.texts is None:
+        return replace(data, judgements=judgements)
+    in_use = vocabulary.is_listed | (judgements.whole_examples() > 0)
+    texts = data.texts.untuned().among_rivals(in_use, vocabulary.tree)
+    regions = with_region_rivals(texts, data.regions.without_rivals(), threads)
+    return replace(data, judgements=judgements, texts=texts, regions=regions)
+
+
+def _as_change(data: FitInputs, changed: Flags) -> Revision:
+    """Describe the training data as an update that adds no photo and changes these words."""
+    captures = data.captures
+    if captures is None:
+        captures = unknown_captures(len(data.roster))
+    return Revision(
         added=NO_PHOTOS,
-        removed=no_rows,
-        kept=everything,
-        judgements=judgements,
-        vocabulary=vocabulary,
-        roster=roster,
-        changed=is_unscreened,
+        removed=np.empty(0, np.int64),
+        kept=np.ones(len(data.vocabulary), bool),
+        judgements=data.judgements,
+        vocabulary=data.vocabulary,
+        roster=data.roster,
+        changed=changed,
         erases=False,
-        captures=np.full((len(roster), 3), np.nan) if captures is None else captures,
-        has_capture=np.full(len(roster), captures is not None),
-        background=material.background,
+        captures=captures,
+        has_capture=np.full(len(data.roster), data.captures is not None),
+        background=data.background,
     )
-    decision = decision.recounted(examples, everything, no_rows)
-    return ScorerAndDecision(scorer, redecided(scorer, decision, change, recipe, threads))
 
 
 def _settings(recipe: Recipe) -> NeighbourSettings:
@@ -210,165 +240,121 @@ def _settings(recipe: Recipe) -> NeighbourSettings:
 
 
 def _can_be_tuned(judgements: Judgements, vocabulary: Vocabulary) -> bool:
-    fewest = CONSTANTS.fewest_tuned_beside_a_list if vocabulary.listed else 2
+    fewest = 2
+    if vocabulary.listed:
+        fewest = CONSTANTS.fewest_tuned_beside_a_list
     return int(np.count_nonzero(judgements.keywords.lengths())) >= fewest
 
 
 def _take(vectors: Floats, rows: Flags) -> Floats:
-    return vectors if rows.all() else vectors[rows]  # A copy may take gigabytes.
+    if rows.all():  # A copy may take gigabytes.
+        return vectors
+    return vectors[rows]
 
 
-def _before_learning(patsi: Patsi, material: FitInputs, copy_radius: float) -> Auto:
-    """Of the whole photos alone, with no discriminant yet."""
-    judgements, listed = Judgements.of_whole_photos(patsi.labels), material.vocabulary.is_listed
+def _before_learning(patsi: Patsi, data: FitInputs, copy_radius: float) -> Auto:
+    """Return a scorer of the whole photos alone, with no discriminant yet."""
+    listed = data.vocabulary.is_listed
     return Auto(
         patsi=patsi,
         partial_store=VectorStore(patsi.store.parts),
-        judgements=judgements,
-        regions=material.regions.take(material.judgements.is_whole),
+        judgements=Judgements.of_whole_photos(patsi.labels),
+        regions=data.regions.take(data.judgements.is_whole),
         listed=listed,
-        kinds=material.kinds,
+        kinds=data.kinds,
         screened=np.zeros(len(listed), bool),
-        texts=material.texts,
+        texts=data.texts,
         discriminants=Discriminants.none(len(listed), patsi.store.columns),
         vote_share=CONSTANTS.vote_share,
         vote_unit=1.0,
         copy_radius=copy_radius,
-        scales=material.scales,
-        stand_ins=material.stand_ins,
+        scales=data.scales,
+        stand_ins=data.stand_ins,
     )
 
 
-def _untuned(material: FitInputs, recipe: Recipe, threads: int) -> tuple[Auto, Decision]:
-    judgements, background = material.judgements, material.background
-    sample = material.vectors[
-        in_sample(material.roster.ids, len(judgements) + len(background.captures))
-    ]
-    if len(background.vectors):
-        untagged = background.vectors * (1 if material.scales is None else material.scales)
+def _untuned(data: FitInputs, recipe: Recipe, threads: int) -> tuple[Auto, Decision]:
+    """Return a scorer and a decision with default settings, in which neighbours do not vote."""
+    judgements = data.judgements
+    collection_size = len(judgements) + len(data.background.captures)
+    sample = data.vectors[in_sample(data.roster.ids, collection_size)]
+    untagged = data.background.vectors
+    if len(untagged):
+        if data.scales is not None:
+            untagged = untagged * data.scales
         sample = np.vstack([sample, untagged])
-    if material.texts is None and len(sample) < 2 and judgements.is_whole.any():
+    if data.texts is None and len(sample) < 2 and judgements.is_whole.any():
         raise InputError(f"training needs at least 2 tagged photos, got {len(judgements)}")
 
     whole = np.flatnonzero(judgements.is_whole)
     patsi, copy_radius = untuned_neighbours(
-        material.layout, sample, material.texts, judgements.keywords.take(whole), _settings(recipe)
+        data.layout, sample, data.texts, judgements.keywords.take(whole), _settings(recipe)
     )
-    store = patsi.store.revised(material.vectors[whole], np.empty(0, np.int64), threads)
+    store = patsi.store.revised(data.vectors[whole], np.empty(0, np.int64), threads)
     decision = Decision(
-        CONSTANTS.text_threshold, _AS_CHANCES, withheld=np.zeros(judgements.words, np.int8)
+        CONSTANTS.text_threshold,
+        _IDENTITY_CALIBRATION,
+        withheld=np.zeros(judgements.words, np.int8),
     )
-    if material.earlier:
-        decision = replace(decision, context=material.earlier.context)
-    scorer = _before_learning(replace(patsi, store=store), material, copy_radius)
+    if data.earlier:
+        decision = replace(decision, context=data.earlier.context)
+    scorer = _before_learning(replace(patsi, store=store), data, copy_radius)
     return replace(scorer, vote_share=0.0, vote_unit=0.0), decision
 
 
 def _tuned(
-    material: FitInputs, recipe: Recipe, threads: int, progress: Progress
+    data: FitInputs, recipe: Recipe, threads: int, progress: Progress
 ) -> tuple[Auto, Decision]:
-    whole, settings = np.flatnonzero(material.judgements.is_whole), _settings(recipe)
-    vectors = _take(material.vectors, material.judgements.is_whole)
-    labels = material.judgements.keywords.take(whole)
-    neighbours = Patsi.tune(vectors, material.layout, labels, settings, threads, progress)
-    scorer = _before_learning(neighbours.scorer, material, tuning.copy_radius(neighbours))
+    """Tune the shared settings on held-out whole photos. The scorer has no discriminant yet."""
+    # The distance and the kriging kernel.
+    whole = np.flatnonzero(data.judgements.is_whole)
+    vectors = _take(data.vectors, data.judgements.is_whole)
+    labels = data.judgements.keywords.take(whole)
+    settings = _settings(recipe)
+    neighbours = Patsi.tune(vectors, data.layout, labels, settings, threads, progress)
+    scorer = _before_learning(neighbours.scorer, data, tuning.copy_radius(neighbours))
     if neighbours.scorer.kernel is None:
-        scorer = replace(scorer, vote_unit=1 / (neighbours.weights.sum(axis=1).mean() or 1.0))
+        mean_total_weight = neighbours.weights.sum(axis=1).mean()
+        scorer = replace(scorer, vote_unit=1 / (mean_total_weight or 1.0))
 
+    # How often texts can be trusted.
     rows = sampled_whole_rows(scorer)
     photos = whole_photos(scorer, rows, threads)
     if scorer.texts:
         scorer = replace(scorer, texts=tuning.tuned_texts(photos, threads))
-    by_text = screening.found_by_text(photos, np.arange(labels.n_columns), threads)
+        photos = replace(photos, texts=scorer.texts)
+    text_recall = screening.text_recall(photos, np.arange(labels.n_columns), threads)
 
-    queries = np.arange(len(neighbours.search.queries))
-    folds = [tuning.HeldOutFold(queries, scorer.discriminants)]
-    share = 1.0
+    # The neighbours' share. At 1 and without texts, discriminants are left out.
+    vote_share = 1.0
+    all_queries = np.arange(len(neighbours.search.queries))
+    folds = [tuning.HeldOutFold(all_queries, scorer.discriminants)]
     if scorer.texts or len(whole) <= _MOST_FOR_DISCRIMINANTS:
-        taught: LearningSet = replace(photos, texts=scorer.texts)
-        with_discriminants = tuning.held_out_folds(taught, rows, neighbours, threads, progress)
+        fitted_folds = tuning.held_out_folds(photos, rows, neighbours, threads, progress)
         voting = tuning.best_voting(
-            scorer, neighbours, with_discriminants, threads, is_k_fixed=settings.k != "auto"
+            scorer, neighbours, fitted_folds, threads, is_k_fixed=settings.k != "auto"
         )
         if scorer.texts or voting.share < 1:
-            neighbours, share, folds = voting.neighbours, voting.share, with_discriminants
-    scorer = replace(scorer, patsi=neighbours.scorer, vote_share=share)
+            neighbours = voting.neighbours
+            vote_share = voting.share
+            folds = fitted_folds
+    scorer = replace(scorer, patsi=neighbours.scorer, vote_share=vote_share)
 
+    # Screening, the threshold and the calibration, from the held-out scores of the whole method.
     scores = tuning.held_out_scores(scorer, neighbours, folds, threads)
     held_out = replace(neighbours.held_out, scores=scores, scale="chances")
     if scorer.texts and folds[0].discriminants.trust[scorer.in_use].mean() > 0.5:
         exponents = Exponents(*CONSTANTS.powers_with_texts)
         prior = Prior(CONSTANTS.threshold_with_texts, exponents, CONSTANTS.right_per_text)
         held_out = replace(held_out, prior=prior)
-    found = _screen(material, recipe, neighbours, held_out, by_text)
-    decision = Decision.fit(held_out, neighbours.settings, found)
-
-    screened = learnability.can_be_judged(held_out.truth) & (found.withheld == 0)
-    if found.context:
-        screened |= found.context.has_rule
-    screened |= found.withheld == Reason.NO_CONTEXT
-    return replace(scorer, screened=screened), decision
-
-
-def _screen(
-    material: FitInputs, recipe: Recipe, neighbours: Tuning, held_out: HeldOut, by_text: Doubles
-) -> Screening:
-    """Judge each word on the held-out photos. `by_text` is the skill of its text alone."""
-    whole, search = np.flatnonzero(material.judgements.is_whole), neighbours.search
-    labels, truth, roster = search.labels, held_out.truth, material.roster
-    captures = np.full((len(whole), 3), np.nan)
-    dated = roster.trips[whole]
-    if material.captures is not None:
-        captures = material.captures[whole]
-        dated = dated_trips(captures)
-    trips = with_folders(dated, [roster.ids[row] for row in whole.tolist()])
-
-    overall = elsewhere = learnability.word_correlations(held_out.scores, truth)
-    covers_trips = np.zeros(labels.n_columns, bool)
-    if trips.max() < len(whole) - 1:
-        found = search.neighbours.rows
-        elsewhere = learnability.correlation_on_other_trips(search.queries, found, labels, trips)
-        elsewhere *= learnability.is_significant(
-            elsewhere, truth, len(np.unique(trips[search.queries]))
-        )
-        covers_trips = learnability.covers_trips(labels, trips)
-    is_real = learnability.is_significant(overall, truth, len(truth))
-    skill = PixelSkill(overall, elsewhere, is_real).at_least(by_text)
-    withheld = screening.reasons_to_withhold(skill, learnability.can_be_judged(truth), covers_trips)
-
-    if material.earlier:
-        return _as_before(material.earlier, withheld)
-
-    names, in_use = material.vocabulary.words, labels.column_counts() > 0
-    judged = places.JudgedCaptures(
-        material.vocabulary,
-        material.kinds,
-        Judgements.of_whole_photos(labels),
-        captures,
-        np.ones(len(whole), bool),
+    screened = first_screening.screen(
+        data, neighbours.search, held_out, text_recall, may_keep=recipe.context
     )
-    skill = PixelSkill(skill.overall * (withheld == 0), skill.elsewhere * (withheld == 0), is_real)
-    rules = ContextRules.empty(len(names))
-    if not np.isnan(captures).all():
-        rules = screening.context_rules(
-            judged.year_rules(in_use),
-            screening.try_context(labels, captures, trips),
-            skill,
-            screening.are_common_nouns(names, material.kinds, material.texts),
-        )
-    pixels_travel = (skill.elsewhere >= CONSTANTS.poor_correlation) & is_real
-    rules = places.with_places(rules, judged, in_use, pixels_travel, may_keep=recipe.context)
-    withheld[rules.is_context_only] = 0 if recipe.context else Reason.NO_CONTEXT
-    if not (rules and recipe.context):
-        return Screening(withheld, None, None)
-    of_queries = rules.words_for(captures[search.queries], search.queries)
-    return Screening(withheld, replace(rules, rows=whole[rules.rows]), of_queries)
+    decision = Decision.fit(held_out, neighbours.settings, screened)
 
-
-def _as_before(earlier: Decision, withheld: NDArray[np.int8]) -> Screening:
-    """With the words that time or place tells left as they were."""
-    if earlier.withheld is not None:
-        withheld[earlier.withheld == Reason.NO_CONTEXT] = Reason.NO_CONTEXT
-    if earlier.context:
-        withheld[earlier.context.is_context_only] = 0
-    return Screening(withheld, earlier.context, None)
+    # `add` tests again the words that were withheld for their pixels, or had too few examples.
+    is_settled = learnability.can_be_judged(held_out.truth) & (screened.withheld == 0)
+    is_settled |= screened.withheld == Reason.NO_CONTEXT
+    if screened.context:
+        is_settled |= screened.context.has_rule
+    return replace(scorer, screened=is_settled), decision

@@ -1,6 +1,6 @@
-"""The distance of a model that had too few whole photos to tune one on.
+"""The default distance, for a model that has too few whole photos to tune one on.
 
-Its neighbours do not vote, as nothing has shown that they would help. They only mark copies.
+Its neighbours do not vote, as nothing has shown that they would help. They only find copies.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from kintag.methods.patsi.scorer import Patsi
 from kintag.search import Part, VectorStore
 from kintag.sparse import SparseRows
 
-# Such a distance is like the square of an ordinary one.
+# These metrics grow with the square of a small difference, as cosine distance does.
 _SQUARED = ("cosine", "correlation", "chi2", "tanimoto", "kl", "js")
 
 
@@ -27,38 +27,53 @@ def untuned_neighbours(
     labels: SparseRows,
     settings: NeighbourSettings,
 ) -> tuple[Patsi, float]:
-    """A scorer whose store is yet to be filled, and the copy radius.
+    """Return a neighbour scorer with an empty store, and the copy radius.
 
     With texts, only SigLIP's space counts. Otherwise each space is divided by its mean distance in
     a `sample` of the collection.
     """
+    # The constants are those of cosine distance. `power` converts them for any other metric.
+    power = 1.0
     if texts:
-        starts = np.cumsum([0, *(columns for _, columns, _ in layout)])
-        parts = [
-            Part("cosine", columns) if start == texts.start else Part(metric, columns, 0.0)
-            for start, (metric, columns, _) in zip(starts, layout, strict=False)
-        ]
-        mean, power = CONSTANTS.siglip_mean_distance, 1.0
+        parts = _only_siglip(layout, texts.start)
+        mean_distance = CONSTANTS.siglip_mean_distance
     else:
         parts = [Part(metric, columns, weight or 1.0) for metric, columns, weight in layout]
-        parts = _balanced(parts, sample) if len(sample) > 1 else parts
-        mean, power = 1.0, 1.0 if parts[0].metric in _SQUARED else 0.5
+        if len(sample) > 1:
+            parts = _balanced(parts, sample)
+        mean_distance = 1.0
+        if parts[0].metric not in _SQUARED:
+            power = 0.5
 
     patsi = Patsi(
-        VectorStore(parts),
-        labels,
-        "r1",
-        None,
-        1,
-        settings.objective,
-        CONSTANTS.untuned_copy_ratio**power,
+        store=VectorStore(parts),
+        labels=labels,
+        transfer="r1",
+        kernel=None,
+        k=1,
+        objective=settings.objective,
+        copy_ratio=CONSTANTS.untuned_copy_ratio**power,
     )
-    return patsi, CONSTANTS.copy_radius * mean * CONSTANTS.untuned_copy_radius**power
+    return patsi, CONSTANTS.copy_radius * mean_distance * CONSTANTS.untuned_copy_radius**power
+
+
+def _only_siglip(layout: Sequence[SpaceLayout], siglip_start: int) -> list[Part]:
+    """Compare SigLIP's space by cosine, and give every other space a weight of 0."""
+    parts = []
+    start = 0
+    for metric, columns, _ in layout:
+        if start == siglip_start:
+            parts.append(Part("cosine", columns))
+        else:
+            parts.append(Part(metric, columns, 0.0))
+        start += columns
+    return parts
 
 
 def _balanced(parts: list[Part], sample: Floats) -> list[Part]:
-    """With weights under which the sample's photos lie 1 apart on average."""
-    # In an order that does not depend on which photos have been judged.
+    """Reweight the spaces so that the sample's photos lie 1 apart on average."""
+    # Sorting gives an order that does not depend on which photos have been judged.
     store = VectorStore.build(sample[np.argsort(sample.sum(axis=1))], parts, threads=1)
     shares = np.array([part.weight for part in parts])
-    return list(store.reweighted((shares / shares.sum() / mean_distances(store, 1)).tolist()).parts)
+    weights = shares / shares.sum() / mean_distances(store, 1)
+    return list(store.reweighted(weights.tolist()).parts)

@@ -1,4 +1,4 @@
-"""Bringing `auto` up to date with a change of its photos, with no tuning."""
+"""Updates `auto` after `add`, `remove` or a decision on the review page, without tuning again."""
 
 from dataclasses import replace
 
@@ -34,15 +34,15 @@ _PHOTOS_AT_ONCE = 256
 def revise(
     scorer: Auto, change: Revision, decision: Decision, recipe: Recipe, threads: int
 ) -> ScorerAndDecision:
-    """Store the change, learn the words that it bears on, and screen those again."""
+    """Store the change, refit the words that it affects, and screen those again."""
     whole_removed = int(np.isin(change.removed, scorer.whole_rows).sum())
     whole_before = len(scorer.whole_rows) - whole_removed
     scorer = _stored(scorer, change, threads)
     # A migrated model has no radius, so that it answers as it did. Verdicts need one.
     if not scorer.copy_radius and len(scorer.judgements.verdicts.indices):
         scorer = replace(scorer, copy_radius=copy_radius_of(scorer.patsi, threads))
-    stale = change.changed | _surprised(scorer, whole_before, threads)
-    # A whole photo's vector is part of every discriminant that it was a no to.
+    stale = change.changed | _likely_on_new_photos(scorer, whole_before, threads)
+    # A whole photo was an example or a no for every word in use, so it has shaped them all.
     if change.erases and whole_removed:
         stale |= scorer.in_use
     scorer = relearned(scorer, stale, change.roster, change.background, threads)
@@ -52,36 +52,39 @@ def revise(
 def relearned(
     scorer: Auto, words: Flags, roster: Roster, background: Background, threads: int
 ) -> Auto:
-    """With these words' discriminants fitted afresh."""
-    discriminants, has_verdicts = (
-        scorer.discriminants,
-        scorer.judgements.verdicts.column_counts() > 0,
-    )
-    if len(plain := np.flatnonzero(words & ~has_verdicts)):
-        learned = Discriminants.none(len(plain), scorer.patsi.store.columns)
+    """Fit these words' discriminants from scratch."""
+    discriminants = scorer.discriminants
+    has_verdicts = scorer.judgements.verdicts.column_counts() > 0
+
+    # A word without verdicts needs only the whole photos.
+    without_verdicts = np.flatnonzero(words & ~has_verdicts)
+    if len(without_verdicts):
         if scorer.texts or scorer.vote_share < 1:
-            learned = learn(
-                whole_photos(scorer, sampled_whole_rows(scorer), threads), plain, threads
-            )
-        discriminants = discriminants.replaced(plain, learned)
-    if len(judged := np.flatnonzero(words & has_verdicts)):
+            photos = whole_photos(scorer, sampled_whole_rows(scorer), threads)
+            learned = learn(photos, without_verdicts, threads)
+        else:  # Tuning found that the neighbours do as well alone.
+            learned = Discriminants.none(len(without_verdicts), scorer.patsi.store.columns)
+        discriminants = discriminants.replaced(without_verdicts, learned)
+
+    with_verdicts = np.flatnonzero(words & has_verdicts)
+    if len(with_verdicts):
         scorer = _with_stand_ins(scorer, background, threads)
         photos, _ = photos_for_verdicts(scorer, words & has_verdicts, roster, background, threads)
-        discriminants = discriminants.replaced(judged, learn(photos, judged, threads))
+        discriminants = discriminants.replaced(with_verdicts, learn(photos, with_verdicts, threads))
     return replace(scorer, discriminants=discriminants)
 
 
 def redecided(
     scorer: Auto, decision: Decision, change: Revision, recipe: Recipe, threads: int
 ) -> Decision:
-    """The decision for a scorer that has learned a change."""
+    """Screen the changed words. An untuned model also gets a new threshold and calibration."""
     decision = rescreened(scorer, decision, change, threads, may_keep=recipe.context)
     if decision.performance is not None:
         return decision
 
-    # The best cut for F1 is half of that F1, so it rises as examples make the model better.
-    learned = min(1.0, len(scorer.judgements.right.indices) / CONSTANTS.enough_right)
-    threshold = (1 - learned) * CONSTANTS.text_threshold + learned * CONSTANTS.usual_threshold
+    # The best threshold for F1 is half of that F1, so it rises as examples improve the model.
+    maturity = min(1.0, len(scorer.judgements.right.indices) / CONSTANTS.enough_right)
+    threshold = (1 - maturity) * CONSTANTS.text_threshold + maturity * CONSTANTS.usual_threshold
     curves = None
     if scorer.texts:
         verdicts = scorer.judgements.verdicts.column_counts()
@@ -91,32 +94,43 @@ def redecided(
 
 
 def _with_stand_ins(scorer: Auto, background: Background, threads: int) -> Auto:
-    """With stand-ins for these untagged photos, unless it has as many already."""
-    held = 0 if scorer.stand_ins is None else len(scorer.stand_ins)
+    """Make stand-ins for these untagged photos, unless the scorer has as many already."""
+    held = 0
+    if scorer.stand_ins is not None:
+        held = len(scorer.stand_ins)
     if background.is_always_given or stand_ins_wanted(len(background.vectors)) <= held:
         return scorer
     return replace(scorer, stand_ins=stand_ins_for(untagged_inputs(scorer, background), threads))
 
 
 def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
-    """With the change's rows and words, and what it had learned before."""
-    judgements, kept = change.judgements, change.kept
+    """Apply the change to the stored rows and words. Nothing is refitted yet."""
+    judgements = change.judgements
+    kept = change.kept
+
+    # These flags cover the old rows and then the added ones, before any is removed.
     stays = np.ones(len(scorer.judgements) + len(change.added.rows), bool)
     stays[change.removed] = False
     is_whole = np.append(scorer.judgements.is_whole, np.zeros(len(change.added.rows), bool))
     is_whole[stays] = judgements.is_whole
-    added_is_whole = is_whole[len(scorer.judgements) :]
+
     added = change.added.rows
     if len(added):
         added = scorer.scaled(added)
-    texts = scorer.texts and scorer.texts.kept(kept)
+    added_is_whole = is_whole[len(scorer.judgements) :]
+    texts = None
+    if scorer.texts:
+        texts = scorer.texts.kept(kept)
 
     regions = RegionStore.stack([scorer.regions, change.added.regions]).take(stays)
     if texts is None:
         regions = RegionStore.none(len(regions))
     elif not kept.all():
         regions = regions.without_rivals()
-    regions = regions.compacted() if change.erases else regions.compacted_if_fragmented()
+    if change.erases:
+        regions = regions.compacted()
+    else:
+        regions = regions.compacted_if_fragmented()
 
     store = scorer.patsi.store.revised(
         added[added_is_whole], np.flatnonzero(~stays[is_whole]), threads
@@ -138,13 +152,21 @@ def _stored(scorer: Auto, change: Revision, threads: int) -> Auto:
     )
 
 
-def _surprised(scorer: Auto, whole_before: int, threads: int) -> Flags:
-    """The words in use that had some chance on the whole photos that were just added."""
-    is_surprised = np.zeros(scorer.judgements.words, bool)
+def _likely_on_new_photos(scorer: Auto, first_new: int, threads: int) -> Flags:
+    """Flag the words in use that have some chance on a whole photo that was just added.
+
+    Such a photo teaches the word something even if it lacks it.
+
+    Args:
+        first_new: The number of the first new photo among the whole ones.
+    """
+    is_likely = np.zeros(scorer.judgements.words, bool)
     words = np.flatnonzero(scorer.in_use & scorer.discriminants.exists)
+    if not len(words):
+        return is_likely
     discriminants = scorer.discriminants.take(words)
-    for first in range(whole_before, len(scorer.whole_rows) if len(words) else 0, _PHOTOS_AT_ONCE):
-        photos = whole_photos(scorer, scorer.whole_rows[first : first + _PHOTOS_AT_ONCE], threads)
+    for start in range(first_new, len(scorer.whole_rows), _PHOTOS_AT_ONCE):
+        photos = whole_photos(scorer, scorer.whole_rows[start : start + _PHOTOS_AT_ONCE], threads)
         chances = sigmoid(photos.log_odds(discriminants, words, threads))
-        is_surprised[words] |= chances.max(axis=0) > CONSTANTS.surprising_chance
-    return is_surprised
+        is_likely[words] |= chances.max(axis=0) > CONSTANTS.surprising_chance
+    return is_likely

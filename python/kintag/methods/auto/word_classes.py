@@ -1,4 +1,4 @@
-"""What sort of word a text is, such as a first name or a town, by SigLIP's text tower.
+"""Classifies a text, such as a first name or a town, from its vector under SigLIP's text tower.
 
 A ridge regression on the examples below gives each class a score from about 0 to 1. They are in
 several languages, since `best` reads many.
@@ -69,21 +69,24 @@ _EXAMPLES = {
 
 
 def classifier(reader: TextReader) -> Floats:
-    """Of shape (classes, columns + 1): the weights of a text's vector, and then the bias."""
+    """Fit the classifier, of shape (classes, columns + 1): each class's weights, then its bias."""
     examples = [word for of_class in _EXAMPLES.values() for word in of_class]
     vectors = reader.alone(examples).astype(np.float64)
     classes = np.repeat(list(_EXAMPLES), [len(of_class) for of_class in _EXAMPLES.values()])
     targets = np.eye(len(WordClass))[classes]
 
-    centre, usual = vectors.mean(axis=0), targets.mean(axis=0)
+    # There are fewer examples than columns, so the regression is solved in its dual form.
+    centre = vectors.mean(axis=0)
+    class_shares = targets.mean(axis=0)
     centred = vectors - centre
-    system = np.einsum("ac,bc->ab", centred, centred) + _PENALTY * np.eye(len(examples))
-    weights = np.einsum("ek,ec->kc", np.linalg.solve(system, targets - usual), centred)
-    return np.column_stack([weights, usual - (weights * centre).sum(axis=1)]).astype(np.float32)
+    gram = np.einsum("ac,bc->ab", centred, centred) + _PENALTY * np.eye(len(examples))
+    weights = np.einsum("ek,ec->kc", np.linalg.solve(gram, targets - class_shares), centred)
+    bias = class_shares - (weights * centre).sum(axis=1)
+    return np.column_stack([weights, bias]).astype(np.float32)
 
 
 def class_scores(weights: Floats, reader: TextReader, texts: list[str]) -> dict[str, Floats]:
-    """For each text, the score of each `WordClass`."""
+    """For each text, return the score of each `WordClass`."""
     if not texts:
         return {}
     scores = np.einsum("tc,kc->tk", reader.alone(texts), weights[:, :-1]) + weights[:, -1]
