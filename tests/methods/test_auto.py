@@ -2,22 +2,22 @@
 
 import numpy as np
 import pytest
+from sklearn.preprocessing import normalize
 
 import kintag
-from kintag.arrays import unit_rows
 from kintag.data.examples import Examples
 from kintag.errors import InputError, NotApplicableError
 from kintag.metrics import evaluate
 
 WORDS, COLUMNS = 20, 96
-SUBJECTS = unit_rows(np.random.default_rng(0).normal(size=(WORDS, COLUMNS)).astype("f4"))
+SUBJECTS = normalize(np.random.default_rng(0).normal(size=(WORDS, COLUMNS)).astype("f4"))
 
 
 def photos(count, seed, noise=0.22):
     random = np.random.default_rng(seed)
     Y = random.random((count, WORDS)) < 0.06
     Y[np.arange(count), random.integers(WORDS, size=count)] = True
-    return unit_rows((Y @ SUBJECTS + noise * random.normal(size=(count, COLUMNS))).astype("f4")), Y
+    return normalize((Y @ SUBJECTS + noise * random.normal(size=(count, COLUMNS))).astype("f4")), Y
 
 
 def keywords(Y):
@@ -25,10 +25,8 @@ def keywords(Y):
 
 
 def micro_f1(annotator, vectors, truth):
-    given = annotator.predict(vectors)
-    return evaluate(truth, [[f"w{at:02}" in row for at in range(WORDS)] for row in given])[
-        "micro_f1"
-    ]
+    given = [[f"w{word:02}" in row for word in range(WORDS)] for row in annotator.predict(vectors)]
+    return evaluate(truth, given)["micro_f1"]
 
 
 def chances(annotator, vectors, word):
@@ -58,7 +56,7 @@ def test_discriminants_beat_neighbours_alone_on_words_that_are_linear(annotator)
     assert micro_f1(annotator, *unseen) > micro_f1(neighbours, *unseen) + 0.01
 
 
-def test_neighbours_take_over_words_that_no_line_can_part():
+def test_neighbours_take_over_words_that_are_not_linearly_separable():
     X = np.random.default_rng(0).uniform(-1, 1, (900, 2)).astype("f4")
     squares = [["black" if (x // 0.5 + y // 0.5) % 2 else "white"] for x, y in X]
     annotator = kintag.Annotator().fit(X[:700], squares[:700])
@@ -101,7 +99,7 @@ def test_a_correction_holds_against_the_discriminants(annotator):
 
 def test_a_no_lowers_that_word_nearby_and_no_other(annotator, tmp_path):
     X, _ = photos(1, 3, noise=0.1)
-    copy, alike = X + np.float32(0.002), unit_rows(X + 0.8 * photos(1, 4, noise=9)[0])
+    copy, alike = X + np.float32(0.002), normalize(X + 0.8 * photos(1, 4, noise=9)[0])
     [[wrong, *_]] = annotator.predict(copy)
     before = [raw_scores(annotator, each[0]) for each in (copy, alike)]
     annotator.add(X, [[]], ["no"], rejected=[[wrong.upper(), "unknown"]]).save(tmp_path / "model")
@@ -159,7 +157,7 @@ def test_yeses_on_unrelated_photos_do_not_make_a_word_common(yeses):
     assert np.mean([bool(words) for words in annotator.predict(X[1000:])]) < 0.01
 
 
-def test_yeses_beside_whole_photos_do_not_raise_a_words_level():
+def test_yeses_beside_whole_photos_do_not_raise_a_words_base_rate():
     X, Y = photos(1500, 1)
     yeses = 150 + np.flatnonzero(Y[150:1000, 0])[:60]
     given = keywords(Y[:150]) + [["w00"] * (row in yeses) for row in range(150, 1000)]
@@ -181,8 +179,8 @@ def test_verdicts_take_no_part_in_tuning(annotator):
     (X, Y), (more, truth) = photos(400, 1), photos(50, 2)
     judged = kintag.Annotator().fit(
         np.vstack([X, more]),
-        keywords(Y) + [["w00"] * int(it) for it in truth[:, 0]],
-        rejected=[[]] * 400 + [["w00"] * int(not it) for it in truth[:, 0]],
+        keywords(Y) + [["w00"] * int(is_right) for is_right in truth[:, 0]],
+        rejected=[[]] * 400 + [["w00"] * int(not is_right) for is_right in truth[:, 0]],
         partial=np.arange(450) >= 400,
     )
     unseen, _ = photos(50, 3)
@@ -219,10 +217,10 @@ def test_a_withheld_word_is_judged_again_when_add_brings_examples():
     alike = 203 + np.flatnonzero(Y[203:600, 0])
     annotator.add(X[alike], [[*words, "odd"] for words in keywords(Y[alike])])
     assert not annotator.withheld
-    assert np.mean(["odd" in it for it in annotator.predict(X[600:][Y[600:, 0]])]) > 0.8
+    assert np.mean(["odd" in words for words in annotator.predict(X[600:][Y[600:, 0]])]) > 0.8
 
 
-def test_a_word_that_add_deals_out_at_random_is_withheld(annotator):
+def test_a_word_that_add_gives_to_random_photos_is_withheld(annotator):
     X, Y = photos(600, 3)
     given = [[*words, *["dealt"] * (row % 2)] for row, words in enumerate(keywords(Y))]
     assert list(annotator.add(X, given).withheld) == ["dealt"]
@@ -239,7 +237,7 @@ def test_a_precision_holds_for_words_that_tuning_never_measured(annotator):
 
 def test_evaluate_judges_the_model_that_fit_makes():
     (X, Y), (unseen, truth) = photos(300, 1), photos(200, 2)
-    noes = [[f"w{at:02}" for at in range(WORDS) if it[at]] for it in Y[100:]]
+    noes = keywords(Y[100:])
     collection = Examples.checked(X, keywords(Y[:100]) + [[]] * 200, rejected=[[]] * 100 + noes)
     annotator = kintag.Annotator().fit(collection)
     figures = kintag.evaluate(collection, (unseen, keywords(truth)))

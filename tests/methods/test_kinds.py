@@ -193,13 +193,12 @@ def test_a_child_is_an_example_of_its_parents():
 
 def test_a_search_for_any_level_finds_its_children_and_confirmed_photos_first():
     images, words = map(list, zip(*map(draw, range(80)), strict=True))
-    wet = [["World|Wet places|sea"] if "sea" in it else ["World|dry"] for it in words]
+    wet = [["World|Wet places|sea"] if "sea" in row else ["World|dry"] for row in words]
+    row_of = {id(image): row for row, image in enumerate(images)}
     annotator = kintag.Annotator().fit(images[:60], wet[:60])
     confirmed = {at for at in range(60) if "sea" in words[at]}
     for level in ("Wet places", "world|wet places", "sea"):
-        found = [
-            [id(it) for it in images].index(id(it.image)) for it in annotator.search(images, level)
-        ]
+        found = [row_of[id(match.image)] for match in annotator.search(images, level)]
         assert set(found[: len(confirmed)]) == confirmed
         assert "sea" in words[found[len(confirmed)]]
 
@@ -219,7 +218,7 @@ def test_the_page_follows_the_tree(voc, tmp_path):
         shutil.copy(photo, tmp_path / f"{at}.jpg")
     with Review(tmp_path, "--features", "best", "--words", ",".join([*TREE, "Anna"])) as review:
         review.encoded().decide([2], "Animals|Dog")
-        words = {it["word"]: it for it in review.get("words")["words"]}
+        words = {entry["word"]: entry for entry in review.get("words")["words"]}
         assert (words["Animals"]["confirmed"], words["Anna"]["kind"]) == (1, "name")
         assert 2 not in review.get("word/candidates", word="Animals")["photos"]
         found = review.get("search", text="animals")["photos"]

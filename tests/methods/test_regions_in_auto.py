@@ -2,6 +2,7 @@
 
 import csv
 import pickle
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def listed(everyday):
 
 
 @pytest.fixture(scope="module")
-def taught(everyday):
+def trained(everyday):
     return best().fit(everyday.images[:30], everyday.keywords[:30], words=everyday.words)
 
 
@@ -38,7 +39,7 @@ def mean_ap(annotator, photos, keywords):
     return average_precision_score(truth[:, has_photos], chances[:, has_photos])
 
 
-@pytest.mark.parametrize("model", ["listed", "taught"])
+@pytest.mark.parametrize("model", ["listed", "trained"])
 def test_photos_are_ranked_better_than_their_vectors(everyday, model, request):
     annotator, photos, keywords = request.getfixturevalue(model), everyday.images, everyday.keywords
     by_vectors = mean_ap(annotator, kintag.extract(photos[30:], "best", cache=True), keywords[30:])
@@ -66,24 +67,24 @@ def test_also_and_search_use_regions(everyday, method):
     assert chance == pytest.approx(found[0].score, abs=1e-5)
 
 
-def test_answers_depend_on_neither_cache_batch_threads_nor_saving(everyday, taught, tmp_path):
+def test_answers_depend_on_neither_cache_batch_threads_nor_saving(everyday, trained, tmp_path):
     photos = everyday.images[40:43]
-    expected = taught.predict_proba(photos)
-    taught.save(tmp_path / "model.kintag")
+    expected = trained.predict_proba(photos)
+    trained.save(tmp_path / "model.kintag")
     loaded = kintag.Annotator.load(tmp_path / "model.kintag", threads=1, cache=False)
-    assert np.array_equal(np.vstack([loaded.predict_proba([it]) for it in photos]), expected)
-    assert np.array_equal(pickle.loads(pickle.dumps(taught)).predict_proba(photos), expected)
+    assert np.array_equal(np.vstack([loaded.predict_proba([photo]) for photo in photos]), expected)
+    assert np.array_equal(pickle.loads(pickle.dumps(trained)).predict_proba(photos), expected)
 
 
-def test_a_saved_model_learns_on_from_the_regions_that_it_holds(everyday, taught, tmp_path):
-    taught.save(tmp_path / "model.kintag")
+def test_a_saved_model_learns_on_from_the_regions_that_it_holds(everyday, trained, tmp_path):
+    trained.save(tmp_path / "model.kintag")
     loaded = kintag.Annotator.load(tmp_path / "model.kintag", cache=True)
     photos = everyday.images[40:50]
-    assert np.array_equal(loaded.refit().predict_proba(photos), taught.predict_proba(photos))
+    assert np.array_equal(loaded.refit().predict_proba(photos), trained.predict_proba(photos))
 
 
-def test_a_removed_photo_leaves_no_regions_behind(everyday, taught, tmp_path):
-    annotator = pickle.loads(pickle.dumps(taught)).add(everyday.images[50:51], [["dog"]])
+def test_a_removed_photo_leaves_no_regions_behind(everyday, trained, tmp_path):
+    annotator = pickle.loads(pickle.dumps(trained)).add(everyday.images[50:51], [["dog"]])
     record = annotator.model.scorer.regions.compacted().blocks[0].regions.codes[-1].tobytes()
     assert record in pickle.dumps(annotator)
     annotator.remove(everyday.images[50:51]).save(tmp_path / "model.kintag")
@@ -91,12 +92,14 @@ def test_a_removed_photo_leaves_no_regions_behind(everyday, taught, tmp_path):
     assert record not in (tmp_path / "model.kintag").read_bytes()
 
 
-def test_the_votes_add_up_to_the_scores_with_regions(everyday, taught):
+def test_the_votes_add_up_to_the_scores_with_regions(everyday, trained):
     photo = everyday.images[60]
-    [(_, raw)] = stream(taught.model, [photo], lambda it: it.evidence.scores.to_dense(), threads=1)
-    for word, votes in taught.explain(photo).items():
+    [(_, raw)] = stream(
+        trained.model, [photo], lambda batch: batch.evidence.scores.to_dense(), threads=1
+    )
+    for word, votes in trained.explain(photo).items():
         total = sum(vote.weight for vote in votes)
-        assert total == pytest.approx(raw[taught.words.index(word)], abs=1e-5)
+        assert total == pytest.approx(raw[trained.words.index(word)], abs=1e-5)
 
 
 def test_evaluate_and_compare_judge_the_model_with_regions(everyday):
@@ -112,26 +115,22 @@ def test_evaluate_and_compare_judge_the_model_with_regions(everyday):
 
 
 def test_a_word_is_located_in_a_region_that_touches_one_of_its_boxes(data, everyday, listed):
+    boxes = defaultdict(list)
     with (data / "everyday" / "boxes.csv").open() as table:
-        boxes = list(csv.DictReader(table))
+        for box in csv.DictReader(table):
+            sides = [float(box[side]) for side in ("left", "right", "top", "bottom")]
+            boxes[box["file_name"], box["keyword"]].append(sides)
     hits = []
     for photo, words in zip(everyday.images[:40], everyday.keywords, strict=False):
         for word in words:
             heat = listed.locate(photo, word)
             y, x = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape
-            own = (
-                it
-                for it in boxes
-                if (it["file_name"], it["keyword"]) == (f"images/{photo.name}", word)
-            )
-            sides = [[float(it[side]) for side in ("left", "right", "top", "bottom")] for it in own]
-            reach = 0.5 / len(heat)
-            hits.append(
-                any(
-                    left - reach < x < right + reach and top - reach < y < bottom + reach
-                    for left, right, top, bottom in sides
-                )
-            )
+            half = 0.5 / len(heat)  # Of a region's side.
+            touches = [
+                left - half < x < right + half and top - half < y < bottom + half
+                for left, right, top, bottom in boxes[f"images/{photo.name}", word]
+            ]
+            hits.append(any(touches))
     assert np.mean(hits) > 0.7
 
 

@@ -89,7 +89,9 @@ def test_a_useless_space_loses_its_weight_unless_that_was_given():
     stored, new = np.hstack([X, 50 * noise[:400]]), np.hstack([NEW, 50 * noise[400:]])
 
     def word_f1(*weights, **settings):
-        spaces = [(24, metric, it) for metric, it in zip(("l1", "l2"), weights, strict=True)]
+        spaces = [
+            (24, metric, weight) for metric, weight in zip(("l1", "l2"), weights, strict=True)
+        ]
         model = PATSI(spaces=spaces, **BEYOND_THE_PAPER | settings).fit(stored, Y)
         return metrics.evaluate(NEW_Y, model.predict(new))["word_f1"]
 

@@ -44,7 +44,7 @@ def test_also_and_add_give_the_chances_that_a_list_gives(corel):
     with_also = list(shorter.annotate(vectors, also=WORDS[3:], min_score=0.05))
     added = list(shorter.add(words=WORDS[3:]).annotate(vectors, min_score=0.05))
     for found in (with_also, added):
-        assert [it.keywords for it in found] == [it.keywords for it in expected]
+        assert [one.keywords for one in found] == [one.keywords for one in expected]
         for one, other in zip(found, expected, strict=True):
             assert one.scores == pytest.approx(other.scores, abs=1e-5)
 
@@ -52,7 +52,9 @@ def test_also_and_add_give_the_chances_that_a_list_gives(corel):
 def test_also_is_not_favoured_as_a_rare_word(corel):
     rows = np.flatnonzero(corel.truth[:1500, 5:].any(axis=1) & ~corel.truth[:1500, 0])
     annotator = siglip().fit(corel.vectors[rows], corel.keywords(rows))
-    given = np.array(["tiger" in it for it in annotator.predict(corel.vectors, also=["tiger"])])
+    given = np.array(
+        ["tiger" in words for words in annotator.predict(corel.vectors, also=["tiger"])]
+    )
     assert given[corel.truth[:, 0]].mean() > 0.9
     assert given[~corel.truth[:, 0]].mean() < 0.02
 
@@ -96,10 +98,8 @@ def test_verdicts_through_add_never_rank_worse_and_in_time_better(corel, example
 def test_whole_photos_through_add_help(corel):
     annotator, rows = siglip().fit(words=WORDS), np.flatnonzero(corel.truth[:200].any(axis=1))
     before = corel.ranking(annotator).mean()
-    assert (
-        corel.ranking(annotator.add(corel.vectors[rows], corel.keywords(rows))).mean()
-        > before + 0.02
-    )
+    annotator.add(corel.vectors[rows], corel.keywords(rows))
+    assert corel.ranking(annotator).mean() > before + 0.02
 
 
 def test_a_word_added_on_unrelated_photos_does_not_become_common(corel):
@@ -107,7 +107,7 @@ def test_a_word_added_on_unrelated_photos_does_not_become_common(corel):
     assert np.mean(["Paris" in words for words in annotator.predict(corel.vectors[3000:])]) < 0.1
 
 
-def test_apt_texts_help_and_shuffled_ones_do_no_harm(corel):
+def test_descriptive_texts_help_and_shuffled_ones_do_no_harm(corel):
     rows = np.flatnonzero(corel.truth[:120].any(axis=1))
     vectors, keywords = corel.vectors[rows], corel.keywords(rows)
     without = corel.ranking(kintag.Annotator(metric="cosine").fit(vectors, keywords)).mean()
@@ -123,14 +123,12 @@ def test_a_name_is_learned_from_its_examples_and_not_from_its_spelling(corel):
     annotator = siglip().fit(corel.vectors[:3000], given, partial=[True] * 3000, words=WORDS)
     guessed = ["Daisy Miller" in words for words in annotator.predict(corel.vectors[3000:])]
     assert corel.truth[3000:, 0][guessed].mean() > 0.8
-    assert "(text)" not in [it.id for it in annotator.explain(corel.vectors[0])["Daisy Miller"]]
+    assert "(text)" not in [vote.id for vote in annotator.explain(corel.vectors[0])["Daisy Miller"]]
 
 
 def test_a_new_description_is_read(corel):
-    annotator, tiger = (
-        siglip().fit(words={"Rex": "a lighthouse"}),
-        corel.vectors[corel.truth[:, 0]][:1],
-    )
+    annotator = siglip().fit(words={"Rex": "a lighthouse"})
+    tiger = corel.vectors[corel.truth[:, 0]][:1]
     assert annotator.predict(tiger) == [[]]
     assert annotator.add(words={"Rex": "a tiger"}).predict(tiger) == [["Rex"]]
 
@@ -139,7 +137,9 @@ def test_a_precision_needs_no_tagged_photo(corel):
     annotator = siglip().fit(words=WORDS)
     found = list(annotator.annotate(corel.vectors, min_precision=0.7))
     right = [
-        corel.truth[row, WORDS.index(word)] for row, it in enumerate(found) for word in it.keywords
+        corel.truth[row, WORDS.index(word)]
+        for row, annotation in enumerate(found)
+        for word in annotation.keywords
     ]
     assert len(right) > 100
     assert np.mean(right) >= 0.7

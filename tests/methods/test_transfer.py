@@ -1,3 +1,5 @@
+"""The kernels of keyword transfer and kriging, against their plain references."""
+
 import numpy as np
 import pytest
 
