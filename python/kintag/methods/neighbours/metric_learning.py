@@ -120,7 +120,9 @@ def _horizon(store: VectorStore, search: LeaveOneOutSearch, threads: int) -> flo
     mean distance between unrelated photos.
     """
     sample = search.queries[:: 1 + len(search.queries) // _NEIGHBOURS]
-    unrelated = float(store.among(sample[np.newaxis], threads=threads).mean(dtype=np.float64))
+    unrelated = float(
+        store.pairwise_distances(sample[np.newaxis], threads=threads).mean(dtype=np.float64)
+    )
     to_nearest = search.neighbours.distances[:, 0]
     return max(float(np.quantile(to_nearest, 0.995)), 0.8 * unrelated)
 
@@ -144,7 +146,8 @@ class _KernelProblem:
             )
         self._distances = list(np.ascontiguousarray(by_space, np.float32))
         self._among = [
-            store.among(found.rows, part=part, threads=threads) for part in range(len(weights))
+            store.pairwise_distances(found.rows, part=part, threads=threads)
+            for part in range(len(weights))
         ]
         nonzero = found.distances[found.distances > 0]
         self._length_scale = 1.0
