@@ -82,6 +82,7 @@ def test_a_filter_narrows_the_photos_the_candidates_and_the_counts(review, condi
     ("text", "kind", "expected"),
     [
         ("2020", "date", LATER),
+        ("1987", "date", []),
         ("may 2019", "date", SPRING),
         ("2019-05-04..2019-12-31", "date", [2, 3, 4, 5, 6]),
         ("LISBON", "folder", SPRING + NEW_YEAR),

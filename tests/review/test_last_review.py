@@ -75,6 +75,9 @@ def test_a_word_that_has_left_the_files_leaves_the_page(tmp_path, cache):
         (folder / "0000.jpg.xmp").write_bytes(packet(flat=[word]))
         with Review(folder, *QUICK) as review:
             assert [each["word"] for each in review.encoded().get("words")["words"]] == [word]
+    (folder / "0000.jpg.xmp").write_text("<broken")
+    with Review(folder, *QUICK) as review:
+        assert review.encoded().get("words")["words"] == []
 
 
 def test_photos_stay_new_until_more_arrive_and_moving_makes_none_new(tmp_path, cache):

@@ -74,14 +74,15 @@ def command(
     source = settings.model or str(settings.features)
     with KeywordWriter(write, encoding=encoding, within=top) as writer:
         writers = Writers(writer, KeywordWriter("xmp", encoding=encoding, within=top))
-        if isinstance(source, str):
-            fetch_encoders(source)
         start = ModelSource(source, listed, runtime)
         warn_of_misread(dict.fromkeys([*listed.words, *start.saved_words]))
         if not start.can_learn:
             tell("This model keeps no photos, so it ranks but will not learn from your decisions.")
         cache = cache_folder() if runtime.cache else None
         session = Session(folder, start, writers, problems, cache, tell_of_embedded_verdicts)
+        if isinstance(source, str) and (features or not session.has_last_review):
+            fetch_encoders(source)  # Otherwise it is here already, and the page need not wait.
+            start.open_features()
         server = Server(session, _PLACES[write], port)
         remember(top, settings)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Thumbnails always queue.

@@ -80,15 +80,14 @@ def listing(state: ReviewState, shown: Listing) -> Answer:
 
 
 def photo(state: ReviewState, number: int) -> Answer:
-    """All that is shown beside an enlarged photo."""
+    """The words, date and files of an enlarged photo."""
     catalogue = state.catalogue
-    files, period = catalogue.tiles.files_of(number), catalogue.dates.period_of(number)
+    period = catalogue.dates.period_of(number)
     return {
         "words": [word._asdict() for word in details.words_of(state, number)],
         "can_locate": details.regions_of(state, number) is not None,
         "date": str(period) if period else "",
-        "files": files,
-        "problems": [catalogue.unreadable[file] for file in files if file in catalogue.unreadable],
+        "files": catalogue.tiles.files_of(number),
     }
 
 

@@ -1,6 +1,7 @@
 """The photos under review, and reading their keywords."""
 
 import os
+import stat
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +37,16 @@ def status_of(path: Path) -> FileStatus:
     return FileStatus(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
+def _status_unless_link(path: Path) -> FileStatus | None:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    if stat.S_ISLNK(status.st_mode):
+        return None
+    return FileStatus(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
 class Folder:
     """Its photos are known by their numbers, so that the page never sends a path.
 
@@ -52,10 +63,10 @@ class Folder:
         self._encoding, self._complain = encoding, complain
         self.photos: list[Path] = []
         self.names: list[str] = []
+        self.statuses: list[FileStatus] = []
         self._list_photos()
         if not self.photos:
             raise InputError(f"there are no photos in {top}")
-        self.statuses = list(map(status_of, self.photos))
 
     def path(self, photo: int) -> Path:
         """Where a photo is. That is checked anew, since a link may have taken its place."""
@@ -87,9 +98,10 @@ class Folder:
             subfolder = parts[:-1]
             if subfolder not in is_inside:
                 is_inside[subfolder] = leads_into(photo.parent, self.real_top)
-            is_plain = is_inside[subfolder] and not os.path.islink(photo)  # noqa: PTH114
-            if is_plain or leads_into(photo, self.real_top):
+            status = _status_unless_link(photo)
+            if (status and is_inside[subfolder]) or leads_into(photo, self.real_top):
                 self.photos.append(photo)
+                self.statuses.append(status or status_of(photo))
                 self.names.append(one_line("/".join(parts)))
             else:
                 self._complain(f"{photo}: it {OUTSIDE}")

@@ -83,7 +83,7 @@ class LastReview(NamedTuple):
         word_set_numbers = []
         for words in index.of_photo:
             word_set = (words.own, sorted(words.confirmed), words.rejected, words.written)
-            word_set_numbers.append(numbers.setdefault(tuple(map(spelled, word_set)), len(numbers)))
+            word_set_numbers.append(numbers.setdefault(tuple(map(tuple, word_set)), len(numbers)))
         predictions = {
             spelling: state.predictions.of_word(key(spelling))
             for spelling in spelled(index.spellings)
@@ -98,7 +98,7 @@ class LastReview(NamedTuple):
             is_new=catalogue.is_new,
             new_since=catalogue.new_since.isoformat() if catalogue.new_since else None,
             towns=list(catalogue.towns.items()),
-            word_sets=list(numbers),
+            word_sets=[list(map(spelled, word_set)) for word_set in numbers],
             word_set_numbers=np.array(word_set_numbers),
             rules={spelling: prediction.rule for spelling, prediction in predictions.items()},
             likely_photos=np.concatenate([[], *(it.photos for it in likely)]).astype(np.int32),

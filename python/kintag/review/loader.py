@@ -12,6 +12,7 @@ from kintag.errors import ImageError, InputError
 from kintag.model.model import Model
 from kintag.pixels import Photo
 from kintag.review.folder import Folder, status_of
+from kintag.review.photo_words import NO_WORDS
 from kintag.review.start import ModelSource, examples_of
 from kintag.review.state import ReviewState
 from kintag.review.towns import towns_of_trips
@@ -95,6 +96,8 @@ class Loader:
             self._read_words(photo)
         except InputError as error:
             self._note_unreadable(photo, error)
+            with self._state.lock:  # The last review's words are not to be learned.
+                self._state.set_words(photo, NO_WORDS)
         try:
             capture = Photo(self._folder.photos[photo]).capture
         except ImageError:  # Encoding it fails too, and reports that.

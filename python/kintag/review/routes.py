@@ -115,9 +115,9 @@ def _add_listings(routes: Blueprint, session: Session) -> None:
     @routes.get("/search")
     def by_text() -> Answer:
         text, kind = request.args["text"], request.args.get("kind")
+        reads_text = session.source.reads_text
         with state.lock:
-            passes = _passing(session)
-            found = search(state, text, passes, kind, reads_text=session.source.reads_text)
+            found = search(state, text, _passing(session), kind, reads_text=reads_text)
             return answer(found.listing) | {"kind": found.kind, "other_kinds": found.other_kinds}
 
     @routes.get("/like/<int:photo>")
@@ -134,13 +134,11 @@ def _add_photos(routes: Blueprint, session: Session) -> None:
         session.folder.path(_checked(session, photo))
         with state.lock:
             tile = state.catalogue.tiles.files_of(photo)
-        for file in tile:
-            if file not in state.catalogue.unreadable:
-                session.read_words(file)
+        problems = [it for file in tile if (it := session.read_again(file))]
         _, north, east = state.catalogue.captures[photo].tolist()
         place = details.place_of(north, east)
         with state.lock:
-            return answers.photo(state, photo) | {"place": place}
+            return answers.photo(state, photo) | {"place": place, "problems": problems}
 
     @routes.get("/where/<int:photo>")
     def where(photo: int) -> Answer:

@@ -56,6 +56,8 @@ def search(
         fitting["words"] = partial(_by_query, state, query, vocabulary, passes)
     offer_files("folder", _in_folder_named(catalogue, text))
     offer_files("file", _is_named(catalogue, text))
+    if period:  # A year without photos is still no description.
+        fitting.setdefault("date", partial(Listing, np.empty(0, np.int64)))
     if unknown and reads_text:
         is_phrase = len(query) == 1 and all(wanted for _, wanted in query[0]) and "," not in text
         described = [[(text, True)]] if is_phrase else query

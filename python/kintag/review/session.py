@@ -38,6 +38,7 @@ class Session:
         on_embedded: Told into how many photos `--write embed` has copied earlier verdicts.
 
     Attributes:
+        has_last_review: Whether it starts by showing one.
         failure: Why loading gave up, if it did.
     """
 
@@ -59,13 +60,17 @@ class Session:
         self._step_writer = StepWriter(folder, self.state, writers, self.pictures)
         self._steps: dict[int, Step] = {}
         self._saving: Stage | None = None
-        self._loader: Loader = Loader(folder, self.state, source, self.read_words, problems.add)
+        self._loader: Loader = Loader(
+            folder, self.state, source, self._step_writer.read, problems.add
+        )
         self._loading = threading.Thread(target=self._load, daemon=True)
         self._is_loaded = False
 
         self._remembered_in = file_for(folder.real_top, cache) if cache else None
         self._remembered_version = -1
-        if self._remembered_in and (last_review := LastReview.load(self._remembered_in)):
+        last_review = LastReview.load(self._remembered_in) if self._remembered_in else None
+        self.has_last_review = last_review is not None
+        if last_review:
             last_review.restore(folder, self.state)
 
     def __enter__(self) -> Self:
@@ -84,9 +89,13 @@ class Session:
             return self._saving
         return self._loader.stage
 
-    def read_words(self, photo: int) -> None:
-        """Read a photo's files again, as another program may have changed them."""
-        self._step_writer.read(photo)
+    def read_again(self, photo: int) -> str | None:
+        """Another program may have changed its words. Returns why it cannot be read, if so."""
+        try:
+            self._step_writer.read(photo)
+        except InputError as error:
+            return str(error)
+        return self.state.catalogue.unreadable.get(photo)
 
     def decide(
         self, photos: Iterable[int], verdicts: Verdicts, revisions: Mapping[int, int] | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -34,23 +35,19 @@ class ModelSource:
 
     Attributes:
         can_learn: Whether the model will learn from verdicts.
-        reads_text: Whether its features can rank photos by a description.
         saved_words: Those of a saved model.
         synonyms: Those of the list and those of a saved model, of which the list's prevail.
     """
 
     def __init__(self, source: Path | str, words: WordList, runtime: Runtime) -> None:
         machine: dict[str, Any] = vars(runtime)
-        self.words, self._saved = words.words, None
+        self.words, self._source, self._runtime = words.words, source, runtime
+        self._saved: Model | None = None
         if isinstance(source, Path):
             self._annotator = Annotator.load(source, **machine)
             self._saved = self._annotator.model
-            features = self._saved.describer.features
         else:
             self._annotator = Annotator(source, synonyms=words.synonyms, **machine)
-            features = Extractor.of(expand(as_spaces(source)), runtime).features
-        self.reads_text = any(map(reads_text, features))
-        self._listed = self.words if self.reads_text else {}
         self.threads = self._annotator.threads
         self.can_learn = self._saved is None or isinstance(self._saved.scorer, KeepsPhotos)
 
@@ -61,6 +58,21 @@ class ModelSource:
             word: listed.preferred(saved.preferred(meant))
             for word, meant in (saved.synonyms | listed.synonyms).items()
         }
+
+    def open_features(self) -> Sequence[object]:
+        """Raises `InputError` for a wrong name. Finding an encoder takes a third of a second."""
+        if self._saved:
+            return self._saved.describer.features
+        return Extractor.of(expand(as_spaces(str(self._source))), self._runtime).features
+
+    @cached_property
+    def reads_text(self) -> bool:
+        """Whether its features can rank photos by a word's text or a description."""
+        return any(map(reads_text, self.open_features()))
+
+    @property
+    def _listed(self) -> dict[str, str]:
+        return self.words if self.reads_text else {}
 
     def start(self, folder: Examples, progress: Progress) -> LiveModel:
         """Train as `kintag train` would on the folder, unless there is a saved model."""

@@ -44,7 +44,7 @@ function showHeading({ view, listing, summary, names, isFiltered, isLoading, onS
   byId("empty").hidden = listing.photos.length > 0;
   if (isLoading && listing.is_ranked) byId("empty").textContent = "Photos appear here as they are encoded.";
   else if (isFiltered) byId("empty").textContent = "No photo here passes the filters.";
-  else byId("empty").textContent = NOTHING_TO_SHOW[tab] ?? "No photo could be encoded.";
+  else byId("empty").textContent = NOTHING_TO_SHOW[tab] ?? "No photo was found.";
 }
 
 function offerOtherSearches(kinds, onSearch) {

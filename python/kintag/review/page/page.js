@@ -49,7 +49,7 @@ class Page {
   }
 
   refreshIfStale() {
-    if (this.#isStale) return this.#list(this.view, this.grid.cursor);
+    if (this.#isStale && !this.#viewOnItsWay) return this.#list(this.view, this.grid.cursor);
   }
 
   decide(photos, words, verdict) {
