@@ -10,7 +10,7 @@ counts that pair.
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from pathlib import Path
 from typing import Any
 
@@ -94,9 +94,14 @@ class Archivist:
         """Search for what a name looks like, and type it on the first photo that has it."""
         self._press("/", description, Keys.ENTER)
         self._wait_for("title", description)
-        screen = Screen(self.page)
-        if right := self._having(name, screen):
-            self._step(*screen.keys_to_select(right[:1]), "t", name, Keys.ENTER)
+        for key in chain([Keys.RIGHT], repeat(Keys.DOWN, len(self.photos))):
+            self._press(key)
+            tiles = self.page.execute_script(TILES)
+            [cursor_top] = [top for _, top, is_cursor in tiles if is_cursor]
+            row = [self.photos[photo].truth(name) for photo, top, _ in tiles if top == cursor_top]
+            if True in row:
+                self._step(Keys.RIGHT * row.index(True), "t", name, Keys.ENTER)
+                return
 
     def open(self, word: str) -> None:
         """By `]` if it is the next word, and otherwise by its first letters."""

@@ -81,9 +81,8 @@ class Viewer {
   // Its lines break after a slash.
   #pathOf(photo) {
     const path = element("div");
-    for (const part of `${this.folder.path}/${this.grid.names[photo]}`.split(/(?<=\/)/)) {
-      path.append(part, element("wbr"));
-    }
+    const parts = `${this.folder.path}/${this.grid.names[photo]}`.split(/(?<=\/)/);
+    path.append(...parts.map((part) => element("span", part)));
     return path;
   }
 
