@@ -32,9 +32,9 @@ def plan_writing(state: ReviewState, precision: float, passes: Flags) -> dict[st
 
     by_photo: defaultdict[int, dict[str, float]] = defaultdict(dict)
     for word, spelling in state.index.spellings.items():
-        if isinstance(spelling, MaybeMisread):
-            continue
         waiting = state.tiles_of(word).waiting
+        if not len(waiting.photos) or isinstance(spelling, MaybeMisread):
+            continue
         is_sure = waiting.chances >= needed[predictions.column(word)]
         photos, chances = waiting.where(is_sure & is_wanted[waiting.photos])
         for photo, chance in zip(photos.tolist(), chances.tolist(), strict=True):
