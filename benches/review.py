@@ -4,16 +4,12 @@ python benches/review.py reviewer    Corel5k, answered from its true labels
 python benches/review.py speed       The command itself on 20,000 photos, in Chromium
 python benches/review.py growth      Learning and ranking alone, in several kinds of collection
 python benches/review.py limits      Training with many rejections, and with many listed words
-python benches/review.py search      `kintag search` over a folder, the first time and again
 """
 
 import argparse
 import csv
 import itertools
 import os
-import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -23,7 +19,6 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from threadpoolctl import threadpool_limits
 
 import kintag
@@ -257,36 +252,8 @@ def growth() -> None:
     print_table([*header, "Median CPU ms", "Slowest CPU ms"], itertools.starmap(row, settings))
 
 
-def search() -> None:
-    """20,000 distinct photos; then ten links to each, which are decoded but not encoded again."""
-    paths, *_ = corel()
-    tagged = kintag.read_collection(data_folder() / "corel5k" / "test.csv")
-    with tempfile.TemporaryDirectory() as scratch:
-        model, top = Path(scratch, "model"), Path(scratch, "photos")
-        kintag.Annotator("fast").fit(tagged.images, tagged.keywords).save(model)
-        (first := top / "0").mkdir(parents=True)
-        for at in range(20_000):
-            photo = Image.open(paths[at % len(paths)])
-            photo.rotate(3 * (at // len(paths))).save(first / f"{at}.jpg")
-
-        def seconds() -> float:
-            command = [sys.executable, "-m", "kintag", "search", model, "sky NOT water", top]
-            start, environment = time.perf_counter(), os.environ | {"KINTAG_CACHE": scratch}
-            subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
-            return time.perf_counter() - start
-
-        def rows() -> Iterator[list[object]]:
-            cold, warm = seconds(), min(seconds(), seconds())
-            yield ["20,000", f"{cold:.1f}", f"{warm:.2f}", f"{cold / warm:.0f}x"]
-            for copy in range(1, 10):
-                shutil.copytree(first, top / str(copy), copy_function=os.link)
-            yield ["200,000", f"({seconds():.1f})", f"{seconds():.2f}", ""]
-
-        print_table(["Photos", "First search, s", "Second, s", "Ratio"], rows())
-
-
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (reviewer, speed, growth, limits, search)}
+    tables = {table.__name__: table for table in (reviewer, speed, growth, limits)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     with threadpool_limits(1, "blas"):  # As the command has it.

@@ -4,6 +4,7 @@ An example may use the names `kintag` and `np`, and the files of the `workspace`
 """
 
 import doctest
+import inspect
 from importlib import import_module
 from pathlib import Path
 
@@ -33,3 +34,18 @@ def test_the_example_gives_its_output(docstring, workspace, request):
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     outcome = runner.run(docstring, out=report.append)
     assert outcome.failed == 0, "".join(report)
+
+
+def test_every_public_class_and_function_has_an_example():
+    public = {name: getattr(kintag, name) for name in kintag.__all__}
+    public |= {
+        f"Annotator.{name}": getattr(kintag.Annotator, name)
+        for name in vars(kintag.Annotator)
+        if not name.startswith("_")
+    }
+    without = [
+        name
+        for name, member in public.items()
+        if callable(member) and ">>> " not in inspect.getdoc(member)
+    ]
+    assert without == []

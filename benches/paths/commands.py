@@ -1,8 +1,6 @@
 """Whole commands, each beside the same verb of `peer_script.py`, or another program."""
 
 import shutil
-import subprocess
-from pathlib import Path
 
 import peer_script
 from paths import Race, row
@@ -121,24 +119,6 @@ def review(count):
             page.encoded()
 
     return Race(ours, script("report", peer_model(ALL_PHOTOS), photos, new_folder() / "page.html"))
-
-
-@command_row("undo", NEW, peer="ExifTool")
-def undo(count):
-    """kintag takes back its guesses alone, while ExifTool clears the sidecars' keywords."""
-    tagged = shutil.copytree(corel_folder(count), new_folder() / "tagged")
-    kintag_command("annotate", corel_model(ALL_PHOTOS), tagged, "--write", "xmp", "--top", "3")()
-    sidecars = {path: path.read_bytes() for path in tagged.glob("*.xmp")}
-    clear = ["-XMP-dc:Subject=", "-XMP-lr:HierarchicalSubject=", "-overwrite_original"]
-
-    def reset():
-        for path, contents in sidecars.items():
-            Path(path).write_bytes(contents)
-
-    def theirs():
-        subprocess.run(["exiftool", "-q", *clear, "-ext", "xmp", tagged], check=True)
-
-    return Race(kintag_command("undo", tagged), theirs, reset)
 
 
 @command_row("add", MODELS)

@@ -1,4 +1,4 @@
-"""Writing keywords and taking them back, beside ExifTool.
+"""Reading keywords, writing them and taking them back, beside ExifTool.
 
 ExifTool gets the whole folder in one call and the same word for every photo, which is its fastest
 way. It changes one list and flushes nothing. kintag also fills `lr:hierarchicalSubject` and its
@@ -10,17 +10,22 @@ import shutil
 import subprocess
 from functools import cache
 
+from PIL import Image
+
 import kintag
 from harness import data_folder
+from kintag.collection import existing_keywords
 from kintag.output.writing import KeywordWriter
 from paths import Race, row
 from workload import corel_sample, kintag_command, new_folder
 
 ADD_WORD = "-XMP-dc:Subject+=new"
+READ_LISTS = ("-fast", "-json", "-Subject", "-HierarchicalSubject", "-TagsList", "-Keywords")
 
 
 def exiftool(*arguments):
-    subprocess.run(["exiftool", "-q", "-q", *map(str, arguments)], check=True)
+    command = ["exiftool", "-q", "-q", *map(str, arguments)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 @cache
@@ -56,13 +61,55 @@ def write_one_by_one(target, folder):
             assert writer.write(photo, ["new"]).words == ["new"]
 
 
-def embedding_race(source, write):
-    originals, folder = keyworded_photos(source), new_folder()
+def embedding_race(originals, write):
+    folder = new_folder()
     return Race(
         ours=lambda: write("embed", folder),
         theirs=lambda: exiftool(ADD_WORD, "-overwrite_original", folder),
         reset=lambda: fresh_copy(originals, folder),
     )
+
+
+@row(
+    "Reading embedded keywords",
+    peer="ExifTool",
+    covers=["read_collection"],
+    sizes={"100 photos": 100, "1,000 photos": 1000},
+)
+def reading(count):
+    folder = keyworded_photos(count)
+    return Race(lambda: kintag.read_collection(folder), lambda: exiftool(*READ_LISTS, folder))
+
+
+@row(
+    "Reading keywords with sidecars, a call for each",
+    peer="ExifTool, one call for all",
+    covers=["collection.existing_keywords"],
+    sizes={"100 photos": 100, "1,000 photos": 1000},
+)
+def reading_sidecars(count):
+    folder = new_folder()
+    fresh_copy(keyworded_photos(count), folder)
+    write_all("xmp", folder)
+    return Race(
+        ours=lambda: [existing_keywords(photo) for photo in kintag.find_photos(folder)],
+        theirs=lambda: exiftool(*READ_LISTS, folder),
+    )
+
+
+@row(
+    "Embedding in PNGs",
+    peer="ExifTool",
+    covers=["KeywordWriter.write_all"],
+    sizes={"100 photos": 100},
+)
+def embedding_in_pngs(count):
+    """kintag hands these to ExifTool itself."""
+    originals = new_folder()
+    for photo in kintag.find_photos(keyworded_photos(count)):
+        with Image.open(photo) as image:
+            image.save(originals / f"{photo.stem}.png")
+    return embedding_race(originals, write_all)
 
 
 @row(
@@ -73,7 +120,7 @@ def embedding_race(source, write):
     floors={"1,000 photos": 1},
 )
 def embedding(source):
-    return embedding_race(source, write_all)
+    return embedding_race(keyworded_photos(source), write_all)
 
 
 @row(
@@ -83,7 +130,7 @@ def embedding(source):
     sizes={"1,000 photos": 1000},
 )
 def embedding_one_by_one(count):
-    return embedding_race(count, write_one_by_one)
+    return embedding_race(keyworded_photos(count), write_one_by_one)
 
 
 @row(
