@@ -67,6 +67,14 @@ def test_a_worker_with_another_version_is_named(client, workspace, monkeypatch):
         kintag.extract(["new.jpg"], scheduler=client)
 
 
+def test_a_worker_that_cannot_do_the_work_is_named(client, workspace):
+    def absent_encoder(images):
+        raise kintag.errors.InputError("the encoder is not on this machine")
+
+    with pytest.raises(kintag.errors.InputError, match=r"worker tcp://127.*: the encoder is not"):
+        kintag.extract(["new.jpg"], absent_encoder, scheduler=client)
+
+
 def test_costly_photos_are_shared_among_the_workers(client, workspace):
     def process_id(images):
         time.sleep(0.02 * len(images))
