@@ -89,12 +89,12 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
     """Describe the photos, encode the words' texts, and fit."""
     _settings(recipe)  # Refuse wrong options before any photo is read.
     threads = training.threads
-    judgements = training.judgements
     spaces = open_spaces(training, recipe)
     extractor = spaces.extractor
     check_list_serves(training.known_words, extractor.features)
 
     described = training.describe_with_regions(extractor)
+    judgements = training.judgements  # Not sooner, since reading drops the unreadable photos.
     vectors = described.rows
     widths = [columns for _, columns, _ in spaces.layout()]
     kinds, texts = read_vocabulary(
