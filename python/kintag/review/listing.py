@@ -50,15 +50,17 @@ def candidates(state: ReviewState, word: str, passes: Flags) -> Listing:
     is_open = passes & (state.predictions.is_encoded | (chances > 0))
     is_open[word_tiles.settled] = False
 
-    titles = ("Guesses waiting", "Less likely", "Written already")
-    section_of = np.ones(len(passes), np.int8)
-    section_of[word_tiles.waiting.photos] = 0
-    section_of[word_tiles.written] = 2
-    photos = Listing.surest_first(chances, is_open).photos
-    photos = photos[np.argsort(section_of[photos], kind="stable")]
-    sizes = np.bincount(section_of[photos], minlength=len(titles)).tolist()
-    sections = [Section(title, "", size) for title, size in zip(titles, sizes, strict=True) if size]
-    return Listing(photos, chances[photos], True, sections, word)
+    ranked = Listing.surest_first(chances, is_open).photos
+    is_waiting = np.isin(ranked, word_tiles.waiting.photos)
+    is_written = np.isin(ranked, word_tiles.written)
+    parts = {
+        "Guesses waiting": ranked[is_waiting],
+        "Less likely": ranked[~is_waiting & ~is_written],
+        "Written already": ranked[is_written],
+    }
+    photos = np.concatenate(list(parts.values()))
+    sections = [Section(title, "", len(part)) for title, part in parts.items() if len(part)]
+    return Listing(photos, chances[photos], is_ranked=True, sections=sections, word=word)
 
 
 def written(state: ReviewState, word: str, passes: Flags) -> Listing:

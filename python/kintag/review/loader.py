@@ -17,8 +17,9 @@ from kintag.review.start import ModelSource, examples_of
 from kintag.review.state import ReviewState
 from kintag.review.towns import towns_of_trips
 
-# Encoded photos are shown in batches: of this many, or as many as this time brings.
-_BATCH_PHOTOS, _BATCH_SECONDS = 512, 0.25
+# Encoded photos are scored in batches: of this many, or as many as this time brings. Requests wait
+# while a batch is scored, so batches are small.
+_BATCH_PHOTOS, _BATCH_SECONDS = 128, 0.25
 
 
 class Stage(NamedTuple):

@@ -18,10 +18,21 @@ from kintag.review.search import search
 from kintag.review.session import Session
 from kintag.review.write_plan import plan_writing
 
-_SCRIPTS = (
-    *("text", "server", "layout", "selection", "grid", "tree", "filters", "heading"),
-    *("spotlight", "viewer", "writing", "page"),
-)
+# The files in page/, each after those that it uses. review.js comes last.
+_SCRIPTS = [
+    "text",
+    "server",
+    "layout",
+    "selection",
+    "grid",
+    "tree",
+    "filters",
+    "heading",
+    "spotlight",
+    "viewer",
+    "writing",
+    "page",
+]
 _SIDES = {"small": 400, "large": 1600}
 _VERDICTS = {"candidates": None, "confirmed": True, "rejected": False}
 _PROBLEMS_IN_STATUS = 200
