@@ -8,6 +8,7 @@ the photos on the screen. Where the labels do not say, it takes a word for wrong
 counts that pair.
 """
 
+import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, repeat
@@ -167,7 +168,8 @@ def figures(folder: Folder, photos: Sequence[Photo]) -> list[float]:
     true = sum(bool(photo.truth(word)) for photo in photos for word in WORDS)
     right, wrong = own.count(True) + guessed.count(True), own.count(False) + guessed.count(False)
     judged = guessed.count(True) + guessed.count(False)
-    return [right / true, right / (right + wrong), judged, guessed.count(True) / max(judged, 1)]
+    of_guesses = guessed.count(True) / judged if judged else math.nan
+    return [right / true, right / (right + wrong), judged, of_guesses]
 
 
 def rounds(archivist: Archivist, folder: Folder) -> Iterator[list[object]]:
