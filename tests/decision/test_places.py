@@ -235,10 +235,10 @@ def test_a_review_follows_verdicts_on_places(annotator):
 
     live.add_words(["Places|Kehl"])
     assert sure(GERMANY) == sure("Places|Kehl") == [3]
-    live.tell(0, PhotoJudgements(confirmed=frozenset({"Places|Farm"})))
+    live.set_judgements(0, PhotoJudgements(confirmed=frozenset({"Places|Farm"})))
     live.learn(is_complete=True)
     assert sure("Places|Farm") == [0, 1, 2]
-    live.tell(2, PhotoJudgements(confirmed=frozenset({"Places|Mill"})))
+    live.set_judgements(2, PhotoJudgements(confirmed=frozenset({"Places|Mill"})))
     live.learn(is_complete=True)
     assert (sure("Places|Farm"), sure("Places|Mill")) == ([0, 1], [2])
 

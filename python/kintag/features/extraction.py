@@ -28,7 +28,9 @@ def checked_runtime(threads: int | None, device: str, cache: PathLike | bool) ->
     """Return a `Runtime`, or raise at once if this machine cannot meet the settings."""
     thread_count(threads)
     check_device(device)
-    return Runtime(threads, device, cache if isinstance(cache, bool) else Path(cache))
+    if isinstance(cache, bool):
+        return Runtime(threads, device, cache)
+    return Runtime(threads, device, Path(cache))
 
 
 def expand(spaces: Iterable[Space]) -> Iterator[Space]:

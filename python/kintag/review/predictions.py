@@ -102,7 +102,7 @@ class Predictions:
     def note_words_of(self, photo: int) -> None:
         """The model learns a photo's present words before it is next asked."""
         if self._live:
-            self._live.tell(photo, self._judgements_of(photo))
+            self._live.set_judgements(photo, self._judgements_of(photo))
             self._has_to_learn = True
 
     def add_encoded(self, photos: Sequence[int], described: Extracted, captures: Doubles) -> Floats:
