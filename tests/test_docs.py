@@ -60,15 +60,17 @@ def test_links_lead_somewhere(page):
 def test_every_public_name_is_in_the_python_reference():
     reference = text_of(ROOT / "docs" / "python.md")
     methods = [name for name in vars(kintag.Annotator) if not name.startswith("_")]
-    methods = sorted(set(methods) - {"teach", "model"})  # For kintag's own modules.
-    assert [name for name in [*kintag.__all__, *methods] if name not in reference] == []
+    methods = sorted(set(methods) - {"model"})  # For kintag's own modules.
+    documented = set(re.findall(r"\w+", reference))
+    assert [name for name in [*kintag.__all__, *methods] if name not in documented] == []
     assert all(getattr(kintag, name) for name in kintag.__all__)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_is_in_the_command_reference(name):
     reference = text_of(ROOT / "docs" / "cli.md")
+    documented = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", reference))
     command = group.get_command(click.Context(group), name)
     flags = [it.opts + it.secondary_opts for it in command.params if isinstance(it, click.Option)]
     assert f"kintag {name}" in reference
-    assert [names for names in flags if not any(flag in reference for flag in names)] == []
+    assert [names for names in flags if documented.isdisjoint(names)] == []
