@@ -1,5 +1,6 @@
 """Synthetic landscapes whose keywords are known, for the demonstration and the tests."""
 
+import argparse
 import csv
 import random
 from collections.abc import Callable
@@ -84,3 +85,17 @@ def draw_collection(table: Path, folder: Path, seeds: range) -> None:
             path = folder / f"{seed:04}.jpg"
             image.save(path, quality=90)
             rows.writerow([path.relative_to(table.parent).as_posix(), ";".join(keywords)])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Draw photos to practise on.")
+    parser.add_argument("folder", type=Path, help="a new folder, for tagged.csv and the photos")
+    folder = parser.parse_args().folder
+    if folder.exists():
+        parser.error(f"{folder} exists already")
+    draw_collection(folder / "tagged.csv", folder / "photos", range(200))
+    draw_collection(folder / "new.csv", folder / "new", range(200, 208))
+
+
+if __name__ == "__main__":
+    main()

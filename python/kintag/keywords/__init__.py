@@ -16,4 +16,7 @@ Where to start:
     `ownership`: which words are the user's, and which are guesses.
     `edits`, `undoing` and `verdicts`: what each change does to a file's lists and marks.
     `photo` reads the files, and `editor` writes them.
+
+Which new words may be written, and so that a rejected one is not, is checked outside this package:
+in `KeywordWriter._new_words` of `output/writing.py`.
 """

@@ -49,7 +49,7 @@ class Marks:
         renamed: The guesses whose names came from another program, and so may have been typed.
         replaced: The names that those had before, which are not written again.
         confirmed: Words that the user judged right one by one, which says nothing of others.
-        rejected: Guesses that the user deleted, which are not written again.
+        rejected: Words rejected in a review or deleted as guesses. They are not written again.
         withdrawn: Guesses that were undone, but that may be, or come back, in another's copy.
         kept: Entries that were the user's before a guess came to share them.
         copied: The user's words that kintag copied from another file, or from IPTC.

@@ -75,7 +75,7 @@ class Ownership:
 
     @cached_property
     def rejected(self) -> list[str]:
-        """The guesses that the user has deleted."""
+        """The rejections that the marks record, and the guesses that have since been deleted."""
         words = [word for file in self.files for word in file.marks.rejected]
         # Another program may have made a sidecar from a marked file, and dropped the marks.
         unmarked_sidecars = [

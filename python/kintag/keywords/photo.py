@@ -326,7 +326,7 @@ class PhotoKeywords:
         return among(self.own(), judged) if judged else []
 
     def rejected(self) -> list[str]:
-        """The words that the user deleted, whether kintag's or their own."""
+        """All rejections: those in XMP and the caption, and own words that the user deleted."""
         deleted = [word for words in self.ownership.deleted.values() for word in words]
         return [*self.caption.rejected(), *self.ownership.rejected, *deleted]
 
@@ -339,8 +339,8 @@ class PhotoKeywords:
             return None
         return Replacement(distinct(word for each in marks for word in each.replaced), new_names)
 
-    def barred_words(self) -> list[str]:
-        """The words that are not to be written: the user has them, may have, or deleted them."""
+    def words_not_to_write(self) -> list[str]:
+        """The user's words, any that may be theirs, renamed guesses' old names, and rejections."""
         own, files = self.own(), self.ownership.files
         doubtful = [word for file in files for word in self.ownership.doubtful(file)]
         doubtful += among(self.caption.marks.renamed, self.caption.tags)

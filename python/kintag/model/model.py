@@ -217,7 +217,8 @@ class Model:
         A photo that is a copy of a training photo is not given a word that the user rejected or
         removed there. Scores from the pixels already respect that, because the photo is its own
         nearest neighbour. A rejected parent also rules out every word under it, whether the
-        pixels or the context would give that word.
+        pixels or the context would give that word. This concerns predictions only: `KeywordWriter`
+        checks a photo's own rejections before it writes.
 
         Args:
             has_known: For each photo, whether the caller gave its known words. If so, the caller

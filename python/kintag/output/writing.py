@@ -222,11 +222,14 @@ class KeywordWriter(_BaseWriter):
             yield from self._xmp.stage_guesses(found, [], embed=False, outdated=outdated)
 
     def _new_words(self, found: PhotoKeywords, words: Iterable[str], change: Change) -> list[str]:
-        """Those of the words that may be written to a photo. Unwritable ones become problems."""
+        """Those of the words that may be written to a photo. Unwritable ones become problems.
+
+        This is what keeps a rejected word, and any word under it, from being written again.
+        """
         wanted = not_under(distinct(map(tidy, words)), found.rejected())
         wanted = without_parents(wanted, [*found.own(), *found.suggested()])
         new = []
-        for word in found.faces().not_named(apart_from(wanted, found.barred_words())):
+        for word in found.faces().not_named(apart_from(wanted, found.words_not_to_write())):
             if skip_reason := self._why_unwritable(word):
                 change.complain(skip_reason)
             else:
