@@ -3,11 +3,15 @@
 import errno
 import os
 import shutil
+from itertools import groupby
+from operator import itemgetter
 
 import pytest
 
 from collection_support import packet, photo, snapshot
 from kintag.collection import existing_keywords
+from kintag.errors import InputError
+from kintag.keywords.photo import PhotoKeywords
 from kintag.output.writing import TARGETS, KeywordWriter
 
 
@@ -21,6 +25,18 @@ def photos(folder, count):
     return [
         photo(folder / f"{number:02}.jpg", xmp=packet(flat=["mine"])) for number in range(count)
     ]
+
+
+def before_reading(path, action, monkeypatch):
+    """Run `action` just before a photo is read, while the drafts of earlier photos wait."""
+    read = PhotoKeywords.read
+
+    def read_after_action(file, *arguments):
+        if file == path:
+            action()
+        return read(file, *arguments)
+
+    monkeypatch.setattr(PhotoKeywords, "read", read_after_action)
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -48,6 +64,41 @@ def test_it_does_what_writing_one_by_one_does(tmp_path, target, embedder):
         assert existing_keywords(second / name, confirmed=True) == expected
 
 
+def test_words_are_read_before_the_next_pair_is_asked_for(tmp_path):
+    paths = photos(tmp_path, 3)
+    rows = list(zip(paths, ["sky", "sea", "sand"], strict=True))
+    pairs = ((path, map(itemgetter(1), group)) for path, group in groupby(rows, itemgetter(0)))
+    with KeywordWriter("xmp") as writer:
+        assert [change.words for change in writer.write_all(pairs)] == [["sky"], ["sea"], ["sand"]]
+
+
+def test_the_pairs_that_came_before_a_failure_of_their_source_are_written(tmp_path):
+    paths = photos(tmp_path, 2)
+
+    def pairs():
+        for path in paths:
+            yield path, ["sky"]
+        raise LookupError
+
+    with KeywordWriter("xmp") as writer:
+        changes = writer.write_all(pairs())
+        assert [next(changes).words, next(changes).words] == [["sky"], ["sky"]]
+        with pytest.raises(LookupError):
+            next(changes)
+
+
+def test_one_string_is_not_written_letter_by_letter(tmp_path):
+    [path] = photos(tmp_path, 1)
+    with KeywordWriter("xmp") as writer:
+        with pytest.raises(InputError):
+            list(writer.write_all([(path, "sky")]))
+        with pytest.raises(InputError):
+            writer.write(path, "sky")
+        with pytest.raises(InputError):
+            writer.refresh(path, "sky", among=["sky"])
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_each_file_is_on_the_disk_before_it_replaces_a_photo(tmp_path, embedder, monkeypatch):
     paths, flushed, replaced = photos(tmp_path, 5), set(), []
     fsync, replace = os.fsync, os.replace
@@ -66,16 +117,15 @@ def test_each_file_is_on_the_disk_before_it_replaces_a_photo(tmp_path, embedder,
     assert replaced == [True] * 5
 
 
-def test_a_photo_that_is_saved_while_its_draft_waits_is_left_alone(tmp_path, embedder):
+def test_a_photo_that_is_saved_while_its_draft_waits_is_left_alone(tmp_path, embedder, monkeypatch):
     first, second = photos(tmp_path, 2)
 
-    def words_after_another_program_saves():
+    def another_program_saves():
         photo(first, xmp=packet(flat=["typed"]))
         os.utime(first, (1, 1))
-        yield "sky"
 
-    changes = embedder.write_all([(first, ["sky"]), (second, words_after_another_program_saves())])
-    refused, written = changes
+    before_reading(second, another_program_saves, monkeypatch)
+    refused, written = embedder.write_all([(first, ["sky"]), (second, ["sky"])])
     assert "meanwhile" in refused.problems[0]
     assert (refused.words, written.words) == ([], ["sky"])
     assert existing_keywords(first, confirmed=True) == ["typed"]
@@ -90,10 +140,11 @@ def test_a_failing_disk_and_ctrl_c_change_no_photo_and_leave_no_draft(
 
     def interrupted():
         raise KeyboardInterrupt
-        yield
 
-    with pytest.raises(KeyboardInterrupt):
-        list(embedder.write_all([(paths[0], ["sky"]), (paths[1], interrupted())]))
+    with monkeypatch.context() as patch:
+        before_reading(paths[1], interrupted, patch)
+        with pytest.raises(KeyboardInterrupt):
+            list(embedder.write_all((path, ["sky"]) for path in paths))
     assert snapshot(tmp_path) == before
 
     def failing(_):

@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
+from kintag.data.vocabulary import as_words
 from kintag.files import PathLike
 from kintag.keywords.companions import name_key
 
-Batch: TypeAlias = list[tuple[Path, Iterable[str]]]
+Batch: TypeAlias = list[tuple[Path, list[str]]]
 """Photos, each with the words to write."""
 
 _MAX_PHOTOS = 32  # Other runs wait for the folder while a batch is written.
@@ -22,27 +23,33 @@ def independent_batches(guesses: Iterable[tuple[PathLike, Iterable[str]]]) -> It
     """Runs of photos that lie in one folder, and so need one lock, and that share no file."""
     batch: Batch = []
     folder, names, total_bytes, deadline = Path(), set[str](), 0, 0.0
-    for path, words in guesses:
-        photo = Path(path)
-        size, is_link = 0, False
-        with suppress(OSError, ValueError):  # Writing reports what is wrong with it.
-            status = photo.lstat()
-            size, is_link = status.st_size, stat.S_ISLNK(status.st_mode)
+    try:
+        for path, words in guesses:
+            photo = Path(path)
+            size, is_link = 0, False
+            with suppress(OSError, ValueError):  # Writing reports what is wrong with it.
+                status = photo.lstat()
+                size, is_link = status.st_size, stat.S_ISLNK(status.st_mode)
 
-        name = name_key(photo)
-        if batch and (is_link or photo.parent != folder or name in names):
-            yield batch
-            batch = []
-        if not batch:
-            folder, names, total_bytes = photo.parent, set(), 0
-            deadline = time.monotonic() + _MAX_SECONDS
-        batch.append((photo, words))
-        names.add(name)
-        total_bytes += size
+            name = name_key(photo)
+            if batch and (is_link or photo.parent != folder or name in names):
+                yield batch
+                batch = []
+            if not batch:
+                folder, names, total_bytes = photo.parent, set(), 0
+                deadline = time.monotonic() + _MAX_SECONDS
+            # The words may be valid only until the next pair is asked for, as in `groupby`.
+            batch.append((photo, as_words(words, "words")))
+            names.add(name)
+            total_bytes += size
 
-        is_full = len(batch) == _MAX_PHOTOS or total_bytes >= _MAX_BYTES
-        if is_link or is_full or time.monotonic() > deadline:
+            is_full = len(batch) == _MAX_PHOTOS or total_bytes >= _MAX_BYTES
+            if is_link or is_full or time.monotonic() > deadline:
+                yield batch
+                batch = []
+    except Exception:  # The pairs that came before a failure are still written.
+        if batch:
             yield batch
-            batch = []
+        raise
     if batch:
         yield batch

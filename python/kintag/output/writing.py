@@ -136,7 +136,7 @@ class KeywordWriter(_BaseWriter):
 
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
         """Add the words that the user has neither given nor deleted. A failure is returned."""
-        [change] = self._write_batch([(Path(photo), words)])
+        [change] = self._write_batch([(Path(photo), as_words(words, "words"))])
         return change
 
     def write_all(self, guesses: Iterable[tuple[PathLike, Iterable[str]]]) -> Iterator[Change]:
@@ -156,7 +156,7 @@ class KeywordWriter(_BaseWriter):
         Args:
             among: All the words that could have been given. Any other guess stays.
         """
-        words = list(words)
+        words = as_words(words, "words")
         outdated = apart_from(surely_spelled(among), words)
         with self._changing(photo, "remove") as removal:
             select = partial(spelling.among, wanted=outdated)
