@@ -291,9 +291,22 @@ def test_the_pixels_give_no_two_places_that_exclude_each_other(names, context):
     assert (chances.min(axis=1) > 0.05).any()
     options = {"min_score": 0.05, "allow": list(looks)}
     assert max(map(len, annotator.predict(with_both, **options))) == 1
+    for words in annotator.predict(with_both, top=2):
+        assert len(words) == 2
+        assert "other" in words
     first_place = [list(looks)[:1]] * len(with_both)
     assert not any(annotator.predict(with_both, known=first_place, **options))
 
     annotator.add(with_both[:1], [list(looks)])
     if "Zarnby" in names:  # One photo has shown that they overlap.
         assert max(map(len, annotator.predict(with_both[1:], **options))) == 2
+
+
+@pytest.mark.parametrize("merged", ["sea", "outdoors"])
+def test_a_subject_is_not_excluded_for_being_merged_with_a_place(merged):
+    vectors = np.random.default_rng(0).normal(size=(150, 2))
+    places = ["Places|Zarnby", "Places|Quillow"]
+    keywords = [[places[int(x > 0)], "sea" if y > 0 else "sand"] for x, y in vectors]
+    annotator = kintag.Annotator().fit(vectors, keywords)
+    synonyms = {places[0]: merged, "sea": merged}
+    assert annotator.predict([[1, 1]], synonyms=synonyms, known=[[places[1]]]) == [[merged]]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kintag.arrays import Doubles, Flags
+from kintag.arrays import Doubles, Flags, Integers
 from kintag.data.kinds import Kind
 from kintag.data.tree import NO_PARENT
 from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
@@ -79,9 +79,7 @@ class Tagger:
             shown_as[:] = [self.shown.require(word) for word in model.vocabulary.words]
         self._has_no_example = np.bincount(shown_as, model.examples) == 0
         self._names = np.array(self.shown.words, object)
-        # For each word that is shown, the first of the model's words that it stands for.
-        _, first_occurrences = np.unique(shown_as, return_index=True)
-        self._model_numbers = first_occurrences.astype(np.int32)
+        self._model_numbers = _representatives(model, self.shown, shown_as).astype(np.int32)
 
         def matches(patterns: list[str]) -> Flags:
             named = [*model.vocabulary.expanded(patterns), *self.shown.expanded(patterns)]
@@ -134,10 +132,39 @@ class Tagger:
 
     def _chosen(self, batch: Batch) -> SparseRows:
         chosen = batch.keywords(self.selection)
-        if exclusion := self.model.place_exclusion:
+        exclusion = self.model.place_exclusion
+        if not exclusion:
+            return chosen
+
+        passed_over = batch.known_labels
+        if passed_over is None:
+            passed_over = SparseRows.blank(len(chosen), len(self.model.vocabulary))
+        while True:
             guesses = replace(chosen, indices=self._model_numbers[chosen.indices])
-            chosen = chosen.where(exclusion.are_allowed(guesses, batch.known_labels))
-        return chosen
+            is_allowed = exclusion.are_allowed(guesses, batch.known_labels)
+            if self.selection.top is None or is_allowed.all():
+                return chosen.where(is_allowed)
+
+            # An excluded place must not use up one of the `top` words, so choose again without it.
+            excluded = guesses.where(~is_allowed)
+            if excluded.found_in(passed_over).all():
+                return chosen.where(is_allowed)
+            passed_over = passed_over.joined(excluded)
+            chosen = batch._replace(known_labels=passed_over).keywords(self.selection)
+
+
+def _representatives(model: Model, shown: Vocabulary, shown_as: Integers) -> Integers:
+    """For each word that is shown, the model's word that decides which places it excludes.
+
+    That is the word of the same name, if there is one. Otherwise synonyms that are merged count as
+    a place only if all of them are places.
+    """
+    numbers = np.arange(len(shown_as))
+    if len(shown) < len(numbers) and model.place_exclusion:
+        is_renamed = np.array(model.vocabulary.words) != np.array(shown.words)[shown_as]
+        numbers = np.lexsort((model.place_exclusion.is_place, is_renamed))
+    _, firsts = np.unique(shown_as[numbers], return_index=True)
+    return numbers[firsts]
 
 
 def _optional_words(words: Iterable[str] | None, option: str) -> list[str]:
