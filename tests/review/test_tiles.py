@@ -93,3 +93,51 @@ def test_namesakes_are_one_shot_only_with_a_raw_file_of_their_folder_and_hour():
     shots = same_shot(namesakes_of_raws(names, is_raw), hours)
     tiles = Tiles.joining([shots], np.argsort(is_raw, kind="stable"))
     assert tiles.cover_of.tolist() == [1, 1, 2, 3, 4, 5, 7, 7, 8]
+
+
+def test_steps_on_a_raw_file_whose_sidecar_its_jpeg_reads_too(tmp_path):
+    draw_folder(tmp_path, range(2))
+    photo(tmp_path / "0000.NEF")
+    (tmp_path / "0000.xmp").write_bytes(packet(flat=["sea", "boat"]))
+    before = (tmp_path / "0000.xmp").read_bytes()
+    with Review(tmp_path, *QUICK) as review:
+        [cover, _] = review.encoded().get("photos")["photos"]
+
+        def tabs(word):
+            return [
+                review.get(f"word/{it}", word=word)["photos"] for it in ("confirmed", "rejected")
+            ]
+
+        for word, verdict, wanted in [
+            ("sky", "confirmed", [[cover], []]),
+            ("sky", "rejected", [[], [cover]]),
+            ("sea", "rejected", [[], [cover]]),
+            ("sea", "candidates", [[], []]),
+        ]:
+            earlier = tabs(word)
+            step = review.decide([cover], word, verdict)
+            assert (step["problems"], tabs(word)) == ([], wanted), (word, verdict)
+            undone = review.post("take-back", step=step["step"])
+            assert (undone["problems"], tabs(word)) == ([], earlier), (word, verdict)
+            assert list(tmp_path.glob("*.xmp")) == [tmp_path / "0000.xmp"]
+            assert (tmp_path / "0000.xmp").read_bytes() == before
+
+
+def test_a_tile_gets_no_place_that_its_raw_files_keywords_exclude(tmp_path):
+    looks = {"Places|Norway": "sea", "Places|Egypt": "night"}
+    places = {seed: [it for it in looks if looks[it] in draw(seed)[1]] for seed in range(160)}
+    seeds = [seed for seed in places if len(places[seed]) < 2]
+    paired, alone = [seed for seed in seeds if places[seed] == ["Places|Egypt"]][:2]
+    for seed in seeds:
+        draw_trip(tmp_path, [seed], datetime(2019, 1 + seed % 12, 3))
+        if seed not in (paired, alone):
+            sidecar = tmp_path / f"IMG_{seed:04}.jpg.xmp"
+            sidecar.write_bytes(packet(flat=places[seed] or ["other"]))
+    raw = tmp_path / f"IMG_{paired:04}.nef"
+    photo(raw)
+    raw.with_suffix(".xmp").write_bytes(packet(flat=["Places|Norway"]))
+    with Review(tmp_path, *QUICK) as review:
+        assert not review.encoded().post("write", percent=50)["problems"]
+    in_egypt = having(tmp_path, "Places|Egypt")
+    assert f"IMG_{alone:04}.jpg" in in_egypt
+    assert not {raw.name, f"IMG_{paired:04}.jpg"} & in_egypt

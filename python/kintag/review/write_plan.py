@@ -50,12 +50,15 @@ def plan_writing(state: ReviewState, precision: float, passes: Flags) -> dict[st
 def _fitting_together(
     state: ReviewState, live: LiveModel, photo: int, chances: dict[str, float]
 ) -> list[str]:
-    """A photo's guesses, less places that its others exclude, and words that a child implies."""
+    """A tile's guesses, less places that its others exclude, and words that a child implies."""
     guesses = list(chances)
     if exclusion := live.model.place_exclusion:
-        words, column = state.index.of_photo[photo], state.predictions.column
+        column = state.predictions.column
         guesses.sort(key=lambda word: -chances[word])
-        present = [column(word) for word in (*words.own, *words.written)]
+        present = []
+        for file in state.catalogue.tiles.files_of(photo):
+            words = state.index.of_photo[file]
+            present += [column(word) for word in (*words.own, *words.written)]
         are_allowed = exclusion.are_allowed_for_one([column(word) for word in guesses], present)
         guesses = list(compress(guesses, are_allowed))
     return without_parents(guesses)
