@@ -4,6 +4,7 @@ import pytest
 
 from collection_support import packet
 from kintag.collection import existing_keywords
+from kintag.keywords.photo import PhotoKeywords
 from review_client import Review
 from review_support import draw_folder
 
@@ -74,3 +75,31 @@ def test_a_filter_limits_a_write_and_what_is_written_no_longer_waits(review):
 def test_a_write_keeps_to_the_photos_that_had_been_encoded_for_its_list(review):
     review.post("write?among_first=55", percent=50)
     assert max(max(photos) for photos in guesses_on_disk(review).values()) == 54
+
+
+def embedded_guesses(review):
+    by_word = {}
+    for photo, path in enumerate(review.paths):
+        for word in PhotoKeywords.read(path).parsed_files[-1].file.marks.added:
+            by_word.setdefault(word, []).append(photo)
+    return by_word
+
+
+def test_guesses_in_sidecars_wait_to_be_embedded(review, tmp_path, need_program):
+    need_program("exiftool")
+    review.post("write?folder=b", percent=50)
+    in_sidecars = guesses_on_disk(review)
+    left_out, *others = in_sidecars
+    wanted = {word: in_sidecars[word] for word in others}
+    with Review(tmp_path, "--write", "embed") as embedding:
+        assert set(planned(embedding.encoded(), precision=0.5, folder="b")) == set(in_sidecars)
+        step = embedding.post("write?folder=b", percent=50, leave_out=[left_out])
+        assert step["problems"] == []
+        assert embedded_guesses(review) == wanted != {}
+        assert list(planned(embedding, precision=0.5, folder="b")) == [left_out]
+
+        # After a later step, this photo has to be taken back word by word.
+        embedding.decide(wanted[others[0]][:1], "later")
+        assert embedding.post("take-back", step=step["step"])["problems"] == []
+        assert embedded_guesses(review) == {}
+        assert {word: guesses_on_disk(review)[word] for word in in_sidecars} == in_sidecars

@@ -73,7 +73,7 @@ def command(
     folder = Folder(top, encoding, problems.add)
     source = settings.model or str(settings.features)
     with KeywordWriter(write, encoding=encoding, within=top) as writer:
-        writers = Writers(writer, KeywordWriter("xmp", encoding=encoding, within=top))
+        writers = Writers(writer, writer.for_sidecars())
         start = ModelSource(source, listed, runtime)
         warn_of_misread(dict.fromkeys([*listed.words, *start.saved_words]))
         if not start.can_learn:

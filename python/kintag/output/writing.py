@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -133,6 +134,12 @@ class KeywordWriter(_BaseWriter):
         self.embeds = target == "embed"
         if self.embeds:
             find_exiftool()
+
+    def for_sidecars(self) -> Self:
+        """A writer with the target `xmp`. It shares this one's locks, and is closed with it."""
+        writer = copy(self)
+        writer._target, writer.embeds = "xmp", False
+        return writer
 
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
         """Add the words that the user has neither given nor deleted. A failure is returned."""

@@ -75,12 +75,12 @@ class Folder:
             raise InputError(f"{path}: it {OUTSIDE}")
         return path
 
-    def read(self, photo: int) -> PhotoState:
-        """What its files say now."""
+    def read(self, photo: int, *, embeds: bool = False) -> PhotoState:
+        """What its files say now. `embeds` says whether guesses belong in the photo itself."""
         path = self.path(photo)
         try:
             found = PhotoKeywords.read(path, Decoder(self._encoding), self.real_top)
-            state = PhotoState(PhotoWords.of(found), Snapshot.of(found))
+            state = PhotoState(PhotoWords.of(found, embeds=embeds), Snapshot.of(found))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         for link in found.links_out:

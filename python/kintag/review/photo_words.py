@@ -3,6 +3,7 @@
 from collections.abc import Callable, Set
 from typing import NamedTuple, Self
 
+from kintag.keywords.companions import can_hold_xmp
 from kintag.keywords.faces import NO_FACES, Faces
 from kintag.keywords.photo import PhotoKeywords
 from kintag.keywords.snapshot import Snapshot
@@ -16,6 +17,7 @@ class WordStatus(NamedTuple):
     is_confirmed: bool
     is_rejected: bool
     is_written: bool
+    is_unembedded: bool
 
 
 class PhotoWords(NamedTuple):
@@ -25,6 +27,7 @@ class PhotoWords(NamedTuple):
         confirmed: The keys of those own words that came from verdicts or name a face.
         written: kintag's guesses.
         faces: Those of its own words that name a face.
+        unembedded: Under `--write embed`, the keys of the guesses that the photo itself lacks.
     """
 
     own: dict[str, str]
@@ -32,9 +35,10 @@ class PhotoWords(NamedTuple):
     rejected: dict[str, str]
     written: dict[str, str]
     faces: Faces = NO_FACES
+    unembedded: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, found: PhotoKeywords) -> Self:
+    def of(cls, found: PhotoKeywords, *, embeds: bool = False) -> Self:
         """From all of a photo's files. A word that may be misread is left out."""
         faces = found.faces()
         confirmed = [*found.confirmed(), *faces.words]
@@ -43,7 +47,11 @@ class PhotoWords(NamedTuple):
         own = {key(word): word for word in [*given, *confirmed]}
         rejected = {key(word): word for word in found.rejected() if key(word) not in own}
         written = {key(word): word for word in found.suggested()}
-        return cls(own, keys(confirmed), rejected, written, faces)
+        unembedded, photo = frozenset[str](), found.parsed_files[-1].file
+        if embeds and written and can_hold_xmp(photo.path):
+            is_inside = found.ownership.indexes[photo].has_word
+            unembedded = frozenset(word for word in written if not is_inside(written[word]))
+        return cls(own, keys(confirmed), rejected, written, faces, unembedded)
 
     @property
     def keywords(self) -> Set[str]:
@@ -71,13 +79,18 @@ class PhotoWords(NamedTuple):
         return verdicts
 
     def written_with_parents(self) -> set[str]:
-        """The keys of its guesses, and of the words above them, which they imply."""
-        return {it for word in self.written for it in (word, *keys_above(word))}
+        """The keys of the guesses that need no more writing, and of the words above any guess."""
+        parents = {parent for word in self.written for parent in keys_above(word)}
+        return parents | (self.written.keys() - self.unembedded)
 
     def status(self, word: str) -> WordStatus:
         """Of the word with this key."""
         return WordStatus(
-            word in self.own, word in self.confirmed, word in self.rejected, word in self.written
+            word in self.own,
+            word in self.confirmed,
+            word in self.rejected,
+            word in self.written,
+            word in self.unembedded,
         )
 
     def spellings(self) -> dict[str, str]:
@@ -97,6 +110,7 @@ class PhotoWords(NamedTuple):
             mixed(self.rejected, other.rejected),
             mixed(self.written, other.written),
             self.faces,
+            self.unembedded.difference(words) | other.unembedded.intersection(words),
         )
 
     def with_synonyms_merged(self, key_of: Callable[[str], str]) -> "PhotoWords":
@@ -105,7 +119,9 @@ class PhotoWords(NamedTuple):
         rejected = {key_of(it): it for it in self.rejected.values() if key_of(it) not in own}
         written = {key_of(word): word for word in self.written.values()}
         given = {key_of(self.own[word]) for word in self.keywords}
-        return PhotoWords(own, own.keys() - given, rejected, written, self.faces)
+        embedded = {key_of(self.written[word]) for word in self.written.keys() - self.unembedded}
+        unembedded = frozenset(written.keys() - embedded)
+        return PhotoWords(own, own.keys() - given, rejected, written, self.faces, unembedded)
 
 
 NO_WORDS = PhotoWords({}, set(), {}, {})

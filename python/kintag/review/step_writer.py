@@ -149,7 +149,7 @@ class StepWriter:
 
     def _read_state(self, photo: int) -> PhotoState:
         with self._turn:
-            state = self._folder.read(photo)
+            state = self._folder.read(photo, embeds=self._writers.chosen.embeds)
             with self._state.lock:
                 self._state.set_words(photo, state.words)
         return state
@@ -214,12 +214,14 @@ class StepWriter:
             verdicts = {due[word]: before.verdict(word) for word in judged}
             ordinary = [due[word] for word in judged if word not in before.confirmed]
             changes.append(self._writers.of(path).decide(path, verdicts, ordinary=ordinary))
-        if lost := [due[word] for word in due if word in before.written]:
-            changes.append(self._writers.of(path).write(path, lost))
         if added := [word for word in due if word in now.written]:
             changes.append(
                 self._writers.of(path).withdraw(path, but=apart_from(now.written.values(), added))
             )
+        if lost := [due[word] for word in due if word in before.written.keys() - before.unembedded]:
+            changes.append(self._writers.of(path).write(path, lost))
+        if lost := [due[word] for word in due if word in before.unembedded]:
+            changes.append(self._writers.sidecars.write(path, lost))
         return changes
 
     def _carry_out(
