@@ -36,13 +36,13 @@ def test_float_scan(benchmark: BenchmarkFixture, metric: str) -> None:
 
 
 @pytest.mark.parametrize("metric", ["l1", "l2"])
-def test_among_whole_bytes(benchmark: BenchmarkFixture, metric: str) -> None:
-    assert benchmark(store(metric, BYTES).among, SETS, threads=1).any()
+def test_pairwise_distances_of_whole_bytes(benchmark: BenchmarkFixture, metric: str) -> None:
+    assert benchmark(store(metric, BYTES).pairwise_distances, SETS, threads=1).any()
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_among_floats(benchmark: BenchmarkFixture, metric: str) -> None:
-    assert benchmark(store(metric).among, SETS, threads=1).any()
+def test_pairwise_distances_of_floats(benchmark: BenchmarkFixture, metric: str) -> None:
+    assert benchmark(store(metric).pairwise_distances, SETS, threads=1).any()
 
 
 @pytest.mark.parametrize("metric", METRICS)
