@@ -124,8 +124,9 @@ class SparseRows:
 
     def where(self, keep: Flags) -> Self:
         """Keep only the entries that `keep` marks."""
-        lengths = np.bincount(self.entry_rows()[keep], minlength=len(self))
-        return self.from_lengths(lengths, self.indices[keep], self.data[keep], self.n_columns)
+        kept = np.flatnonzero(keep)
+        lengths = np.diff(np.searchsorted(kept, self.indptr))
+        return self.from_lengths(lengths, self.indices[kept], self.data[kept], self.n_columns)
 
     def with_columns(self, kept: Flags) -> Self:
         """Keep only the columns that `kept` marks, and renumber them."""

@@ -152,6 +152,8 @@ class Decision:
 
     def strengths(self, scores: SparseRows) -> SparseRows:
         """Return the scores times their words' weights, which is what meets the threshold."""
+        if self.weights is None or not any(self.weights.exponents):
+            return scores
         return Decision(self.threshold, weights=self.weights).weigh(Evidence(scores)).strength
 
     def guessed(self, words: int) -> Flags:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from kintag.arrays import Floats
-from kintag.files import PathLike
 from kintag.pixels import Photo
 
 
@@ -17,12 +16,12 @@ class PhotoBatch:
 
     Attributes:
         threads: The threads that one photo may use. It is above 1 only if no other batch runs.
-        files: The batch's photos that are files, so that a cache can look them up in one query.
+        paths: Of the photos that are files, so that a cache can look them up in one query.
         looked_up: For each feature that has looked them up, its result for each path.
     """
 
     threads: int = 1
-    files: Sequence[PathLike] = ()
+    paths: Sequence[str] = ()
     looked_up: dict[object, dict[str, Any]] = field(default_factory=dict)
 
 

@@ -23,7 +23,7 @@ from kintag.errors import ImageError, InputError
 from kintag.features.base import PhotoBatch, current_batch
 from kintag.features.live_source import LiveSource
 from kintag.pixels import Decoding, ImageLike, Photo
-from kintag.pixels.photo import unwrapped
+from kintag.pixels.photo import PATH_TYPES, unwrapped
 
 Result = TypeVar("Result")
 
@@ -38,7 +38,7 @@ _SEQUENCES = (list, tuple, np.ndarray)
 
 # Long enough to spread the cost of a call, short enough that threads finish together.
 _SECONDS_PER_BATCH = 0.03
-_MOST_PER_BATCH = 128
+_MOST_PER_BATCH = 256
 _MOST_GROWTH = 32
 _FEWEST_PER_LAST_BATCH = 16
 _BATCHES_AHEAD_PER_THREAD = 2
@@ -285,8 +285,8 @@ class _BatchRunner(Generic[Result]):
         started = time.perf_counter()
         errors: list[tuple[ImageLike, ImageError | None]] = []
         prepared = []
-        files = [job.source for job in batch if isinstance(job.source, str | os.PathLike)]
-        token = current_batch.set(PhotoBatch(threads, files))
+        paths = [os.fsdecode(job.source) for job in batch if isinstance(job.source, PATH_TYPES)]
+        token = current_batch.set(PhotoBatch(threads, paths))
         try:
             while batch and not self._abandoned.is_set():
                 image, source, note = batch.popleft()  # Popped, so that a copy is freed at once.

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -28,12 +29,17 @@ ImageLike: TypeAlias = PathLike | bytes | BinaryIO | Mapping[str, Any] | Image.I
 """A path; a file's bytes; an open binary file; Hugging Face's dictionary of `bytes` and `path`; a
 PIL image; or a uint8 array of shape (height, width[, channels])."""
 
+PATH_TYPES = (str, PurePath, os.PathLike)
+"""`PurePath` is named because testing for it is far quicker than for the abstract `PathLike`."""
+
 _DEFAULT_DECODING = Decoding()
 _CAPTURE = "kintag.capture"
 
 
 def unwrapped(image: Any) -> Any:
     """The bytes or the path that an open file or a dictionary stands for. Others are returned."""
+    if isinstance(image, PATH_TYPES):
+        return image
     if isinstance(image, Mapping):
         return image.get("bytes") or image.get("path") or image
     if not hasattr(image, "read"):
@@ -59,9 +65,9 @@ class Photo:
     def __init__(self, image: ImageLike, decoding: Decoding = _DEFAULT_DECODING) -> None:
         self.source = image = unwrapped(image)
         self.decoding = decoding
-        self._path: str | None = None
-        if isinstance(image, str | os.PathLike):
-            self._path = os.fsdecode(image)
+        self.path: str | None = None
+        if isinstance(image, PATH_TYPES):
+            self.path = os.fsdecode(image)
         # functools.cached_property would make all threads share one lock before Python 3.12.
         self._data: bytes | None = None
         self._rendered: Image.Image | Bytes | None = None
@@ -93,7 +99,7 @@ class Photo:
     @property
     def identity(self) -> str:
         """A key for caches: a file's status if that has settled, or else a content digest."""
-        if self._path is not None and (status := settled_status(self._path)):
+        if self.path is not None and (status := settled_status(self.path)):
             return status
         if isinstance(self.source, np.ndarray | Image.Image):
             return hashlib.sha256(b"%dx%d" % self.picture.size + self.picture.tobytes()).hexdigest()
@@ -112,7 +118,7 @@ class Photo:
             detached: Capture = self.source.info[_CAPTURE]
             return detached
         try:
-            return capture_of(self._metadata(), self._path)
+            return capture_of(self._metadata(), self.path)
         except UnreadableError as cause:
             raise self._error(cause) from cause
 
@@ -124,8 +130,8 @@ class Photo:
 
     def _file(self) -> bytes:
         if self._data is None:
-            if self._path is not None:
-                self._data = read_file(self._path)
+            if self.path is not None:
+                self._data = read_file(self.path)
             elif isinstance(self.source, bytes | bytearray | memoryview):
                 self._data = bytes(self.source)
             else:
@@ -138,9 +144,9 @@ class Photo:
         if isinstance(self.source, Image.Image):
             self._render()  # A PNG's metadata may follow its pixels.
             return Metadata.of_blocks(*metadata_of(self.source.info), METADATA_BYTES)
-        if self._path is not None and self._data is None:
+        if self.path is not None and self._data is None:
             with refusing_bad_paths():
-                return Metadata.of_path(self._path, METADATA_BYTES)
+                return Metadata.of_path(self.path, METADATA_BYTES)
         return Metadata.of_bytes(self._file(), METADATA_BYTES)
 
     def _render(self) -> Image.Image | Bytes:
@@ -157,10 +163,10 @@ class Photo:
         if isinstance(self.source, Image.Image):
             return from_pillow(self.source)
         size = self.decoding.working_size
-        if self._path and self._data is None and (streamed := stream_file(self._path, size)):
+        if self.path and self._data is None and (streamed := stream_file(self.path, size)):
             return streamed
-        return decode_file(self._file(), self._path or "", size)
+        return decode_file(self._file(), self.path or "", size)
 
     def _error(self, cause: UnreadableError) -> ImageError:
-        name = self._path or f"an image given as {type(self.source).__name__}"
+        name = self.path or f"an image given as {type(self.source).__name__}"
         return ImageError(f"{name}: {cause}")

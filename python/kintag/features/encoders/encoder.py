@@ -41,7 +41,6 @@ from kintag.features.encoders.outputs import EncodedPhoto, Outputs
 from kintag.features.encoders.packed import packed_weights
 from kintag.features.encoders.towers import ImageTower
 from kintag.features.regions import REGIONS, Regions
-from kintag.files import PathLike
 from kintag.files.paths import settled_status
 from kintag.pixels import Decoding, Photo
 
@@ -218,21 +217,19 @@ class Encoder:
     def _from_batch_lookup(self, photo: Photo, cache: FeatureCache) -> EncodedPhoto | None:
         """Return a cached photo. The first file of a batch looks up all of them in one query."""
         batch = current_batch.get(None)
-        if batch is None or not isinstance(photo.source, str | os.PathLike):
+        if batch is None or photo.path is None:
             return None
         if self not in batch.looked_up:
-            # This is mostly Python, so two threads at once would only fight over the GIL.
-            with self._lock:
-                batch.looked_up[self] = self._look_up(batch.files, photo.decoding, cache)
-        return batch.looked_up[self].get(os.fsdecode(photo.source))
+            batch.looked_up[self] = self._look_up(batch.paths, photo.decoding, cache)
+        return batch.looked_up[self].get(photo.path)
 
     def _look_up(
-        self, files: Sequence[PathLike], decoding: Decoding, cache: FeatureCache
+        self, paths: Sequence[str], decoding: Decoding, cache: FeatureCache
     ) -> dict[str, EncodedPhoto]:
         """Return, by path, the cached photos among these files, without opening any."""
         suffix = str(decoding)
         path_of_note = {}
-        for path in map(os.fsdecode, files):
+        for path in paths:
             if status := settled_status(path):
                 path_of_note[self._key((status + suffix).encode())] = path
 

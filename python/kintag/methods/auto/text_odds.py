@@ -130,7 +130,7 @@ def _rivals_among(texts: WordTexts, margins: Floats) -> Floats:
     """Return each photo's log-sum-exp over the rivals, from the margins of all `read_words`."""
     competes = texts.competes[texts.read_words]
     if not competes.all():
-        margins = margins[:, competes]
+        margins = margins.compress(competes, axis=1)
     none_of_these = CONSTANTS.none_of_these_margin
     highest = margins.max(axis=1, initial=none_of_these)
     total = np.exp(margins - highest[:, np.newaxis]).sum(axis=1)
