@@ -189,7 +189,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-class _Photo:
+class _MergedPhoto:
     """All that a source says of one file, however often and under whatever paths it names it.
 
     Attributes:
@@ -261,10 +261,12 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     )
 
 
-def _merge_by_file(entries: list[Entry], *, confirmed: bool) -> tuple[list[_Photo], list[Path]]:
+def _merge_by_file(
+    entries: list[Entry], *, confirmed: bool
+) -> tuple[list[_MergedPhoto], list[Path]]:
     """The photos that exist, and the paths of those that do not."""
     real_folder = cache(os.path.realpath)
-    photos: dict[str, _Photo] = {}
+    photos: dict[str, _MergedPhoto] = {}
     missing = []
     for entry in entries:
         file = _real_name(entry.photo, real_folder)
@@ -272,12 +274,12 @@ def _merge_by_file(entries: list[Entry], *, confirmed: bool) -> tuple[list[_Phot
             missing.append(entry.photo)
             continue
         if file not in photos:
-            photos[file] = _Photo(entry.photo)
+            photos[file] = _MergedPhoto(entry.photo)
         photos[file].add(entry, confirmed=confirmed)
     return list(photos.values()), list(dict.fromkeys(missing))
 
 
-def _rejections(photos: list[_Photo], shown: dict[str, str]) -> dict[Path, list[str]]:
+def _rejections(photos: list[_MergedPhoto], shown: dict[str, str]) -> dict[Path, list[str]]:
     """Each photo's rejected words, less those that it has as keywords too."""
     rejections = {}
     for photo in photos:

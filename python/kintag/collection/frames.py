@@ -22,7 +22,7 @@ from kintag.collection.vectors import row_ids
 from kintag.errors import InputError, cause_of, import_extra
 from kintag.words import word_key
 
-Record = dict[str, Any]
+FrameRecord = dict[str, Any]
 
 _PHOTO_TYPES = (bytes, np.ndarray)
 
@@ -46,7 +46,7 @@ def read_frame(frame: Any, origin: Path, options: Options) -> Findings | Collect
     return read_grid(_grid(records), origin, options)
 
 
-def _column_of_contents(records: list[Record], file_column: str | None) -> str | None:
+def _column_of_contents(records: list[FrameRecord], file_column: str | None) -> str | None:
     """The column that holds the photos themselves, or else vectors where no column names files."""
     first = records[0]
     names = list(first)
@@ -60,8 +60,8 @@ def _column_of_contents(records: list[Record], file_column: str | None) -> str |
     return next((name for name in names if _is_vector(first[name])), None)
 
 
-def _rows(frame: Any) -> list[Record]:
-    rows: list[Record]
+def _rows(frame: Any) -> list[FrameRecord]:
+    rows: list[FrameRecord]
     if hasattr(frame, "with_format"):  # Hugging Face's data sets are Arrow tables within.
         _check_one_split(frame)
         frame = frame.with_format("arrow")[:]
@@ -134,18 +134,20 @@ def _names_a_file(heading: str, value: Any) -> bool:
     return is_photo_name(str(value)) or (is_headed and isinstance(value, str))
 
 
-def _grid(records: list[Record]) -> Grid:
+def _grid(records: list[FrameRecord]) -> Grid:
     """Without photos and vectors, which would make very long cells."""
     return as_grid(enumerate(map(_without_contents, records), 1))
 
 
-def _without_contents(record: Record) -> Record:
+def _without_contents(record: FrameRecord) -> FrameRecord:
     return {
         name: value for name, value in record.items() if not (_is_photo(value) or _is_vector(value))
     }
 
 
-def _of_contents(records: list[Record], column: str, origin: Path, options: Options) -> Collection:
+def _of_contents(
+    records: list[FrameRecord], column: str, origin: Path, options: Options
+) -> Collection:
     contents = [record[column] for record in records]
     if absent := [row for row, content in enumerate(contents, 1) if content is None]:
         raise InputError(f"row {absent[0]} has nothing in the column {column!r}")

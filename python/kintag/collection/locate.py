@@ -112,8 +112,8 @@ class _Search:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._listing_at = cache(_Listing)
-        self._listings_by_name: dict[str, _Listing] = {}
+        self._listing_at = cache(_FolderNames)
+        self._listings_by_name: dict[str, _FolderNames] = {}
 
     def find(self, name: str) -> Path | None:
         """The file, by its name on disk, so that all spellings of a path end the same."""
@@ -142,7 +142,7 @@ class _Search:
         return here
 
 
-class _Listing:
+class _FolderNames:
     """The names in one folder. It is empty if the folder cannot be listed."""
 
     def __init__(self, folder: Path) -> None:

@@ -13,7 +13,7 @@ from kintag.errors import InputError
 from kintag.files.paths import absolute, is_file
 
 
-class _Annotation(NamedTuple):
+class _VocFile(NamedTuple):
     """One XML file: its name less the suffix, the photo that it names, and its objects."""
 
     stem: str
@@ -49,7 +49,7 @@ def read_all(files: Iterable[Path], top: Path, options: Options) -> Findings:
             continue
         words = [name.text or "" for name in root.iterfind("object/name")]
         stated = (root.findtext("filename") or "").strip() or file.stem
-        by_folder[file.parent].append(_Annotation(file.stem, stated, words))
+        by_folder[file.parent].append(_VocFile(file.stem, stated, words))
 
     for folder, annotations in by_folder.items():
         stems = [annotation.stem for annotation in annotations]

@@ -57,7 +57,7 @@ class Calibration:
         return type(self)(np.r_[-1.0, 0.0, knots], np.r_[0.0, rates[0] / 1000, rates])
 
 
-class _Pool(NamedTuple):
+class _PooledRun(NamedTuple):
     """Adjacent values that share their weighted mean."""
 
     mean: float
@@ -70,14 +70,14 @@ def isotonic_regression(values: Doubles, weights: Integers) -> Doubles:
 
     SciPy has this too, but importing `scipy.optimize` takes longer than training on 100 photos.
     """
-    pools: list[_Pool] = []
+    pools: list[_PooledRun] = []
     for value, weight in zip(values.tolist(), weights.tolist(), strict=True):
-        pool = _Pool(value, weight, 1)
+        pool = _PooledRun(value, weight, 1)
         while pools and pools[-1].mean >= pool.mean:
             last = pools.pop()
             total = last.weight + pool.weight
             mean = (last.mean * last.weight + pool.mean * pool.weight) / total
-            pool = _Pool(mean, total, last.length + pool.length)
+            pool = _PooledRun(mean, total, last.length + pool.length)
         pools.append(pool)
     return np.repeat([pool.mean for pool in pools], [pool.length for pool in pools])
 

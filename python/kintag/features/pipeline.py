@@ -44,7 +44,7 @@ _FEWEST_PER_LAST_BATCH = 16
 _BATCHES_AHEAD_PER_THREAD = 2
 
 
-class _Job(NamedTuple):
+class _PhotoTask(NamedTuple):
     """One photo to work on.
 
     Attributes:
@@ -123,10 +123,10 @@ def map_photos(
     in_sequence = isinstance(images, _SEQUENCES)
     failures = []
 
-    def jobs() -> Iterator[_Job]:
+    def jobs() -> Iterator[_PhotoTask]:
         try:
             for image, note in zip(images, notes, strict=False):
-                yield _Job(image, _snapshot(image, decoding, in_sequence), note)
+                yield _PhotoTask(image, _snapshot(image, decoding, in_sequence), note)
         except Exception as failure:  # The photos that came before it still get their results.
             failures.append(failure)
 
@@ -188,11 +188,11 @@ def _snapshot(image: Any, decoding: Decoding, in_sequence: bool) -> Any:
 
 
 def _on_cluster(
-    jobs: Iterator[_Job], steps: Steps[Result], decoding: Decoding, scheduler: Any
+    jobs: Iterator[_PhotoTask], steps: Steps[Result], decoding: Decoding, scheduler: Any
 ) -> Iterator[PhotoOutcome[Result]]:
     from kintag.features.cluster import map_on_cluster
 
-    def work(sent: list[_Job]) -> list[Result | ImageError]:
+    def work(sent: list[_PhotoTask]) -> list[Result | ImageError]:
         outcomes = _BatchRunner(steps, decoding, threads=1).run(iter(sent))
         return [outcome for _, outcome in outcomes]
 
@@ -202,8 +202,8 @@ def _on_cluster(
             return str(Path(source).absolute())
         return source
 
-    def to_send(job: _Job) -> _Job:
-        return _Job(None, absolute(job.source), job.note)
+    def to_send(job: _PhotoTask) -> _PhotoTask:
+        return _PhotoTask(None, absolute(job.source), job.note)
 
     for job, outcome in map_on_cluster(scheduler, work, jobs, to_send):
         if isinstance(outcome, ImageError) and isinstance(job.image, str | os.PathLike):
@@ -230,7 +230,7 @@ class _BatchRunner(Generic[Result]):
         self._batch_size = steps.batch_size
         self._abandoned = threading.Event()
 
-    def run(self, jobs: Iterator[_Job], count: int = 0) -> Iterator[PhotoOutcome[Result]]:
+    def run(self, jobs: Iterator[_PhotoTask], count: int = 0) -> Iterator[PhotoOutcome[Result]]:
         """The outcome of each job, in order. `count` is their number, or 0 if that is unknown."""
         if self._threads == 1:
             return chain.from_iterable(map(self._process, self._batches(jobs), repeat(1)))
@@ -240,7 +240,7 @@ class _BatchRunner(Generic[Result]):
             return self._on_threads(self._batches(chain(first, second, jobs), count))
         return iter(self._process(first, self._threads))  # A lone batch gets every thread.
 
-    def _on_threads(self, batches: Iterator[deque[_Job]]) -> Iterator[PhotoOutcome[Result]]:
+    def _on_threads(self, batches: Iterator[deque[_PhotoTask]]) -> Iterator[PhotoOutcome[Result]]:
         pending: deque[Future[list[PhotoOutcome[Result]]]] = deque()
         executor = ThreadPoolExecutor(self._threads, thread_name_prefix="kintag")
         # Until the pace is known, more batches would only be more small ones.
@@ -259,7 +259,7 @@ class _BatchRunner(Generic[Result]):
         finally:
             executor.shutdown(wait=False, cancel_futures=True)
 
-    def _batches(self, jobs: Iterator[_Job], left: int = 0) -> Iterator[deque[_Job]]:
+    def _batches(self, jobs: Iterator[_PhotoTask], left: int = 0) -> Iterator[deque[_PhotoTask]]:
         """Batches shrink as the jobs known to be `left` run out, so that threads end together."""
         fewest = max(self._steps.batch_size, _FEWEST_PER_LAST_BATCH)
         while True:
@@ -272,16 +272,16 @@ class _BatchRunner(Generic[Result]):
             left -= len(batch)
             yield batch
 
-    def _take(self, jobs: Iterator[_Job], size: int) -> deque[_Job]:
+    def _take(self, jobs: Iterator[_PhotoTask], size: int) -> deque[_PhotoTask]:
         deadline = time.perf_counter() + _SECONDS_PER_BATCH
-        batch: deque[_Job] = deque()
+        batch: deque[_PhotoTask] = deque()
         for job in islice(jobs, size):
             batch.append(job)
             if self.is_live and time.perf_counter() > deadline:
                 break
         return batch
 
-    def _process(self, batch: deque[_Job], threads: int) -> list[PhotoOutcome[Result]]:
+    def _process(self, batch: deque[_PhotoTask], threads: int) -> list[PhotoOutcome[Result]]:
         started = time.perf_counter()
         errors: list[tuple[ImageLike, ImageError | None]] = []
         prepared = []

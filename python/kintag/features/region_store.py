@@ -20,17 +20,17 @@ _PHOTOS_AT_ONCE = 1024
 _MOST_BLOCKS = 32
 
 
-class Block(NamedTuple):
+class RegionBlock(NamedTuple):
     """Some photos' regions, with their `Regions.rivals` for a model's words once computed."""
 
     regions: Regions
     rivals: Floats | None = None
 
-    def take(self, rows: Integers | slice) -> "Block":
+    def take(self, rows: Integers | slice) -> "RegionBlock":
         """Return the block of some of these photos."""
         if self.rivals is None:
-            return Block(self.regions.take(rows))
-        return Block(self.regions.take(rows), self.rivals[rows])
+            return RegionBlock(self.regions.take(rows))
+        return RegionBlock(self.regions.take(rows), self.rivals[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class RegionStore:
         rows: For each photo, its row counted through all the blocks, or -1 if it has no regions.
     """
 
-    blocks: tuple[Block, ...]
+    blocks: tuple[RegionBlock, ...]
     rows: Integers
 
     @classmethod
@@ -54,12 +54,12 @@ class RegionStore:
     def of(cls, regions: Regions, rivals: Floats | None = None) -> Self:
         """Return a store with one photo for each record."""
         rows = np.where(regions.present, np.arange(len(regions)), _NO_REGIONS)
-        return cls((Block(regions, rivals),), rows)
+        return cls((RegionBlock(regions, rivals),), rows)
 
     @classmethod
     def stack(cls, stores: Sequence["RegionStore"]) -> Self:
         """Concatenate the photos of several stores."""
-        blocks: list[Block] = []
+        blocks: list[RegionBlock] = []
         rows = [np.empty(0, np.int64)]
         first = 0
         for store in stores:
@@ -86,7 +86,7 @@ class RegionStore:
         """Return the store of some of these photos."""
         return type(self)(self.blocks, self.rows[photos])
 
-    def runs(self) -> Iterator[tuple[Integers, Block]]:
+    def runs(self) -> Iterator[tuple[Integers, RegionBlock]]:
         """Yield the photos that have regions in chunks: their positions, and their block."""
         first = 0
         for block in self.blocks:
@@ -119,7 +119,7 @@ class RegionStore:
             regions.codes[rows[photos]] = run.regions.codes
             if rivals is not None:
                 rivals[rows[photos]] = run.rivals
-        return type(self)((Block(regions, rivals),), rows)
+        return type(self)((RegionBlock(regions, rivals),), rows)
 
     def compacted_if_fragmented(self) -> Self:
         """Compact the store if it has many blocks."""
@@ -132,9 +132,9 @@ class RegionStore:
         blocks = list(self.blocks)
         for position, block in enumerate(blocks):
             if block.rivals is None:
-                blocks[position] = Block(block.regions, rivals_of(block.regions))
+                blocks[position] = RegionBlock(block.regions, rivals_of(block.regions))
         return type(self)(tuple(blocks), self.rows)
 
     def without_rivals(self) -> Self:
         """Return a store with no rivals. They are outdated when the competing words change."""
-        return type(self)(tuple(Block(block.regions) for block in self.blocks), self.rows)
+        return type(self)(tuple(RegionBlock(block.regions) for block in self.blocks), self.rows)

@@ -10,7 +10,7 @@ from kintag.arrays import Doubles, Flags, Floats, Integers, resized
 from kintag.decision.evidence import Evidence
 from kintag.decision.logistic import logit, sigmoid
 from kintag.features.extraction import Extracted
-from kintag.features.region_store import Block, RegionStore
+from kintag.features.region_store import RegionBlock, RegionStore
 from kintag.features.regions import REGIONS, Regions
 from kintag.methods.auto.queries import PreparedQueries
 from kintag.methods.auto.scorer import Auto
@@ -288,7 +288,7 @@ class ChanceTable:
         return logit(chances.T)
 
 
-def _empty_block(photos: int, like: Regions) -> Block:
+def _empty_block(photos: int, like: Regions) -> RegionBlock:
     """Return a block with room for this many photos.
 
     200,000 photos take 2 GB, so the codes are in a temporary file, which the system can page out.
@@ -296,7 +296,7 @@ def _empty_block(photos: int, like: Regions) -> Block:
     with tempfile.TemporaryFile() as file:
         codes = np.memmap(file, np.uint8, "w+", shape=(photos, like.codes.shape[1]))
     rivals = np.zeros((photos, REGIONS), np.float32)
-    return Block(Regions(np.asarray(codes), like.columns), rivals)
+    return RegionBlock(Regions(np.asarray(codes), like.columns), rivals)
 
 
 def _columns(values: SparseRows, words: Flags) -> Doubles:

@@ -28,7 +28,7 @@ from kintag.features.descriptors import Descriptor, recorded_descriptor
 from kintag.features.encoders import Checkpoint, Encoder
 from kintag.features.encoders.preprocessing import Preprocessing
 from kintag.features.extraction import Extractor
-from kintag.features.region_store import Block, RegionStore
+from kintag.features.region_store import RegionBlock, RegionStore
 from kintag.features.regions import Regions
 from kintag.features.spaces import HUB_PREFIX, FeatureFunction, Space
 from kintag.features.supplied import FunctionFeature, Precomputed, name_of, take_function
@@ -149,7 +149,7 @@ _DISCRIMINANTS = Record(
 )
 
 
-class _RegionStore(Layout):
+class _RegionStoreLayout(Layout):
     """Stores only the regions in use, so that nothing of a removed photo stays in the file."""
 
     _REGIONS = Record(Regions, "codes", "columns")
@@ -160,7 +160,7 @@ class _RegionStore(Layout):
         return {"blocks": regions, "places": store.rows}
 
     def read(self, node: Any, context: Context) -> RegionStore:
-        blocks = (Block(self._REGIONS.read(regions, context)) for regions in node["blocks"])
+        blocks = (RegionBlock(self._REGIONS.read(regions, context)) for regions in node["blocks"])
         return RegionStore(tuple(blocks), node["places"])
 
 
@@ -186,7 +186,7 @@ _AUTO = Record(
     patsi=("", _NEIGHBOURS),
     partial_store=("partial_store", STORE),
     judgements=("judgements", _JUDGEMENTS),
-    regions=("regions", _RegionStore()),
+    regions=("regions", _RegionStoreLayout()),
     texts=("texts", _TEXTS),
     discriminants=("discriminants", _DISCRIMINANTS),
 )
@@ -274,7 +274,7 @@ _DECISION = Record(Decision, "one_label", weights=("favour", _WEIGHTS), **_CALIB
 # The whole model
 
 
-class _Digests(Layout):
+class _DigestsLayout(Layout):
     """Stores a set of digests as a sorted array."""
 
     def write(self, value: frozenset[int]) -> Any:
@@ -284,7 +284,7 @@ class _Digests(Layout):
         return frozenset(node.tolist())
 
 
-class _Space(Layout):
+class _SpaceRequestLayout(Layout):
     """Stores a requested space without any code, and without any path of the user's machine."""
 
     def write(self, value: Space) -> Any:
@@ -316,7 +316,7 @@ _RECIPE = Record(
     "approximate",
     "parameters",
     "context",
-    spaces=("spaces", Each(_Space())),
+    spaces=("spaces", Each(_SpaceRequestLayout())),
 )
 _DECODING = Record(Decoding, "working_size", "decoder", "large_jpeg", "resampling", "background")
 
@@ -348,8 +348,8 @@ _ROSTER = Record(
     "trips",
     build=_roster,
     text="ids",
-    corrected=("corrected", _Digests()),
-    guessed=("guessed", _Digests()),
+    corrected=("corrected", _DigestsLayout()),
+    guessed=("guessed", _DigestsLayout()),
 )
 
 

@@ -36,7 +36,7 @@ class Each(Layout):
         return tuple(self.item.read(each, context) for each in node)
 
 
-class _Field(NamedTuple):
+class _StoredAttribute(NamedTuple):
     """One attribute of a `Record`, the keys that lead to its node, and how it is stored there."""
 
     attribute: str
@@ -66,13 +66,13 @@ class Record(Layout):
         self.cls = cls
         self._build = build or cls
         self._needs = needs
-        self._fields = [_Field(name, [name], Layout()) for name in plain]
+        self._fields = [_StoredAttribute(name, [name], Layout()) for name in plain]
         for attribute, declaration in fields.items():
             if isinstance(declaration, str):
                 declaration = (declaration, Layout())
             key, layout = declaration
             path = [part for part in key.split("/") if part]
-            self._fields.append(_Field(attribute, path, layout))
+            self._fields.append(_StoredAttribute(attribute, path, layout))
 
     def write(self, value: Any) -> Any:
         tree: dict[str, Any] = {}

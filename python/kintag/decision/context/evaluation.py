@@ -38,7 +38,7 @@ class SpaceEvaluation(NamedTuple):
     typical: Flags
 
 
-class _Predictions(NamedTuple):
+class _PredictionCounts(NamedTuple):
     """Counts of held-out photos, of shape (radii, words)."""
 
     right: Doubles
@@ -79,7 +79,7 @@ class _Sites:
 
     def predictions(
         self, radii: tuple[float, ...], groups: Integers, *, uses_own_site: bool
-    ) -> _Predictions:
+    ) -> _PredictionCounts:
         """Predict each site's words from the sites of other `groups`.
 
         Args:
@@ -106,7 +106,7 @@ class _Sites:
             photos_near = photos_at_nearest * (nearest.data <= radius)
             given[row] = np.bincount(nearest.indices, photos_near, self.n_words)
             given[row] += self._sum_by_word(follows_own * (own_right + own_wrong))
-        return _Predictions(right, given)
+        return _PredictionCounts(right, given)
 
     def _distances_of_pairs(self, nearest: SparseRows) -> Doubles:
         """Look up each pair in sites by words. A pair with no entry is infinitely far."""
@@ -141,7 +141,7 @@ def evaluate_space(
     keys, pair_of, counts = np.unique(keys, return_inverse=True, return_counts=True)
     sites = _Sites.of(points[site_photos], np.bincount(site_of), keys, counts, n_words)
 
-    def correlations(found: _Predictions) -> Doubles:
+    def correlations(found: _PredictionCounts) -> Doubles:
         # Predictions are 0 or 1, so their sum is also their sum of squares.
         return correlation_from_sums(found.right, found.given, found.given, positives, len(photos))
 

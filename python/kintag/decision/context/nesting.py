@@ -15,7 +15,7 @@ from kintag.arrays import Flags
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.nearby import ExampleIndex, NearbyWords
 from kintag.decision.context.spaces import PLACE
-from kintag.decision.places.gazetteer import Level
+from kintag.decision.places.gazetteer import PlaceLevel
 from kintag.decision.places.map import PlaceMap
 from kintag.sparse import SparseRows
 
@@ -50,7 +50,7 @@ class Nesting:
         if place_map:
             pairs |= place_map.overlaps()
             is_learned[place_map.words] = False
-            is_country[place_map.words] = place_map.levels <= Level.COUNTRY
+            is_country[place_map.words] = place_map.levels <= PlaceLevel.COUNTRY
         pairs |= _sharing_a_photo(examples, is_learned)
         pairs |= _covered_by_an_area(examples, is_learned)
         return cls(

@@ -9,7 +9,7 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
 from kintag.decision.context.spaces import on_the_globe, unique_rows
-from kintag.decision.places.gazetteer import GeoPlace, Level, gazetteer
+from kintag.decision.places.gazetteer import GeoPlace, PlaceLevel, gazetteer
 from kintag.decision.places.lookup import find_places
 from kintag.decision.places.map import FARTHEST_KM, PlaceMap
 from kintag.keywords.spelling import levels
@@ -47,7 +47,7 @@ class _World(NamedTuple):
     radii: Doubles
 
 
-class _Points(NamedTuple):
+class _MapPoints(NamedTuple):
     """Points, each with the number of its path, and of the mapped town that it is part of."""
 
     points: Doubles
@@ -140,16 +140,16 @@ def _world() -> _World:
     spacing = tree.query(points, k=[3])[0][:, 0]
     by_region = defaultdict[tuple[str, ...], list[float]](list)
     for path, distance in zip(towns.path_of.tolist(), spacing.tolist(), strict=True):
-        by_region[towns.paths[path][: Level.REGION]].append(distance)
+        by_region[towns.paths[path][: PlaceLevel.REGION]].append(distance)
     ninth_deciles = {}
     for region, distances in by_region.items():
         ninth_deciles[region] = sorted(distances)[len(distances) * 9 // 10]
-    spacings = np.array([ninth_deciles[path[: Level.REGION]] for path in towns.paths])
+    spacings = np.array([ninth_deciles[path[: PlaceLevel.REGION]] for path in towns.paths])
     steps = np.searchsorted(_ZONE_RADII[:-1], 3 * spacings)
     return _World(points, tree, towns.paths, towns.path_of, _ZONE_RADII[steps])
 
 
-def _points_with_towns(towns: Sequence[GeoPlace]) -> _Points:
+def _points_with_towns(towns: Sequence[GeoPlace]) -> _MapPoints:
     """Return the gazetteer's points and more inside these towns: a city needs several."""
     world = _world()
     path_numbers = {path: number for number, path in enumerate(world.paths)}
@@ -166,7 +166,7 @@ def _points_with_towns(towns: Sequence[GeoPlace]) -> _Points:
                 best_distances[point] = distance
 
     countries = np.array([path[1] for path in world.paths])
-    parts = [_Points(world.points, world.path_of, town_of)]
+    parts = [_MapPoints(world.points, world.path_of, town_of)]
     for number, (town, centre) in enumerate(zip(towns, centres, strict=True)):
         path = path_numbers[town.path[:-1]]
         for radius in (_radius(town) / 4, _radius(town) / 2):
@@ -176,15 +176,15 @@ def _points_with_towns(towns: Sequence[GeoPlace]) -> _Points:
             is_abroad = countries[world.path_of[nearest]] != town.path[1]
             is_clear = distances > radius * np.where(is_abroad, 3 / 2, 2 / 3)
             ring = ring[(is_clear | (town_of[nearest] == number)).all(axis=1)]
-            parts.append(_Points(ring, np.full(len(ring), path), np.full(len(ring), number)))
-    return _Points(*map(np.concatenate, zip(*parts, strict=True)))
+            parts.append(_MapPoints(ring, np.full(len(ring), path), np.full(len(ring), number)))
+    return _MapPoints(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _may_be_district(path: tuple[str, ...], town: GeoPlace) -> bool:
     """Whether a path is in the town's region, and not in another county."""
-    county, own_county = path[-1], town.path[Level.COUNTY - 1]
+    county, own_county = path[-1], town.path[PlaceLevel.COUNTY - 1]
     in_other_county = bool(county and own_county) and county != own_county
-    return path[: Level.REGION] == town.path[: Level.REGION] and not in_other_county
+    return path[: PlaceLevel.REGION] == town.path[: PlaceLevel.REGION] and not in_other_county
 
 
 def _ring(centre: Doubles, radius: float) -> Doubles:
@@ -196,7 +196,7 @@ def _ring(centre: Doubles, radius: float) -> Doubles:
     return np.asarray(centre + radius * np.column_stack([np.cos(angles), np.sin(angles)]) @ axes)
 
 
-def _zones(points: _Points, towns: Sequence[GeoPlace], known: Sequence[_KnownPlace]) -> _Zones:
+def _zones(points: _MapPoints, towns: Sequence[GeoPlace], known: Sequence[_KnownPlace]) -> _Zones:
     """Group the points by the set of known places that they lie in."""
     # Both hold positions in `known`.
     in_area = defaultdict[tuple[str, ...], list[int]](list)
@@ -234,7 +234,7 @@ def _zones(points: _Points, towns: Sequence[GeoPlace], known: Sequence[_KnownPla
     )
 
 
-def _needed(points: _Points, zones: _Zones) -> Flags:
+def _needed(points: _MapPoints, zones: _Zones) -> Flags:
     """Mark the points on either side of a border, and enough of the rest to span the places."""
     is_inside = (zones.places.lengths() > 0)[zones.of_points]
     inside = _tree(points.points[is_inside])

@@ -38,7 +38,7 @@ _TITLE = re.compile(
 _RIVER = re.compile(r" (?:am|an der|im|ob der|upon|on|sur) .*")
 
 
-class Level(IntEnum):
+class PlaceLevel(IntEnum):
     """From the widest kind of place to the narrowest. Model files hold these numbers."""
 
     CONTINENT = 1
@@ -63,9 +63,9 @@ class GeoPlace(NamedTuple):
     position: tuple[float, float] | None = None
 
     @property
-    def level(self) -> Level:
+    def level(self) -> PlaceLevel:
         """What kind of place it is."""
-        return Level(len(self.path))
+        return PlaceLevel(len(self.path))
 
     def contains(self, other: "GeoPlace") -> bool:
         """Whether the other is this area or lies in it."""
@@ -205,7 +205,7 @@ def _areas(towns: Towns) -> list[GeoPlace]:
     sums = np.bincount(towns.path_of, towns.populations).astype(np.int64).tolist()
     populations = Counter(dict(zip(towns.paths, sums, strict=True)))
     for county, population in list(populations.items()):
-        for level in (Level.CONTINENT, Level.COUNTRY, Level.REGION):
+        for level in (PlaceLevel.CONTINENT, PlaceLevel.COUNTRY, PlaceLevel.REGION):
             populations[county[:level]] += population
     return [GeoPlace(path, population) for path, population in populations.items() if path[-1]]
 
@@ -213,12 +213,12 @@ def _areas(towns: Towns) -> list[GeoPlace]:
 def _keys(place: GeoPlace, countries: dict[str, str], names: dict[str, Any]) -> set[str]:
     """Return the key of each of a place's names."""
     level, name = len(place.path), place.path[-1]
-    if level == Level.CONTINENT:
+    if level == PlaceLevel.CONTINENT:
         others = names["continent_names"].get(name)
-    elif level == Level.COUNTRY:
+    elif level == PlaceLevel.COUNTRY:
         others = names["countries"].get(name)
         name = countries.get(name, "")
-    elif level == Level.TOWN:
+    elif level == PlaceLevel.TOWN:
         others = names["towns"].get(place.path[1], {}).get(name)
     else:
         others = names["regions"].get(place.path[1], {}).get(name)
@@ -227,8 +227,8 @@ def _keys(place: GeoPlace, countries: dict[str, str], names: dict[str, Any]) -> 
     keys = {key}
     if others:
         keys.update(map(name_key, others.split(",")))
-    if level == Level.TOWN:
+    if level == PlaceLevel.TOWN:
         keys.add(_RIVER.sub("", key))
-    elif level > Level.COUNTRY:
+    elif level > PlaceLevel.COUNTRY:
         keys.add(_TITLE.sub("", key))
     return keys

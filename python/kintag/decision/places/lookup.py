@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kintag.decision.places.gazetteer import GeoPlace, Level, gazetteer
+from kintag.decision.places.gazetteer import GeoPlace, PlaceLevel, gazetteer
 from kintag.keywords.spelling import levels
 
 # A parent with fewer people may be a mere heading: Orte and Holiday are towns too.
@@ -94,23 +94,23 @@ def _named_within(name: str, scope: list[GeoPlace]) -> list[GeoPlace]:
         return places
     within = [place for place in places if any(_holds(parent, place) for parent in scope)]
     # The data has Puerto Rico and Hong Kong as countries of their own.
-    return within or [place for place in places if place.level == Level.COUNTRY]
+    return within or [place for place in places if place.level == PlaceLevel.COUNTRY]
 
 
 def _renown(place: GeoPlace) -> float:
     """Estimate how well known a place is, in inhabitants."""
-    if place.level <= Level.COUNTRY:
+    if place.level <= PlaceLevel.COUNTRY:
         return math.inf
-    if place.level == Level.COUNTY and place.path[1] not in _KNOWN_BY_COUNTIES:
+    if place.level == PlaceLevel.COUNTY and place.path[1] not in _KNOWN_BY_COUNTIES:
         return place.population / 10
     return place.population
 
 
 def _is_binding(parent: GeoPlace) -> bool:
     """Whether a parent rules out the places that lie outside it."""
-    if parent.level in (Level.REGION, Level.TOWN):
+    if parent.level in (PlaceLevel.REGION, PlaceLevel.TOWN):
         return parent.population >= _WELL_KNOWN
-    return parent.level == Level.COUNTRY
+    return parent.level == PlaceLevel.COUNTRY
 
 
 def _holds(parent: GeoPlace, child: GeoPlace) -> bool:
@@ -122,9 +122,11 @@ def _holds(parent: GeoPlace, child: GeoPlace) -> bool:
 
 def _yields_to_its_town(area: GeoPlace, namesakes: list[GeoPlace]) -> bool:
     """Whether an area is named after a town of its own, which is then the one meant."""
-    if area.level not in (Level.REGION, Level.COUNTY):
+    if area.level not in (PlaceLevel.REGION, PlaceLevel.COUNTY):
         return False
-    if area.level == Level.REGION and area.path[1] in _KNOWN_BY_STATES:
+    if area.level == PlaceLevel.REGION and area.path[1] in _KNOWN_BY_STATES:
         return False
-    towns = (place for place in namesakes if place.level == Level.TOWN and area.contains(place))
+    towns = (
+        place for place in namesakes if place.level == PlaceLevel.TOWN and area.contains(place)
+    )
     return any(50 * town.population > area.population for town in towns)

@@ -35,7 +35,7 @@ class PlaceMap:
     Attributes:
         words: For each place, the number of its word.
         names: For each place, the keyword by which the gazetteer found it.
-        levels: For each place, its `Level`.
+        levels: For each place, its `PlaceLevel`.
         centres: Of shape (places, 3). Only a town's is used.
         radii: For each town, the distance from its centre at which its chance is a half. Else 0.
         points: Of shape (points, 3), ascending by the first coordinate.

@@ -16,7 +16,7 @@ from kintag.data.kinds import Kind
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.years import YEAR
-from kintag.decision.places.gazetteer import Level
+from kintag.decision.places.gazetteer import PlaceLevel
 from kintag.decision.places.lookup import find_place
 from kintag.keywords.headings import Branch, branch_named, is_sensitive
 from kintag.keywords.spelling import levels
@@ -272,7 +272,7 @@ def _is_well_known_place(word: str) -> bool:
     place = find_place(word)
     if not place:
         return False
-    return place.level <= Level.REGION or place.population >= CONSTANTS.known_town_population
+    return place.level <= PlaceLevel.REGION or place.population >= CONSTANTS.known_town_population
 
 
 def _with_text(

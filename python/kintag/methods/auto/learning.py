@@ -15,7 +15,7 @@ from kintag.decision.logistic import Coefficients, fit_logistic, sigmoid
 from kintag.methods.auto import trust
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.learning_set import LearningSet
-from kintag.methods.auto.pairs import Expectation, Pairs, WordJudgements, pairs_for
+from kintag.methods.auto.pairs import Expectation, TrainingPairs, WordJudgements, pairs_for
 from kintag.methods.auto.text_odds import TextOdds
 
 # The fit stops at a gain in log-likelihood this small, which changes no answer.
@@ -228,7 +228,7 @@ class _RegressionData(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, log_odds: Floats, pairs: list[Pairs]) -> Self:
+    def of(cls, log_odds: Floats, pairs: list[TrainingPairs]) -> Self:
         weights = np.array([of_word.weights for of_word in pairs])
         rows = np.flatnonzero(weights.any(axis=0))
         targets = np.array([of_word.targets[rows] for of_word in pairs])

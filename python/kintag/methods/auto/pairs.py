@@ -52,7 +52,7 @@ class Expectation(NamedTuple):
     alike_share: float = 1.0
 
 
-class Pairs(NamedTuple):
+class TrainingPairs(NamedTuple):
     """The targets and sample weights of one word's regression.
 
     Attributes:
@@ -69,7 +69,7 @@ class Pairs(NamedTuple):
 
 def pairs_for(
     judged: WordJudgements, expected: Expectation, is_sampled: Flags, represents: float
-) -> Pairs:
+) -> TrainingPairs:
     """Give a yes the target 1, a no the target 0, and an unjudged photo its expected chance.
 
     Args:
@@ -116,7 +116,7 @@ def pairs_for(
         if no_weight:  # The new target is the weighted mean of the old one and 0.
             targets[passed_over] *= weights[passed_over] / (weights[passed_over] + no_weight)
             weights[passed_over] += no_weight
-    return Pairs(targets, weights, centre_weight)
+    return TrainingPairs(targets, weights, centre_weight)
 
 
 def _total_anchor_weight(judged: WordJudgements, expected: Expectation, is_sampled: Flags) -> float:

@@ -1,6 +1,6 @@
 //! `kintag._core.network`: packing a transformer's weights, and running it.
 
-use kintag_core::network::{self, Kind, Network, PhotoVectors, Shape};
+use kintag_core::network::{self, Network, NetworkKind, PhotoVectors, Shape};
 use kintag_core::simd::Level;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArrayDyn};
@@ -37,7 +37,7 @@ impl From<kintag_core::Error> for Raised {
 #[pyfunction]
 fn pack(py: Python<'_>, shape: Sizes, fetch: Py<PyAny>, write: Py<PyAny>) -> PyResult<()> {
     let Sizes { kind, layers, tokens, width, heads, hidden, outputs, patch, epsilon } = shape;
-    let (level, kind) = (Level::chosen().or_raise()?, Kind::named(&kind).or_raise()?);
+    let (level, kind) = (Level::chosen().or_raise()?, NetworkKind::named(&kind).or_raise()?);
     let shape = Shape { kind, layers, tokens, width, heads, hidden, outputs, patch, epsilon };
     let fetch = |name: &str| {
         Python::attach(|py| {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use kintag_core::photo::capture::{self, Capture, Takeout};
 use kintag_core::photo::jpeg::segments;
-use kintag_core::photo::metadata::{self, Source, iptc, png, tiff};
+use kintag_core::photo::metadata::{self, FileContent, iptc, png, tiff};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -20,14 +20,14 @@ struct Metadata(metadata::Metadata);
 impl Metadata {
     #[staticmethod]
     fn of_path(py: Python<'_>, path: PathBuf, limit: usize) -> PyResult<Self> {
-        let found = py.detach(|| metadata::Metadata::read(&Source::open(&path)?, limit));
+        let found = py.detach(|| metadata::Metadata::read(&FileContent::open(&path)?, limit));
         found.map(Self).map_err(|error| os_error(error, &path))
     }
 
     // In memory this takes less time than handing over the GIL would.
     #[staticmethod]
     fn of_bytes(file: &[u8], limit: usize) -> PyResult<Self> {
-        Ok(Self(metadata::Metadata::read(&Source::of_bytes(file), limit)?))
+        Ok(Self(metadata::Metadata::read(&FileContent::of_bytes(file), limit)?))
     }
 
     #[staticmethod]

@@ -1,6 +1,6 @@
 //! `kintag._core.regions`: coding a photo's region vectors, and scoring the codes.
 
-use kintag_core::regions::{self, Best, Layout, REGIONS, Rivals};
+use kintag_core::regions::{self, Best, REGIONS, RecordLayout, Rivals};
 use kintag_core::simd::Level;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
@@ -13,7 +13,7 @@ type Floats<'py> = Bound<'py, PyArray2<f32>>;
 
 #[pyfunction]
 fn record_bytes(columns: usize) -> PyResult<usize> {
-    Ok(Layout::new(columns).or_raise()?.bytes())
+    Ok(RecordLayout::new(columns).or_raise()?.bytes())
 }
 
 #[pyfunction]

@@ -1,6 +1,6 @@
 //! Scores, candidates and keywords. Each struct reads the attributes of its Python namesake.
 
-use kintag_core::decision::{self, Candidate, Rows};
+use kintag_core::decision::{self, CandidateWord, PhotoEntries};
 use numpy::prelude::*;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -143,7 +143,7 @@ pub struct Selection<'py> {
 type CandidateArrays<'py> =
     (Vector<'py, i64>, Vector<'py, i32>, Vector<'py, f64>, Vector<'py, f64>);
 
-fn as_arrays(py: Python<'_>, rows: Rows<Candidate>) -> CandidateArrays<'_> {
+fn as_arrays(py: Python<'_>, rows: PhotoEntries<CandidateWord>) -> CandidateArrays<'_> {
     let entries = || rows.entries.iter();
     (
         rows.lengths.to_pyarray(py),

@@ -1,6 +1,6 @@
 //! The threshold sweep.
 
-use kintag_core::sweep::{self, Objective};
+use kintag_core::sweep::{self, ThresholdObjective};
 use kintag_core::transfer::Transfer;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -18,7 +18,7 @@ pub fn best_cut(
     objective: &str,
 ) -> PyResult<(f64, f64)> {
     let (scored, scores, truth) = (scored.view()?, values(&scores)?, truth.view()?);
-    let objective = Objective::named(objective).or_raise()?;
+    let objective = ThresholdObjective::named(objective).or_raise()?;
     let cut = py.detach(|| sweep::best_cut(scored, scores, truth, objective)).or_raise()?;
     Ok((cut.threshold, cut.score))
 }
@@ -34,7 +34,7 @@ pub fn scores_at(
     threads: usize,
 ) -> PyResult<Vec<f64>> {
     let (scored, scores, truth) = (scored.view()?, values(&scores)?, truth.view()?);
-    let objective = Objective::named(objective).or_raise()?;
+    let objective = ThresholdObjective::named(objective).or_raise()?;
     in_pool(py, threads, |job| sweep::scores_at(job, scored, scores, truth, objective, &thresholds))
 }
 
@@ -53,7 +53,7 @@ pub fn best_cuts(
 ) -> PyResult<Vec<(f64, f64)>> {
     let (neighbours, distances, truth) = (labels.at(&rows)?, values(&distances)?, truth.view()?);
     let transfer = Transfer::named(transfer).or_raise()?;
-    let objective = Objective::named(objective).or_raise()?;
+    let objective = ThresholdObjective::named(objective).or_raise()?;
     let cuts = in_pool(py, threads, |job| {
         sweep::best_cuts(job, neighbours, distances, transfer, &sizes, truth, objective)
     })?;

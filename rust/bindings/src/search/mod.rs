@@ -3,7 +3,7 @@
 //! Results go into arrays that NumPy allocates, since it asks the system for huge pages.
 
 use kintag_core::metric::Metric;
-use kintag_core::search::{self, Layout, Segment, Sketches, Store};
+use kintag_core::search::{self, PartLayout, Segment, Sketches, Store};
 use kintag_core::simd::Level;
 use numpy::ndarray::IntoDimension;
 use numpy::prelude::*;
@@ -28,11 +28,11 @@ struct SegmentArrays<'py> {
     members: Option<PyReadonlyArray1<'py, i64>>,
 }
 
-fn layout(parts: &Parts) -> PyResult<Layout> {
+fn layout(parts: &Parts) -> PyResult<PartLayout> {
     let parts = parts.iter().map(|(name, columns, weight)| {
         Metric::named(name).map(|metric| (metric, *columns, *weight))
     });
-    parts.collect::<Result<Vec<_>, _>>().and_then(|parts| Layout::new(&parts)).or_raise()
+    parts.collect::<Result<Vec<_>, _>>().and_then(|parts| PartLayout::new(&parts)).or_raise()
 }
 
 fn store<'a>(parts: &Parts, segments: &'a [SegmentArrays<'_>]) -> PyResult<Store<'a>> {

@@ -4,7 +4,7 @@ use kintag_core::descriptors::Planes;
 use kintag_core::quantize;
 use kintag_core::search::NearestCode;
 use kintag_core::simd::Level;
-use kintag_core::terms::{BlockFeature, Blocks};
+use kintag_core::terms::{BlockFeature, BlockVectors};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -20,11 +20,11 @@ pub fn describe_blocks<'py>(
     names: Vec<PyBackedStr>,
 ) -> PyResult<Vec<Bound<'py, PyArray3<f32>>>> {
     let pixels = convert::pixels(&pixels)?;
-    let described: kintag_core::Result<Vec<Blocks>> = py.detach(|| {
+    let described: kintag_core::Result<Vec<BlockVectors>> = py.detach(|| {
         let planes = Planes::new(pixels, Level::chosen()?);
         names.iter().map(|name| Ok(BlockFeature::named(name)?.of(&planes))).collect()
     });
-    let as_array = |blocks: Blocks| blocks.values.into_pyarray(py).reshape(blocks.shape);
+    let as_array = |blocks: BlockVectors| blocks.values.into_pyarray(py).reshape(blocks.shape);
     described.or_raise()?.into_iter().map(as_array).collect()
 }
 

@@ -1,6 +1,6 @@
 //! Counting and weighting terms.
 
-use kintag_core::terms::{self, Pairs, Scaling, Vocabulary};
+use kintag_core::terms::{self, Pairs, Scaling, TermVocabulary};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -12,7 +12,7 @@ type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
 #[pyfunction]
 pub fn vocabulary_size(n_codes: usize, pairs: &str) -> PyResult<usize> {
-    Ok(Vocabulary::new(n_codes, Pairs::named(pairs).or_raise()?).or_raise()?.size())
+    Ok(TermVocabulary::new(n_codes, Pairs::named(pairs).or_raise()?).or_raise()?.size())
 }
 
 #[pyfunction]
@@ -24,7 +24,7 @@ pub fn count_terms<'py>(
     pairs: &str,
     threads: usize,
 ) -> PyResult<(Vector<'py, i64>, Vector<'py, i32>, Vector<'py, f32>)> {
-    let vocabulary = Vocabulary::new(n_codes, Pairs::named(pairs).or_raise()?).or_raise()?;
+    let vocabulary = TermVocabulary::new(n_codes, Pairs::named(pairs).or_raise()?).or_raise()?;
     let (codes, shapes) = (values(&codes)?, matrix(&shapes)?);
     let found = in_pool(py, threads, |job| vocabulary.count(job, codes, shapes))?;
     Ok((

@@ -1,6 +1,6 @@
 //! Training and applying linear classifiers.
 
-use kintag_core::mfom::{self, Objective, Rows, Smoothing, TrainingSettings};
+use kintag_core::mfom::{self, FeatureRows, Smoothing, TrainingObjective, TrainingSettings};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -16,10 +16,10 @@ pub enum AnyRows<'py> {
 }
 
 impl AnyRows<'_> {
-    fn view(&self) -> PyResult<Rows<'_>> {
+    fn view(&self) -> PyResult<FeatureRows<'_>> {
         Ok(match self {
-            Self::Dense(dense) => Rows::Dense(matrix(dense)?),
-            Self::Sparse(pattern, data) => Rows::Sparse(pattern.view()?, values(data)?),
+            Self::Dense(dense) => FeatureRows::Dense(matrix(dense)?),
+            Self::Sparse(pattern, data) => FeatureRows::Sparse(pattern.view()?, values(data)?),
         })
     }
 }
@@ -36,8 +36,11 @@ pub fn train_mfom<'py>(
     epochs: usize,
     threads: usize,
 ) -> PyResult<WeightsBiasLosses<'py>> {
-    let settings =
-        TrainingSettings { objective: Objective::named(objective).or_raise()?, eta, epochs };
+    let settings = TrainingSettings {
+        objective: TrainingObjective::named(objective).or_raise()?,
+        eta,
+        epochs,
+    };
     let (rows, labels) = (rows.view()?, labels.view()?);
     let trained = in_pool(py, threads, |job| mfom::train(job, rows, labels, settings))?;
     let shape = [trained.weights.len() / labels.columns(), labels.columns()];
@@ -55,7 +58,7 @@ pub fn mfom_loss<'py>(
     threads: usize,
 ) -> PyResult<(f64, Bound<'py, PyArray2<f32>>)> {
     let (scores, labels) = (matrix(&scores)?, labels.view()?);
-    let objective = Objective::named(objective).or_raise()?;
+    let objective = TrainingObjective::named(objective).or_raise()?;
     let (loss, gradient) = in_pool(py, threads, |job| {
         mfom::loss_and_gradient(job, scores, labels, objective, Smoothing { eta, alpha })
     })?;

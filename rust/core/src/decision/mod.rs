@@ -47,7 +47,7 @@ fn check_shape(pattern: Pattern, photos: usize, words: usize) -> Result<()> {
 
 /// A word that there is evidence for.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Candidate {
+pub struct CandidateWord {
     /// Its number.
     pub word: i32,
     /// Its score, weighted by how rare and how hard the word is.
@@ -58,7 +58,7 @@ pub struct Candidate {
 
 /// Some entries for each photo.
 #[derive(Debug, PartialEq)]
-pub struct Rows<T> {
+pub struct PhotoEntries<T> {
     /// How many each photo has.
     pub lengths: Vec<i64>,
     /// All of them, photo after photo.
@@ -66,12 +66,16 @@ pub struct Rows<T> {
 }
 
 /// Returns each photo's words with their scores, in the order of the words.
-pub fn scores(job: &Job, scores: Scores) -> Result<Rows<(i32, f64)>> {
+pub fn scores(job: &Job, scores: Scores) -> Result<PhotoEntries<(i32, f64)>> {
     for_each_photo(job, scores, |_, scored, entries| entries.extend(scored))
 }
 
 /// Returns each photo's candidates, in the order of the words.
-pub fn candidates(job: &Job, scores: Scores, weighing: Weighing) -> Result<Rows<Candidate>> {
+pub fn candidates(
+    job: &Job,
+    scores: Scores,
+    weighing: Weighing,
+) -> Result<PhotoEntries<CandidateWord>> {
     weighing.check(scores.photos(), scores.words())?;
     for_each_photo(job, scores, |photo, scored, entries| {
         weighing.weigh(photo, scored, f64::NEG_INFINITY, entries);
@@ -84,7 +88,7 @@ pub fn keywords(
     scores: Scores,
     weighing: Weighing,
     selection: Selection,
-) -> Result<Rows<Candidate>> {
+) -> Result<PhotoEntries<CandidateWord>> {
     weighing.check(scores.photos(), scores.words())?;
     selection.check(scores.photos(), scores.words())?;
     // Chances cost more than strengths, so they are not worked out for words that cannot be kept.
@@ -100,12 +104,12 @@ fn for_each_photo<T: Send>(
     job: &Job,
     scores: Scores,
     conclude: impl Fn(usize, &[(i32, f64)], &mut Vec<T>) + Sync,
-) -> Result<Rows<T>> {
+) -> Result<PhotoEntries<T>> {
     scores.check()?;
     let level = Level::chosen()?;
     let task = |first: usize| {
         job.check()?;
-        let mut part = Rows { lengths: Vec::new(), entries: Vec::new() };
+        let mut part = PhotoEntries { lengths: Vec::new(), entries: Vec::new() };
         let (mut chances, mut scored) = (Vec::new(), Vec::new());
         for photo in (first..scores.photos()).take(PHOTOS_PER_TASK) {
             vectorized(
@@ -120,7 +124,7 @@ fn for_each_photo<T: Send>(
         Ok(part)
     };
     let firsts = (0..scores.photos()).into_par_iter().step_by(PHOTOS_PER_TASK);
-    let mut whole = Rows { lengths: Vec::new(), entries: Vec::new() };
+    let mut whole = PhotoEntries { lengths: Vec::new(), entries: Vec::new() };
     for part in firsts.map(task).collect::<Result<Vec<_>>>()? {
         whole.lengths.extend(part.lengths);
         whole.entries.extend(part.entries);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Candidate, check_shape};
+use super::{CandidateWord, check_shape};
 use crate::matrix::Pattern;
 use crate::{Error, Result};
 
@@ -58,9 +58,9 @@ impl Selection<'_> {
     pub(super) fn choose(
         &self,
         photo: usize,
-        mut found: Vec<Candidate>,
+        mut found: Vec<CandidateWord>,
         threshold: f64,
-    ) -> Vec<Candidate> {
+    ) -> Vec<CandidateWord> {
         if let Some(least) = self.least_chances {
             found.retain(|candidate| candidate.chance >= least[candidate.word as usize]);
         } else if self.top.is_none() {
@@ -73,14 +73,17 @@ impl Selection<'_> {
 
         let fills = self.top.is_some() && self.least_chances.is_none();
         let spare = if fills { self.spare } else { &[] };
-        let fillers =
-            spare.iter().map(|&word| Candidate { word, strength: f64::NEG_INFINITY, chance: 0.0 });
+        let fillers = spare.iter().map(|&word| CandidateWord {
+            word,
+            strength: f64::NEG_INFINITY,
+            chance: 0.0,
+        });
         let known = self.known.map_or(&[][..], |known| known.row(photo));
         let mut taken: HashSet<i32> =
             known.iter().map(|&word| self.shown_as[word as usize]).collect();
         taken.extend(known.iter().flat_map(|&word| self.above(word)));
 
-        let mut chosen: Vec<Candidate> = Vec::new();
+        let mut chosen: Vec<CandidateWord> = Vec::new();
         for candidate in found.into_iter().chain(fillers) {
             if Some(chosen.len()) == self.top {
                 break;
@@ -93,7 +96,7 @@ impl Selection<'_> {
                 taken.insert(parent);
                 chosen.retain(|earlier| earlier.word != parent || parent == word);
             }
-            chosen.push(Candidate { word, ..candidate });
+            chosen.push(CandidateWord { word, ..candidate });
         }
         chosen.sort_by(|a, b| b.chance.total_cmp(&a.chance));
         chosen

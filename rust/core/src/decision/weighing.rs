@@ -1,6 +1,6 @@
 //! From a word's score to its strength and its chance.
 
-use super::{Candidate, Sparse, check_shape};
+use super::{CandidateWord, Sparse, check_shape};
 use crate::matrix::Pattern;
 use crate::{Error, Result};
 
@@ -62,7 +62,7 @@ impl Weighing<'_> {
         photo: usize,
         scored: &[(i32, f64)],
         bar: f64,
-        found: &mut Vec<Candidate>,
+        found: &mut Vec<CandidateWord>,
     ) {
         let first = found.len();
         let barred = self.context.map_or(&[][..], |context| context.barred.row(photo));
@@ -72,13 +72,13 @@ impl Weighing<'_> {
             let is_ignored = self.ignored.get(at) == Some(&true);
             if strength >= bar && !is_ignored && barred.binary_search(&word).is_err() {
                 let (strength, chance) = (self.filled(at, strength), self.chance(at, score));
-                found.push(Candidate { word, strength, chance });
+                found.push(CandidateWord { word, strength, chance });
             }
         }
         if let Some(context) = self.context {
             for (word, chance) in context.given.row(photo) {
                 let strength = self.threshold + chance - context.least_chance;
-                found.push(Candidate { word, strength, chance });
+                found.push(CandidateWord { word, strength, chance });
             }
             found[first..].sort_by_key(|candidate| candidate.word);
         }

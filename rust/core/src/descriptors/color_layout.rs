@@ -2,7 +2,7 @@
 
 use super::block_grid::BlockGrid;
 use super::color::milli_luma;
-use super::dct::{self, Blocks};
+use super::dct::{self, DctBlocks};
 use super::planes::Planes;
 use crate::simd::{Simd, with_simd};
 
@@ -16,7 +16,7 @@ pub fn describe(planes: &Planes) -> Vec<f32> {
     let (width, height) = (planes.pixels().width(), planes.pixels().height());
     let eighths = |length: usize| (0..=8).map(|index| (index * length).div_ceil(8)).collect();
     let cells = BlockGrid { columns: eighths(width), rows: eighths(height) };
-    let mut thumbnail = Blocks::default();
+    let mut thumbnail = DctBlocks::default();
     for (channel, plane) in planes.converted(planes.rgb(), studio_ycbcr).iter().enumerate() {
         let means = compiled_for!(planes.level(), cells.means(plane));
         for (cell, mean) in thumbnail.as_flattened_mut().iter_mut().zip(means.values()) {

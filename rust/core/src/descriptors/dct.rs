@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use crate::simd::{Block, Lanes, Simd};
 
 /// Eight rows of eight values. Each lane is a block of its own.
-pub type Blocks = [[Block; 8]; 8];
+pub type DctBlocks = [[Block; 8]; 8];
 
 static BASIS: LazyLock<[[f32; 8]; 8]> = LazyLock::new(|| {
     from_fn(|frequency| {
@@ -18,13 +18,13 @@ static BASIS: LazyLock<[[f32; 8]; 8]> = LazyLock::new(|| {
 
 /// The coefficients, by vertical and then horizontal frequency.
 #[inline(always)]
-pub fn transform<S: Simd>(simd: S, blocks: &Blocks) -> Blocks {
+pub fn transform<S: Simd>(simd: S, blocks: &DctBlocks) -> DctBlocks {
     rows_into_columns(simd, &rows_into_columns(simd, blocks))
 }
 
 #[inline(always)]
-fn rows_into_columns<S: Simd>(simd: S, blocks: &Blocks) -> Blocks {
-    let mut transformed = Blocks::default();
+fn rows_into_columns<S: Simd>(simd: S, blocks: &DctBlocks) -> DctBlocks {
+    let mut transformed = DctBlocks::default();
     for (coefficients, wave) in transformed.iter_mut().zip(&*BASIS) {
         for (coefficient, row) in coefficients.iter_mut().zip(blocks) {
             let mut sum = Lanes::splat(simd, 0.0);

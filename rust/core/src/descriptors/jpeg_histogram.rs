@@ -1,6 +1,6 @@
 //! The JPEG coefficient histogram: the strongest frequencies in each channel's 8 x 8 blocks.
 
-use super::dct::{self, Blocks};
+use super::dct::{self, DctBlocks};
 use super::plane::Plane;
 use super::planes::Planes;
 use crate::simd::{Block, LANES, Simd, with_simd};
@@ -30,7 +30,7 @@ fn scores<S: Simd>(simd: S, channel: &Plane<u8>) -> [f64; 64] {
     let mut scores = [0.0; 64];
     for first in (0..count).step_by(LANES) {
         // Unused lanes stay flat, and so score nothing.
-        let mut blocks = Blocks::default();
+        let mut blocks = DctBlocks::default();
         for (lane, block) in (first..count).take(LANES).enumerate() {
             load(&mut blocks, lane, channel, 8 * (block % across), 8 * (block / across));
         }
@@ -52,7 +52,7 @@ fn scores<S: Simd>(simd: S, channel: &Plane<u8>) -> [f64; 64] {
 
 /// Copies a block into one lane, repeating the image's last row and column as JPEG does.
 #[inline(always)]
-fn load(blocks: &mut Blocks, lane: usize, channel: &Plane<u8>, left: usize, top: usize) {
+fn load(blocks: &mut DctBlocks, lane: usize, channel: &Plane<u8>, left: usize, top: usize) {
     for (y, values) in (0..).zip(blocks) {
         let row = channel.row_near(top, y);
         for (x, value) in (left..).zip(values) {
@@ -64,7 +64,7 @@ fn load(blocks: &mut Blocks, lane: usize, channel: &Plane<u8>, left: usize, top:
 /// Each magnitude times its distance from the DC term. Its last six bits give way to the
 /// complement of its place, so that the greatest key names its frequency and ties go to the first.
 #[inline(always)]
-fn ranking_keys<S: Simd>(simd: S, coefficients: &Blocks) -> [Block; 64] {
+fn ranking_keys<S: Simd>(simd: S, coefficients: &DctBlocks) -> [Block; 64] {
     let mut keys = [Block::default(); 64];
     for (place, (key, coefficient)) in (0..).zip(keys.iter_mut().zip(coefficients.as_flattened())) {
         let (u, v): (u32, u32) = (place % 8, place / 8);

@@ -6,7 +6,7 @@
 
 use rayon::prelude::*;
 
-use super::rows::Rows;
+use super::rows::FeatureRows;
 use super::table::{TASK_ROWS, Table, total};
 use crate::matrix::{Matrix, Pattern};
 use crate::pool::Job;
@@ -15,9 +15,9 @@ use crate::{Error, Result};
 
 /// Rows, as if centred and scaled to a mean squared length of 1. They stay sparse.
 pub struct Gram<'a> {
-    rows: Rows<'a>,
+    rows: FeatureRows<'a>,
     /// The transpose, divided by the rows' variance.
-    transpose: Rows<'a>,
+    transpose: FeatureRows<'a>,
     /// The mean row.
     pub centre: &'a [f64],
     /// Room for one tile's block for each row, and for each column.
@@ -34,7 +34,7 @@ pub struct Transpose {
 }
 
 impl Transpose {
-    pub fn new(job: &Job, rows: Rows) -> Result<Self> {
+    pub fn new(job: &Job, rows: FeatureRows) -> Result<Self> {
         let (count, columns) = rows.shape()?;
         let (mut starts, mut centre) = (vec![0; columns + 1], vec![0.0; columns]);
         let mut mean_square = 0.0;
@@ -58,7 +58,7 @@ impl Transpose {
         for column in 0..columns {
             starts[column + 1] += starts[column];
         }
-        let (entries, sparse) = (starts[columns] as usize, matches!(rows, Rows::Sparse(..)));
+        let (entries, sparse) = (starts[columns] as usize, matches!(rows, FeatureRows::Sparse(..)));
         let mut indices = vec![0; if sparse { entries } else { 0 }];
         let (mut values, mut next) = (vec![0.0; entries], starts.clone());
         for row in 0..count {
@@ -77,12 +77,14 @@ impl Transpose {
 }
 
 impl<'a> Gram<'a> {
-    pub fn new(rows: Rows<'a>, transpose: &'a Transpose) -> Result<Self> {
+    pub fn new(rows: FeatureRows<'a>, transpose: &'a Transpose) -> Result<Self> {
         let Transpose { starts, indices, values, centre } = transpose;
         let (count, columns) = rows.shape()?;
         let transpose = match rows {
-            Rows::Dense(_) => Rows::Dense(Matrix::new(values, count)?),
-            Rows::Sparse(..) => Rows::Sparse(Pattern::new(starts, indices, count)?, values),
+            FeatureRows::Dense(_) => FeatureRows::Dense(Matrix::new(values, count)?),
+            FeatureRows::Sparse(..) => {
+                FeatureRows::Sparse(Pattern::new(starts, indices, count)?, values)
+            }
         };
         let [by_row, by_column] = [count, columns].map(|length| vec![Block::default(); length]);
         Ok(Self { rows, transpose, centre, by_row, by_column })
@@ -132,15 +134,21 @@ fn centre(level: Level, tile: &mut [Block]) {
 }
 
 /// Writes `rows * tile` to `sums`, where `tile` has a block for each column.
-fn product(job: &Job, level: Level, rows: Rows, tile: &[Block], sums: &mut [Block]) -> Result<()> {
+fn product(
+    job: &Job,
+    level: Level,
+    rows: FeatureRows,
+    tile: &[Block],
+    sums: &mut [Block],
+) -> Result<()> {
     sums.par_chunks_mut(TASK_ROWS / 4).enumerate().try_for_each(|(task, sums)| {
         let first = task * (TASK_ROWS / 4);
         with_simd!(level, |simd| match rows {
-            Rows::Dense(matrix) if has_many_registers(simd) => {
+            FeatureRows::Dense(matrix) if has_many_registers(simd) => {
                 dense_product::<8>(simd, matrix, first, tile, sums);
             }
-            Rows::Dense(matrix) => dense_product::<4>(simd, matrix, first, tile, sums),
-            Rows::Sparse(pattern, values) => {
+            FeatureRows::Dense(matrix) => dense_product::<4>(simd, matrix, first, tile, sums),
+            FeatureRows::Sparse(pattern, values) => {
                 for (row, sum) in (first..).zip(sums) {
                     *sum = sparse_product(simd, pattern.row(row), &values[pattern.span(row)], tile);
                 }

@@ -7,7 +7,7 @@
 
 use rayon::prelude::*;
 
-use super::objective::{Objective, SmoothCounts, ValueAndGradient};
+use super::objective::{SmoothCounts, TrainingObjective, ValueAndGradient};
 use super::table::{TASK_ROWS, Table};
 use crate::matrix::{Matrix, Pattern};
 use crate::pool::Job;
@@ -26,7 +26,7 @@ pub struct Smoothing {
 /// The loss over fixed labels.
 pub(super) struct Loss<'a> {
     labels: Pattern<'a>,
-    objective: Objective,
+    objective: TrainingObjective,
     smoothing: Smoothing,
     /// The counts of a classifier without hits.
     sizes: Vec<SmoothCounts>,
@@ -48,7 +48,11 @@ struct Competition<'a> {
 }
 
 impl<'a> Loss<'a> {
-    pub fn new(labels: Pattern<'a>, objective: Objective, smoothing: Smoothing) -> Result<Self> {
+    pub fn new(
+        labels: Pattern<'a>,
+        objective: TrainingObjective,
+        smoothing: Smoothing,
+    ) -> Result<Self> {
         let Smoothing { eta, alpha } = smoothing;
         for (name, value) in [("eta", f64::from(eta)), ("alpha", f64::from(alpha))] {
             if !(0.01..=1e6).contains(&value) {
@@ -230,7 +234,7 @@ pub fn loss_and_gradient(
     job: &Job,
     scores: Matrix,
     labels: Pattern,
-    objective: Objective,
+    objective: TrainingObjective,
     smoothing: Smoothing,
 ) -> Result<(f64, Vec<f32>)> {
     Error::check_size("rows of labels", scores.rows(), labels.rows())?;

@@ -18,6 +18,6 @@ mod table;
 mod train;
 
 pub use loss::{Smoothing, loss_and_gradient};
-pub use objective::Objective;
-pub use rows::{Rows, scores};
-pub use train::{Trained, TrainingSettings, train};
+pub use objective::TrainingObjective;
+pub use rows::{FeatureRows, scores};
+pub use train::{TrainedClassifier, TrainingSettings, train};

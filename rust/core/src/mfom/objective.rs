@@ -5,7 +5,7 @@ use crate::error::look_up;
 
 /// A figure of merit. The loss is the detection error itself, and one minus each of the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Objective {
+pub enum TrainingObjective {
     /// The mean over classes of half the false-positive and false-negative rates.
     DetError,
     /// The mean precision of the classes.
@@ -22,14 +22,14 @@ pub enum Objective {
     Balanced,
 }
 
-const OBJECTIVES: [(&str, Objective); 7] = [
-    ("det_error", Objective::DetError),
-    ("precision", Objective::Precision),
-    ("recall", Objective::Recall),
-    ("micro_f1", Objective::MicroF1),
-    ("macro_f1", Objective::MacroF1),
-    ("word_f1", Objective::WordF1),
-    ("balanced", Objective::Balanced),
+const OBJECTIVES: [(&str, TrainingObjective); 7] = [
+    ("det_error", TrainingObjective::DetError),
+    ("precision", TrainingObjective::Precision),
+    ("recall", TrainingObjective::Recall),
+    ("micro_f1", TrainingObjective::MicroF1),
+    ("macro_f1", TrainingObjective::MacroF1),
+    ("word_f1", TrainingObjective::WordF1),
+    ("balanced", TrainingObjective::Balanced),
 ];
 
 /// One class's smooth counts.
@@ -51,7 +51,7 @@ pub(super) struct ValueAndGradient {
 /// Keeps the precision of a class that is never predicted at 0, with a bounded slope.
 const LEAST_HITS: f64 = 1e-3;
 
-impl Objective {
+impl TrainingObjective {
     /// Finds an objective by its metric's name.
     pub fn named(name: &str) -> Result<Self> {
         look_up("objective", name, &OBJECTIVES)

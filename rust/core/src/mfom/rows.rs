@@ -9,14 +9,14 @@ use crate::{Error, Result};
 
 /// What a classifier reads.
 #[derive(Debug, Clone, Copy)]
-pub enum Rows<'a> {
+pub enum FeatureRows<'a> {
     /// Every entry.
     Dense(Matrix<'a>),
     /// Which entries exist, and the value of each.
     Sparse(Pattern<'a>, &'a [f32]),
 }
 
-impl Rows<'_> {
+impl FeatureRows<'_> {
     /// The numbers of rows and columns, once the values are known to fit them.
     pub(super) fn shape(&self) -> Result<(usize, usize)> {
         match self {
@@ -47,7 +47,7 @@ impl Rows<'_> {
 }
 
 /// `rows * weights + bias`, rows by classes. `weights` is columns by classes.
-pub fn scores(job: &Job, rows: Rows, weights: Matrix, bias: &[f32]) -> Result<Vec<f64>> {
+pub fn scores(job: &Job, rows: FeatureRows, weights: Matrix, bias: &[f32]) -> Result<Vec<f64>> {
     let (count, columns) = rows.shape()?;
     Error::check_size("columns", weights.rows(), columns)?;
     Error::check_size("biases", weights.columns(), bias.len())?;

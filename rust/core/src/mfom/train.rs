@@ -2,9 +2,9 @@
 
 use super::gram::{Gram, Transpose};
 use super::loss::{Loss, Smoothing};
-use super::objective::Objective;
+use super::objective::TrainingObjective;
 use super::ridge::{DualWeights, ridge};
-use super::rows::Rows;
+use super::rows::FeatureRows;
 use super::table::Table;
 use crate::matrix::Pattern;
 use crate::pool::Job;
@@ -28,7 +28,7 @@ const MOST_HALVINGS: usize = 12;
 #[derive(Debug, Clone, Copy)]
 pub struct TrainingSettings {
     /// What to optimise.
-    pub objective: Objective,
+    pub objective: TrainingObjective,
     /// See [`Smoothing::eta`].
     pub eta: f32,
     /// The most passes over the rows. With none, the result is the ridge solution.
@@ -37,7 +37,7 @@ pub struct TrainingSettings {
 
 /// A linear classifier.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Trained {
+pub struct TrainedClassifier {
     /// Columns by classes.
     pub weights: Vec<f32>,
     /// One for each class.
@@ -49,10 +49,10 @@ pub struct Trained {
 /// Trains a classifier of `rows`, whose classes `labels` lists.
 pub fn train(
     job: &Job,
-    rows: Rows,
+    rows: FeatureRows,
     labels: Pattern,
     settings: TrainingSettings,
-) -> Result<Trained> {
+) -> Result<TrainedClassifier> {
     let (count, columns) = rows.shape()?;
     Error::check_size("rows of labels", count, labels.rows())?;
     let smoothing = Smoothing { eta: settings.eta, alpha: ALPHA as f32 };
@@ -75,7 +75,11 @@ pub fn train(
             .zip(weights)
             .for_each(|(bias, &weight)| *bias -= centre * f64::from(weight));
     }
-    Ok(Trained { weights, bias: bias.into_iter().map(|bias| bias as f32).collect(), losses })
+    Ok(TrainedClassifier {
+        weights,
+        bias: bias.into_iter().map(|bias| bias as f32).collect(),
+        losses,
+    })
 }
 
 /// The ridge solution, scaled so that its scores have the spread that the constants assume.

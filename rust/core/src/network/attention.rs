@@ -14,7 +14,7 @@ use std::ops::Range;
 use super::functions::softmax;
 use super::product::{Affine, BIASES, Finish, HEADER, STEPS, add_up, round_panel};
 use super::rounding::{GROUP, Lines, MIDDLE, magnitude, signed_bytes};
-use super::rows::Rows;
+use super::rows::PaddedRows;
 use crate::simd::{Block, LANES, Lanes, Level, Simd, Stripe, WIDTH, with_byte_products};
 
 /// The number of queries whose scores are held at once. They must fit in the L1 cache.
@@ -28,10 +28,10 @@ const PADDING_SCORE: f32 = -1e30;
 
 /// Scratch buffers for one head at a time.
 #[derive(Default)]
-pub(super) struct Scratch {
-    floats: Rows,
-    small: Rows,
-    mean: Rows,
+pub(super) struct HeadBuffers {
+    floats: PaddedRows,
+    small: PaddedRows,
+    mean: PaddedRows,
     lines: Lines,
 }
 
@@ -54,8 +54,8 @@ impl Head {
         &mut self,
         level: Level,
         channels: Range<usize>,
-        parts: &[&Rows],
-        scratch: &mut Scratch,
+        parts: &[&PaddedRows],
+        scratch: &mut HeadBuffers,
     ) {
         self.tokens = parts.iter().map(|rows| rows.count()).sum();
         self.channels = channels;
@@ -68,8 +68,8 @@ impl Head {
     }
 
     /// Replaces this head's channels of each query by the output of attention for that query.
-    pub fn attend(&self, level: Level, queries: &mut Rows, scratch: &mut Scratch) {
-        let Scratch { floats: scores, lines, .. } = scratch;
+    pub fn attend(&self, level: Level, queries: &mut PaddedRows, scratch: &mut HeadBuffers) {
+        let HeadBuffers { floats: scores, lines, .. } = scratch;
         let keys = Affine { stripes: &self.keys, words: self.channels.len() / 4 };
         let values = Affine { stripes: &self.values, words: self.value_words() };
         for first in (0..queries.count()).step_by(QUERIES_AT_ONCE) {
@@ -105,8 +105,14 @@ impl Head {
 
     /// Puts the tokens' mean in `scratch.mean`, and each token less that mean in `scratch.floats`.
     #[inline(always)]
-    fn gather<S: Simd>(&self, simd: S, parts: &[&Rows], offset: usize, scratch: &mut Scratch) {
-        let Scratch { floats, mean, .. } = scratch;
+    fn gather<S: Simd>(
+        &self,
+        simd: S,
+        parts: &[&PaddedRows],
+        offset: usize,
+        scratch: &mut HeadBuffers,
+    ) {
+        let HeadBuffers { floats, mean, .. } = scratch;
         floats.reshape(self.tokens, self.channels.len());
         mean.reshape(1, self.channels.len());
         let mean = mean.all_mut();
@@ -132,7 +138,11 @@ impl Head {
     }
 
     #[inline(always)]
-    fn round_keys<S: Simd>(&mut self, simd: S, Scratch { floats, small, .. }: &mut Scratch) {
+    fn round_keys<S: Simd>(
+        &mut self,
+        simd: S,
+        HeadBuffers { floats, small, .. }: &mut HeadBuffers,
+    ) {
         let length = HEADER + self.channels.len() / 4;
         self.keys.resize(self.tokens.div_ceil(WIDTH) * length, Stripe::default());
         let panels = floats.all().chunks(WIDTH * self.channels.len() / LANES);
@@ -142,7 +152,11 @@ impl Head {
     }
 
     #[inline(always)]
-    fn round_values<S: Simd>(&mut self, simd: S, Scratch { floats, mean, .. }: &mut Scratch) {
+    fn round_values<S: Simd>(
+        &mut self,
+        simd: S,
+        HeadBuffers { floats, mean, .. }: &mut HeadBuffers,
+    ) {
         self.inverse_steps.clear();
         self.inverse_steps.resize(self.tokens.div_ceil(LANES), Block::default());
         for (token, row) in floats.iter().enumerate() {

@@ -9,14 +9,14 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::attention::{Head, Scratch};
+use super::attention::{Head, HeadBuffers};
 use super::functions::{rotate_and_round, round};
 use super::product::Finish;
 use super::rounding::{Lines, MIDDLE};
-use super::rows::Rows;
-use super::shape::{Kind, padded};
+use super::rows::PaddedRows;
+use super::shape::{NetworkKind, padded};
 use super::weights::{Layer, Network};
-use super::windows::{Grid, attend_in_windows};
+use super::windows::{TokenGrid, attend_in_windows};
 use crate::pixels::Pixels;
 use crate::pool::Job;
 use crate::simd::{Block, LANES, Level, Simd, floats, floats_mut, with_byte_products, with_simd};
@@ -31,7 +31,7 @@ const MOST_TOKENS: usize = 264;
 thread_local! {
     /// Reused for the next input, since page faults in new buffers take a tenth of a small input's
     /// time.
-    static BUFFERS: Cell<(Vec<Chunk>, Vec<Head>)> = Cell::default();
+    static BUFFERS: Cell<(Vec<TokenChunk>, Vec<Head>)> = Cell::default();
 }
 
 /// A network's outputs for one photo.
@@ -39,47 +39,49 @@ thread_local! {
 pub struct PhotoVectors {
     /// The vector of the whole photo.
     pub whole: Vec<f32>,
-    /// From a [`Kind::Probe`], the vector of each [region](crate::regions), end to end.
+    /// From a [`NetworkKind::Probe`], the vector of each [region](crate::regions), end to end.
     pub regions: Option<Vec<f32>>,
 }
 
 /// Some of the tokens, and the buffers that they pass through.
 #[derive(Default)]
-struct Chunk {
-    tokens: Rows,
-    keys_and_values: Rows,
-    floats: Rows,
+struct TokenChunk {
+    tokens: PaddedRows,
+    keys_and_values: PaddedRows,
+    floats: PaddedRows,
     lines: Lines,
-    scratch: Scratch,
+    scratch: HeadBuffers,
 }
 
 impl Network<'_> {
     /// The vectors of a photo that has a patch for each of the network's positions.
     pub fn encode_photo(&self, job: &Job, level: Level, photo: Pixels) -> Result<PhotoVectors> {
         let (side, first_patch) =
-            (self.shape.patch, usize::from(self.shape.kind == Kind::ClassToken));
+            (self.shape.patch, usize::from(self.shape.kind == NetworkKind::ClassToken));
         let (down, across) = (photo.height() / side, photo.width() / side);
         let patches =
-            if self.shape.kind == Kind::Text { 0 } else { self.shape.tokens - first_patch };
+            if self.shape.kind == NetworkKind::Text { 0 } else { self.shape.tokens - first_patch };
         Error::check_size("patches", patches, down * across)?;
-        let embed = |tokens: Range<usize>, Chunk { tokens: out, floats, lines, .. }: &mut Chunk| {
-            floats.reshape(1, padded(self.shape.patch_values()));
-            lines.reshape(tokens.len(), floats.words(), MIDDLE);
-            with_byte_products!(level, |simd| {
-                for (at, token) in tokens.enumerate() {
-                    floats.all_mut().fill(Block::default());
-                    if let Some(patch) = token.checked_sub(first_patch) {
-                        let corner = (patch / across * photo.width() + patch % across) * side;
-                        copy_patch(photo, corner, side, floats_mut(floats.all_mut()));
+        let embed =
+            |tokens: Range<usize>,
+             TokenChunk { tokens: out, floats, lines, .. }: &mut TokenChunk| {
+                floats.reshape(1, padded(self.shape.patch_values()));
+                lines.reshape(tokens.len(), floats.words(), MIDDLE);
+                with_byte_products!(level, |simd| {
+                    for (at, token) in tokens.enumerate() {
+                        floats.all_mut().fill(Block::default());
+                        if let Some(patch) = token.checked_sub(first_patch) {
+                            let corner = (patch / across * photo.width() + patch % across) * side;
+                            copy_patch(photo, corner, side, floats_mut(floats.all_mut()));
+                        }
+                        lines.round_to(simd, at, floats.all(), 1.0);
                     }
-                    lines.round_to(simd, at, floats.all(), 1.0);
+                });
+                for map in &self.patches {
+                    map.apply(level, lines, Finish::Add, out.window());
                 }
-            });
-            for map in &self.patches {
-                map.apply(level, lines, Finish::Add, out.window());
-            }
-        };
-        let grid = (self.shape.kind == Kind::Probe).then_some(Grid { down, across });
+            };
+        let grid = (self.shape.kind == NetworkKind::Probe).then_some(TokenGrid { down, across });
         let mut whole = self.encode(job, level, grid, embed)?;
         let regions = grid.map(|_| whole.split_off(self.shape.outputs));
         whole.shrink_to_fit();
@@ -105,14 +107,14 @@ impl Network<'_> {
         &self,
         job: &Job,
         level: Level,
-        grid: Option<Grid>,
-        embed: impl Fn(Range<usize>, &mut Chunk) + Sync,
+        grid: Option<TokenGrid>,
+        embed: impl Fn(Range<usize>, &mut TokenChunk) + Sync,
     ) -> Result<Vec<f32>> {
         let (tokens, width) = (self.shape.tokens, padded(self.shape.width));
         let count = tokens.div_ceil(MOST_TOKENS).next_multiple_of(rayon::current_num_threads());
         let length = tokens.div_ceil(count).next_multiple_of(FEWEST_TOKENS);
         let (mut chunks, mut heads) = BUFFERS.take();
-        chunks.resize_with(tokens.div_ceil(length), Chunk::default);
+        chunks.resize_with(tokens.div_ceil(length), TokenChunk::default);
         heads.resize_with(self.shape.heads, Head::default);
 
         chunks.par_iter_mut().enumerate().for_each(|(at, chunk)| {
@@ -139,7 +141,7 @@ impl Network<'_> {
         Ok(vectors)
     }
 
-    fn fill_heads(&self, level: Level, chunks: &mut [Chunk], heads: &mut [Head]) {
+    fn fill_heads(&self, level: Level, chunks: &mut [TokenChunk], heads: &mut [Head]) {
         let (length, each) = (self.shape.head(), heads.len().div_ceil(chunks.len()));
         let (parts, scratches): (Vec<_>, Vec<_>) =
             chunks.iter_mut().map(|chunk| (&chunk.keys_and_values, &mut chunk.scratch)).unzip();
@@ -158,8 +160,8 @@ impl Network<'_> {
     fn pool(
         &self,
         level: Level,
-        grid: Option<Grid>,
-        chunks: &mut [Chunk],
+        grid: Option<TokenGrid>,
+        chunks: &mut [TokenChunk],
         heads: &[Head],
     ) -> Vec<f32> {
         let (layer, width) = (&self.layers[self.layers.len() - 1], padded(self.shape.width));
@@ -177,11 +179,11 @@ impl Network<'_> {
 
         let chunk = &mut chunks[0];
         chunk.tokens.reshape(chunk.floats.count(), width);
-        if self.shape.kind == Kind::Probe {
+        if self.shape.kind == NetworkKind::Probe {
             chunk.tokens.all_mut().fill(Block::default());
         }
         chunk.finish_layer(level, layer);
-        let Chunk { tokens, floats: out, lines, .. } = chunk;
+        let TokenChunk { tokens, floats: out, lines, .. } = chunk;
         out.reshape(tokens.count(), width);
         match self.last_norm {
             Some(norm) => with_simd!(level, |simd| norm.apply(simd, tokens.all(), out.all_mut())),
@@ -195,7 +197,7 @@ impl Network<'_> {
     }
 }
 
-impl Chunk {
+impl TokenChunk {
     /// Starts a layer by computing each token's keys and values. Their input stays in `lines`.
     fn project_keys_and_values(&mut self, level: Level, layer: &Layer) {
         layer.attention_norm.round(level, &self.tokens, &mut self.floats, &mut self.lines);

@@ -1,7 +1,7 @@
 //! The operations between a transformer's matrix products: layer norm, GELU and softmax.
 
 use super::rounding::{Group, Lines, MIDDLE, groups, line_bytes, load, magnitude, rotate};
-use super::rows::Rows;
+use super::rows::PaddedRows;
 use crate::simd::{Block, LANES, Lanes, Level, ROUNDER, Simd, with_byte_products};
 
 /// A layer norm. Its gains and biases are padded with zeros.
@@ -35,7 +35,13 @@ impl Norm<'_> {
     }
 
     /// Normalises, rotates and quantises each row, using `spare` as scratch space.
-    pub fn round(&self, level: Level, rows: &Rows, spare: &mut Rows, lines: &mut Lines) {
+    pub fn round(
+        &self,
+        level: Level,
+        rows: &PaddedRows,
+        spare: &mut PaddedRows,
+        lines: &mut Lines,
+    ) {
         spare.reshape(1, rows.words());
         lines.reshape(rows.count(), rows.words(), MIDDLE);
         with_byte_products!(level, |simd| {
@@ -49,7 +55,7 @@ impl Norm<'_> {
 }
 
 /// Rotates each row in place, and quantises it.
-pub(super) fn rotate_and_round(level: Level, rows: &mut Rows, lines: &mut Lines) {
+pub(super) fn rotate_and_round(level: Level, rows: &mut PaddedRows, lines: &mut Lines) {
     lines.reshape(rows.count(), rows.words(), MIDDLE);
     with_byte_products!(level, |simd| {
         for (at, row) in rows.iter_mut().enumerate() {
@@ -60,7 +66,7 @@ pub(super) fn rotate_and_round(level: Level, rows: &mut Rows, lines: &mut Lines)
 }
 
 /// Quantises rows that are already rotated.
-pub(crate) fn round(level: Level, rows: &Rows, lines: &mut Lines) {
+pub(crate) fn round(level: Level, rows: &PaddedRows, lines: &mut Lines) {
     lines.reshape(rows.count(), rows.words(), MIDDLE);
     with_byte_products!(level, |simd| {
         for (at, row) in rows.iter().enumerate() {
@@ -112,7 +118,7 @@ fn byte_power<S: Simd>(x: Lanes<S>) -> Lanes<S> {
 /// Applies softmax to each row of `scores`, which are in base 2, and quantises it to 0..=255.
 ///
 /// Each row's step is chosen so that the sum of `step * byte * factor` over the row is 1.
-pub(super) fn softmax(level: Level, scores: &mut Rows, factors: &[Block], lines: &mut Lines) {
+pub(super) fn softmax(level: Level, scores: &mut PaddedRows, factors: &[Block], lines: &mut Lines) {
     lines.reshape(scores.count(), scores.words(), 0);
     with_byte_products!(level, |simd| {
         for (row, step) in scores.iter().zip(&mut lines.steps) {

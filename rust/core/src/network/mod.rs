@@ -36,5 +36,5 @@ mod windows;
 
 pub use forward::PhotoVectors;
 pub use packing::pack;
-pub use shape::{Kind, Shape};
+pub use shape::{NetworkKind, Shape};
 pub use weights::{FORMAT, Network};

@@ -6,8 +6,8 @@ use bytemuck::cast_slice;
 
 use super::product::{BIASES, HEADER, round_panel};
 use super::rounding::{ROTATION_GAIN, bounded_step, rotate};
-use super::rows::Rows;
-use super::shape::{Kind, Shape, padded};
+use super::rows::PaddedRows;
+use super::shape::{NetworkKind, Shape, padded};
 use super::weights::seal;
 use crate::Error;
 use crate::simd::{
@@ -25,7 +25,7 @@ use crate::simd::{
 /// | `patches.weight` | For a patch's bytes less 128, by row, column and colour. It has no bias |
 /// | `N.attention_norm`, `N.query`, `N.key`, `N.value`, `N.mixing` | The attention of layer N |
 /// | `N.perceptron_norm`, `N.up`, `N.down` | Its perceptron |
-/// | `last_norm`, `projection` | What follows the layers, as the [`Kind`] says |
+/// | `last_norm`, `projection` | What follows the layers, as the [`NetworkKind`] says |
 pub fn pack<E: From<Error>>(
     level: Level,
     shape: Shape,
@@ -87,16 +87,16 @@ impl<E: From<Error>> Packer<'_, E> {
         (self.write)(bytemuck::bytes_of(&self.shape.to_stripe()))?;
         let positions = self.tensor("positions", Channels { runs: tokens, length: width })?;
         (self.write)(cast_slice(positions.all()))?;
-        if kind != Kind::Text {
+        if kind != NetworkKind::Text {
             self.patches()?;
         }
         for layer in 0..layers {
             self.layer(layer)?;
         }
-        if kind != Kind::Probe {
+        if kind != NetworkKind::Probe {
             self.norm("last_norm")?;
         }
-        if kind == Kind::Text {
+        if kind == NetworkKind::Text {
             self.affine("projection", Channels::plain(width), Channels::plain(outputs))?;
         }
         Ok(())
@@ -148,7 +148,7 @@ impl<E: From<Error>> Packer<'_, E> {
         self.panels(&weights, cast_slice(biases.all()), factor / ROTATION_GAIN)
     }
 
-    fn rotate(&self, rows: &mut Rows) {
+    fn rotate(&self, rows: &mut PaddedRows) {
         with_simd!(self.level, |simd| rotate(simd, rows.all_mut()));
     }
 
@@ -169,10 +169,10 @@ impl<E: From<Error>> Packer<'_, E> {
         self.panels(&weights, &no_biases, 1.0)
     }
 
-    fn panels(&mut self, weights: &Rows, biases: &[Stripe], factor: f32) -> Result<(), E> {
+    fn panels(&mut self, weights: &PaddedRows, biases: &[Stripe], factor: f32) -> Result<(), E> {
         let length = HEADER + weights.words() / 4;
         let (mut panels, mut spare) =
-            (vec![Stripe::default(); biases.len() * length], Rows::default());
+            (vec![Stripe::default(); biases.len() * length], PaddedRows::default());
         let rows = weights.all().chunks_exact(weights.all().len() / biases.len());
         with_byte_products!(self.level, |simd| {
             for ((rows, biases), panel) in rows.zip(biases).zip(panels.chunks_exact_mut(length)) {
@@ -183,9 +183,9 @@ impl<E: From<Error>> Packer<'_, E> {
         (self.write)(cast_slice(&panels))
     }
 
-    fn matrix(&mut self, name: &str, from: Channels, to: Channels) -> Result<Rows, E> {
+    fn matrix(&mut self, name: &str, from: Channels, to: Channels) -> Result<PaddedRows, E> {
         let values = self.values(name, from.count() * to.count())?;
-        let mut rows = Rows::default();
+        let mut rows = PaddedRows::default();
         rows.reshape(to.padded(), from.padded());
         for (output, values) in values.chunks_exact(from.count()).enumerate() {
             from.spread(values, rows.row_mut(to.place(output)));
@@ -193,9 +193,9 @@ impl<E: From<Error>> Packer<'_, E> {
         Ok(rows)
     }
 
-    fn tensor(&mut self, name: &str, channels: Channels) -> Result<Rows, E> {
+    fn tensor(&mut self, name: &str, channels: Channels) -> Result<PaddedRows, E> {
         let values = self.values(name, channels.count())?;
-        let mut row = Rows::default();
+        let mut row = PaddedRows::default();
         row.reshape(1, channels.padded());
         channels.spread(&values, row.all_mut());
         Ok(row)
@@ -214,8 +214,8 @@ impl<E: From<Error>> Packer<'_, E> {
     }
 }
 
-fn transposed(rows: &Rows) -> Rows {
-    let mut columns = Rows::default();
+fn transposed(rows: &PaddedRows) -> PaddedRows {
+    let mut columns = PaddedRows::default();
     columns.reshape(rows.words(), rows.count());
     for (y, row) in rows.iter().enumerate() {
         for (column, &value) in columns.iter_mut().zip(floats(row)) {

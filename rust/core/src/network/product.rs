@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 
 use super::functions::gelu;
 use super::rounding::{Lines, MIDDLE, bounded_step, groups, load, scaled, signed_bytes};
-use super::rows::{Rows, Window};
+use super::rows::{PaddedRows, Window};
 use crate::simd::{
     Block, BoundedProducts, LANES, Level, Simd, Stripe, Trickle, WIDTH, pack, prefetch_past,
     tile_and, with_byte_products,
@@ -46,7 +46,7 @@ impl Affine<'_> {
     }
 
     /// Reshapes `out` to fit, and maps each of `lines` to one of its rows.
-    pub fn fill(&self, level: Level, lines: &Lines, finish: Finish, out: &mut Rows) {
+    pub fn fill(&self, level: Level, lines: &Lines, finish: Finish, out: &mut PaddedRows) {
         out.reshape(lines.steps.len(), self.outputs());
         self.apply(level, lines, finish, out.window());
     }
@@ -72,7 +72,7 @@ impl Affine<'_> {
                     prefetch_past(out.blocks, corner + line * out.stride);
                     prefetch_past(out.blocks, corner + line * out.stride + 1);
                 }
-                let mut tiles = Tiles { simd, panel, start: &start, next: &mut next };
+                let mut tiles = PanelProduct { simd, panel, start: &start, next: &mut next };
                 if const { S::BOUNDED_LINES == 8 } && own.len() > 4 {
                     tiles.add_up::<8>(&lines.bytes, first, &mut sums);
                 } else if const { S::BOUNDED_LINES == 6 } && own.len() > 4 {
@@ -88,7 +88,7 @@ impl Affine<'_> {
 }
 
 /// Multiplies all lines by one panel, a tile at a time.
-struct Tiles<'a, S> {
+struct PanelProduct<'a, S> {
     simd: S,
     panel: &'a [Stripe],
     /// The accumulators' initial values, which cancel the lines' zero point.
@@ -96,10 +96,10 @@ struct Tiles<'a, S> {
     next: &'a mut Trickle,
 }
 
-impl<S: Simd> Tiles<'_, S> {
+impl<S: Simd> PanelProduct<'_, S> {
     /// Accumulates `LINES` lines from `first`. If fewer are left, the last one is repeated.
     #[inline(always)]
-    fn add_up<const LINES: usize>(&mut self, bytes: &Rows, first: usize, sums: &mut Sums) {
+    fn add_up<const LINES: usize>(&mut self, bytes: &PaddedRows, first: usize, sums: &mut Sums) {
         let (simd, weights) = (self.simd, &self.panel[HEADER..]);
         let mut lines = [&[][..]; LINES];
         for (at, line) in lines.iter_mut().enumerate() {
@@ -163,7 +163,7 @@ pub(super) fn round_panel<S: Simd>(
     simd: S,
     rows: &[Block],
     factor: f32,
-    spare: &mut Rows,
+    spare: &mut PaddedRows,
     panel: &mut [Stripe],
 ) {
     let words = panel.len() - HEADER;

@@ -4,7 +4,7 @@
 //! lane `i` of each of the four blocks, so no shuffle is needed. That permutes the channels, but
 //! both sides of a product are permuted alike.
 
-use super::rows::Rows;
+use super::rows::PaddedRows;
 use crate::simd::{Block, LANES, Lanes, ROUNDER, Simd};
 
 /// The channels that are rotated together.
@@ -119,13 +119,13 @@ pub(super) fn line_bytes<S: Simd>(group: Group<S>, zero: u8) -> Block {
 /// Quantised rows. A byte represents `(byte - zero) * step`, with a step for each row.
 #[derive(Default)]
 pub(crate) struct Lines {
-    pub bytes: Rows,
+    pub bytes: PaddedRows,
     pub steps: Vec<f32>,
     pub zero: u8,
 }
 
 impl Lines {
-    /// Sets the size, as [`Rows::reshape`] does, and the zero point.
+    /// Sets the size, as [`PaddedRows::reshape`] does, and the zero point.
     pub fn reshape(&mut self, count: usize, channels: usize, zero: u8) {
         self.bytes.reshape(count, channels.div_ceil(4));
         self.steps.resize(count, 0.0);

@@ -6,14 +6,14 @@ use crate::simd::{Block, LANES};
 
 /// Rows of whole blocks.
 #[derive(Default)]
-pub(crate) struct Rows {
+pub(crate) struct PaddedRows {
     blocks: Vec<Block>,
     count: usize,
     /// The blocks in a row.
     stride: usize,
 }
 
-impl Rows {
+impl PaddedRows {
     /// Resizes to `count` rows of `words` words. The contents stay if the rows' length is
     /// unchanged.
     pub fn reshape(&mut self, count: usize, words: usize) {
@@ -76,7 +76,7 @@ impl Rows {
     }
 }
 
-/// A writable view of [`Rows`], from some row and column onwards.
+/// A writable view of [`PaddedRows`], from some row and column onwards.
 pub(crate) struct Window<'a> {
     pub blocks: &'a mut [Block],
     pub stride: usize,

@@ -10,7 +10,7 @@ const LARGEST: usize = 1 << 15;
 
 /// What a network reads, and how its tokens become one vector.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum NetworkKind {
     /// A class token and then a photo's patches. The vector is the class token, normalised.
     ClassToken,
     /// A photo's patches. The last layer pools them with one learned query, and has no residual
@@ -20,7 +20,7 @@ pub enum Kind {
     Text,
 }
 
-impl Kind {
+impl NetworkKind {
     const NAMED: [(&str, Self); 3] =
         [("class token", Self::ClassToken), ("probe", Self::Probe), ("text", Self::Text)];
 
@@ -34,7 +34,7 @@ impl Kind {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[allow(missing_docs)] // The names are the field's own.
 pub struct Shape {
-    pub kind: Kind,
+    pub kind: NetworkKind,
     pub layers: usize,
     pub tokens: usize,
     /// The channels of a token.
@@ -65,7 +65,7 @@ impl Shape {
         if !self.width.is_multiple_of(self.heads) {
             return refuse("a network's width", "a multiple of its heads", self.width as f64);
         }
-        if self.kind != Kind::Text && self.outputs != self.width {
+        if self.kind != NetworkKind::Text && self.outputs != self.width {
             return refuse("a photo's outputs", "the network's width", self.outputs as f64);
         }
         if !(self.epsilon > 0.0 && self.epsilon.is_finite()) {
@@ -100,7 +100,7 @@ impl Shape {
     }
 
     pub(super) fn from_stripe(stripe: &Stripe) -> Option<Self> {
-        let (kind, epsilon) = (Kind::NAMED.get(stripe.0[0] as usize)?.1, stripe.get(1));
+        let (kind, epsilon) = (NetworkKind::NAMED.get(stripe.0[0] as usize)?.1, stripe.get(1));
         let [layers, tokens, width, heads, hidden, outputs, patch] =
             std::array::from_fn(|at| stripe.0[2 + at] as usize);
         Self { kind, layers, tokens, width, heads, hidden, outputs, patch, epsilon }.checked().ok()

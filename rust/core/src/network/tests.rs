@@ -7,15 +7,15 @@ use bytemuck::cast_slice;
 use super::functions::gelu;
 use super::product::{Affine, Finish, HEADER, round_panel};
 use super::rounding::{Lines, line_bytes};
-use super::rows::Rows;
-use super::{Kind, Network, Shape, pack};
+use super::rows::PaddedRows;
+use super::{Network, NetworkKind, Shape, pack};
 use crate::pixels::Pixels;
 use crate::simd::{
     Block, Lanes, Level, Simd, Stripe, WIDTH, floats, floats_mut, with_byte_products, with_simd,
 };
 use crate::{Error, pool};
 
-type Matrix = Vec<Vec<f64>>;
+type PlainMatrix = Vec<Vec<f64>>;
 
 /// A network's tensors, and what they give without rounding.
 struct Plain {
@@ -27,11 +27,11 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-fn added(a: &Matrix, b: &Matrix) -> Matrix {
+fn added(a: &PlainMatrix, b: &PlainMatrix) -> PlainMatrix {
     a.iter().zip(b).map(|(a, b)| a.iter().zip(b).map(|(a, b)| a + b).collect()).collect()
 }
 
-fn rows(values: &[f32], width: usize) -> Matrix {
+fn rows(values: &[f32], width: usize) -> PlainMatrix {
     values.chunks(width).map(|row| row.iter().map(|&value| value.into()).collect()).collect()
 }
 
@@ -79,7 +79,7 @@ impl Plain {
         Ok(bytes.chunks(size_of::<Stripe>()).map(bytemuck::pod_read_unaligned).collect())
     }
 
-    fn affine(&self, name: &str, inputs: &Matrix) -> Matrix {
+    fn affine(&self, name: &str, inputs: &PlainMatrix) -> PlainMatrix {
         let weights = rows(&self.tensors[&format!("{name}.weight")], inputs[0].len());
         let biases = self.tensors.get(&format!("{name}.bias"));
         let output = |row: &[f64], at: usize| {
@@ -88,7 +88,7 @@ impl Plain {
         inputs.iter().map(|row| (0..weights.len()).map(|at| output(row, at)).collect()).collect()
     }
 
-    fn norm(&self, name: &str, inputs: &Matrix) -> Matrix {
+    fn norm(&self, name: &str, inputs: &PlainMatrix) -> PlainMatrix {
         let [gains, biases] = ["weight", "bias"].map(|at| &self.tensors[&format!("{name}.{at}")]);
         let normalised = |row: &Vec<f64>| {
             let mean = row.iter().sum::<f64>() / row.len() as f64;
@@ -101,7 +101,7 @@ impl Plain {
         inputs.iter().map(normalised).collect()
     }
 
-    fn attention(&self, [queries, keys, values]: [Matrix; 3]) -> Matrix {
+    fn attention(&self, [queries, keys, values]: [PlainMatrix; 3]) -> PlainMatrix {
         let length = self.shape.width / self.shape.heads;
         let attend = |query: &Vec<f64>| {
             let mut mixed = Vec::new();
@@ -118,7 +118,7 @@ impl Plain {
         queries.iter().map(attend).collect()
     }
 
-    fn vector(&self, embedded: &Matrix) -> Vec<f64> {
+    fn vector(&self, embedded: &PlainMatrix) -> Vec<f64> {
         let Shape { kind, layers, width, .. } = self.shape;
         let mut tokens = added(embedded, &rows(&self.tensors["positions"], width));
         for layer in 0..layers {
@@ -126,7 +126,7 @@ impl Plain {
             let normal = self.norm(&name("attention_norm"), &tokens);
             let parts = ["query", "key", "value"].map(|part| self.affine(&name(part), &normal));
             let mixed = self.affine(&name("mixing"), &self.attention(parts));
-            let starts_anew = kind == Kind::Probe && layer == layers - 1;
+            let starts_anew = kind == NetworkKind::Probe && layer == layers - 1;
             tokens = if starts_anew { mixed } else { added(&tokens, &mixed) };
             let mut hidden =
                 self.affine(&name("up"), &self.norm(&name("perceptron_norm"), &tokens));
@@ -134,16 +134,16 @@ impl Plain {
             tokens = added(&tokens, &self.affine(&name("down"), &hidden));
         }
         match kind {
-            Kind::ClassToken => self.norm("last_norm", &tokens),
-            Kind::Probe => tokens,
-            Kind::Text => self.affine("projection", &self.norm("last_norm", &tokens)),
+            NetworkKind::ClassToken => self.norm("last_norm", &tokens),
+            NetworkKind::Probe => tokens,
+            NetworkKind::Text => self.affine("projection", &self.norm("last_norm", &tokens)),
         }
         .swap_remove(0)
     }
 }
 
-fn shape(kind: Kind, tokens: usize, width: usize, heads: usize) -> Shape {
-    let (outputs, patch) = if kind == Kind::Text { (24, 1) } else { (width, 3) };
+fn shape(kind: NetworkKind, tokens: usize, width: usize, heads: usize) -> Shape {
+    let (outputs, patch) = if kind == NetworkKind::Text { (24, 1) } else { (width, 3) };
     Shape { kind, layers: 2, tokens, width, heads, hidden: 72, outputs, patch, epsilon: 1e-6 }
 }
 
@@ -151,23 +151,23 @@ fn shape(kind: Kind, tokens: usize, width: usize, heads: usize) -> Shape {
 fn every_level_and_thread_count_gives_one_vector_close_to_the_plain_one() {
     let mut random = fastrand::Rng::with_seed(2);
     for shape in [
-        shape(Kind::ClassToken, 2, 16, 2),
-        shape(Kind::ClassToken, 65, 128, 2),
-        shape(Kind::ClassToken, 271, 16, 1),
-        shape(Kind::Probe, 1, 16, 2),
-        shape(Kind::Probe, 37, 72, 1),
-        shape(Kind::Text, 64, 40, 5),
+        shape(NetworkKind::ClassToken, 2, 16, 2),
+        shape(NetworkKind::ClassToken, 65, 128, 2),
+        shape(NetworkKind::ClassToken, 271, 16, 1),
+        shape(NetworkKind::Probe, 1, 16, 2),
+        shape(NetworkKind::Probe, 37, 72, 1),
+        shape(NetworkKind::Text, 64, 40, 5),
     ] {
         let plain = Plain::random(shape);
         // A column of patches, so that each one's bytes lie together.
-        let patches = shape.tokens - usize::from(shape.kind == Kind::ClassToken);
+        let patches = shape.tokens - usize::from(shape.kind == NetworkKind::ClassToken);
         let rgb: Vec<_> = (0..27 * patches).map(|_| random.u8(..)).collect();
         let photo = Pixels::new(&rgb, 3, 3 * patches).unwrap();
         let text: Vec<_> = (0..shape.tokens * shape.width).map(|_| random.f32()).collect();
         let mut centred = vec![0.0; 27 * (shape.tokens - patches)];
         centred.extend(rgb.iter().map(|&byte| f32::from(byte) - 128.0));
         let expected = plain.vector(&match shape.kind {
-            Kind::Text => rows(&text, shape.width),
+            NetworkKind::Text => rows(&text, shape.width),
             _ => plain.affine("patches", &rows(&centred, 27)),
         });
 
@@ -176,9 +176,9 @@ fn every_level_and_thread_count_gives_one_vector_close_to_the_plain_one() {
             let packed = plain.packed(level).unwrap();
             let network = Network::new(cast_slice(&packed)).unwrap();
             let vector = pool::run(threads, |job| match shape.kind {
-                Kind::Text => network.encode_text(job, level, &text),
+                NetworkKind::Text => network.encode_text(job, level, &text),
                 _ => network.encode_photo(job, level, photo).map(|found| {
-                    assert_eq!(found.regions.is_some(), shape.kind == Kind::Probe);
+                    assert_eq!(found.regions.is_some(), shape.kind == NetworkKind::Probe);
                     [found.whole, found.regions.unwrap_or_default()].concat()
                 }),
             });
@@ -196,14 +196,14 @@ fn every_level_and_thread_count_gives_one_vector_close_to_the_plain_one() {
 fn the_greatest_bytes_do_not_saturate() {
     for (level, weight) in Level::available().into_iter().flat_map(|at| [(at, 1.0), (at, -1.0)]) {
         let (mut weights, mut lines, mut out) =
-            (Rows::default(), Lines::default(), Rows::default());
+            (PaddedRows::default(), Lines::default(), PaddedRows::default());
         let mut panel = [Stripe::default(); HEADER + 16];
         weights.reshape(WIDTH, 64);
         floats_mut(weights.all_mut()).fill(weight);
         lines.reshape(1, 64, 0);
         lines.steps[0] = 1.0;
         with_byte_products!(level, |simd| {
-            round_panel(simd, weights.all(), 1.0, &mut Rows::default(), &mut panel);
+            round_panel(simd, weights.all(), 1.0, &mut PaddedRows::default(), &mut panel);
             lines.bytes.all_mut()[0] = line_bytes([Block::splat(255.0).on(simd); 4], 0);
         });
         let map = Affine { stripes: &panel, words: 16 };
@@ -224,7 +224,7 @@ fn gelu_is_close_to_the_exact_one() {
 #[test]
 fn changed_or_cut_weights_are_noticed() {
     let mut packed =
-        Plain::random(shape(Kind::Probe, 4, 16, 2)).packed(Level::available()[0]).unwrap();
+        Plain::random(shape(NetworkKind::Probe, 4, 16, 2)).packed(Level::available()[0]).unwrap();
     assert_eq!(Network::verify(cast_slice(&packed)), Ok(()));
     for length in [0, 1, packed.len() - 1] {
         assert!(Network::verify(cast_slice(&packed[..length])).is_err());
@@ -241,10 +241,11 @@ fn changed_or_cut_weights_are_noticed() {
 fn sizes_and_weights_that_make_no_sense_are_refused() {
     let refusal = |plain: &Plain| plain.packed(Level::available()[0]).unwrap_err().to_string();
     assert!(
-        refusal(&Plain::random(shape(Kind::Probe, 4, 16, 3))).contains("multiple of its heads")
+        refusal(&Plain::random(shape(NetworkKind::Probe, 4, 16, 3)))
+            .contains("multiple of its heads")
     );
-    assert!(refusal(&Plain::random(shape(Kind::Probe, 0, 16, 2))).contains("from 1 to"));
-    let mut plain = Plain::random(shape(Kind::Probe, 4, 16, 2));
+    assert!(refusal(&Plain::random(shape(NetworkKind::Probe, 0, 16, 2))).contains("from 1 to"));
+    let mut plain = Plain::random(shape(NetworkKind::Probe, 4, 16, 2));
     plain.tensors.get_mut("1.up.bias").unwrap()[3] = f32::NAN;
     assert!(refusal(&plain).contains("finite"));
     plain.tensors.get_mut("0.key.weight").unwrap().pop();

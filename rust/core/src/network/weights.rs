@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, try_cast_slice};
 
 use super::functions::Norm;
 use super::product::{Affine, HEADER};
-use super::shape::{Kind, Shape, padded};
+use super::shape::{NetworkKind, Shape, padded};
 use crate::simd::{Block, Stripe, WIDTH};
 use crate::{Error, Result};
 
@@ -59,7 +59,7 @@ impl<'a> Network<'a> {
             try_cast_slice(packed).ok().and_then(<[_]>::split_first).ok_or(DAMAGED)?;
         let shape = Shape::from_stripe(first).ok_or(DAMAGED)?;
         let mut reader = Reader { shape, rest };
-        let (width, is_text) = (shape.width, shape.kind == Kind::Text);
+        let (width, is_text) = (shape.width, shape.kind == NetworkKind::Text);
         let network = Self {
             shape,
             positions: reader.floats(shape.tokens * padded(width))?,
@@ -67,7 +67,7 @@ impl<'a> Network<'a> {
                 .map(|_| reader.affine(shape.patch_values(), width))
                 .collect::<Result<_>>()?,
             layers: (0..shape.layers).map(|_| reader.layer()).collect::<Result<_>>()?,
-            last_norm: (shape.kind != Kind::Probe).then(|| reader.norm()).transpose()?,
+            last_norm: (shape.kind != NetworkKind::Probe).then(|| reader.norm()).transpose()?,
             projection: is_text.then(|| reader.affine(width, shape.outputs)).transpose()?,
         };
         if reader.rest.len() == 1 { Ok(network) } else { Err(DAMAGED) }

@@ -6,19 +6,19 @@
 
 use std::f32::consts::LN_2;
 
-use super::rows::Rows;
+use super::rows::PaddedRows;
 use crate::elementary::{dot, exp};
 use crate::regions::{REGIONS, SIDE};
 use crate::simd::{Block, LANES, Level, floats, floats_mut, vectorized};
 
 /// The tokens along a photo's sides.
 #[derive(Clone, Copy)]
-pub(super) struct Grid {
+pub(super) struct TokenGrid {
     pub down: usize,
     pub across: usize,
 }
 
-impl Grid {
+impl TokenGrid {
     /// Each token that overlaps a region, with a number in proportion to the overlap.
     fn window(self, region: usize) -> Vec<(usize, f32)> {
         let mut window = Vec::new();
@@ -44,11 +44,11 @@ fn overlaps(cell: usize, tokens: usize) -> impl Iterator<Item = (usize, usize)> 
 /// so few products that they stay in floats.
 pub(super) fn attend_in_windows(
     level: Level,
-    grid: Grid,
+    grid: TokenGrid,
     head: usize,
     query: &[Block],
     tokens: &[&[Block]],
-    out: &mut Rows,
+    out: &mut PaddedRows,
 ) {
     let (first, channels) = (out.count(), query.len() * LANES);
     out.reshape(first + REGIONS, channels);

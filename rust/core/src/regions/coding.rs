@@ -1,7 +1,7 @@
 //! Quantising a photo's region vectors into a record.
 
 use super::REGIONS;
-use super::record::{Layout, Quantizer, VECTORS, storable};
+use super::record::{Quantizer, RecordLayout, VECTORS, storable};
 use super::rotation::rotated;
 use crate::elementary::dot;
 use crate::matrix::Matrix;
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// A row that has no direction, since it is zero or not finite, counts as zero.
 pub fn encode(level: Level, regions: Matrix) -> Result<Vec<u8>> {
     Error::check_size("regions", REGIONS, regions.rows())?;
-    let layout = Layout::new(regions.columns())?;
+    let layout = RecordLayout::new(regions.columns())?;
     let mut rows = rotated(level, regions.values(), regions.columns());
     let columns = rows.words();
     let mut record = vec![0; layout.bytes()];
@@ -56,7 +56,7 @@ pub fn encode(level: Level, regions: Matrix) -> Result<Vec<u8>> {
 
 /// Scratch space for the codes and levels of one vector.
 struct Coder {
-    layout: Layout,
+    layout: RecordLayout,
     codes: Vec<u8>,
     levels: Vec<f32>,
 }

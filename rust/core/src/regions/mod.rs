@@ -20,7 +20,7 @@ mod scoring;
 mod tests;
 
 pub use coding::encode;
-pub use record::{FORMAT, Layout, SCALE_BYTES};
+pub use record::{FORMAT, RecordLayout, SCALE_BYTES};
 pub use scoring::{Best, Directions, Rivals};
 
 /// The regions along each side of a photo.

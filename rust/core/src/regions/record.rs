@@ -117,13 +117,13 @@ impl Quantizer {
 
 /// The layout of a record, for vectors with a given number of columns.
 #[derive(Debug, Clone, Copy)]
-pub struct Layout {
+pub struct RecordLayout {
     groups: usize,
     /// The number of leading groups that have two bits a column. The others have one.
     fine_groups: usize,
 }
 
-impl Layout {
+impl RecordLayout {
     /// For vectors of `columns` values.
     pub fn new(columns: usize) -> Result<Self> {
         if !(1..=MOST_COLUMNS).contains(&columns) {

@@ -4,16 +4,16 @@
 //! one scale, so the groups are then interleaved and rotated again.
 
 use crate::network::rounding::{GROUP, ROTATION_GAIN, rotate};
-use crate::network::rows::Rows;
+use crate::network::rows::PaddedRows;
 use crate::simd::{Level, Simd, floats, floats_mut, with_simd};
 
 /// Rotates rows of `columns` values. They come out padded to whole groups, with the same norms.
-pub(super) fn rotated(level: Level, values: &[f32], columns: usize) -> Rows {
+pub(super) fn rotated(level: Level, values: &[f32], columns: usize) -> PaddedRows {
     let groups = columns.div_ceil(GROUP);
     let signs: Vec<_> = (0..groups * GROUP).map(sign).collect();
     let sources: Vec<_> =
         (0..groups * GROUP).map(|column| column % groups * GROUP + column / groups).collect();
-    let (mut rows, mut padded) = (Rows::default(), Rows::default());
+    let (mut rows, mut padded) = (PaddedRows::default(), PaddedRows::default());
     rows.reshape(values.len() / columns, groups * GROUP);
     padded.reshape(1, groups * GROUP);
     with_simd!(level, |simd| {

@@ -7,14 +7,14 @@ use std::f32::consts::LN_2;
 use rayon::prelude::*;
 
 use super::REGIONS;
-use super::record::{Layout, PANELS, VECTORS};
+use super::record::{PANELS, RecordLayout, VECTORS};
 use super::rotation::rotated;
 use crate::elementary::{exp, ln};
 use crate::matrix::Matrix;
 use crate::network::functions::round;
 use crate::network::product::{Affine, Finish, HEADER};
 use crate::network::rounding::{Group, Lines, groups, load};
-use crate::network::rows::Rows;
+use crate::network::rows::PaddedRows;
 use crate::pool::Job;
 use crate::simd::{
     Block, LANES, Lanes, Level, Simd, Stripe, WIDTH, floats, floats_mut, prefetch, with_simd,
@@ -30,7 +30,7 @@ type ByRegion = [Block; 4];
 /// Words' directions, rotated and rounded to bytes.
 pub struct Directions {
     level: Level,
-    layout: Layout,
+    layout: RecordLayout,
     words: usize,
     runs: Vec<Lines>,
 }
@@ -56,16 +56,16 @@ pub struct Best {
 
 /// One thread's buffers.
 #[derive(Default)]
-struct Scratch {
+struct ScoringBuffers {
     panels: Vec<Stripe>,
-    margins: Rows,
+    margins: PaddedRows,
 }
 
 impl Directions {
     /// Rotates and quantises a matrix with a row for each word.
     pub fn new(level: Level, directions: Matrix) -> Result<Self> {
         let columns = directions.columns();
-        let layout = Layout::new(columns)?;
+        let layout = RecordLayout::new(columns)?;
         if let Some(at) = directions.values().iter().position(|value| !value.is_finite()) {
             return Err(Error::Row { row: at / columns, fault: "of the directions is not finite" });
         }
@@ -152,17 +152,20 @@ impl Directions {
         reduce: impl Fn(T, &[ByRegion]) + Sync,
     ) -> Result<()> {
         Error::check_size("bytes in a photo's regions", self.layout.bytes(), records.columns())?;
-        outputs.enumerate().try_for_each_init(Scratch::default, |scratch, (photo, output)| {
-            self.score(records.row(photo), scratch);
-            if photo + 1 < records.rows() {
-                prefetch(records.row(photo + 1));
-            }
-            reduce(output, groups(scratch.margins.all()));
-            job.check()
-        })
+        outputs.enumerate().try_for_each_init(
+            ScoringBuffers::default,
+            |scratch, (photo, output)| {
+                self.score(records.row(photo), scratch);
+                if photo + 1 < records.rows() {
+                    prefetch(records.row(photo + 1));
+                }
+                reduce(output, groups(scratch.margins.all()));
+                job.check()
+            },
+        )
     }
 
-    fn score(&self, record: &[u8], Scratch { panels, margins }: &mut Scratch) {
+    fn score(&self, record: &[u8], ScoringBuffers { panels, margins }: &mut ScoringBuffers) {
         let words = self.layout.words();
         panels.resize(PANELS * (HEADER + words), Stripe::default());
         margins.reshape(self.words, PANELS * WIDTH);

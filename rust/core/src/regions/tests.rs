@@ -1,6 +1,6 @@
 //! Random regions against their products in floats. Python's tests hold the exact reference.
 
-use super::{Directions, Layout, REGIONS, Rivals, encode};
+use super::{Directions, REGIONS, RecordLayout, Rivals, encode};
 use crate::elementary::dot;
 use crate::matrix::Matrix;
 use crate::pool;
@@ -22,7 +22,8 @@ fn every_level_and_thread_count_gives_the_same_bits_close_to_the_floats() {
                 .collect();
             let prepared =
                 Directions::new(level, Matrix::new(&directions, columns).unwrap()).unwrap();
-            let matrix = Matrix::new(&records, Layout::new(columns).unwrap().bytes()).unwrap();
+            let matrix =
+                Matrix::new(&records, RecordLayout::new(columns).unwrap().bytes()).unwrap();
             let (margins, best) = pool::run(threads, |job| {
                 let best = prepared.best(job, matrix, &competes, Rivals::AboveFloor(2.0))?;
                 Ok((prepared.margins(job, matrix)?, best))

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::layout::Sketches;
-use super::rescoring::Neighbour;
-use super::scan::Scan;
+use super::rescoring::RescoredRow;
+use super::scan::ScanRequest;
 use super::store::Store;
 use crate::matrix::Matrix;
 use crate::pool::Job;
@@ -70,7 +70,8 @@ impl Store<'_> {
         rows: &mut [i64],
     ) -> Result<()> {
         self.check_search(queries, k, distances, rows)?;
-        let scan = Scan { job: &Job::brief(), store: self, rows: 0..self.rows(), k, sketches };
+        let scan =
+            ScanRequest { job: &Job::brief(), store: self, rows: 0..self.rows(), k, sketches };
         write(&scan.nearest(queries)?, k, distances, rows)
     }
 
@@ -111,12 +112,12 @@ impl Store<'_> {
         k: usize,
         sketches: Sketches,
         slices: usize,
-    ) -> Result<Vec<Vec<Neighbour>>> {
+    ) -> Result<Vec<Vec<RescoredRow>>> {
         let search = |slice: usize| {
             let rows = slice * self.rows() / slices..(slice + 1) * self.rows() / slices;
-            Scan { job, store: self, rows, k, sketches }.nearest(queries)
+            ScanRequest { job, store: self, rows, k, sketches }.nearest(queries)
         };
-        let merge = |mut found: Vec<Vec<Neighbour>>, more: Vec<Vec<Neighbour>>| {
+        let merge = |mut found: Vec<Vec<RescoredRow>>, more: Vec<Vec<RescoredRow>>| {
             for (nearest, more) in found.iter_mut().zip(more) {
                 nearest.extend(more);
                 nearest.sort();
@@ -129,12 +130,12 @@ impl Store<'_> {
 }
 
 fn write(
-    found: &[Vec<Neighbour>],
+    found: &[Vec<RescoredRow>],
     k: usize,
     distances: &mut [f64],
     rows: &mut [i64],
 ) -> Result<()> {
-    let is_sound = |found: &Vec<Neighbour>| {
+    let is_sound = |found: &Vec<RescoredRow>| {
         found.len() == k && found.iter().all(|found| !found.distance().is_nan())
     };
     if !found.iter().all(is_sound) {

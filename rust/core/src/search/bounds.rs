@@ -7,9 +7,9 @@
 
 use std::mem::take;
 
-use super::codes::Grid;
+use super::codes::CodeGrid;
 use super::floats::summing_error;
-use super::layout::{Layout, Part};
+use super::layout::{Part, PartLayout};
 use crate::metric::Metric;
 use crate::simd::{Simd, Square, Stripe, WIDTH};
 
@@ -53,20 +53,20 @@ pub(super) struct Margin {
 }
 
 impl Margin {
-    pub fn of_bytes(layout: &Layout, part: &Part, grid: Grid) -> Self {
+    pub fn of_bytes(layout: &PartLayout, part: &Part, grid: CodeGrid) -> Self {
         Self::new(layout, part, ResultKind::of(part), grid.step.into(), ROUNDING_ERROR)
     }
 
-    pub fn of_floats(layout: &Layout, part: &Part) -> Self {
+    pub fn of_floats(layout: &PartLayout, part: &Part) -> Self {
         Self::new(layout, part, ResultKind::of(part), 1.0, 2.0 * summing_error(part))
     }
 
     /// For a true distance that was rounded to float32.
-    pub fn of_distances(layout: &Layout, part: &Part) -> Self {
+    pub fn of_distances(layout: &PartLayout, part: &Part) -> Self {
         Self::new(layout, part, ResultKind::Plain, 1.0, ROUNDING_ERROR)
     }
 
-    fn new(layout: &Layout, part: &Part, kind: ResultKind, unit: f64, relative: f32) -> Self {
+    fn new(layout: &PartLayout, part: &Part, kind: ResultKind, unit: f64, relative: f32) -> Self {
         let (weight, relative) = match kind {
             ResultKind::Plain => (part.weight * unit, relative),
             ResultKind::Squared => (part.weight * unit, relative + ROOT_ERROR),

@@ -6,7 +6,7 @@
 
 use bytemuck::cast;
 
-use super::codes::Grid;
+use super::codes::CodeGrid;
 use super::header::HEADER;
 use super::layout::Part;
 use super::short_sums::RUN;
@@ -23,7 +23,7 @@ const MIDDLE: f32 = 128.0;
 /// The header, the scale, and for each run -128 Σs followed by the signed bytes s.
 ///
 /// The constant is the one that makes up Σ(q - x)² with a stored sketch's and the products.
-pub(super) fn coarse_sketch(level: Level, grid: Grid, part: &Part, row: &[f32]) -> Vec<u32> {
+pub(super) fn coarse_sketch(level: Level, grid: CodeGrid, part: &Part, row: &[f32]) -> Vec<u32> {
     vectorized(
         level,
         #[inline(always)]
@@ -32,7 +32,7 @@ pub(super) fn coarse_sketch(level: Level, grid: Grid, part: &Part, row: &[f32]) 
 }
 
 #[inline(always)]
-fn sketch(grid: Grid, part: &Part, row: &[f32]) -> Vec<u32> {
+fn sketch(grid: CodeGrid, part: &Part, row: &[f32]) -> Vec<u32> {
     let (coordinates, words) = (part.coordinates(), part.coordinates().div_ceil(4));
     let mut point = vec![MIDDLE; coordinates.next_multiple_of(4 * RUN)];
     grid.place(part, part.of(row), &mut point[..coordinates]);

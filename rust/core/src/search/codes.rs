@@ -28,12 +28,12 @@ const PLACING_ERROR: f64 = 1.0 / 16384.0;
 
 /// A step, and each column's lowest level.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Grid<'a> {
+pub(super) struct CodeGrid<'a> {
     pub step: f32,
     offsets: &'a [f32],
 }
 
-impl<'a> Grid<'a> {
+impl<'a> CodeGrid<'a> {
     /// The grid of `part` among a segment's `grids`.
     pub fn of(part: &Part, grids: &'a [f32]) -> Self {
         let values = &grids[part.grid.clone()];

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::bounds::ResultKind;
 use super::codes::is_whole;
 use super::floats::{FloatSketches, Side};
-use super::kernels::Kernel;
+use super::kernels::SketchKernel;
 use super::layout::Part;
 use super::store::Store;
 use crate::matrix::Matrix;
@@ -101,7 +101,8 @@ impl<'a> DistanceMatrix<'a> {
                     self.add_sketches(job, part, kernel, &bytes)?;
                 }
                 (_, Some(kernel)) if suits_float32 && is_ordinary(level, part, &vectors) => {
-                    let kernel = if kernel == Kernel::Kl { Kernel::KlBothWays } else { kernel };
+                    let kernel =
+                        if kernel == SketchKernel::Kl { SketchKernel::KlBothWays } else { kernel };
                     floats.fill(level, part, Side::Both, &vectors);
                     self.add_sketches(job, part, kernel, &floats.iter().collect::<Vec<_>>())?;
                 }
@@ -117,7 +118,7 @@ impl<'a> DistanceMatrix<'a> {
         &mut self,
         job: &Job,
         part: &Part,
-        kernel: Kernel,
+        kernel: SketchKernel,
         sketches: &[&[u32]],
     ) -> Result<()> {
         let (level, kind) = (self.store.level, ResultKind::of(part));

@@ -12,7 +12,7 @@ use crate::simd::{
 
 /// What is computed for two sketches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kernel {
+pub(super) enum SketchKernel {
     ByteL1,
     ByteSquaredL2,
     /// The same, for a panel of `coarse` sketches.
@@ -26,7 +26,7 @@ pub(super) enum Kernel {
     Js,
 }
 
-impl Kernel {
+impl SketchKernel {
     /// Makes `panel` from 1 to [`WIDTH`] sketches.
     pub fn pack(self, level: Level, sketches: &[&[u32]], panel: &mut Vec<Stripe>) {
         panel.resize(sketches[0].len(), Stripe::default());

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::header::HEADER;
-use super::kernels::Kernel;
+use super::kernels::SketchKernel;
 use crate::matrix::Matrix;
 use crate::metric::Metric;
 use crate::{Error, Result};
@@ -40,23 +40,23 @@ impl Part {
         self.columns.len() + usize::from(self.metric.is_angular())
     }
 
-    pub fn float_kernel(&self) -> Option<Kernel> {
+    pub fn float_kernel(&self) -> Option<SketchKernel> {
         match self.metric {
             _ if self.columns.len() > WIDEST_SKETCH => None,
-            Metric::L1 => Some(Kernel::L1),
-            Metric::L2 | Metric::Cosine | Metric::Correlation => Some(Kernel::SquaredL2),
-            Metric::Chi2 => Some(Kernel::Chi2),
-            Metric::Tanimoto => Some(Kernel::Tanimoto),
-            Metric::Kl => Some(Kernel::Kl),
-            Metric::Js => Some(Kernel::Js),
+            Metric::L1 => Some(SketchKernel::L1),
+            Metric::L2 | Metric::Cosine | Metric::Correlation => Some(SketchKernel::SquaredL2),
+            Metric::Chi2 => Some(SketchKernel::Chi2),
+            Metric::Tanimoto => Some(SketchKernel::Tanimoto),
+            Metric::Kl => Some(SketchKernel::Kl),
+            Metric::Js => Some(SketchKernel::Js),
             Metric::GaussKl | Metric::GaussJs => None,
         }
     }
 
-    pub fn byte_kernel(&self) -> Option<Kernel> {
+    pub fn byte_kernel(&self) -> Option<SketchKernel> {
         match self.float_kernel()? {
-            Kernel::L1 => Some(Kernel::ByteL1),
-            Kernel::SquaredL2 => Some(Kernel::ByteSquaredL2),
+            SketchKernel::L1 => Some(SketchKernel::ByteL1),
+            SketchKernel::SquaredL2 => Some(SketchKernel::ByteSquaredL2),
             _ => None,
         }
     }
@@ -73,21 +73,21 @@ pub enum Sketches {
 
 impl Sketches {
     /// The kernel for a part's byte codes, if it has any and they are to be used.
-    pub(super) fn byte_kernel(self, part: &Part) -> Option<Kernel> {
+    pub(super) fn byte_kernel(self, part: &Part) -> Option<SketchKernel> {
         part.byte_kernel().filter(|_| self == Self::Bytes)
     }
 }
 
 /// Parts that lie side by side in a row. A distance is the weighted sum of theirs.
 #[derive(Debug, Clone, Default)]
-pub struct Layout {
+pub struct PartLayout {
     pub(super) parts: Vec<Part>,
     columns: usize,
     words: usize,
     grid_values: usize,
 }
 
-impl Layout {
+impl PartLayout {
     /// Takes each part's metric, number of columns and weight.
     pub fn new(parts: &[(Metric, usize, f64)]) -> Result<Self> {
         let mut layout = Self::default();

@@ -62,7 +62,7 @@ mod summands;
 mod tests;
 mod tiled;
 
-pub use layout::{Layout, Sketches};
+pub use layout::{PartLayout, Sketches};
 pub use nearest_code::NearestCode;
 pub use segment::{Segment, encode};
 pub use store::Store;

@@ -1,7 +1,7 @@
 //! Comparing one byte sketch with several, along their columns, where a panel would be all but empty.
 
 use super::header::{CONSTANT, ERROR, HEADER};
-use super::kernels::Kernel;
+use super::kernels::SketchKernel;
 use super::summands::SIGN_BITS;
 use crate::simd::{LANES, Simd, Stripe, WIDTH};
 
@@ -33,13 +33,13 @@ pub(super) struct QuerySketch<'a> {
 
 impl<'a> QuerySketch<'a> {
     #[inline(always)]
-    pub fn new<S: Simd>(simd: S, kernel: Kernel, sketch: &'a [u32]) -> Self {
+    pub fn new<S: Simd>(simd: S, kernel: SketchKernel, sketch: &'a [u32]) -> Self {
         let mut products = simd.splat(0);
         for words in sketch[HEADER..].chunks(S::LANES) {
             products = add::<S, true>(simd, products, simd.load_partial(words), words);
         }
         let squares = simd.sum_ints(products).wrapping_mul(2).wrapping_sub(sketch[CONSTANT]);
-        Self { sketch, squares: (kernel != Kernel::ByteL1).then_some(squares) }
+        Self { sketch, squares: (kernel != SketchKernel::ByteL1).then_some(squares) }
     }
 
     /// The first half of a comparison with `count` sketches, which `other` gives by number.

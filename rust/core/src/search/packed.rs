@@ -4,10 +4,10 @@ use std::array::from_fn;
 
 use super::bounds::Margin;
 use super::coarse::coarse_sketch;
-use super::codes::{Grid, is_whole};
+use super::codes::{CodeGrid, is_whole};
 use super::floats::{FloatSketches, Side};
 use super::header::{ERROR, HEADER};
-use super::kernels::Kernel;
+use super::kernels::SketchKernel;
 use super::layout::{Part, Sketches};
 use super::queries::Queries;
 use super::segment::Segment;
@@ -15,7 +15,7 @@ use crate::simd::{Level, Stripe, WIDTH};
 
 pub(super) struct PackedPart<'a> {
     part: &'a Part,
-    kernel: Kernel,
+    kernel: SketchKernel,
     margin: Margin,
     panels: Vec<Vec<Stripe>>,
     /// The current block of rows, unless their stored codes serve.
@@ -31,7 +31,7 @@ impl<'a> PackedPart<'a> {
         sketches: Sketches,
     ) -> Option<Self> {
         let (level, layout) = (queries.store.level, &queries.store.layout);
-        let pack = |kernel: Kernel, sketches: Vec<&[u32]>| {
+        let pack = |kernel: SketchKernel, sketches: Vec<&[u32]>| {
             let mut panels = vec![Vec::new(); sketches.len().div_ceil(WIDTH)];
             for (sketches, panel) in sketches.chunks(WIDTH).zip(&mut panels) {
                 kernel.pack(level, sketches, panel);
@@ -39,22 +39,22 @@ impl<'a> PackedPart<'a> {
             panels
         };
         if let Some(kernel) = sketches.byte_kernel(part) {
-            let grid = Grid::of(part, segment.grids);
+            let grid = CodeGrid::of(part, segment.grids);
             let margin = Margin::of_bytes(layout, part, grid);
             // Products need no padding to eight bytes.
             let length = match kernel {
-                Kernel::ByteSquaredL2 => HEADER + part.coordinates().div_ceil(4),
+                SketchKernel::ByteSquaredL2 => HEADER + part.coordinates().div_ceil(4),
                 _ => part.words.len(),
             };
             let sketches: Vec<_> =
                 (0..queries.len()).map(|at| &queries.sketch(at, part)[..length]).collect();
             // Whole bytes keep their exact bounds.
             let is_rounded =
-                kernel == Kernel::ByteSquaredL2 && !sketches.iter().all(|at| is_whole(at));
+                kernel == SketchKernel::ByteSquaredL2 && !sketches.iter().all(|at| is_whole(at));
             let (kernel, panels) = if is_rounded && level.has_short_sums() {
                 let sketch = |at| coarse_sketch(level, grid, part, queries.vectors.row(at));
                 let sketches: Vec<_> = (0..queries.len()).map(sketch).collect();
-                let kernel = Kernel::CoarseSquaredL2;
+                let kernel = SketchKernel::CoarseSquaredL2;
                 (kernel, pack(kernel, sketches.iter().map(Vec::as_slice).collect()))
             } else {
                 (kernel, pack(kernel, sketches))
@@ -95,7 +95,7 @@ impl<'a> PackedPart<'a> {
 
 /// One part of the queries, and the same part of a block of rows.
 pub(super) struct Operands<'a> {
-    pub kernel: Kernel,
+    pub kernel: SketchKernel,
     pub margin: Margin,
     pub panels: &'a [Vec<Stripe>],
     /// Any that the block lacks repeat the first.

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::bits::SetBits;
-use super::shortlist::Candidate;
+use super::shortlist::CandidateRow;
 use crate::simd::{Block, Level, Simd, Stripe, WIDTH, with_simd};
 
 /// Working space.
@@ -22,7 +22,7 @@ impl PartialSort {
     pub fn pick(
         &mut self,
         level: Level,
-        candidates: &[Candidate],
+        candidates: &[CandidateRow],
         count: usize,
         [last_cut, limit]: [f32; 2],
     ) -> (f32, impl Iterator<Item = u32>) {

@@ -16,9 +16,9 @@ use crate::simd::{Simd, WIDTH, with_byte_products};
 
 /// A row at its true distance. These order by distance, and then by row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Neighbour(u128);
+pub(super) struct RescoredRow(u128);
 
-impl Neighbour {
+impl RescoredRow {
     /// Distances are never negative, so their bits order as they do.
     pub fn new(distance: f64, row: u32) -> Self {
         Self(u128::from(distance.to_bits()) << 64 | u128::from(row))
@@ -49,7 +49,7 @@ pub(super) struct Rescoring<'a> {
     codes: Vec<&'a [u32]>,
     distances: Vec<f64>,
     totals: Vec<f64>,
-    found: Vec<Neighbour>,
+    found: Vec<RescoredRow>,
 }
 
 impl<'a> Rescoring<'a> {
@@ -68,7 +68,7 @@ impl<'a> Rescoring<'a> {
     pub fn answer(
         &mut self,
         job: &Job,
-        mut take: impl FnMut(usize, &mut [Neighbour]),
+        mut take: impl FnMut(usize, &mut [RescoredRow]),
     ) -> Result<()> {
         self.distances.resize(self.rows.len(), 0.0);
         self.totals.clear();
@@ -82,7 +82,7 @@ impl<'a> Rescoring<'a> {
         for (query, span) in self.requests.drain(..) {
             let pairs = self.totals[span.clone()].iter().zip(&self.rows[span]);
             self.found.clear();
-            self.found.extend(pairs.map(|(&total, &row)| Neighbour::new(total, row)));
+            self.found.extend(pairs.map(|(&total, &row)| RescoredRow::new(total, row)));
             take(query, &mut self.found);
         }
         self.rows.clear();

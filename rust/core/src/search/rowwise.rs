@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use super::bits::SetBits;
 use super::bounds::{Bounds, Margin};
-use super::codes::Grid;
+use super::codes::CodeGrid;
 use super::header::ERROR;
 use super::layout::{Part, Sketches};
 use super::one_to_many::{QuerySketch, RawSums};
 use super::queries::Queries;
 use super::segment::Segment;
-use super::shortlist::{Candidate, Shortlists};
+use super::shortlist::{CandidateRow, Shortlists};
 use crate::simd::{Block, Simd, Strided, Stripe, Trickle, WIDTH, with_byte_products};
 
 /// How many words ahead codes are fetched, beyond the rows that are being read side by side.
@@ -54,7 +54,7 @@ impl<'a> Rowwise<'a> {
                 let sketch = queries.sketch(query, part);
                 with_byte_products!(level, |simd| QuerySketch::new(simd, kernel, sketch))
             };
-            let margin = Margin::of_bytes(layout, part, Grid::of(part, segment.grids));
+            let margin = Margin::of_bytes(layout, part, CodeGrid::of(part, segment.grids));
             PartFilter {
                 part,
                 query_sketches: (0..queries.len()).map(query_sketch).collect(),
@@ -89,7 +89,7 @@ impl<'a> Rowwise<'a> {
                 let candidates = self.hits.list::<4>(&within).iter().map(|&place| {
                     let (block, lane) = (place as usize / WIDTH % BLOCKS, place as usize % WIDTH);
                     let lower = self.bounds[block].lower[0].get(lane);
-                    Candidate { lower, row: rows.start as u32 + place }
+                    CandidateRow { lower, row: rows.start as u32 + place }
                 });
                 lists.offer_all(query, candidates);
             }

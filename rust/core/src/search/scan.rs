@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::filter::Filter;
 use super::layout::Sketches;
 use super::queries::Queries;
-use super::rescoring::Neighbour;
+use super::rescoring::RescoredRow;
 use super::sampling::estimate_limits;
 use super::segment::Segment;
 use super::selection::KNearest;
@@ -16,7 +16,7 @@ use crate::pool::Job;
 
 /// What to search for, and where.
 #[derive(Clone)]
-pub(super) struct Scan<'a> {
+pub(super) struct ScanRequest<'a> {
     pub job: &'a Job,
     pub store: &'a Store<'a>,
     pub rows: Range<usize>,
@@ -24,9 +24,9 @@ pub(super) struct Scan<'a> {
     pub sketches: Sketches,
 }
 
-impl Scan<'_> {
+impl ScanRequest<'_> {
     /// Each query's nearest rows, in order.
-    pub fn nearest(&self, queries: Matrix) -> Result<Vec<Vec<Neighbour>>> {
+    pub fn nearest(&self, queries: Matrix) -> Result<Vec<Vec<RescoredRow>>> {
         let mut selection = self.select(queries)?;
         for query in 0..queries.rows() {
             // Its guess was too low. A query that is alone gets none.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::codes::{Grid, fit_grid};
-use super::layout::Layout;
+use super::codes::{CodeGrid, fit_grid};
+use super::layout::PartLayout;
 use crate::matrix::Matrix;
 use crate::pool::Job;
 use crate::simd::Level;
@@ -50,7 +50,7 @@ impl<'a> Segment<'a> {
         Ok(Self { vectors, members: Some(members), grids, codes, words, start: 0, end: rows })
     }
 
-    pub(super) fn check(&self, layout: &Layout) -> Result<()> {
+    pub(super) fn check(&self, layout: &PartLayout) -> Result<()> {
         Error::check_size("columns", layout.columns(), self.vectors.columns())?;
         Error::check_size("grid values", layout.grid_values(), self.grids.len())?;
         Error::check_size("words of codes", self.rows().len() * layout.words(), self.codes.len())
@@ -100,13 +100,13 @@ pub(super) fn check_rows(rows: &[i64], count: usize) -> Result<()> {
     }
 }
 
-/// Fits grids to `vectors`, which have passed [`Layout::check`], and returns them.
+/// Fits grids to `vectors`, which have passed [`PartLayout::check`], and returns them.
 ///
-/// `codes` gets [`Layout::words`] words for each row.
+/// `codes` gets [`PartLayout::words`] words for each row.
 pub fn encode(
     job: &Job,
     level: Level,
-    layout: &Layout,
+    layout: &PartLayout,
     vectors: Matrix,
     codes: &mut [u32],
 ) -> Result<Vec<f32>> {
@@ -132,12 +132,12 @@ pub fn encode(
 /// Writes the codes of `rows`, of which there is at least one, on a segment's `grids`.
 pub(super) fn encode_on(
     level: Level,
-    layout: &Layout,
+    layout: &PartLayout,
     grids: &[f32],
     rows: Matrix,
     codes: &mut [u32],
 ) {
     for part in layout.coded() {
-        Grid::of(part, grids).encode(level, part, rows, codes);
+        CodeGrid::of(part, grids).encode(level, part, rows, codes);
     }
 }

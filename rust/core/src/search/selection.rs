@@ -2,7 +2,7 @@
 
 use super::partial_sort::PartialSort;
 use super::queries::Queries;
-use super::rescoring::{Neighbour, Rescoring};
+use super::rescoring::{RescoredRow, Rescoring};
 use super::shortlist::Shortlists;
 use crate::Result;
 use crate::pool::Job;
@@ -16,7 +16,7 @@ pub(super) struct KNearest {
     k: usize,
     pub lists: Shortlists,
     /// For each query, the `k` nearest of the rows rescored so far, in order.
-    pub nearest: Vec<Vec<Neighbour>>,
+    pub nearest: Vec<Vec<RescoredRow>>,
     /// The number of true distances computed, less ties with the k-th, which no sketch could spare.
     pub rescored: usize,
     partial_sort: PartialSort,
@@ -87,11 +87,16 @@ impl KNearest {
 }
 
 /// Keeps in `nearest`, in order, the `k` nearest of it and `found`. `keys` is working space.
-fn keep_nearest(nearest: &mut Vec<Neighbour>, found: &[Neighbour], k: usize, keys: &mut Vec<u64>) {
+fn keep_nearest(
+    nearest: &mut Vec<RescoredRow>,
+    found: &[RescoredRow],
+    k: usize,
+    keys: &mut Vec<u64>,
+) {
     // Single words sort several times as fast. They leave only near ties for the true sort to mend.
     let (known, furthest) = (nearest.len(), nearest.get(k - 1));
     let place_bits = found.len().next_power_of_two() as u64 - 1;
-    let is_nearer = |&(found, _): &(&Neighbour, u64)| furthest.is_none_or(|last| found < last);
+    let is_nearer = |&(found, _): &(&RescoredRow, u64)| furthest.is_none_or(|last| found < last);
     let nearer = found.iter().zip(0..).filter(is_nearer);
     keys.clear();
     keys.extend(nearer.map(|(found, place)| found.distance().to_bits() & !place_bits | place));

@@ -6,7 +6,7 @@ use super::bits::SetBits;
 use crate::simd::{Stripe, WIDTH};
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Candidate {
+pub(super) struct CandidateRow {
     pub lower: f32,
     pub row: u32,
 }
@@ -15,7 +15,7 @@ pub(super) struct Candidate {
 pub(super) struct Shortlists {
     /// For each query, the distance above which rows are of no interest. A panel to an entry.
     pub limits: Vec<Stripe>,
-    pub candidates: Vec<Vec<Candidate>>,
+    pub candidates: Vec<Vec<CandidateRow>>,
     /// The queries whose candidates have grown to `capacity`, for the owner to rescore.
     pub full: Vec<usize>,
     /// How often a limit has been set.
@@ -48,7 +48,7 @@ impl Shortlists {
     }
 
     #[inline(always)]
-    pub fn offer(&mut self, query: usize, candidate: Candidate) {
+    pub fn offer(&mut self, query: usize, candidate: CandidateRow) {
         let list = &mut self.candidates[query];
         list.push(candidate);
         if list.len() == self.capacity {
@@ -58,7 +58,7 @@ impl Shortlists {
 
     /// [`Self::offer`] for each of `candidates`.
     #[inline(always)]
-    pub fn offer_all(&mut self, query: usize, candidates: impl Iterator<Item = Candidate>) {
+    pub fn offer_all(&mut self, query: usize, candidates: impl Iterator<Item = CandidateRow>) {
         let list = &mut self.candidates[query];
         let had_room = list.len() < self.capacity;
         list.extend(candidates);
@@ -88,7 +88,7 @@ impl Shortlists {
         let mut hits = std::mem::take(&mut self.hits);
         for &place in hits.list::<3>(&within) {
             let (line, lane) = (place as usize / WIDTH % WIDTH, place as usize % WIDTH);
-            let candidate = Candidate { lower: lower(line, lane), row: first_row + line as u32 };
+            let candidate = CandidateRow { lower: lower(line, lane), row: first_row + line as u32 };
             self.offer(first_query + lane, candidate);
         }
         self.hits = hits;

@@ -10,10 +10,10 @@ use std::ops::Range;
 use super::bits::set_bits;
 use super::bounds::Margin;
 use super::header::{CONSTANT, ERROR, HEADER};
-use super::kernels::Kernel;
+use super::kernels::SketchKernel;
 use super::packed::Operands;
 use super::short_sums::CoarseProducts;
-use super::shortlist::{Candidate, Shortlists};
+use super::shortlist::{CandidateRow, Shortlists};
 use super::summands::Distance;
 use crate::simd::{
     Block, ByteProducts, Level, Simd, Square, Stripe, WIDTH, has_many_registers, prefetch,
@@ -39,8 +39,8 @@ pub(super) struct Sieve {
 }
 
 impl Sieve {
-    pub fn suits(kernel: Kernel) -> bool {
-        matches!(kernel, Kernel::ByteSquaredL2 | Kernel::CoarseSquaredL2)
+    pub fn suits(kernel: SketchKernel) -> bool {
+        matches!(kernel, SketchKernel::ByteSquaredL2 | SketchKernel::CoarseSquaredL2)
     }
 
     /// Offers each of a block's `rows` to the queries whose limits it may be within.
@@ -67,7 +67,7 @@ impl Sieve {
                 let (header, words) = panel.split_at(HEADER);
                 let within = if has_many_registers(simd) {
                     self.screen::<_, ByteProducts, 8>(simd, at, words, lines, &starts, upcoming)
-                } else if kernel == Kernel::CoarseSquaredL2 {
+                } else if kernel == SketchKernel::CoarseSquaredL2 {
                     self.screen::<_, CoarseProducts, 2>(simd, at, words, lines, &starts, upcoming)
                 } else {
                     self.screen::<_, ByteProducts, 4>(simd, at, words, lines, &starts, upcoming)
@@ -80,7 +80,7 @@ impl Sieve {
                         let errors = error + f32::from_bits(errors[line]);
                         let lower = margin.lower(squares as i32 as f32, errors);
                         let row = first + line as u32;
-                        lists.offer(at * WIDTH + lane, Candidate { lower, row });
+                        lists.offer(at * WIDTH + lane, CandidateRow { lower, row });
                     }
                 }
             }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::layout::Layout;
+use super::layout::PartLayout;
 use super::segment::{Segment, check_rows};
 use crate::matrix::Matrix;
 use crate::pool::Job;
@@ -15,13 +15,13 @@ use crate::{Error, Result};
 #[derive(Debug, Clone)]
 pub struct Store<'a> {
     pub(super) level: Level,
-    pub(super) layout: Layout,
+    pub(super) layout: PartLayout,
     segments: Vec<Segment<'a>>,
 }
 
 impl<'a> Store<'a> {
     /// Joins segments that were encoded for the metrics and columns of `layout`.
-    pub fn new(level: Level, layout: Layout, mut segments: Vec<Segment<'a>>) -> Result<Self> {
+    pub fn new(level: Level, layout: PartLayout, mut segments: Vec<Segment<'a>>) -> Result<Self> {
         let mut start = 0;
         for segment in &mut segments {
             segment.check(&layout)?;

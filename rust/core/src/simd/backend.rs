@@ -1,10 +1,10 @@
 //! Dispatch from a [`Level`] to code that is compiled for that instruction set.
 
 use super::Level;
-use super::level::Kind;
+use super::level::InstructionSet;
 
 /// The [`Simd`] of a level.
-pub(crate) enum Backend {
+pub(crate) enum SimdBackend {
     Portable(super::portable::Portable),
     #[cfg(target_arch = "x86_64")]
     Avx2(super::avx2::Avx2<false>),
@@ -14,17 +14,17 @@ pub(crate) enum Backend {
     Neon(super::neon::Neon<false>),
 }
 
-impl From<Level> for Backend {
+impl From<Level> for SimdBackend {
     #[inline(always)]
     fn from(level: Level) -> Self {
         match level.0 {
-            Kind::Scalar => Self::Portable(super::portable::Portable),
+            InstructionSet::Scalar => Self::Portable(super::portable::Portable),
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 | Kind::AvxVnni => Self::Avx2(super::avx2::Avx2(())),
+            InstructionSet::Avx2 | InstructionSet::AvxVnni => Self::Avx2(super::avx2::Avx2(())),
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => Self::Avx512(super::avx512::Avx512(())),
+            InstructionSet::Avx512 => Self::Avx512(super::avx512::Avx512(())),
             #[cfg(target_arch = "aarch64")]
-            Kind::Neon | Kind::Dotprod => Self::Neon(super::neon::Neon(())),
+            InstructionSet::Neon | InstructionSet::Dotprod => Self::Neon(super::neon::Neon(())),
         }
     }
 }
@@ -32,23 +32,23 @@ impl From<Level> for Backend {
 /// `with_simd!(level, |simd| body)` compiles `body` for every backend, and runs that of `level`.
 macro_rules! with_simd {
     ($level:expr, |$simd:ident| $body:expr) => {
-        match $crate::simd::Backend::from($level) {
-            $crate::simd::Backend::Portable($simd) => $simd.enable(
+        match $crate::simd::SimdBackend::from($level) {
+            $crate::simd::SimdBackend::Portable($simd) => $simd.enable(
                 #[inline(always)]
                 || $body,
             ),
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::Backend::Avx2($simd) => $simd.enable(
+            $crate::simd::SimdBackend::Avx2($simd) => $simd.enable(
                 #[inline(always)]
                 || $body,
             ),
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::Backend::Avx512($simd) => $simd.enable(
+            $crate::simd::SimdBackend::Avx512($simd) => $simd.enable(
                 #[inline(always)]
                 || $body,
             ),
             #[cfg(target_arch = "aarch64")]
-            $crate::simd::Backend::Neon($simd) => $simd.enable(
+            $crate::simd::SimdBackend::Neon($simd) => $simd.enable(
                 #[inline(always)]
                 || $body,
             ),
@@ -62,9 +62,9 @@ impl Level {
     #[inline(always)]
     pub(crate) fn byte_extension(self) -> Option<impl super::Simd> {
         #[cfg(target_arch = "x86_64")]
-        return (self.0 == Kind::AvxVnni).then_some(super::avx2::Avx2::<true>(()));
+        return (self.0 == InstructionSet::AvxVnni).then_some(super::avx2::Avx2::<true>(()));
         #[cfg(target_arch = "aarch64")]
-        return (self.0 == Kind::Dotprod).then_some(super::neon::Neon::<true>(()));
+        return (self.0 == InstructionSet::Dotprod).then_some(super::neon::Neon::<true>(()));
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         None::<super::Portable>
     }

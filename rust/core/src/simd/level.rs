@@ -8,10 +8,10 @@ use crate::error::look_up;
 
 /// An instruction set that this processor has. A value can be made only after detecting that.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Level(pub(super) Kind);
+pub struct Level(pub(super) InstructionSet);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum InstructionSet {
     Scalar,
     /// AVX2, FMA and the bit manipulation that came with them.
     #[cfg(target_arch = "x86_64")]
@@ -33,26 +33,26 @@ impl Level {
     /// Every level that this processor has, the fastest last.
     pub fn available() -> Vec<Self> {
         #[allow(unused_mut)] // Other architectures have only the scalar level.
-        let mut levels = vec![Self(Kind::Scalar)];
+        let mut levels = vec![Self(InstructionSet::Scalar)];
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
             if has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("popcnt") {
-                levels.push(Self(Kind::Avx2));
+                levels.push(Self(InstructionSet::Avx2));
                 if has!("avxvnni") {
-                    levels.push(Self(Kind::AvxVnni));
+                    levels.push(Self(InstructionSet::AvxVnni));
                 }
                 let core = has!("avx512f") && has!("avx512bw") && has!("avx512dq");
                 if core && has!("avx512vl") && has!("avx512vnni") {
-                    levels.push(Self(Kind::Avx512));
+                    levels.push(Self(InstructionSet::Avx512));
                 }
             }
         }
         #[cfg(target_arch = "aarch64")]
         {
-            levels.push(Self(Kind::Neon));
+            levels.push(Self(InstructionSet::Neon));
             if std::arch::is_aarch64_feature_detected!("dotprod") {
-                levels.push(Self(Kind::Dotprod));
+                levels.push(Self(InstructionSet::Dotprod));
             }
         }
         levels
@@ -77,7 +77,7 @@ impl Level {
     /// Whether byte products are much faster if their sums fit in sixteen bits.
     pub(crate) fn has_short_sums(self) -> bool {
         #[cfg(target_arch = "x86_64")]
-        return self.0 == Kind::Avx2;
+        return self.0 == InstructionSet::Avx2;
         #[cfg(not(target_arch = "x86_64"))]
         false
     }
@@ -85,17 +85,17 @@ impl Level {
     /// The name that `KINTAG_SIMD` knows this level by.
     pub fn name(self) -> &'static str {
         match self.0 {
-            Kind::Scalar => "scalar",
+            InstructionSet::Scalar => "scalar",
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => "avx2",
+            InstructionSet::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
-            Kind::AvxVnni => "avxvnni",
+            InstructionSet::AvxVnni => "avxvnni",
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => "avx512",
+            InstructionSet::Avx512 => "avx512",
             #[cfg(target_arch = "aarch64")]
-            Kind::Neon => "neon",
+            InstructionSet::Neon => "neon",
             #[cfg(target_arch = "aarch64")]
-            Kind::Dotprod => "dotprod",
+            InstructionSet::Dotprod => "dotprod",
         }
     }
 }

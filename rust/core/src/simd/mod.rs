@@ -24,7 +24,7 @@ mod strided;
 mod tile;
 mod vector;
 
-pub(crate) use backend::{Backend, with_byte_products, with_simd};
+pub(crate) use backend::{SimdBackend, with_byte_products, with_simd};
 pub(crate) use block::{Block, floats, floats_mut};
 pub(crate) use lanes::{Lanes, ROUNDER, transpose};
 pub use level::{Level, vectorized};

@@ -7,13 +7,13 @@ use super::vector::Simd;
 #[derive(Clone, Copy)]
 pub(crate) struct Portable;
 
-type Words = [u32; 4];
+type FourWords = [u32; 4];
 
 /// Defines operations that treat each lane alone, reading it with `$read` and writing with `$write`.
 macro_rules! lanewise {
     ($read:path, $write:path: $($name:ident($($argument:ident),+) => $body:expr;)+) => {$(
         #[inline(always)]
-        fn $name(self, $($argument: Words),+) -> Words {
+        fn $name(self, $($argument: FourWords),+) -> FourWords {
             from_fn(|lane| {
                 $(let $argument = $read($argument[lane]);)+
                 $write($body)
@@ -29,7 +29,7 @@ fn plus(sum: u32, terms: [i32; 4]) -> u32 {
 }
 
 impl Simd for Portable {
-    type Vector = Words;
+    type Vector = FourWords;
     const LANES: usize = 4;
 
     #[inline(always)]
@@ -68,32 +68,32 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn splat(self, word: u32) -> Words {
+    fn splat(self, word: u32) -> FourWords {
         [word; 4]
     }
 
     #[inline(always)]
-    fn load(self, words: &[u32]) -> Words {
+    fn load(self, words: &[u32]) -> FourWords {
         from_fn(|lane| words[lane])
     }
 
     #[inline(always)]
-    fn load_partial(self, words: &[u32]) -> Words {
+    fn load_partial(self, words: &[u32]) -> FourWords {
         from_fn(|lane| words.get(lane).copied().unwrap_or(0))
     }
 
     #[inline(always)]
-    fn store(self, vector: Words, words: &mut [u32]) {
+    fn store(self, vector: FourWords, words: &mut [u32]) {
         words[..Self::LANES].copy_from_slice(&vector);
     }
 
     #[inline(always)]
-    fn interleave(self, a: Words, b: Words) -> [Words; 2] {
+    fn interleave(self, a: FourWords, b: FourWords) -> [FourWords; 2] {
         [[a[0], b[0], a[1], b[1]], [a[2], b[2], a[3], b[3]]]
     }
 
     #[inline(always)]
-    fn exceeds(self, a: Words, b: Words) -> u32 {
+    fn exceeds(self, a: FourWords, b: FourWords) -> u32 {
         (0..4).map(|at| u32::from(f32::from_bits(a[at]) > f32::from_bits(b[at])) << at).sum()
     }
 
@@ -103,17 +103,22 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn shift_left(self, a: Words, bits: u32) -> Words {
+    fn shift_left(self, a: FourWords, bits: u32) -> FourWords {
         a.map(|word| word << bits)
     }
 
     #[inline(always)]
-    fn sum_ints(self, a: Words) -> u32 {
+    fn sum_ints(self, a: FourWords) -> u32 {
         a.into_iter().fold(0, u32::wrapping_add)
     }
 
     #[inline(always)]
-    fn add_byte_distances(self, sum: Words, lanes: [Words; 2], words: &[u32; 2]) -> Words {
+    fn add_byte_distances(
+        self,
+        sum: FourWords,
+        lanes: [FourWords; 2],
+        words: &[u32; 2],
+    ) -> FourWords {
         let sum = self.add_byte_differences(sum, lanes[0], self.splat(words[0]));
         self.add_byte_differences(sum, lanes[1], self.splat(words[1]))
     }

@@ -9,8 +9,8 @@ mod strongest;
 
 use rayon::prelude::*;
 
-pub use objective::Objective;
 use objective::ObjectiveCounts;
+pub use objective::ThresholdObjective;
 pub use strongest::strongest;
 
 use crate::matrix::Pattern;
@@ -46,7 +46,7 @@ pub fn best_cut(
     scored: Pattern,
     values: &[f64],
     truth: Pattern,
-    objective: Objective,
+    objective: ThresholdObjective,
 ) -> Result<Cut> {
     Ok(sweep_down(&mut entries(scored, values, truth)?, ObjectiveCounts::new(truth, objective)))
 }
@@ -57,7 +57,7 @@ pub fn scores_at(
     scored: Pattern,
     values: &[f64],
     truth: Pattern,
-    objective: Objective,
+    objective: ThresholdObjective,
     thresholds: &[f64],
 ) -> Result<Vec<f64>> {
     check_scores(scored, values, truth)?;
@@ -120,7 +120,7 @@ pub fn best_cuts(
     transfer: Transfer,
     sizes: &[usize],
     truth: Pattern,
-    objective: Objective,
+    objective: ThresholdObjective,
 ) -> Result<Vec<Cut>> {
     Error::check_size("photos with true words", neighbours.queries(), truth.rows())?;
     Error::check_size("words", neighbours.words(), truth.columns())?;
@@ -218,7 +218,7 @@ mod tests {
     fn tied_scores_are_kept_together() {
         let scored = Pattern::new(&[0, 3], &[0, 1, 2], 3).unwrap();
         let truth = Pattern::new(&[0, 1], &[0], 3).unwrap();
-        let cut = best_cut(scored, &[2.0, 2.0, 1.0], truth, Objective::MicroF1).unwrap();
+        let cut = best_cut(scored, &[2.0, 2.0, 1.0], truth, ThresholdObjective::MicroF1).unwrap();
         assert_eq!(cut, Cut { threshold: 1.5, score: 2.0 / 3.0 });
     }
 }

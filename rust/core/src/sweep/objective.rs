@@ -6,7 +6,7 @@ use crate::matrix::Pattern;
 
 /// A figure of merit for a set of annotations. Means run over the words that some photo has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Objective {
+pub enum ThresholdObjective {
     /// The harmonic mean of mean precision and mean recall.
     WordF1,
     /// F1 over all pairs of photo and word.
@@ -17,7 +17,7 @@ pub enum Objective {
     DetError,
 }
 
-impl Objective {
+impl ThresholdObjective {
     const NAMED: [(&'static str, Self); 4] = [
         ("word_f1", Self::WordF1),
         ("micro_f1", Self::MicroF1),
@@ -53,7 +53,7 @@ struct WordCounts {
 /// so a sweep and a direct evaluation of the same threshold agree exactly.
 #[derive(Debug, Clone)]
 pub(super) struct ObjectiveCounts {
-    objective: Objective,
+    objective: ThresholdObjective,
     words: Vec<WordCounts>,
     /// What a rate of one for a single word adds to a mean.
     word_share: f64,
@@ -69,7 +69,7 @@ const ONE: f64 = (1_u64 << 62) as f64;
 
 impl ObjectiveCounts {
     /// The counts of keeping nothing.
-    pub fn new(truth: Pattern, objective: Objective) -> Self {
+    pub fn new(truth: Pattern, objective: ThresholdObjective) -> Self {
         let mut words = vec![WordCounts::default(); truth.columns()];
         for &word in (0..truth.rows()).flat_map(|row| truth.row(row)) {
             words[word as usize].positives += 1;
@@ -93,7 +93,7 @@ impl ObjectiveCounts {
         }
     }
 
-    pub fn objective(&self) -> Objective {
+    pub fn objective(&self) -> ThresholdObjective {
         self.objective
     }
 
@@ -119,10 +119,12 @@ impl ObjectiveCounts {
         let word_f1 = || share(2.0 * precision * recall, precision + recall);
         let micro_f1 = || share(2.0 * self.right as f64, (self.kept + self.true_pairs) as f64);
         match self.objective {
-            Objective::WordF1 => word_f1(),
-            Objective::MicroF1 => micro_f1(),
-            Objective::Balanced => word_f1().midpoint(micro_f1()),
-            Objective::DetError => (self.false_positive_rate as f64 / ONE).midpoint(1.0 - recall),
+            ThresholdObjective::WordF1 => word_f1(),
+            ThresholdObjective::MicroF1 => micro_f1(),
+            ThresholdObjective::Balanced => word_f1().midpoint(micro_f1()),
+            ThresholdObjective::DetError => {
+                (self.false_positive_rate as f64 / ONE).midpoint(1.0 - recall)
+            }
         }
     }
 }

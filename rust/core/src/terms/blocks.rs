@@ -44,7 +44,7 @@ pub const BLOCK_FEATURES: [(&str, BlockFeature); 4] = [
 
 /// One photo's block vectors.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Blocks {
+pub struct BlockVectors {
     /// Blocks down, blocks across, and values in each.
     pub shape: [usize; 3],
     /// The vectors in reading order.
@@ -68,7 +68,7 @@ impl BlockFeature {
     }
 
     /// Describes each block of a photo.
-    pub fn of(self, planes: &Planes) -> Blocks {
+    pub fn of(self, planes: &Planes) -> BlockVectors {
         let opponent = [WHOLE_RANGE, NEAR_GREY, NEAR_GREY];
         match self {
             Self::Rgb => histograms(planes, planes.rgb(), [WHOLE_RANGE; 3]),
@@ -85,7 +85,7 @@ fn spans(pixels: usize) -> Vec<Range<usize>> {
     (1..=blocks).map(|at| (at - 1) * SIDE..if at < blocks { at * SIDE } else { pixels }).collect()
 }
 
-fn histograms(planes: &Planes, channels: &[Plane<u8>; 3], binnings: [Binning; 3]) -> Blocks {
+fn histograms(planes: &Planes, channels: &[Plane<u8>; 3], binnings: [Binning; 3]) -> BlockVectors {
     let (down, across) = (spans(planes.pixels().height()), spans(planes.pixels().width()));
     let mut values = vec![[[0.0; BINS]; 3]; down.len() * across.len()];
     let mut columns = vec![0; planes.pixels().width()];
@@ -105,7 +105,7 @@ fn histograms(planes: &Planes, channels: &[Plane<u8>; 3], binnings: [Binning; 3]
         },
     );
     let values = values.into_flattened().into_flattened();
-    Blocks { shape: [down.len(), across.len(), 3 * BINS], values }
+    BlockVectors { shape: [down.len(), across.len(), 3 * BINS], values }
 }
 
 /// Gives each column its histogram over `rows`, a byte to a bin. Counting is then a shift and an
@@ -130,7 +130,7 @@ fn add_up(columns: &[u64]) -> [f32; BINS] {
     std::array::from_fn(|bin| f32::from((sums[bin % 2] >> (16 * (bin / 2))) as u16))
 }
 
-fn energies(planes: &Planes) -> Blocks {
+fn energies(planes: &Planes) -> BlockVectors {
     static BANK: LazyLock<GaborBank> =
         LazyLock::new(|| GaborBank::new(GABOR_SCALES, GABOR_ORIENTATIONS).without_coarsest());
     let (down, across) = (spans(planes.pixels().height()), spans(planes.pixels().width()));
@@ -143,5 +143,5 @@ fn energies(planes: &Planes) -> Blocks {
         let contrast = energies.iter().sum::<f32>() / responses.len() as f32;
         energies.iter_mut().for_each(|energy| *energy -= CONTRAST_REMOVED * contrast);
     }
-    Blocks { shape: [down.len(), across.len(), responses.len()], values }
+    BlockVectors { shape: [down.len(), across.len(), responses.len()], values }
 }

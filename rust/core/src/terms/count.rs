@@ -36,7 +36,7 @@ impl Pairs {
 
 /// The terms over some codes.
 #[derive(Debug, Clone, Copy)]
-pub struct Vocabulary {
+pub struct TermVocabulary {
     codes: usize,
     pairs: Pairs,
 }
@@ -52,7 +52,7 @@ pub struct TermCounts {
     pub counts: Vec<f32>,
 }
 
-impl Vocabulary {
+impl TermVocabulary {
     /// Checks that the terms are few enough to have a weight each: at most 2^24 bigrams.
     pub fn new(codes: usize, pairs: Pairs) -> Result<Self> {
         let (most, expected) = match pairs {

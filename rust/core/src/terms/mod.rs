@@ -7,6 +7,6 @@ mod blocks;
 mod count;
 mod weights;
 
-pub use blocks::{BLOCK_FEATURES, BlockFeature, Blocks};
-pub use count::{Pairs, TermCounts, Vocabulary};
+pub use blocks::{BLOCK_FEATURES, BlockFeature, BlockVectors};
+pub use count::{Pairs, TermCounts, TermVocabulary};
 pub use weights::{Scaling, entropy_weights, weigh};

@@ -7,7 +7,7 @@ use crate::simd::LANES;
 const ROWS: usize = 4;
 
 /// Columns that move together.
-type Chunk = [f32; LANES];
+type ColumnGroup = [f32; LANES];
 
 /// A symmetric matrix `A`, and after [`Self::factor`] the upper triangle `U` with `UᵀU = A`.
 ///
@@ -16,10 +16,10 @@ type Chunk = [f32; LANES];
 #[derive(Debug)]
 pub(super) struct Cholesky {
     size: usize,
-    /// The number of [`Chunk`] in a row.
+    /// The number of [`ColumnGroup`] in a row.
     width: usize,
     /// Padded with zeros to whole tiles. Entries left of the diagonal mean nothing.
-    entries: Vec<Chunk>,
+    entries: Vec<ColumnGroup>,
     /// One over each diagonal entry of `U`, or zero for an unknown that was left out.
     inverse_pivots: Vec<f32>,
 }
@@ -35,7 +35,12 @@ impl Cholesky {
     ///
     /// `transform` is applied to whole chunks of each row, so that it needs no scalar remainder.
     #[inline(always)]
-    pub fn fill(&mut self, matrix: &[f32], transform: impl Fn(&mut [Chunk]), diagonal_gain: f32) {
+    pub fn fill(
+        &mut self,
+        matrix: &[f32],
+        transform: impl Fn(&mut [ColumnGroup]),
+        diagonal_gain: f32,
+    ) {
         let rows = self.entries.chunks_exact_mut(self.width).zip(matrix.chunks_exact(self.size));
         for (row, (chunks, values)) in rows.enumerate() {
             let first_chunk = row / LANES;
@@ -57,7 +62,8 @@ impl Cholesky {
             let (above, band) = self.entries.split_at_mut(top * width);
             let (diagonal, lane) = (top / LANES, top % LANES);
             for column in diagonal..width {
-                let mut tile: [Chunk; ROWS] = std::array::from_fn(|row| band[row * width + column]);
+                let mut tile: [ColumnGroup; ROWS] =
+                    std::array::from_fn(|row| band[row * width + column]);
                 for earlier in above.chunks_exact(width) {
                     let factors = &earlier[diagonal][lane..lane + ROWS];
                     for row in 0..ROWS {
@@ -118,7 +124,7 @@ impl Cholesky {
 }
 
 #[inline(always)]
-fn subtract(mut from: Chunk, factor: f32, source: Chunk) -> Chunk {
+fn subtract(mut from: ColumnGroup, factor: f32, source: ColumnGroup) -> ColumnGroup {
     for lane in 0..LANES {
         from[lane] -= factor * source[lane];
     }

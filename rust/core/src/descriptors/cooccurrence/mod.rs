@@ -37,11 +37,11 @@ pub fn describe(planes: &Planes, side: usize) -> Vec<f32> {
 }
 
 /// The share of pairs that have levels `i` and `j` in either order, for `j` up to `i`.
-type Shares<S> = [[Lanes<S>; LEVELS]; LEVELS];
+type PairShares<S> = [[Lanes<S>; LEVELS]; LEVELS];
 
 /// Puts each matrix in a lane. One without pairs counts as flat.
 #[inline(always)]
-fn shares<S: Simd>(simd: S, matrices: &[Counts]) -> Shares<S> {
+fn shares<S: Simd>(simd: S, matrices: &[Counts]) -> PairShares<S> {
     let mut entries = [Block::default(); LEVELS * LEVELS];
     let mut square = [Block::default(); LANES];
     for (part, entries) in entries.chunks_mut(LANES).enumerate() {
@@ -73,7 +73,7 @@ fn shares<S: Simd>(simd: S, matrices: &[Counts]) -> Shares<S> {
 }
 
 #[inline(always)]
-fn statistics<S: Simd>(shares: &Shares<S>) -> [Lanes<S>; STATISTICS] {
+fn statistics<S: Simd>(shares: &PairShares<S>) -> [Lanes<S>; STATISTICS] {
     let zero = shares[0][0].constant(0.0);
     let [mut contrast, mut dissimilarity, mut homogeneity] = [zero; 3];
     let [mut squares, mut entropy, mut mean, mut variance] = [zero; 4];

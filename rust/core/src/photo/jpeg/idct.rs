@@ -98,7 +98,7 @@ fn times(value: Value, factor: f64) -> Value {
 fn transform<const SIZE: usize>(coefficients: [Value; 8], dropped_bits: usize) -> [Value; SIZE] {
     let dropped_bits = dropped_bits + (8 / SIZE).ilog2() as usize;
     let half = Wrapping(1 << (dropped_bits - 1));
-    let Parts { even, odd } = match SIZE {
+    let EvenAndOdd { even, odd } = match SIZE {
         8 => parts_of_eight(coefficients, half),
         4 => parts_of_four(coefficients, half),
         _ => parts_of_two(coefficients, half),
@@ -112,7 +112,7 @@ fn transform<const SIZE: usize>(coefficients: [Value; 8], dropped_bits: usize) -
 }
 
 /// What the even and the odd coefficients add to the first half of a line, padded with zeros.
-struct Parts {
+struct EvenAndOdd {
     even: [Value; 4],
     odd: [Value; 4],
 }
@@ -120,7 +120,7 @@ struct Parts {
 const ZERO: Value = Wrapping(0);
 
 #[inline(always)]
-fn parts_of_eight([c0, c1, c2, c3, c4, c5, c6, c7]: [Value; 8], half: Value) -> Parts {
+fn parts_of_eight([c0, c1, c2, c3, c4, c5, c6, c7]: [Value; 8], half: Value) -> EvenAndOdd {
     let (sum, difference) = (times(c0 + c4, 1.0) + half, times(c0 - c4, 1.0) + half);
     let rotated = times(c2 + c6, 0.541_196_100);
     let (outer, inner) = (rotated + times(c2, 0.765_366_865), rotated - times(c6, 1.847_759_065));
@@ -136,11 +136,11 @@ fn parts_of_eight([c0, c1, c2, c3, c4, c5, c6, c7]: [Value; 8], half: Value) -> 
         times(c5, 2.053_119_869) + of_3_5 + of_1_5,
         times(c7, 0.298_631_336) + of_1_7 + of_3_7,
     ];
-    Parts { even, odd }
+    EvenAndOdd { even, odd }
 }
 
 #[inline(always)]
-fn parts_of_four([c0, c1, c2, c3, _, c5, c6, c7]: [Value; 8], half: Value) -> Parts {
+fn parts_of_four([c0, c1, c2, c3, _, c5, c6, c7]: [Value; 8], half: Value) -> EvenAndOdd {
     let flat = times(c0, 2.0) + half;
     let bowed = times(c2, 1.847_759_065) - times(c6, 0.765_366_865);
     let outer = times(c1, 2.562_915_447) + times(c3, 0.899_976_223)
@@ -148,12 +148,12 @@ fn parts_of_four([c0, c1, c2, c3, _, c5, c6, c7]: [Value; 8], half: Value) -> Pa
         - times(c7, 0.509_795_579);
     let inner = times(c1, 1.061_594_337) - times(c3, 2.172_734_803) + times(c5, 1.451_774_981)
         - times(c7, 0.211_164_243);
-    Parts { even: [flat + bowed, flat - bowed, ZERO, ZERO], odd: [outer, inner, ZERO, ZERO] }
+    EvenAndOdd { even: [flat + bowed, flat - bowed, ZERO, ZERO], odd: [outer, inner, ZERO, ZERO] }
 }
 
 #[inline(always)]
-fn parts_of_two([c0, c1, _, c3, _, c5, _, c7]: [Value; 8], half: Value) -> Parts {
+fn parts_of_two([c0, c1, _, c3, _, c5, _, c7]: [Value; 8], half: Value) -> EvenAndOdd {
     let odd = times(c1, 3.624_509_785) - times(c3, 1.272_758_580) + times(c5, 0.850_430_095)
         - times(c7, 0.720_959_822);
-    Parts { even: [times(c0, 4.0) + half, ZERO, ZERO, ZERO], odd: [odd, ZERO, ZERO, ZERO] }
+    EvenAndOdd { even: [times(c0, 4.0) + half, ZERO, ZERO, ZERO], odd: [odd, ZERO, ZERO, ZERO] }
 }

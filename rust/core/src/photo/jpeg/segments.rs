@@ -15,7 +15,7 @@ pub(crate) const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
 /// Where a segment lies in its file.
 #[derive(Debug)]
-pub struct Span {
+pub struct SegmentSpan {
     /// The byte that names the kind of segment.
     pub marker: u8,
     /// The offset of the 0xFF before that byte.
@@ -26,13 +26,13 @@ pub struct Span {
 
 /// The segments ahead of the pixels, of which the last is the first scan's header. None if the file
 /// is no JPEG, or ends before that.
-pub fn header_spans(file: &[u8]) -> Option<Vec<Span>> {
+pub fn header_spans(file: &[u8]) -> Option<Vec<SegmentSpan>> {
     let mut segments = Segments(file.strip_prefix(b"\xFF\xD8")?);
     let mut spans = Vec::new();
     loop {
         let (marker, body) = segments.next()?;
         let end = file.len() - segments.0.len();
-        spans.push(Span { marker, start: end - body.len() - 4, end });
+        spans.push(SegmentSpan { marker, start: end - body.len() - 4, end });
         if marker == SCAN {
             return Some(spans);
         }

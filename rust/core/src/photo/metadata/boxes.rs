@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use memchr::memmem::find;
 
-use super::source::{ReadError, ReadResult, Source, big_endian};
+use super::source::{FileContent, ReadError, ReadResult, big_endian};
 use super::{Metadata, tiff};
 
 const XMP_UUID: u128 = 0xBE7A_CFCB_97A9_42E8_9C71_9994_91E3_AFAC;
@@ -12,7 +12,7 @@ const CANON_UUID: u128 = 0x85C0_B687_820F_11E0_8111_F4CE_462B_6A48;
 /// The construction method of an item whose offsets count from the box `idat`.
 const IN_ITEM_DATA: u64 = 1;
 
-pub(super) fn read(file: &Source, found: &mut Metadata) -> ReadResult<()> {
+pub(super) fn read(file: &FileContent, found: &mut Metadata) -> ReadResult<()> {
     for_each_box(file, 0, file.length(), |outer| {
         if &outer.kind == b"meta" {
             read_items(file, outer, found)?;
@@ -36,13 +36,13 @@ struct IsoBox {
 }
 
 impl IsoBox {
-    fn content(self, file: &Source, found: &mut Metadata) -> ReadResult<Vec<u8>> {
+    fn content(self, file: &FileContent, found: &mut Metadata) -> ReadResult<Vec<u8>> {
         found.take(file, self.start, self.end - self.start)
     }
 }
 
 fn for_each_box(
-    file: &Source,
+    file: &FileContent,
     mut at: u64,
     end: u64,
     mut visit: impl FnMut(IsoBox) -> ReadResult<()>,
@@ -69,7 +69,7 @@ fn for_each_box(
 }
 
 /// A CR3 file keeps each of EXIF's directories in a box of its own.
-fn read_canon(file: &Source, movie: IsoBox, found: &mut Metadata) -> ReadResult<()> {
+fn read_canon(file: &FileContent, movie: IsoBox, found: &mut Metadata) -> ReadResult<()> {
     for_each_box(file, movie.start, movie.end, |canon| {
         if canon.uuid != Some(CANON_UUID) {
             return Ok(());
@@ -90,7 +90,7 @@ enum ItemKind {
 }
 
 /// In HEIF, metadata is stored as items: one box gives their kinds, and another their places.
-fn read_items(file: &Source, meta: IsoBox, found: &mut Metadata) -> ReadResult<()> {
+fn read_items(file: &FileContent, meta: IsoBox, found: &mut Metadata) -> ReadResult<()> {
     let (mut kinds, mut locations, mut item_data) = (HashMap::new(), None, None);
     for_each_box(file, meta.start + 4, meta.end, |inner| {
         match &inner.kind {
@@ -126,7 +126,7 @@ fn read_items(file: &Source, meta: IsoBox, found: &mut Metadata) -> ReadResult<(
 
 /// The items that are metadata, by their ids, from the content of the box `iinf`.
 fn item_kinds(information: &[u8]) -> ReadResult<HashMap<u64, ItemKind>> {
-    let (source, mut kinds) = (Source::of_bytes(information), HashMap::new());
+    let (source, mut kinds) = (FileContent::of_bytes(information), HashMap::new());
     let first_entry = if source.number(0, 1)? == 0 { 6 } else { 8 };
     for_each_box(&source, first_entry, source.length(), |entry| {
         let entry = source.up_to(entry.start, entry.end - entry.start)?;
@@ -146,7 +146,7 @@ fn item_kinds(information: &[u8]) -> ReadResult<HashMap<u64, ItemKind>> {
     Ok(kinds)
 }
 
-struct Location {
+struct ItemLocation {
     item: u64,
     is_in_item_data: bool,
     extents: Vec<Extent>,
@@ -160,7 +160,7 @@ struct Extent {
 /// Goes through the content of the box `iloc`, whose header gives the width of each field.
 fn for_each_location(
     locations: &[u8],
-    mut visit: impl FnMut(Location) -> ReadResult<()>,
+    mut visit: impl FnMut(ItemLocation) -> ReadResult<()>,
 ) -> ReadResult<()> {
     let mut fields = Fields(locations);
     let version = fields.version()?;
@@ -182,7 +182,7 @@ fn for_each_location(
             let offset = base.saturating_add(fields.number(offset_width)?);
             extents.push(Extent { offset, length: fields.number(length_width)? });
         }
-        visit(Location { item, is_in_item_data: method == IN_ITEM_DATA, extents })?;
+        visit(ItemLocation { item, is_in_item_data: method == IN_ITEM_DATA, extents })?;
     }
     Ok(())
 }

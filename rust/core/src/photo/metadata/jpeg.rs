@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::source::{ReadError, ReadResult, Source};
+use super::source::{FileContent, ReadError, ReadResult};
 use super::{Metadata, iptc, tiff};
 use crate::photo::jpeg::segments::{APP1, APP13, EXIF_PREFIX, SCAN, Segments, XMP_PREFIX};
 
@@ -11,7 +11,7 @@ const PHOTOSHOP_PREFIX: &[u8] = b"Photoshop 3.0\0";
 const FIRST_READ: u64 = 16 << 10;
 
 /// Reads the JPEG that starts at `start`, which is not 0 for the preview in a raw file.
-pub(super) fn read(file: &Source, start: u64, found: &mut Metadata) -> ReadResult<()> {
+pub(super) fn read(file: &FileContent, start: u64, found: &mut Metadata) -> ReadResult<()> {
     // The header does not state its length, so ever more is read until the first scan shows.
     let (limit, mut length) = (found.bytes_left as u64, FIRST_READ);
     loop {

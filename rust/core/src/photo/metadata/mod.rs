@@ -22,7 +22,7 @@ use std::io;
 
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 
-pub use source::Source;
+pub use source::FileContent;
 use source::{ReadError, ReadResult};
 
 /// What a photo's file says about it, with the values still in bytes.
@@ -50,7 +50,7 @@ pub struct Metadata {
 
 impl Metadata {
     /// Reads up to `limit` bytes of metadata. A file of an unknown format has none.
-    pub fn read(file: &Source, limit: usize) -> io::Result<Self> {
+    pub fn read(file: &FileContent, limit: usize) -> io::Result<Self> {
         let mut found = Self { bytes_left: limit, ..Self::default() };
         match found.read_container(file) {
             Ok(()) | Err(ReadError::Damaged) => {}
@@ -67,7 +67,7 @@ impl Metadata {
         found
     }
 
-    fn read_container(&mut self, file: &Source) -> ReadResult<()> {
+    fn read_container(&mut self, file: &FileContent) -> ReadResult<()> {
         let start = file.up_to(0, 16)?;
         let has = |at: usize, signature: &[u8]| {
             start.get(at..).is_some_and(|rest| rest.starts_with(signature))
@@ -103,7 +103,7 @@ impl Metadata {
     }
 
     /// Reads a block of the file, and counts it against the limit before it is allocated.
-    fn take(&mut self, file: &Source, start: u64, length: u64) -> ReadResult<Vec<u8>> {
+    fn take(&mut self, file: &FileContent, start: u64, length: u64) -> ReadResult<Vec<u8>> {
         file.check_in_bounds(start, length)?;
         self.count_against_limit(length)?;
         Ok(file.exactly(start, length)?.into_owned())

@@ -1,6 +1,6 @@
 //! The chunks of a PNG file: those of its metadata, and those that its decoder needs.
 
-use super::source::{ReadError, ReadResult, Source, unless_damaged};
+use super::source::{FileContent, ReadError, ReadResult, unless_damaged};
 use super::{Metadata, iptc, tiff};
 use crate::photo::jpeg::segments::XMP_PREFIX;
 
@@ -23,11 +23,11 @@ const SIGNATURE_LENGTH: u64 = 8;
 const LONGEST_KEYWORD: u64 = 79;
 const END_CHUNK: &[u8] = b"\0\0\0\0IEND\xAE\x42\x60\x82";
 
-pub(super) fn read(file: &Source, found: &mut Metadata) -> ReadResult<()> {
+pub(super) fn read(file: &FileContent, found: &mut Metadata) -> ReadResult<()> {
     for_each_chunk(file, |chunk| unless_damaged(read_chunk(file, chunk, found)).map(drop))
 }
 
-fn read_chunk(file: &Source, chunk: Chunk, found: &mut Metadata) -> ReadResult<()> {
+fn read_chunk(file: &FileContent, chunk: PngChunk, found: &mut Metadata) -> ReadResult<()> {
     if &chunk.kind == b"eXIf" {
         return tiff::read_block(&chunk.value(file, found)?, found);
     }
@@ -79,7 +79,7 @@ pub struct PngPicture {
 impl PngPicture {
     /// Reads up to any cut. A block that is damaged, or longer than `limit`, is left empty.
     pub fn read(bytes: &[u8], limit: usize) -> Self {
-        let file = Source::of_bytes(bytes);
+        let file = FileContent::of_bytes(bytes);
         let signature = &bytes[..bytes.len().min(SIGNATURE_LENGTH as usize)];
         let mut picture = Self { file: signature.to_vec(), ..Self::default() };
         // Of several chunks of one kind the last counts, and only that is decompressed.
@@ -101,7 +101,7 @@ impl PngPicture {
         });
         picture.file.extend_from_slice(END_CHUNK);
 
-        let value = |chunk: Option<Chunk>| {
+        let value = |chunk: Option<PngChunk>| {
             let mut limited = Metadata { bytes_left: limit, ..Metadata::default() };
             let valid = chunk.filter(|chunk| chunk.has_valid_checksum(bytes));
             valid.and_then(|chunk| chunk.value(&file, &mut limited).ok()).unwrap_or_default()
@@ -113,7 +113,7 @@ impl PngPicture {
         picture
     }
 
-    fn add_pixels(&mut self, chunk: Chunk, bytes: &[u8]) {
+    fn add_pixels(&mut self, chunk: PngChunk, bytes: &[u8]) {
         self.is_damaged |= !chunk.has_valid_checksum(bytes);
         self.has_transparency_chunk |= &chunk.kind == b"tRNS";
         if &chunk.kind == b"IDAT" {
@@ -133,7 +133,7 @@ pub fn raw_profile(text: &[u8]) -> Vec<u8> {
 }
 
 #[derive(Clone, Copy)]
-struct Chunk {
+struct PngChunk {
     kind: [u8; 4],
     /// Where its content starts. Its length and kind come before that, and its checksum after.
     start: u64,
@@ -141,12 +141,15 @@ struct Chunk {
 }
 
 /// Visits each chunk, up to the end of the image or to zeros. The last may be cut short.
-fn for_each_chunk(file: &Source, mut visit: impl FnMut(Chunk) -> ReadResult<()>) -> ReadResult<()> {
+fn for_each_chunk(
+    file: &FileContent,
+    mut visit: impl FnMut(PngChunk) -> ReadResult<()>,
+) -> ReadResult<()> {
     let mut at = SIGNATURE_LENGTH;
     loop {
         let [length @ .., a, b, c, d]: [u8; 8] = file.array(at)?;
         let length = u32::from_be_bytes(length).into();
-        let chunk = Chunk { kind: [a, b, c, d], start: at + 8, length };
+        let chunk = PngChunk { kind: [a, b, c, d], start: at + 8, length };
         if &chunk.kind == b"IEND" || chunk.kind == [0; 4] {
             return Ok(());
         }
@@ -155,7 +158,7 @@ fn for_each_chunk(file: &Source, mut visit: impl FnMut(Chunk) -> ReadResult<()>)
     }
 }
 
-impl Chunk {
+impl PngChunk {
     fn whole(self, file: &[u8]) -> &[u8] {
         &file[self.start as usize - 8..][..self.length as usize + 12]
     }
@@ -166,7 +169,7 @@ impl Chunk {
     }
 
     /// The name of a text. Empty for other chunks.
-    fn keyword(self, file: &Source) -> ReadResult<Vec<u8>> {
+    fn keyword(self, file: &FileContent) -> ReadResult<Vec<u8>> {
         if !matches!(&self.kind, b"tEXt" | b"zTXt" | b"iTXt") {
             return Ok(Vec::new());
         }
@@ -175,7 +178,7 @@ impl Chunk {
     }
 
     /// What a chunk of metadata holds, without its name and decompressed.
-    fn value(self, file: &Source, found: &mut Metadata) -> ReadResult<Vec<u8>> {
+    fn value(self, file: &FileContent, found: &mut Metadata) -> ReadResult<Vec<u8>> {
         let content = found.take(file, self.start, self.length)?;
         if &self.kind == b"eXIf" {
             return Ok(content);

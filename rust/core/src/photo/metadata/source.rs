@@ -31,14 +31,14 @@ pub(super) fn unless_damaged<T>(outcome: ReadResult<T>) -> ReadResult<Option<T>>
 
 /// The content of a file.
 #[derive(Debug)]
-pub struct Source<'a> {
+pub struct FileContent<'a> {
     /// Its first bytes, or all of them if there is no `file`.
     head: Cow<'a, [u8]>,
     file: Option<File>,
     length: u64,
 }
 
-impl<'a> Source<'a> {
+impl<'a> FileContent<'a> {
     /// A file that is already in memory.
     pub fn of_bytes(bytes: &'a [u8]) -> Self {
         Self { head: bytes.into(), file: None, length: bytes.len() as u64 }

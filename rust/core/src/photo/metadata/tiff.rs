@@ -1,6 +1,6 @@
 //! TIFF's directories of tags, which are also the form of EXIF (CIPA DC-008) and of most raw files.
 
-use super::source::{ReadError, ReadResult, Source, big_endian, unless_damaged};
+use super::source::{FileContent, ReadError, ReadResult, big_endian, unless_damaged};
 use super::{Metadata, iptc, jpeg};
 use crate::photo::jpeg::segments::EXIF_PREFIX;
 
@@ -38,7 +38,7 @@ fn is_kept(tag: u16) -> bool {
 }
 
 /// Reads a TIFF file, or a raw file of that form.
-pub(super) fn read_file(file: &Source, found: &mut Metadata) -> ReadResult<()> {
+pub(super) fn read_file(file: &FileContent, found: &mut Metadata) -> ReadResult<()> {
     let tiff = Tiff::open(file)?;
     let entries = tiff.directory(tiff.first_directory)?;
     if tiff.version == PANASONIC_VERSION
@@ -72,19 +72,19 @@ pub fn orientation(block: &[u8]) -> Option<u64> {
 /// Runs `read` on a block's first directory. None if either meets damage.
 fn with_block<T>(
     block: &[u8],
-    read: impl FnOnce(&Tiff, &[Entry]) -> ReadResult<T>,
+    read: impl FnOnce(&Tiff, &[TiffEntry]) -> ReadResult<T>,
 ) -> ReadResult<Option<T>> {
-    let block = Source::of_bytes(block.strip_prefix(EXIF_PREFIX).unwrap_or(block));
+    let block = FileContent::of_bytes(block.strip_prefix(EXIF_PREFIX).unwrap_or(block));
     unless_damaged(
         Tiff::open(&block).and_then(|tiff| read(&tiff, &tiff.directory(tiff.first_directory)?)),
     )
 }
 
-fn find(entries: &[Entry], tag: u16) -> Option<&Entry> {
+fn find(entries: &[TiffEntry], tag: u16) -> Option<&TiffEntry> {
     entries.iter().find(|entry| entry.tag == tag)
 }
 
-struct Entry {
+struct TiffEntry {
     tag: u16,
     /// The bytes of each of its values, and the number of those.
     value_width: u64,
@@ -94,7 +94,7 @@ struct Entry {
 }
 
 struct Tiff<'a> {
-    file: &'a Source<'a>,
+    file: &'a FileContent<'a>,
     is_big_endian: bool,
     version: u64,
     /// The bytes of an address: 4, or 8 in BigTIFF.
@@ -104,7 +104,7 @@ struct Tiff<'a> {
 
 impl<'a> Tiff<'a> {
     /// Any version is accepted, since Olympus and Panasonic put their own in place of 42.
-    fn open(file: &'a Source<'a>) -> ReadResult<Self> {
+    fn open(file: &'a FileContent<'a>) -> ReadResult<Self> {
         let header: [u8; 4] = file.array(0)?;
         let is_big_endian = !header.starts_with(b"II");
         let mut tiff =
@@ -118,13 +118,13 @@ impl<'a> Tiff<'a> {
         Ok(tiff)
     }
 
-    fn read_first_directory(&self, entries: &[Entry], found: &mut Metadata) -> ReadResult<()> {
+    fn read_first_directory(&self, entries: &[TiffEntry], found: &mut Metadata) -> ReadResult<()> {
         self.read_values(entries, found)?;
         self.read_values(&self.subdirectory(entries, EXIF_DIRECTORY)?, found)?;
         self.read_position(&self.subdirectory(entries, GPS_DIRECTORY)?, found)
     }
 
-    fn read_values(&self, entries: &[Entry], found: &mut Metadata) -> ReadResult<()> {
+    fn read_values(&self, entries: &[TiffEntry], found: &mut Metadata) -> ReadResult<()> {
         let is_wanted = |tag| matches!(tag, XMP | IPTC | PHOTOSHOP_RESOURCES) || is_kept(tag);
         for entry in entries.iter().filter(|entry| is_wanted(entry.tag)) {
             let Some(value) = unless_damaged(self.value(entry, found))? else { continue };
@@ -141,7 +141,7 @@ impl<'a> Tiff<'a> {
         Ok(())
     }
 
-    fn read_position(&self, gps: &[Entry], found: &mut Metadata) -> ReadResult<()> {
+    fn read_position(&self, gps: &[TiffEntry], found: &mut Metadata) -> ReadResult<()> {
         if found.position.is_none() {
             let north = unless_damaged(self.angle(gps, LATITUDE))?;
             let east = unless_damaged(self.angle(gps, LONGITUDE))?;
@@ -151,7 +151,7 @@ impl<'a> Tiff<'a> {
     }
 
     /// In degrees, negative in the south and the west.
-    fn angle(&self, gps: &[Entry], tags: [u16; 2]) -> ReadResult<f64> {
+    fn angle(&self, gps: &[TiffEntry], tags: [u16; 2]) -> ReadResult<f64> {
         let [Some(hemisphere), Some(angle)] = tags.map(|tag| find(gps, tag)) else {
             return Err(ReadError::Damaged);
         };
@@ -169,7 +169,7 @@ impl<'a> Tiff<'a> {
     }
 
     /// The entries of the directory that `tag` points to. None if it is absent or out of reach.
-    fn subdirectory(&self, entries: &[Entry], tag: u16) -> ReadResult<Vec<Entry>> {
+    fn subdirectory(&self, entries: &[TiffEntry], tag: u16) -> ReadResult<Vec<TiffEntry>> {
         let Some(pointer) = find(entries, tag) else { return Ok(Vec::new()) };
         // BigTIFF allows a pointer of four bytes too.
         let width = if pointer.value_width == 4 { 4 } else { self.address_width };
@@ -178,7 +178,7 @@ impl<'a> Tiff<'a> {
     }
 
     /// A directory's entries, as far as the file goes.
-    fn directory(&self, start: u64) -> ReadResult<Vec<Entry>> {
+    fn directory(&self, start: u64) -> ReadResult<Vec<TiffEntry>> {
         let count_width = if self.version == BIG_TIFF_VERSION { 8 } else { 2 };
         let count = self.number(&self.file.exactly(start, count_width)?).min(MOST_ENTRIES);
         let entry_width = 4 + 2 * self.address_width;
@@ -186,7 +186,7 @@ impl<'a> Tiff<'a> {
         Ok(table.chunks_exact(entry_width).map(|bytes| self.entry(bytes)).collect())
     }
 
-    fn entry(&self, bytes: &[u8]) -> Entry {
+    fn entry(&self, bytes: &[u8]) -> TiffEntry {
         let (count, stored) = bytes[4..].split_at(self.address_width);
         let mut field = [0; 8];
         field[..stored.len()].copy_from_slice(stored);
@@ -195,7 +195,7 @@ impl<'a> Tiff<'a> {
             4 | 13 => 4, // LONG and IFD
             _ => 1,      // The other types of the tags that are read are bytes or text.
         };
-        Entry {
+        TiffEntry {
             tag: self.number(&bytes[..2]) as u16,
             value_width,
             count: self.number(count),
@@ -203,7 +203,7 @@ impl<'a> Tiff<'a> {
         }
     }
 
-    fn value(&self, entry: &Entry, found: &mut Metadata) -> ReadResult<Vec<u8>> {
+    fn value(&self, entry: &TiffEntry, found: &mut Metadata) -> ReadResult<Vec<u8>> {
         let length = entry.count.saturating_mul(entry.value_width);
         if length <= self.address_width as u64 {
             return Ok(entry.field[..length as usize].to_vec());
@@ -211,7 +211,7 @@ impl<'a> Tiff<'a> {
         found.take(self.file, self.address(entry), length)
     }
 
-    fn address(&self, entry: &Entry) -> u64 {
+    fn address(&self, entry: &TiffEntry) -> u64 {
         self.number(&entry.field[..self.address_width])
     }
 

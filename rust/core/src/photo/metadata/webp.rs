@@ -1,9 +1,9 @@
 //! The metadata in a WebP file, which is a list of RIFF chunks.
 
-use super::source::{ReadResult, Source};
+use super::source::{FileContent, ReadResult};
 use super::{Metadata, tiff};
 
-pub(super) fn read(file: &Source, found: &mut Metadata) -> ReadResult<()> {
+pub(super) fn read(file: &FileContent, found: &mut Metadata) -> ReadResult<()> {
     let mut at = 12;
     while at < file.length() {
         let kind: [u8; 4] = file.array(at)?;

@@ -5,11 +5,11 @@ use fastrand::Rng;
 use crate::matrix::Matrix;
 use crate::metric::Metric;
 use crate::pool;
-use crate::search::{Layout, Segment, Store, encode};
+use crate::search::{PartLayout, Segment, Store, encode};
 use crate::simd::Level;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum DataPattern {
     Plain,
     Whole,
     MostlyWhole,
@@ -26,8 +26,8 @@ pub enum Kind {
     ZeroRows,
 }
 
-pub const KINDS: [Kind; 14] = {
-    use Kind::*;
+pub const PATTERNS: [DataPattern; 14] = {
+    use DataPattern::*;
     [
         Plain,
         Whole,
@@ -51,31 +51,39 @@ pub fn metrics() -> impl Iterator<Item = Metric> {
     Metric::NAMED.into_iter().map(|(_, metric)| metric).filter(|at| at.check_columns(1).is_ok())
 }
 
-/// Rows of a kind, with negative entries unless `metric` refuses them.
-pub fn draw(random: &mut Rng, kind: Kind, metric: Metric, rows: usize, columns: usize) -> Vec<f32> {
+/// Rows of a pattern, with negative entries unless `metric` refuses them.
+pub fn draw(
+    random: &mut Rng,
+    pattern: DataPattern,
+    metric: Metric,
+    rows: usize,
+    columns: usize,
+) -> Vec<f32> {
     let signed = metric.check_values(0, &[-1.0]).is_ok();
     let mut values = Vec::new();
     for _ in 0..rows {
         let (rare, scale) = (random.u8(..16) == 0, 10f32.powi(random.i32(-30..30)));
         values.extend((0..columns).map(|column| {
             let x = if signed { 2.0 * random.f32() - 1.0 } else { random.f32() };
-            match kind {
-                Kind::Plain => x,
-                Kind::MostlyWhole if rare && random.bool() => 300.0 * x,
-                Kind::MostlyWhole if rare => 1e-30,
-                Kind::Whole | Kind::MostlyWhole => random.u8(..).into(),
-                Kind::Extremes => [0.0, 255.0][usize::from(rare)],
-                Kind::Sparse => x * f32::from(random.u8(..8) == 0),
-                Kind::Outliers => x * if rare && random.bool() { 1e6 } else { 1.0 },
-                Kind::HugeOffset => 1e7 + 8.0 * x,
-                Kind::ConstantColumns if column % 3 != 1 => column as f32,
-                Kind::ConstantColumns => x,
-                Kind::NearTies => f32::from_bits((column as f32 + 0.3).to_bits() + random.u32(..2)),
-                Kind::Denormal => x * 1e-42,
-                Kind::Tiny => x * 1e-21,
-                Kind::Enormous => x * f32::MAX,
-                Kind::MixedScales => x * scale,
-                Kind::ZeroRows => x * f32::from(!rare),
+            match pattern {
+                DataPattern::Plain => x,
+                DataPattern::MostlyWhole if rare && random.bool() => 300.0 * x,
+                DataPattern::MostlyWhole if rare => 1e-30,
+                DataPattern::Whole | DataPattern::MostlyWhole => random.u8(..).into(),
+                DataPattern::Extremes => [0.0, 255.0][usize::from(rare)],
+                DataPattern::Sparse => x * f32::from(random.u8(..8) == 0),
+                DataPattern::Outliers => x * if rare && random.bool() { 1e6 } else { 1.0 },
+                DataPattern::HugeOffset => 1e7 + 8.0 * x,
+                DataPattern::ConstantColumns if column % 3 != 1 => column as f32,
+                DataPattern::ConstantColumns => x,
+                DataPattern::NearTies => {
+                    f32::from_bits((column as f32 + 0.3).to_bits() + random.u32(..2))
+                }
+                DataPattern::Denormal => x * 1e-42,
+                DataPattern::Tiny => x * 1e-21,
+                DataPattern::Enormous => x * f32::MAX,
+                DataPattern::MixedScales => x * scale,
+                DataPattern::ZeroRows => x * f32::from(!rare),
             }
         }));
     }
@@ -83,14 +91,14 @@ pub fn draw(random: &mut Rng, kind: Kind, metric: Metric, rows: usize, columns: 
 }
 
 pub struct Stored {
-    pub layout: Layout,
+    pub layout: PartLayout,
     level: Level,
     segments: Vec<(Vec<f32>, Vec<f32>, Vec<u32>)>,
 }
 
 impl Stored {
     pub fn new(level: Level, parts: &[(Metric, usize, f64)], values: &[f32], most: usize) -> Self {
-        let layout = Layout::new(parts).unwrap();
+        let layout = PartLayout::new(parts).unwrap();
         let segment = |values: &[f32]| {
             let rows = Matrix::new(values, layout.columns()).unwrap();
             let mut codes = vec![u32::MAX; rows.rows() * layout.words()];

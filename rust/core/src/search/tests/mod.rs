@@ -6,24 +6,24 @@ mod imports;
 use fastrand::Rng;
 
 use super::coarse::coarse_sketch;
-use super::codes::Grid;
+use super::codes::CodeGrid;
 use super::filter::Filter;
 use super::header::HEADER;
-use super::kernels::Kernel;
+use super::kernels::SketchKernel;
 use super::partial_sort::PartialSort;
 use super::queries::Queries;
-use super::rescoring::Neighbour;
-use super::scan::Scan;
+use super::rescoring::RescoredRow;
+use super::scan::ScanRequest;
 use super::selection::KNearest;
 use super::short_sums::RUN;
-use super::shortlist::{Candidate, Shortlists};
+use super::shortlist::{CandidateRow, Shortlists};
 use super::summands::ln;
 use super::{NearestCode, Sketches, sampling};
 use crate::matrix::Matrix;
 use crate::metric::Metric;
 use crate::pool;
 use crate::simd::{Level, Simd, Square, WIDTH, with_simd};
-use data::{KINDS, Kind, Stored, draw, metrics};
+use data::{DataPattern, PATTERNS, Stored, draw, metrics};
 
 const BOTH: [Sketches; 2] = [Sketches::Bytes, Sketches::Floats];
 
@@ -60,10 +60,11 @@ fn assert_bounds_hold(stored: &Stored, queries: &[f32], case: &str) {
             }
         }
         for row in (0..truths[0].len()).step_by(3) {
-            let limit = |truths: &Vec<f64>| Neighbour::new(truths[row], 0).limit();
+            let limit = |truths: &Vec<f64>| RescoredRow::new(truths[row], 0).limit();
             let lists =
                 offers(stored, queries, sketches, &Vec::from_iter(truths.iter().map(limit)));
-            let is_offered = |list: &Vec<Candidate>| list.iter().any(|at| at.row as usize == row);
+            let is_offered =
+                |list: &Vec<CandidateRow>| list.iter().any(|at| at.row as usize == row);
             assert!(lists.candidates.iter().all(is_offered), "{case} {sketches:?}: row {row}");
         }
     }
@@ -103,8 +104,8 @@ fn bounds_hold_for_every_tail_length() {
     let random = &mut Rng::with_seed(1);
     for level in Level::available() {
         for (metric, columns) in metrics().flat_map(|at| (1..=67).map(move |n| (at, n))) {
-            let kind = [Kind::Plain, Kind::Whole][random.usize(..2)];
-            let values = draw(random, kind, metric, 7 + 11, columns);
+            let pattern = [DataPattern::Plain, DataPattern::Whole][random.usize(..2)];
+            let values = draw(random, pattern, metric, 7 + 11, columns);
             let (queries, rows) = values.split_at(7 * columns);
             let stored = Stored::new(level, &[(metric, columns, 1.0)], rows, 11);
             let case = format!("{level:?} {metric:?} {columns}");
@@ -118,16 +119,17 @@ fn bounds_hold_for_every_tail_length() {
 fn bounds_hold_on_hostile_rows() {
     let random = &mut Rng::with_seed(2);
     for level in Level::available() {
-        for (metric, kind) in metrics().flat_map(|at| KINDS.map(|kind| (at, kind))) {
+        for (metric, pattern) in metrics().flat_map(|at| PATTERNS.map(|pattern| (at, pattern))) {
             for columns in [1, 2, random.usize(3..300)] {
-                let rows = draw(random, kind, metric, 40, columns);
-                let stranger = KINDS[random.usize(..KINDS.len())];
-                let mut queries = draw(random, kind, metric, 4, columns);
+                let rows = draw(random, pattern, metric, 40, columns);
+                let stranger = PATTERNS[random.usize(..PATTERNS.len())];
+                let mut queries = draw(random, pattern, metric, 4, columns);
                 queries.extend(draw(random, stranger, metric, 2, columns));
                 queries.extend(&rows[..2 * columns]);
                 let weight = [1.0, 1e-7, 3e9, 1e-60, 1e60][random.usize(..5)];
                 let stored = Stored::new(level, &[(metric, columns, weight)], &rows, 37);
-                let case = format!("{level:?} {metric:?} {kind:?} {stranger:?} {columns} {weight}");
+                let case =
+                    format!("{level:?} {metric:?} {pattern:?} {stranger:?} {columns} {weight}");
                 assert_bounds_hold(&stored, &queries, &case);
             }
         }
@@ -141,7 +143,7 @@ fn the_widest_byte_sums_do_not_overflow() {
         for (metric, columns) in
             [(Metric::L1, 1 << 15), (Metric::L2, 1 << 15), (Metric::L2, 70_000)]
         {
-            let mut rows = draw(random, Kind::Extremes, metric, 5, columns);
+            let mut rows = draw(random, DataPattern::Extremes, metric, 5, columns);
             rows.extend(vec![255.0; columns]);
             let stored = Stored::new(level, &[(metric, columns, 1.0)], &rows, 6);
             assert_search_is_exact(&stored, &rows, 6, "wide");
@@ -162,15 +164,15 @@ fn coarse_queries_are_at_their_exact_distances_from_the_codes() {
         let rows = Vec::from_iter((0..WIDTH * columns).map(|_| 255.0 * f32::from(random.bool())));
         let stored = Stored::new(level, &[(Metric::L2, columns, 1.0)], &rows, WIDTH);
         let (store, part) = (stored.store(), &stored.layout.parts[0]);
-        let grid = Grid::of(part, store.segments_within(0..1).next().unwrap().0.grids);
+        let grid = CodeGrid::of(part, store.segments_within(0..1).next().unwrap().0.grids);
         let lines = Vec::from_iter((0..WIDTH).map(|row| store.codes(row)));
         for row in rows.chunks(columns) {
             let pull = 3.0 * random.f32() - 1.5;
             let query = Vec::from_iter(row.iter().map(|value| 128.0 + pull * (value - 128.0)));
             let (sketch, mut panel) = (coarse_sketch(level, grid, part, &query), Vec::new());
             let mut results = Square::default();
-            Kernel::CoarseSquaredL2.pack(level, &[&sketch], &mut panel);
-            Kernel::CoarseSquaredL2.compare(level, &panel, &lines, &mut results);
+            SketchKernel::CoarseSquaredL2.pack(level, &[&sketch], &mut panel);
+            SketchKernel::CoarseSquaredL2.compare(level, &panel, &lines, &mut results);
             let (scale, runs) =
                 (f32::from(sketch[HEADER] as u16), sketch[HEADER + 1..].chunks(RUN + 1));
             let bytes = runs.flat_map(|run| bytemuck::cast_slice::<_, i8>(&run[1..]));
@@ -183,14 +185,18 @@ fn coarse_queries_are_at_their_exact_distances_from_the_codes() {
     }
 }
 
-/// Up to four parts of random metrics, kinds and weights, and `rows` rows of them.
-fn mixture(random: &mut Rng, kinds: &[Kind], rows: usize) -> (Vec<(Metric, usize, f64)>, Vec<f32>) {
+/// Up to four parts of random metrics, patterns and weights, and `rows` rows of them.
+fn mixture(
+    random: &mut Rng,
+    patterns: &[DataPattern],
+    rows: usize,
+) -> (Vec<(Metric, usize, f64)>, Vec<f32>) {
     let (mut parts, mut values) = (Vec::new(), vec![Vec::new(); rows]);
     for part in 0..random.usize(1..=4) {
         let choices = if random.bool() { 2 } else { metrics().count() };
         let metric = metrics().nth(random.usize(..choices)).unwrap();
-        let (kind, columns) = (kinds[random.usize(..kinds.len())], random.usize(1..24));
-        let drawn = draw(random, kind, metric, rows, columns);
+        let (pattern, columns) = (patterns[random.usize(..patterns.len())], random.usize(1..24));
+        let drawn = draw(random, pattern, metric, rows, columns);
         values.iter_mut().zip(drawn.chunks(columns)).for_each(|(row, more)| row.extend(more));
         parts.push((metric, columns, if part == 2 { 0.0 } else { 0.1 + random.f64() }));
     }
@@ -203,7 +209,7 @@ fn search_gives_the_bits_of_a_direct_computation() {
     for level in Level::available() {
         for round in 0..60 {
             let (count, queries) = (random.usize(1..2500), [1, 2, 5, 6, 35][round % 5]);
-            let (parts, values) = mixture(random, &KINDS, count + queries);
+            let (parts, values) = mixture(random, &PATTERNS, count + queries);
             let (queries, rows) = values.split_at(values.len() / (count + queries) * queries);
             let stored = Stored::new(level, &parts, rows, random.usize(100..4000));
             let k = [1, random.usize(1..40), random.usize(1..=count)][round % 3].min(count);
@@ -215,8 +221,10 @@ fn search_gives_the_bits_of_a_direct_computation() {
 #[test]
 fn threads_that_share_the_rows_find_what_one_would() {
     let (random, level) = (&mut Rng::with_seed(11), Level::chosen().unwrap());
-    for (metric, kind) in [(Metric::Cosine, Kind::Plain), (Metric::L1, Kind::Extremes)] {
-        let values = draw(random, kind, metric, 7 + 17_000, 128);
+    for (metric, pattern) in
+        [(Metric::Cosine, DataPattern::Plain), (Metric::L1, DataPattern::Extremes)]
+    {
+        let values = draw(random, pattern, metric, 7 + 17_000, 128);
         let (queries, rows) = values.split_at(7 * 128);
         let stored = Stored::new(level, &[(metric, 128, 1.0)], rows, 10_000);
         assert_search_is_exact(&stored, queries, 20, "panel");
@@ -231,7 +239,7 @@ fn the_likeliest_are_those_that_a_sort_puts_first() {
         Level::available().into_iter().flat_map(|at| (0..300).map(move |n| (at, n)))
     {
         let values = [3, 1 << 20][round % 2];
-        let candidate = |row| Candidate { lower: random.u32(..values) as f32, row };
+        let candidate = |row| CandidateRow { lower: random.u32(..values) as f32, row };
         let candidates: Vec<_> = (0..round as u32).map(candidate).collect();
         let (count, limit) = (random.usize(1..60), [f32::INFINITY, 4e5, 1.0][round % 3]);
         let mut sorted: Vec<_> = candidates.iter().map(|at| at.lower).collect();
@@ -246,7 +254,8 @@ fn the_likeliest_are_those_that_a_sort_puts_first() {
 fn select(stored: &Stored, queries: &[f32], k: usize) -> KNearest {
     let (store, sketches) = (&stored.store(), Sketches::Bytes);
     let select = |job: &_| {
-        Scan { job, store, rows: 0..store.rows(), k, sketches }.select(stored.matrix(queries))
+        ScanRequest { job, store, rows: 0..store.rows(), k, sketches }
+            .select(stored.matrix(queries))
     };
     pool::run(1, select).unwrap()
 }
@@ -254,8 +263,8 @@ fn select(stored: &Stored, queries: &[f32], k: usize) -> KNearest {
 #[test]
 fn a_guess_that_is_too_low_is_rare_and_is_repaired() {
     let (random, level) = (&mut Rng::with_seed(9), Level::chosen().unwrap());
-    let mut rows = draw(random, Kind::Plain, Metric::L1, 2000, 6);
-    let mut queries = draw(random, Kind::Plain, Metric::L1, 500, 6);
+    let mut rows = draw(random, DataPattern::Plain, Metric::L1, 2000, 6);
+    let mut queries = draw(random, DataPattern::Plain, Metric::L1, 500, 6);
     // Twenty of the first query's thirty neighbours lie just where the sample is taken.
     queries[..6].fill(3.0);
     for row in sampling::sample(0..2000).into_iter().take(20) {
@@ -271,7 +280,7 @@ fn a_guess_that_is_too_low_is_rare_and_is_repaired() {
 #[test]
 fn few_rows_survive_even_where_codes_tell_nothing() {
     let (random, level) = (&mut Rng::with_seed(5), Level::chosen().unwrap());
-    let mut values = draw(random, Kind::Plain, Metric::L2, 20_008, 16);
+    let mut values = draw(random, DataPattern::Plain, Metric::L2, 20_008, 16);
     let share = |metric, values: &[f32]| {
         let (queries, rows) = values.split_at(8 * 16);
         let stored = Stored::new(level, &[(metric, 16, 1.0)], rows, 20_000);
@@ -293,7 +302,7 @@ fn little_is_offered_that_lies_beyond_a_limit() {
     for (level, metric) in
         Level::available().into_iter().flat_map(|at| [(at, Metric::L2), (at, Metric::Cosine)])
     {
-        let mut values = draw(random, Kind::Plain, metric, 2040, 32);
+        let mut values = draw(random, DataPattern::Plain, metric, 2040, 32);
         // A query far outside the grid must not loosen the test for the others.
         values[0] = 1e6;
         let (queries, rows) = values.split_at(40 * 32);
@@ -312,9 +321,15 @@ fn little_is_offered_that_lies_beyond_a_limit() {
 #[test]
 fn distances_among_rows_are_accurate_and_symmetric() {
     let random = &mut Rng::with_seed(6);
-    let kinds = [Kind::Plain, Kind::Whole, Kind::Whole, Kind::MostlyWhole, Kind::ZeroRows];
+    let patterns = [
+        DataPattern::Plain,
+        DataPattern::Whole,
+        DataPattern::Whole,
+        DataPattern::MostlyWhole,
+        DataPattern::ZeroRows,
+    ];
     for (level, k) in Level::available().into_iter().flat_map(|at| (1..72).map(move |k| (at, k))) {
-        let (parts, values) = mixture(random, &kinds, 50);
+        let (parts, values) = mixture(random, &patterns, 50);
         let stored = Stored::new(level, &parts, &values, 30);
         let set: Vec<_> = (0..k).map(|_| random.i64(0..50)).collect();
         let mut found = vec![f32::NAN; k * k];
@@ -339,16 +354,16 @@ fn distances_among_rows_are_accurate_and_symmetric() {
 fn the_nearest_code_is_that_of_a_direct_computation() {
     let random = &mut Rng::with_seed(7);
     for level in Level::available() {
-        for (kind, round) in KINDS.into_iter().flat_map(|at| (0..8).map(move |n| (at, n))) {
+        for (pattern, round) in PATTERNS.into_iter().flat_map(|at| (0..8).map(move |n| (at, n))) {
             let (count, columns) = (random.usize(1..40), random.usize(1..50));
-            let mut codes = draw(random, kind, Metric::L2, count, columns);
+            let mut codes = draw(random, pattern, Metric::L2, count, columns);
             // As after a split, every code gets a twin: identical, or nearly so.
             let shrink = 1.0 - round as f32 * f32::EPSILON;
             codes.extend(
                 codes.clone().iter().map(|value| value * shrink).take(round % 3 * count * columns),
             );
-            let mut points = draw(random, kind, Metric::L2, 70, columns);
-            points.extend(draw(random, KINDS[round], Metric::L2, round, columns));
+            let mut points = draw(random, pattern, Metric::L2, 70, columns);
+            points.extend(draw(random, PATTERNS[round], Metric::L2, round, columns));
             let stored = Stored::new(level, &[(Metric::L2, columns, 1.0)], &codes, 100);
             let nearest = |point| {
                 let distances = stored.distances(point).into_iter().map(f64::to_bits);
@@ -357,7 +372,7 @@ fn the_nearest_code_is_that_of_a_direct_computation() {
             let expected: Vec<u32> = points.chunks(columns).map(nearest).collect();
             let codebook = NearestCode::new(level, stored.matrix(&codes)).unwrap();
             let found = pool::run(2, |job| codebook.assign_all(job, stored.matrix(&points)));
-            assert_eq!(found, Ok(expected), "{level:?} {kind:?}");
+            assert_eq!(found, Ok(expected), "{level:?} {pattern:?}");
         }
     }
 }
