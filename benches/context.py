@@ -273,6 +273,7 @@ def growth() -> Iterator[list[object]]:
     from kintag.data.trips import dated_trips
     from kintag.decision import learnability
     from kintag.decision.context.rules import ContextRules
+    from kintag.decision.context.years import find_year_words
     from kintag.methods.auto import screening
 
     names = [f"word {at}" for at in range(1001)]
@@ -297,10 +298,11 @@ def growth() -> Iterator[list[object]]:
         elsewhere = learnability.correlation_on_other_trips(rows, neighbours, labels, trip_of)
         is_real = learnability.is_significant(overall, truth, len(rows))
         learnability.covers_trips(labels, trip_of)
+        year_words = find_year_words(
+            names, np.zeros(len(names), bool), labels, rejected, np.ones(photos, bool), captures
+        )
         context = screening.context_rules(
-            ContextRules.of_years(
-                names, np.zeros(len(names), bool), labels, rejected, np.ones(photos, bool), captures
-            ),
+            ContextRules.of_years(year_words),
             screening.evaluate_context(labels, captures, trip_of),
             screening.PixelCorrelations(overall * is_real, elsewhere * is_real, is_real),
             screening.are_common_nouns(names, np.full(len(names), Kind.SUBJECT, np.int8), None),

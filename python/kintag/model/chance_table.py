@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers, resized
+from kintag.data.captures import unknown_captures
 from kintag.decision.evidence import Evidence
 from kintag.decision.logistic import logit, sigmoid
 from kintag.features.extraction import Extracted
@@ -46,7 +47,7 @@ class ChanceTable:
         self.model = model
         self._threads = threads
         self.is_read: Flags = np.zeros(photos, bool)
-        self.captures: Doubles = np.full((photos, 3), np.nan)
+        self.captures: Doubles = unknown_captures(photos)
         self.versions: Integers = np.zeros(len(model.vocabulary), np.int64)
         self._log_odds = np.zeros((len(model.vocabulary), photos), np.float16)
         self._known: list[frozenset[str]] = [frozenset()] * photos

@@ -15,6 +15,7 @@ import numpy as np
 
 from kintag.arrays import Floats
 from kintag.data.background import NO_BACKGROUND
+from kintag.data.captures import unknown_captures
 from kintag.data.judgements import Judgements, PhotoJudgements
 from kintag.data.roster import Roster, are_among, positions
 from kintag.data.training_set import TrainingSet, photo_digest
@@ -123,7 +124,7 @@ def with_photos(
         added=Extracted(extracted.rows[photos], regions),
         removed=outdated,
         erases=not outdated_digests.issubset(digests),
-        captures=np.vstack([np.full((old_count, 3), np.nan), new.captures[photos]]),
+        captures=np.vstack([unknown_captures(old_count), new.captures[photos]]),
         has_capture=np.arange(old_count + len(photos)) >= old_count,
         background=background,
         relearn=np.array(relearn, np.int64),

@@ -11,6 +11,7 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers, no_progress
 from kintag.data.background import Background, in_sample
+from kintag.data.captures import unknown_captures
 from kintag.data.judgements import Judgements, PhotoJudgements
 from kintag.data.roster import Roster, digest
 from kintag.data.trips import UNDATED, dated_trips
@@ -208,7 +209,7 @@ class LiveModel:
         roster = self.model.roster.added(roster)
 
         with_rows = np.flatnonzero((rows != _NO_ROW) & self.table.is_read)
-        captures = np.full((len(sources), 3), np.nan)
+        captures = unknown_captures(len(sources))
         captures[rows[with_rows]] = self.table.captures[with_rows]
         has_capture = np.zeros(len(sources), bool)
         has_capture[rows[with_rows]] = True

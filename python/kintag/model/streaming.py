@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from kintag.arrays import Doubles, Floats
+from kintag.data.captures import unknown_captures
 from kintag.data.vocabulary import as_words
 from kintag.errors import ImageError, InputError
 from kintag.features.extraction import Extracted, Extractor
@@ -96,7 +97,7 @@ def _stream_matrix(
 ) -> Iterator[tuple[ImageLike, Result]]:
     def score_block(rows: Floats, threads: int) -> Iterable[Result]:
         extracted = Extracted(rows, RegionStore.none(len(rows)))
-        no_captures = np.full((len(rows), 3), np.nan)
+        no_captures = unknown_captures(len(rows))
         no_known_words: tuple[list[str], ...] = ([],) * len(rows)
         return results_of(_score(model, extracted, no_captures, no_known_words, (), threads))
 

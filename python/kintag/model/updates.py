@@ -10,6 +10,7 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Integers
 from kintag.data.background import NO_BACKGROUND, Background
+from kintag.data.captures import unknown_captures
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
 from kintag.errors import InputError
@@ -98,7 +99,7 @@ def edited(model: Model, edit: Edit, threads: int) -> Model:
     captures = edit.captures
     has_capture = edit.has_capture
     if captures is None or has_capture is None:
-        captures = np.full((len(row_stays), 3), np.nan)
+        captures = unknown_captures(len(row_stays))
         has_capture = np.zeros(len(row_stays), bool)
 
     roster = edit.roster

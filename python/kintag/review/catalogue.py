@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers
+from kintag.data.captures import unknown_captures
 from kintag.data.roster import digest
 from kintag.data.trips import dated_trips
 from kintag.files.suffixes import RAW_SUFFIXES
@@ -38,7 +39,7 @@ class Catalogue:
         )
         self.folders = list(numbers)
         self.is_raw = np.array([name[name.rfind(".") :].lower() in RAW_SUFFIXES for name in names])
-        self.captures: Doubles = np.full((len(names), 3), np.nan)
+        self.captures: Doubles = unknown_captures(len(names))
         self.digests: Integers = np.full(len(names), NOT_ENCODED, np.int64)
         self.unreadable: dict[int, str] = {}
         self.towns: dict[int, str] = {}

@@ -13,7 +13,7 @@ from kintag.arrays import Doubles, Flags, Integers, resized
 from kintag.decision.context.nearby import ExampleIndex
 from kintag.decision.context.nesting import Nesting
 from kintag.decision.context.spaces import PLACE, SEASON, SPACES, TIME, coarse, years_of
-from kintag.decision.context.years import find_year_words
+from kintag.decision.context.years import YearWords
 from kintag.decision.places.drawing import draw_map
 from kintag.decision.places.map import PlaceMap
 from kintag.sparse import SparseRows
@@ -93,21 +93,11 @@ class ContextRules:
         )
 
     @classmethod
-    def of_years(
-        cls,
-        names: Sequence[str],
-        is_time: Flags,
-        right: SparseRows,
-        wrong: SparseRows,
-        is_whole: Flags,
-        captures: Doubles,
-    ) -> Self:
-        """Return rules for the words that `find_year_words` finds, and for no others."""
-        found = find_year_words(names, is_time, right, wrong, is_whole, captures)
+    def of_years(cls, found: YearWords) -> Self:
+        """Return rules for the words that name a year, and for no others."""
         scope = np.where(found.is_year, PixelScope.NOWHERE, PixelScope.ANYWHERE).astype(np.int8)
-        return replace(
-            cls.empty(len(names)), years=found.years, year_chances=found.chances, pixel_scope=scope
-        )
+        rules = cls.empty(len(found.years))
+        return replace(rules, years=found.years, year_chances=found.chances, pixel_scope=scope)
 
     def __bool__(self) -> bool:
         return self._has_any_rule

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Integers
+from kintag.data.captures import unknown_captures
 from kintag.data.judgements import Judgements
 from kintag.data.trips import dated_trips, with_folders
 from kintag.decision import learnability
@@ -16,7 +17,7 @@ from kintag.decision.decision import Decision, Screening
 from kintag.decision.held_out import HeldOut
 from kintag.decision.learnability import Reason
 from kintag.methods.auto import places, screening
-from kintag.methods.auto.judged_captures import JudgedCaptures, unknown_captures
+from kintag.methods.auto.judged_captures import JudgedCaptures
 from kintag.methods.auto.screening import PixelCorrelations
 from kintag.methods.neighbours.leave_one_out import LeaveOneOutSearch
 

@@ -1,8 +1,4 @@
-"""The data from which rules of time and place are made.
-
-A photo's *capture* is a row of three numbers: its time in hours, its latitude and its longitude.
-Whatever is unknown is NaN.
-"""
+"""The data from which rules of time and place are made."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,27 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags
+from kintag.data.captures import has_position
 from kintag.data.judgements import Judgements
 from kintag.data.kinds import Kind
 from kintag.data.tree import NO_PARENT
 from kintag.data.vocabulary import Vocabulary
 from kintag.decision.context.rules import ContextRules
+from kintag.decision.context.years import find_year_words
 from kintag.sparse import SparseRows
-
-HOURS = 0
-"""The column of a capture that holds its time."""
-POSITION = slice(1, 3)
-"""The columns of a capture that hold its latitude and longitude."""
-
-
-def unknown_captures(photos: int) -> Doubles:
-    """Return the captures of this many photos that have neither a time nor a position."""
-    return np.full((photos, 3), np.nan)
-
-
-def has_position(captures: Doubles) -> Flags:
-    """For each capture, return whether it has a position."""
-    return np.asarray(~np.isnan(captures[:, POSITION.start]))
 
 
 class JudgedCaptures(NamedTuple):
@@ -82,7 +65,7 @@ class JudgedCaptures(NamedTuple):
         names = [""] * len(self.names)  # A blank name has no year in it, and so gets no rule.
         for word in np.flatnonzero(words).tolist():
             names[word] = self.names[word]
-        return ContextRules.of_years(
+        year_words = find_year_words(
             names,
             self.kinds == Kind.TIME,
             self.judgements.right,
@@ -90,3 +73,4 @@ class JudgedCaptures(NamedTuple):
             self.judgements.is_whole,
             self.captures,
         )
+        return ContextRules.of_years(year_words)

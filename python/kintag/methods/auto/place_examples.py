@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Integers
+from kintag.data.captures import HOURS, POSITION, has_position
 from kintag.data.tree import NO_PARENT
 from kintag.decision.constants import CONSTANTS
 from kintag.decision.context.rules import ContextRules
 from kintag.decision.context.spaces import PLACE, SEASON, TIME, coarse, exact_hours, unique_rows
-from kintag.methods.auto.judged_captures import HOURS, POSITION, JudgedCaptures, has_position
+from kintag.methods.auto.judged_captures import JudgedCaptures
 from kintag.sparse import SparseRows
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Flags, Integers
+from kintag.data.captures import POSITION, has_position, unknown_captures
 from kintag.data.judgements import Judgements
 from kintag.data.kinds import Kind
 from kintag.data.vocabulary import Vocabulary
@@ -24,12 +25,7 @@ from kintag.decision.places.drawing import draw_map
 from kintag.decision.places.lookup import find_places, may_be_another
 from kintag.keywords.spelling import levels
 from kintag.methods.auto import place_examples
-from kintag.methods.auto.judged_captures import (
-    POSITION,
-    JudgedCaptures,
-    has_position,
-    unknown_captures,
-)
+from kintag.methods.auto.judged_captures import JudgedCaptures
 
 
 def with_unjudged_words(

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Floats, Progress, no_progress
 from kintag.data.background import NO_BACKGROUND, Background, in_sample
+from kintag.data.captures import unknown_captures
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
 from kintag.data.training_set import TrainingSet
@@ -33,7 +34,6 @@ from kintag.features.region_store import RegionStore
 from kintag.features.supplied import Precomputed
 from kintag.methods.auto import first_screening, screening, tuning
 from kintag.methods.auto.discriminants import Discriminants
-from kintag.methods.auto.judged_captures import unknown_captures
 from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
 from kintag.methods.auto.scaling import best_distance
 from kintag.methods.auto.scorer import Auto
