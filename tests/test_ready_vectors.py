@@ -39,3 +39,27 @@ def test_a_bad_value_is_reported_with_its_row_in_the_whole_matrix(vectors, keywo
     spoiled[333, 5] = np.nan
     with pytest.raises(InputError, match="row 333"):
         annotator.predict(spoiled)
+
+
+@pytest.mark.parametrize("form", [np.asarray, list, iter], ids=["matrix", "list", "iterator"])
+@pytest.mark.parametrize("bad", [[0, 1, 333, 499], range(120, 270)], ids=["some", "a whole block"])
+def test_a_vector_that_is_not_finite_fails_alone(vectors, keywords, form, bad):
+    annotator = kintag.Annotator().fit(vectors[:100], keywords)
+    spoiled = vectors.astype(np.float64)
+    spoiled[bad, 5] = np.resize([np.nan, np.inf, 1e300], len(bad))
+    expected = annotator.predict_proba(vectors)
+    expected[bad] = np.nan
+
+    errors = []
+    chances = annotator.predict_proba(form(spoiled), on_error=errors.append)
+    np.testing.assert_array_equal(chances, expected)
+    assert len(errors) == len(bad)
+    failed = [row for row, each in enumerate(annotator.annotate(form(spoiled))) if each.error]
+    assert failed == list(bad)
+
+
+def test_so_does_one_in_the_place_of_a_photo(drawn):
+    annotator = kintag.Annotator.load(drawn / "my.kintag")
+    [vector] = kintag.extract([drawn / "new.jpg"])
+    annotations = annotator.annotate([vector * np.nan, vector, drawn / "new.jpg"])
+    assert [bool(annotation.error) for annotation in annotations] == [True, False, False]

@@ -29,11 +29,8 @@ def no_progress(stage: str, done: int, total: int | None) -> None:
     """A `Progress` that does nothing."""
 
 
-def as_matrix(values: ArrayLike, name: str = "X", *, first_row: int = 0) -> Floats:
-    """Return `values` as a finite float32 matrix in C order, copying only if it is not one.
-
-    If they are part of a larger matrix, `first_row` lets an error name the right row of that.
-    """
+def as_float32(values: ArrayLike, name: str) -> Floats:
+    """Return `values` as a float32 matrix in C order, copying only if it is not one."""
     try:
         given = np.asarray(values)
         if given.dtype.kind not in "biufO":
@@ -46,13 +43,24 @@ def as_matrix(values: ArrayLike, name: str = "X", *, first_row: int = 0) -> Floa
         raise InputError(f"{name} must be a dense matrix of real numbers: {error}") from error
     if matrix.ndim != 2 or matrix.shape[1] == 0:
         raise InputError(f"{name} must have the shape (rows, columns), got {matrix.shape}")
+    return matrix
+
+
+def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
+    """Return `values` as `as_float32` does, if all of them are finite."""
+    matrix = as_float32(values, name)
     step = max(1, _VALUES_CHECKED_AT_ONCE // matrix.shape[1])
     for start in range(0, len(matrix), step):
         finite = np.isfinite(matrix[start : start + step])
         if not finite.all():
-            row = first_row + start + int(finite.all(axis=1).argmin())
-            raise InputError(f"row {row} of {name} holds NaN, infinity or a value beyond float32")
+            row = start + int(finite.all(axis=1).argmin())
+            raise InputError(not_finite_message(f"row {row} of {name}"))
     return matrix
+
+
+def not_finite_message(vector: str) -> str:
+    """Return what an error says of a vector that is not finite as float32."""
+    return f"{vector} holds NaN, infinity or a value beyond float32"
 
 
 def column_names(table: Any) -> list[str] | None:

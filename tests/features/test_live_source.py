@@ -1,4 +1,4 @@
-"""When `annotate` reads ahead of its results, on a clock that only the source moves."""
+"""When `annotate` reads ahead of its results, on a clock that the test moves."""
 
 import sqlite3
 from contextlib import closing
@@ -7,7 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 import kintag
-from kintag.features import live_source, pipeline
+from kintag.features import live_source
+
+SECONDS_PER_ANSWER = 0.001
 
 
 class Camera:
@@ -15,13 +17,15 @@ class Camera:
 
     def __init__(self, photo, monkeypatch):
         self.photo, self.now, self.taken = photo, 0.0, 0
-        clock = SimpleNamespace(perf_counter=lambda: self.now)
-        monkeypatch.setattr(live_source, "time", clock)
-        monkeypatch.setattr(pipeline, "time", clock)
+        monkeypatch.setattr(live_source, "time", SimpleNamespace(perf_counter=self.clock))
+
+    def clock(self):
+        self.now += SECONDS_PER_ANSWER
+        return self.now
 
     def frames(self, waits):
         for wait in waits:
-            self.now += wait
+            self.now += wait - SECONDS_PER_ANSWER  # Reading the clock adds that again.
             self.taken += 1
             yield self.photo
 
@@ -48,29 +52,36 @@ def read_ahead(annotator, drawn, monkeypatch):
     return run
 
 
-def test_a_slow_generator_gets_each_result_before_it_is_asked_again(read_ahead):
-    assert read_ahead([0] + [0.05] * 29) == [0] * 30
+@pytest.mark.parametrize("wait", [0.005, 0.05])
+def test_a_slow_generator_gets_each_result_before_it_is_asked_again(read_ahead, wait):
+    assert read_ahead([0] + [wait] * 99) == [0] * 100
 
 
-def test_so_does_one_that_gives_short_bursts(read_ahead):
-    assert read_ahead([5, 0, 0, 0, 0, 0] * 5) == [0] * 30
+@pytest.mark.parametrize("burst", [8, 150])
+def test_so_does_a_queue_that_waits_for_bursts(read_ahead, burst):
+    assert read_ahead(([5] + [0] * burst) * 2) == [0] * (burst + 1) * 2
+
+
+def test_and_one_that_starts_with_a_backlog(read_ahead):
+    assert read_ahead([0] * 64 + [5] + [0] * 20) == [0] * 85
 
 
 def test_a_fast_generator_is_read_in_batches(read_ahead):
-    assert max(read_ahead([0] * 300)) > 100
+    assert max(read_ahead([0] * 300)) > 10
 
 
 def test_a_generator_that_slows_down_gets_its_results_after_one_wait(read_ahead):
-    assert read_ahead([0] * 50 + [1] * 10)[50:] == [0] * 10
+    assert read_ahead([0] * 100 + [1] * 10)[100:] == [0] * 10
 
 
-def test_a_trickle_does_not_wait_for_full_batches(read_ahead, annotator):
-    # A batch is cut after four such waits, and two batches for each thread may be under way.
-    assert max(read_ahead([0.01] * 200)) <= 4 * (2 * annotator.threads + 1)
+def test_a_stall_costs_as_much_time_of_working_one_by_one(read_ahead):
+    counts = read_ahead([0] * 100 + [0.12] + [0] * 250)
+    assert counts[100:195] == [0] * 95
+    assert max(counts[195:]) > 10
 
 
 def test_a_generator_is_read_on_the_callers_thread(annotator, drawn):
     with closing(sqlite3.connect(":memory:")) as database:
         select = ["SELECT ?", [str(drawn / "new.jpg")]]
-        photos = (database.execute(*select).fetchone()[0] for _ in range(50))
-        assert [annotation.error for annotation in annotator.annotate(photos)] == [None] * 50
+        photos = (database.execute(*select).fetchone()[0] for _ in range(100))
+        assert [annotation.error for annotation in annotator.annotate(photos)] == [None] * 100

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from kintag.arrays import Floats, as_matrix, thread_count
+from kintag.arrays import Floats, thread_count
 from kintag.errors import ChoiceError, ImageError, InputError, NotApplicableError
 from kintag.features.base import Feature, Runtime
 from kintag.features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS, Descriptor, describe
@@ -16,7 +16,7 @@ from kintag.features.encoders import ALIASES, PRESETS, Encoder, check_device, is
 from kintag.features.pipeline import Steps, check_many, map_photos, readable
 from kintag.features.region_store import RegionStore
 from kintag.features.spaces import FeatureFunction, Features, Space, as_spaces
-from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed, is_vector
+from kintag.features.supplied import PRECOMPUTED, FunctionFeature, Precomputed, as_vector, is_vector
 from kintag.files import PathLike
 from kintag.pixels import Decoding, ImageLike, Photo
 
@@ -165,7 +165,7 @@ class Extractor:
         if isinstance(photo.source, Extracted):
             return photo.source
         if is_vector(photo.source) and self.widths and self.features != (Precomputed(),):
-            row = as_matrix([photo.source], "a vector")[0]
+            row = as_vector(photo.source)
             if len(row) != sum(self.widths):
                 names = ",".join(feature.name for feature in self.features)
                 raise ImageError(

@@ -2,68 +2,80 @@
 
 Batches need reading ahead, but no result can be yielded while the source is being waited for.
 Reading on another thread would break the sources that belong to their thread, such as an SQLite
-cursor. So a source is read one image at a time, each answered before the next is asked for, until
-it has shown that it is fast. One long wait takes it back to that.
+cursor. So a source is read one image at a time, each answered before the next is asked for, unless
+it gives images faster than they can be answered like that.
+
+The source's *lag* keeps the account. With each image,
+
+    lag = max(0, lag + seconds waited for the image - seconds that answering one image takes)
+
+A source with a lag is not read ahead. A queue that is mostly idle thus never is, however large its
+bursts. A walk through folders pays for a stall with an equal time of working one by one.
 """
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from kintag.pixels import ImageLike
 
-Item = TypeVar("Item")
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
 
 # Longer than a wait for the GIL or a disk, and shorter than a frame of video.
-_SECONDS_OF_A_LONG_WAIT = 0.02
-# A source is fast once this many images in a row have come with no long wait.
-_IMAGES_TO_BE_FAST = 8
-# Fewer will do where each takes long to answer, since other threads are idle meanwhile.
-_COSTLY_IMAGES_TO_BE_FAST = 3
-_SECONDS_OF_A_COSTLY_IMAGE = 0.05
+_SECONDS_OF_TOLERATED_LAG = 0.02
+# A source may start with a backlog, which says nothing of its pace.
+_IMAGES_BEFORE_READING_AHEAD = 64
 
 
 class LiveSource:
-    """An iterable of images that notes how long each one took to arrive.
-
-    Attributes:
-        seconds_per_photo: The work that a photo needs, as its reader last measured it. A shorter
-            wait than that is not long, since it is the work that holds results up.
-    """
+    """An iterable of images that notes how long each one took to arrive."""
 
     def __init__(self, images: Iterable[ImageLike]) -> None:
-        self.seconds_per_photo = 0.0
         self._images = images
-        self._prompt_in_a_row = 0
+        self._images_read = 0
+        self._lag = 0.0
+        self._seconds_per_answer = 0.0
 
     def __iter__(self) -> Iterator[ImageLike]:
         asked = time.perf_counter()
         for image in self._images:
             waited = time.perf_counter() - asked
-            if waited > max(_SECONDS_OF_A_LONG_WAIT, self.seconds_per_photo):
-                self._prompt_in_a_row = 0
-            else:
-                self._prompt_in_a_row += 1
+            self._lag = max(0.0, self._lag + waited - self._seconds_per_answer)
+            self._images_read += 1
             yield image
             asked = time.perf_counter()
 
-    def bursts(self, items: Iterator[Item]) -> Iterator[Iterator[Item]]:
-        """Cut `items`, which has one for each of these images, wherever a wait may follow.
+    def answer(
+        self, jobs: Iterator[Job], run: Callable[[Iterator[Job]], Iterable[Outcome]]
+    ) -> Iterator[Outcome]:
+        """Yield the outcome of each job, and let `run` read ahead only while this source is fast.
 
-        Answer all of a burst before asking for the next one.
+        Args:
+            jobs: One for each of these images. Taking a job takes its image.
+            run: Gives the outcomes of some jobs, in their order.
         """
-
-        def burst(first: Item) -> Iterator[Item]:
-            yield first
+        for job in jobs:
             if self._is_fast():
-                for item in items:
-                    yield item
-                    if not self._is_fast():
-                        return
+                yield from run(self._while_fast(job, jobs))
+            else:
+                started = time.perf_counter()
+                [outcome] = run(iter([job]))
+                self._note_answer(time.perf_counter() - started)
+                yield outcome
 
-        return map(burst, items)
+    def _note_answer(self, seconds: float) -> None:
+        # The first answer may include loading a network.
+        if self._images_read > 1:
+            self._seconds_per_answer = seconds
+
+    def _while_fast(self, first: Job, jobs: Iterator[Job]) -> Iterator[Job]:
+        yield first
+        for job in jobs:
+            yield job
+            if not self._is_fast():
+                return
 
     def _is_fast(self) -> bool:
-        if self.seconds_per_photo > _SECONDS_OF_A_COSTLY_IMAGE:
-            return self._prompt_in_a_row >= _COSTLY_IMAGES_TO_BE_FAST
-        return self._prompt_in_a_row >= _IMAGES_TO_BE_FAST
+        is_known = self._images_read > _IMAGES_BEFORE_READING_AHEAD
+        return is_known and self._lag < _SECONDS_OF_TOLERATED_LAG

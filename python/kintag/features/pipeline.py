@@ -9,8 +9,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from io import IOBase
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -22,6 +22,7 @@ from PIL import Image
 from kintag.errors import ImageError, InputError
 from kintag.features.base import PhotoBatch, current_batch
 from kintag.features.live_source import LiveSource
+from kintag.features.look_ahead import map_ahead
 from kintag.pixels import Decoding, ImageLike, Photo
 from kintag.pixels.photo import PATH_TYPES, unwrapped
 
@@ -41,7 +42,6 @@ _SECONDS_PER_BATCH = 0.03
 _MOST_PER_BATCH = 256
 _MOST_GROWTH = 32
 _FEWEST_PER_LAST_BATCH = 16
-_BATCHES_AHEAD_PER_THREAD = 2
 
 
 class _PhotoTask(NamedTuple):
@@ -135,10 +135,7 @@ def map_photos(
         if scheduler is not None:
             yield _on_cluster(jobs(), steps, decoding, scheduler)
         elif isinstance(images, LiveSource):
-            runner.is_live = True
-            for burst in images.bursts(jobs()):
-                yield runner.run(burst)
-                images.seconds_per_photo = runner.seconds_per_photo
+            yield images.answer(jobs(), runner.run)
         elif isinstance(images, _SEQUENCES):
             yield runner.run(jobs(), len(images))
         else:
@@ -214,16 +211,9 @@ def _on_cluster(
 
 
 class _BatchRunner(Generic[Result]):
-    """Cuts jobs into batches, whose size follows the pace of the work, and runs them on threads.
-
-    Attributes:
-        seconds_per_photo: The time that `Steps.prepare` took for a photo of the latest batch.
-        is_live: Whether to cut a batch short when its photos are slow to arrive.
-    """
+    """Cuts jobs into batches, whose size follows the pace of the work, and runs them on threads."""
 
     def __init__(self, steps: Steps[Result], decoding: Decoding, threads: int) -> None:
-        self.seconds_per_photo = 0.0
-        self.is_live = False
         self._steps = steps
         self._decoding = decoding
         self._threads = threads
@@ -234,30 +224,19 @@ class _BatchRunner(Generic[Result]):
         """The outcome of each job, in order. `count` is their number, or 0 if that is unknown."""
         if self._threads == 1:
             return chain.from_iterable(map(self._process, self._batches(jobs), repeat(1)))
-        first = self._take(jobs, self._steps.batch_size)
+        first = deque(islice(jobs, self._steps.batch_size))
         second = list(islice(jobs, 1))
         if second:
             return self._on_threads(self._batches(chain(first, second, jobs), count))
         return iter(self._process(first, self._threads))  # A lone batch gets every thread.
 
     def _on_threads(self, batches: Iterator[deque[_PhotoTask]]) -> Iterator[PhotoOutcome[Result]]:
-        pending: deque[Future[list[PhotoOutcome[Result]]]] = deque()
-        executor = ThreadPoolExecutor(self._threads, thread_name_prefix="kintag")
-        # Until the pace is known, more batches would only be more small ones.
-        ahead = self._threads - 1
         try:
-            for batch in batches:
-                pending.append(executor.submit(self._process, batch, 1))
-                while pending and (len(pending) > ahead or (self.is_live and pending[0].done())):
-                    yield from pending.popleft().result()
-                    ahead = min(ahead + 1, _BATCHES_AHEAD_PER_THREAD * self._threads)
-            while pending:
-                yield from pending.popleft().result()
+            for outcomes in map_ahead(partial(self._process, threads=1), batches, self._threads):
+                yield from outcomes
         except BaseException:  # Ctrl-C too, and a caller who wants no more results.
             self._abandoned.set()
             raise
-        finally:
-            executor.shutdown(wait=False, cancel_futures=True)
 
     def _batches(self, jobs: Iterator[_PhotoTask], left: int = 0) -> Iterator[deque[_PhotoTask]]:
         """Batches shrink as the jobs known to be `left` run out, so that threads end together."""
@@ -266,20 +245,11 @@ class _BatchRunner(Generic[Result]):
             size = self._batch_size
             if left > 0:
                 size = min(size, max(left // (2 * self._threads), fewest))
-            batch = self._take(jobs, size)
+            batch = deque(islice(jobs, size))
             if not batch:
                 return
             left -= len(batch)
             yield batch
-
-    def _take(self, jobs: Iterator[_PhotoTask], size: int) -> deque[_PhotoTask]:
-        deadline = time.perf_counter() + _SECONDS_PER_BATCH
-        batch: deque[_PhotoTask] = deque()
-        for job in islice(jobs, size):
-            batch.append(job)
-            if self.is_live and time.perf_counter() > deadline:
-                break
-        return batch
 
     def _process(self, batch: deque[_PhotoTask], threads: int) -> list[PhotoOutcome[Result]]:
         started = time.perf_counter()
@@ -313,7 +283,7 @@ class _BatchRunner(Generic[Result]):
         return [(image, error or next(results)) for image, error in errors]
 
     def _note_pace(self, photos: int, seconds: float) -> None:
-        self.seconds_per_photo = max(seconds, 1e-6) / photos
-        fitting = int(_SECONDS_PER_BATCH / self.seconds_per_photo)
+        seconds_per_photo = max(seconds, 1e-6) / photos
+        fitting = int(_SECONDS_PER_BATCH / seconds_per_photo)
         most = min(_MOST_GROWTH * photos, _MOST_PER_BATCH)
         self._batch_size = max(self._steps.batch_size, min(fitting, most))

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import Image
 
-from kintag.arrays import Floats, as_matrix
-from kintag.errors import InputError, NotApplicableError
+from kintag.arrays import Floats, as_float32, as_matrix, not_finite_message
+from kintag.errors import ImageError, InputError, NotApplicableError
 from kintag.features.spaces import FeatureFunction
 from kintag.pixels import Photo
 
@@ -19,6 +19,18 @@ PRECOMPUTED = "precomputed"
 def is_vector(image: object) -> bool:
     """Return whether a precomputed vector was given in place of an image."""
     return isinstance(image, list | tuple) or (isinstance(image, np.ndarray) and image.ndim == 1)
+
+
+def as_vector(values: Any) -> Floats:
+    """Return a precomputed vector as float32.
+
+    Raises:
+        ImageError: If it is not finite, which fails this one photo as an unreadable file does.
+    """
+    vector: Floats = as_float32([values], "a vector")[0]
+    if not np.isfinite(vector).all():
+        raise ImageError(not_finite_message("a vector"))
+    return vector
 
 
 def are_vectors(images: Any) -> bool:
@@ -81,14 +93,14 @@ class Precomputed:
     metric: ClassVar[str] = "l2"
     batch_size: ClassVar[int] = 128
 
-    def prepare(self, photo: Photo) -> Any:
+    def prepare(self, photo: Photo) -> Floats:
         """Return the vector that was given."""
         if not is_vector(photo.source):
             raise NotApplicableError(
                 "this model learned from precomputed vectors, so it takes vectors and not photos"
             )
-        return photo.source
+        return as_vector(photo.source)
 
-    def finish(self, prepared: Sequence[Any]) -> Floats:
-        """Check the vectors, and return them as a matrix."""
-        return as_matrix(prepared, "a batch of the vectors")
+    def finish(self, prepared: Sequence[Floats]) -> Floats:
+        """Return the vectors as a matrix, if all have the same length."""
+        return as_float32(prepared, "a batch of the vectors")

@@ -1,7 +1,7 @@
 """The one loop that takes photos through a model: decode, extract features, score."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from kintag.errors import ImageError, InputError
 from kintag.features.extraction import Extracted, Extractor
 from kintag.features.pipeline import Steps, check_many, map_photos
 from kintag.features.region_store import RegionStore
-from kintag.features.row_blocks import is_matrix_of, map_row_blocks
+from kintag.features.row_blocks import is_matrix_of, map_rows
 from kintag.model.batch import Batch
 from kintag.model.model import Model
 from kintag.pixels import ImageLike, Photo
@@ -94,15 +94,15 @@ def _is_matrix(model: Model, images: Any) -> bool:
 
 def _stream_matrix(
     model: Model, matrix: Any, results_of: Callable[[Batch], Iterable[Result]], threads: int
-) -> Iterator[tuple[ImageLike, Result]]:
+) -> Iterator[tuple[ImageLike, Result | ImageError]]:
     def score_block(rows: Floats, threads: int) -> Iterable[Result]:
         extracted = Extracted(rows, RegionStore.none(len(rows)))
         no_captures = unknown_captures(len(rows))
         no_known_words: tuple[list[str], ...] = ([],) * len(rows)
         return results_of(_score(model, extracted, no_captures, no_known_words, (), threads))
 
-    blocks = map_row_blocks(matrix, score_block, words=len(model.vocabulary), threads=threads)
-    return zip(matrix, chain.from_iterable(blocks), strict=True)
+    outcomes = map_rows(matrix, score_block, words=len(model.vocabulary), threads=threads)
+    return zip(matrix, outcomes, strict=True)
 
 
 def _score(
