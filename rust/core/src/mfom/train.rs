@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 // The start is scaled to one spread of scores, whatever the scale of the rows, and the other
 // constants refer to that. All were chosen by cross-validation on Corel's training photos and on
-// small dense sets. On Corel, nearby values move accuracy by about a point.
+// small dense sets. Nearby values do about as well.
 const SPREAD: f64 = 0.3;
 /// The sigmoid's steepness. It is wide, so that rows which are only just right still count.
 const ALPHA: f64 = 0.5 / SPREAD;

@@ -1,4 +1,4 @@
-//! Decoding a PNG's pixels with the `png` crate, which is about twice as fast as Pillow.
+//! Decoding a PNG's pixels with the `png` crate, which is faster than Pillow.
 
 use std::io::Cursor;
 

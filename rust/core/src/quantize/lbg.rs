@@ -14,8 +14,8 @@ const GROWING_TOLERANCE: f64 = 0.04;
 
 /// Steps on fresh samples: how many, the points for each code, and the share of the way to its
 /// cell's mean that a code goes. The first steps are cheap, and their noise shakes codes out of
-/// the pattern that splitting left. The later ones average that noise away. On Corel's blocks this
-/// reaches the distortion of Lloyd steps on one fixed sample in less than half the work.
+/// the pattern that splitting left. The later ones average that noise away. This reaches the
+/// distortion of Lloyd steps on one fixed sample with less work.
 const SETTLING: [(usize, usize, f64); 3] = [(16, 32, 1.0), (4, 64, 0.6), (2, 128, 0.5)];
 
 /// Samples are sized as for a codebook of at least this many codes, as they then cost little.

@@ -5,7 +5,7 @@
 //! through [`NearestCode`](crate::search::NearestCode).
 //!
 //! Each round splits the half of the cells that has most distortion. Splitting them all, as
-//! published, wastes codes on tight cells: it left 3% more distortion on Corel's colour blocks.
+//! published, wastes codes on tight cells, and leaves more distortion.
 
 mod cells;
 mod lbg;

@@ -11,7 +11,7 @@ use crate::simd::vectorized;
 const SIDE: usize = 16;
 const BINS: usize = 8;
 
-// These choices raised texture's accuracy on Corel's training folds from 23% to 26%.
+// The Gabor settings were chosen by cross-validation on Corel's training photos.
 /// An octave apart. The coarsest sees far beyond a block, and is left out.
 const GABOR_SCALES: usize = 4;
 const GABOR_ORIENTATIONS: usize = 4;
