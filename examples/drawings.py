@@ -3,6 +3,7 @@
 import argparse
 import csv
 import random
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -95,6 +96,7 @@ def main() -> None:
         parser.error(f"{folder} exists already")
     draw_collection(folder / "tagged.csv", folder / "photos", range(200))
     draw_collection(folder / "new.csv", folder / "new", range(200, 208))
+    shutil.copy(folder / "new" / "0200.jpg", folder / "new.jpg")  # The manual's single photo.
 
 
 if __name__ == "__main__":
