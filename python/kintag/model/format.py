@@ -83,7 +83,9 @@ _CHECKPOINT = Record(
 )
 FEATURE = OneOf(
     "kind of feature",
-    descriptor=Record(Descriptor, "name", "revision", build=recorded_descriptor),
+    descriptor=Record(
+        Descriptor, "name", "revision", build=recorded_descriptor, unsaved=("length", "metric")
+    ),
     encoder=Record(Encoder, checkpoint=("", _CHECKPOINT), needs=("runtime",)),
     precomputed=Record(Precomputed),
     function=Record(
@@ -91,6 +93,7 @@ FEATURE = OneOf(
         "name",
         build=lambda name, functions: FunctionFeature(take_function(name, functions)),
         needs=("functions",),
+        unsaved=("function",),
     ),
 )
 _EXTRACTOR = Record(Extractor, features=("features", Each(FEATURE)), widths=("widths", _TUPLE))
@@ -105,9 +108,10 @@ _FEATURE_SET = Record(
 
 # Scorers
 
+_SEGMENT = Record(Segment, "vectors", "grids", "codes", unsaved=("members",))
 _ROWS: dict[str, Any] = {
     "parts": ("parts", Each(Record(Part, "metric", "columns", "weight"))),
-    "segments": ("segments", Each(Record(Segment, "vectors", "grids", "codes"))),
+    "segments": ("segments", Each(_SEGMENT)),
 }
 STORE = OneOf(
     "kind of index",
@@ -269,7 +273,9 @@ _BY_WORD: dict[str, Any] = {
     "measured": "measured",
     "context": ("context", _CONTEXT),
 }
-_DECISION = Record(Decision, "one_label", weights=("favour", _WEIGHTS), **_CALIBRATED)
+_DECISION = Record(
+    Decision, "one_label", weights=("favour", _WEIGHTS), **_CALIBRATED, unsaved=tuple(_BY_WORD)
+)
 
 # The whole model
 
@@ -331,6 +337,7 @@ _VOCABULARY = Record(
     "listed",
     "maybe_misread",
     build=_vocabulary,
+    unsaved=("of_faces",),
     words=("words", _TUPLE),
     excluded=("excluded", _TUPLE),
 )
@@ -378,14 +385,20 @@ class Method(Record):
             decision=decision,
             vocabulary=("vocabulary", _VOCABULARY),
             roster=("photos", _ROSTER),
+            unsaved=("text_words",),
         )
 
 
 _NEIGHBOURS_DECISION = (
     "model/scorer/tuning",
-    Record(Decision, weights=("favour", _WEIGHTS), **_CALIBRATED, **_BY_WORD),
+    Record(
+        Decision, weights=("favour", _WEIGHTS), **_CALIBRATED, **_BY_WORD, unsaved=("one_label",)
+    ),
 )
-_MFOM_DECISION = "model/ensemble/decision", Record(Decision, "one_label", **_CALIBRATED)
+_MFOM_DECISION = (
+    "model/ensemble/decision",
+    Record(Decision, "one_label", **_CALIBRATED, unsaved=("weights", *_BY_WORD)),
+)
 
 METHODS = {
     "auto": Method(_AUTO, decision=_NEIGHBOURS_DECISION),

@@ -1,11 +1,12 @@
 """Building blocks with which `format.py` maps objects to a tree of JSON values and arrays."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
-from kintag.errors import ModelFileError
+from kintag.errors import ModelFileError, NotApplicableError
 
 Context: TypeAlias = Mapping[str, Any]
 """Values that no file holds, and that the caller of `load` supplies."""
@@ -51,6 +52,8 @@ class Record(Layout):
         plain: Attributes that are stored as they are, each under its own name.
         build: Called with the attributes as arguments to make the object. The default is `cls`.
         needs: The names of further arguments for `build`, which come from the context.
+        unsaved: Arguments of `cls` that are left out on purpose. If any other is not stored,
+            `write` fails, since its value would be lost.
         fields: For each other attribute its key, or its key and layout. A key may be a path such
             as `a/b`, or empty for the dict itself.
     """
@@ -61,11 +64,13 @@ class Record(Layout):
         *plain: str,
         build: Callable[..., Any] | None = None,
         needs: tuple[str, ...] = (),
+        unsaved: tuple[str, ...] = (),
         **fields: str | tuple[str, Layout],
     ) -> None:
         self.cls = cls
         self._build = build or cls
         self._needs = needs
+        self._unsaved = unsaved
         self._fields = [_StoredAttribute(name, [name], Layout()) for name in plain]
         for attribute, declaration in fields.items():
             if isinstance(declaration, str):
@@ -75,6 +80,7 @@ class Record(Layout):
             self._fields.append(_StoredAttribute(attribute, path, layout))
 
     def write(self, value: Any) -> Any:
+        self._check_complete()
         tree: dict[str, Any] = {}
         for attribute, path, layout in self._fields:
             node: Any = getattr(value, attribute)
@@ -96,6 +102,16 @@ class Record(Layout):
                 inner = layout.read(inner, context)
             arguments[attribute] = inner
         return self._build(**arguments)
+
+    def _check_complete(self) -> None:
+        """Refuse a record that does not account for each argument of its class."""
+        declared = {*self._needs, *self._unsaved, *(field.attribute for field in self._fields)}
+        missing = [name for name in inspect.signature(self.cls).parameters if name not in declared]
+        if missing:
+            raise NotApplicableError(
+                f"{self.cls.__name__} cannot be saved without losing {', '.join(missing)}; "
+                "list each of its fields in its Record in model/format.py"
+            )
 
 
 class OneOf(Layout):
