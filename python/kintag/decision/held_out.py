@@ -11,7 +11,13 @@ import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats, Integers, as_count
 from kintag.decision.constants import CONSTANTS
-from kintag.decision.thresholds import OBJECTIVES, best_threshold, merit, objective_at, strongest
+from kintag.decision.thresholds import (
+    OBJECTIVES,
+    best_threshold,
+    higher_is_better,
+    objective_at,
+    strongest,
+)
 from kintag.decision.word_weights import Exponents, MeanScores, WordWeights, mean_scores
 from kintag.errors import InputError, check_choice
 from kintag.sparse import SparseRows, as_scores
@@ -58,12 +64,16 @@ class Prior(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One setting of weights and threshold, with the held-out strengths and objective under it."""
+    """One setting of weights and threshold, with the held-out strengths under it.
+
+    Attributes:
+        objective_value: The held-out objective, negated if it is a loss, so that higher is better.
+    """
 
     weights: WordWeights
     threshold: float
     strength: SparseRows
-    merit: float
+    objective_value: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,23 +135,24 @@ class HeldOut:
         else:
             kept = strongest(weights.ranked(strength, threshold), criterion.top)
         score = objective_at(kept, self.truth, criterion.objective, [-math.inf], threads=1)[0]
-        return Trial(weights, threshold, strength, merit(score, criterion.objective))
+        return Trial(weights, threshold, strength, higher_is_better(score, criterion.objective))
 
     def best_trial(self, criterion: Criterion) -> Trial:
         """Search a grid of exponents, with a penalty on their distance from the prior."""
         if not criterion.rare_words:
             return self.trial(criterion)
 
-        def penalised_merit(trial: Trial) -> float:
+        def penalised_objective(trial: Trial) -> float:
             distance = math.dist(trial.weights.exponents, self.prior.exponents)
-            return trial.merit - CONSTANTS.power_shrinkage * distance / (1 + self._n_right)
+            penalty = CONSTANTS.power_shrinkage * distance / (1 + self._n_right)
+            return trial.objective_value - penalty
 
         fillings = CONSTANTS.filling_powers
         if not criterion.top:  # Then no list is filled, so this exponent has no effect.
             fillings = (self.prior.exponents.filling,)
         grid = itertools.product(CONSTANTS.rarity_powers, CONSTANTS.difficulty_powers, fillings)
         trials = (self.trial(criterion, Exponents(*point)) for point in grid)
-        return max(trials, key=penalised_merit)
+        return max(trials, key=penalised_objective)
 
     @cached_property
     def _n_right(self) -> int:

@@ -61,8 +61,8 @@ def strongest(scores: SparseRows, count: int) -> SparseRows:
     return scores.where(core.strongest(scores, scores.data, min(count, scores.n_columns)))
 
 
-def merit(score: float, objective: str) -> float:
-    """Return an objective's score, negated if need be so that higher is better."""
+def higher_is_better(score: float, objective: str) -> float:
+    """Return an objective's score, negated if the objective is a loss."""
     if objective == "det_error":
         return -score
     return score

@@ -123,7 +123,7 @@ class Baseline(Scorer):
 
         @cache
         def objective(**settings: Any) -> float:
-            return validation.held_out(n_folds, settings).trial(criterion).merit
+            return validation.held_out(n_folds, settings).trial(criterion).objective_value
 
         for name, values in cls.grid.items():
             if name not in fixed:

@@ -8,7 +8,7 @@ import numpy as np
 from kintag._core import scoring as core
 from kintag.arrays import Doubles, Integers, as_count
 from kintag.data.copies import MOST_COPIES, copy_ratio, count_copies, loosened
-from kintag.decision.thresholds import merit, objective_at
+from kintag.decision.thresholds import higher_is_better, objective_at
 from kintag.errors import InputError
 from kintag.methods.neighbours.refinement import Calls, Optimum, iterative_refinement
 from kintag.methods.neighbours.transfer import Neighbours
@@ -99,7 +99,7 @@ class LeaveOneOutSearch:
             Optimum(k, threshold, score, calls)
             for k, (threshold, score) in zip(sizes, cuts, strict=True)
         ]
-        return max(optima, key=lambda optimum: merit(optimum.score, objective))
+        return max(optima, key=lambda optimum: higher_is_better(optimum.score, objective))
 
     def refine(self, transfer: str = "r1", objective: str = "word_f1") -> Optimum:
         """Run `iterative_refinement` from the grid that the paper favours."""
@@ -111,7 +111,7 @@ class LeaveOneOutSearch:
 
         least_k, greatest_k = _FIRST_SIZES
         best = iterative_refinement(
-            lambda k, t: merit(function(k, t), objective),
+            lambda k, t: higher_is_better(function(k, t), objective),
             (min(least_k, self.max_k), greatest_k),
             max_k=self.max_k,
             most_weight=most_weight,

@@ -32,7 +32,9 @@ def best_published(search: LeaveOneOutSearch, settings: NeighbourSettings) -> tu
     elif settings.top is None and settings.threshold == "auto":
         k = search.sweep(settings.transfer, settings.objective).k
     else:
-        k = max(range(1, search.max_k + 1), key=lambda k: held_out(k).trial(settings).merit)
+        k = max(
+            range(1, search.max_k + 1), key=lambda k: held_out(k).trial(settings).objective_value
+        )
     return k, held_out(k)
 
 
@@ -58,7 +60,7 @@ def best_kriged(
         t_values = neighbours.t_values(weights, labels, search.threads)
         held_out = HeldOut(t_values, search.truth, labels.column_counts(), "chances")
         cost = CONSTANTS.cost_of_a_pair * weights.shape[1] ** 2
-        utility = held_out.trial(settings).merit - cost
+        utility = held_out.trial(settings).objective_value - cost
         if utility < best_utility + tolerance:
             break
         best_utility = utility
