@@ -62,10 +62,15 @@ def out_of_fold(
     split = Folds.of(
         features, labels, as_count(folds, "folds", least=2), threads=thread_count(threads)
     )
-    truth = y.tocsr() if is_scipy(y) else np.asarray(y)
+    if is_scipy(y):
+        truth = y.tocsr()
+    else:
+        truth = np.asarray(y)
     columns = []
     for estimator, X in scorers:
-        matrix = X.tocsr() if is_scipy(X) else X
+        matrix = X
+        if is_scipy(X):
+            matrix = X.tocsr()
         scores = np.empty(labels.shape)
         for training, held_out in split:
             fitted = clone(estimator).fit(_safe_indexing(matrix, training), truth[training])

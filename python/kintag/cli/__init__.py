@@ -89,7 +89,9 @@ def main() -> NoReturn:
         error.show()
         sys.exit(2)
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "kintag"
+        command = "kintag"
+        if error.ctx:
+            command = error.ctx.command_path
         _fail(f"{' '.join(error.format_message().split())} See {command} --help.", 2)
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)

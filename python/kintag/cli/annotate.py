@@ -83,13 +83,17 @@ def command(
         raise click.UsageError("--refresh goes with --write.")
     annotator = Annotator.load(model, **machine)
     choices = read_choices(choosing, annotator)
-    form = form or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    form = form or _default_format(output)
     records = Records(form, output or redirected_to(sys.stdout))
-    run = (paths, form, write, only_untagged, complete, choices, refresh)
-    results = ResultsFile(output, records, model, write, run) if output else None
+    results = None
+    if output:
+        arguments = (paths, form, write, only_untagged, complete, choices, refresh)
+        results = ResultsFile(output, records, model, write, arguments)
 
     with Watch() as watch, ExitStack() as stack:
-        finished = stack.enter_context(results.claimed(resume=resume)) if results else []
+        finished = []
+        if results:
+            finished = stack.enter_context(results.claimed(resume=resume))
         writer = None
         if write:
             from kintag.output.writing import KeywordWriter
@@ -101,10 +105,12 @@ def command(
         known = None
         if only_untagged or complete:
             entries = _entries(photos, encoding, watch)
-            entries, again = tee(it for it in entries if not (only_untagged and it.is_tagged))
+            if only_untagged:
+                entries = (entry for entry in entries if not entry.is_tagged)
+            for_photos, for_words = tee(entries)
             full_names = FullNames(annotator.words)
-            photos = (entry.photo for entry in entries)
-            known = (entry.with_faces(full_names).words for entry in again)
+            photos = (entry.photo for entry in for_photos)
+            known = (entry.with_faces(full_names).words for entry in for_words)
         annotations = annotator.annotate(photos, known=known, scheduler=scheduler, **choices)
         if output and output.exists() and not resume:
             annotations = _started(annotations)
@@ -117,12 +123,14 @@ def command(
         refreshed_words = None
         if refresh:
             refreshed_words = Tagger(annotator.model, **choices).possible_words()
-        changed, with_verdicts = Counter[str](), 0
+        changed = Counter[str]()
+        with_verdicts = 0
         written = _written(annotations, writer, refreshed_words)
         for done, (annotation, changes) in enumerate(written, start=len(finished) + 1):
             changed.update(change.verb for change in changes if change.words)
             with_verdicts += any(change.embedded_verdicts for change in changes)
-            if problems := [problem for change in changes for problem in change.problems]:
+            problems = [problem for change in changes for problem in change.problems]
+            if problems:
                 annotation = Annotation(annotation.image, error="; ".join(problems))
             if annotation.error is not None:
                 watch.fail(annotation.error)
@@ -133,14 +141,32 @@ def command(
                 _print_plan(changes, form)
             if results or not sys.stdout.isatty():  # There the results show the progress.
                 watch.progress("Annotating", done, None)
-        for error in results.finish() if results else ():
-            watch.fail(error)
+        if results:
+            for error in results.finish():
+                watch.fail(error)
         tell_of_embedded_verdicts(with_verdicts, dry_run=dry_run)
         if writer:
-            added, removed = (counted(changed[verb], "photo") for verb in ("add", "remove"))
-            tell(f"{'Would add' if dry_run else 'Added'} keywords to {added}.")
-            if refresh:
-                tell(f"{'Would take' if dry_run else 'Took'} earlier ones back from {removed}.")
+            _tell_of_changes(changed, refresh=refresh, dry_run=dry_run)
+
+
+def _default_format(output: Path | None) -> str:
+    if output is None:
+        return "text"
+    return _FORMAT_OF_SUFFIX.get(output.suffix.lower(), "text")
+
+
+def _tell_of_changes(photos_by_verb: Counter[str], *, refresh: bool, dry_run: bool) -> None:
+    """Say how many photos gained keywords and, under --refresh, how many lost some."""
+    added = counted(photos_by_verb["add"], "photo")
+    removed = counted(photos_by_verb["remove"], "photo")
+    if dry_run:
+        tell(f"Would add keywords to {added}.")
+        if refresh:
+            tell(f"Would take earlier ones back from {removed}.")
+    else:
+        tell(f"Added keywords to {added}.")
+        if refresh:
+            tell(f"Took earlier ones back from {removed}.")
 
 
 def _written(
@@ -157,20 +183,26 @@ def _written(
         yield from ((annotation, []) for annotation in annotations)
         return
     annotations, ahead = tee(annotations)
-    guesses = ((it.image, surely_spelled(it.keywords)) for it in ahead if it.error is None)
+    readable = (annotation for annotation in ahead if annotation.error is None)
+    guesses = ((annotation.image, surely_spelled(annotation.keywords)) for annotation in readable)
     if refreshed_words is None:
         changes = ([change] for change in writer.write_all(guesses))
     else:
         changes = (writer.refresh(photo, words, among=refreshed_words) for photo, words in guesses)
     for annotation in annotations:
-        yield annotation, next(changes) if annotation.error is None else []
+        if annotation.error is None:
+            yield annotation, next(changes)
+        else:
+            yield annotation, []
 
 
 def _print_plan(changes: list["Change"], form: str) -> None:
-    show = click.echo if form == "text" else tell
     for change in changes:
         for line in change.lines():
-            show(line)
+            if form == "text":
+                click.echo(line)
+            else:
+                tell(line)
 
 
 def read_choices(choosing: Options, annotator: Annotator) -> Options:
@@ -179,11 +211,14 @@ def read_choices(choosing: Options, annotator: Annotator) -> Options:
     words = {
         name: options.split_words(choosing[name], vocabulary) for name in ("allow", "deny", "also")
     }
-    others = vocabulary.extended([words["also"], choosing["synonyms"].values()])
+    possible = vocabulary.extended([words["also"], choosing["synonyms"].values()])
     for word in words["allow"] + words["deny"]:
-        if not others.expanded([word]):
+        if not possible.expanded([word]):
             complain(f"warning: the model does not know the word {word!r}")
-    return choosing | words | {"allow": words["allow"] if choosing["allow"] else None}
+    choices = choosing | words
+    if not choosing["allow"]:
+        choices["allow"] = None  # An empty list would allow no word.
+    return choices
 
 
 def _started(annotations: Iterator[Annotation]) -> Iterator[Annotation]:

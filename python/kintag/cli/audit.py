@@ -45,27 +45,45 @@ def command(
         copies = list(islice(disagreeing_copies(training, folds), top))
         watch.clear()
         for doubt in found:
-            click.echo(json.dumps(_record(doubt)) if form == "jsonl" else _line(doubt))
+            _print_doubt(doubt, form)
         for group in copies:
-            evidence = [{"file_name": name, "keywords": words} for name, words in group.items()]
-            record = {"file_name": next(iter(group)), "kind": "copies", "evidence": evidence}
-            each = "\t".join(as_shown(f"{name} ({as_shown(group[name])})") for name in group)
-            click.echo(json.dumps(record) if form == "jsonl" else f"copies\t{each}")
+            _print_copies(group, form)
         tell(
             f"Listed {counted(len(found), 'keyword')} and {counted(len(copies), 'set')} of copies."
         )
 
 
-def _record(doubt: Doubt) -> dict[str, object]:
-    fields = doubt._asdict() | {"evidence": [each._asdict() for each in doubt.evidence]}
-    return {"file_name": fields.pop("id"), **fields}
+def _print_doubt(doubt: Doubt, form: str) -> None:
+    if form == "jsonl":
+        fields = doubt._asdict() | {"evidence": [each._asdict() for each in doubt.evidence]}
+        click.echo(json.dumps({"file_name": fields.pop("id"), **fields}))
+    else:
+        cells = [doubt.kind, doubt.id, f"{doubt.word} ({doubt.chance:.2f})", _reason(doubt)]
+        click.echo("\t".join(map(as_shown, cells)))
 
 
-def _line(doubt: Doubt) -> str:
-    against = [each.id for each in doubt.evidence if each.has_word == (doubt.kind == "missing")]
-    verb = "have" if doubt.kind == "missing" else "lack"
-    why = f"{len(against)} of its {len(doubt.evidence)} nearest {verb} it: {as_shown(against)}"
+def _reason(doubt: Doubt) -> str:
+    """Return what speaks against the photo's present keywords."""
     if doubt.told_by:
-        why = f"it goes by the capture's {' or '.join(doubt.told_by)}"
-    cells = [doubt.kind, doubt.id, f"{doubt.word} ({doubt.chance:.2f})", why.removesuffix(": ")]
-    return "\t".join(map(as_shown, cells))
+        return f"it goes by the capture's {' or '.join(doubt.told_by)}"
+    if doubt.kind == "missing":
+        verb = "have"
+        disagreeing = [photo.id for photo in doubt.evidence if photo.has_word]
+    else:
+        verb = "lack"
+        disagreeing = [photo.id for photo in doubt.evidence if not photo.has_word]
+    reason = f"{len(disagreeing)} of its {len(doubt.evidence)} nearest {verb} it"
+    if disagreeing:
+        reason += f": {as_shown(disagreeing)}"
+    return reason
+
+
+def _print_copies(group: dict[str, list[str]], form: str) -> None:
+    """Print the ids and keywords of one group of near-copies."""
+    if form == "jsonl":
+        evidence = [{"file_name": name, "keywords": words} for name, words in group.items()]
+        record = {"file_name": next(iter(group)), "kind": "copies", "evidence": evidence}
+        click.echo(json.dumps(record))
+    else:
+        cells = [as_shown(f"{name} ({as_shown(words)})") for name, words in group.items()]
+        click.echo("\t".join(["copies", *cells]))

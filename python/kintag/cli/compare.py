@@ -16,6 +16,7 @@ from kintag.collection.text import as_cell
 from kintag.evaluation import plots, tables
 from kintag.evaluation.comparison import HEADLINE, STUDY_FEATURES, compare
 from kintag.evaluation.experiment import FOLDS
+from kintag.model.format import METHODS
 
 
 @click.command()
@@ -26,8 +27,8 @@ from kintag.evaluation.experiment import FOLDS
     "--method",
     multiple=True,
     metavar="A,B",
-    help="Methods to compare, or all. Without any: patsi, tuned for word_f1, on the features "
-    f"{','.join(STUDY_FEATURES)}.",
+    help=f"Methods to compare: {', '.join(METHODS)}, or all. Without any: patsi, tuned for "
+    f"word_f1, on the features {','.join(STUDY_FEATURES)}.",
 )
 @click.option(
     "--features",
@@ -92,14 +93,13 @@ def command(
         raise click.UsageError("Give --test or --folds, not both.")
     if plot:
         plots.check_plot_path(plot)
-    asked = {name: split_words(it) if isinstance(it, tuple) else it for name, it in study.items()}
-    given: Options = {name: value for name, value in asked.items() if value} | machine
+    given = _given_options(study) | machine
     with Watch() as watch:
         photos = read_source(source, reading, watch)
-        unseen = test and read_source(test, reading, watch)
+        test_photos = test and read_source(test, reading, watch)
         fetch_encoders(",".join(given.get("features", ["default"])).replace("+", ","))
         given |= {"progress": watch.progress, "on_error": watch.fail}
-        rows = compare(photos, unseen, folds=folds or FOLDS, best_words=best_words, **given)
+        rows = compare(photos, test_photos, folds=folds or FOLDS, best_words=best_words, **given)
         watch.clear()
         shown = [*given.get("figures", HEADLINE), *(f"best_{count}_f1" for count in best_words)]
         _print(rows, shown, form)
@@ -110,6 +110,17 @@ def command(
                 for row in rows
             }
             plots.plot_bars(plot, bars, "word_f1")
+
+
+def _given_options(study: Options) -> Options:
+    """Return the options that were given, with each repeated one as a list of names."""
+    given = {}
+    for name, value in study.items():
+        if isinstance(value, tuple):
+            value = split_words(value)
+        if value:
+            given[name] = value
+    return given
 
 
 def _print(rows: list[dict[str, Any]], figures: list[str], form: str) -> None:
@@ -123,6 +134,7 @@ def _print(rows: list[dict[str, Any]], figures: list[str], form: str) -> None:
         click.echo("\n".join(map(json.dumps, rows)))
     elif form == "table":
         print_table(tables.cells(rows, figures))
+    elif form == "markdown":
+        click.echo(tables.as_markdown(tables.cells(rows, figures)))
     else:
-        render = tables.as_markdown if form == "markdown" else tables.as_latex
-        click.echo(render(tables.cells(rows, figures)))
+        click.echo(tables.as_latex(tables.cells(rows, figures)))

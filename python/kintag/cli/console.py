@@ -13,12 +13,15 @@ from kintag.collection.contents import counted
 from kintag.collection.text import one_line
 
 _MOST_WORDS_LISTED = 20
+_ERASE_LINE = "\r\x1b[K"
 
 
 def tell(message: object) -> None:
     """Write a line to stderr, over any progress bar."""
-    erase = "\r\x1b[K" if sys.stderr.isatty() else ""
-    click.echo(erase + one_line(str(message)), err=True)
+    line = one_line(str(message))
+    if sys.stderr.isatty():
+        line = _ERASE_LINE + line
+    click.echo(line, err=True)
 
 
 def complain(message: object) -> None:
@@ -100,14 +103,15 @@ class Watch:
             raise click.ClickException(f"finished, but {counted(self.failures, 'file')} failed")
 
     def progress(self, stage: str, done: int, total: int | None) -> None:
-        """A `kintag.arrays.Progress`."""
+        """Move the progress bar. This is the library's `progress` callback."""
         if not self._on_terminal:
             return
         if stage != self._stage or done < self._bar.n:
             from tqdm import tqdm
 
             self.clear()
-            self._stage, self._bar = stage, tqdm(desc=stage, total=total, unit="", leave=False)
+            self._stage = stage
+            self._bar = tqdm(desc=stage, total=total, unit="", leave=False)
         self._bar.update(done - self._bar.n)
 
     def clear(self) -> None:

@@ -69,25 +69,37 @@ def command(
         )
         experiment = Experiment.of_one(annotator, training_set, test_examples, folds or FOLDS, seed)
         run = experiment.run(annotator, by_feature=bool(plot), near_copies=True)
-        results, fields = run.results, run.fields
+        results = run.results
         watch.clear()
         results.warn_of_copies()
 
-        rates = results.per_word() if per_word else {}
-        if as_json:
-            click.echo(json.dumps(fields | ({"words": rates} if rates else {})))
-        else:
-            print_table((name, fields[name]) for name in FIGURES)
-            if rates:
-                click.echo()
-                header = ["word", *next(iter(rates.values()))]
-                print_table([header, *([word, *row.values()] for word, row in rates.items())])
+        word_figures = {}
+        if per_word:
+            word_figures = results.per_word()
+        _print(run.fields, word_figures, as_json=as_json)
         if plot:
-            _plot(plot, results, f"{training['method']}, {training['features']}", fields)
+            _plot(plot, results, f"{training['method']}, {training['features']}", run.fields)
+
+
+def _print(
+    fields: dict[str, Any], word_figures: dict[str, dict[str, Any]], *, as_json: bool
+) -> None:
+    if as_json:
+        if word_figures:
+            fields = fields | {"words": word_figures}
+        click.echo(json.dumps(fields))
+        return
+    print_table((name, fields[name]) for name in FIGURES)
+    if word_figures:
+        click.echo()
+        header = ["word", *next(iter(word_figures.values()))]
+        print_table([header, *([word, *row.values()] for word, row in word_figures.items())])
 
 
 def _plot(path: Path, results: Results, name: str, figures: dict[str, Any]) -> None:
-    scores = results.by_feature | {"fused" if results.by_feature else name: results.chances}
+    if results.by_feature:
+        name = "fused"
+    scores = results.by_feature | {name: results.chances}
     curves = {name: plots.precision_recall_curve(results.truth, scores[name]) for name in scores}
-    given = figures["micro_precision"], figures["micro_recall"]
-    plots.plot_precision_recall(path, curves, [given])
+    operating_point = (figures["micro_precision"], figures["micro_recall"])
+    plots.plot_precision_recall(path, curves, [operating_point])

@@ -42,8 +42,10 @@ def review_settings(
 ) -> FolderSettings:
     """The given options, with the remembered ones in place of those that were left out."""
     file = find_settings(folder)
-    saved = read_settings(file) if file else FolderSettings()
-    recalled = []  # What the user is told of.
+    saved = FolderSettings()
+    if file:
+        saved = read_settings(file)
+    recalled = []  # The remembered options that are used, to be shown to the user.
     if saved.encoding and not encoding:
         encoding = saved.encoding
         recalled.append(f"--encoding {encoding}")

@@ -63,7 +63,8 @@ def command(
     """
     if model and features:
         raise click.UsageError("A model has its features already; give --model or --features.")
-    problems, runtime = Problems(complain), checked_runtime(**machine)
+    problems = Problems(complain)
+    runtime = checked_runtime(**machine)
     settings = review_settings(
         top, words=words, features=features, model=model, encoding=encoding, write=write
     )
@@ -78,7 +79,9 @@ def command(
         warn_of_misread(dict.fromkeys([*listed.words, *start.saved_words]))
         if not start.can_learn:
             tell("This model keeps no photos, so it ranks but will not learn from your decisions.")
-        cache = cache_folder() if runtime.cache else None
+        cache = None
+        if runtime.cache:
+            cache = cache_folder()
         session = Session(folder, start, writers, problems, cache, tell_of_embedded_verdicts)
         if isinstance(source, str) and (features or not session.has_last_review):
             fetch_encoders(source)  # Otherwise it is here already, and the page need not wait.

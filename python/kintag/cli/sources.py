@@ -31,9 +31,12 @@ def read_source(
 
 def check_tagged(source: Path, collection: Collection) -> None:
     """Refuse a collection with nothing to learn from."""
-    if not collection.keywords:
-        hint = "; --class-folders takes the names of their folders" if source.is_dir() else ""
-        raise InputError(f"no photo in {source} has a keyword ({collection.summary()}){hint}")
+    if collection.keywords:
+        return
+    message = f"no photo in {source} has a keyword ({collection.summary()})"
+    if source.is_dir():
+        message += "; --class-folders takes the names of their folders"
+    raise InputError(message)
 
 
 def is_named_as_list(name: str) -> bool:
@@ -64,11 +67,15 @@ def warn_of_misread(words: Iterable[str]) -> None:
 
 def tell_of_embedded_verdicts(photos: int, *, dry_run: bool = False) -> None:
     """Say that `--write embed` has brought earlier decisions into so many photos, if any."""
-    if photos:
-        tell(
-            f"{'Would embed' if dry_run else 'Embedded'} in {counted(photos, 'photo')} the words "
-            "that you confirmed or rejected earlier, which were only in sidecars."
-        )
+    if not photos:
+        return
+    verb = "Embedded"
+    if dry_run:
+        verb = "Would embed"
+    tell(
+        f"{verb} in {counted(photos, 'photo')} the words that you confirmed or rejected earlier, "
+        "which were only in sidecars."
+    )
 
 
 def photos_in(

@@ -67,7 +67,10 @@ def command(
         places = counted(photos, "photo")
         if orphans:
             places += f", and from {counted(orphans, 'file')} whose photo is gone"
-        tell(f"{'Would remove' if dry_run else 'Removed'} keywords from {places}.")
+        if dry_run:
+            tell(f"Would remove keywords from {places}.")
+        else:
+            tell(f"Removed keywords from {places}.")
 
 
 def _print_summary(removed: list[str]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from kintag.collection.contents import Entry, Findings
 from kintag.collection.locate import locate
 from kintag.collection.options import Options
+from kintag.collection.records import as_text
 from kintag.errors import InputError
 from kintag.files.paths import absolute
 
@@ -36,7 +37,7 @@ def read(document: dict[str, Any], path: Path, options: Options) -> Findings:
 def _by_id(records: list[dict[str, Any]], field: str) -> dict[str, str]:
     values: dict[str, str] = {}
     for record in records:
-        value = "" if record[field] is None else str(record[field])
+        value = as_text(record[field])
         if not value.strip():
             raise InputError(f"the entry with the id {record['id']} has an empty {field}")
         if values.setdefault(str(record["id"]), value) != value:

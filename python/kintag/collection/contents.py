@@ -165,7 +165,9 @@ class Entry(NamedTuple):
         """With each named face as a word and a yes, under its full name if that is known."""
         if not self.faces.words:
             return self
-        full_names = known.of(self.faces.bare) if known else {}
+        full_names = {}
+        if known:
+            full_names = known.of(self.faces.bare)
         faces = self.faces.renamed(full_names)
         return self._replace(
             words=with_full_names([*self.words, *faces.words], full_names),
@@ -185,8 +187,10 @@ class Findings(NamedTuple):
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 photo`, `2,000 photos`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Return a count with its noun, such as `1 photo` or `2,000 photos`."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 class _MergedPhoto:
@@ -239,7 +243,9 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     shown = spellings([word for photo in tagged for word in photo.words])
     root, ids = relative_names([photo.path for photo in tagged + untagged], findings.folder)
     with_suggestions = frozenset(photo.path for photo in photos if photo.has_suggestions)
-    guessed = with_suggestions if confirmed else frozenset[Path]()
+    guessed = frozenset[Path]()
+    if confirmed:
+        guessed = with_suggestions
     return Collection(
         images=[photo.path for photo in tagged],
         keywords=[list(dict.fromkeys([shown[word] for word in photo.words])) for photo in tagged],

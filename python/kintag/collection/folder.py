@@ -48,10 +48,14 @@ def existing_keywords(
     except InputError as error:
         raise InputError(f"{photo}: {error}") from error
     entry = entry.with_faces()
-    words = [*entry.words, *entry.suggested] if confirmed else list(entry.words)
-    if entry.has_known_encoding:
-        return words
-    return [word if word in entry.faces.bare else decoder.doubting(word) for word in words]
+    words = list(entry.words)
+    if confirmed:
+        words += entry.suggested
+    if not entry.has_known_encoding:
+        for position, word in enumerate(words):
+            if word not in entry.faces.bare:
+                words[position] = decoder.doubting(word)
+    return words
 
 
 def read_one(photo: Path, decoder: Decoder, separator: str | None = None) -> Entry:
@@ -129,7 +133,9 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
         entries = _with_corrections(entries, replacements)
     words = unjoined([list(entry.words) for entry in entries], options.separator)
     for entry, own in zip(entries, words, strict=True):
-        found.entries.append(entry if own == entry.words else entry._replace(words=own))
+        if own != entry.words:
+            entry = entry._replace(words=own)
+        found.entries.append(entry)
     if passed_over:
         caption, objection = next(iter(passed_over.items()))
         message = f"passed over {counted(len(passed_over), 'text file')}: {caption} {objection}"

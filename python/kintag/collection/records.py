@@ -45,7 +45,7 @@ def _cell(heading: str, field: Any) -> Iterator[tuple[str, str]]:
     if isinstance(field, dict):
         return
     if not isinstance(field, list):
-        yield heading, _text(field).strip()
+        yield heading, as_text(field).strip()
         return
     items = []
     for item in field:
@@ -54,7 +54,7 @@ def _cell(heading: str, field: Any) -> Iterator[tuple[str, str]]:
         else:
             items.append(item)
     if not any(isinstance(item, list | dict) for item in items):
-        yield heading, Listed(list(map(_text, items)))
+        yield heading, Listed(list(map(as_text, items)))
     elif any(heading_key(heading) in group for group in KEYWORD_HEADINGS):
         raise InputError(f"the field {heading!r} is nested; make it a list of words")
 
@@ -66,5 +66,8 @@ def _holds_results(value: object) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
-def _text(value: object) -> str:
-    return "" if value is None else str(value)
+def as_text(value: object) -> str:
+    """Return a JSON value as the text of a cell, which is empty for null."""
+    if value is None:
+        return ""
+    return str(value)

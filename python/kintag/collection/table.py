@@ -96,9 +96,11 @@ def _photos(grid: Grid, file: int, table: Path, options: Options) -> tuple[list[
         rows_by_start[start].append(at)
     photos: dict[int, Path] = {}
     for start, numbers in rows_by_start.items():
-        first_tried = [Path(start)] if start else []
+        to_try = folders
+        if start:
+            to_try = [Path(start), *folders]
         part = Grid(grid.header, [grid.rows[at] for at in numbers])
-        found, folder = _located(part, file, first_tried + folders, options.photo_folder)
+        found, folder = _located(part, file, to_try, options.photo_folder)
         photos.update(zip(numbers, found, strict=True))
     return [photos[at] for at in sorted(photos)], folder
 

@@ -94,8 +94,9 @@ def _lines_of_lightroom(rows: dict[int, list[str]], delimiter: str) -> list[Line
 def _parsed(number: int, text: str) -> Line:
     text = text.replace("\xa0", " ").replace("\0", "")  # As web pages and databases leave them.
     indent = text[: len(text) - len(text.lstrip())]
-    name, tab, description = text.strip().partition("\t")
-    name, remark = name.strip(), ""
+    name, tab, after_tab = text.strip().partition("\t")
+    name = name.strip()
+    remark = ""
     if _LONE_SPACE.search(indent):
         indent = _LONE_SPACE.sub("", indent)
         remark = f"({name}) starts with a single space, which is read as no level"
@@ -112,11 +113,14 @@ def _parsed(number: int, text: str) -> Line:
         break
     if brackets == "{}" and not indent:
         remark = f"({{{name}}}) is left out, as a synonym must be indented under its word"
+    description = None
+    if tab or brackets:
+        description = after_tab.strip()
     return Line(
         number,
         indent,
         name,
-        description.strip() if tab or brackets else None,
+        description,
         is_synonym=brackets == "{}",
         is_bracketed=brackets == "[]",
         remark=remark,

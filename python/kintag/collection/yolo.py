@@ -88,7 +88,9 @@ def _add(
     photo: Path, label: Path | None, classes: Classes | None, found: Findings, options: Options
 ) -> None:
     try:
-        lines = options.decoder.read(label).splitlines() if label else []
+        lines = []
+        if label:
+            lines = options.decoder.read(label).splitlines()
         found.entries.append(Entry(photo, list(_words(lines, classes))))
     except InputError as error:
         found.unreadable[photo] = f"{label}: {error}"
@@ -156,4 +158,6 @@ def _settings(file: Path, options: Options) -> dict[str, Any]:
         settings = yaml.load(options.decoder.read(file), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{file.name} is not valid YAML: {cause_of(error)}") from error
-    return settings if isinstance(settings, dict) else {}
+    if not isinstance(settings, dict):
+        return {}
+    return settings

@@ -38,7 +38,9 @@ def copy_ratio(distances: Doubles, *, bursts: bool) -> float:
     if usable.any():
         growth = np.median(far[usable] / near[usable])
     by_chance = _FALSE_ALARMS ** (np.log(growth) / np.log(4))
-    greatest = _BURST_RATIO if bursts else _DUPLICATE_RATIO
+    greatest = _DUPLICATE_RATIO
+    if bursts:
+        greatest = _BURST_RATIO
     return float(np.clip(by_chance, 1e-3, greatest))
 
 

@@ -132,7 +132,9 @@ class TrainingSet:
 
     def spaces(self, asked: Sequence[Space] | None, metric: str | None = None) -> tuple[Space, ...]:
         """Return the spaces asked for, or the default for these photos, with presets expanded."""
-        default = PRECOMPUTED if self.photos.are_vectors else "default"
+        default = "default"
+        if self.photos.are_vectors:
+            default = PRECOMPUTED
         return tuple(expand(as_spaces(asked or default, metric)))
 
     def read(self, steps: Steps[Result], stage: str) -> Iterator[Result]:
@@ -161,7 +163,9 @@ class TrainingSet:
         digests: dict[int, int] = {}
         captures = np.empty((len(self), 3))
         # Once the photos are chosen, one that can no longer be read is an error.
-        on_error = self.on_error if is_first_reading else None
+        on_error = None
+        if is_first_reading:
+            on_error = self.on_error
         for row, _, (result, identity) in readable(outcomes, on_error):
             if identity is not None:
                 digests[row] = identity.digest

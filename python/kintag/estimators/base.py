@@ -135,6 +135,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         return self._evidence(self._validated(X, reset=False))
 
     def _validated(self, X: Any, *, reset: bool) -> Rows:
-        sparse = "csr" if self.__sklearn_tags__().input_tags.sparse else False
+        sparse: str | bool = False
+        if self.__sklearn_tags__().input_tags.sparse:
+            sparse = "csr"
         checked = validate_data(self, X, reset=reset, accept_sparse=sparse, ensure_all_finite=False)
         return as_rows(checked)

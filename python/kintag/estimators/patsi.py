@@ -139,14 +139,17 @@ def _lay_out(
         return slice(None), [(metric, width, None)]
     taken, layout, start = [], [], 0
     try:
-        for columns, space_metric, *weight in spaces:
+        for columns, space_metric, *optional in spaces:
+            weight = None
+            if optional:
+                weight = optional[0]
             if isinstance(columns, int | np.integer):
                 columns = range(start, start + int(columns))
                 start = columns.stop
             elif not isinstance(columns, slice):
                 columns = [_column_number(column, names) for column in columns]
             taken.append(np.arange(width)[columns])
-            layout.append((space_metric, len(taken[-1]), weight[0] if weight else None))
+            layout.append((space_metric, len(taken[-1]), weight))
         order = np.concatenate(taken)
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"spaces must list (columns of X, metric) pairs: {error}") from error

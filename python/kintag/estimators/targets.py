@@ -34,7 +34,9 @@ class Targets:
         """Return the form of `Y`, and its labels of shape (photos, words or classes)."""
         if Y is None:
             raise InputError("fit requires y to be passed, but the target y is None")
-        given = Y if is_scipy(Y) else np.asarray(Y)
+        given = Y
+        if not is_scipy(Y):
+            given = np.asarray(Y)
         if is_scipy(given) or _is_matrix(given):
             labels = as_labels(given)
             names = column_names(Y)

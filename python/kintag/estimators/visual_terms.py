@@ -73,7 +73,9 @@ class VisualTerms(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
     def fit_transform(self, X: Iterable[ImageLike], y: Any = None) -> csr_matrix:
         """Learn from images, and return their rows (images, terms) from the same reading."""
         seed = as_seed(self.random_state)
-        pairs: Pairs = "ordered" if self.bigrams else "none"
+        pairs: Pairs = "none"
+        if self.bigrams:
+            pairs = "ordered"
         settings = TermSettings(
             self.n_codes, shrink=False, pairs=pairs, normalize=bool(self.normalize), seed=seed
         )

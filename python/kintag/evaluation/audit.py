@@ -37,7 +37,8 @@ class Doubt(NamedTuple):
         kind: `wrong` or `missing`.
         chance: That the word is right, judged without this photo and its copies.
         score: How strongly that speaks against the present keywords, from 0.5 to 1.
-        told_by: The parts of the photo's capture that tell the word, in place of the `evidence`.
+        told_by: The parts of the photo's capture that predict the word, in place of
+            the `evidence`. Like the other fields, it is a key of `audit --format jsonl`.
     """
 
     id: str
@@ -65,6 +66,13 @@ class _HeldOutWord(NamedTuple):
     evidence: list[SimilarPhoto]
     told_by: list[str]
 
+    @property
+    def doubt_kind(self) -> str:
+        """What the word would be if the model were right, and the photo's keywords were not."""
+        if self.is_given:
+            return "wrong"
+        return "missing"
+
 
 def doubts(trainer: Trainer, training: ExtractedSet, folds: Folds, top: int) -> list[Doubt]:
     """The strongest doubts, as a model of the other folds sees each photo."""
@@ -89,7 +97,7 @@ def doubts(trainer: Trainer, training: ExtractedSet, folds: Folds, top: int) -> 
     return [
         Doubt(
             id=training.photos.ids[candidate.row],
-            kind="wrong" if candidate.is_given else "missing",
+            kind=candidate.doubt_kind,
             word=candidate.word,
             chance=candidate.chance,
             score=score(candidate),

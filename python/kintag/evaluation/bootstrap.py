@@ -57,8 +57,13 @@ def error_bars(
         values: Each method's value of it.
         deviations: Each method's `bootstrap_deviations` of it.
     """
-    best = int(np.argmin(values) if name in LOSSES else np.argmax(values))
-    ceiling = np.inf if name in _UNBOUNDED_FIGURES else 1
+    if name in LOSSES:
+        best = int(np.argmin(values))
+    else:
+        best = int(np.argmax(values))
+    ceiling = 1.0
+    if name in _UNBOUNDED_FIGURES:
+        ceiling = np.inf
     bars = []
     for method, (value, deviation) in enumerate(zip(values, deviations, strict=True)):
         low, high = np.clip(value + np.quantile(deviation, [0.025, 0.975]), 0, ceiling).tolist()

@@ -117,8 +117,9 @@ def compare(
     if methods is None:
         methods = "patsi"
         options.setdefault("objective", "word_f1")
-        if not features:
-            features = PRECOMPUTED if train_examples.are_vectors else STUDY_FEATURES
+        if not features and train_examples.are_vectors:
+            features = PRECOMPUTED
+        features = features or STUDY_FEATURES
     photos = trainer_of(Annotator(**options)).training_set(train_examples, (), progress, on_error)
 
     combinations, spaces = [], []
@@ -183,8 +184,13 @@ def _combinations(
 def _name(features: Any) -> str:
     if isinstance(features, str):
         return features
-    names = (space.feature for space in as_spaces(features))
-    return "+".join(name if isinstance(name, str) else name_of(name) for name in names)
+    names = []
+    for space in as_spaces(features):
+        if isinstance(space.feature, str):
+            names.append(space.feature)
+        else:
+            names.append(name_of(space.feature))
+    return "+".join(names)
 
 
 def _row(
@@ -202,7 +208,9 @@ def _row(
     }
     for setting in ("k", "threshold"):
         by_fold = [fold[setting] for fold in run.summaries if setting in fold]
-        row[setting] = float(np.median(by_fold)) if by_fold else None
+        row[setting] = None
+        if by_fold:
+            row[setting] = float(np.median(by_fold))
     row |= {"fit_seconds": run.fit_seconds, "tag_seconds": run.results.seconds}
     for count in best_words:
         row |= _best_words_figures(run.results, count)

@@ -61,7 +61,10 @@ class Experiment:
         seed: int,
         spaces: Sequence[Space] = (),
     ) -> None:
-        self._protocol = {"folds": None if test else folds, "seed": as_count(seed, "seed", least=0)}
+        self._protocol: dict[str, int | None] = {
+            "folds": None,
+            "seed": as_count(seed, "seed", least=0),
+        }
         if test is None:
             training.check_folds(folds)
         self._training = ExtractedSet.for_folds(training, spaces)
@@ -72,6 +75,7 @@ class Experiment:
             self._test = ExtractedSet.of(replace(training, photos=test, digests=[]), spaces)
         else:
             self._folds = split(self._training, folds, seed)
+            self._protocol["folds"] = folds
 
     @classmethod
     def of_one(
@@ -165,7 +169,8 @@ def evaluate(
 
     Args:
         train: A `Collection`, a source of `read_collection`, or a tuple `(images, keywords)`.
-        test: Likewise. Without it, `train` is cross-validated in `folds` shuffled by `seed`.
+        test: The test photos, in any of those forms. Without it, `train` is cross-validated
+            in `folds` shuffled by `seed`.
         per_word: Add `words`, with each word's counts and rates.
         words: As for `Annotator.fit`, like `progress`, `on_error` and `scheduler`.
         options: Those of `Annotator`.

@@ -30,7 +30,7 @@ _MOST_CHANCES = 1024
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """What a model said about test photos, beside the truth. Matrices are photos by words.
+    """A model's predictions for test photos, and the truth. Matrices are photos by words.
 
     Attributes:
         digests: Of the test photos.
@@ -97,7 +97,7 @@ class Results:
 
 
 class _PhotoResult(NamedTuple):
-    """What a model said about one test photo, in the model's own columns.
+    """A model's predictions for one test photo, in the model's own columns.
 
     Attributes:
         words: The columns that have `chances`.
@@ -191,7 +191,10 @@ def _annotate(
     def results_of(batch: Batch) -> Iterator[_PhotoResult]:
         chances = strongest(model.chances(batch), _MOST_CHANCES)
         predicted = batch.keywords(selection)
-        feature_scores = batch.evidence.by_feature if by_feature else ()
+        feature_scores: Sequence[Floats] = ()
+        if by_feature:
+            feature_scores = batch.evidence.by_feature
+        digests = batch.inspected or [None] * len(predicted)
         originals = np.full(len(chances), -1)
         if near_copies and isinstance(model.scorer, KeepsPhotos):
             originals = model.scorer.originals(batch.photos.rows, threads=batch.threads)
@@ -201,11 +204,13 @@ def _annotate(
                 words=chances.indices[chances.span(row)],
                 chances=chances.data[chances.span(row)],
                 by_feature=[scores[row] for scores in feature_scores],
-                digest=batch.inspected[row] if batch.inspected else None,
+                digest=digests[row],
                 original=int(originals[row]),
             )
 
-    inspect = None if test.digests else photo_digest
+    inspect = None
+    if not test.digests:
+        inspect = photo_digest
     outcomes = stream(
         model, images, results_of, threads=test.threads, inspect=inspect, scheduler=test.scheduler
     )

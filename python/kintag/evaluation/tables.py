@@ -34,7 +34,9 @@ def _p_value(p: float | None) -> str:
 
 def with_interval(row: dict[str, Any], name: str) -> str:
     """Such as `0.388 (0.361-0.412)`."""
-    digits = 0 if isinstance(row[name], int) else 3
+    digits = 3
+    if isinstance(row[name], int):
+        digits = 0
     text = f"{row[name]:.{digits}f}"
     if f"{name}_low" in row:
         low, high = row[f"{name}_low"], row[f"{name}_high"]

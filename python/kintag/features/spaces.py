@@ -73,7 +73,9 @@ def _spaces_of(feature: str | Space | FeatureFunction) -> Iterator[Space]:
 
 def _parse(text: str) -> Space:
     """Read `cedd`, `cedd:l2`, `hf:owner/model` or `hf:owner/model:cosine`."""
-    prefix = HUB_PREFIX if text.startswith(HUB_PREFIX) else ""
+    prefix = ""
+    if text.startswith(HUB_PREFIX):
+        prefix = HUB_PREFIX
     name, colon, metric = text.removeprefix(prefix).rpartition(":")
     is_windows_path = "/" in metric or "\\" in metric  # The colon follows a drive letter.
     if not colon or is_windows_path:

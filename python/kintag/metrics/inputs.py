@@ -73,11 +73,17 @@ def aligned(Y_true: Any, Y_pred: Any, scores: Any, words: Sequence[str] | None) 
             raise InputError(f"{argument.name} has the shape {shape}, but Y_true has {truth.shape}")
     if not len(truth):
         raise InputError("there are no photos to evaluate")
+    score_matrix = None
+    if scores is not None:
+        score_matrix = arguments[2].matrix
+    missing_score = -np.inf
+    if is_scipy(scores):
+        missing_score = 0.0
     return AlignedInputs(
         truth=truth,
         predicted=arguments[1].matrix,
-        scores=None if scores is None else arguments[2].matrix,
-        missing_score=0.0 if is_scipy(scores) else -np.inf,
+        scores=score_matrix,
+        missing_score=missing_score,
         words=list(spellings.values()) or None,
     )
 

@@ -15,7 +15,10 @@ _MAX_HIDDEN_SHARE = 0.2
 
 def on_background(colours: Image.Image, alpha: Image.Image, background: str) -> Image.Image:
     """An sRGB image laid over a plain background."""
-    level = _WHITE if background == "white" else _contrasting_level(colours, alpha)
+    if background == "white":
+        level = _WHITE
+    else:
+        level = _contrasting_level(colours, alpha)
     canvas = Image.new("RGB", colours.size, (level, level, level))
     canvas.paste(colours, mask=alpha)
     return canvas

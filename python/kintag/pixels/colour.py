@@ -25,9 +25,12 @@ def eight_bit_mode(image: Image.Image) -> str:
     """Which of the modes L, LA, RGB, RGBA and CMYK an image is converted to."""
     if image.mode == "CMYK":
         return "CMYK"
-    is_grey = image.mode in _GREY_MODES or image.mode.startswith(_DEEP_GREY_PREFIXES)
-    colours = "L" if is_grey else "RGB"
-    return colours + "A" if image.has_transparency_data else colours
+    mode = "RGB"
+    if image.mode in _GREY_MODES or image.mode.startswith(_DEEP_GREY_PREFIXES):
+        mode = "L"
+    if image.has_transparency_data:
+        mode += "A"
+    return mode
 
 
 def eight_bit_converter(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
@@ -37,8 +40,13 @@ def eight_bit_converter(image: Image.Image) -> Callable[[Image.Image], Image.Ima
         return partial(_scale_deep_grey, white=_white_level(image), is_inverted=is_inverted)
     if image.mode == "P" and image.palette is None:
         raise ValueError("the palette is missing")
-    mode = eight_bit_mode(image)
-    return lambda crop: crop if crop.mode == mode else crop.convert(mode)
+    return partial(_in_mode, mode=eight_bit_mode(image))
+
+
+def _in_mode(image: Image.Image, mode: str) -> Image.Image:
+    if image.mode == mode:
+        return image  # `convert` would copy it.
+    return image.convert(mode)
 
 
 def as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:

@@ -63,9 +63,10 @@ def refusing_bad_paths() -> Iterator[None]:
 def _format_on_disk(path: str) -> str:
     """The format of a regular file within the limit on size. Anything else is refused."""
     status = os.stat(path)  # noqa: PTH116  A Path would make "" the working folder.
+    if stat.S_ISDIR(status.st_mode):
+        raise UnreadableError("it is a folder; give the path of a photo")
     if not stat.S_ISREG(status.st_mode):
-        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "no file"
-        raise UnreadableError(f"it is {kind}; give the path of a photo")
+        raise UnreadableError("it is no file; give the path of a photo")
     if status.st_size > MAX_FILE_SIZE:
         raise UnreadableError(
             f"the file is past the limit of {MAX_FILE_SIZE // 10**9} GB; {USE_A_SMALLER_COPY}"
@@ -117,7 +118,9 @@ def decode_file(data: bytes, name: str, working_size: int) -> DecodedImage:
             check_not_zero_filled(data, at_full_size)
         return decode_common(data, working_size, kind)
     except Exception as error:  # Decoders meet a damaged file with errors of every class.
-        format_name = "camera raw file" if kind == "Raw" else kind.upper()
+        format_name = kind.upper()
+        if kind == "Raw":
+            format_name = "camera raw file"
         raise as_unreadable(error, format_name) from error
 
 

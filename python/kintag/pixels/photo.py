@@ -47,8 +47,9 @@ def unwrapped(image: Any) -> Any:
     try:
         if hasattr(image, "seekable") and image.seekable():
             image.seek(0)  # As Pillow does, so that a file can be given twice.
-        is_binary = image.read(0) == b""
-        data = image.read(MAX_FILE_SIZE + 1) if is_binary else None
+        data = None
+        if image.read(0) == b"":  # A file in text mode gives a str.
+            data = image.read(MAX_FILE_SIZE + 1)
     except (OSError, ValueError) as error:
         raise ImageError(f"{getattr(image, 'name', 'an open file')}: {cause_of(error)}") from error
     if data is None or len(data) > MAX_FILE_SIZE:

@@ -35,7 +35,9 @@ def reduced(image: Image.Image | Raster, factor: int, orientation: int) -> Image
     to_eight_bits = eight_bit_converter(image)
     if factor == 1:
         converted = to_eight_bits(image)
-        return image.copy() if converted is image else converted
+        if converted is image:
+            return image.copy()
+        return converted
 
     mode = eight_bit_mode(image)
     result = Image.new(mode, (_cell_count(image.width, factor), _cell_count(image.height, factor)))
@@ -81,6 +83,8 @@ def _cell_count(length: int, factor: int) -> int:
 
 def _spans(length: int, longest: int, factor: int, *, short_first: bool) -> list[tuple[int, int]]:
     """Cut a side between cells. If the narrower cell comes first, it is a span of its own."""
-    start = length % factor if short_first else 0
+    start = 0
+    if short_first:
+        start = length % factor
     edges = {0, *range(start, length, longest), length}
     return list(pairwise(sorted(edges)))

@@ -17,7 +17,10 @@ from kintag.pixels.refusals import UnreadableError
 def render(decoded: DecodedImage, decoding: Decoding) -> Image.Image | Bytes:
     """Upright sRGB without metadata, halved for as long as both sides keep the working size."""
     source, orientation, profile = decoded.image, decoded.orientation, decoded.profile
-    factor = 1 if decoded.is_reduced else reduction_factor(source.size, decoding.working_size)
+    if decoded.is_reduced:
+        factor = 1
+    else:
+        factor = reduction_factor(source.size, decoding.working_size)
     is_ready = factor == 1 and orientation == 1 and is_srgb(profile)
     if is_ready and isinstance(source, Raster) and source.raw_mode == "RGB":
         return np.ascontiguousarray(source.samples)

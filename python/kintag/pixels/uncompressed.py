@@ -92,7 +92,10 @@ def read_reduced(
     factor, depth = reduction_factor(size, working_size), _BYTES_PER_PIXEL[layout.raw_mode]
     parts = []
     for top, bottom in row_bands(size, factor, orientation):
-        rows_before = top if layout.direction == 1 else height - bottom
+        if layout.direction == 1:
+            rows_before = top
+        else:
+            rows_before = height - bottom
         data = _read_exactly(
             file, layout.offset + rows_before * layout.stride, (bottom - top) * layout.stride
         )
