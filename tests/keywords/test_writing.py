@@ -25,7 +25,6 @@ from collection_support import (
 )
 from kintag.collection import existing_keywords, read_collection
 from kintag.errors import MissingExtraError
-from kintag.keywords import caption_edits
 from kintag.output.writing import TARGETS, KeywordWriter, Undoer
 
 
@@ -469,15 +468,21 @@ def test_a_caption_and_its_marks_agree_after_a_crash(tmp_path, write, undo, step
     (tmp_path / "a.txt").write_text("mine")
     if undoing:
         write("txt", path, ["sky"])
-    allowed, store = iter(range(steps)), caption_edits.store
+    changed = []
 
-    def store_until_interrupted(*arguments):
-        if next(allowed, None) is None:
-            raise KeyboardInterrupt
-        store(*arguments)
+    def until_interrupted(change_file):
+        def change_or_interrupt(*paths):
+            if not str(paths[-1]).endswith(".tmp"):  # Drafts may come and go.
+                if len(changed) == steps:
+                    raise KeyboardInterrupt
+                changed.append(paths[-1])
+            change_file(*paths)
+
+        return change_or_interrupt
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(caption_edits, "store", store_until_interrupted)
+        patch.setattr(os, "replace", until_interrupted(os.replace))
+        patch.setattr(os, "unlink", until_interrupted(os.unlink))
         with pytest.raises(KeyboardInterrupt):
             Undoer().undo(path) if undoing else KeywordWriter("txt").write(path, ["sky"])
     assert existing_keywords(path) == ["mine"]

@@ -116,7 +116,7 @@ class Caption:
     def of(cls, photo: Path, decoder: Decoder, within: Path | None = None) -> Self:
         """Read the caption beside a photo, unless a link takes it out of the folder `within`."""
         path = companions.caption(photo)
-        if within and any(companions.leads_out(it, within) for it in (path, marks_path(path))):
+        if within and any(companions.leads_out(file, within) for file in (path, marks_path(path))):
             return cls(path, [], CaptionMarks(), OUTSIDE)
         if is_file(path) and companions.shares_stem(photo):
             return cls(path, [], CaptionMarks(), SHARED)
@@ -141,8 +141,9 @@ class Caption:
             return cls(path, [], CaptionMarks(), "is not UTF-8")
         if skip_reason := why_not_tags(text):
             return cls(path, [], CaptionMarks(), skip_reason)
-        tags, ours = tags_in(text), [*marks.added, *marks.pending]
-        if _is_a_note(user_tags := apart_from(tags, ours)):
+        tags = tags_in(text)
+        user_tags = apart_from(tags, [*marks.added, *marks.pending])
+        if _is_a_note(user_tags):
             # Any of kintag's words in it stay known, so that they can be undone.
             return cls(path, apart_from(tags, user_tags), marks, NOTE)
         return cls(path, tags, marks, is_guessed=decoder.is_guess(encoding))
@@ -182,7 +183,9 @@ def why_not_tags(text: str) -> str | None:
         numbers = sum(_NUMBER.fullmatch(value) is not None for value in values)
         if numbers >= 4 and numbers >= len(values) - 2:
             return "holds box coordinates"
-    return "is prose" if any(map(_is_prose, tags_in(text))) else None
+    if any(map(_is_prose, tags_in(text))):
+        return "is prose"
+    return None
 
 
 def _is_prose(tag: str) -> bool:
@@ -193,7 +196,7 @@ def _is_prose(tag: str) -> bool:
 
 
 def _is_a_note(tags: list[str]) -> bool:
-    """Whether one is a notice, or half are not like tags.
+    """Whether any entry is a copyright notice, or at least half of them do not look like tags.
 
     Those are phrases such as `Scanned by Dad` that are no names, and records such as `ISO 200`.
     Beside a record, any entry with a number is one too, as `Nikon D750` and `50mm` are.

@@ -27,13 +27,10 @@ def holds(word: str) -> bool:
 def add(caption: Caption, words: list[str], *, like: Path, dry_run: bool) -> None:
     """Append words, after the user's own. A new file is no more open than `like`."""
     bom, body, ending = _parts(caption)
-    if not body:
-        separator, first = ", ", ""
-    elif "\n" in body and "," not in body:  # One tag a line.
-        separator = first = "\r\n" if "\r\n" in body else "\n"
-    else:
-        separator = first = ", "
-    text = body + first + separator.join(words)
+    separator = _separator_in(body)
+    text = separator.join(words)
+    if body:
+        text = body + separator + text
     if skip_reason := why_not_tags(text):
         raise InputError(
             f"{caption.path.name} would read as if it {skip_reason}, and was left alone"
@@ -46,9 +43,19 @@ def add(caption: Caption, words: list[str], *, like: Path, dry_run: bool) -> Non
         _save(caption, bom + text + ending, before, after, like)
 
 
+def _separator_in(body: str) -> str:
+    """The text to put between tags: a comma, unless the caption has one tag on each line."""
+    if "," in body or "\n" not in body:
+        return ", "
+    if "\r\n" in body:
+        return "\r\n"
+    return "\n"
+
+
 def store_marks(caption: Caption) -> None:
-    """Save the marks alone, if their file is behind."""
-    path, marks = marks_path(caption.path), _current_marks(caption)
+    """Save the marks alone, if their file is out of date."""
+    path = marks_path(caption.path)
+    marks = _current_marks(caption)
     if CaptionMarks.read(path) != marks:
         store(path, marks.to_bytes())
 
@@ -56,32 +63,39 @@ def store_marks(caption: Caption) -> None:
 def undo(caption: Caption, words: list[str], copied: list[str], *, dry_run: bool) -> None:
     """Remove some of kintag's tags, each with the separator before it. `copied` stay marked."""
     bom, body, ending = _parts(caption, tolerated=NOTE)
-    ours, staying = keys(words), apart_from(caption.suggested(), words)
+    text = _without_tags(body, words)
+    if dry_run:
+        return
+
+    after = CaptionMarks(rejected=distinct(caption.rejected()), pending=copied)
+    if staying := apart_from(caption.suggested(), words):
+        after = replace(
+            after,
+            added=staying,
+            created=caption.marks.created,
+            owned=caption.own(),
+            renamed=among(caption.marks.renamed, staying),
+            replaced=caption.marks.replaced,
+        )
+    before = replace(after, pending=distinct(words + copied), created=caption.marks.created)
+    if not caption.path.exists() or (caption.marks.created and not text.strip()):
+        _save(caption, None, before, after)
+    else:
+        _save(caption, bom + text + ending, before, after)
+
+
+def _without_tags(body: str, words: list[str]) -> str:
+    unwanted = keys(words)
     pieces = ["", *SEPARATOR.split(body)]
     kept: list[str] = []
     for separator, tag in zip(pieces[::2], pieces[1::2], strict=True):
-        if key(tag) in ours:
+        if key(tag) in unwanted:
             continue
         if separator and not kept:  # It has become the first tag.
             kept.append(tag.lstrip())
         else:
             kept.append(separator + tag)
-    text = "".join(kept)
-    if not dry_run:
-        created = caption.marks.created
-        after = CaptionMarks(
-            added=staying,
-            rejected=distinct(caption.rejected()),
-            pending=copied,
-            created=created and bool(staying),
-            owned=caption.own() if staying else [],
-            renamed=among(caption.marks.renamed, staying),
-            replaced=caption.marks.replaced if staying else [],
-        )
-        before = replace(after, pending=distinct(words + copied), created=created)
-        gone = not caption.path.exists() or (created and not text.strip())
-        new_text = None if gone else bom + text + ending
-        _save(caption, new_text, before, after)
+    return "".join(kept)
 
 
 def _parts(caption: Caption, tolerated: str | None = None) -> tuple[str, str, str]:
@@ -89,8 +103,10 @@ def _parts(caption: Caption, tolerated: str | None = None) -> tuple[str, str, st
     if caption.skip_reason not in (None, tolerated):
         raise InputError(f"{caption.path.name} {caption.skip_reason}, and was left alone")
     check_writable(caption.path)
+    if not caption.path.exists():
+        return "", "", ""
     try:
-        text = caption.path.read_bytes().decode() if caption.path.exists() else ""
+        text = caption.path.read_bytes().decode()
     except UnicodeDecodeError as error:
         raise InputError(f"{caption.path.name} is not UTF-8, and was left alone") from error
     rest = text.removeprefix(_BOM)
@@ -100,7 +116,8 @@ def _parts(caption: Caption, tolerated: str | None = None) -> tuple[str, str, st
 
 def _current_marks(caption: Caption) -> CaptionMarks:
     """The marks as the caption stands now. Words that a killed run left pending may be in it."""
-    marks, added = caption.marks, caption.suggested()
+    marks = caption.marks
+    added = caption.suggested()
     return replace(
         marks,
         added=added,
@@ -126,5 +143,11 @@ def _save(
     if caption.path.exists():
         like = caption.path
     store(marks, before.to_bytes(), like)
-    store(caption.path, None if text is None else text.encode(), like)
-    store(marks, None if after == CaptionMarks() else after.to_bytes())
+    if text is None:
+        caption.path.unlink(missing_ok=True)
+    else:
+        store(caption.path, text.encode(), like)
+    if after == CaptionMarks():
+        marks.unlink(missing_ok=True)
+    else:
+        store(marks, after.to_bytes())

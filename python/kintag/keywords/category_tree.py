@@ -16,7 +16,10 @@ def paths(markup: str) -> Iterator[str]:
     """The assigned categories."""
     path: list[str] = []
     for assigned, name in _TOKEN.findall(markup):
-        path = [*path, name.strip()] if assigned else path[:-1]
+        if assigned:  # An opening tag.
+            path.append(name.strip())
+        else:
+            path = path[:-1]
         check_depth(len(path))
         if assigned == "1":
             yield ACDSEE.separator.join(path)

@@ -46,7 +46,10 @@ def sidecars(photo: Path) -> list[tuple[Path, bool]]:
         if _is_another_photos_full_name(photo):
             continue
         named = named_suffix(path)
-        same_stem = _with_same_stem(photo, RAW_SUFFIXES if is_raw(photo) else _SIDECAR_OWNERS)
+        if is_raw(photo):
+            same_stem = _with_same_stem(photo, RAW_SUFFIXES)
+        else:
+            same_stem = _with_same_stem(photo, _SIDECAR_OWNERS)
         if named == photo.suffix.lower():
             found.append((path, False))
         elif named and (named not in PHOTO_SUFFIXES or _with_same_stem(photo, [named])):
@@ -70,7 +73,9 @@ def named_suffix(sidecar: Path) -> str | None:
     """
     with sidecar.open("rb") as file:
         found = _FOR_EXTENSION.search(file.read(METADATA_BYTES).replace(b"\0", b""))
-    return f".{found[1].decode().lower()}" if found else None
+    if not found:
+        return None
+    return f".{found[1].decode().lower()}"
 
 
 def contains(sidecar: Path, *texts: bytes) -> bool:
@@ -101,12 +106,14 @@ def new_sidecar(photo: Path) -> Path:
 
     digiKam and Immich show `a.xmp` for every file named `a`, so it suits only a raw file alone.
     """
-    lightroom = is_raw(photo) and not (
+    is_lone_raw = is_raw(photo) and not (
         _with_same_stem(photo, _SIDECAR_OWNERS)
         or _by_stem(photo, [".xmp"])
         or _is_another_photos_full_name(photo)
     )
-    return Path(f"{_stem(photo) if lightroom else photo}.xmp")
+    if is_lone_raw:
+        return Path(f"{_stem(photo)}.xmp")
+    return Path(f"{photo}.xmp")
 
 
 def caption(photo: Path) -> Path:
@@ -136,7 +143,7 @@ def _stem(photo: Path) -> str:
 
 
 def _is_another_photos_full_name(photo: Path) -> bool:
-    """As with `a.nef.jpg`, whose `a.nef.xmp` is the sidecar of `a.nef`."""
+    """Whether its stem names another photo: `a.nef.xmp` is `a.nef`'s, and not `a.nef.jpg`'s."""
     stem = Path(_stem(photo))
     return stem.suffix.lower() in PHOTO_SUFFIXES and os.access(as_on_disk(stem), os.F_OK)
 
@@ -162,7 +169,7 @@ def _spellings(file: Path) -> list[Path]:
 
 
 def _own_spellings(photo: Path) -> list[Path]:
-    """Less any that another photo has, as Linux lets two names differ in nothing else."""
+    """The spellings that are not another photo's name. On Linux, both forms can be files."""
     if photo.name.isascii():
         return [photo]
     _, *others = _spellings(photo)

@@ -27,8 +27,11 @@ _LATITUDE = Field("exif", "GPSLatitude", EXIF, "text")
 _LONGITUDE = Field("exif", "GPSLongitude", EXIF, "text")
 
 # The tags of a date and time, of its fraction of a second, and of its offset from UTC.
-_EXIF_TAKEN, _EXIF_DIGITIZED = (36867, 37521, 36881), (36868, 37522, 36882)
-_IPTC_DAY, _IPTC_TIME = 55, 60
+_EXIF_TAKEN = (36867, 37521, 36881)
+_EXIF_DIGITIZED = (36868, 37522, 36882)
+
+_IPTC_DAY = 55
+_IPTC_TIME = 60
 
 # Programs make midnight of a day without a time, and second 0 of a time without seconds.
 _PADDING = re.compile(r"(T00:00)?:00(\.0+)?$")
@@ -42,7 +45,8 @@ def copy_dates(document: Document, legacy: LegacyMetadata, corrections: list[Doc
         corrections: Other sidecars of the photo, whose dates overrule the photo's own.
     """
     stated = {field: _stated(document, field) for field in _PROPERTIES}
-    taken, digitized = _in_exif(legacy, _EXIF_TAKEN), _in_exif(legacy, _EXIF_DIGITIZED)
+    taken = _in_exif(legacy, _EXIF_TAKEN)
+    digitized = _in_exif(legacy, _EXIF_DIGITIZED)
     in_iptc = _in_iptc(legacy)
     corrected = [_stated(other, field) for other in corrections for field in (_TAKEN, _CREATED)]
 
@@ -54,7 +58,9 @@ def copy_dates(document: Document, legacy: LegacyMetadata, corrections: list[Doc
         wanted[_DIGITIZED] = digitized  # Programs then take this one, and prefer EXIF's.
 
     # Without a date in the sidecar, Immich keeps the photo's own date and zone.
-    position = None if taken and taken.offset else legacy.position()
+    position = None
+    if not (taken and taken.offset):
+        position = legacy.position()
     if not (has_date or in_iptc) and (position or (taken and taken.is_unset)):
         return
     if position and not document.texts(_LATITUDE):  # Only that tells the zone.
@@ -62,11 +68,11 @@ def copy_dates(document: Document, legacy: LegacyMetadata, corrections: list[Doc
         document.set_property(_LATITUDE, [_coordinate(north, "N", "S")])
         document.set_property(_LONGITUDE, [_coordinate(east, "E", "W")])
 
-    ownership = list(filter(None, [taken, in_iptc, digitized, *stated.values()]))
+    known_dates = list(filter(None, [taken, in_iptc, digitized, *stated.values()]))
     for field, date in wanted.items():
         if date is None:
             continue
-        for other in ownership:
+        for other in known_dates:
             # The time of taking is the one that counts, so it keeps even a midnight.
             if _refines(other, date, may_be_padded=field is not _TAKEN):
                 date = other
@@ -75,19 +81,24 @@ def copy_dates(document: Document, legacy: LegacyMetadata, corrections: list[Doc
 
 
 def _coordinate(degrees: float, positive: str, negative: str) -> str:
-    """As XMP spells it, in whole degrees and minutes: `60,23.478000N`."""
+    """A latitude or longitude as XMP spells it, in whole degrees and minutes: `60,23.478000N`."""
     whole, minutes = divmod(round(abs(degrees) * 60, 6), 60)
-    return f"{whole:.0f},{minutes:.6f}{negative if degrees < 0 else positive}"
+    hemisphere = positive
+    if degrees < 0:
+        hemisphere = negative
+    return f"{whole:.0f},{minutes:.6f}{hemisphere}"
 
 
 def _most_trusted(dates: list[Date | None]) -> Date | None:
-    """The first from a clock that was set, or else the first: 1 January 1980 may be meant."""
+    """The first date from a clock that was set, or else the first: 1 January 1980 may be meant."""
     return min(filter(None, dates), key=lambda date: date.is_unset, default=None)
 
 
 def _refines(date: Date, other: Date, *, may_be_padded: bool) -> bool:
     """Whether `date` says all that `other` does."""
-    meant = _PADDING.sub("", other.clock) if may_be_padded else other.clock
+    meant = other.clock
+    if may_be_padded:
+        meant = _PADDING.sub("", meant)
     is_within = date.clock.startswith(meant)
     is_as_exact = len(date.clock) >= len(other.clock)
     is_as_real = other.is_unset or not date.is_unset
@@ -100,7 +111,9 @@ def _stated(document: Document, field: Field) -> Date | None:
 
 def _in_exif(legacy: LegacyMetadata, tags: tuple[int, int, int]) -> Date | None:
     clock, fraction, offset = ("".join(legacy.exif(tag).entries) for tag in tags)
-    return read_date(clock + (f".{fraction}" if fraction.isdecimal() else "") + offset)
+    if fraction.isdecimal():
+        clock += f".{fraction}"
+    return read_date(clock + offset)
 
 
 def _in_iptc(legacy: LegacyMetadata) -> Date | None:

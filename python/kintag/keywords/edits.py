@@ -43,7 +43,9 @@ def with_guesses(
     # A program that finds keywords in a sidecar ignores the photo's, so a sidecar's first lists
     # copy the words of all files. Lists that the user already has there are left as they are.
     copies_all_files = not file.is_photo and (is_ours or not file.lists)
-    sources = ownership.files if copies_all_files else [file]
+    sources: Sequence[KeywordFile] = [file]
+    if copies_all_files:
+        sources = ownership.files
     user_lists = merged(ownership.valid_user_lists[source] for source in sources)
     if file.is_photo and not words_in(user_lists):
         # New XMP will hide the keywords in IPTC and EXIF, so it copies those that count.
@@ -61,7 +63,8 @@ def with_guesses(
 
     # An entry that a guess shares with the user's words stays the user's, and is not written again.
     kept = words_to_protect(ownership, [*ownership.guesses, *words], ownership.omitted_levels(file))
-    index, lists = EntryIndex(before, keys(kept)), dict(before)
+    index = EntryIndex(before, keys(kept))
+    lists = dict(before)
     fields = _fields_to_write(ownership, file, user_lists, [*own, *guesses])
     new_fields: list[Field] = []
     newly_listed: set[str] = set()
@@ -89,6 +92,9 @@ def with_guesses(
         mirrored = distinct(
             [*mirrored, *filter(EntryIndex(file.preexisting(before)).has_in_any_list, own)]
         )
+    owned: Sequence[str] = ()
+    if guesses:
+        owned = apart_from(own, [*copied, *mirrored])
     this_write = max(marks.added.values(), default=-1) + 1
     written_now = [word for word in guesses if word in newly_listed or word not in marks.added]
     marks = replace(
@@ -100,7 +106,7 @@ def with_guesses(
         kept=kept,
         copied=copied,
         mirrored=mirrored,
-        owned=apart_from(own, [*copied, *mirrored]) if guesses else (),
+        owned=owned,
         created=distinct([*marks.created, *(field.name for field in new_fields)]),
     )
     after = without_hiding_list(ownership, file, replace(file, lists=lists, marks=marks))
@@ -128,7 +134,8 @@ def without_hiding_list(
     digiKam and Immich read no other list where there is a TagsList, which has no way to hold a
     slash. Without it they read lr:hierarchicalSubject, which has.
     """
-    lists, marks = after.lists, after.marks
+    lists = after.lists
+    marks = after.marks
     if TAGS not in lists or TAGS.name not in marks.created:
         return after
     index = EntryIndex(lists)
@@ -155,8 +162,9 @@ def without_hiding_list(
 
 def without_guesses(ownership: Ownership, file: KeywordFile, words: Collection[str]) -> KeywordFile:
     """The file without these guesses and their copies, unless the user may have typed them."""
-    marks, wanted = file.marks, keys(words)
-    written = [word for word in marks.added if key(word) in wanted]
+    marks = file.marks
+    unwanted = keys(words)
+    written = [word for word in marks.added if key(word) in unwanted]
     lists = ownership.indexes[file].without(apart_from(words, ownership.doubtful(file)), written)
     if lists == ownership.indexes[file].entries:
         lists = dict(file.lists)
@@ -166,7 +174,7 @@ def without_guesses(ownership: Ownership, file: KeywordFile, words: Collection[s
     rejected = keys(ownership.rejected)
     marks = replace(
         marks,
-        added={word: number for word, number in marks.added.items() if key(word) not in wanted},
+        added={word: marks.added[word] for word in apart_from(marks.added, words)},
         rejected=distinct([*marks.rejected, *(word for word in written if key(word) in rejected)]),
     )
     return replace(file, lists=lists, marks=marks)
@@ -214,7 +222,8 @@ def _fields_to_write(
 
 def _without_unwanted_guesses(ownership: Ownership, file: KeywordFile) -> tuple[Lists, Marks]:
     """A file's lists and marks, less the earlier guesses that are no longer wanted there."""
-    if not (unwanted := apart_from(file.marks.added, ownership.wanted_guesses(file))):
+    unwanted = apart_from(file.marks.added, ownership.wanted_guesses(file))
+    if not unwanted:
         return file.lists, file.marks
     after = without_guesses(ownership, file, unwanted)
     # Their copies in other files must stay marked.
@@ -243,10 +252,12 @@ def words_to_protect(
 
 def extended(field: Field, entries: list[str], more: list[str]) -> list[str]:
     """A list with those of `more` that it lacks."""
-    present, longer = keys(map(field.word, entries)), list(entries)
+    present = keys(map(field.word, entries))
+    longer = list(entries)
     for entry in more:
-        if (found := key(field.word(entry))) not in present:
-            present.add(found)
+        entry_key = key(field.word(entry))
+        if entry_key not in present:
+            present.add(entry_key)
             longer.append(entry)
     return longer
 
@@ -261,7 +272,7 @@ def _without_repeats(entries: list[str], repeated: set[str]) -> Iterator[str]:
 
 
 def with_modified_time(file: KeywordFile, now: int | None) -> KeywordFile:
-    """With the modification time `now`. If that is None, a photo gets back its original time."""
+    """The file with the modification time `now`. None gives a photo its original time back."""
     if not file.is_photo:
         return replace(file, modified=now or time.time_ns())
     first, written = file.marks.dates or (file.modified, file.modified)

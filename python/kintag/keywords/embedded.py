@@ -25,7 +25,7 @@ class EmbeddedMetadata:
         datasets: The values in the IPTC, by their record and number.
         iptc_digest: The MD5 of the IPTC, as the last program to write both it and XMP left it.
         exif: The values of those tags that hold keywords or dates, or have a name in XMP.
-        order: The byte order of those, as `struct` spells it.
+        is_big_endian: The byte order of those values.
         source: The core's reading, if there is a file.
     """
 
@@ -34,23 +34,22 @@ class EmbeddedMetadata:
     datasets: dict[tuple[int, int], list[bytes]] = field(default_factory=dict)
     iptc_digest: bytes = b""
     exif: dict[int, bytes] = field(default_factory=dict)
-    order: str = "<"
+    is_big_endian: bool = False
     source: Metadata | None = None
 
     @classmethod
     def read(cls, photo: Path) -> Self:
-        """A damaged container gives what lies before the damage."""
+        """Read a photo's metadata. A damaged file gives what lies before the damage."""
         found = Metadata.of_path(photo, METADATA_BYTES)
         if found.is_too_large:
             raise too_large()
-        order = ">" if found.is_big_endian else "<"
         return cls(
             found.packets,
             found.iptc,
             found.datasets,
             found.iptc_digest,
             found.exif,
-            order,
+            found.is_big_endian,
             found,
         )
 
@@ -59,4 +58,6 @@ class EmbeddedMetadata:
         if self.source is None or not self.source.has_position:
             return None
         _, north, east = self.source.capture([], "", [])
-        return None if math.isnan(north) else (north, east)
+        if math.isnan(north):
+            return None
+        return north, east

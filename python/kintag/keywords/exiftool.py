@@ -25,10 +25,8 @@ from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import MARK_FIELDS, NAMESPACE
 from kintag.keywords.photo import ParsedFile
 
-_MARKS = ", ".join(
-    f"{field.name} => {{{'' if field.shape == 'text' else 'List => q(Bag)'}}}"
-    for field in MARK_FIELDS
-)
+_TAG_DEFINITIONS = {"text": "{}", "Bag": "{List => q(Bag)}"}
+_MARKS = ", ".join(f"{field.name} => {_TAG_DEFINITIONS[field.shape]}" for field in MARK_FIELDS)
 _CONFIG = f"""
 %Image::ExifTool::UserDefined = (
     'Image::ExifTool::XMP::Main' => {{
@@ -144,7 +142,8 @@ class _Process:
 
     def run(self, arguments: list[str]) -> list[str]:
         """The lines of its reply to one request, or an `EOFError` if it has died."""
-        requests, replies = self._relay.stdin, self._exiftool.stdout
+        requests = self._relay.stdin
+        replies = self._exiftool.stdout
         assert requests
         assert replies
         requests.write("\n".join([*arguments, "-execute\n"]))
@@ -181,7 +180,8 @@ class _Process:
 
 def _arguments(before: ParsedFile, after: KeywordFile) -> Iterator[str]:
     yield from ("-ex", "-overwrite_original")
-    old, new = before.file.values(), after.values()
+    old = before.file.values()
+    new = after.values()
     stated = [field for document in before.documents for field in document.values()]
     for field in dict.fromkeys([*new, *old, *stated]):
         if field is IPTC:
@@ -201,7 +201,8 @@ def _preview_arguments(photo: Path, pictures: set[_Picture]) -> Iterator[str]:
 
 def _iptc_arguments(before: ParsedFile, entries: list[str]) -> Iterator[str]:
     """Only the entries that differ are named, so that the others keep their bytes."""
-    old, new = set(before.file.lists.get(IPTC, ())), set(entries)
+    old = set(before.file.lists.get(IPTC, ()))
+    new = set(entries)
     if old != new:
         encoding = codecs.lookup(before.legacy.keywords.encoding).name
         yield from ("-charset", f"iptc={encoding.replace('utf-8', 'UTF8')}")
@@ -212,9 +213,12 @@ def _iptc_arguments(before: ParsedFile, entries: list[str]) -> Iterator[str]:
 
 
 def _assignments(field: Field, entries: list[str]) -> Iterator[str]:
-    group = "microsoft" if field is MICROSOFT else field.prefix
-    if field.namespace:
-        group = f"XMP-{group}"
+    if field is MICROSOFT:
+        group = "XMP-microsoft"
+    elif field.namespace:
+        group = f"XMP-{field.prefix}"
+    else:
+        group = field.prefix
     if not entries:
         entries = [""]  # Assigning nothing deletes the property.
     elif field.shape == "tree":

@@ -76,7 +76,9 @@ class Faces(NamedTuple):
         """
         # digiKam copies any keyword that it knows as a person into a region without an area.
         copied = keys(levels(word)[-1] for word in guesses)
-        keywords, words, bare = FullNames(own), list[str](), list[str]()
+        keywords = FullNames(own)
+        words: list[str] = []
+        bare: list[str] = []
         for name, has_area in persons:
             if matching := keywords.matching(name):
                 words += matching
@@ -85,14 +87,15 @@ class Faces(NamedTuple):
         return cls(tuple(distinct([*words, *bare])), tuple(distinct(bare)))
 
     def renamed(self, full_names: Mapping[str, str]) -> "Faces":
-        """With the result of `FullNames.of` in the place of bare names."""
+        """These faces, with the result of `FullNames.of` in the place of bare names."""
         bare = tuple(name for name in self.bare if key(name) not in full_names)
         return Faces(tuple(with_full_names(self.words, full_names)), bare)
 
     def not_named(self, words: Iterable[str]) -> list[str]:
         """The words that cannot stand for any of these faces."""
         bare = keys(self.bare)
-        return [it for it in apart_from(words, self.words) if key(levels(it)[-1]) not in bare]
+        others = apart_from(words, self.words)
+        return [word for word in others if key(levels(word)[-1]) not in bare]
 
 
 NO_FACES = Faces()
@@ -118,7 +121,7 @@ class FullNames:
 
 
 def _may_be_person(word: str) -> bool:
-    """Someone called Robin is no example of `Birds|Robin`."""
+    """Whether a word can name a person or a pet, as `Birds|Robin` cannot."""
     branches = set(map(branch_named, levels(word)[:-1]))
     return not branches or bool(branches & {Branch.PEOPLE, Branch.ANIMALS_WITH_NAMES})
 
@@ -139,7 +142,7 @@ def may_name_persons(packet: bytes) -> bool:
 def persons_in(document: "Document") -> list[Person]:
     """The persons and pets that a document names."""
     persons = (Person(tidy(name), has_area) for name, has_area in _as_stated(document))
-    return [it for it in persons if it.name and key(it.name) not in _PLACEHOLDERS]
+    return [person for person in persons if person.name and key(person.name) not in _PLACEHOLDERS]
 
 
 def _as_stated(document: "Document") -> Iterator[Person]:

@@ -46,19 +46,26 @@ class Field:
 
     def entries_for(self, words: Iterable[str]) -> list[str]:
         """The entries for those of the words that fit."""
-        paths = map(levels, filter(self.can_hold, words) if self.unsupported else words)
+        if self.unsupported:
+            words = filter(self.can_hold, words)
+        paths = map(levels, words)
         if self.separator:
             return [self.separator.join(path) for path in paths]
         return [level for path in paths for level in path]
 
     def words(self, entries: list[str]) -> list[str]:
-        """`word` of each entry."""
-        return entries if self.separator in ("", "|") else list(map(self.word, entries))
+        """The entries, each with `|` between its levels."""
+        if self.separator in ("", "|"):
+            return entries
+        return list(map(self.word, entries))
 
     def word(self, entry: str) -> str:
         """An entry with `|` between its levels."""
-        path = entry.replace(self.separator, "|") if self.separator else entry
-        return html.unescape(path) if self.shape == "tree" else path
+        if self.separator:
+            entry = entry.replace(self.separator, "|")
+        if self.shape == "tree":
+            entry = html.unescape(entry)
+        return entry
 
 
 DUBLIN_CORE = "http://purl.org/dc/elements/1.1/"
@@ -97,7 +104,7 @@ _MACHINE_ROOTS = ("darktable|", "_Digikam_Internal_Tags_|")
 
 
 def merged(several: Iterable[Lists]) -> dict[Field, list[str]]:
-    """Several files' entries, end to end."""
+    """Several files' lists, with the entries of each field concatenated."""
     together: dict[Field, list[str]] = {}
     for lists in several:
         for field, entries in lists.items():
@@ -106,22 +113,30 @@ def merged(several: Iterable[Lists]) -> dict[Field, list[str]]:
 
 
 def in_xmp(lists: Lists) -> dict[Field, list[str]]:
-    """Without IPTC's and Windows' keywords."""
+    """The lists without IPTC's and Windows' keywords."""
     return {field: entries for field, entries in lists.items() if field.namespace}
 
 
 def derived_lists_in(values: Lists) -> dict[Field, list[str]]:
     """Those of a document's lists that only repeat its keywords."""
-    return {WEIGHTED: values[WEIGHTED]} if WEIGHTED in values else {}
+    if WEIGHTED in values:
+        return {WEIGHTED: values[WEIGHTED]}
+    return {}
 
 
 def words_in(lists: Lists, *, machine_tags: bool = False) -> list[str]:
-    """The words in some lists, without repeats, loose levels or, as a rule, programs' own tags."""
+    """The words in some lists, each once. A flat entry that is a level of a path is no word.
+
+    Args:
+        machine_tags: Whether to include the tags that darktable and digiKam keep for themselves.
+    """
     flat = [entry for field in (SUBJECT, IPTC, WINDOWS) for entry in lists.get(field, ())]
     if paths := paths_in(lists):
         flat = apart_from(flat, SUBJECT.entries_for(paths))
     words = HIERARCHY.entries_for(flat + paths)
-    return distinct(words if machine_tags else _without_machine_tags(words, lists))
+    if not machine_tags:
+        words = _without_machine_tags(words, lists)
+    return distinct(words)
 
 
 def paths_in(lists: Lists) -> list[str]:
@@ -132,7 +147,9 @@ def paths_in(lists: Lists) -> list[str]:
         # The other lists tell whether a slash lies between levels or inside one.
         known = {key(word.replace("|", "/")): word for word in [*flat, *paths]}
         paths += [known.get(key(entry)) or TAGS.word(entry) for entry in slashed]
-    return [*paths, *map(ACDSEE.word, lists.get(ACDSEE, ())), *(e for e in flat if "|" in e)]
+    paths += map(ACDSEE.word, lists.get(ACDSEE, ()))
+    paths += [entry for entry in flat if "|" in entry]
+    return paths
 
 
 def is_machine_tag(word: str) -> bool:
@@ -142,6 +159,7 @@ def is_machine_tag(word: str) -> bool:
 
 def _without_machine_tags(words: list[str], lists: Lists) -> list[str]:
     # `auto` is digiKam's only if digiKam's list has it, since it is also a word for a car.
-    from_digikam = any(entry.startswith("auto/") for entry in lists.get(TAGS, ()))
-    roots = (*_MACHINE_ROOTS, "auto|") if from_digikam else _MACHINE_ROOTS
+    roots: tuple[str, ...] = _MACHINE_ROOTS
+    if TAGS in lists and any(entry.startswith("auto/") for entry in lists[TAGS]):
+        roots = (*roots, "auto|")
     return [word for word in words if not word.startswith(roots)]

@@ -14,8 +14,13 @@ from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.photo import ParsedFile
 from kintag.keywords.xmp import Document
 
-_START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
-_LOWEST_MARKER, _START_OF_SCAN, _APP0, _APP1, _PHOTOSHOP = 0xC0, 0xDA, 0xE0, 0xE1, 0xED
+_START_OF_IMAGE = b"\xff\xd8"
+_END_OF_IMAGE = b"\xff\xd9"
+_LOWEST_MARKER = 0xC0
+_START_OF_SCAN = 0xDA
+_APP0 = 0xE0
+_APP1 = 0xE1
+_PHOTOSHOP = 0xED
 _SEGMENT_HEADER = 4  # A marker and a length.
 _LONGEST_PACKET = 65_502
 # What XMP's specification suggests, so that the next edit moves nothing.
@@ -60,9 +65,10 @@ def _segment(packet: bytes) -> bytes:
 
 
 def _layout(jpeg: bytes) -> _Layout | None:
-    """None unless whole segments follow each other up to the pixels, with no XMP in disguise."""
+    """Find the XMP's place. None if the header has gaps, or an APP1 segment of an unknown kind."""
     previous_end = leading_end = len(_START_OF_IMAGE)
-    found, has_preview = None, False
+    found = None
+    has_preview = False
     for marker, start, end in jpeg_segments(jpeg) or ():
         if start != previous_end or marker < _LOWEST_MARKER:
             return None
@@ -84,12 +90,14 @@ def _layout(jpeg: bytes) -> _Layout | None:
 
 
 def _parse_if_sound(packet: bytes) -> Document | None:
-    """A packet parsed, unless it is damaged or leans on a document type."""
+    """Parse a packet. None if it is damaged, has a document type, or is in UTF-16."""
     try:
         document = Document(packet)
     except InputError:
         return None
-    return None if document.is_repaired or b"<!DOCTYPE" in packet or b"<\0" in packet else document
+    if document.is_repaired or b"<!DOCTYPE" in packet or b"<\0" in packet:
+        return None
+    return document
 
 
 def _legacy_lists(lists: Lists) -> Lists:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import struct
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,7 +40,8 @@ class LegacyMetadata:
     """One photo's IPTC and EXIF. `decoder` reads what is not UTF-8 and names no encoding."""
 
     def __init__(self, found: EmbeddedMetadata, decoder: Decoder) -> None:
-        self._found, self._decoder = found, decoder
+        self._found = found
+        self._decoder = decoder
         self._datasets = found.datasets
 
     @property
@@ -104,31 +104,49 @@ class LegacyMetadata:
 
     def exif(self, tag: int) -> DecodedText:
         """A tag's value, if it has one."""
-        value, order = self._found.exif.get(tag, b""), self._found.order
+        value = self._found.exif.get(tag, b"")
+        if not value:
+            return DecodedText([])
         if tag == embedded.RATING:
-            stars = struct.unpack(order + "H", value) if len(value) == 2 else ()
-            return DecodedText([str(count) for count in stars if 0 < count <= 5])
+            return self._rating(value)
         if tag in embedded.WINDOWS_TAGS:
-            return DecodedText([value.decode("utf-16-le", "ignore").strip("\0")] if value else [])
+            return DecodedText([value.decode("utf-16-le", "ignore").strip("\0")])
         if tag == embedded.USER_COMMENT:
-            code, value = value[:8], value[8:]
+            code = value[:8]
+            value = value[8:]
             if code.startswith(b"UNICODE"):
-                encoding = "utf-16-le" if order == "<" else "utf-16-be"
-                return DecodedText([value.decode(encoding, "ignore").strip("\0\ufeff")])
+                return self._unicode_comment(value)
             if re.search(rb"[\0-\x08\x0e-\x1f\xff]", value.strip(b"\0 ")):
                 return DecodedText([])  # Some cameras keep their own data here.
         if tag != embedded.COPYRIGHT:  # Which may have the editor's notice after a zero.
             value = value.partition(b"\0")[0]
         if not value:
-            return self._undeclared([])
+            return DecodedText([])
         return self._undeclared([value.strip(b"\0 ").replace(b"\0", b"\n")])
 
+    def _rating(self, value: bytes) -> DecodedText:
+        if self._found.is_big_endian:
+            stars = int.from_bytes(value, "big")
+        else:
+            stars = int.from_bytes(value, "little")
+        if len(value) == 2 and 1 <= stars <= 5:
+            return DecodedText([str(stars)])
+        return DecodedText([])
+
+    def _unicode_comment(self, value: bytes) -> DecodedText:
+        encoding = "utf-16-le"
+        if self._found.is_big_endian:
+            encoding = "utf-16-be"
+        return DecodedText([value.decode(encoding, "ignore").strip("\0\ufeff")])
+
     def _undeclared(self, values: list[bytes]) -> DecodedText:
+        """Decode values whose encoding the file does not name."""
         try:  # Together they say more about their encoding.
             _, encoding = self._decoder.mixed(b"\n".join(values))
             skip_reason = ""
         except InputError as error:
-            encoding, skip_reason = "cp1252", str(error)
+            encoding = "cp1252"
+            skip_reason = str(error)
         is_guessed = bool(skip_reason) or (encoding != "utf_8" and not self._decoder.encoding)
         entries = [value.decode(encoding, "replace").removeprefix("\ufeff") for value in values]
         return DecodedText(entries, encoding, is_guessed, skip_reason)

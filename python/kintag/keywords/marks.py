@@ -11,7 +11,7 @@ from kintag.keywords.spelling import among, apart_from
 
 NAMESPACE = "urn:kintag:marks/"
 WHOLE_FILE = "sidecar"
-"""Among the created, beside the names of lists: kintag made the file itself."""
+"""The entry in `Marks.created` which says that kintag made the file itself."""
 
 NO_PROPERTIES = "none"
 """The digest of a document that has only keywords and marks."""
@@ -85,7 +85,10 @@ class Marks:
         versions = [version.strip() for version in found[_VERSION]]
         for version in versions:
             check_version(version, ("1", "2"))
-        rounds, dates = _numbers(found[_ROUNDS]), _numbers(found[_DATES][:1])
+        dates: Sequence[int] = _numbers(found[_DATES][:1])
+        if len(dates) != 2:
+            dates = ()
+        rounds = _numbers(found[_ROUNDS])
         if len(rounds) != len(found[_ADDED]):
             rounds = [0] * len(found[_ADDED])
         marks = cls(
@@ -103,19 +106,20 @@ class Marks:
             owned=found[_OWNED],
             created=found[_CREATED],
             digest="".join(found[_DIGEST][:1]).strip(),
-            dates=dates if len(dates) == 2 else (),
+            dates=dates,
         )
         if "2" not in versions:
             marks = marks._from_version_1(values)
         # Only a sidecar has a digest, and only a photo has dates.
-        is_from_other_file = marks.digest if in_photo else marks.dates
-        if is_from_other_file:
-            # A program copied the marks here, so those that describe the other file do not apply.
-            digest = "" if in_photo else "unknown"
-            return replace(
-                marks, copied=(), mirrored=(), owned=(), created=(), digest=digest, dates=()
-            )
+        if in_photo and marks.digest:
+            return marks._copied_from_another_file(digest="")
+        if not in_photo and marks.dates:
+            return marks._copied_from_another_file(digest="unknown")
         return marks
+
+    def _copied_from_another_file(self, digest: str) -> Self:
+        """Drop the marks that describe the file from which a program copied them."""
+        return replace(self, copied=(), mirrored=(), owned=(), created=(), digest=digest, dates=())
 
     def _from_version_1(self, values: Lists) -> Self:
         """Infer what version 1 did not record. It wrote three lists, and no other metadata."""
@@ -123,17 +127,22 @@ class Marks:
         if HIERARCHY.name in self.created and SUBJECT.name not in self.created:
             flat = [entry for entry in values.get(HIERARCHY, ()) if "|" not in entry]
             mirrored = apart_from(flat, [*self.added, *self.copied])
-        from_iptc = values.get(IPTC, []) if SUBJECT.name in self.created else []
+        from_iptc: list[str] = []
+        if SUBJECT.name in self.created:
+            from_iptc = values.get(IPTC, [])
+        digest = ""
+        if WHOLE_FILE in self.created:
+            digest = NO_PROPERTIES
         return replace(
             self,
             copied=[*self.copied, *among(values.get(SUBJECT, ()), from_iptc)],
             lists=[TAGS.name, HIERARCHY.name, SUBJECT.name],
             mirrored=mirrored,
-            digest=NO_PROPERTIES if WHOLE_FILE in self.created else "",
+            digest=digest,
         )
 
     def values(self) -> dict[Field, list[str]]:
-        """The inverse of `read`."""
+        """The marks as XMP properties, which `read` turns back into marks."""
         if not self.present:
             return {}
         values = {

@@ -72,8 +72,9 @@ def new_sidecar_document(
         for field, source in _SOURCES.items():
             is_stated = not stated.isdisjoint(field.tags)
             if entries := _entries_to_copy(field, source, legacy, is_stated=is_stated):
-                is_list = field.shape in ("Bag", "Seq")
-                document.set_property(field, entries if is_list else ["\n".join(entries)])
+                if field.shape not in ("Bag", "Seq"):
+                    entries = ["\n".join(entries)]
+                document.set_property(field, entries)
     copy_dates(document, legacy, [Document(packet) for packet in shared])
     return document
 

@@ -30,10 +30,10 @@ def mistaken_for(photo: Path) -> list[Path]:
 
 
 def caption_of(marks: Path) -> Path:
-    """The inverse of `marks_path`."""
+    """The caption that a file of marks belongs to."""
     return companions.as_on_disk(marks.with_name(marks.name[: -len(MARKS_ENDING)]))
 
 
 def _has_marks(sidecar: Path) -> bool:
-    """Told without parsing, so that a broken preset or a video's sidecar is no failure."""
+    """Look for marks without parsing, so that a broken file of another kind is no failure."""
     return companions.contains(sidecar, NAMESPACE.encode())

@@ -96,9 +96,8 @@ class Ownership:
 
     def suggested(self) -> list[str]:
         """The guesses that any file holds, and that the user has neither deleted nor given."""
-        held = [
-            word for word in self.guesses if any(it.has_word(word) for it in self.indexes.values())
-        ]
+        indexes = self.indexes.values()
+        held = [word for word in self.guesses if any(index.has_word(word) for index in indexes)]
         if not held:
             return []
         return apart_from(held, [*self.own, *self.rejected])
@@ -113,17 +112,19 @@ class Ownership:
         A renamed guess is doubtful in every file, since a correction on each photo of a folder
         that had it looks just like a rename.
         """
-        holds, copies = self.indexes[file].has_word, list(file.marks.added)
+        index = self.indexes[file]
+        copies = list(file.marks.added)
         if not (file.is_shared or file.is_photo):
             for other in self.files:
                 copies += self._copied_in_full(other, file)
         if renamed := [word for other in self.files for word in other.marks.renamed]:
             copies = apart_from(copies, apart_from(renamed, self.rejected))
-        if not (doubtful := apart_from(filter(holds, self.guesses), copies)):
+        doubtful = apart_from(filter(index.has_word, self.guesses), copies)
+        if not doubtful:
             return []
-        entries, user_lists = self.indexes[file].entries, self.user_lists[file]
+        user_lists = self.user_lists[file]
         rest = EntryIndex(
-            {field: apart_from(entries[field], user_lists[field]) for field in user_lists}
+            {field: apart_from(index.entries[field], user_lists[field]) for field in user_lists}
         )
         return list(filter(rest.has_in_any_list, doubtful))
 
@@ -138,9 +139,8 @@ class Ownership:
     def ignored_iptc(self) -> list[str]:
         """The IPTC keywords that are not learned, since XMP has others. darktable shows them."""
         photo = self.files[-1]
-        if IPTC in self._lists_that_count[photo] or not (
-            entries := self.user_lists[photo].get(IPTC)
-        ):
+        entries = self.user_lists[photo].get(IPTC)
+        if not entries or IPTC in self._lists_that_count[photo]:
             return []
         shown = [*words_in(self._lists_that_count[photo], machine_tags=True), *self.deleted[photo]]
         return EntryIndex({IPTC: entries}).without(shown)[IPTC]
@@ -174,7 +174,8 @@ class Ownership:
 
     def _lists_to_learn(self, file: KeywordFile) -> Lists:
         """A file's valid entries, without the copies that are there only for other programs."""
-        lists, photo = dict(self.valid_user_lists[file]), self.files[-1]
+        lists = dict(self.valid_user_lists[file])
+        photo = self.files[-1]
         # In a list of paths, the copy of a loose level would pass for a word of its own.
         if flat_copies := [word for word in file.marks.mirrored if len(levels(word)) == 1]:
             for field in lists.keys() - file.preexisting(lists):
@@ -202,7 +203,8 @@ class Ownership:
 
     def _deleted_in(self, file: KeywordFile) -> Iterator[str]:
         """The user's words that kintag copied, and of which the copy or the original is gone."""
-        mirrored, copied = file.marks.mirrored, file.marks.copied
+        mirrored = file.marks.mirrored
+        copied = file.marks.copied
         if not mirrored and not copied:
             return
         if mirrored:
@@ -210,7 +212,8 @@ class Ownership:
                 EntryIndex(file.preexisting(self.user_lists[file])).has_in_any_list, mirrored
             )
 
-        source, is_lost = EntryIndex(self._sources_of_copies(file)), self.has_only_copies(file)
+        source = EntryIndex(self._sources_of_copies(file))
+        is_lost = self.has_only_copies(file)
         here = EntryIndex({SUBJECT: file.lists.get(SUBJECT, [])})
         for word in copied:
             if not here.has_in_list(SUBJECT, word) or not (is_lost or source.has_word(word)):
@@ -218,7 +221,8 @@ class Ownership:
 
     def _rejected_in(self, file: KeywordFile, added: dict[str, int]) -> list[str]:
         """The guesses that a program removed from a list after it had loaded them."""
-        index, user_lists = self.indexes[file], self.user_lists[file]
+        index = self.indexes[file]
+        user_lists = self.user_lists[file]
 
         def only_lost_guesses(field: Field) -> bool:
             words = words_in({field: user_lists[field]})

@@ -123,9 +123,11 @@ class ParsedFile:
         """When kintag last wrote to the file, in nanoseconds, or 0 if that no longer shows."""
         marks = self.file.marks
         if self.file.is_photo:
-            return marks.dates[-1] if marks.dates else 0
-        is_unchanged = marks.digest == self.documents[0].digest()
-        return self.file.modified if is_unchanged else 0
+            if marks.dates:
+                return marks.dates[-1]
+        elif marks.digest == self.documents[0].digest():
+            return self.file.modified
+        return 0
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ class PhotoKeywords:
         Args:
             within: A resolved folder. Links that lead out of it are passed over.
             may_have_sidecar: False if a listing has shown that it has none.
-            may_have_caption: The same, of a caption and its marks.
+            may_have_caption: False if a listing has shown that it has neither caption nor marks.
         """
         decoder = decoder or Decoder()
         found = cls._as_stored(
@@ -211,13 +213,14 @@ class PhotoKeywords:
     ) -> Self:
         try:
             inside = ParsedFile.of_photo(photo, decoder)
-            sidecars, links_out = [], []
-            candidates = companions.sidecars(photo) if may_have_sidecar else []
-            for path, is_shared in candidates:
-                if companions.leads_out(path, within):
-                    links_out.append(path)
-                else:
-                    sidecars.append(ParsedFile.of_sidecar(path, is_shared=is_shared))
+            sidecars = []
+            links_out = []
+            if may_have_sidecar:
+                for path, is_shared in companions.sidecars(photo):
+                    if companions.leads_out(path, within):
+                        links_out.append(path)
+                    else:
+                        sidecars.append(ParsedFile.of_sidecar(path, is_shared=is_shared))
             if not may_have_caption:
                 return cls([*sidecars, inside], Caption.absent(photo), links_out)
             caption = Caption.of(photo, decoder, within)
@@ -281,7 +284,8 @@ class PhotoKeywords:
 
     def in_guessed_encoding(self) -> list[str]:
         """The entries that may be misread, as they stand only in text of a guessed encoding."""
-        photo, guessed = self.parsed_files[-1], list[str]()
+        photo = self.parsed_files[-1]
+        guessed: list[str] = []
         if photo.legacy.keywords.is_guessed:
             guessed += photo.file.lists.get(IPTC, [])
         if self.caption.is_guessed:
@@ -295,18 +299,20 @@ class PhotoKeywords:
     def misread_words(self) -> list[str]:
         """Those of the user's words that may be misread."""
         guessed = self.in_guessed_encoding()
-        return among(self.own(), guessed) if guessed else []
+        if not guessed:
+            return []
+        return among(self.own(), guessed)
 
     def copied_to_caption(self) -> list[str]:
         """The guesses of the photo or its sidecars that the caption has without their marks."""
-        return list(filter(self._caption_tags.has_word, self.ownership.guesses))
+        return [word for word in self.ownership.guesses if self._caption_tags.has_word(word)]
 
     def copied_from_caption(self) -> list[str]:
         """The guesses of the caption that the photo or a sidecar has without their marks."""
-        guesses = apart_from(
-            [*self.caption.marks.added, *self.caption.marks.pending], self.ownership.kept
-        )
-        return among(guesses, self.ownership.own) if guesses else []
+        marked = [*self.caption.marks.added, *self.caption.marks.pending]
+        if not marked:
+            return []
+        return among(apart_from(marked, self.ownership.kept), self.ownership.own)
 
     @cached_property
     def _caption_tags(self) -> EntryIndex:
@@ -318,12 +324,16 @@ class PhotoKeywords:
     def suggested(self) -> list[str]:
         """The words that kintag wrote, and that the user has neither deleted nor given."""
         words = distinct([*self.ownership.suggested(), *self.caption.suggested()])
-        return apart_from(words, [*self.own(), *self.rejected()]) if words else []
+        if not words:
+            return []
+        return apart_from(words, [*self.own(), *self.rejected()])
 
     def confirmed(self) -> list[str]:
         """Those of the user's words that they judged one by one, and not the photo as a whole."""
         judged = [word for file in self.ownership.files for word in file.marks.confirmed]
-        return among(self.own(), judged) if judged else []
+        if not judged:
+            return []
+        return among(self.own(), judged)
 
     def rejected(self) -> list[str]:
         """All rejections: those in XMP and the caption, and own words that the user deleted."""
@@ -335,13 +345,17 @@ class PhotoKeywords:
         marks: list[Marks | CaptionMarks] = [file.marks for file in self.ownership.files]
         marks.append(self.caption.marks)
         renamed = [word for each in marks for word in each.renamed]
-        if not (renamed and (new_names := among(self.suggested(), renamed))):
+        if not renamed:
+            return None
+        new_names = among(self.suggested(), renamed)
+        if not new_names:
             return None
         return Replacement(distinct(word for each in marks for word in each.replaced), new_names)
 
     def words_not_to_write(self) -> list[str]:
         """The user's words, any that may be theirs, renamed guesses' old names, and rejections."""
-        own, files = self.own(), self.ownership.files
+        own = self.own()
+        files = self.ownership.files
         doubtful = [word for file in files for word in self.ownership.doubtful(file)]
         doubtful += among(self.caption.marks.renamed, self.caption.tags)
         kept = [*self.ownership.kept, *self.copied_to_caption()]
@@ -362,11 +376,13 @@ def following_renames(caption: Caption, decoder: Decoder, within: Path | None) -
         return WordChanges.of_caption(Caption.at(other, Decoder(decoder.encoding)))
 
     renames = renames_in(caption.path, WordChanges.of_caption(caption), read_another, {".txt"})
-    return caption_with_renames(caption, renames) if renames else caption
+    if not renames:
+        return caption
+    return caption_with_renames(caption, renames)
 
 
 def _values_in(documents: list["Document"]) -> dict[Field, list[str]]:
-    """ExifTool writes the same lists into each of a PNG's packets, and those count once."""
+    """The lists and marks of all packets. ExifTool repeats them in a PNG, and they count once."""
     if len(documents) == 1:
         return documents[0].values()
     each = (document.values() for document in documents)

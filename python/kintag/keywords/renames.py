@@ -30,7 +30,7 @@ from kintag.keywords.variants import EntryIndex
 
 _AnyMarks = TypeVar("_AnyMarks", Marks, CaptionMarks)
 
-_LEAST_LIKENESS = 0.6  # difflib's own bound for a close match.
+_MIN_SIMILARITY = 0.6  # difflib's own bound for a close match.
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,20 @@ class WordChanges:
     modified: int
 
     def as_of(self, time: int) -> Self:
-        """Without the guesses that kintag may have written since, which no rename then reached."""
+        """The changes without the guesses that kintag may have written after `time`."""
         if self.written <= time:
             return self
         return replace(self, present=self.present - self.guesses)
 
     @classmethod
     def of(cls, ownership: Ownership, written: int) -> Self:
-        """From all of a photo's files."""
-        added, confirmed, recorded, rejected = set[str](), set[str](), set[str](), set[str]()
-        unmarked_words, is_complete = list[str](), False
+        """Compare the words in all of a photo's files with their marks."""
+        added: set[str] = set()
+        confirmed: set[str] = set()
+        recorded: set[str] = set()
+        rejected: set[str] = set()
+        unmarked_words: list[str] = []
+        is_complete = False
         for file in ownership.files:
             marks = file.marks
             added |= keys(marks.added)
@@ -96,9 +100,12 @@ class WordChanges:
 
     @classmethod
     def of_caption(cls, caption: Caption) -> Self:
-        """From a caption and its marks."""
-        marks, present = caption.marks, keys(caption.tags)
-        gained = apart_from(caption.own(), marks.owned) if marks.added else []
+        """Compare the tags in a caption with its marks."""
+        marks = caption.marks
+        present = keys(caption.tags)
+        gained: list[str] = []
+        if marks.added:
+            gained = apart_from(caption.own(), marks.owned)
         return cls(
             present=present,
             lost_guesses=keys(marks.added) - present - keys(marks.rejected),
@@ -133,7 +140,8 @@ def renames_in(
     if not changes.gained:
         return {}
     file = file.absolute()
-    finder, renames = _finder_for(file.parent, frozenset(suffixes)), {}
+    finder = _finder_for(file.parent, frozenset(suffixes))
+    renames = {}
     for word in sorted(changes.lost_guesses):
         new_word = finder.replacement(word, file, changes, read)
         if new_word in changes.gained:
@@ -145,7 +153,8 @@ def with_renames(
     ownership: Ownership, file: KeywordFile, renames: Mapping[str, str]
 ) -> KeywordFile:
     """A file as it would be had the manager also renamed the marks, and the lists it ignores."""
-    lists, marks = dict(file.lists), file.marks
+    lists = dict(file.lists)
+    marks = file.marks
     staying = keys([*ownership.own, *SUBJECT.entries_for([*ownership.own, *ownership.suggested()])])
     for old in among([*ownership.guesses, *marks.confirmed], renames):
         before = EntryIndex(lists)
@@ -170,7 +179,7 @@ def caption_with_renames(caption: Caption, renames: Mapping[str, str]) -> Captio
 
 
 def _with_names_noted(marks: _AnyMarks, renames: Mapping[str, str]) -> _AnyMarks:
-    """With the new and the old names of the renamed guesses."""
+    """The marks, with the new and the old names of the renamed guesses."""
     old_names: list[str] = among(marks.added, renames)
     new_names: list[str] = [renames[key(word)] for word in old_names]
     return replace(
@@ -213,7 +222,8 @@ def find_corrections(replacements: Mapping[Path, Replacement], present: Set[str]
 def find_renames(photos: Mapping[Path, WordChanges]) -> dict[str, str]:
     """The keys of the words that were renamed in a folder, each with the key of its new name."""
     present = set[str]().union(*(changes.present for changes in photos.values()))
-    lost_from, surely_added_to = defaultdict[str, set[Path]](set), defaultdict[str, set[Path]](set)
+    lost_from: defaultdict[str, set[Path]] = defaultdict(set)
+    surely_added_to: defaultdict[str, set[Path]] = defaultdict(set)
     for photo, changes in photos.items():
         for word in (changes.lost_guesses | changes.lost_own) - present:
             lost_from[word].add(photo)
@@ -229,7 +239,8 @@ def find_renames(photos: Mapping[Path, WordChanges]) -> dict[str, str]:
     for group, old_words in groups.items():
         gained = {word for photo in group for word in photos[photo].gained}
         new_here_only = [word for word in gained if set() < surely_added_to[word] <= group]
-        new_words = _replacements(old_words, new_here_only, {it: photos[it] for it in group})
+        changes_in_group = {photo: photos[photo] for photo in group}
+        new_words = _replacements(old_words, new_here_only, changes_in_group)
         renames |= _paired_by_spelling(old_words, new_words)
     return renames
 
@@ -251,14 +262,17 @@ def _replacements(
 
 
 def _paired_by_spelling(old_words: list[str], new_words: list[str]) -> dict[str, str]:
-    def likeness(pair: tuple[str, str]) -> float:
+    def similarity(pair: tuple[str, str]) -> float:
         return SequenceMatcher(None, *pair).ratio()
 
-    # If there are more new words than old, some were typed, and only a likeness tells which.
-    least = _LEAST_LIKENESS if len(new_words) > len(old_words) else 0
+    # If there are more new words than old, some were typed, and only similarity tells which.
+    min_similarity = 0.0
+    if len(new_words) > len(old_words):
+        min_similarity = _MIN_SIMILARITY
     pairs: dict[str, str] = {}
-    for old, new in sorted(product(old_words, new_words), key=likeness, reverse=True):
-        if old not in pairs and new not in pairs.values() and likeness((old, new)) >= least:
+    for old, new in sorted(product(old_words, new_words), key=similarity, reverse=True):
+        is_unpaired = old not in pairs and new not in pairs.values()
+        if is_unpaired and similarity((old, new)) >= min_similarity:
             pairs[old] = new
     return pairs
 
@@ -279,7 +293,8 @@ class _RenameFinder:
     """
 
     def __init__(self, folder: Path, suffixes: Set[str]) -> None:
-        self._folder, self._suffixes = folder, suffixes
+        self._folder = folder
+        self._suffixes = suffixes
         self._photo_with: dict[str, Path] = {}
         self._cache: dict[Path, _CachedRenames] = {}
 
@@ -310,10 +325,10 @@ class _RenameFinder:
         renames = find_renames(photos)
         for other, seen in photos.items():
             if seen.lost_guesses:
-                earlier = self._cache[other].renames if other in self._cache else {}
-                self._cache[other] = _CachedRenames(
-                    seen.lost_guesses, seen.gained, {**earlier, **renames}
-                )
+                known = renames
+                if other in self._cache:
+                    known = {**self._cache[other].renames, **renames}
+                self._cache[other] = _CachedRenames(seen.lost_guesses, seen.gained, known)
         return renames.get(word)
 
     def _photos(self) -> Iterator[Path]:

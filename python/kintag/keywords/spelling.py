@@ -18,7 +18,9 @@ def levels(word: str) -> tuple[str, ...]:
     if "|" not in word:
         return (tidy(word),)
     parts = tuple(tidy(part) for part in word.split("|"))
-    return parts if all(parts) else (tidy(word),)
+    if not all(parts):
+        return (tidy(word),)
+    return parts
 
 
 @lru_cache(maxsize=1 << 16)
@@ -79,7 +81,7 @@ def among(words: Iterable[str], wanted: Iterable[str]) -> list[str]:
 
 
 def is_like_a_name(entry: str) -> bool:
-    """As `Smith, John` is."""
+    """Whether an entry looks like `Smith, John`."""
     parts = [part.strip() for part in entry.split(",")]
     return len(parts) == 2 and ", " in entry and all(part[:1].isupper() for part in parts)
 
@@ -91,8 +93,10 @@ def unjoined(photos: list[list[str]], separator: str | None) -> list[list[str]]:
     have a single one that looks joined than have several. `separator` overrules that, and if it
     is empty nothing is split.
     """
+    if separator == "":
+        return photos
     if separator is not None:
-        return [_split(words, separator) for words in photos] if separator else photos
+        return [_split(words, separator) for words in photos]
     # darktable adds an entry's first part beside it.
     whole = [apart_from(words, (w.split(",")[0] for w in words if "," in w)) for words in photos]
     lone = [words[0] for words in whole if len(words) == 1 and not is_like_a_name(words[0])]
@@ -103,8 +107,10 @@ def unjoined(photos: list[list[str]], separator: str | None) -> list[list[str]]:
 
 
 def _split(entries: list[str], separator: str, *, keep_names: bool = False) -> list[str]:
-    return distinct(
-        part.strip()
-        for entry in entries
-        for part in ([entry] if keep_names and is_like_a_name(entry) else entry.split(separator))
-    )
+    parts = []
+    for entry in entries:
+        if keep_names and is_like_a_name(entry):
+            parts.append(entry)
+        else:
+            parts += entry.split(separator)
+    return distinct(part.strip() for part in parts)

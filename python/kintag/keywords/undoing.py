@@ -56,7 +56,8 @@ def clean_up(
         untouched: The files that no other program has changed.
         catalogued: Those that a photo manager has saved, which makes all their lists its own.
     """
-    results, own = dict[KeywordFile, KeywordFile | None](cleared), keys(ownership.own)
+    results: dict[KeywordFile, KeywordFile | None] = dict(cleared)
+    own = keys(ownership.own)
     for file, after in cleared.items():
         has_lost_its_last_guess = file.marks.added and not after.marks.added
         if not has_lost_its_last_guess:
@@ -77,7 +78,8 @@ def _candidates(
     is_catalogued: bool,
 ) -> Iterator[KeywordFile | None]:
     """Ways to leave a file that has lost its guesses, from the cleanest to the most cautious."""
-    marks, original = file.marks, file.preexisting(file.lists)
+    marks = file.marks
+    original = file.preexisting(file.lists)
     lasting_marks = Marks(
         present=bool(marks.confirmed or marks.rejected or marks.withdrawn),
         renamed=marks.renamed,
@@ -85,8 +87,9 @@ def _candidates(
         confirmed=marks.confirmed,
         rejected=marks.rejected,
         withdrawn=marks.withdrawn,
-        kept=marks.kept if marks.withdrawn else (),
     )
+    if marks.withdrawn:
+        lasting_marks = replace(lasting_marks, kept=marks.kept)
     # Copies that the user has deleted elsewhere leave the lists that kintag made.
     rest = EntryIndex(file.lists).without(ownership.deleted[before])
     all_lists = {field: entries for field, entries in rest.items() if entries} | original

@@ -29,7 +29,7 @@ class WordVariants(NamedTuple):
 
     @property
     def all(self) -> set[str]:
-        """Every one of them."""
+        """The keys of all variants."""
         return self.flat | self.pieces
 
 
@@ -106,12 +106,14 @@ class EntryIndex:
     """
 
     def __init__(self, lists: Lists, kept: Set[str] = frozenset()) -> None:
-        self.entries, self._kept = lists, kept
+        self.entries = lists
+        self._kept = kept
         self._keys: dict[Field, set[str]] = {}
         self._flat: set[str] = set()
         self._all: set[str] = set()
         for field, entries in lists.items():
-            self._keys[field] = found = keys(field.words(entries))
+            found = keys(field.words(entries))
+            self._keys[field] = found
             self._all |= found
             if not field.separator:
                 self._flat |= found
@@ -119,19 +121,23 @@ class EntryIndex:
     def has_word(self, word: str) -> bool:
         """Whether the file has a word whole: as a path, or as all of its levels."""
         for form in variants_of(word).forms:
-            path, loose = "|".join(form), set(form) - self._kept
+            path = "|".join(form)
+            loose = set(form) - self._kept
             if path not in self._kept and (path in self._all or (loose and loose <= self._flat)):
                 return True
         return False
 
     def has_in_list(self, field: Field, word: str) -> bool:
         """Whether one list has a word. In a flat list, its last level is enough."""
-        present, exact = self._keys.get(field, set()), _written_key(field, word)
+        present = self._keys.get(field, set())
+        exact = _written_key(field, word)
         if exact in present or (exact in self._kept and not field.separator):
             return True
-        names = (
-            "|".join(form) if field.separator else form[-1] for form in variants_of(word).forms
-        )
+        forms = variants_of(word).forms
+        if field.separator:
+            names = ["|".join(form) for form in forms]
+        else:
+            names = [form[-1] for form in forms]
         return any(name in present and name not in self._kept for name in names)
 
     def has_in_any_list(self, word: str) -> bool:
@@ -170,7 +176,10 @@ class EntryIndex:
         unwanted = set(also)
         for word in words:
             found = variants_of(word)
-            unwanted |= found.paths if field.separator else found.flat
+            if field.separator:
+                unwanted |= found.paths
+            else:
+                unwanted |= found.flat
             if _written_key(field, word) not in self._keys.get(field, ()):
                 unwanted |= found.pieces
         unwanted = unwanted - self._kept - but
@@ -181,4 +190,6 @@ class EntryIndex:
 
 def _written_key(field: Field, word: str) -> str:
     """The key of the entry that kintag writes for a word: its path, or else its last level."""
-    return key(word if field.separator else levels(word)[-1])
+    if field.separator:
+        return key(word)
+    return key(levels(word)[-1])

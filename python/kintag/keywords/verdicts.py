@@ -36,7 +36,7 @@ def with_verdicts(
     """The file with the right words as the user's own, and the wrong ones removed and marked.
 
     Args:
-        is_ours: As for `with_guesses`.
+        is_ours: Whether it is a sidecar that kintag made, and no other program has changed.
         is_catalogued: Whether a photo manager has saved it, and so may write a guess again.
     """
     right = [word for word in verdicts if verdicts[word]]
@@ -55,9 +55,8 @@ def with_verdicts(
     others = [other for other in ownership.files if other is not file]
     withdrawn = among(unwanted, ownership.guesses)
     if not is_catalogued:
-        withdrawn = [
-            word for word in withdrawn if any(ownership.indexes[it].has_word(word) for it in others)
-        ]
+        indexes = [ownership.indexes[other] for other in others]
+        withdrawn = [word for word in withdrawn if any(index.has_word(word) for index in indexes)]
     own_elsewhere = [word for other in others for word in words_in(ownership.user_lists[other])]
     mirrored = []
     if marks.created:

@@ -44,7 +44,7 @@ _SIGNS = b"ubject|TagsList|LastKeywordXMP|CatalogSets|categories|kintag|<\0".spl
 
 
 def may_hold_keywords(packet: bytes) -> bool:
-    """Most packets have none, and then even a broken one is harmless."""
+    """Whether a packet is worth parsing. If it has no keywords, even a broken one is harmless."""
     return any(sign in packet for sign in _SIGNS)
 
 
@@ -56,8 +56,10 @@ class Document:
     """
 
     def __init__(self, data: bytes = b"") -> None:
-        self._data = data if data.strip(b" \t\r\n\0") else _EMPTY
-        self._root, self.is_repaired = parse(self._data)
+        if not data.strip(b" \t\r\n\0"):
+            data = _EMPTY
+        self._data = data
+        self._root, self.is_repaired = parse(data)
         rdf = next(self._root.iter(f"{_RDF}RDF"), None)
         if rdf is None:
             raise InputError("its XMP cannot be read: it has no rdf:RDF element")
@@ -67,7 +69,9 @@ class Document:
     def toolkit(self) -> str:
         """The library that last saved it. ExifTool is left out, since kintag uses that too."""
         toolkit = self._root.get(_TOOLKIT, "")
-        return "" if "ExifTool" in toolkit else toolkit
+        if "ExifTool" in toolkit:
+            return ""
+        return toolkit
 
     def values(self) -> dict[Field, list[str]]:
         """The entries of each list and mark, wherever and however the document states it."""
@@ -119,7 +123,8 @@ class Document:
 
     def digest(self) -> str:
         """A hash of its toolkit and of all but keywords and marks, whatever their layout."""
-        if (values := sorted(self._other_values())) or self.toolkit:
+        values = sorted(self._other_values())
+        if values or self.toolkit:
             return hashlib.sha256(repr([self.toolkit, values]).encode()).hexdigest()[:16]
         return NO_PROPERTIES
 
@@ -137,7 +142,9 @@ class Document:
                 node.attrib.pop("about", "")
                 node.set(f"{_RDF}about", "")  # Adobe's parser wants them all alike.
             if len(node) or len(node.attrib) > 1:
-                node.tail, self._rdf[-1].tail = self._rdf[-1].tail, self._rdf.text
+                last = self._rdf[-1]
+                node.tail = last.tail
+                last.tail = self._rdf.text
                 self._rdf.append(node)
 
     def set_property(self, field: Field, entries: list[str] | None) -> None:
@@ -176,12 +183,14 @@ class Document:
         # As `_append` would lay them out, which takes several times as long for each item.
         indent = _indent_of(element)
         container = etree.SubElement(element, f"{_RDF}{field.shape}")
-        element.text, container.tail = indent + " ", indent
+        element.text = indent + " "
+        container.tail = indent
         if entries:
             container.text = indent + "  "
             for entry in entries:
                 item = etree.SubElement(container, _ITEM, _ITEM_ATTRIBUTES.get(field.shape))
-                item.text, item.tail = entry, indent + "  "
+                item.text = entry
+                item.tail = indent + "  "
             item.tail = indent + " "
 
     def to_bytes(self) -> bytes:
@@ -194,7 +203,9 @@ class Document:
         if b"<?xml " in self._data[:16]:
             parts.insert(0, b'<?xml version="1.0" encoding="UTF-8"?>')
         data = b"\n".join(parts) + b"\n"
-        return data.replace(b"\n", b"\r\n") if b"\r\n" in self._data else data
+        if b"\r\n" in self._data:
+            return data.replace(b"\n", b"\r\n")
+        return data
 
     def to_packet(self, length: int, *, padding: int) -> bytes:
         """The document for embedding, without a toolkit's name. No bytes if it is empty.
@@ -239,12 +250,15 @@ class Document:
         if not len(element):
             return None
         first = element[0]  # Nearly always that is it, and a search takes longer to set up.
-        return first if first.tag in _CONTAINERS else next(element.iter(*_CONTAINERS), None)
+        if first.tag in _CONTAINERS:
+            return first
+        return next(element.iter(*_CONTAINERS), None)
 
     def _entries(self, element: Element) -> Iterator[str]:
         container = self._container(element)
-        items = [element] if container is None else container.iterchildren(_ITEM)
-        return filter(str.strip, map(_text, items))
+        if container is None:
+            return filter(str.strip, [_text(element)])
+        return filter(str.strip, map(_text, container.iterchildren(_ITEM)))
 
     def _description(self) -> Element:
         for node in self._nodes():
@@ -263,7 +277,7 @@ def _text(item: Element) -> str:
 
 
 def _texts_by_tag(item: Element) -> dict[str, str]:
-    """RDF lets a structure's fields be attributes or elements."""
+    """The fields of a structure, which RDF lets be attributes or elements."""
     texts: dict[str, str] = {}
     for inner in item.iter("*"):
         if not len(inner) or inner.find(f"{_RDF}value") is not None:
@@ -277,10 +291,11 @@ def _append(parent: Element, tag: str, namespaces: dict[str, str] | None = None)
     """Add a last child on a line of its own, indented as its siblings are."""
     if len(parent):
         last = parent[-1]
-        closing, last.tail = last.tail, parent.text
+        closing = last.tail
+        last.tail = parent.text
     else:
-        indent = _indent_of(parent)
-        closing, parent.text = indent, indent + " "
+        closing = _indent_of(parent)
+        parent.text = closing + " "
     child = etree.SubElement(parent, tag, nsmap=namespaces)
     child.tail = closing
     return child
@@ -292,7 +307,9 @@ def _indent_of(element: Element) -> str:
 
 
 def _as_one_text(field: Field, entries: list[str]) -> str:
-    return category_tree.markup(entries) if field.shape == "tree" else entries[0]
+    if field.shape == "tree":
+        return category_tree.markup(entries)
+    return entries[0]
 
 
 def _edit_items(container: Element, field: Field, entries: list[str]) -> None:
@@ -326,8 +343,9 @@ def _put_in_order(container: Element, entries: list[str]) -> None:
 
 
 def _remove(element: Element) -> None:
-    """The inverse of `_append`."""
-    parent, previous = element.getparent(), element.getprevious()
+    """Remove an element with the white space before it, which undoes `_append`."""
+    parent = element.getparent()
+    previous = element.getprevious()
     if parent is not None:
         if previous is None:
             parent.text = element.tail

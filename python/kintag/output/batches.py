@@ -22,21 +22,28 @@ _MAX_SECONDS = 0.5  # Of gathering, so that the results of a slow model are not 
 def independent_batches(guesses: Iterable[tuple[PathLike, Iterable[str]]]) -> Iterator[Batch]:
     """Runs of photos that lie in one folder, and so need one lock, and that share no file."""
     batch: Batch = []
-    folder, names, total_bytes, deadline = Path(), set[str](), 0, 0.0
+    folder = Path()
+    names: set[str] = set()
+    total_bytes = 0
+    deadline = 0.0
     try:
         for path, words in guesses:
             photo = Path(path)
-            size, is_link = 0, False
+            size = 0
+            is_link = False
             with suppress(OSError, ValueError):  # Writing reports what is wrong with it.
                 status = photo.lstat()
-                size, is_link = status.st_size, stat.S_ISLNK(status.st_mode)
+                size = status.st_size
+                is_link = stat.S_ISLNK(status.st_mode)
 
             name = name_key(photo)
             if batch and (is_link or photo.parent != folder or name in names):
                 yield batch
                 batch = []
             if not batch:
-                folder, names, total_bytes = photo.parent, set(), 0
+                folder = photo.parent
+                names = set()
+                total_bytes = 0
                 deadline = time.monotonic() + _MAX_SECONDS
             # The words may be valid only until the next pair is asked for, as in `groupby`.
             batch.append((photo, as_words(words, "words")))

@@ -36,7 +36,8 @@ class Change:
         """A line for each file that changed."""
         lines = []
         for verdict, action in ((True, "embed the confirmed"), (False, "remove the rejected")):
-            if words := [word for word, it in self.embedded_verdicts.items() if it == verdict]:
+            words = [word for word, given in self.embedded_verdicts.items() if given == verdict]
+            if words:
                 lines.append(f"{self.photo}: {action} {'; '.join(words)}")
         for file, words in self.edits.items():
             lines.append(f"{file}: {self.verb} {'; '.join(words)}")

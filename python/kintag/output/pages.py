@@ -30,8 +30,9 @@ def assembled(folder: Traversable, name: str, *parts: str, allowed: str) -> str:
 
 def thumbnail(photo: Photo, side: int, quality: int) -> bytes:
     """A JPEG made from bare pixels, so that it carries no place, date or camera."""
-    image, jpeg = Image.fromarray(photo.pixels), io.BytesIO()
+    image = Image.fromarray(photo.pixels)
     image.thumbnail((side, side))
+    jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=quality, optimize=True)
     return jpeg.getvalue()
 

@@ -38,10 +38,12 @@ class _Format(NamedTuple):
 def _render_text(name: str, annotation: Annotation) -> str:
     if annotation.error is not None:
         return f"{name}\terror: {one_line(annotation.error)}"
-    words = (
-        f"{word} ({score:.2f}{', zero-shot' if word in annotation.zero_shot else ''})"
-        for word, score in zip(annotation.keywords, annotation.scores, strict=True)
-    )
+    words = []
+    for word, score in zip(annotation.keywords, annotation.scores, strict=True):
+        if word in annotation.zero_shot:
+            words.append(f"{word} ({score:.2f}, zero-shot)")
+        else:
+            words.append(f"{word} ({score:.2f})")
     return f"{name}\t{one_line(', '.join(words))}"
 
 
@@ -128,7 +130,9 @@ class Records:
     def __init__(self, format: str, file: PathLike | None = None) -> None:
         self._name = check_choice("format", format, FORMATS)
         self._format = _FORMATS[format]
-        self._file = None if file is None else Path(file)
+        self._file: Path | None = None
+        if file is not None:
+            self._file = Path(file)
         self._folder: Path | None = None  # Where paths start, if not in the working folder.
         if self._file is not None and format != "text":
             folder = self._file.parent.resolve()
@@ -161,7 +165,8 @@ class Records:
         """
         if self._file is None or not self._file.exists():
             return []
-        finished, whole = [], 0
+        finished = []
+        whole = 0  # The length in bytes up to the end of the last whole record.
         with self._file.open("rb+") as file:
             opening = self._format.opening
             try:

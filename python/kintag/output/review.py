@@ -68,7 +68,8 @@ def cards(
     known: Iterable[Sequence[str]] | None = None,
 ) -> Iterator[tuple[Any, Card | ImageError]]:
     """Each photo with its card, or with why it has none. A photo is decoded once."""
-    model, full_names = tagger.model, FullNames(tagger.shown.words)
+    model = tagger.model
+    full_names = FullNames(tagger.shown.words)
 
     @cache  # It is asked of every word of every neighbour.
     def shown_as(word: str) -> str:
@@ -90,12 +91,12 @@ def cards(
             picture, digest, keywords, faces = batch.inspected[at]
             votes = _votes(model, batch, at, shown_as)
             # `add` replaces a known photo's words, so those that it has must be on its card.
-            taught = [
-                it for row in model.roster.rows_with_digest(digest) for it in model.words_of(row)
-            ]
+            rows = model.roster.rows_with_digest(digest)
+            taught = [word for row in rows for word in model.words_of(row)]
             judged = bool(taught) or digest in model.roster.corrected
             own = distinct([*keywords.own(), *faces.words, *taught])
-            new, rejected = apart_from(words, own), keys(keywords.rejected())
+            new = apart_from(words, own)
+            rejected = keys(keywords.rejected())
             suggestions = [
                 Suggestion(
                     word,
@@ -130,9 +131,8 @@ def neighbour_thumbnails(
             if isinstance(seen, ImageError):
                 continue
             # Another photo of the same name must not pass as the neighbour.
-            if set(model.roster.rows_with_id(name)) & set(
-                model.roster.rows_with_digest(seen.digest)
-            ):
+            rows_with_name = set(model.roster.rows_with_id(name))
+            if rows_with_name.intersection(model.roster.rows_with_digest(seen.digest)):
                 found[name] = seen.thumbnail
     return found
 

@@ -52,7 +52,9 @@ class _BaseWriter:
     ) -> None:
         self._dry_run = dry_run
         self._decoder = Decoder(encoding)
-        self._within = None if within is None else Path(within).resolve()
+        self._within: Path | None = None
+        if within is not None:
+            self._within = Path(within).resolve()
         self._xmp = XmpEditor(self._decoder, dry_run=dry_run, within=self._within)
         self._locks = FolderLocks()
         self._outside_libraries: set[str] = set()  # Real folders that have been checked.
@@ -65,7 +67,9 @@ class _BaseWriter:
 
     def holding(self, photo: PathLike) -> AbstractContextManager[None]:
         """Keep other runs and threads from changing a photo's files during the block."""
-        return nullcontext() if self._dry_run else self._locks.holding(Path(photo))
+        if self._dry_run:
+            return nullcontext()
+        return self._locks.holding(Path(photo))
 
     @contextmanager
     def _changing(self, photo: PathLike, verb: str) -> Iterator[Change]:
@@ -138,7 +142,8 @@ class KeywordWriter(_BaseWriter):
     def for_sidecars(self) -> Self:
         """A writer with the target `xmp`. It shares this one's locks, and is closed with it."""
         writer = copy(self)
-        writer._target, writer.embeds = "xmp", False
+        writer._target = "xmp"
+        writer.embeds = False
         return writer
 
     def write(self, photo: PathLike, words: Iterable[str]) -> Change:
@@ -253,7 +258,9 @@ class KeywordWriter(_BaseWriter):
     def decide(
         self, photo: PathLike, verdicts: Verdicts, *, ordinary: Collection[str] = ()
     ) -> Change:
-        """Record the user's own judgement of some words. A failure is returned.
+        """Store that the user confirmed or rejected some words for a photo. A failure is returned.
+
+        It is the user who decides: this only writes their answers to the photo's XMP.
 
         Args:
             photo: Its path.
