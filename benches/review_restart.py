@@ -107,6 +107,7 @@ def repeat_archive(top: Path) -> None:
         stamps=np.array([(status.size, status.modified) for status in folder.statuses]),
         captures=np.vstack([np.add(last.captures, [it * HOURS_APART, 0, 0]) for it in repeats]),
         digests=np.tile(last.digests, REPEATS),
+        raw_of=np.arange(photos * REPEATS),
         is_new=np.tile(last.is_new, REPEATS),
         towns=[(photo + it * photos, town) for it in repeats for photo, town in last.towns],
         word_set_numbers=np.tile(last.word_set_numbers, REPEATS),

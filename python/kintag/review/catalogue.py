@@ -13,7 +13,7 @@ from kintag.data.trips import dated_trips
 from kintag.files.suffixes import RAW_SUFFIXES
 from kintag.pixels.capture import Capture
 from kintag.review.dates import PhotoDates
-from kintag.review.tiles import NOT_ENCODED, Tiles, exact_copies, namesakes_of_raws, same_shot
+from kintag.review.tiles import NOT_ENCODED, Tiles, exact_copies
 from kintag.words import word_key
 
 
@@ -26,6 +26,7 @@ class Catalogue:
         folder_numbers: Each photo's position in `folders`.
         captures: Each photo's `Capture`.
         digests: Of each photo's vector, or `NOT_ENCODED`.
+        raw_of: For each photo, a raw file of the same shot, or else the photo itself.
         unreadable: By photo, why it cannot be read.
         towns: For one photo of each trip that has positions, the name of the trip's town.
         is_new: Whether a photo has arrived since the review of the day `new_since`.
@@ -41,13 +42,13 @@ class Catalogue:
         self.is_raw = np.array([name[name.rfind(".") :].lower() in RAW_SUFFIXES for name in names])
         self.captures: Doubles = unknown_captures(len(names))
         self.digests: Integers = np.full(len(names), NOT_ENCODED, np.int64)
+        self.raw_of: Integers = np.arange(len(names))
         self.unreadable: dict[int, str] = {}
         self.towns: dict[int, str] = {}
         self.is_new = np.zeros(len(names), bool)
         self.new_since: date | None = None
 
         self._sizes: Integers = np.array(sizes, np.int64)
-        self._namesakes = namesakes_of_raws(names, self.is_raw)
         self._tiles = Tiles(np.arange(len(names)))
         self._are_tiles_outdated = True
         self._dates: PhotoDates | None = None
@@ -68,6 +69,11 @@ class Catalogue:
             self.digests[photos] = digests
             self._are_tiles_outdated = True
 
+    def set_raw(self, photo: int, raw: int) -> None:
+        """Note that a photo is the same shot as a raw file."""
+        self.raw_of[photo] = raw
+        self._are_tiles_outdated = True
+
     def set_unreadable(self, photo: int, reason: str) -> None:
         """The first reason stays."""
         self.unreadable.setdefault(photo, reason)
@@ -77,6 +83,8 @@ class Catalogue:
         """Forget what was known of a picture, as another has taken its name."""
         self._sizes[photo], self.digests[photo] = size, NOT_ENCODED
         self.unreadable.pop(photo, None)
+        parted = np.append(np.flatnonzero(self.raw_of == photo), photo)
+        self.raw_of[parted] = parted
         self._are_tiles_outdated = True
 
     @property
@@ -88,16 +96,24 @@ class Catalogue:
 
     @property
     def tiles(self) -> Tiles:
-        """It stays the same object until a tile changes. A cover is readable, and a JPEG if any."""
+        """The tiles, which stay the same object until one of them changes."""
         if self._are_tiles_outdated:
-            shots = same_shot(self._namesakes, self.captures[:, 0])
             copies = exact_copies(self.digests, self._sizes, self.captures)
-            best_first = np.argsort(2 * self.is_unreadable + self.is_raw, kind="stable")
-            tiles = Tiles.joining([shots, copies], best_first)
+            # The best cover is readable, then dated, and then no raw file.
+            is_undated = np.isnan(self.captures[:, 0])
+            best_first = np.lexsort((self.is_raw, is_undated, self.is_unreadable))
+            tiles = Tiles.joining([self._shots(), copies], best_first)
             if not np.array_equal(tiles.cover_of, self._tiles.cover_of):
                 self._tiles = tiles
             self._are_tiles_outdated = False
         return self._tiles
+
+    def _shots(self) -> Integers:
+        """Label each photo with its shot's first raw file. A JPEG may lead there through a DNG."""
+        labels = self.raw_of
+        while not np.array_equal(labels[labels], labels):
+            labels = labels[labels]
+        return labels
 
     @property
     def dates(self) -> PhotoDates:

@@ -27,7 +27,7 @@ from kintag.review.state import ReviewState
 from kintag.words import surely_spelled
 
 _SUBFOLDER = "reviews"
-_FORMAT = 1  # It is part of the file's name, so another format is never opened.
+_FORMAT = 2  # It is part of the file's name, so another format is never opened.
 _GONE = -1
 
 
@@ -61,6 +61,7 @@ class LastReview(NamedTuple):
     stamps: Integers
     captures: Doubles
     digests: Integers
+    raw_of: Integers
     is_new: Flags
     new_since: str | None
     towns: list[tuple[int, str]]
@@ -95,6 +96,7 @@ class LastReview(NamedTuple):
             stamps=_stamps_of(folder),
             captures=catalogue.captures.copy(),
             digests=catalogue.digests.copy(),
+            raw_of=catalogue.raw_of.copy(),
             is_new=catalogue.is_new,
             new_since=catalogue.new_since.isoformat() if catalogue.new_since else None,
             towns=list(catalogue.towns.items()),
@@ -139,6 +141,8 @@ class LastReview(NamedTuple):
         stays, catalogue = now != _GONE, state.catalogue
         catalogue.captures[now[stays]] = self.captures[stays]
         catalogue.digests[now[stays]] = self.digests[stays]
+        pair_stays = stays & stays[self.raw_of]
+        catalogue.raw_of[now[pair_stays]] = now[self.raw_of[pair_stays]]
         catalogue.towns = {int(now[photo]): town for photo, town in self.towns if stays[photo]}
 
         word_sets = [_photo_words(*lists) for lists in self.word_sets]

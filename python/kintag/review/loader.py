@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from kintag.errors import ImageError, InputError
 from kintag.model.model import Model
 from kintag.pixels import Photo
 from kintag.review.folder import Folder, status_of
+from kintag.review.namesakes import are_one_shot, namesakes_of_raws
 from kintag.review.photo_words import NO_WORDS
 from kintag.review.start import ModelSource, examples_of
 from kintag.review.state import ReviewState
@@ -62,6 +64,7 @@ class Loader:
     def run(self) -> None:
         """Bring the state up to date with the whole folder."""
         self._read_all()
+        self._pair_all()
         self._name_towns()
         self._encode_all(self._train())
 
@@ -71,6 +74,9 @@ class Loader:
             self._state.catalogue.set_replaced(photo, self._folder.statuses[photo].size)
             self._state.version += 1
         self._read(photo)
+        for namesake, raws in self._namesakes.items():
+            if photo == namesake or photo in raws:
+                self._pair(namesake)
         if self._model:
             with suppress(InputError):  # It has become a link, which `_read` has reported.
                 [encoded] = self._source.encode(self._model, [self._folder.path(photo)])
@@ -106,6 +112,28 @@ class Loader:
         with self._state.lock:
             if self._state.catalogue.set_capture(photo, capture):
                 self._state.version += 1
+
+    @cached_property
+    def _namesakes(self) -> dict[int, list[int]]:
+        return namesakes_of_raws(self._folder.names, self._state.catalogue.is_raw)
+
+    def _pair_all(self) -> None:
+        for done, photo in enumerate(self._namesakes, 1):
+            self._pair(photo)
+            self.report("Pairing raw files", done, len(self._namesakes))
+
+    def _pair(self, photo: int) -> None:
+        """Join a photo to the raw file of its shot. A pair from the last review is kept."""
+        catalogue = self._state.catalogue
+        if catalogue.raw_of[photo] != photo:
+            return
+        for raw in self._namesakes[photo]:
+            with suppress(InputError):  # One has become a link, which `_read` has reported.
+                if are_one_shot(self._folder.path(raw), self._folder.path(photo)):
+                    with self._state.lock:
+                        catalogue.set_raw(photo, raw)
+                        self._state.version += 1
+                    return
 
     def _name_towns(self) -> None:
         catalogue = self._state.catalogue

@@ -85,22 +85,6 @@ class Tiles:
         return hidden
 
 
-def namesakes_of_raws(names: Sequence[str], is_raw: Flags) -> Integers:
-    """Label each photo with a raw file from which its path differs only in the extension."""
-    labels = np.arange(len(names))
-    if is_raw.any():
-        stems = [name.rpartition(".")[0].lower() for name in names]
-        raws = {stems[photo]: photo for photo in np.flatnonzero(is_raw).tolist()}
-        labels[:] = [raws.get(stem, photo) for photo, stem in enumerate(stems)]
-    return labels
-
-
-def same_shot(namesakes: Integers, hours: Doubles) -> Integers:
-    """Those labels, less the photos of another hour: two cameras may have used one name."""
-    is_other_hour = np.abs(hours - hours[namesakes]) >= 1  # False if either is undated.
-    return np.where(is_other_hour, np.arange(len(namesakes)), namesakes)
-
-
 def exact_copies(digests: Integers, sizes: Integers, captures: Doubles) -> Integers:
     """Label alike the photos that have one vector, file size, time and position.
 
