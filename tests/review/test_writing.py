@@ -2,9 +2,9 @@
 
 import pytest
 
-from collection_support import packet
+from collection_support import packet, tags
 from kintag.collection import existing_keywords
-from kintag.keywords.photo import PhotoKeywords
+from kintag.output.writing import KeywordWriter
 from review_client import Review
 from review_support import draw_folder
 
@@ -77,29 +77,38 @@ def test_a_write_keeps_to_the_photos_that_had_been_encoded_for_its_list(review):
     assert max(max(photos) for photos in guesses_on_disk(review).values()) == 54
 
 
-def embedded_guesses(review):
+def embedded_words(review):
+    """In the folder b."""
     by_word = {}
-    for photo, path in enumerate(review.paths):
-        for word in PhotoKeywords.read(path).parsed_files[-1].file.marks.added:
+    for photo, path in enumerate(review.paths[50:60], 50):
+        for word in tags(path).get("XMP-dc:Subject", []):
             by_word.setdefault(word, []).append(photo)
     return by_word
 
 
-def test_guesses_in_sidecars_wait_to_be_embedded(review, tmp_path, need_program):
+def test_guesses_in_sidecars_wait_to_be_embedded_however_unsure(review, tmp_path, need_program):
     need_program("exiftool")
     review.post("write?folder=b", percent=50)
+    doubted = review.paths[50]
+    unlikely = min({"sea", "sand", "grass"} - set(existing_keywords(doubted, confirmed=True)))
+    with KeywordWriter("xmp") as writer:
+        writer.write(doubted, [unlikely])
     in_sidecars = guesses_on_disk(review)
-    left_out, *others = in_sidecars
+    left_out, *others = sorted(in_sidecars, key=lambda word: word == unlikely)
     wanted = {word: in_sidecars[word] for word in others}
     with Review(tmp_path, "--write", "embed") as embedding:
-        assert set(planned(embedding.encoded(), precision=0.5, folder="b")) == set(in_sidecars)
-        step = embedding.post("write?folder=b", percent=50, leave_out=[left_out])
+        plan = planned(embedding.encoded(), precision=0.99, folder="b")
+        assert {word: plan[word]["unembedded"] for word in plan} == {
+            word: len(photos) for word, photos in in_sidecars.items()
+        }
+        assert plan[unlikely]["least_sure"][0] == {"photo": 50, "chance": pytest.approx(0, abs=0.1)}
+        step = embedding.post("write?folder=b", percent=99, leave_out=[left_out])
         assert step["problems"] == []
-        assert embedded_guesses(review) == wanted != {}
+        assert embedded_words(review) == wanted != {}
         assert list(planned(embedding, precision=0.5, folder="b")) == [left_out]
 
         # After a later step, this photo has to be taken back word by word.
         embedding.decide(wanted[others[0]][:1], "later")
         assert embedding.post("take-back", step=step["step"])["problems"] == []
-        assert embedded_guesses(review) == {}
+        assert embedded_words(review) == {"later": wanted[others[0]][:1]}
         assert {word: guesses_on_disk(review)[word] for word in in_sidecars} == in_sidecars

@@ -95,12 +95,14 @@ def write_plan(state: ReviewState, plan: Mapping[str, list[Guess]]) -> Answer:
     """Each word with its count, the mean chance of its guesses, and the least sure of them."""
     words = []
     for word, guesses in sorted(plan.items()):
+        is_unembedded = np.isin([guess.photo for guess in guesses], state.tiles_of(word).unembedded)
         least_sure = sorted(guesses, key=lambda guess: guess.chance)[:_LEAST_SURE_SHOWN]
         words.append(
             {
                 "word": state.index.spellings[word],
                 "guesses": len(guesses),
                 "precision": round(sum(guess.chance for guess in guesses) / len(guesses), 3),
+                "unembedded": int(is_unembedded.sum()),
                 "least_sure": [guess._asdict() for guess in least_sure],
             }
         )

@@ -22,7 +22,9 @@ class WordTiles(NamedTuple):
     Attributes:
         settled: The tiles that are not asked about: those with a verdict, or a face of that name.
         written: The other tiles that have the word as a guess, in all their files.
-        waiting: The guesses that have been neither judged nor written.
+        unembedded: Under `--write embed`, the tiles whose guess is only in a sidecar.
+        waiting: The guesses that have been neither judged nor written. The unembedded ones are
+            among them whatever their chance, since the user has had them written once.
     """
 
     rule: WordRule
@@ -30,6 +32,7 @@ class WordTiles(NamedTuple):
     rejected: Integers = NO_PHOTOS.photos
     settled: Integers = NO_PHOTOS.photos
     written: Integers = NO_PHOTOS.photos
+    unembedded: Integers = NO_PHOTOS.photos
     waiting: ScoredPhotos = NO_PHOTOS
 
 
@@ -89,22 +92,32 @@ class ReviewState:
             and cached.likely is prediction.likely
         )
         if not is_current:
-            word_tiles = self._work_out(word, prediction, tiles)
+            word_tiles = self._sort_tiles(word, prediction, tiles)
             self._cache[word] = _Cached(word_tiles, version, tiles, prediction.likely)
         return self._cache[word].word_tiles
 
-    def _work_out(self, word: str, prediction: Prediction, tiles: Tiles) -> WordTiles:
-        index, (likely, rule) = self.index, prediction
+    def _sort_tiles(self, word: str, prediction: Prediction, tiles: Tiles) -> WordTiles:
+        likely = prediction.likely
+        guesses = likely.where(likely.chances >= prediction.rule.threshold)
+        index = self.index
+        if not index.version_of(word):  # Most words of a long list are in no file.
+            return WordTiles(prediction.rule, waiting=guesses.where(tiles.is_cover[guesses.photos]))
+
+        confirmed = tiles.covers(index.with_verdict(word, True))
+        rejected = np.setdiff1d(tiles.covers(index.with_verdict(word, False)), confirmed)
+        settled = tiles.covers([*index.verdicts_on(word), *index.named_by_a_face(word)])
+        written = np.setdiff1d(tiles.wholly_among(index.written_into(word)), settled)
         is_open = tiles.is_cover.copy()
-        word_tiles = WordTiles(rule)
-        if index.version_of(word):  # Most words of a long list are in no file.
-            confirmed = tiles.covers(index.with_verdict(word, True))
-            rejected = np.setdiff1d(tiles.covers(index.with_verdict(word, False)), confirmed)
-            settled = tiles.covers([*index.verdicts_on(word), *index.named_by_a_face(word)])
-            written = np.setdiff1d(tiles.wholly_among(index.written_into(word)), settled)
-            word_tiles = WordTiles(rule, confirmed, rejected, settled, written)
-            is_open[settled] = is_open[written] = False
-            for parent in keys_above(word):
-                is_open[tiles.covers(index.with_verdict(parent, False))] = False
-        is_waiting = is_open[likely.photos] & (likely.chances >= rule.threshold)
-        return word_tiles._replace(waiting=likely.where(is_waiting))
+        is_open[settled] = False
+        is_open[written] = False
+        for parent in keys_above(word):
+            is_open[tiles.covers(index.with_verdict(parent, False))] = False
+
+        unembedded = tiles.covers(index.unembedded_in(word))
+        if len(unembedded):
+            photos = np.union1d(guesses.photos, unembedded)
+            guesses = ScoredPhotos(photos, self.predictions.chances(word)[photos])
+        waiting = guesses.where(is_open[guesses.photos])
+        return WordTiles(
+            prediction.rule, confirmed, rejected, settled, written, unembedded, waiting
+        )

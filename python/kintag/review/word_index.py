@@ -37,6 +37,7 @@ class WordIndex:
         self._preferred = Vocabulary(synonyms=synonyms).preferred
         self._verdicts: defaultdict[str, dict[int, bool]] = defaultdict(dict)
         self._written: defaultdict[str, set[int]] = defaultdict(set)
+        self._unembedded: defaultdict[str, set[int]] = defaultdict(set)
         self._with_face: defaultdict[str, set[int]] = defaultdict(set)
         self._last_change: dict[str, int] = {}
         self._depends_on: dict[str, list[str]] = {}
@@ -95,6 +96,10 @@ class WordIndex:
         """The photos that have a word, or one under it, as a guess."""
         return self._written.get(word, frozenset())
 
+    def unembedded_in(self, word: str) -> Set[int]:
+        """Return the photos whose guess of a word is only in a sidecar, under `--write embed`."""
+        return self._unembedded.get(word, frozenset())
+
     def named_by_a_face(self, word: str) -> Set[int]:
         """The photos with a face whose name is the word's last level. They are not asked about."""
         return self._with_face.get(_last_level(word), frozenset())
@@ -114,6 +119,9 @@ class WordIndex:
         for word in words.written_with_parents():
             self._written[word].discard(photo)
             self._last_change[word] = self._changes
+        for word in words.unembedded:
+            self._unembedded[word].discard(photo)
+            self._last_change[word] = self._changes
         for name in map(key, words.faces.bare):
             self._with_face[name].discard(photo)
             self._last_change[name] = self._changes
@@ -128,6 +136,9 @@ class WordIndex:
             self._last_change[word] = self._changes
         for word in words.written_with_parents():
             self._written[word].add(photo)
+            self._last_change[word] = self._changes
+        for word in words.unembedded:
+            self._unembedded[word].add(photo)
             self._last_change[word] = self._changes
         for name in map(key, words.faces.bare):
             self._with_face[name].add(photo)

@@ -4,6 +4,8 @@ from collections import defaultdict
 from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
+
 from kintag.arrays import Flags
 from kintag.keywords.spelling import without_parents
 from kintag.model.live import LiveModel
@@ -19,9 +21,10 @@ class Guess(NamedTuple):
 
 
 def plan_writing(state: ReviewState, precision: float, passes: Flags) -> dict[str, list[Guess]]:
-    """By the key of each word, its waiting guesses that are sure enough for this precision.
+    """Return, by word, the waiting guesses that are sure enough for this precision.
 
-    Only encoded photos count, so nothing is written from the chances of the last review.
+    A guess that is in a sidecar and has yet to be embedded need not be sure. Only encoded photos
+    count, so nothing is written from the chances of the last review.
     """
     predictions = state.predictions
     live = predictions.live_model()
@@ -32,11 +35,13 @@ def plan_writing(state: ReviewState, precision: float, passes: Flags) -> dict[st
 
     by_photo: defaultdict[int, dict[str, float]] = defaultdict(dict)
     for word, spelling in state.index.spellings.items():
-        waiting = state.tiles_of(word).waiting
+        word_tiles = state.tiles_of(word)
+        waiting = word_tiles.waiting
         if not len(waiting.photos) or isinstance(spelling, MaybeMisread):
             continue
-        is_sure = waiting.chances >= needed[predictions.column(word)]
-        photos, chances = waiting.where(is_sure & is_wanted[waiting.photos])
+        is_due = waiting.chances >= needed[predictions.column(word)]
+        is_due |= np.isin(waiting.photos, word_tiles.unembedded)
+        photos, chances = waiting.where(is_due & is_wanted[waiting.photos])
         for photo, chance in zip(photos.tolist(), chances.tolist(), strict=True):
             by_photo[photo][word] = chance
 

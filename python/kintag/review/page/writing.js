@@ -112,6 +112,10 @@ class WritingDialog {
     } else {
       sentences.push(words.length ? "Every word is left out." : "No waiting guess is as sure as that.");
     }
+    const unembedded = taken.reduce((sum, entry) => sum + entry.unembedded, 0);
+    if (unembedded) {
+      sentences.push(`That includes ${numeral(unembedded)} that only sidecars have so far, wherever the slider is.`);
+    }
     if (this.filters.isSet) sentences.push("Only the photos that pass the filters count.");
     if (encoded < this.folder.photos.length) {
       sentences.push(`Only the ${counted(encoded, "photo")} encoded so far count.`);
