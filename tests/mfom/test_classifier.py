@@ -202,3 +202,18 @@ def test_it_works_in_a_search_over_a_pipeline_and_pickles():
 def test_mistakes_are_named(settings, rows, truth, message):
     with pytest.raises(InputError, match=message):
         MFoM(**settings).fit(rows, truth)
+
+
+@pytest.mark.parametrize(("rows", "classes"), [(1, 1), (7, 32), (131, 45)])
+def test_scores_are_sums_in_the_order_of_the_columns(rows, classes):
+    random = np.random.default_rng(rows)
+    X = random.normal(size=(rows, 37)).astype(np.float32) * (random.random((rows, 37)) < 0.5)
+    weights = random.normal(size=(37, classes)).astype(np.float32)
+    bias = random.normal(size=classes).astype(np.float32)
+    expected = np.tile(bias.astype(np.float64), (rows, 1))
+    for values, column_weights in zip(X.T.astype(np.float64), weights, strict=True):
+        expected += np.outer(values, column_weights)
+
+    entries = SparseRows.from_dense(X)
+    for given in (X, (entries, entries.data)):
+        assert_array_equal(core.linear_scores(given, weights, bias, 2), expected)

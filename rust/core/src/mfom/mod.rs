@@ -14,10 +14,12 @@ mod loss;
 mod objective;
 mod ridge;
 mod rows;
+mod scores;
 mod table;
 mod train;
 
 pub use loss::{Smoothing, loss_and_gradient};
 pub use objective::TrainingObjective;
-pub use rows::{FeatureRows, scores};
+pub use rows::FeatureRows;
+pub use scores::scores;
 pub use train::{TrainedClassifier, TrainingSettings, train};

@@ -1,10 +1,6 @@
-//! Sparse or dense input rows, and their scores under a trained classifier.
-
-use rayon::prelude::*;
+//! Sparse or dense input rows.
 
 use crate::matrix::{Matrix, Pattern};
-use crate::pool::Job;
-use crate::simd::{Level, vectorized};
 use crate::{Error, Result};
 
 /// What a classifier reads.
@@ -44,32 +40,4 @@ impl FeatureRows<'_> {
             }
         }
     }
-}
-
-/// `rows * weights + bias`, rows by classes. `weights` is columns by classes.
-pub fn scores(job: &Job, rows: FeatureRows, weights: Matrix, bias: &[f32]) -> Result<Vec<f64>> {
-    let (count, columns) = rows.shape()?;
-    Error::check_size("columns", weights.rows(), columns)?;
-    Error::check_size("biases", weights.columns(), bias.len())?;
-    let level = Level::chosen()?;
-    let mut scores = bias.iter().map(|&bias| f64::from(bias)).collect::<Vec<_>>().repeat(count);
-    scores.par_chunks_mut(bias.len()).enumerate().try_for_each(|(row, sums)| {
-        vectorized(
-            level,
-            #[inline(always)]
-            || {
-                rows.each_entry(
-                    row,
-                    #[inline(always)]
-                    |column, value| {
-                        for (sum, &weight) in sums.iter_mut().zip(weights.row(column)) {
-                            *sum += f64::from(value) * f64::from(weight);
-                        }
-                    },
-                )
-            },
-        );
-        job.check()
-    })?;
-    Ok(scores)
 }
