@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import signal
 import sys
@@ -56,6 +57,15 @@ def run(capsys, monkeypatch):
         return Outcome(ending.value.code or 0, *capsys.readouterr())
 
     return run_command
+
+
+@pytest.fixture
+def commands(run):
+    """The names of the commands that `kintag --help` lists."""
+    listing = run("--help").out.partition("\nCommands:\n")[2]
+    names = re.findall(r"^  (\w+)", listing, re.MULTILINE)
+    assert "train" in names
+    return names
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,25 @@
 """Networks of a few thousand random weights, saved as an encoder's folder."""
 
 import json
+import os
+from pathlib import Path
+
+from kintag.features.encoders import encoder
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 VISION = SMALL | {"intermediate_size": 16, "image_size": 32, "patch_size": 8}
 MEAN, DEVIATION = [0.4, 0.5, 0.6], [0.2, 0.3, 0.4]
 WORDS = ["<pad>", "</s>", "<unk>", "a", "brown", "dog"]
+
+
+def unload_networks():
+    """Have the next call load its network from disk, as a new process would."""
+    encoder._network.cache_clear()
+
+
+def packed_files():
+    """The files in the cache's folder for packed weights."""
+    return list(Path(os.environ["KINTAG_CACHE"]).glob("encoders/*"))
 
 
 def save_network(folder, kind="dinov2", *, seed=0, **settings):

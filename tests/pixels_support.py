@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import kintag
 from kintag.errors import ImageError
-from kintag.pixels import Photo
 
 # For each EXIF orientation, how an upright array is stored.
 STORED_AS = {
@@ -47,10 +47,26 @@ def encoded(image, format, **options):
     return file.getvalue()
 
 
+def picture_of(image):
+    """The upright RGB image that a feature function is given for a photo."""
+    given = []
+
+    def keep(images):
+        given.extend(images)
+        return [[0]]
+
+    kintag.extract([image], keep, threads=1)
+    return given[0]
+
+
+def pixels_of(image):
+    return np.asarray(picture_of(image))
+
+
 def refusal(image):
     """Why a photo is refused: one line of words, with a remedy after the cause."""
     with pytest.raises(ImageError) as raised:
-        _ = Photo(image).pixels
+        pixels_of(image)
     message = str(raised.value)
     assert re.search(r": .*(; |expected )[a-z]", message)
     assert not re.search(r"\n|b'|Errno|Error|error -?\d", message)

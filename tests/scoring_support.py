@@ -2,6 +2,7 @@
 
 import numpy as np
 
+OBJECTIVES = ["word_f1", "micro_f1", "balanced", "det_error"]
 PUBLISHED_TRANSFERS = ["t1", "t2", "t3", "t4", "r1", "r2", "r3", "r4"]
 
 

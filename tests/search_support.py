@@ -3,11 +3,9 @@
 import numpy as np
 
 from kintag import Index
-from kintag.model.format import STORE
-from kintag.search import METRICS
 from reference.search import distances, nearest
 
-PLAIN_METRICS = [name for name in METRICS if not name.startswith("gauss")]
+PLAIN_METRICS = ["l1", "l2", "cosine", "correlation", "chi2", "tanimoto", "kl", "js"]
 
 
 def rows_for(metric, count, columns, seed=0):
@@ -51,8 +49,3 @@ def check_every_tail_length():
                 )
                 found += near.tobytes() + neighbours.tobytes()
     return found
-
-
-def restored(state):
-    """The store that a part of a model file stands for."""
-    return STORE.read(state, {})

@@ -3,7 +3,6 @@
 import inspect
 
 import kintag
-from kintag.cli import COMMANDS
 from paths import all_rows
 
 
@@ -16,8 +15,8 @@ def public_methods(cls):
     }
 
 
-def public_names():
-    names = {f"kintag {command}" for command in COMMANDS}
+def public_names(commands):
+    names = {f"kintag {command}" for command in commands}
     for name in set(kintag.__all__) - {"__version__", "errors", "KintagError"}:
         member = getattr(kintag, name)
         if inspect.ismodule(member):
@@ -37,6 +36,6 @@ def does_work(member):
     return inspect.isfunction(member)
 
 
-def test_every_public_function_and_command_has_a_row():
+def test_every_public_function_and_command_has_a_row(commands):
     covered = {name for row in all_rows() for name in row.covers}
-    assert sorted(public_names() - covered) == []
+    assert sorted(public_names(commands) - covered) == []

@@ -6,11 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
 
 import kintag
-from kintag.cli import COMMANDS, group
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "benches" / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -66,11 +64,14 @@ def test_every_public_name_is_in_the_python_reference():
     assert all(getattr(kintag, name) for name in kintag.__all__)
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_option_is_in_the_command_reference(name):
+def test_every_option_is_in_the_command_reference(commands, run):
     reference = text_of(ROOT / "docs" / "cli.md")
-    documented = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", reference))
-    command = group.get_command(click.Context(group), name)
-    flags = [it.opts + it.secondary_opts for it in command.params if isinstance(it, click.Option)]
-    assert f"kintag {name}" in reference
-    assert [names for names in flags if documented.isdisjoint(names)] == []
+    flag = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
+    documented = {*flag.findall(reference), "--help"}
+    for name in commands:
+        assert f"kintag {name}" in reference
+        # An option's line in the help has its spellings, and then two spaces before its text.
+        listing = run(name, "--help").out.partition("\nOptions:\n")[2]
+        options = re.findall(r"^  (-.*?)(?:  |$)", listing, re.MULTILINE)
+        assert options
+        assert [each for each in options if documented.isdisjoint(flag.findall(each))] == []

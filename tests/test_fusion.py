@@ -9,12 +9,10 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kintag import PATSI, MFoM, metrics
-from kintag.data.folds import Folds
 from kintag.decision.held_out import leads
 from kintag.errors import InputError
 from kintag.fusion import Stacked, Tree, WeightedSum, out_of_fold
 from kintag.methods.mfom.tree import DecisionTree
-from kintag.sparse import SparseRows
 from terms_support import classes_in_noise, words_in_noise
 
 FUSERS = [WeightedSum, Stacked, Tree]
@@ -159,8 +157,15 @@ def test_no_row_is_scored_by_a_scorer_that_saw_it_or_a_copy(jitter):
 
 def test_every_fold_gets_its_share_of_each_class():
     X, y = classes_in_noise(150, 6, 20)
-    folds = Folds.of([X], SparseRows.from_dense(np.eye(6)[y]), threads=1)
-    assert [np.bincount(y[unseen]).tolist() for _, unseen in folds] == [[5] * 6] * 5
+    counts = []
+
+    class Counting(Memory):
+        def fit(self, X, y):
+            counts.append(np.bincount(y).tolist())
+            return super().fit(X, y)
+
+    out_of_fold([(Counting(), X)], y)
+    assert counts == [[20] * 6] * 5
 
 
 def test_a_class_with_one_row_is_last_in_its_own_fold():

@@ -14,11 +14,12 @@ import pytest
 from PIL import Image
 
 from collection_support import exiftool, photo, photos
-from kintag.collection import existing_keywords, read_collection
+from kintag import read_collection
+from kintag.collection import existing_keywords
 from kintag.errors import ImageError, InputError, KintagWarning
 from kintag.pixels import Decoding, Photo
 from metadata_support import exif_block, raw_files, xmp_packet
-from pixels_support import encoded, exif_with, linear_profile, scene
+from pixels_support import encoded, exif_with, linear_profile, pixels_of, scene
 
 LENGTH = int(os.environ.get("KINTAG_FUZZ", "1"))
 
@@ -200,7 +201,7 @@ def test_png(tmp_path):
     seeds = [encoded(image.convert(mode), "PNG", **options) for mode in ("RGB", "P", "LA")]
 
     def read(path):
-        assert Photo(path).pixels.shape[2] == 3
+        assert pixels_of(path).shape[2] == 3
 
     assert 0.02 < fuzz(read, tmp_path / "a.png", seeds, IN_BINARY, 1000) < 0.95
 

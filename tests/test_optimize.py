@@ -5,9 +5,7 @@ from kintag import optimize
 from kintag.errors import InputError
 from kintag.search import VectorStore
 from reference import scoring as reference
-from scoring_support import PUBLISHED_TRANSFERS, tagged_rows
-
-OBJECTIVES = ["word_f1", "micro_f1", "balanced", "det_error"]
+from scoring_support import OBJECTIVES, PUBLISHED_TRANSFERS, tagged_rows
 
 
 def merit(score, objective):

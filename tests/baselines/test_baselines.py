@@ -9,7 +9,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import kintag
 from kintag.errors import InputError
 from kintag.methods.baselines import tagprop
-from kintag.methods.baselines.jec import JECScorer
 from kintag.methods.baselines.linear import LinearScorer
 from kintag.sparse import as_labels
 from reference import baselines as reference
@@ -21,12 +20,9 @@ NEW, TRUTH = tagged_rows(60, seed=1)
 D = cdist(NEW, X)
 
 
-def scores_of(method, **settings):
-    return method.fit(X, [("l2", 24, None)], as_labels(Y), 1, **settings).scores(NEW, 1)
-
-
 def test_jec_transfers_words_in_the_papers_order():
-    for scores, distances in zip(scores_of(JECScorer, k=5), D, strict=True):
+    annotator = kintag.Annotator(method="jec", metric="l2", top=12).fit(X, as_keywords(Y))
+    for scores, distances in zip(annotator.predict_proba(NEW), D, strict=True):
         ranks = reference.jec(distances, Y, 5)
         assert [ranks[word] for word in np.argsort(scores)] == sorted(ranks)
 
@@ -79,7 +75,8 @@ def test_tagprop_maximises_the_likelihood_and_learns_to_ignore_noise():
 
 def test_linear_is_scikit_learns_logistic_regression():
     scaler = StandardScaler().fit(X)
-    for has, scores in zip(Y.T, scores_of(LinearScorer, penalty=10).T, strict=True):
+    scorer = LinearScorer.fit(X, [("l2", 24, None)], as_labels(Y), 1, penalty=10)
+    for has, scores in zip(Y.T, scorer.scores(NEW, 1).T, strict=True):
         expected = LogisticRegression(C=0.1).fit(scaler.transform(X), has)
         chances = expected.predict_proba(scaler.transform(NEW))[:, 1]
         np.testing.assert_allclose(scores, chances, atol=0.01)

@@ -13,7 +13,6 @@ from PIL import Image
 from sklearn.metrics import precision_recall_curve
 
 import kintag
-from kintag.cli.results_file import ResultsFile
 from kintag.evaluation import plots
 from kintag.sparse import SparseRows
 
@@ -101,9 +100,15 @@ def test_a_killed_run_resumes_to_the_output_of_a_whole_one(name, run):
 
 def test_resume_refuses_the_file_of_another_run(run, monkeypatch):
     arguments = ["annotate", "my.kintag", "new", "-o", "out.jsonl"]
-    with monkeypatch.context() as killed:
-        killed.setattr(ResultsFile, "finish", lambda _: [])
-        run(*arguments)
+    annotate = kintag.Annotator.annotate
+
+    def fail_at_the_end(*arguments, **options):
+        yield from annotate(*arguments, **options)
+        raise MemoryError
+
+    with monkeypatch.context() as failing:
+        failing.setattr(kintag.Annotator, "annotate", fail_at_the_end)
+        assert run(*arguments).status == 1
     assert "other arguments" in run(*arguments, "--top", "1", "--resume").err
     assert run(*arguments, "--resume").status == 0
     assert list(Path().glob(".out*")) == [Path(".out.jsonl.checksums")]

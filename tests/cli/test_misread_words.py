@@ -11,8 +11,6 @@ from collection_support import packet, snapshot
 from drawings import draw
 from encoders_support import save_network
 from kintag.collection import existing_keywords
-from kintag.collection.word_list import read_word_list
-from kintag.files.text import Decoder
 from kintag.output.writing import KeywordWriter
 from photo_programs import put_iptc
 from review_client import Review
@@ -167,6 +165,7 @@ def test_text_that_the_code_pages_share_is_carried_into_a_sidecar(run):
     assert written(run) == {"München", "café"}
 
 
-def test_the_encoding_of_a_table_does_not_garble_a_list_in_utf_8():
-    Path("words.txt").write_text("forêt\n", "utf-8")
-    assert list(read_word_list(Path("words.txt"), Decoder("cp1250")).words) == ["forêt"]
+def test_the_encoding_of_a_table_does_not_garble_a_list_in_utf_8(run):
+    Path("words.txt").write_text("Places|Besançon\n", "utf-8")
+    run("train", in_table(), "--words", "words.txt", "--encoding", "cp1250", "-o", "my.kintag")
+    assert {"moře", "Places|Besançon"} <= set(kintag.Annotator.load("my.kintag").words)

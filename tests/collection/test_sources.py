@@ -14,7 +14,7 @@ import pytest
 import kintag
 from collection_support import by_id, packet, photo, photos
 from drawings import draw
-from kintag.collection import find_photos, read_collection
+from kintag import find_photos, read_collection
 from kintag.errors import InputError, KintagWarning
 from kintag.output.writing import KeywordWriter
 

@@ -7,10 +7,10 @@ import openpyxl
 import pytest
 
 from collection_support import AWKWARD, by_id, photo, photos
-from kintag.collection import read_collection
+from kintag import read_collection
+from kintag.collection import existing_keywords
 from kintag.errors import InputError, KintagWarning
-from kintag.files.text import Decoder
-from kintag.words import surely_spelled
+from kintag.words import MaybeMisread
 
 CLEAN = "file_name,keywords\np/a.jpg,sky;München\np/é b.jpg,sea\np/c.jpg,\n"
 WORDS = {"p/a.jpg": ["sky", "München"], "p/é b.jpg": ["sea"]}
@@ -25,6 +25,10 @@ def read(tmp_path):
         return read_collection(tmp_path / name, **options)
 
     return read
+
+
+def surely_spelled(words):
+    return [word for word in words if not isinstance(word, MaybeMisread)]
 
 
 def table(header, *rows):
@@ -88,11 +92,11 @@ def test_a_word_is_shown_in_its_commonest_spelling(read):
 
 
 @pytest.mark.parametrize("word", ["€5", "👨\u200d🔧 ✅", "é", "Straße", "à la mer", "España"])
-def test_little_text_is_not_taken_for_another_encoding(tmp_path, word):
+def test_little_text_is_not_taken_for_another_encoding(read, tmp_path, word):
     for encoding in ["utf-8", "utf-16", *([] if word[0] in "€👨" else ["cp1252"])]:
-        for text in (word, f"file,tags\na.jpg,{word}\n"):
-            (tmp_path / "t").write_text(text, encoding)
-            assert Decoder().read(tmp_path / "t") == text
+        assert read(f"file,tags\np/a.jpg,{word}\n".encode(encoding)).keywords == [[word]]
+        (tmp_path / "p/c.txt").write_text(word, encoding)
+        assert existing_keywords(tmp_path / "p/c.jpg") == [word]
 
 
 @pytest.mark.parametrize("word", ["forêt", "crème brûlée", "São João", "Ærø", "l\u2019été", "Noël"])

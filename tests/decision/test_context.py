@@ -12,10 +12,9 @@ from PIL import Image
 import kintag
 from dated_photos import day, shot
 from drawings import draw
-from kintag.data.trips import dated_trips
-from kintag.decision.context.spaces import WordPoints, coarse
 from kintag.errors import InputError
-from kintag.pixels import Photo
+from metadata_support import xmp_packet
+from model_support import tree_of
 
 TOWNS = {"Bergen": (60.39, 5.32), "Lima": (-12.05, -77.04), "Suva": (-18.14, 179.99)}
 TRIPS, PER_TRIP = 18, 8
@@ -48,55 +47,6 @@ def annotator(saved):
 
 def context_words(annotator, *capture, **options):
     return MADE_UP.intersection(annotator.predict([shot(999, *capture)], **options)[0])
-
-
-@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
-def test_a_capture_is_read_from_every_format(form):
-    data = shot(0, datetime(2020, 2, 29, 23, 59), TOWNS["Lima"], form)
-    hour = (datetime(2020, 2, 29, 23) - datetime(1970, 1, 1)) / timedelta(hours=1)
-    assert Photo(data).capture == pytest.approx((hour, *TOWNS["Lima"]), rel=0, abs=1e-6)
-    assert np.isnan(Photo(shot(0, form=form)).capture).all()
-
-
-def test_xmp_stands_in_for_exif():
-    xmp = b"""<a photoshop:DateCreated="1970-01-03T05:10" exif:GPSLatitude='48,30.0N'>
-        <exif:GPSLongitude>2,15,36W</exif:GPSLongitude></a>"""
-    assert Photo(shot(0, xmp=xmp)).capture == pytest.approx((53, 48.5, -2.26))
-
-
-def test_damaged_tags_and_a_receiver_without_a_fix_give_nothing_or_a_possible_value():
-    assert np.isnan(Photo(shot(0, None, (0.0, 0.0))).capture).all()
-    rng, whole = np.random.default_rng(0), np.frombuffer(shot(0, day(0), TOWNS["Lima"]), np.uint8)
-    for _ in range(2000):
-        data = whole.copy()
-        data[rng.integers(30, 230, 3)] = rng.integers(256, size=3)
-        hour, north, east = np.nan_to_num(Photo(data.tobytes()).capture)
-        assert abs(hour) < 1e8
-        assert abs(north) <= 90
-        assert abs(east) <= 180
-
-
-def test_nearest_examples_are_those_of_a_plain_search():
-    rng = np.random.default_rng(0)
-    points, queries = (rng.integers(6, size=(count, 2)).astype(float) for count in (80, 50))
-    words, groups, own = rng.integers(5, size=80), rng.integers(3, size=80), rng.integers(-1, 3, 50)
-    queries[0] = np.nan
-    distances = np.linalg.norm(queries[:, None] - points, axis=2)
-    distances[~(distances <= 2) | (own[:, None] == groups)] = np.inf
-    expected = np.column_stack([distances[:, words == word].min(axis=1) for word in range(5)])
-    found = WordPoints.of(points, words.astype(np.int32), groups).nearest(queries, own, 2, 5)
-    np.testing.assert_allclose(found.to_dense(np.inf), expected)
-
-
-@pytest.mark.parametrize("north", [0, 45, -70, 85])
-def test_a_kept_position_is_no_finer_than_ten_kilometres(north):
-    walk = np.linspace(0, 1, 5000)
-    for axis, km_a_degree in ((1, 111), (2, 111 * np.cos(np.radians(north)))):
-        captures = np.tile([0.0, north, 20], (len(walk), 1))
-        captures[:, axis] += 3 * walk
-        kept = coarse(captures)
-        assert 10 < np.diff(np.unique(kept[:, axis])).min() * km_a_degree < 12
-        np.testing.assert_allclose(coarse(kept), kept)
 
 
 def test_years_towns_and_events_follow_the_capture(annotator):
@@ -230,7 +180,7 @@ def test_the_commands_say_what_is_held_and_withheld(archive, tmp_path, run):
 
     assert "only time or place tells it" in run("train", table, "-o", model, "--no-context").out
     annotator = kintag.Annotator.load(model).add([shot(800, day(0), TOWNS["Lima"])], [["Lima"]])
-    assert annotator.model.decision.context is None
+    assert annotator.info()["context"] is None
     assert context_words(annotator, day(4), TOWNS["Lima"]) == set()
 
     table.write_text("\n".join([rows[0], *(f"{at:03}.jpg,{at % 3}" for at in range(144))]))
@@ -267,10 +217,14 @@ def visits(first_days, towns):
     return images, keywords
 
 
-def test_trips_end_at_long_gaps_and_never_run_for_months():
-    days = np.array([0, 1, 3, 10, 11, np.nan, *range(100, 150), 200.5 / 24])
-    trips = dated_trips(np.column_stack([24 * days, np.zeros((len(days), 2))]))
-    assert trips.tolist() == [0, 0, 0, 1, 1, -1, *[2] * 21, *[3] * 21, *[4] * 8, -1]
+def test_trips_end_at_long_gaps_and_never_run_for_months(tmp_path):
+    offsets = [0, 1, 3, 10, 11, *range(100, 150)]
+    images = [shot(seed, day(0) + timedelta(days)) for seed, days in enumerate(offsets)]
+    images += [shot(100), shot(101, xmp=xmp_packet('photoshop:DateCreated="2019-01"'))]
+    keywords = [["a"]] * len(images)
+    kintag.Annotator("grid", "patsi", k=1).fit(images, keywords).save(tmp_path / "model")
+    trips = tree_of(tmp_path / "model")["photos"]["trips"]
+    assert trips.tolist() == [0, 0, 0, 1, 1, *[2] * 21, *[3] * 21, *[4] * 8, -1, -1]
 
 
 def test_a_town_visited_for_days_at_a_time_is_given_on_the_next_visit():

@@ -10,11 +10,7 @@ import pytest
 import kintag
 from dated_photos import day, shot
 from drawings import draw
-from kintag.data.judgements import PhotoJudgements
-from kintag.features.extraction import Extracted
-from kintag.features.region_store import RegionStore
-from kintag.model.live import LiveModel
-from kintag.pixels import Photo
+from review_client import Review
 
 LOUVRE, MONTMARTRE, VERSAILLES = (48.8606, 2.3376), (48.8867, 2.3431), (48.8049, 2.1204)
 STRASBOURG, KEHL, TEXAS = (48.5819, 7.7510), (48.5730, 7.8160), (33.6609, -95.5555)
@@ -218,29 +214,21 @@ def test_no_photo_gets_two_countries_or_a_town_abroad(annotator):
     assert frozenset({GERMANY}) in found
 
 
-def test_a_review_follows_verdicts_on_places(annotator):
-    photos = [
-        shot(100 + at, day(20 + at), spot) for at, spot in enumerate([FARM, FARM, MILL, KEHL])
-    ]
-    model = annotator._model
-    live = LiveModel(model, list("abcd"), 1, is_trained_here=False)
-    rows = np.vstack([model.vector(Photo(photo, model.decoding)) for photo in photos])
-    captures = np.array([Photo(photo).capture for photo in photos])
-    live.put(np.arange(4), Extracted(rows, RegionStore.none(4)), captures, [PhotoJudgements()] * 4)
+def test_a_review_follows_verdicts_on_places(saved, tmp_path):
+    for at, spot in enumerate([FARM, FARM, MILL, KEHL]):
+        (tmp_path / f"{at}.jpg").write_bytes(shot(100 + at, day(20 + at), spot))
 
     def sure(word):
-        return np.flatnonzero(
-            live.table.chances(live.model.vocabulary.require(word)) > 0.85
-        ).tolist()
+        waiting = review.encoded().get("word/candidates", word=word)
+        percents = dict(zip(waiting["photos"], waiting["percents"], strict=True))
+        return sorted(photo for photo in percents if percents[photo] > 85)
 
-    live.add_words(["Places|Kehl"])
-    assert sure(GERMANY) == sure("Places|Kehl") == [3]
-    live.set_judgements(0, PhotoJudgements(confirmed=frozenset({"Places|Farm"})))
-    live.learn(is_complete=True)
-    assert sure("Places|Farm") == [0, 1, 2]
-    live.set_judgements(2, PhotoJudgements(confirmed=frozenset({"Places|Mill"})))
-    live.learn(is_complete=True)
-    assert (sure("Places|Farm"), sure("Places|Mill")) == ([0, 1], [2])
+    with Review(tmp_path, "--model", saved, "--words", "Places|Kehl") as review:
+        assert sure(GERMANY) == sure("Places|Kehl") == [3]
+        review.decide([0], "Places|Farm")
+        assert sure("Places|Farm") == [1, 2]
+        review.decide([2], "Places|Mill")
+        assert sure("Places|Farm") == [1]
 
 
 def test_info_accounts_for_every_place(annotator):

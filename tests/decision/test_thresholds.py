@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
-from kintag.decision.thresholds import OBJECTIVES
 from kintag.errors import InputError
 from kintag.optimize import best_threshold, objective_at
-from kintag.sparse import SparseRows
 from reference import scoring as reference
+from scoring_support import OBJECTIVES
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -15,8 +15,7 @@ def test_the_best_threshold_agrees_with_brute_force(seed, objective):
     truth = rng.random((rng.integers(1, 25), rng.integers(1, 8))) < rng.uniform(0.05, 0.9)
     truth[0, 0] = True
     dense = np.round(truth + rng.normal(size=truth.shape), seed % 3)
-    entries = SparseRows.from_dense(dense)
-    for scores, full in [(dense, dense), (entries, entries.to_dense(-np.inf))]:
+    for scores, full in [(dense, dense), (csr_array(dense), np.where(dense, dense, -np.inf))]:
         cut = best_threshold(scores, truth, objective)
         assert cut.score == pytest.approx(reference.best_score(objective, truth, full))
         kept = full > cut.threshold

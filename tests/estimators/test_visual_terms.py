@@ -133,7 +133,7 @@ def test_rows_match_the_reference_with_weights_from_the_training_photos_alone():
     assert (rows.format, rows.nnz) == ("csr", np.count_nonzero(expected > 1e-10))
 
 
-@pytest.mark.parametrize("feature", blocks.BLOCK_FEATURES)
+@pytest.mark.parametrize("feature", ["rgb", "lab", "yuv", "gabor"])
 def test_threads_and_batches_change_no_bit(feature):
     photos = [*PHOTOS[:8], *map(noise, SHAPES)]
     rows = VisualTerms(feature, threads=1).fit_transform(iter(photos)).toarray()

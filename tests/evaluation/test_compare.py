@@ -12,7 +12,6 @@ from sklearn.neighbors import KNeighborsClassifier
 import kintag
 from kintag.evaluation import tables
 from kintag.features import extraction
-from kintag.features.descriptors import DEFAULT_DESCRIPTORS
 from scoring_support import as_keywords, tagged_rows
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -38,7 +37,8 @@ def test_each_feature_is_extracted_once(run, monkeypatch):
     calls, describe = [], extraction.describe
     monkeypatch.setattr(extraction, "describe", lambda *it: calls.append(it[1]) or describe(*it))
     run("compare", "new.csv", "--features", "grid,cedd,grid+cedd", "--metrics", "l1,l2")
-    assert calls == [[*DEFAULT_DESCRIPTORS, "grid", "cedd"]] * 24
+    default = kintag.Annotator.load("my.kintag").info()["features"]  # These find the near-copies.
+    assert calls == [[*default, "grid", "cedd"]] * 24
 
 
 def test_an_undefined_combination_is_left_out_with_its_reason(run):

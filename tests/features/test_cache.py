@@ -11,8 +11,8 @@ from itertools import count
 
 import pytest
 
-from kintag.errors import InputError, KintagWarning
-from kintag.features.cache import FeatureCache, cache_folder, key_of
+from kintag.errors import KintagWarning
+from kintag.features.cache import FeatureCache, key_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -55,12 +55,12 @@ def test_it_is_made_on_first_use_and_private(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG folders")
-def test_its_folder_is_the_users_own_unless_named(tmp_path, monkeypatch):
+def test_its_folder_is_the_users_own_unless_named(run, tmp_path, monkeypatch):
     monkeypatch.setenv("KINTAG_CACHE", str(tmp_path / "named"))
-    assert cache_folder() == tmp_path / "named"
+    assert str(tmp_path / "named" / "features.sqlite") in run("cache").out
     monkeypatch.delenv("KINTAG_CACHE")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert cache_folder() == tmp_path / "kintag"
+    assert str(tmp_path / "kintag" / "features.sqlite") in run("cache").out
 
 
 def test_past_its_limit_the_longest_unused_entries_go(tmp_path, monkeypatch):
@@ -85,10 +85,10 @@ def test_finding_an_old_entry_counts_as_using_it(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("limit", ["0", "-1", "2GB"])
-def test_a_wrong_limit_is_refused(limit, tmp_path, monkeypatch):
+def test_a_wrong_limit_is_refused(limit, run, monkeypatch):
     monkeypatch.setenv("KINTAG_CACHE_MB", limit)
-    with pytest.raises(InputError, match="KINTAG_CACHE_MB"):
-        FeatureCache.in_folder(tmp_path)
+    status, _, err = run("cache")
+    assert (status, "KINTAG_CACHE_MB must be" in err) == (1, True)
 
 
 def test_two_processes_lose_nothing(tmp_path):

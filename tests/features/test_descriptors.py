@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import kintag
 from descriptors_support import AWKWARD, IMAGES, ORDINARY, clouds, vector
 from kintag.errors import InputError
 from kintag.features.descriptors import DESCRIPTORS, describe
-from kintag.search import METRICS
 from reference import descriptors as reference
 
 GRIDS = [name for name in DESCRIPTORS if name.startswith("grid") and name != "grid"]
@@ -31,9 +31,13 @@ def test_lengths_and_metrics_are_as_published():
         "grid": (225, "l1"),
         "cooccurrence": (525, "l1"),
     }
-    assert {name: DESCRIPTORS[name][1:3] for name in published} == published
+    images = list(ORDINARY.values())
+    annotator = kintag.Annotator(list(published), "jec").fit(images, [["wide"], ["tall"]])
+    lengths = [len(vector(images[0], name)) for name in published]
+    assert list(zip(lengths, annotator.info()["metrics"], strict=True)) == [*published.values()]
     assert len(GRIDS) == 16
-    assert {descriptor.metric for descriptor in DESCRIPTORS.values()} <= set(METRICS)
+    for descriptor in DESCRIPTORS.values():
+        assert kintag.Index(descriptor.metric).metric == descriptor.metric
 
 
 @each_image
@@ -81,8 +85,10 @@ def test_bad_input_is_refused_with_its_cause(pixels, name, cause):
         describe(pixels, [name])
 
 
-def test_a_descriptor_pickles():
-    assert pickle.loads(pickle.dumps(DESCRIPTORS["cedd"])) == DESCRIPTORS["cedd"]
+def test_a_model_of_a_descriptor_pickles():
+    images, keywords = list(ORDINARY.values()), [["wide"], ["tall"]]
+    annotator = kintag.Annotator("cedd", "jec", top=1).fit(images, keywords)
+    assert pickle.loads(pickle.dumps(annotator)).predict(images) == keywords
 
 
 @pytest.mark.parametrize("name", ["cedd", "fcth", "fuzzy-color", "color-layout", "correlogram"])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import kintag
-from encoders_support import save_network
+from encoders_support import save_network, unload_networks
 from kintag.errors import InputError
 from kintag.features.encoders import devices, encoder
 from pixels_support import scene
@@ -21,7 +21,7 @@ def torch(need_module, tmp_path, monkeypatch):
     monkeypatch.setenv("KINTAG_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(encoder, "may_be_gpu", lambda device: device != "cpu")
     yield need_module("torch")
-    encoder._network.cache_clear()
+    unload_networks()
 
 
 @pytest.fixture

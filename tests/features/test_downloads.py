@@ -8,14 +8,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from huggingface_hub import constants
+from huggingface_hub.utils import build_hf_headers
 
 import kintag
-from encoders_support import WORDS, save_network
+from encoders_support import WORDS, packed_files, save_network, unload_networks
 from kintag.errors import InputError, KintagWarning
-from kintag.features.base import Runtime
-from kintag.features.encoders import Checkpoint, Encoder, encoder
-from kintag.features.encoders.packed import packed_files
-from kintag.features.encoders.text import encode_texts
+from model_support import tree_of
 from pixels_support import scene
 
 PHOTOS = [scene(seed=seed) for seed in range(2)]
@@ -26,7 +25,7 @@ COMMIT = 40 * "b"
 def _private(need_module, tmp_path, monkeypatch):
     need_module("transformers")
     monkeypatch.setenv("KINTAG_CACHE", str(tmp_path / "cache"))
-    encoder._network.cache_clear()
+    unload_networks()
 
 
 class Hub:
@@ -68,8 +67,46 @@ def hub(tmp_path, monkeypatch):
     return Hub(tmp_path, monkeypatch)
 
 
+def download():
+    """Naming an encoder fetches it. With no photo to encode, its weights are not read yet."""
+    kintag.extract([], "hf:owner/tiny")
+
+
 def disk_full(*_, **__):
     raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_download_takes_only_settings_and_safetensors_and_reports_nothing(hub, monkeypatch):
+    save_network(hub.remote).save_pretrained(hub.remote, max_shard_size="20KB")
+    (hub.remote / "model.safetensors").unlink(missing_ok=True)
+    wanted = hub.names()
+    assert "model.safetensors.index.json" in wanted
+    for unwanted in ("pytorch_model.bin", "modeling.py"):
+        (hub.remote / unwanted).touch()
+
+    def download_unreported(*arguments, **options):
+        assert "torch" not in build_hf_headers(token=False)["user-agent"]
+        return hub.download(*arguments, **options)
+
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download_unreported)
+    download()
+    assert not constants.HF_HUB_DISABLE_TELEMETRY
+    assert sorted(hub.fetched) == sorted(wanted)
+
+
+def test_a_repository_without_safetensors_is_refused(hub):
+    save_network(hub.remote)
+    (hub.remote / "model.safetensors").rename(hub.remote / "pytorch_model.bin")
+    with pytest.raises(InputError, match="with safetensors weights"):
+        download()
+
+
+def test_a_model_records_the_commit_that_it_downloaded(hub, tmp_path):
+    save_network(hub.remote)
+    kintag.Annotator("hf:owner/tiny", "jec").fit(PHOTOS, [["a"], ["b"]]).save(tmp_path / "model")
+    [feature] = tree_of(tmp_path / "model")["model"]["extractor"]["features"]
+    assert (feature["repository"], feature["revision"]) == ("owner/tiny", COMMIT)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +119,7 @@ def disk_full(*_, **__):
 )
 def test_damaged_weights_are_refused_and_leave_no_trace(kind, extract, inputs, hub):
     save_network(hub.remote, kind)
-    Checkpoint.fetch("hf:owner/tiny")
+    download()
     weights = hub.snapshot / "model.safetensors"
     whole = weights.read_bytes()
     weights.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
@@ -99,7 +136,7 @@ def test_any_repository_is_checked_in_a_cache_without_links(record, hub, monkeyp
     save_network(hub.remote)
     shutil.copytree(hub.remote, hub.snapshot, dirs_exist_ok=True)
     if record == "the hub":
-        Checkpoint.fetch("hf:owner/tiny")
+        download()
     else:
         (trees := hub.snapshot.parents[1] / "trees").mkdir()
         files = {"model.safetensors": {"lfs_sha256": hub.digest("model.safetensors")}}
@@ -115,7 +152,7 @@ def test_any_repository_is_checked_in_a_cache_without_links(record, hub, monkeyp
 
 
 def test_a_preset_is_checked_in_a_cache_without_links(hub, tmp_path):
-    repository, revision = kintag.features.encoders.PRESETS["dinov2"]
+    repository, revision = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
     save_network(tmp_path / f"hub/models--{repository.replace('/', '--')}/snapshots/{revision}")
     with pytest.raises(InputError, match=f"download of {repository} is damaged"):
         kintag.extract(PHOTOS, "dinov2", device="cpu")
@@ -157,7 +194,7 @@ def test_texts_are_padded_as_the_tower_was_trained(stated, tmp_path, need_module
         tokenizer.write_text(tokenizer.read_text().replace("</s>", "<eos>"))
     else:
         (folder / "tokenizer_config.json").write_text(json.dumps(stated))
-    [found] = encode_texts(Encoder.named(f"hf:{folder}", Runtime()), ["dog"])
+    [found] = kintag.extract_text(["dog"], f"hf:{folder}")
     tokens = torch.tensor([[WORDS.index("dog"), 1, *10 * [padding]] for padding in (0, 1)])
     right, wrong = network.text_model(tokens).pooler_output.detach().numpy()
     assert np.linalg.norm(found - right) < 0.05 * np.linalg.norm(right)
@@ -168,10 +205,10 @@ def test_a_full_disk_is_named_in_words(hub, monkeypatch):
     save_network(hub.remote)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", disk_full)
     with pytest.raises(InputError, match=r"hub: No space left on device; free some space.*HF_HOME"):
-        Checkpoint.fetch("hf:owner/tiny")
+        download()
     with monkeypatch.context() as full:
         full.setattr("os.fsync", disk_full)
         with pytest.warns(KintagWarning, match="encoders: No space left on device; free some"):
             found = kintag.extract(PHOTOS, f"hf:{hub.remote}", device="cpu")
-    encoder._network.cache_clear()
+    unload_networks()
     assert np.array_equal(found, kintag.extract(PHOTOS, f"hf:{hub.remote}", device="cpu"))

@@ -9,20 +9,17 @@ import time
 
 import numpy as np
 import pytest
-from huggingface_hub import constants
-from huggingface_hub.utils import build_hf_headers
 from PIL import Image
 
 import kintag
 from encoders_support import DEVIATION, MEAN, save_network
 from kintag.errors import InputError, MissingExtraError, ModelFileError
 from kintag.features.base import Runtime
-from kintag.features.cache import FeatureCache
-from kintag.features.encoders import Checkpoint, Encoder, encoder
+from kintag.features.encoders import Encoder, encoder
 from kintag.features.encoders.devices import CORE, Backend
-from kintag.model.format import FEATURE
 from kintag.output.writing import KeywordWriter
 from kintag.pixels import Decoding, Photo
+from model_support import entry_of, rewrite
 from pixels_support import encoded, scene
 
 PHOTOS = [scene(seed=seed) for seed in range(12)]
@@ -182,7 +179,7 @@ def test_the_cache_tells_apart_whatever_shapes_a_vector(folder, encoded_photos, 
 
 def test_the_library_keeps_nothing_unless_asked(folder, tmp_path):
     kintag.extract(PHOTOS, f"hf:{folder}")
-    assert FeatureCache.in_folder(tmp_path / "cache").size() == 0
+    assert not (tmp_path / "cache" / "features.sqlite").exists()
 
 
 def test_a_model_holds_no_path_yet_finds_its_folder(folder, tmp_path, monkeypatch):
@@ -206,55 +203,42 @@ def test_a_model_holds_no_path_yet_finds_its_folder(folder, tmp_path, monkeypatc
         predict()
 
 
+@pytest.fixture
+def model(folder, tmp_path):
+    annotator = kintag.Annotator(f"hf:{folder}", "jec").fit(PHOTOS[:2], [["a"], ["b"]])
+    annotator.save(tmp_path / "m.kintag")
+    return tmp_path / "m.kintag"
+
+
+def record_of_encoder(entry):
+    return entry["model"]["model"]["extractor"]["features"][0]
+
+
 @pytest.mark.parametrize("change", [{"width": 48}, {"mean": [0, 0, 0]}, {"resampling": "nearest"}])
-def test_other_preprocessing_is_refused(change, folder):
-    state = FEATURE.write(Encoder.named(f"hf:{folder}", Runtime()))
-    state["preprocessing"] |= change
+def test_other_preprocessing_is_refused(change, model):
+    entry = entry_of(model)
+    record_of_encoder(entry)["preprocessing"].update(change)
+    rewrite(model, entry)
     with pytest.raises(ModelFileError, match="other preprocessing"):
-        vectors(FEATURE.read(state, {"runtime": Runtime()}))
+        kintag.Annotator.load(model).predict(PHOTOS)
 
 
-def test_a_loaded_model_never_downloads_but_says_how(folder, monkeypatch):
+def test_a_loaded_model_never_downloads_but_says_how(model, monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", None)
-    state = FEATURE.write(Encoder.named(f"hf:{folder}", Runtime()))
-    state |= {"repository": "facebook/dinov2-small", "revision": 40 * "a"}
-    loaded = FEATURE.read(state, {"runtime": Runtime()})
+
+    def load_with(repository="facebook/dinov2-small", revision=40 * "a"):
+        entry = entry_of(model)
+        record_of_encoder(entry).update(repository=repository, revision=revision)
+        rewrite(model, entry)
+        return kintag.Annotator.load(model)
+
+    loaded = load_with()
     with pytest.raises(InputError, match=r"hf download facebook/dinov2-small --revision a{40} "):
-        vectors(loaded)
+        loaded.predict(PHOTOS)
     for damage in ({"repository": "a; rm b"}, {"revision": "../a"}):
-        with pytest.raises(ModelFileError, match="damaged"):
-            FEATURE.read(state | damage, {"runtime": Runtime()})
-
-
-def names_in(folder):
-    return {path.name for path in folder.iterdir()}
-
-
-def test_a_download_takes_only_settings_and_safetensors_and_reports_nothing(tmp_path, monkeypatch):
-    remote, local = tmp_path / "remote", tmp_path / (40 * "a")
-    save_network(remote).save_pretrained(remote, max_shard_size="20KB")
-    (remote / "model.safetensors").unlink(missing_ok=True)
-    wanted = names_in(remote)
-    assert "model.safetensors.index.json" in wanted
-    for unwanted in ("pytorch_model.bin", "modeling.py"):
-        (remote / unwanted).touch()
-    local.mkdir()
-    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda *_, **__: names_in(remote))
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
-
-    def download(_, name, **__):
-        assert "torch" not in build_hf_headers(token=False)["user-agent"]
-        return shutil.copy(remote / name, local)
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", None)
-    assert Checkpoint.fetch("hf:owner/tiny").revision == local.name
-    assert not constants.HF_HUB_DISABLE_TELEMETRY
-    assert names_in(local) == wanted
-    (remote / "model.safetensors.index.json").unlink()
-    with pytest.raises(InputError, match="with safetensors weights"):
-        Checkpoint.fetch("hf:owner/tiny")
+        with pytest.raises(ModelFileError, match=r"record of the encoder .* is damaged"):
+            load_with(**damage)
 
 
 def test_pickled_weights_are_refused(folder, torch):
@@ -293,7 +277,7 @@ def test_without_the_extra_or_a_connection_one_line_says_so(monkeypatch, tmp_pat
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(InputError, match=r"^cannot download facebook/dinov2-small .* hf:FOLDER$"):
-        Checkpoint.fetch("dinov2")
+        kintag.extract(PHOTOS, "dinov2")
     save_network(tmp_path / "other", "resnet")
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(MissingExtraError, match=r"kintag\[deep\]"):

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from descriptors_support import IMAGES, clouds, vector
-from kintag.features.descriptors import DEFAULT_DESCRIPTORS
 from reference.moments import moments
 
 
@@ -24,8 +23,8 @@ def recompressed(image):
 @pytest.mark.parametrize("image", IMAGES.values(), ids=IMAGES)
 def test_values_are_the_reference_rounded_to_bytes(image):
     expected = moments(image)
-    assert tuple(expected) == DEFAULT_DESCRIPTORS
-    for name in DEFAULT_DESCRIPTORS:
+    np.testing.assert_array_equal(default_vector(image), vector(image, list(expected)))
+    for name in expected:
         values = vector(image, name)
         np.testing.assert_array_equal(values, values.astype(np.uint8))
         np.testing.assert_allclose(values, expected[name], atol=0.51)

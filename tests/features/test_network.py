@@ -11,13 +11,11 @@ import pytest
 from PIL import Image
 
 import kintag
-from encoders_support import DEVIATION, MEAN, WORDS, save_network
+from encoders_support import DEVIATION, MEAN, WORDS, packed_files, save_network, unload_networks
 from kintag._core import simd_level, simd_levels
 from kintag.errors import InputError, KintagWarning, NotApplicableError
 from kintag.features.base import Runtime
 from kintag.features.encoders import Encoder, encoder
-from kintag.features.encoders.packed import packed_files
-from kintag.features.encoders.text import encode_texts
 from pixels_support import scene
 
 PHOTOS = [scene(seed=seed) for seed in range(10)]
@@ -27,7 +25,7 @@ KEYWORDS = [["odd"] if at % 2 else ["even"] for at in range(10)]
 @pytest.fixture(autouse=True)
 def torch(need_module, tmp_path, monkeypatch):
     monkeypatch.setenv("KINTAG_CACHE", str(tmp_path / "cache"))
-    encoder._network.cache_clear()
+    unload_networks()
     need_module("transformers")
     return need_module("torch")
 
@@ -96,23 +94,31 @@ def test_texts_match_transformers(torch, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     found = kintag.extract_text(iter(texts), name, threads=2)
     assert_close(found, expected)
-    assert np.array_equal(kintag.extract_text(["a brown dog"], name, threads=1), found[:1])
+    twice = kintag.extract_text(["a brown dog"] * 2, name, threads=1)
+    assert np.array_equal(twice, found[[0, 0]])
     assert kintag.extract_text([], name).shape == (0, 16)
 
 
 def test_reading_many_texts_shows_progress_and_goes_on_after_a_stop(tiny):
-    texts = [" ".join(words) for words in product(WORDS[3:], repeat=4)]
-    siglip, steps = Encoder.named(tiny, Runtime(threads=2, cache=True)), []
+    words = [" ".join(words) for words in product(WORDS[3:], repeat=4)]
+    steps = []
+
+    def note(stage, done, total):
+        if stage == "Reading the words":
+            steps.append((done, total))
 
     def stop_early(stage, done, total):
-        if done >= 32:
+        if stage == "Reading the words" and done >= 32:
             raise KeyboardInterrupt
 
+    annotator = kintag.Annotator(tiny, threads=2, cache=True)
     with pytest.raises(KeyboardInterrupt):
-        encode_texts(siglip, texts, stop_early)
-    found = encode_texts(siglip, texts * 2, lambda stage, *step: steps.append(step))
-    assert steps == [(32, 81), (48, 81), (64, 81), (80, 81), (81, 81)]
-    assert np.array_equal(found, kintag.extract_text(texts * 2, tiny, threads=1))
+        annotator.fit(words=words, progress=stop_early)
+    annotator.fit(words=words, progress=note)
+    assert steps[0][0] == 32
+    assert {done for done, total in steps if total == len(words)} == {0, 16, 32, 48, 64, 80, 81}
+    uncached = kintag.Annotator(tiny, threads=1).fit(words=words)
+    assert np.array_equal(annotator.predict_proba(PHOTOS), uncached.predict_proba(PHOTOS))
 
 
 def test_what_is_no_text_or_reads_none(tiny, tmp_path):
@@ -161,7 +167,7 @@ def test_photos_share_the_threads_allowed(photos, threads, each, tiny, monkeypat
 
 def test_weights_are_packed_once_and_again_if_damaged(tiny, run):
     def vectors():
-        encoder._network.cache_clear()
+        unload_networks()
         return kintag.extract(PHOTOS[:2], tiny, device="cpu")
 
     expected = vectors()
@@ -207,7 +213,7 @@ def test_a_broken_checkpoint_is_one_line(settings, cause, tmp_path):
         os.truncate(folder / "model.safetensors", 9000)
     with pytest.raises(InputError, match=cause):
         kintag.extract(PHOTOS[:1], f"hf:{folder}", device="cpu")
-    assert list(tmp_path.glob("cache/encoders/*")) == []
+    assert packed_files() == []
 
 
 def test_sides_that_a_network_cannot_take(tiny, tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import kintag
 from kintag.features import pipeline
 from kintag.features.pipeline import Steps, map_photos
 from kintag.pixels import Decoding
@@ -37,4 +38,4 @@ def test_only_one_batch_for_each_thread_is_cut_before_the_pace_is_known(monkeypa
 
 @pytest.mark.parametrize("kind", [iter, Miscounted])
 def test_no_photo_is_lost_when_their_number_is_unknown_or_wrong(kind):
-    assert len(batch_sizes(kind(PHOTOS))) == 2000
+    assert len(kintag.extract(kind(PHOTOS), lambda images: [[0]] * len(images), threads=2)) == 2000

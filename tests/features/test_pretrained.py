@@ -10,9 +10,6 @@ import pytest
 
 import kintag
 from kintag.errors import NotApplicableError
-from kintag.features.base import Runtime
-from kintag.features.encoders import Encoder
-from kintag.methods.auto.texts import find_siglip
 
 # The command line, in a process that can neither look for a download nor decode a photo.
 CACHE_ALONE = """
@@ -83,7 +80,7 @@ def test_siglip_judges_words_from_their_text(data, corel, tmp_path, monkeypatch)
     again = pickle.loads(pickle.dumps(again))
     assert np.array_equal(again.predict_proba(published), annotator.predict_proba(published))
 
-    siglip = Encoder.named("siglip", Runtime())
-    assert find_siglip(["grid", siglip]) == 1
+    second = kintag.Annotator("grid,siglip", cache=tmp_path).fit(words=annotator.words)
+    assert second.predict([corel[tigers.argmax()][0]], top=1) == [["Animals|Tiger"]]
     with pytest.raises(NotApplicableError, match="--features siglip"):
-        find_siglip([Encoder.named("dinov2", Runtime())])
+        kintag.Annotator("dinov2").fit(words=annotator.words)

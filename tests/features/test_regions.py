@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import kintag
-from encoders_support import DEVIATION, MEAN, save_network
+from encoders_support import DEVIATION, MEAN, save_network, unload_networks
 from kintag.errors import InputError
 from kintag.features.base import Runtime
 from kintag.features.cache import FeatureCache, key_of
@@ -123,7 +123,7 @@ def siglip(need_module, tmp_path, monkeypatch):
     need_module("transformers")
     monkeypatch.setenv("KINTAG_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
-    encoder._network.cache_clear()
+    unload_networks()
     return save_network(tmp_path / "siglip", "siglip")
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.preprocessing import normalize
 
 import kintag
-from kintag.data.examples import Examples
 from kintag.errors import InputError, NotApplicableError
 from kintag.metrics import evaluate
 
@@ -235,12 +235,30 @@ def test_a_precision_holds_for_words_that_tuning_never_measured(annotator):
     assert min(score for word, score in scores if word != "new") < 0.6
 
 
-def test_evaluate_judges_the_model_that_fit_makes():
+def test_evaluate_judges_the_model_that_fit_makes(tmp_path):
     (X, Y), (unseen, truth) = photos(300, 1), photos(200, 2)
-    noes = keywords(Y[100:])
-    collection = Examples.checked(X, keywords(Y[:100]) + [[]] * 200, rejected=[[]] * 100 + noes)
-    annotator = kintag.Annotator().fit(collection)
-    figures = kintag.evaluate(collection, (unseen, keywords(truth)))
+    # Only files can have rejected words in a collection, so each row is a file of one pixel.
+    rows = np.vstack([X, unseen])
+    files = [tmp_path / f"{row}.png" for row in range(len(rows))]
+    for row, file in enumerate(files):
+        Image.new("RGB", (1, 1), (*divmod(row, 256), 0)).save(file)
+
+    def look_up(images):
+        colours = [image.getpixel((0, 0)) for image in images]
+        return [rows[256 * red + green] for red, green, _ in colours]
+
+    collection = kintag.Collection(
+        images=files[:100],
+        keywords=keywords(Y[:100]),
+        ids=[file.name for file in files[:100]],
+        words=[],
+        root=tmp_path,
+        untagged=files[100:300],
+        untagged_ids=[file.name for file in files[100:300]],
+        rejected=dict(zip(files[100:300], keywords(Y[100:]), strict=True)),
+    )
+    annotator = kintag.Annotator(look_up).fit(collection)
+    figures = kintag.evaluate(collection, (files[300:], keywords(truth)), features=look_up)
     assert figures["micro_f1"] == pytest.approx(micro_f1(annotator, unseen, truth))
     plain = kintag.evaluate((X[:100], keywords(Y[:100])), (unseen, keywords(truth)))
     assert figures["micro_f1"] < plain["micro_f1"] - 0.1

@@ -12,6 +12,7 @@ from sklearn.metrics import average_precision_score
 import kintag
 from kintag.errors import InputError, NotApplicableError
 from kintag.model.streaming import stream
+from model_support import tree_of
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +86,9 @@ def test_a_saved_model_learns_on_from_the_regions_that_it_holds(everyday, traine
 
 def test_a_removed_photo_leaves_no_regions_behind(everyday, trained, tmp_path):
     annotator = pickle.loads(pickle.dumps(trained)).add(everyday.images[50:51], [["dog"]])
-    record = annotator.model.scorer.regions.compacted().blocks[0].regions.codes[-1].tobytes()
+    annotator.save(tmp_path / "model.kintag")
+    [block] = tree_of(tmp_path / "model.kintag")["model"]["scorer"]["regions"]["blocks"]
+    record = block["codes"][-1].tobytes()
     assert record in pickle.dumps(annotator)
     annotator.remove(everyday.images[50:51]).save(tmp_path / "model.kintag")
     assert record not in pickle.dumps(annotator)

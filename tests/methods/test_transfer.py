@@ -6,9 +6,10 @@ import pytest
 from kintag._core import scoring as core
 from kintag.decision.thresholds import strongest
 from kintag.errors import InputError
-from kintag.methods.neighbours.transfer import PUBLISHED, Neighbours
+from kintag.methods.neighbours.transfer import Neighbours
 from kintag.sparse import SparseRows
 from reference import scoring as reference
+from scoring_support import PUBLISHED_TRANSFERS
 
 
 def distances_in_a_cloud(queries, k, seed=0):
@@ -18,7 +19,7 @@ def distances_in_a_cloud(queries, k, seed=0):
     return np.ascontiguousarray(between[:, 1:, 1:], np.float32), between[:, 0, 1:].copy()
 
 
-@pytest.mark.parametrize("transfer", PUBLISHED)
+@pytest.mark.parametrize("transfer", PUBLISHED_TRANSFERS)
 def test_t_values_agree_with_the_reference(transfer):
     rng = np.random.default_rng(0)
     Y = rng.random((40, 9)) < 0.2

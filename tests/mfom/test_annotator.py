@@ -11,7 +11,7 @@ import kintag
 from drawings import draw
 from kintag import Annotator, MFoM, Space
 from kintag.errors import InputError, ModelFileError, NotApplicableError
-from kintag.features import terms
+from model_support import entry_of, rewrite
 from terms_support import words_in_noise
 
 PHOTOS, KEYWORDS = zip(*map(draw, range(80)), strict=True)
@@ -59,10 +59,12 @@ def test_a_saved_model_answers_alike_without_scikit_learn(fusion, tmp_path):
     assert output.strip() == " ".join(model.predict(NEW[:1])[0])
 
 
-def test_a_model_of_other_block_features_is_refused(annotator, tmp_path, monkeypatch):
+def test_a_model_of_other_block_features_is_refused(annotator, tmp_path):
     annotator.save(tmp_path / "m.kintag")
-    monkeypatch.setattr(terms, "REVISION", 2)
-    with pytest.raises(ModelFileError, match="revision 1 of rgb-terms"):
+    entry = entry_of(tmp_path / "m.kintag")
+    entry["model"]["model"]["dictionaries"][0]["revision"] = 99
+    rewrite(tmp_path / "m.kintag", entry)
+    with pytest.raises(ModelFileError, match="revision 99 of rgb-terms"):
         Annotator.load(tmp_path / "m.kintag")
 
 

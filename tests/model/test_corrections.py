@@ -14,9 +14,9 @@ from PIL import Image
 import kintag
 from drawings import draw
 from kintag.errors import InputError, NotApplicableError
-from kintag.model.corrections import look_up
 from kintag.search import store
 from kintag.sparse import SparseRows
+from model_support import tree_of
 
 
 @pytest.fixture
@@ -109,8 +109,15 @@ def test_confirmed_suggestions_join_a_photos_words(annotator, run):
 
 
 def stored_words(photo):
-    model = kintag.Annotator.load("my.kintag").model
-    return {word for row in look_up(model, Path(photo), 1).rows for word in model.words_of(row)}
+    """The words that the model holds for a photo, which it knows by the name of its file."""
+    annotator = kintag.Annotator.load("my.kintag")
+    right = tree_of("my.kintag")["model"]["scorer"]["judgements"]["right"]
+    by_photo = np.split(right["indices"], right["indptr"][1:-1])
+    words = set()
+    for name, columns in zip(annotator.ids, by_photo, strict=True):
+        if Path(name).name == Path(photo).name:
+            words.update(annotator.words[column] for column in columns)
+    return words
 
 
 @pytest.mark.parametrize("guesses", ["new", "guesses.csv"])

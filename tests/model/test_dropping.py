@@ -8,8 +8,8 @@ import pytest
 import kintag
 from drawings import draw
 from encoders_support import save_network
-from kintag.data.trips import UNDATED
 from metadata_support import exif_block
+from model_support import tree_of
 
 MODEL, PREVIOUS = Path("models/my.kintag"), Path("models/my.kintag.previous")
 EVENTS = {"fair": "2016:05:01", "wedding": "2018:06:03", "regatta": "2020:09:12"}
@@ -60,8 +60,12 @@ def stored(*texts):
 
 
 def captures(path):
-    context = kintag.Annotator.load(path).model.decision.context
-    return len(context.captures) if context else 0
+    context = tree_of(path)["model"]["scorer"]["tuning"]["context"]
+    return len(context["captures"]) if context else 0
+
+
+def trips(path):
+    return set(tree_of(path)["photos"]["trips"])
 
 
 def words():
@@ -154,11 +158,11 @@ def test_an_older_copy_goes_though_the_model_is_unchanged(train):
 
 def test_no_context_leaves_no_trip(train, succeed):
     train("--method", "patsi")
-    assert len(set(kintag.Annotator.load(MODEL).model.roster.trips)) == len(EVENTS)
+    assert len(trips(MODEL)) == len(EVENTS)
     train("--no-context")
     succeed("add", MODEL, "tagged.csv")
     for path in MODEL.parent.iterdir():
-        assert set(kintag.Annotator.load(path).model.roster.trips) == {UNDATED}
+        assert trips(path) == {-1}  # As of a photo without a date.
 
 
 def test_a_loaded_model_with_other_parameters_still_excludes_a_name(train):

@@ -1,6 +1,7 @@
 """Model files: what they hold, and what happens when they or their saving go wrong."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,9 +12,8 @@ import pytest
 import safetensors.numpy
 
 import kintag
-from kintag.data.roster import ids_from_paths
 from kintag.errors import InputError, ModelFileError
-from kintag.model import file as model_file
+from model_support import entry_of, rewrite
 
 
 def test_a_model_is_a_safetensors_file_without_absolute_paths(workspace):
@@ -25,10 +25,21 @@ def test_a_model_is_a_safetensors_file_without_absolute_paths(workspace):
     assert len(kintag.Annotator.load("grid.kintag").remove(["elsewhere/0000.jpg"]).ids) == 119
 
 
-def test_ids_never_spell_out_a_home_folder():
-    home = Path.home()
-    assert ids_from_paths([home / "a/1.jpg", b"", home / "b/1.jpg"]) == ["a/1.jpg", "", "b/1.jpg"]
-    assert ids_from_paths([home / "1.jpg", home.parent / "other/2.jpg"]) == ["", ""]
+def test_ids_never_spell_out_a_home_folder(workspace, monkeypatch):
+    monkeypatch.setenv("HOME", str(workspace / "users" / "me"))
+
+    def ids_of(*names):
+        """The ids of photos at these paths, and of one that is given as bytes."""
+        paths = [workspace / "users" / name for name in names]
+        for number, path in enumerate(paths):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(f"photos/{number:04}.jpg", path)
+        images = [*paths, Path("new.jpg").read_bytes()]
+        ids = kintag.Annotator("grid", "patsi").fit(images, [["a"]] * len(images)).ids
+        return sorted(re.sub(r"^[0-9a-f]{16}$", "digest", name) for name in ids)
+
+    assert ids_of("me/a/1.jpg", "me/b/1.jpg") == ["a/1.jpg", "b/1.jpg", "digest"]
+    assert ids_of("me/1.jpg", "other/2.jpg") == ["digest"] * 3
 
 
 @pytest.mark.parametrize("share", [0.001, 0.01, 0.5, 0.999])
@@ -76,14 +87,21 @@ def test_a_damaged_graph_is_refused(array, tmp_path, need_module):
         kintag.Annotator.load(model)
 
 
-def test_damage_is_found_in_a_large_model(tmp_path):
-    model, size = tmp_path / "large.kintag", 70_000_000
-    model_file.write_state(model, {"vectors": np.ones(size, np.uint8)}, keep_previous=False)
-    with model.open("rb+") as file:
-        file.seek(-1, 2)
-        file.write(bytes(1))
+@pytest.fixture
+def large_index(tmp_path):
+    """A file of over 70 MB. Indexes and models are read by the same code."""
+    index = kintag.Index()
+    index.add(np.ones((14_000, 1024), np.float32))
+    index.save(tmp_path / "large.index")
+    return tmp_path / "large.index"
+
+
+def test_damage_is_found_in_a_large_file(large_index):
+    with large_index.open("rb+") as file:
+        file.seek(50_000_000)
+        file.write(b"damage")
     with pytest.raises(ModelFileError, match="checksum is wrong"):
-        kintag.Annotator.load(model)
+        kintag.Index.load(large_index)
 
 
 def test_a_damaged_model_is_not_changed(workspace, run):
@@ -93,11 +111,11 @@ def test_a_damaged_model_is_not_changed(workspace, run):
     assert Path("my.kintag").read_bytes() == damaged
 
 
-def test_a_newer_format_asks_for_an_upgrade(workspace, monkeypatch):
-    annotator = kintag.Annotator.load("my.kintag")
-    with monkeypatch.context() as future:
-        future.setattr(model_file, "FORMAT_VERSION", model_file.FORMAT_VERSION + 1)
-        annotator.save("my.kintag")
+def test_a_newer_format_asks_for_an_upgrade(workspace):
+    entry = entry_of("my.kintag")
+    rewrite("my.kintag", entry)
+    assert len(kintag.Annotator.load("my.kintag").ids) == 120
+    rewrite("my.kintag", entry | {"format": entry["format"] + 1})
     with pytest.raises(ModelFileError, match=r"newer.*upgrade"):
         kintag.Annotator.load("my.kintag")
 
@@ -135,12 +153,10 @@ def test_saving_keeps_permissions_and_links(workspace):
     assert Path("my.kintag").stat().st_mode & 0o777 == 0o640
 
 
-def test_a_loaded_model_does_not_depend_on_its_file(tmp_path):
-    model = tmp_path / "large.kintag"
-    model_file.write_state(model, {"vectors": np.ones(70_000_000, np.uint8)}, keep_previous=False)
-    with model_file.reading(model) as state:
-        model.write_bytes(b"")
-        assert state["vectors"].all()
+def test_what_is_loaded_does_not_depend_on_its_file(large_index):
+    index = kintag.Index.load(large_index)
+    large_index.write_bytes(b"")
+    assert index.vectors(np.arange(len(index))).all()
 
 
 def test_a_replaced_model_is_kept_once_until_a_photo_is_removed(workspace, run):

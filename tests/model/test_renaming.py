@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import kintag
 from kintag.errors import InputError
+from model_support import tree_of
 
 
 @pytest.fixture
@@ -31,12 +34,13 @@ def test_a_word_that_takes_anothers_name_joins_it(annotator):
     assert not {"balloon", "Fence"} & set(examples)
 
 
-def test_synonyms_follow_a_word_and_go_with_it():
+def test_synonyms_follow_a_word_and_go_with_it(tmp_path):
     vectors, keywords = np.eye(4), [["men"], ["man"], ["dog"], ["cat"]]
     annotator = kintag.Annotator(synonyms={"men": "man"}).fit(vectors, keywords)
     annotator.rename({"man": "person"}).add(np.ones((1, 4)), [["men"]])
     assert annotator.info()["examples"] == {"person": 3, "cat": 1, "dog": 1}
-    assert annotator.forget(["men"]).model.vocabulary.synonyms == {}
+    annotator.forget(["men"]).save(tmp_path / "model")
+    assert tree_of(tmp_path / "model")["vocabulary"]["synonyms"] == {}
 
 
 def test_forgetting_keeps_the_photos_and_the_other_words_scores(annotator):
@@ -59,10 +63,11 @@ def test_forgetting_keeps_the_photos_and_the_other_words_scores(annotator):
     ],
 )
 def test_a_bad_request_changes_nothing(annotator, change, argument, message):
-    before = annotator.model
+    annotator.save("before")
     with pytest.raises(InputError, match=message):
         getattr(annotator, change)(argument)
-    assert annotator.model is before
+    annotator.save("after")
+    assert Path("after").read_bytes() == Path("before").read_bytes()
 
 
 def test_patterns_ignore_case_and_yield_to_a_word_of_that_name(annotator):

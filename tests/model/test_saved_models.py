@@ -7,17 +7,16 @@ with tests/ and examples/ on PYTHONPATH.
 import io
 import json
 import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
-from safetensors import safe_open
-from safetensors.numpy import load_file
 
 import kintag
 from drawings import draw
-from kintag.model.file import FORMAT_VERSION
+from model_support import entry_of, tree_of
 from scoring_support import as_keywords, tagged_rows
 
 MODELS = Path(__file__).parents[1] / "models"
@@ -39,6 +38,14 @@ REFITTED = {MODELS / "format-2" / "names.kintag", MODELS / "format-2" / "ridge.k
 
 def name_of(model):
     return f"{model.parent.name}/{model.stem}"
+
+
+def newest_folder():
+    """The folder for the format that this release writes."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "empty.index"
+        kintag.Index().save(path)
+        return MODELS / f"format-{entry_of(path)['format']}"
 
 
 def answers_of(model):
@@ -67,11 +74,11 @@ def test_a_saved_model_gives_its_first_answers(model):
 @pytest.mark.parametrize("model", sorted(REFITTED), ids=name_of)
 def test_an_earlier_learners_model_opens_whole_with_no_encoder(model, tmp_path, monkeypatch):
     monkeypatch.setattr("kintag.methods.auto.text_reader.encode_texts", None)
-    stored, arrays = tree_of(model)
+    stored = tree_of(model)
     annotator = kintag.Annotator.load(model)
     assert annotator.words == stored["vocabulary"]["words"]
-    assert annotator.ids == arrays["/photos/ids"].tobytes().decode().split("\0")[:-1]
-    examples = dict(zip(annotator.words, arrays["/examples"].tolist(), strict=True))
+    assert annotator.ids == stored["photos"]["ids"].tobytes().decode().split("\0")[:-1]
+    examples = dict(zip(annotator.words, stored["examples"].tolist(), strict=True))
     assert annotator.info()["examples"] == examples
 
     first, now = (
@@ -87,8 +94,8 @@ def test_an_earlier_learners_model_opens_whole_with_no_encoder(model, tmp_path, 
 
 def test_an_earlier_learners_rejection_still_holds():
     model = MODELS / "format-2" / "names.kintag"
-    annotator, (_, arrays) = kintag.Annotator.load(model), tree_of(model)
-    [rejected] = arrays["/model/scorer/rejected/indices"]
+    annotator = kintag.Annotator.load(model)
+    [rejected] = tree_of(model)["model"]["scorer"]["rejected"]["indices"]
     assert annotator.predict_proba(np.load(model.with_suffix(".npy")))[0, rejected] < 0.01
 
 
@@ -112,18 +119,11 @@ def test_an_older_model_learns_verdicts_and_can_be_refitted(name):
     assert (annotator.info()["context"] or {}).get("words", {}) == context_words
 
 
-def tree_of(model):
-    with safe_open(model, "np") as file:
-        return json.loads(file.metadata()["kintag"])["model"], load_file(model)
-
-
 @pytest.mark.parametrize("name", [*RECIPES, "context", "names", "verdicts"])
 def test_saving_again_keeps_every_key_and_value(name, tmp_path):
-    first = MODELS / f"format-{FORMAT_VERSION}" / f"{name}.kintag"
+    first = newest_folder() / f"{name}.kintag"
     kintag.Annotator.load(first).save(tmp_path / "again")
-    tree, arrays = tree_of(tmp_path / "again")
-    first_tree, first_arrays = tree_of(first)
-    np.testing.assert_equal((tree, arrays), (first_tree, first_arrays))
+    np.testing.assert_equal(tree_of(tmp_path / "again"), tree_of(first))
 
 
 def jpeg_of(image, trip):
@@ -195,4 +195,4 @@ def make_fixtures(folder):
 
 
 if __name__ == "__main__":
-    make_fixtures(MODELS / f"format-{FORMAT_VERSION}")
+    make_fixtures(newest_folder())

@@ -12,14 +12,16 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from collection_support import exiftool
-from kintag.collection import existing_keywords, find_photos
+from dated_photos import day, shot
+from kintag import find_photos
+from kintag.collection import existing_keywords
 from kintag.errors import ImageError
-from kintag.keywords.limits import METADATA_BYTES
 from kintag.output.writing import KeywordWriter
 from kintag.pixels import Photo
 from metadata_support import exif_block, raw_files, xmp_packet
 from pixels_support import encoded, scene
 
+METADATA_BYTES = 64 << 20
 PIXELS = scene(24, 16)
 TAKEN, LIMA, PARIS = "2019:07:14 09:30:00", (-12.05, -77.04), (48.5, 2.25)
 IN_PARIS = 'exif:GPSLatitude="48,30N" exif:GPSLongitude="2,15E"'
@@ -77,6 +79,32 @@ def test_camera_raw_has_its_time_position_and_keywords(suffix, tmp_path, need_pr
     [found] = json.loads(exiftool("-json", "-n", "-m", "-DateTimeOriginal", "-GPSLatitude", path))
     assert found["DateTimeOriginal"] == TAKEN
     assert abs(found["GPSLatitude"]) == pytest.approx(12.05)
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
+def test_a_capture_is_read_from_every_format(form):
+    data = shot(0, datetime(2020, 2, 29, 23, 59), LIMA, form)
+    hour = (datetime(2020, 2, 29, 23) - datetime(1970, 1, 1)) / timedelta(hours=1)
+    assert Photo(data).capture == pytest.approx((hour, *LIMA), rel=0, abs=1e-6)
+    assert np.isnan(Photo(shot(0, form=form)).capture).all()
+
+
+def test_xmp_stands_in_for_exif():
+    xmp = b"""<a photoshop:DateCreated="1970-01-03T05:10" exif:GPSLatitude='48,30.0N'>
+        <exif:GPSLongitude>2,15,36W</exif:GPSLongitude></a>"""
+    assert Photo(shot(0, xmp=xmp)).capture == pytest.approx((53, 48.5, -2.26))
+
+
+def test_damaged_tags_and_a_receiver_without_a_fix_give_nothing_or_a_possible_value():
+    assert np.isnan(Photo(shot(0, None, (0.0, 0.0))).capture).all()
+    rng, whole = np.random.default_rng(0), np.frombuffer(shot(0, day(0), LIMA), np.uint8)
+    for _ in range(2000):
+        data = whole.copy()
+        data[rng.integers(30, 230, 3)] = rng.integers(256, size=3)
+        hour, north, east = np.nan_to_num(Photo(data.tobytes()).capture)
+        assert abs(hour) < 1e8
+        assert abs(north) <= 90
+        assert abs(east) <= 180
 
 
 def test_big_tiff():

@@ -11,12 +11,21 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 import kintag
 from kintag.errors import ImageError
-from kintag.files.suffixes import PHOTO_SUFFIXES
 from kintag.pixels import Decoding, Photo
-from pixels_support import STORED_AS, difference, encoded, exif_with, linear_profile, scene
+from pixels_support import (
+    STORED_AS,
+    difference,
+    encoded,
+    exif_with,
+    linear_profile,
+    picture_of,
+    pixels_of,
+    scene,
+)
 from reference.pixels import shrink
 
 UPRIGHT = scene()
+ON_WHITE = Decoding(background="white")  # As in older models. No option asks for it.
 FAITHFUL = {
     "JPEG": ({"quality": 98, "subsampling": 0}, 1.5),
     "PNG": ({}, 0),
@@ -36,9 +45,9 @@ def test_every_orientation_comes_out_upright(format, orientation, need_module):
     file = encoded(STORED_AS[orientation](UPRIGHT), format, exif=exif_with(orientation), **options)
     if format in ("HEIC", "AVIF") and orientation > 1:
         assert b"irot" in file or b"imir" in file
-    assert difference(Photo(file).pixels, UPRIGHT) <= tolerance
+    assert difference(pixels_of(file), UPRIGHT) <= tolerance
     if format != "HEIC":
-        assert np.array_equal(Photo(Image.open(io.BytesIO(file))).pixels, Photo(file).pixels)
+        assert np.array_equal(pixels_of(Image.open(io.BytesIO(file))), pixels_of(file))
 
 
 @pytest.mark.parametrize("orientation", STORED_AS)
@@ -46,29 +55,30 @@ def test_a_large_photo_gives_the_same_pixels_in_every_orientation(orientation):
     upright = scene(771, 523, grain=40)
     stored = STORED_AS[orientation](upright)
     file = encoded(stored, "TIFF", exif=exif_with(orientation), compression="packbits")
-    assert np.array_equal(Photo(file).pixels, Photo(upright).pixels)
+    assert np.array_equal(pixels_of(file), pixels_of(upright))
 
 
 def test_avif_with_its_own_turn_and_the_same_in_exif_is_turned_once(need_program, tmp_path):
     path = tmp_path / "a.avif"
     path.write_bytes(encoded(STORED_AS[6](UPRIGHT), "AVIF", exif=exif_with(6), quality=100))
     subprocess.run([need_program("exiftool"), "-q", "-n", "-EXIF:Orientation=6", path], check=True)
-    assert difference(Photo(path).pixels, UPRIGHT) < 3
+    assert difference(pixels_of(path), UPRIGHT) < 3
 
 
 def test_real_heic_files_are_upright_with_both_turns_or_with_exif_alone(data, need_module):
     need_module("pillow_heif")
     for name in ("pillow-heif/heif_other/arrow.heic", "photoprism/iphone_7.heic"):
-        assert Photo(data / "formats" / name).pixels.shape == (256, 192, 3)
+        picture = picture_of(data / "formats" / name)
+        assert picture.width / picture.height == pytest.approx(3 / 4, abs=0.01)
 
 
 def test_orientation_outside_the_usual_exif_block():
     stored, xmp = STORED_AS[6](UPRIGHT), b'<x tiff:Orientation="6"/>'
     text = PngImagePlugin.PngInfo()
     text.add_text("Raw profile type exif", f"\nexif\n  32\n{exif_with(6).hex()}\n")
-    assert np.array_equal(Photo(encoded(stored, "PNG", pnginfo=text)).pixels, UPRIGHT)
-    assert Photo(encoded(stored, "JPEG", xmp=xmp)).pixels.shape == UPRIGHT.shape
-    assert Photo(encoded(stored, "JPEG", xmp=xmp, exif=exif_with(1))).pixels.shape == stored.shape
+    assert np.array_equal(pixels_of(encoded(stored, "PNG", pnginfo=text)), UPRIGHT)
+    assert pixels_of(encoded(stored, "JPEG", xmp=xmp)).shape == UPRIGHT.shape
+    assert pixels_of(encoded(stored, "JPEG", xmp=xmp, exif=exif_with(1))).shape == stored.shape
 
 
 @pytest.mark.filterwarnings("error")
@@ -76,7 +86,7 @@ def test_orientation_outside_the_usual_exif_block():
     "exif", [exif_with(6)[:17], exif_with(0), b"Exif\0\0II*\0\xff\xff\xff\x7f"]
 )
 def test_damaged_exif_is_passed_over(exif):
-    assert Photo(encoded(UPRIGHT, "JPEG", exif=exif)).pixels.shape == UPRIGHT.shape
+    assert pixels_of(encoded(UPRIGHT, "JPEG", exif=exif)).shape == UPRIGHT.shape
 
 
 RAMP = np.tile(np.arange(256), (4, 1))
@@ -96,14 +106,14 @@ RAMP = np.tile(np.arange(256), (4, 1))
     ids=["png", "tiff", "big-endian", "32-bit", "float", "mode F", "mode I"],
 )
 def test_a_deep_grey_ramp_keeps_its_levels(file):
-    assert np.array_equal(Photo(file).pixels, np.dstack([RAMP] * 3))
+    assert np.array_equal(pixels_of(file), np.dstack([RAMP] * 3))
 
 
 def test_a_16_bit_scan_in_which_zero_is_white(need_module):
     file = io.BytesIO()
     levels = (257 * RAMP).astype("u2")
     need_module("tifffile").imwrite(file, levels, photometric="miniswhite")
-    assert np.array_equal(Photo(file.getvalue()).pixels[..., 0], 255 - RAMP)
+    assert np.array_equal(pixels_of(file.getvalue())[..., 0], 255 - RAMP)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +122,7 @@ def test_a_16_bit_scan_in_which_zero_is_white(need_module):
 )
 def test_other_colour_modes(mode, format, tolerance):
     file = encoded(Image.fromarray(UPRIGHT).convert(mode), format)
-    assert difference(Photo(file).pixels, UPRIGHT) <= tolerance
+    assert difference(pixels_of(file), UPRIGHT) <= tolerance
 
 
 def test_white_shows_through_whatever_is_transparent():
@@ -120,9 +130,9 @@ def test_white_shows_through_whatever_is_transparent():
     palette = Image.fromarray(np.array([[0, 1, 2]], np.uint8)).convert("P")
     palette.putpalette(rgba[..., :3].tobytes())
     for image in (rgba, encoded(rgba, "PNG"), encoded(palette, "PNG", transparency=b"\0\xff\x80")):
-        assert Photo(image).pixels.tolist() == [[[255, 255, 255], [0, 0, 0], [227, 127, 127]]]
+        assert pixels_of(image).tolist() == [[[255, 255, 255], [0, 0, 0], [227, 127, 127]]]
     keyed = encoded(np.array([[7, 8]], np.uint16), "PNG", transparency=7)
-    assert Photo(keyed).pixels[0, :, 0].tolist() == [255, 0]
+    assert pixels_of(keyed)[0, :, 0].tolist() == [255, 0]
 
 
 def drawing(*levels):
@@ -142,10 +152,10 @@ def drawing(*levels):
 )
 def test_a_drawing_gets_a_background_that_shows_it(levels, background, mode, format):
     file = encoded(drawing(*levels).convert(mode), format)
-    pixels = Photo(file).pixels
+    pixels = pixels_of(file)
     assert pixels[0, 0].tolist() == [background] * 3
     assert pixels[8, 8].tolist() == [levels[0]] * 3
-    assert Photo(file, Decoding(background="white")).pixels[0, 0].tolist() == [255] * 3
+    assert Photo(file, ON_WHITE).pixels[0, 0].tolist() == [255] * 3
 
 
 def test_new_models_see_a_white_drawing_and_stored_ones_keep_their_answers():
@@ -162,7 +172,7 @@ def test_new_models_see_a_white_drawing_and_stored_ones_keep_their_answers():
 def test_alpha_in_the_lossy_formats(format, need_module):
     need_module("pillow_heif")
     rgba = np.dstack([UPRIGHT, np.full(UPRIGHT.shape[:2], 51, np.uint8)])
-    assert difference(Photo(encoded(rgba, format, quality=90)).pixels, 204 + UPRIGHT / 5) < 1.5
+    assert difference(pixels_of(encoded(rgba, format, quality=90)), 204 + UPRIGHT / 5) < 1.5
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF"])
@@ -171,7 +181,7 @@ def test_an_embedded_profile_is_applied(format, mode, space):
     # A fifth of white's light is level 124 in sRGB. The padding splits a JPEG's profile in parts.
     profile = linear_profile(space) + bytes(70_000)
     file = encoded(Image.new("L", (16, 16), 51).convert(mode), format, icc_profile=profile)
-    assert np.abs(Photo(file).pixels - 124.0).max() <= 1
+    assert np.abs(pixels_of(file) - 124.0).max() <= 1
 
 
 @pytest.mark.parametrize(
@@ -184,7 +194,7 @@ def test_an_embedded_profile_is_applied(format, mode, space):
     ids=["srgb", "of another mode", "damaged"],
 )
 def test_profiles_that_change_nothing(profile):
-    assert np.array_equal(Photo(encoded(UPRIGHT, "PNG", icc_profile=profile)).pixels, UPRIGHT)
+    assert np.array_equal(pixels_of(encoded(UPRIGHT, "PNG", icc_profile=profile)), UPRIGHT)
 
 
 def camera_raw(tifffile, *, preview):
@@ -211,10 +221,10 @@ def camera_raw(tifffile, *, preview):
 def test_camera_raw_gives_its_preview_or_else_its_sensor(need_module):
     need_module("rawpy")
     tifffile, upright = need_module("tifffile"), scene(320, 480)
-    with_preview = Photo(camera_raw(tifffile, preview=STORED_AS[6](upright)))
-    assert difference(with_preview.pixels, Photo(upright).pixels) < 2
-    developed = Photo(camera_raw(tifffile, preview=UPRIGHT)).pixels
-    assert developed.shape == (256, 171, 3)
+    with_preview = pixels_of(camera_raw(tifffile, preview=STORED_AS[6](upright)))
+    assert difference(with_preview, upright) < 2
+    developed = pixels_of(camera_raw(tifffile, preview=UPRIGHT))
+    assert developed.shape[0] / developed.shape[1] == 3 / 2
     red, green, blue = developed.mean(axis=(0, 1))
     assert red > 2 * max(green, blue)
 
@@ -232,7 +242,7 @@ def test_a_missing_extra_is_named(name, content, module, extra, tmp_path, monkey
     monkeypatch.setitem(sys.modules, module, None)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ImageError, match=rf"{name}: .*kintag\[{extra}\]"):
-        _ = Photo(tmp_path / name).pixels
+        pixels_of(tmp_path / name)
 
 
 # ImageMagick 6 leaves out the turn of these, and the alpha channel of any HEIF file.
@@ -246,7 +256,7 @@ def test_the_format_samples_match_imagemagick(data, need_program, need_module, t
     convert = Path(need_program("mogrify")).with_name("convert")
     srgb = tmp_path / "srgb.icc"
     srgb.write_bytes(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
-    samples = [path for path in (data / "formats").rglob("*") if path.suffix in PHOTO_SUFFIXES]
+    samples = list(kintag.find_photos([data / "formats"]))
     assert len(samples) > 250
     far = {}
     for path in (path for path in samples if not any(map(path.match, BEYOND_IMAGEMAGICK))):
@@ -254,7 +264,7 @@ def test_the_format_samples_match_imagemagick(data, need_program, need_module, t
         shown = ["-auto-orient", "-profile", srgb, "-background", "white", "-alpha", "remove"]
         command = [convert, f"{path}[0]", *without_gamma, *shown, "-depth", "8", "ppm:-"]
         ppm = subprocess.run(command, capture_output=True, check=True).stdout
-        pixels = Photo(path, Decoding(background="white")).pixels
+        pixels = Photo(path, ON_WHITE).pixels
         theirs = shrink(np.asarray(Image.open(io.BytesIO(ppm))), *pixels.shape[1::-1])
         if (mean := difference(pixels, theirs)) > 2:
             far[path.name] = mean

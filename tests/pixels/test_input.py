@@ -11,7 +11,7 @@ from PIL import Image, ImageFile
 
 from kintag.errors import ImageError, InputError
 from kintag.pixels import Decoding, Photo
-from pixels_support import encoded, exif_with, png_claiming, refusal, scene
+from pixels_support import encoded, exif_with, picture_of, pixels_of, png_claiming, refusal, scene
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -38,9 +38,8 @@ def test_a_small_photo_gives_the_same_pixels_in_every_form(kind, tmp_path):
         array = np.asarray(image.convert("RGB"))
         layouts = [np.asfortranarray(array), array[::-1].copy()[::-1]]
         for form in (path, str(path), path.read_bytes(), image, array, *layouts):
-            pixels = Photo(form).pixels
-            assert pixels.flags.c_contiguous
-            assert np.array_equal(pixels, array)
+            assert np.array_equal(pixels_of(form), array)
+            assert Photo(form).pixels.flags.c_contiguous  # As the core needs them.
 
 
 @pytest.mark.parametrize(
@@ -55,18 +54,18 @@ def test_a_small_photo_gives_the_same_pixels_in_every_form(kind, tmp_path):
 def test_sizes(size, picture, shape):
     image = Image.new("RGB", size, "teal")
     for form in (image, encoded(image, "JPEG")):
-        assert (Photo(form).picture.size, Photo(form).pixels.shape) == (picture, shape)
+        assert (picture_of(form).size, Photo(form).pixels.shape) == (picture, shape)
 
 
 def test_the_callers_image_is_left_as_it_was():
     image = Image.open(io.BytesIO(encoded(scene(1200, 800), "JPEG", exif=exif_with(6))))
     info = dict(image.info)
-    assert Photo(image).picture.info == {}
+    assert picture_of(image).info == {}
     assert (image.size, image.info) == ((1200, 800), info)
     plain, array = Image.fromarray(GRAINY), GRAINY.copy()
     plain.info["comment"] = "mine"
     for form in (plain, array):
-        Photo(form).picture.paste("red", (0, 0, 9, 9))
+        picture_of(form).paste("red", (0, 0, 9, 9))
     assert plain.info == {"comment": "mine"}
     assert np.array_equal(plain, GRAINY)
     assert np.array_equal(array, GRAINY)
@@ -75,8 +74,8 @@ def test_the_callers_image_is_left_as_it_was():
 def test_threads_can_share_an_image_that_is_not_loaded_yet():
     file = encoded(scene(900, 600, grain=30), "PNG", compress_level=1)
     with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda image: Photo(image).pixels, [Image.open(io.BytesIO(file))] * 4)
-    assert all(np.array_equal(pixels, Photo(file).pixels) for pixels in results)
+        results = pool.map(pixels_of, [Image.open(io.BytesIO(file))] * 4)
+    assert all(np.array_equal(pixels, pixels_of(file)) for pixels in results)
 
 
 @pytest.mark.parametrize("lenient", [False, True])
@@ -111,7 +110,7 @@ def test_damage_anywhere_gives_pixels_or_an_image_error(kind):
         damaged = file.copy()
         damaged[random.integers(0, len(file), 8)] ^= 1 << int(random.integers(4))
         try:
-            assert Photo(damaged.tobytes()).pixels.shape[2] == 3
+            assert pixels_of(damaged.tobytes()).shape[2] == 3
         except ImageError:
             refused += 1
     assert refused
@@ -158,17 +157,17 @@ def test_what_is_no_image():
 def test_a_120_megapixel_scan_is_read_without_a_warning(format, options):
     file = encoded(Image.new("L", (12_000, 10_000), 90), format, **options)
     limit = Image.MAX_IMAGE_PIXELS
-    assert np.array_equal(Photo(file).pixels, np.full((214, 256, 3), 90))
+    assert np.array_equal(pixels_of(file), np.full((313, 375, 3), 90))
     assert limit == Image.MAX_IMAGE_PIXELS
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "BMP", "AVIF"])
 def test_pillows_own_limit_and_openers_play_no_part(format, monkeypatch):
     file = encoded(GRAINY, format)
-    expected = Photo(file).pixels
+    expected = pixels_of(file)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     monkeypatch.setattr(Image, "OPEN", {})
-    assert np.array_equal(Photo(file).pixels, expected)
+    assert np.array_equal(pixels_of(file), expected)
 
 
 def test_a_file_past_a_limit_is_refused_by_its_header(tmp_path):

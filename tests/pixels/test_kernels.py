@@ -14,7 +14,7 @@ from kintag._core import simd_levels
 from kintag._core.photo import jpeg_decode, shrink
 from kintag.errors import InputError
 from kintag.pixels import Decoding, Photo
-from pixels_support import difference, encoded, scene
+from pixels_support import difference, encoded, pixels_of, scene
 from reference import pixels as reference
 
 SCALES = (1, 2, 4, 8)
@@ -54,7 +54,7 @@ def test_full_size_is_libjpegs_bit_for_bit():
 def test_the_smallest_jpegs_are_libjpegs_too(subsampling):
     for width, height in np.ndindex(9, 5):
         file = encoded(scene(width + 1, height + 1, grain=99), "JPEG", subsampling=subsampling)
-        assert np.array_equal(Photo(file).pixels, by_pillow(file, 1))
+        assert np.array_equal(pixels_of(file), by_pillow(file, 1))
 
 
 def test_real_photos_are_libjpegs_too(data):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from kintag.pixels import Decoding, Photo
-from pixels_support import STORED_AS, encoded, exif_with, png_chunk, refusal, scene
+from pixels_support import STORED_AS, encoded, exif_with, pixels_of, png_chunk, refusal, scene
 
 # No factor divides either side, and there are more rows than fit in one band.
 UPRIGHT = scene(603, 389, grain=60)
@@ -102,7 +102,7 @@ def test_an_uncompressed_tiff_is_never_all_in_memory(tmp_path):
     path = tmp_path / "scan.tif"
     Image.new("RGB", (2048, 2048), (10, 20, 30)).save(path)
     tracemalloc.start()
-    pixels = Photo(path).pixels
+    pixels = pixels_of(path)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (pixels == (10, 20, 30)).all()

@@ -18,6 +18,7 @@ from pixels_support import (
     encoded,
     exif_with,
     linear_profile,
+    pixels_of,
     png_chunk,
     png_claiming,
     refusal,
@@ -52,9 +53,11 @@ def opened(file):
     return Image.open(io.BytesIO(file))
 
 
-def is_read(image, decoding=SCALES[0]):
+def is_read(image, decoding=None):
     try:
-        return Photo(image, decoding).pixels is not None
+        if decoding:
+            return Photo(image, decoding).pixels is not None
+        return pixels_of(image) is not None
     except OSError as error:
         if "cut short" not in str(error):
             raise
@@ -75,7 +78,7 @@ def test_a_whole_jpeg_needs_no_end_marker(kind, tail):
     for decoding in SCALES:
         expected = Photo(file, decoding).pixels
         assert np.array_equal(Photo(file[:-2] + tail, decoding).pixels, expected)
-    assert np.array_equal(Photo(opened(file[:-2] + tail)).pixels, Photo(file).pixels)
+    assert np.array_equal(pixels_of(opened(file[:-2] + tail)), pixels_of(file))
 
 
 @pytest.mark.parametrize("kind", JPEGS)
@@ -91,7 +94,7 @@ def test_a_jpeg_that_lacks_blocks_is_refused(kind, tail):
 def test_only_an_end_marker_says_that_finer_scans_are_left_out_on_purpose():
     file = JPEGS["progressive"]
     coarse = file[: file.rindex(b"\xff\xc4")]
-    assert np.array_equal(Photo(coarse + END).pixels, opened(coarse + END))
+    assert np.array_equal(pixels_of(coarse + END), opened(coarse + END))
     assert "cut short" in refusal(coarse)
 
 
@@ -127,21 +130,21 @@ def test_other_writers_scans_are_counted_too(script, sampling, need_program, tmp
     (tmp_path / "scans").write_text(script)
     command = [need_program("cjpeg"), "-sample", sampling, "-scans", tmp_path / "scans"]
     file = subprocess.check_output(command, input=encoded(GRAINY, "PPM"))
-    assert np.array_equal(Photo(file[:-2]).pixels, opened(file))
+    assert np.array_equal(pixels_of(file[:-2]), opened(file))
     assert not is_read(file[:-3])
     assert not is_read(file[: (file.rindex(b"\xff\xda") + 10 + len(file)) // 2] + END)
 
 
 def test_arithmetic_codes_are_trusted_as_far_as_their_end_marker(need_program):
     file = subprocess.check_output([need_program("jpegtran"), "-arithmetic"], input=JPEGS["grey"])
-    assert np.array_equal(Photo(opened(file)).pixels, Photo(JPEGS["grey"]).pixels)
-    assert np.array_equal(Photo(file).pixels, Photo(JPEGS["grey"]).pixels)
+    assert np.array_equal(pixels_of(opened(file)), pixels_of(JPEGS["grey"]))
+    assert np.array_equal(pixels_of(file), pixels_of(JPEGS["grey"]))
     assert "cut short" in refusal(file[:-200])
 
 
 def test_photos_that_end_in_the_colour_of_missing_data_are_read():
     for mode, level, format in (("L", 128, "JPEG"), ("RGB", 0, "PNG"), ("1", 0, "PNG")):
-        assert (Photo(encoded(Image.new(mode, (99, 70), level), format)).pixels == level).all()
+        assert (pixels_of(encoded(Image.new(mode, (99, 70), level), format)) == level).all()
 
 
 def test_damage_between_two_restarts_spoils_only_that_stretch():
@@ -190,12 +193,12 @@ def test_a_file_whose_second_half_was_never_written(format, need_module):
     file = encoded(GRAINY, format)
     assert "cut short" in refusal(file[: len(file) // 2].ljust(len(file), b"\0"))
     padded = file + struct.pack(">I4s", 508, b"free") + bytes(500)
-    assert np.array_equal(Photo(padded).pixels, Photo(file).pixels)
+    assert np.array_equal(pixels_of(padded), pixels_of(file))
 
 
 def test_a_blank_page_can_be_large_in_few_bytes():
     file = encoded(Image.new("1", (7016, 9921), 1), "TIFF", compression="group4")
-    assert (Photo(file).pixels == 255).all()
+    assert (pixels_of(file) == 255).all()
 
 
 def test_a_png_that_has_lost_its_palette_is_refused():
@@ -204,7 +207,7 @@ def test_a_png_that_has_lost_its_palette_is_refused():
 
 
 def test_a_whole_png_needs_no_last_chunk():
-    assert np.array_equal(Photo(encoded(GRAINY, "PNG")[:-12]).pixels, GRAINY)
+    assert np.array_equal(pixels_of(encoded(GRAINY, "PNG")[:-12]), GRAINY)
 
 
 @pytest.mark.parametrize("size", ["1x1", "3x2", "37x21"])
@@ -214,7 +217,7 @@ def test_the_rows_of_an_interlaced_png_are_counted(size, need_program, tmp_path)
     command = [need_program("mogrify"), "-resize", f"{size}!", "-interlace", "PNG", path]
     subprocess.run(command, check=True)
     file = path.read_bytes()
-    assert np.array_equal(Photo(file).pixels, opened(file).convert("RGB"))
+    assert np.array_equal(pixels_of(file), opened(file).convert("RGB"))
     start = file.index(b"IDAT") + 4
     rows = zlib.decompress(file[start:])
     rows = png_chunk(b"IDAT", zlib.compress(rows[: len(rows) // 2]))
@@ -238,7 +241,7 @@ def test_large_metadata_in_a_png_is_read(kind, name, text, place):
     plain = encoded(STORED_AS[6](GRAINY), "PNG")
     notes = png_chunk(b"zTXt", b"notes\0\0" + zlib.compress(LARGE)) * 30
     file = plain[:place] + notes + png_chunk(kind, name + zlib.compress(text)) + plain[place:]
-    assert np.array_equal(Photo(file).pixels, GRAINY)
+    assert np.array_equal(pixels_of(file), GRAINY)
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIC"])
@@ -246,15 +249,15 @@ def test_a_large_profile_is_applied(format, need_module):
     need_module("pillow_heif")
     profile = linear_profile("RGB") + LARGE
     file = encoded(Image.new("RGB", (16, 16), (51, 51, 51)), format, icc_profile=profile)
-    assert np.abs(Photo(file).pixels - 124.0).max() <= 2
+    assert np.abs(pixels_of(file) - 124.0).max() <= 2
 
 
 def test_damaged_metadata_does_not_hide_the_pixels(need_module):
     png = encoded(GRAINY, "PNG", exif=exif_with(6)).replace(b"eXIfMM", b"eXIfXX")
-    assert np.array_equal(Photo(png).pixels, GRAINY)
+    assert np.array_equal(pixels_of(png), GRAINY)
     tiff = encoded(GRAINY, "TIFF", tiffinfo={34664: 10**9})
     exif_past_the_end = tiff.replace(struct.pack("<H", 34664), struct.pack("<H", 34665), 1)
-    assert np.array_equal(Photo(exif_past_the_end).pixels, GRAINY)
+    assert np.array_equal(pixels_of(exif_past_the_end), GRAINY)
 
 
 def test_an_opened_image_is_loaded_under_the_callers_settings(monkeypatch, tmp_path):
@@ -262,7 +265,7 @@ def test_an_opened_image_is_loaded_under_the_callers_settings(monkeypatch, tmp_p
     image = Image.open(tmp_path / "a.jpg")
     file = image.fp
     image.draft("L", (50, 35))
-    assert Photo(image).pixels.shape == (35, 50, 3)
+    assert pixels_of(image).shape == (35, 50, 3)
     assert file.closed
     assert os.fspath(image.filename) == os.fspath(tmp_path / "a.jpg")
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
@@ -291,4 +294,4 @@ def test_files_that_other_programs_wrote(data):
         assert np.array_equal(
             Photo(unended, decoding).pixels, Photo(unended + END, decoding).pixels
         )
-    assert Photo(faults / "large-metadata.png").pixels.std() > 0
+    assert pixels_of(faults / "large-metadata.png").std() > 0

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal, assert_equal
 from kintag.errors import InputError, MissingExtraError
 from kintag.model.format import STORE
 from kintag.search import ApproximateStore, Part, VectorStore, approximate
-from search_support import PLAIN_METRICS, gaussian_rows, restored, rows_for
+from search_support import PLAIN_METRICS, gaussian_rows, rows_for
 
 
 @pytest.fixture(autouse=True)
@@ -90,11 +90,11 @@ def test_either_kind_reopens_from_read_only_arrays_and_from_a_pickle(tmp_path):
     expected, state = store.search(X, 9), STORE.write(store)
     (tmp_path / "graph").write_bytes(b"-" + state["graph"]["data"].tobytes())
     state["graph"]["data"] = np.memmap(tmp_path / "graph", mode="r", offset=1)
-    for opened in (restored(state), pickle.loads(pickle.dumps(store))):
+    for opened in (STORE.read(state, {}), pickle.loads(pickle.dumps(store))):
         assert opened.recall == store.recall
         assert_equal(opened.search(X, 9), expected)
         assert len(opened.without([0]).added(X[:200])) == 1098
-    assert type(restored(STORE.write(exact))) is VectorStore
+    assert type(STORE.read(STORE.write(exact), {})) is VectorStore
 
 
 @pytest.mark.parametrize("rows", [1, 40, 129, 600])

@@ -5,12 +5,15 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.numpy import load_file
 
+import kintag
 from kintag.errors import InputError
 from kintag.model.format import STORE
 from kintag.search import Part, VectorStore, segments
+from model_support import rewrite
 from reference.search import combined_distances, distances, nearest
-from search_support import gaussian_rows, restored, rows_for
+from search_support import gaussian_rows, index_of, rows_for
 
 PARTS = [Part("l1", 20, 0.01), Part("l2", 9, 0.02), Part("cosine", 33, 2), Part("kl", 12, 0.3)]
 
@@ -19,6 +22,11 @@ def mixed_rows(count, seed=0):
     whole = np.random.default_rng(seed).integers(256, size=(count, 29))
     pieces = [whole, rows_for("cosine", count, 33, seed), rows_for("kl", count, 12, seed + 1)]
     return np.hstack(pieces, dtype=np.float32)
+
+
+def restored(state):
+    """The store that a part of a model file stands for."""
+    return STORE.read(state, {})
 
 
 def assert_exact(store, Q, k):
@@ -136,11 +144,14 @@ def test_no_other_segment_keeps_a_removed_row_in_memory(monkeypatch):
     assert all(segment.vectors.base is None for segment in store.segments)
 
 
-def test_codes_that_give_no_distance_are_called_damaged():
-    state = STORE.write(VectorStore.build(np.eye(8), [Part("l2", 8)]))
-    state["segments"][0]["codes"][3, 1] -= 1000
+def test_codes_that_give_no_distance_are_called_damaged(tmp_path):
+    path = tmp_path / "rows.index"
+    index_of(np.eye(8)).save(path)
+    arrays = load_file(path)
+    arrays["/index/store/segments/0/codes"][3, 1] -= 1000
+    rewrite(path, arrays=arrays)
     with pytest.raises(InputError, match="codes are damaged"):
-        restored(state).search(np.eye(8)[:1], 8)
+        kintag.Index.load(path).search(np.eye(8)[:1], 8)
 
 
 def test_a_saved_store_is_searched_in_place_from_read_only_memory_maps(tmp_path):
