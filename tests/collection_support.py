@@ -8,6 +8,8 @@ from PIL import Image
 
 AWKWARD = ["2024", "007", "NA", "AC/DC", "Smith, John", "R&D", "=1+1", "<b>", "豆娘", "حشرة"]
 
+TARGETS = ["xmp", "txt", "embed"]  # The choices of --write.
+
 _TAGS = {"flat": "dc:subject", "paths": "lr:hierarchicalSubject", "tags": "digiKam:TagsList"}
 
 

@@ -1,18 +1,16 @@
 """The name of a face is a keyword that the photo has, and says nothing of its other words."""
 
 import json
+import re
 
 import pytest
 
 from collection_support import AWKWARD, by_id, exiftool, packet, photo, snapshot, tags
 from kintag import Annotator, read_collection
 from kintag.collection import existing_keywords
-from kintag.data.examples import Examples
 from kintag.errors import InputError
-from kintag.model.tagging import Tagger
-from kintag.output.review import cards
 from kintag.output.writing import KeywordWriter
-from kintag.words import surely_spelled
+from kintag.words import MaybeMisread
 from review_client import Review
 from review_support import draw_folder
 
@@ -68,7 +66,7 @@ def test_each_standard_is_read_as_exiftool_writes_it(tmp_path, need_program, sta
     collection = read_collection(tmp_path)
     assert collection.keywords == [["Zoë", "Rex"]] * 5
     assert collection.partial == set(paths)
-    assert Examples.of_collection(collection).faces.words == ("Rex", "Zoë")
+    assert sorted(collection.faces.words) == ["Rex", "Zoë"]
 
 
 def test_placeholders_and_regions_of_other_things_name_nobody(tmp_path):
@@ -105,8 +103,8 @@ def test_other_spellings_of_the_xmp_give_the_same_names(tmp_path, spoil):
 def test_a_name_is_sure_beside_text_in_a_guessed_encoding(tmp_path):
     path = with_faces(tmp_path / "a.jpg", "Søren")
     path.with_suffix(".txt").write_bytes("sky, fjære".encode("cp1252"))
-    assert surely_spelled(existing_keywords(path)) == ["sky", "Søren"]
-    assert surely_spelled(read_collection(tmp_path).words) == ["sky", "Søren"]
+    for words in (existing_keywords(path), read_collection(tmp_path).words):
+        assert [word for word in words if not isinstance(word, MaybeMisread)] == ["sky", "Søren"]
 
 
 def test_broken_xmp_matters_only_if_it_may_name_a_face(tmp_path):
@@ -237,13 +235,17 @@ def test_a_photo_with_only_faces_gets_other_words(archive, tmp_path, run, option
     assert ANNA not in words
 
 
-def test_a_report_shows_a_name_as_the_photos_own(archive):
+def test_a_report_shows_a_name_as_the_photos_own(archive, run):
     (archive / "0008.jpg").rename(last := archive.parent / "a.jpg")
     (archive / "0008.jpg.xmp").rename(sidecar(last))
-    model = Annotator("default", method="patsi").fit(read_collection(archive)).model
-    [(_, card)] = cards(Tagger(model, top=20), [last], 1, None)
-    assert card.own == [ANNA]
-    assert ANNA not in [it.word for it in card.suggestions]
+    model = archive.parent / "my.kintag"
+    report = archive.parent / "report.html"
+    Annotator("default", method="patsi").fit(read_collection(archive)).save(model)
+    assert run("report", model, last, "--top", "20", "-o", report).status == 0
+    card = json.loads(re.search(r'json" class="photo">(.*)</script>', report.read_text())[1])
+    assert card["own"] == [ANNA]
+    assert card["suggestions"]
+    assert ANNA not in [suggestion["word"] for suggestion in card["suggestions"]]
 
 
 def test_the_page_neither_offers_nor_rejects_a_name(archive):

@@ -10,9 +10,9 @@ import pytest
 from collection_support import exiftool, packet, photo, snapshot, tags
 from kintag.collection import existing_keywords
 from kintag.keywords import jpeg_packet
-from kintag.keywords.embedded import JPEG_XMP
 from kintag.keywords.exiftool import ExifTool
 
+JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _SEGMENT = rb'(?s)\xff\xe1..http://ns\.adobe\.com/xap/1\.0/\0.*?<\?xpacket end="w"\?>'
 
 
@@ -69,7 +69,7 @@ def exif_pointing(beyond, length):
 
 
 def index_pointing(beyond, length):
-    """Likewise for the second picture of the Multi-Picture Format, such as a gain map."""
+    """A Multi-Picture index, whose second picture starts so many bytes after the segment's end."""
     index = struct.pack("<IHHHIII", 8, 1, 0xB002, 7, 32, 26, 0)
     pictures = struct.pack("<8I", 0x30000, 0, 0, 0, 0, length, 58 + beyond, 0)
     return segment(0xE2, b"MPF\0II*\0" + index + pictures)
@@ -184,13 +184,8 @@ def test_a_photo_that_is_saved_meanwhile_is_left_alone(
     tmp_path, editors, monkeypatch, need_program
 ):
     need_program("exiftool")
-    path, with_keywords = photo(tmp_path / "a.jpg"), jpeg_packet.with_keywords
-
-    def interrupted(*arguments):
-        os.utime(path, (1, 1))
-        return with_keywords(*arguments)
-
-    monkeypatch.setattr(jpeg_packet, "with_keywords", interrupted)
+    path = photo(tmp_path / "a.jpg")
+    monkeypatch.setattr(os, "fsync", lambda _: os.utime(path, (1, 1)))
     assert "meanwhile" in editors[0].write(path, ["sky"]).problems[0]
     assert existing_keywords(path, confirmed=True) == []
     assert list(tmp_path.iterdir()) == [path]

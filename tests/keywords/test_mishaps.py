@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from collection_support import packet, photo, snapshot
+from collection_support import TARGETS, packet, photo, snapshot
 from kintag.collection import existing_keywords
-from kintag.output.writing import TARGETS, KeywordWriter
+from kintag.output.writing import KeywordWriter
 
 _WRITE_MANY = """
 import sys

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from collection_support import snapshot
+from collection_support import TARGETS, snapshot
 from kintag import Annotator
 from kintag.collection import existing_keywords
-from kintag.output.writing import TARGETS
 from photo_programs import Darktable
 
 ANNOTATE = ("annotate", "my.kintag", "new.jpg")

@@ -2,10 +2,10 @@
 
 import pytest
 
-from collection_support import packet, photo, snapshot
+from collection_support import TARGETS, packet, photo, snapshot
 from kintag.collection import existing_keywords
 from kintag.errors import InputError
-from kintag.output.writing import TARGETS, KeywordWriter, Undoer
+from kintag.output.writing import KeywordWriter, Undoer
 
 
 @pytest.mark.parametrize("target", TARGETS)

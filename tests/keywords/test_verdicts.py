@@ -2,9 +2,9 @@
 
 import pytest
 
-from collection_support import packet, photo, snapshot
+from collection_support import TARGETS, packet, photo, snapshot
 from kintag.collection import existing_keywords
-from kintag.output.writing import TARGETS, KeywordWriter
+from kintag.output.writing import KeywordWriter
 from photo_programs import Darktable, Immich
 
 

@@ -8,11 +8,10 @@ from operator import itemgetter
 
 import pytest
 
-from collection_support import packet, photo, snapshot
+from collection_support import TARGETS, packet, photo, snapshot
 from kintag.collection import existing_keywords
 from kintag.errors import InputError
-from kintag.keywords.photo import PhotoKeywords
-from kintag.output.writing import TARGETS, KeywordWriter
+from kintag.output.writing import KeywordWriter
 
 
 @pytest.fixture
@@ -25,18 +24,6 @@ def photos(folder, count):
     return [
         photo(folder / f"{number:02}.jpg", xmp=packet(flat=["mine"])) for number in range(count)
     ]
-
-
-def before_reading(path, action, monkeypatch):
-    """Run `action` just before a photo is read, while the drafts of earlier photos wait."""
-    read = PhotoKeywords.read
-
-    def read_after_action(file, *arguments):
-        if file == path:
-            action()
-        return read(file, *arguments)
-
-    monkeypatch.setattr(PhotoKeywords, "read", read_after_action)
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -119,17 +106,56 @@ def test_each_file_is_on_the_disk_before_it_replaces_a_photo(tmp_path, embedder,
 
 def test_a_photo_that_is_saved_while_its_draft_waits_is_left_alone(tmp_path, embedder, monkeypatch):
     first, second = photos(tmp_path, 2)
+    replace = os.replace
 
-    def another_program_saves():
-        photo(first, xmp=packet(flat=["typed"]))
-        os.utime(first, (1, 1))
+    def replace_while_another_program_saves(draft, target):
+        photo(second, xmp=packet(flat=["typed"]))
+        os.utime(second, (1, 1))
+        replace(draft, target)
 
-    before_reading(second, another_program_saves, monkeypatch)
-    refused, written = embedder.write_all([(first, ["sky"]), (second, ["sky"])])
+    monkeypatch.setattr(os, "replace", replace_while_another_program_saves)
+    written, refused = embedder.write_all([(first, ["sky"]), (second, ["sky"])])
     assert "meanwhile" in refused.problems[0]
     assert (refused.words, written.words) == ([], ["sky"])
-    assert existing_keywords(first, confirmed=True) == ["typed"]
+    assert existing_keywords(second, confirmed=True) == ["typed"]
     assert sorted(tmp_path.iterdir()) == [first, second]
+
+
+@pytest.mark.parametrize("target", ["xmp", "embed"])
+def test_a_folder_that_takes_no_draft_is_a_problem_of_each_photo(
+    tmp_path, target, embedder, monkeypatch
+):
+    paths = photos(tmp_path, 3)
+    before = snapshot(tmp_path)
+    open_file = os.open
+
+    def refuse(*_):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    def open_read_only(path, flags, *mode):
+        if flags & os.O_CREAT:
+            refuse()
+        return open_file(path, flags, *mode)
+
+    with monkeypatch.context() as patch, KeywordWriter(target) as writer:
+        patch.setattr(os, "open", open_read_only)
+        patch.setattr(os, "unlink", refuse)
+        changes = list(writer.write_all((path, ["sky"]) for path in paths))
+    assert ["Read-only" in change.problems[0] for change in changes] == [True] * 3
+    assert snapshot(tmp_path) == before
+
+
+def test_a_folder_that_cannot_be_locked_is_a_problem_of_each_photo(tmp_path, monkeypatch):
+    paths = photos(tmp_path, 3)
+
+    def refuse(*_):
+        raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+
+    with monkeypatch.context() as patch, KeywordWriter("xmp") as writer:
+        patch.setattr(os, "open", refuse)
+        changes = list(writer.write_all((path, ["sky"]) for path in paths))
+    assert ["open files" in change.problems[0] for change in changes] == [True] * 3
+    assert sorted(tmp_path.iterdir()) == paths
 
 
 def test_a_failing_disk_and_ctrl_c_change_no_photo_and_leave_no_draft(
@@ -138,11 +164,11 @@ def test_a_failing_disk_and_ctrl_c_change_no_photo_and_leave_no_draft(
     paths = photos(tmp_path, 3)
     before = snapshot(tmp_path)
 
-    def interrupted():
+    def interrupted(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        before_reading(paths[1], interrupted, patch)
+        patch.setattr(os, "replace", interrupted)
         with pytest.raises(KeyboardInterrupt):
             list(embedder.write_all((path, ["sky"]) for path in paths))
     assert snapshot(tmp_path) == before

@@ -14,6 +14,7 @@ from PIL import Image
 
 from collection_support import (
     AWKWARD,
+    TARGETS,
     by_id,
     exiftool,
     kintag,
@@ -25,7 +26,7 @@ from collection_support import (
 )
 from kintag.collection import existing_keywords, read_collection
 from kintag.errors import MissingExtraError
-from kintag.output.writing import TARGETS, KeywordWriter, Undoer
+from kintag.output.writing import KeywordWriter, Undoer
 
 
 def delete(word, target, path):

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from collection_support import AWKWARD, photos
-from kintag.collection import read_collection
+from kintag import Annotation, read_collection
 from kintag.errors import InputError
-from kintag.model.annotation import Annotation
 from kintag.output.records import FORMATS, Records, redirected_to
 
 NAMES = ["a.jpg", '=b, "c".jpg', os.fsdecode(b"caf\xe9.jpg"), "d\n\\e.jpg", "豆娘.jpg"]

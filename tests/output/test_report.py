@@ -14,7 +14,7 @@ from collection_support import AWKWARD, kintag, packet
 from drawings import draw, draw_collection
 from kintag import Annotator, read_collection
 from kintag.errors import InputError
-from kintag.output.report import MOST_PHOTOS, Report
+from kintag.output.report import Report
 from kintag.output.review import Card, Suggestion
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -186,12 +186,17 @@ def test_photos_far_from_the_page_are_named_without_the_way_there(tmp_path):
     assert "ann/disk" not in (tmp_path / "r.html").read_text()
 
 
-def test_another_file_is_not_replaced_and_too_many_photos_are_refused(tmp_path):
-    (tmp_path / "index.html").write_text("<p>mine</p>")
-    with pytest.raises(InputError, match="is not a report"):
-        Report(tmp_path / "index.html", [])
+def test_another_file_is_not_replaced(studio, run, tmp_path):
+    index = tmp_path / "index.html"
+    index.write_text("<p>mine</p>")
+    outcome = run("report", studio / "my.kintag", studio / "new/a.jpg", "-o", index)
+    assert "is not a report" in outcome.err
+    assert index.read_text() == "<p>mine</p>"
+
+
+def test_too_many_photos_are_refused(tmp_path):
     with pytest.raises(InputError, match="at most 20,000"):
-        Report(tmp_path / "r.html", [Path("a.jpg")] * (MOST_PHOTOS + 1))
+        Report(tmp_path / "r.html", [Path("a.jpg")] * 20_001)
 
 
 def test_two_thousand_photos_are_paged_and_filtered(page, tmp_path):
