@@ -17,6 +17,7 @@ from kintag.errors import InputError, naming
 from kintag.files.paths import PathLike, is_link
 
 _DRAFT = re.compile(r"\.kintag-(?:(?P<process>\d{1,9})-)?[0-9a-f]{16}\.tmp")
+_BUFFER_BYTES = 8192
 _COPYFILE_METADATA = 7  # ACL, status and extended attributes, in macOS's copyfile.h.
 # How network shares and foreign disks say that they keep no permissions, dates or the like.
 _REFUSALS = {errno.EPERM, errno.EACCES, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL}
@@ -31,12 +32,11 @@ def replacing(path: PathLike, like: Path | None = None) -> Iterator[Path]:
 
 
 @contextmanager
-def drafting(
-    path: PathLike, *, like: Path | None = None, modified_ns: int | None = None
-) -> Iterator[Path]:
-    """Yield the path of a `DraftFile`, which becomes `path` if the block ends without an error."""
-    draft = DraftFile(path, like=like, modified_ns=modified_ns)
+def drafting(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
+    """Yield the path of an empty `DraftFile`, which becomes `path` unless the block raises."""
+    draft = DraftFile(path, b"", like=like)
     try:
+        draft.create()
         yield draft.path
         draft.commit()
     finally:
@@ -44,7 +44,10 @@ def drafting(
 
 
 class DraftFile:
-    """A hidden, empty file that is to be written, and then to replace another in one step.
+    """A file's new content, which goes to a hidden file and then replaces the old in one step.
+
+    Nothing is written before `create`, `start_saving` or `commit`. After any of them, call
+    `discard`.
 
     A symbolic link keeps pointing at the new content. An existing file keeps its permissions,
     group and extended attributes, and its owner where the system allows. On a share that sets
@@ -57,54 +60,67 @@ class DraftFile:
     """
 
     def __init__(
-        self, target: PathLike, *, like: Path | None = None, modified_ns: int | None = None
+        self,
+        target: PathLike,
+        content: bytes,
+        *,
+        like: Path | None = None,
+        modified_ns: int | None = None,
     ) -> None:
-        self._target = Path(os.path.realpath(target) if is_link(target) else target)
-        self._like, self._modified_ns = like, modified_ns
-        self._flushing: Future[None] | None = None
-        self._is_committed = False
+        if is_link(target):
+            target = os.path.realpath(target)
+        self._target = Path(target)
+        self._content = content
+        self._like = like
+        self._modified_ns = modified_ns
+        self._saving: Future[None] | None = None
+        self._exists = False
         self.path = self._target.with_name(f".kintag-{os.getpid()}-{secrets.token_hex(8)}.tmp")
-        with naming(target):
-            self._create()
 
-    def _create(self) -> None:
+    def create(self) -> None:
+        """Write the content to the hidden file."""
+        with naming(self._target), open(self.path, "xb", _BUFFER_BYTES, opener=self._open) as file:
+            self._exists = True
+            self._mode_after_umask = os.fstat(file.fileno()).st_mode
+            _set_mode(self.path, 0o600)  # Its group is not yet that of the file that it replaces.
+            file.write(self._content)
+
+    def _open(self, path: str, flags: int) -> int:
         # Made no more open than it will be, since a share may refuse to change that later.
         mode = 0o666
         if status := _status_of(self._target):
             mode &= status.st_mode | 0o600
         elif self._like:
             mode &= self._like.stat().st_mode | 0o600
-        os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
-        try:
-            self._mode_after_umask = self.path.stat().st_mode
-            _set_mode(self.path, 0o600)  # Its group is not yet that of the file that it replaces.
-        except BaseException:
-            self.discard()
-            raise
+        return os.open(path, flags, mode)
 
-    def start_flush(self, threads: Executor) -> None:
-        """Send the finished draft to the disk in the background."""
-        self._flushing = threads.submit(_flush, self.path)
+    def start_saving(self, threads: Executor) -> None:
+        """Write the hidden file and flush it in the background. `commit` raises any failure."""
+        self._saving = threads.submit(self._save)
 
     def commit(self, last_check: Callable[[], None] | None = None) -> None:
         """Replace the target once the draft is on the disk, unless `last_check` then raises."""
-        if self._flushing:
-            self._flushing.result()
+        if self._saving:
+            self._saving.result()
         else:
-            _flush(self.path)
+            self._save()
         self._set_attributes()
         if last_check:
             last_check()
         os.replace(self.path, self._target)  # noqa: PTH105 - Path would parse the target again
-        self._is_committed = True
+        self._exists = False
 
     def discard(self) -> None:
-        """Delete the draft, unless it has been committed."""
-        if self._is_committed:
-            return
-        if self._flushing and not self._flushing.cancel():
-            wait([self._flushing])  # Windows cannot delete a file that is open.
-        self.path.unlink(missing_ok=True)
+        """Delete the hidden file, unless it has been committed."""
+        if self._saving and not self._saving.done() and not self._saving.cancel():
+            wait([self._saving])  # It may be about to make the file.
+        if self._exists:
+            self.path.unlink(missing_ok=True)
+
+    def _save(self) -> None:
+        if not self._exists:
+            self.create()
+        _flush(self.path)
 
     def _set_attributes(self) -> None:
         if original := _status_of(self._target):

@@ -16,6 +16,7 @@ from kintag.files.drafts import DraftFile, check_writable, store
 from kintag.files.text import Decoder, unknown_encoding
 from kintag.keywords import companions, credentials, edits, jpeg_packet, undoing
 from kintag.keywords.caption import OUTSIDE
+from kintag.keywords.embedded import EmbeddedMetadata
 from kintag.keywords.exiftool import ExifTool
 from kintag.keywords.fields import Field, Lists, derived_lists_in, in_xmp
 from kintag.keywords.keyword_file import KeywordFile
@@ -44,59 +45,94 @@ class FileResult(NamedTuple):
     error: Exception | None = None
 
 
-class StagedEdit(NamedTuple):
-    """A file's new content, which waits in a draft until it is committed.
+class PlannedEdit(NamedTuple):
+    """The lists and marks that one file is to have.
 
     Attributes:
         before: What the file held when it was read.
-        draft: None in a dry run.
+        like: The photo, whose permissions limit those of a new sidecar.
         words: Those that the file gains.
     """
 
     before: ParsedFile
-    draft: DraftFile | None
+    after: KeywordFile
+    like: Path | None = None
     words: Sequence[str] = ()
+    is_undo: bool = False
+
+
+class StagedEdit(NamedTuple):
+    """A file's new content, which waits in a draft until it is committed.
+
+    Attributes:
+        draft: None in a dry run.
+    """
+
+    plan: PlannedEdit
+    draft: DraftFile | None
 
     def commit(self) -> FileResult:
         """Replace the file, unless another program has changed it since it was read."""
         if self.draft:
             try:
-                self.draft.commit(last_check=partial(_check_unchanged, self.before))
+                self.draft.commit(last_check=partial(_check_unchanged, self.plan.before))
             finally:
                 self.draft.discard()
-        return FileResult(self.before.file.path, list(self.words))
+        return FileResult(self.plan.before.file.path, list(self.plan.words))
+
+
+def plan_guesses(
+    found: PhotoKeywords, words: list[str], *, embed: bool, outdated: Collection[str] = ()
+) -> Iterator[PlannedEdit]:
+    """The edits that add these guesses. A sidecar copies the photo's too, unless `outdated`."""
+    photo = found.parsed_files[-1].file.path
+    for target in _targets(found, embed=embed):
+        before = target.file
+        after = edits.with_guesses(
+            found.ownership, before, words, is_ours=_is_ours(found, target), outdated=outdated
+        )
+        target, after = _with_photo_metadata(found, target, after)
+        words_differ = (after.lists, after.marks.added) != (before.lists, before.marks.added)
+        marks_lack_a_rename = target.is_renamed and before.marks.added
+        metadata_differs = before.marks.digest not in ("", after.marks.digest)
+        if words_differ or marks_lack_a_rename or metadata_differs:
+            unchanged = dict(before.marks.added.items() & after.marks.added.items())
+            yield PlannedEdit(target, after, like=photo, words=apart_from(words, unchanged))
 
 
 class XmpEditor:
     """Adds guesses to XMP and takes them back. It may start ExifTool, and so must be closed."""
 
     def __init__(self, decoder: Decoder, *, dry_run: bool, within: Path | None = None) -> None:
-        self._decoder, self._dry_run, self._within = decoder, dry_run, within
+        self._decoder = decoder
+        self._dry_run = dry_run
+        self._within = within
         self._exiftool = ExifTool()
 
     def close(self) -> None:
         """End ExifTool, if it was started."""
         self._exiftool.close()
 
-    def stage_guesses(
-        self, found: PhotoKeywords, words: list[str], *, embed: bool, outdated: Collection[str] = ()
-    ) -> Iterator[StagedEdit]:
-        """Draft each file with guesses. A sidecar copies the photo's too, unless `outdated`."""
-        for target in _targets(found, embed=embed):
-            before = target.file
-            after = edits.with_guesses(
-                found.ownership, before, words, is_ours=_is_ours(found, target), outdated=outdated
-            )
-            target, after = _with_photo_metadata(found, target, after)
-            words_differ = (after.lists, after.marks.added) != (before.lists, before.marks.added)
-            marks_lack_a_rename = target.is_renamed and before.marks.added
-            metadata_differs = before.marks.digest not in ("", after.marks.digest)
-            if words_differ or marks_lack_a_rename or metadata_differs:
-                draft = self._draft(target, after, like=found.parsed_files[-1].file.path)
-                unchanged = dict(before.marks.added.items() & after.marks.added.items())
-                yield StagedEdit(target, draft, apart_from(words, unchanged))
+    def stage(self, plan: PlannedEdit) -> StagedEdit:
+        """Make a file's new content. A dry run only checks that the file may be changed."""
+        before = plan.before
+        after = edits.with_derived_lists_updated(before.file, plan.after)
+        self._check_editable(before)
+        if self._dry_run:
+            if after.is_photo:
+                _content_to_embed_in(before, is_undo=plan.is_undo)  # It raises if it may not be.
+            return StagedEdit(plan, None)
 
-    def decide(
+        if after.is_photo:
+            content = self._embed(before, after, is_undo=plan.is_undo)
+            draft = DraftFile(before.file.path, content, modified_ns=after.modified)
+        else:
+            document = before.documents[0]
+            document.update(after.values())
+            draft = DraftFile(before.file.path, document.to_bytes(), like=plan.like)
+        return StagedEdit(plan, draft)
+
+    def write_verdicts(
         self, found: PhotoKeywords, verdicts: Verdicts, ordinary: Collection[str], *, embed: bool
     ) -> Iterator[FileResult]:
         """Write the user's verdicts. `ordinary` words are not marked as confirmed one by one."""
@@ -111,14 +147,15 @@ class XmpEditor:
             after = replace(after, marks=replace(after.marks, confirmed=confirmed))
             target, after = _with_photo_metadata(found, target, after)
             if is_untouched and is_redundant(after):
-                self._store(target, None)
+                self._delete(target)
             else:
-                self._store(target, after, like=found.parsed_files[-1].file.path)
+                self._store(PlannedEdit(target, after, like=found.parsed_files[-1].file.path))
             yield FileResult(after.path, list(verdicts))
 
     def restore(self, found: PhotoKeywords, earlier: Snapshot) -> None:
         """Put back the sidecars' bytes, and the photo's lists, marks and date."""
-        now, photo = Snapshot.of(found), found.parsed_files[-1]
+        now = Snapshot.of(found)
+        photo = found.parsed_files[-1]
         sidecars = [
             path
             for path in now.sidecars | earlier.sidecars
@@ -127,7 +164,7 @@ class XmpEditor:
         for path in sidecars:
             self._check_writable(path)
         if replace(now, sidecars=earlier.sidecars) != earlier:
-            self._store(photo, earlier.applied_to(photo.file), is_undo=True)
+            self._store(PlannedEdit(photo, earlier.applied_to(photo.file), is_undo=True))
         if not self._dry_run:
             for path in sidecars:
                 store(path, earlier.sidecars.get(path), like=photo.file.path)
@@ -140,10 +177,8 @@ class XmpEditor:
         Args:
             embed: Whether the photo itself may be changed.
         """
-        ownership, parsed_files = (
-            found.ownership,
-            {parsed.file: parsed for parsed in found.parsed_files},
-        )
+        ownership = found.ownership
+        parsed_files = {parsed.file: parsed for parsed in found.parsed_files}
         marked = distinct(word for file in parsed_files for word in file.marks.added)
         guesses = select(marked)
         if not guesses:
@@ -174,7 +209,10 @@ class XmpEditor:
             words = list(filter(ownership.indexes[file].has_word, guesses))
             words = apart_from(words, [*ownership.rejected, *ownership.doubtful(file)])
             try:
-                self._store(parsed_files[file], after, is_undo=True)
+                if after:
+                    self._store(PlannedEdit(parsed_files[file], after, is_undo=True))
+                else:
+                    self._delete(parsed_files[file])
             except (InputError, MissingExtraError, OSError) as error:
                 yield FileResult(file.path, words, error)
             else:
@@ -187,73 +225,48 @@ class XmpEditor:
         if captioned:
             yield FileResult(found.caption.path, captioned, MAYBE_TYPED)
 
-    def _store(
-        self,
-        parsed: ParsedFile,
-        after: KeywordFile | None,
-        like: Path | None = None,
-        *,
-        is_undo: bool = False,
-    ) -> None:
-        """Give a file these lists and marks at once. None deletes a sidecar."""
-        if after:
-            StagedEdit(parsed, self._draft(parsed, after, like, is_undo=is_undo)).commit()
-            return
-        self._check_editable(parsed)
+    def _store(self, plan: PlannedEdit) -> None:
+        self.stage(plan).commit()
+
+    def _delete(self, sidecar: ParsedFile) -> None:
+        self._check_editable(sidecar)
         if not self._dry_run:
-            _check_unchanged(parsed)
-            parsed.file.path.unlink(missing_ok=True)
-
-    def _draft(
-        self, parsed: ParsedFile, after: KeywordFile, like: Path | None, *, is_undo: bool = False
-    ) -> DraftFile | None:
-        """The file with these lists and marks. A dry run only checks that it could be made."""
-        path = parsed.file.path
-        after = edits.with_derived_lists_updated(parsed.file, after)
-        self._check_editable(parsed)
-        if after.is_photo:
-            content = _content_to_embed_in(parsed, is_undo=is_undo)
-        if self._dry_run:
-            return None
-
-        draft = DraftFile(path, like=like, modified_ns=after.modified if after.is_photo else None)
-        try:
-            if after.is_photo:
-                self._embed(parsed, after, content, draft.path)
-            else:
-                parsed.documents[0].update(after.values())
-                draft.path.write_bytes(parsed.documents[0].to_bytes())
-        except BaseException:
-            draft.discard()
-            raise
-        return draft
+            _check_unchanged(sidecar)
+            sidecar.file.path.unlink(missing_ok=True)
 
     def _check_editable(self, parsed: ParsedFile) -> None:
         path = parsed.file.path
         self._check_writable(path)
         if any(document.is_repaired for document in parsed.documents):
-            remedy = "; use --write xmp" if parsed.file.is_photo else ""
-            raise InputError(f"the XMP in {path.name} is damaged, and was left alone{remedy}")
+            message = f"the XMP in {path.name} is damaged, and was left alone"
+            if parsed.file.is_photo:
+                message += "; use --write xmp"
+            raise InputError(message)
 
     def _check_writable(self, path: Path) -> None:
         if companions.leads_out(path, self._within):
             raise InputError(f"{path.name} {OUTSIDE}, and was left alone")
         check_writable(path)
 
-    def _embed(self, before: ParsedFile, after: KeywordFile, content: bytes, draft: Path) -> None:
-        """Write a photo with these lists and marks to `draft`, and read them back from there."""
+    def _embed(self, before: ParsedFile, after: KeywordFile, *, is_undo: bool) -> bytes:
+        """The photo with these lists and marks, once they have been read back from it."""
+        original = _content_to_embed_in(before, is_undo=is_undo)
         if before.is_renamed:  # The edit starts from what the file really holds.
             before = ParsedFile.of_photo(before.file.path, self._decoder)
-        if jpeg := jpeg_packet.with_keywords(content, before, after):
-            draft.write_bytes(jpeg)
-            if self._reads_as(draft, after):
-                return
-        cause = self._exiftool.edit(before, after, draft)
-        if not self._reads_as(draft, after):
+        jpeg = jpeg_packet.with_keywords(original, before, after)
+        if jpeg and self._reads_as(jpeg, after):
+            return jpeg
+        del original  # So that a large scan is never in memory twice.
+        content, cause = self._exiftool.edit(before, after)
+        if not self._reads_as(content, after):
             raise InputError(f"ExifTool could not write its keywords ({cause}); use --write xmp")
+        return content
 
-    def _reads_as(self, photo: Path, wanted: KeywordFile) -> bool:
-        found, expected = ParsedFile.of_photo(photo, self._decoder).file.values(), wanted.values()
+    def _reads_as(self, photo: bytes, wanted: KeywordFile) -> bool:
+        metadata = EmbeddedMetadata.of_bytes(photo)
+        parsed = ParsedFile.of_metadata(metadata, wanted.path, wanted.modified, self._decoder)
+        found = parsed.file.values()
+        expected = wanted.values()
         return found == expected or _entries(found) == _entries(expected)
 
 
@@ -288,13 +301,15 @@ def _check_unchanged(parsed: ParsedFile) -> None:
         if path.stat().st_mtime_ns != parsed.file.modified:
             raise InputError("another program changed it meanwhile; run again")
         return
-    packets = [path.read_bytes()] if path.exists() else []
+    packets = []
+    if path.exists():
+        packets.append(path.read_bytes())
     if packets != parsed.packets:
         raise InputError(f"another program changed {path.name} meanwhile; run again")
 
 
 def _entries(values: Lists) -> set[tuple[Field, str]]:
-    """Whatever their order and white space, which ExifTool may change."""
+    """The entries without their order and white space, which ExifTool may change."""
     return {(field, " ".join(entry.split())) for field in values for entry in values[field]}
 
 
@@ -326,7 +341,8 @@ def _with_photo_metadata(
     marks = after.marks
     is_new = not any(packet.strip(b" \t\r\n\0") for packet in sidecar.packets)
     if is_new or _is_ours(found, sidecar):
-        document, photo = _new_sidecar_document(found), found.parsed_files[-1].file.path
+        document = _new_sidecar_document(found)
+        photo = found.parsed_files[-1].file.path
         if tidy(after.path.stem) == tidy(photo.stem):
             document.set_property(FOR_EXTENSION, [photo.suffix[1:].upper()])
         created = distinct([WHOLE_FILE, *marks.created])

@@ -40,7 +40,15 @@ class EmbeddedMetadata:
     @classmethod
     def read(cls, photo: Path) -> Self:
         """Read a photo's metadata. A damaged file gives what lies before the damage."""
-        found = Metadata.of_path(photo, METADATA_BYTES)
+        return cls._of(Metadata.of_path(photo, METADATA_BYTES))
+
+    @classmethod
+    def of_bytes(cls, photo: bytes) -> Self:
+        """As `read`, for a photo's file that is in memory."""
+        return cls._of(Metadata.of_bytes(photo, METADATA_BYTES))
+
+    @classmethod
+    def _of(cls, found: Metadata) -> Self:
         if found.is_too_large:
             raise too_large()
         return cls(

@@ -57,6 +57,13 @@ _SECONDS_TO_STOP = 2
 _JPEG_IN_JSON = re.compile(r'"(\w+):(?:Copy\d+:|:)?(\w+)": "base64:(/9j/[^"]*)')
 
 
+class EditedPhoto(NamedTuple):
+    """The file that ExifTool left, and its last error, which says why if the edit is missing."""
+
+    content: bytes
+    last_error: str
+
+
 class _Picture(NamedTuple):
     group: str
     tag: str
@@ -79,14 +86,14 @@ class ExifTool:
     def __init__(self) -> None:
         self._process: _Process | None = None
 
-    def edit(self, before: ParsedFile, after: KeywordFile, draft: Path) -> str:
-        """Write the photo with these lists and marks to `draft`. Returns its last error."""
+    def edit(self, before: ParsedFile, after: KeywordFile) -> EditedPhoto:
+        """Make a copy of the photo with these lists and marks."""
         try:
-            return self._edit(before, after, draft)
+            return self._edit(before, after)
         except (EOFError, BrokenPipeError):
             self.close()
             try:
-                return self._edit(before, after, draft)
+                return self._edit(before, after)
             except (EOFError, BrokenPipeError) as error:
                 self.close()
                 raise InputError("ExifTool stopped twice on it; check that it runs") from error
@@ -97,7 +104,7 @@ class ExifTool:
             self._process.close()
             self._process = None
 
-    def _edit(self, before: ParsedFile, after: KeywordFile, draft: Path) -> str:
+    def _edit(self, before: ParsedFile, after: KeywordFile) -> EditedPhoto:
         self._process = self._process or _Process()
         copy = self._process.folder / "photo"
         shutil.copyfile(before.file.path, copy)
@@ -107,11 +114,10 @@ class ExifTool:
         )
         if pictures and not pictures <= self._process.inner_pictures(copy):
             raise InputError("a preview or gain map in it would be lost; use --write xmp")
-        shutil.copyfile(copy, draft)
         errors = [line for line in reply if line.startswith(("Error", "Warning"))]
         if not errors:
-            return "no reason given"
-        return errors[-1].removesuffix(f" - {copy.name}")
+            return EditedPhoto(copy.read_bytes(), "no reason given")
+        return EditedPhoto(copy.read_bytes(), errors[-1].removesuffix(f" - {copy.name}"))
 
 
 class _Process:

@@ -28,11 +28,19 @@ _PADDING = 2048
 
 
 class _Layout(NamedTuple):
-    """Where the XMP segment starts and ends, or belongs, and whether what follows it may move."""
+    """The parts of a JPEG's header.
+
+    Attributes:
+        start: Where the XMP segment starts or, if there is none, where it belongs.
+        end: Where it ends.
+        scan_start: Where the pixels start.
+        has_preview: Whether a segment other than EXIF's holds a picture.
+    """
 
     start: int
     end: int
-    may_move: bool
+    scan_start: int
+    has_preview: bool
 
 
 def with_keywords(photo: bytes, before: ParsedFile, after: KeywordFile) -> bytes | None:
@@ -51,10 +59,18 @@ def with_keywords(photo: bytes, before: ParsedFile, after: KeywordFile) -> bytes
 
     document.update(in_xmp(after.values()))
     packet = document.to_packet(len(old_packet), padding=_PADDING)
-    if len(packet) > _LONGEST_PACKET or (len(packet) != len(old_packet) and not layout.may_move):
+    if len(packet) > _LONGEST_PACKET:
+        return None
+    if len(packet) != len(old_packet) and not _may_move(photo, layout):
         return None
     view = memoryview(photo)  # So that megabytes of pixels are copied only once.
     return b"".join([view[: layout.start], _segment(packet), view[layout.end :]])
+
+
+def _may_move(jpeg: bytes, layout: _Layout) -> bool:
+    """Whether nothing can point to what follows the XMP. This searches the whole file."""
+    has_trailer = jpeg.find(_END_OF_IMAGE, layout.scan_start) != len(jpeg) - 2
+    return not (layout.has_preview or has_trailer)
 
 
 def _segment(packet: bytes) -> bytes:
@@ -73,9 +89,8 @@ def _layout(jpeg: bytes) -> _Layout | None:
         if start != previous_end or marker < _LOWEST_MARKER:
             return None
         if marker == _START_OF_SCAN:
-            has_trailer = jpeg.find(_END_OF_IMAGE, start) != len(jpeg) - 2
             xmp_start, xmp_end = found or (leading_end, leading_end)
-            return _Layout(xmp_start, xmp_end, may_move=not (has_preview or has_trailer))
+            return _Layout(xmp_start, xmp_end, start, has_preview)
         if marker == _APP1 and jpeg.startswith(JPEG_XMP, start + _SEGMENT_HEADER):
             found = start, end
         elif marker == _APP1 and not jpeg.startswith(JPEG_EXIF, start + _SEGMENT_HEADER):

@@ -63,8 +63,16 @@ class ParsedFile:
     @classmethod
     def of_photo(cls, photo: Path, decoder: Decoder) -> Self:
         """Read the metadata that is embedded in a photo."""
-        modified, found = photo.stat().st_mtime_ns, EmbeddedMetadata.read(photo)
-        documents, legacy = [], LegacyMetadata(found, decoder)
+        modified = photo.stat().st_mtime_ns  # First, so that a change while reading is noticed.
+        return cls.of_metadata(EmbeddedMetadata.read(photo), photo, modified, decoder)
+
+    @classmethod
+    def of_metadata(
+        cls, found: EmbeddedMetadata, photo: Path, modified: int, decoder: Decoder
+    ) -> Self:
+        """Parse the metadata of a photo with this path and modification time."""
+        legacy = LegacyMetadata(found, decoder)
+        documents = []
         if found.packets:
             from kintag.keywords.xmp import Document, may_hold_keywords  # lxml is slow to import.
 

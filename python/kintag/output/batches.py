@@ -15,7 +15,7 @@ Batch: TypeAlias = list[tuple[Path, list[str]]]
 """Photos, each with the words to write."""
 
 _MAX_PHOTOS = 32  # Other runs wait for the folder while a batch is written.
-_MAX_BYTES = 64 << 20  # Until a photo is replaced, its draft takes as much room again.
+_MAX_BYTES = 64 << 20  # Until a batch is done, its drafts take this much memory and disk.
 _MAX_SECONDS = 0.5  # Of gathering, so that the results of a slow model are not held back.
 
 

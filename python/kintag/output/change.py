@@ -62,7 +62,12 @@ class Change:
         """Turn one file's failure into a problem, so that the run goes on."""
         try:
             yield
-        except InputError as error:
+        except (InputError, OSError) as error:
+            self.note_failure(error)
+
+    def note_failure(self, error: InputError | OSError) -> None:
+        """Note why the photo's keywords could not be changed."""
+        if isinstance(error, InputError):
             self.complain(error)
-        except OSError as error:
+        else:
             self.complain(f"its keywords cannot be written: {cause_of(error)}")
