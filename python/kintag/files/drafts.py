@@ -25,7 +25,7 @@ _REFUSALS = {errno.EPERM, errno.EACCES, errno.EOPNOTSUPP, errno.ENOTSUP, errno.E
 
 @contextmanager
 def replacing(path: PathLike, like: Path | None = None) -> Iterator[Path]:
-    """As `drafting`, after clearing what killed runs left in the folder."""
+    """Yield a draft that is to become `path`, after deleting those that killed runs left there."""
     clear_drafts(Path(path).resolve().parent)
     with naming(path), drafting(path, like=like) as draft:
         yield draft

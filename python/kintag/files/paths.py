@@ -13,17 +13,17 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def is_file(path: Path | str) -> bool:
-    """As `Path.is_file`, but false for a name that is too long or out of reach."""
+    """Whether a file exists. Unlike `Path.is_file`, it raises no error for a bad name or folder."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
 def is_folder(path: Path) -> bool:
-    """As `Path.is_dir`, and as forgiving as `is_file`."""
+    """Whether a folder exists. It is False if the path cannot be looked up."""
     return os.path.isdir(path)  # noqa: PTH112
 
 
 def is_link(path: PathLike) -> bool:
-    """As `Path.is_symlink`, and as forgiving as `is_file`."""
+    """Whether a path is a symbolic link. It is False if the path cannot be looked up."""
     return os.path.islink(path)  # noqa: PTH114
 
 
@@ -40,7 +40,7 @@ def leads_into(path: Path, folder: Path) -> bool:
 
 
 def relative_names(photos: Iterable[Path], folder: Path) -> tuple[Path, list[str]]:
-    """A root and a name under it for each photo. The names do not tell where the root is.
+    """A root and a name under it for each photo. The names do not reveal where the root is.
 
     The root is `folder` if that holds every photo, and otherwise the deepest folder that does.
     """

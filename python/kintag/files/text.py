@@ -40,13 +40,13 @@ class Decoder:
         return encoding == _WESTERN and not self.encoding
 
     def doubting(self, word: str) -> str:
-        """A word that it has decoded, as `MaybeMisread` if its spelling depends on a guess."""
+        """Mark a decoded word as `MaybeMisread` if its spelling depends on a guessed encoding."""
         if self.others and not self.encoding and depends_on_encoding(word):
             return MaybeMisread(word)
         return word
 
     def mixed(self, data: bytes) -> tuple[str, str]:
-        """As `decode`, but valid UTF-8 wins over a named encoding, as archives mix the two."""
+        """The text and its encoding. Valid UTF-8 wins over a named one, as archives mix the two."""
         try:
             return data.decode("utf-8-sig"), "utf_8"
         except UnicodeDecodeError:

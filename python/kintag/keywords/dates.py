@@ -63,7 +63,7 @@ def copy_dates(document: Document, legacy: LegacyMetadata, corrections: list[Doc
         position = legacy.position()
     if not (has_date or in_iptc) and (position or (taken and taken.is_unset)):
         return
-    if position and not document.texts(_LATITUDE):  # Only that tells the zone.
+    if position and not document.texts(_LATITUDE):  # Immich derives the zone from it.
         north, east = position
         document.set_property(_LATITUDE, [_coordinate(north, "N", "S")])
         document.set_property(_LONGITUDE, [_coordinate(east, "E", "W")])

@@ -51,7 +51,8 @@ class PlannedEdit(NamedTuple):
     Attributes:
         before: What the file held when it was read.
         like: The photo, whose permissions limit those of a new sidecar.
-        words: Those that the file gains.
+        words: The guesses that the file gains.
+        is_undo: Whether it takes back an earlier edit, which even a signed photo allows.
     """
 
     before: ParsedFile
@@ -120,7 +121,7 @@ class XmpEditor:
         self._check_editable(before)
         if self._dry_run:
             if after.is_photo:
-                _content_to_embed_in(before, is_undo=plan.is_undo)  # It raises if it may not be.
+                _content_to_embed_in(before, is_undo=plan.is_undo)  # Only for its checks.
             return StagedEdit(plan, None)
 
         if after.is_photo:

@@ -44,7 +44,7 @@ class EmbeddedMetadata:
 
     @classmethod
     def of_bytes(cls, photo: bytes) -> Self:
-        """As `read`, for a photo's file that is in memory."""
+        """Read the metadata of a photo's file that is in memory."""
         return cls._of(Metadata.of_bytes(photo, METADATA_BYTES))
 
     @classmethod

@@ -118,7 +118,7 @@ def in_xmp(lists: Lists) -> dict[Field, list[str]]:
 
 
 def derived_lists_in(values: Lists) -> dict[Field, list[str]]:
-    """Those of a document's lists that only repeat its keywords."""
+    """The lists of a document that only repeat its keywords."""
     if WEIGHTED in values:
         return {WEIGHTED: values[WEIGHTED]}
     return {}
@@ -144,7 +144,7 @@ def paths_in(lists: Lists) -> list[str]:
     flat = lists.get(SUBJECT, [])
     paths = [*lists.get(HIERARCHY, ()), *lists.get(CATALOG_SETS, ())]
     if slashed := [*lists.get(TAGS, ()), *lists.get(MICROSOFT, ())]:
-        # The other lists tell whether a slash lies between levels or inside one.
+        # The other lists show whether a slash lies between levels or inside one.
         known = {key(word.replace("|", "/")): word for word in [*flat, *paths]}
         paths += [known.get(key(entry)) or TAGS.word(entry) for entry in slashed]
     paths += map(ACDSEE.word, lists.get(ACDSEE, ()))

@@ -24,7 +24,7 @@ class Branch(Enum):
     DATES = auto()
     """They are times."""
     SUBJECTS = auto()
-    """They are subjects, and the parent tells nothing more: `What|Dog`."""
+    """They are subjects, and the parent says nothing more: `What|Dog`."""
     OF_A_SUBJECT = auto()
     """They are subjects, which the parent helps to read: `Birds|Crane`."""
 

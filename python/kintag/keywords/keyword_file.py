@@ -32,5 +32,5 @@ class KeywordFile:
         return {**self.lists, **self.derived_lists, **self.marks.values()}
 
     def preexisting(self, lists: Lists) -> dict[Field, list[str]]:
-        """Those of `lists` that the file had before kintag wrote to it."""
+        """The lists that the file had before kintag wrote to it."""
         return {name: each for name, each in lists.items() if name.name not in self.marks.created}

@@ -39,7 +39,7 @@ _HARMLESS = {"ERR_DOCUMENT_END", "NS_ERR_UNDEFINED_NAMESPACE"}
 
 
 def parse(data: bytes) -> tuple[Element, bool]:
-    """The root element, and whether the text had to be mended."""
+    """The root element, and whether the text had to be repaired."""
     if b"<\0" not in data[:16]:  # Not UTF-16.
         data = data.translate(None, _FORBIDDEN).lstrip()
     try:

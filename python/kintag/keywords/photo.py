@@ -305,7 +305,7 @@ class PhotoKeywords:
         return apart_from(filter(depends_on_encoding, guessed), sure)
 
     def misread_words(self) -> list[str]:
-        """Those of the user's words that may be misread."""
+        """The user's words that may be misread."""
         guessed = self.in_guessed_encoding()
         if not guessed:
             return []
@@ -337,7 +337,7 @@ class PhotoKeywords:
         return apart_from(words, [*self.own(), *self.rejected()])
 
     def confirmed(self) -> list[str]:
-        """Those of the user's words that they judged one by one, and not the photo as a whole."""
+        """The user's words that they judged one by one, and not the photo as a whole."""
         judged = [word for file in self.ownership.files for word in file.marks.confirmed]
         if not judged:
             return []

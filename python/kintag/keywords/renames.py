@@ -135,7 +135,7 @@ def renames_in(
     """The key of each guess of a photo or a caption that was renamed, with its new name.
 
     Args:
-        suffixes: Those of the files in its folder that it is compared with.
+        suffixes: The extensions of the files in its folder that it is compared with.
     """
     if not changes.gained:
         return {}
@@ -265,7 +265,7 @@ def _paired_by_spelling(old_words: list[str], new_words: list[str]) -> dict[str,
     def similarity(pair: tuple[str, str]) -> float:
         return SequenceMatcher(None, *pair).ratio()
 
-    # If there are more new words than old, some were typed, and only similarity tells which.
+    # If there are more new words than old, some were typed, and only similarity shows which.
     min_similarity = 0.0
     if len(new_words) > len(old_words):
         min_similarity = _MIN_SIMILARITY

@@ -148,7 +148,7 @@ class EntryIndex:
         """The lists less every entry that is there only for the sake of these words.
 
         Args:
-            written: Those that kintag wrote here. Deleting one may have left its parents behind.
+            written: The words that kintag wrote here. A deleted one may have left its parents.
         """
         held = list(filter(self.has_word, words))
         parents = {key(level) for word in written for level in levels(word)[:-1]}

@@ -110,7 +110,7 @@ FORMATS = tuple(_FORMATS)
 
 
 def redirected_to(stream: IO[Any]) -> Path | None:
-    """The file that a stream such as stdout writes to, where the system tells."""
+    """The file that a stream such as stdout writes to, if the system shows that."""
     with suppress(OSError, ValueError):
         file = Path(f"/proc/self/fd/{stream.fileno()}").readlink()
         if is_file(file):

@@ -54,7 +54,7 @@ _DISK_THREADS = 4
 
 @dataclass
 class _PhotoWrite:
-    """One photo's way through the steps of `_write_batch`.
+    """What the steps of `_write_batch` have produced for one photo so far.
 
     Attributes:
         found: Its keywords, once they have been read, if its XMP is to be written.
@@ -96,7 +96,7 @@ class _BaseWriter:
 
     @contextmanager
     def _changing(self, photo: PathLike, verb: str) -> Iterator[Change]:
-        """From reading a photo's keywords until they are stored, other runs wait."""
+        """Lock a photo's folder, and yield a `Change` that records any failure in the block."""
         change = Change(Path(photo), verb)
         with change.noting_failure(), self.holding(photo):
             yield change
@@ -175,9 +175,10 @@ class KeywordWriter(_BaseWriter):
         return change
 
     def write_all(self, guesses: Iterable[tuple[PathLike, Iterable[str]]]) -> Iterator[Change]:
-        """As `write`, for pairs of a photo and its words: lazily, and with a change for each.
+        """Write the words of many photos, and lazily yield each photo's change.
 
-        It is faster, since it prepares the next files while the disk stores the last.
+        It is faster than calling `write` for each, since it works on a batch at a time, and
+        prepares the next files while the disk stores the last.
         """
         with ThreadPoolExecutor(_DISK_THREADS) as disk_threads:
             for batch in independent_batches(guesses):
@@ -278,7 +279,7 @@ class KeywordWriter(_BaseWriter):
             yield from plan_guesses(found, [], embed=False, outdated=outdated)
 
     def _new_words(self, found: PhotoKeywords, words: Iterable[str], change: Change) -> list[str]:
-        """Those of the words that may be written to a photo. Unwritable ones become problems.
+        """The words that may be written to a photo. Unwritable ones become problems.
 
         This is what keeps a rejected word, and any word under it, from being written again.
         """
@@ -310,7 +311,7 @@ class KeywordWriter(_BaseWriter):
             photo: Its path.
             verdicts: True makes a word theirs, so that it is learned and `undo` leaves it. False
                 removes it, and it is not guessed again. None takes either back.
-            ordinary: Those of the true words that are to count as keywords from a photo manager,
+            ordinary: The confirmed words that are to count as keywords from a photo manager,
                 which say that the photo was keyworded as a whole.
         """
         with self._changing(photo, "decide") as change:
@@ -361,7 +362,7 @@ class Undoer(_BaseWriter):
 
     Args:
         dry_run: Change no file, but return the same changes.
-        encoding: As for `KeywordWriter`.
+        encoding: Of IPTC and EXIF texts that are not UTF-8 and name no encoding.
     """
 
     def undo(self, photo: PathLike, words: Iterable[str] | None = None) -> Change:
