@@ -62,7 +62,9 @@ class LeaveOneOut(LeaveOneOutSearch):
         bursts: bool = False,
         threads: int | None = None,
     ) -> None:
-        X, labels, threads = as_matrix(X), as_labels(Y), thread_count(threads)
+        X = as_matrix(X)
+        labels = as_labels(Y)
+        threads = thread_count(threads)
         spaces = metric
         if isinstance(spaces, str):
             spaces = [(spaces, X.shape[1], None)]

@@ -49,8 +49,8 @@ _FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}
 )
 @click.option("--refresh", is_flag=True, help="Take back earlier guesses that are no longer given.")
 @click.option("--dry-run", is_flag=True, help="Show what --write would do, and change nothing.")
-@click.option("--only-untagged", is_flag=True, help="Pass over photos that you have tagged.")
-@click.option("--complete", is_flag=True, help="Take each photo's own keywords as evidence.")
+@options.only_untagged_option
+@options.complete_option
 @options.encoding_option
 @options.choosing_options
 @options.machine_options

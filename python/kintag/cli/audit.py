@@ -22,7 +22,7 @@ _FOLDS = 10
 @click.command()
 @options.source_argument
 @click.option("--top", type=options.COUNT, default=50, metavar="N", help="List N of each kind.")
-@click.option("--format", "form", type=click.Choice(["text", "jsonl"]), default="text")
+@options.text_or_jsonl_option
 @click.option("--features", default="default", metavar="A,B:METRIC", help="As for train.")
 @options.seed_option
 @options.reading_options

@@ -89,8 +89,7 @@ def command(
     **study: Any,
 ) -> None:
     """Compare methods, features, metrics and transfer functions, with error bars."""
-    if test and folds:
-        raise click.UsageError("Give --test or --folds, not both.")
+    options.check_test_or_folds(test, folds)
     if plot:
         plots.check_plot_path(plot)
     given = _given_options(study) | machine

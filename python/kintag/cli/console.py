@@ -37,7 +37,8 @@ class _LogHandler(logging.Handler):
 @contextmanager
 def showing_the_log() -> Iterator[None]:
     """Show what the library logs, such as the device that an encoder took."""
-    log, handler = logging.getLogger("kintag"), _LogHandler()
+    log = logging.getLogger("kintag")
+    handler = _LogHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:

@@ -51,8 +51,7 @@ def command(
     scheduler: str | None,
 ) -> None:
     """Measure accuracy on photos held out from training."""
-    if test and folds:
-        raise click.UsageError("Give --test or --folds, not both.")
+    options.check_test_or_folds(test, folds)
     if plot:
         plots.check_plot_path(plot)
     listed = prepare_training(source, words, training, reading)

@@ -51,7 +51,8 @@ def print_outlook(info: dict[str, Any]) -> None:
 
 
 def _expected_accuracy(info: dict[str, Any]) -> str:
-    precision, recall = info.get("expected_precision"), info.get("expected_recall")
+    precision = info.get("expected_precision")
+    recall = info.get("expected_recall")
     if not any(info["examples"].values()):
         return "Subjects are given by their text alone, until you add examples."
     if recall is None:
@@ -67,7 +68,9 @@ def _expected_accuracy(info: dict[str, Any]) -> str:
 def _print_context(context: dict[str, Any], all_words: Iterable[str]) -> None:
     """Say which words come from capture time and position, and what the model keeps for them."""
     parents = {word.rpartition("|")[0] for word in all_words}
-    in_gazetteer, unlocated, learned = [], [], []
+    in_gazetteer = []
+    unlocated = []
+    learned = []
     for word, sources in context["words"].items():
         if "gazetteer" in sources:
             in_gazetteer.append(word)

@@ -31,6 +31,15 @@ words_option = click.option(
     multiple=True,
     help="Words to give even without an example (needs --features best or siglip).",
 )
+only_untagged_option = click.option(
+    "--only-untagged", is_flag=True, help="Pass over photos that you have tagged."
+)
+complete_option = click.option(
+    "--complete", is_flag=True, help="Take each photo's own keywords as evidence."
+)
+text_or_jsonl_option = click.option(
+    "--format", "form", type=click.Choice(["text", "jsonl"]), default="text"
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, help="Shuffles the photos into folds."
 )
@@ -67,6 +76,12 @@ def split_words(values: Iterable[str], known: Vocabulary | None = None) -> list[
         else:
             words += value.split(",")
     return [word.strip() for word in words if word.strip()]
+
+
+def check_test_or_folds(test: Path | None, folds: int | None) -> None:
+    """Refuse `--test` together with `--folds`."""
+    if test and folds:
+        raise click.UsageError("Give --test or --folds, not both.")
 
 
 def _read_synonyms(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> Options:

@@ -29,8 +29,8 @@ from kintag.output.review import cards, neighbour_thumbnails
 @options.model_argument
 @options.photos_argument
 @click.option("-o", "--output", type=options.PATH, default="report.html", show_default=True)
-@click.option("--only-untagged", is_flag=True, help="Pass over photos that you have tagged.")
-@click.option("--complete", is_flag=True, help="Take each photo's own keywords as evidence.")
+@options.only_untagged_option
+@options.complete_option
 @click.option("--neighbours", is_flag=True, help="Show thumbnails of the training photos, too.")
 @click.option(
     "--training-folder",

@@ -31,7 +31,8 @@ class ResultsFile:
     def __init__(
         self, path: Path, records: Records, model: Path, write: str | None, arguments: object
     ) -> None:
-        self._path, self._records = path, records
+        self._path = path
+        self._records = records
         self._is_stream = path.exists() and not path.is_file()
         target = path.resolve()
         self._marker = target.with_name(f".{target.name}.unfinished")
@@ -151,7 +152,8 @@ class ResultsFile:
         return set(self._checksums.read_bytes().split())
 
     def _check_replaceable(self) -> None:
-        saved, is_complete = self._saved_checksums(), not self._marker.exists()
+        saved = self._saved_checksums()
+        is_complete = not self._marker.exists()
         with self._path.open("rb") as file:
             # A killed run may have left half a line.
             present = {_checksum(line) for line in file if is_complete or line.endswith(b"\n")}

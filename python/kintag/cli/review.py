@@ -70,7 +70,9 @@ def command(
     )
     if settings.model and not model and not settings.model.exists():
         raise InputError(f"the model {settings.model} is gone; give --model or --features")
-    encoding, write, listed = settings.encoding, settings.write, joined(settings.lists)
+    encoding = settings.encoding
+    write = settings.write
+    listed = joined(settings.lists)
     folder = Folder(top, encoding, problems.add)
     source = settings.model or str(settings.features)
     with KeywordWriter(write, encoding=encoding, within=top) as writer:

@@ -17,7 +17,7 @@ from kintag.cli.sources import photos_in
 @click.argument("arguments", nargs=-1, required=True, metavar="[WORDS] PATH...")
 @click.option("--like", type=options.PATH, help="Rank by likeness to this photo, with no WORDS.")
 @click.option("--top", type=options.COUNT, metavar="N", help="Show only the N best photos.")
-@click.option("--format", "form", type=click.Choice(["text", "jsonl"]), default="text")
+@options.text_or_jsonl_option
 @options.machine_options
 def command(
     model: Path,

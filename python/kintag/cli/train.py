@@ -87,7 +87,8 @@ def _report_weakness(lead: float | None) -> None:
 def report_lost(ids: list[str], model: Path, fate: str) -> None:
     """Say which corrections a new model lacks."""
     if ids:
-        remedy, previous = "add them again", file.previous_of(model)
+        remedy = "add them again"
+        previous = file.previous_of(model)
         if previous.exists():
             remedy += f", or go back to {previous}"
         complain(

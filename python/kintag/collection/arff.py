@@ -83,12 +83,19 @@ def _labels_file(path: Path) -> Path:
     return max(files, key=lambda file: len(file.name))
 
 
-def _header(lines: Iterator[tuple[int, str]]) -> tuple[list[_Attribute], int]:
+class _ArffHeader(NamedTuple):
+    """The declared attributes, and MEKA's count of the labels among them, or else 0."""
+
+    attributes: list[_Attribute]
+    label_count: int
+
+
+def _header(lines: Iterator[tuple[int, str]]) -> _ArffHeader:
     attributes: list[_Attribute] = []
     start = label_count = 0
     for number, line in lines:
         if line.lower().startswith("@data"):
-            return attributes, label_count
+            return _ArffHeader(attributes, label_count)
         if declared := _ATTRIBUTE.fullmatch(line):
             attributes.append(_attribute(_unquoted(declared[1]), declared[2], start))
             start += attributes[-1].width

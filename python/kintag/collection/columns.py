@@ -1,5 +1,7 @@
 """Which columns of a table hold the files and the keywords."""
 
+from typing import NamedTuple
+
 from kintag.collection.grid import FILE_HEADINGS, KEYWORD_HEADINGS, Grid, heading_key
 from kintag.collection.photos import is_photo_name
 from kintag.errors import InputError
@@ -29,14 +31,21 @@ def file_column(grid: Grid, named: str | None) -> int:
     )
 
 
-def keyword_columns(grid: Grid, file: int, named: tuple[str, ...]) -> tuple[list[int], bool]:
+class KeywordColumns(NamedTuple):
     """The columns of keywords, and whether each is one word, with a 0 or 1 for every photo."""
+
+    columns: list[int]
+    are_flags: bool
+
+
+def keyword_columns(grid: Grid, file: int, named: tuple[str, ...]) -> KeywordColumns:
+    """Return the columns that are `named`, or else those that look like keywords."""
     if named:
         columns = [grid.column(heading, "--keyword-column") for heading in named]
         are_flags = len(columns) > 1 and all(_holds_flags(grid, column) for column in columns)
-        return columns, are_flags
+        return KeywordColumns(columns, are_flags)
     if not grid.header:
-        return _without_header(grid, file), False
+        return KeywordColumns(_without_header(grid, file), are_flags=False)
 
     others = [column for column, heading in enumerate(grid.header) if heading and column != file]
     flags = [column for column in others if _holds_flags(grid, column)]
@@ -47,14 +56,14 @@ def keyword_columns(grid: Grid, file: int, named: tuple[str, ...]) -> tuple[list
         if known and not (len(flags) > 1 and set(known) <= set(flags)):
             if len({kinds[column] for column in known}) > 1:
                 raise _unclear(grid, known)
-            return known, False
+            return KeywordColumns(known, are_flags=False)
 
     bookkeeping = grid.headed([*FILE_HEADINGS, *FOLDER_HEADINGS, *_OWN_HEADINGS])
     texts = list(filter(grid.values, set(others).difference(flags, bookkeeping)))
     if len(flags) > len(texts):
-        return flags, True
+        return KeywordColumns(flags, are_flags=True)
     if len(texts) == 1 and not flags:
-        return texts, False
+        return KeywordColumns(texts, are_flags=False)
     raise _unclear(grid, others)
 
 

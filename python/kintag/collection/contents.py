@@ -66,7 +66,7 @@ class Collection:
         root: The source's folder or, if that does not hold the photos, the one that does.
         vectors: (rows, features), from an ARFF or .npz file or a frame.
         untagged: Photos without keywords. They are not examples of anything.
-        untagged_ids: Theirs, like `ids`.
+        untagged_ids: The id of each untagged photo.
         rejected: The words that the owner has deleted or turned down, for any photo with some.
         partial: The photos whose keywords were all confirmed one by one, so that more may be right.
         yeses: For any other photo, those of its keywords that were confirmed one by one.
@@ -232,7 +232,8 @@ def gather(findings: Findings, *, confirmed: bool) -> Collection:
     """Merge the entries of each photo and the spellings of each word."""
     entries = _with_faces(findings.entries)
     photos, missing = _merge_by_file(entries, confirmed=confirmed)
-    tagged, untagged = [], []
+    tagged = []
+    untagged = []
     for photo in photos:
         photo.words = [word for word in dict.fromkeys(photo.words) if word.strip("\0").strip()]
         if photo.words:

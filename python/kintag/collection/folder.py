@@ -69,7 +69,9 @@ def _entry(photo: Path, found: PhotoKeywords) -> Entry:
         return Entry(photo, words, [], [], has_known_encoding=True, faces=found.faces())
     own = found.own()
     has_known_encoding = not found.misread_words()
-    suggested, rejected, confirmed = found.suggested(), found.rejected(), found.confirmed()
+    suggested = found.suggested()
+    rejected = found.rejected()
+    confirmed = found.confirmed()
     return Entry(photo, own, suggested, rejected, confirmed, has_known_encoding, found.faces())
 
 
@@ -108,7 +110,9 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
     # For other photos there is no need to try each name that a sidecar or a caption could have.
     with_sidecars = _name_keys(files, ".xmp")
     with_captions = _name_keys(files, ".txt", MARKS_ENDING)
-    entries, passed_over, replacements = [], {}, {}
+    entries = []
+    passed_over = {}
+    replacements = {}
     for photo in photos:
         try:
             name = name_key(photo)
@@ -127,8 +131,10 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
             continue
         if keywords.caption.skip_reason:
             passed_over[keywords.caption.path] = keywords.caption.skip_reason
-        if entries[-1].suggested and (replacement := keywords.replacement()):
-            replacements[photo] = replacement
+        if entries[-1].suggested:
+            replacement = keywords.replacement()
+            if replacement:
+                replacements[photo] = replacement
     if replacements:
         entries = _with_corrections(entries, replacements)
     words = unjoined([list(entry.words) for entry in entries], options.separator)
@@ -147,7 +153,8 @@ def _with_corrections(entries: list[Entry], replacements: dict[Path, Replacement
     present = keys(word for entry in entries for word in (*entry.words, *entry.suggested))
     by_photo = {entry.photo: entry for entry in entries}
     for photo in find_corrections(replacements, present):
-        entry, (old_names, new_names) = by_photo[photo], replacements[photo]
+        entry = by_photo[photo]
+        old_names, new_names = replacements[photo]
         by_photo[photo] = entry._replace(
             words=[*entry.words, *new_names],
             suggested=apart_from(entry.suggested, new_names),
@@ -177,9 +184,11 @@ def _is_sorted_by_class(found: Findings) -> bool:
 
 def _read_manifests(files: list[Path], found: Findings, options: Options) -> None:
     for file in files:
-        if (reader := _MANIFESTS.get(file.name.lower())) and _names_files(file, options):
+        reader = _MANIFESTS.get(file.name.lower())
+        if reader and _names_files(file, options):
             try:
-                if not isinstance(listed := reader(file, options), Findings):
+                listed = reader(file, options)
+                if not isinstance(listed, Findings):
                     raise InputError("names no photo files; give it as the source itself")
                 found.entries.extend(listed.entries)
             except InputError as error:

@@ -41,8 +41,10 @@ def read(path: Path, options: Options) -> Findings | Collection:
 def read_frame(frame: Any, origin: Path, options: Options) -> Findings | Collection:
     """Read a frame as if it were a file at `origin`. It may hold photos or vectors themselves."""
     records = [{str(name): _plain(value) for name, value in row.items()} for row in _rows(frame)]
-    if records and (column := _column_of_contents(records, options.file_column)) is not None:
-        return _of_contents(records, column, origin, options)
+    if records:
+        column = _column_of_contents(records, options.file_column)
+        if column is not None:
+            return _of_contents(records, column, origin, options)
     return read_grid(_grid(records), origin, options)
 
 
@@ -153,7 +155,7 @@ def _of_contents(
         raise InputError(f"row {absent[0]} has nothing in the column {column!r}")
     ids = row_ids(len(records))
     grid = _grid([record | {column: name} for record, name in zip(records, ids, strict=True)])
-    _, keywords = keywords_of(grid, grid.header.index(column), options)
+    keywords = keywords_of(grid, grid.header.index(column), options).by_row
     shown = spellings([word for words in keywords for word in words if word.strip()])
     keywords = [list(dict.fromkeys(shown[w] for w in words if w in shown)) for words in keywords]
     whole = Collection([], keywords, ids, sorted(set(shown.values()), key=word_key), origin.parent)

@@ -31,7 +31,9 @@ def read(path: Path, options: Options) -> Findings:
 def _values(text: str) -> Iterator[tuple[int, Any]]:
     """Each JSON value in a text, with the line on which it starts."""
     decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-    line, counted, at = 1, 0, 0
+    line = 1
+    counted = 0
+    at = 0
     while start := _CONTENT.search(text, at):
         line += text.count("\n", counted, start.start())
         counted = start.start()

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from kintag.collection.photos import FolderSearch, is_photo, is_photo_name, warn_of_folder
@@ -26,18 +27,23 @@ _NAMES_SAMPLED = 200
 _ANY_EXTENSION = ".*"
 
 
-def locate(
-    names: Sequence[str], folders: Sequence[Path], photo_folder: Path | None
-) -> tuple[list[Path], Path]:
-    """The path of each name, whether or not it exists, and the folder that they start from.
+class Located(NamedTuple):
+    """The path of each name, whether or not it exists, and the folder that they start from."""
 
-    That is `photo_folder` if there is one, and otherwise the first of `folders`, or of their
-    usual subfolders, in which any relative name is found.
+    photos: list[Path]
+    folder: Path
+
+
+def locate(names: Sequence[str], folders: Sequence[Path], photo_folder: Path | None) -> Located:
+    """Find the photos that a source names.
+
+    They start from `photo_folder` if there is one. Otherwise it is the first of `folders`, or of
+    their usual subfolders, in which any relative name is found.
     """
     if photo_folder:
-        return _locate_under(photo_folder, names), photo_folder
+        return Located(_locate_under(photo_folder, names), photo_folder)
     search = _search_that_finds_any(names, folders)
-    return [search.path_of(name) for name in names], search.folder
+    return Located([search.path_of(name) for name in names], search.folder)
 
 
 def _search_that_finds_any(names: Sequence[str], folders: Sequence[Path]) -> "_Search":
@@ -60,11 +66,13 @@ def _locate_under(folder: Path, names: Sequence[str]) -> list[Path]:
     sample = paths[:: 1 + len(paths) // _NAMES_SAMPLED]
     shared = shared_start([path[:-1] for path in paths if path != ("",)])
     # Drop as many of the shared leading folders as finds the most photos.
-    best_levels, most_found = 0, 0
+    best_levels = 0
+    most_found = 0
     for levels in range(len(shared) + 1):
         found = sum(search.find("/".join(path[levels:])) is not None for path in sample)
         if found > most_found:
-            best_levels, most_found = levels, found
+            best_levels = levels
+            most_found = found
     if best_levels:
         names = ["/".join(path[best_levels:]) for path in paths]
     return [search.path_of(name) for name in names]
@@ -74,7 +82,8 @@ def _locate_at_any_depth(folder: Path, names: Sequence[str]) -> list[Path]:
     photos = defaultdict(list)
     for photo in filter(is_photo, FolderSearch(warn_of_folder).walk(folder)):
         photos[_loose_spelling(photo.name)].append(photo)
-    search, located = _Search(folder), []
+    search = _Search(folder)
+    located = []
     for name in names:
         namesakes = photos[_loose_spelling(name)]
         _refuse_several(name, namesakes)
@@ -132,9 +141,11 @@ class _Search:
         return self.find(name) or self.folder / name
 
     def _folder_named(self, path: Path) -> Path:
-        here, parts = self.folder, path.parts
+        here = self.folder
+        parts = path.parts
         if path.anchor:
-            here, parts = Path(path.anchor), parts[1:]
+            here = Path(path.anchor)
+            parts = parts[1:]
         for part in parts:
             here = here / self._listing_at(here).name_on_disk(part)
         if ".." in parts and is_folder(here):
@@ -177,7 +188,8 @@ class _FolderNames:
     @cached_property
     def _by_loose_spelling(self) -> dict[str, list[str]]:
         """Photos are there by their stem as well."""
-        names, found = sorted(self._entries), defaultdict(list)
+        names = sorted(self._entries)
+        found = defaultdict(list)
         for name in names:
             found[_loose_spelling(name)].append(name)
         for name in filter(is_photo_name, names):

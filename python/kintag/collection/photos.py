@@ -14,7 +14,7 @@ from kintag.files.paths import is_folder
 from kintag.files.suffixes import PHOTO_SUFFIXES
 
 OnFolderError: TypeAlias = Callable[[Path, str], None]
-"""Told a folder that cannot be listed, and why."""
+"""Called with each folder that cannot be listed, and the reason."""
 
 # Where NAS boxes, file managers and photo programs keep previews and deleted files.
 _CLUTTER = frozenset(
@@ -65,7 +65,8 @@ def find_files(
 ) -> Iterator[Path]:
     """As `find_photos`, for the files in folders that are `wanted`."""
     search = FolderSearch(on_error)
-    refusal, has_searched = "", False
+    refusal = ""
+    has_searched = False
     for path in paths:
         if library := library_holding(path):
             search.skipped.libraries.add(library)

@@ -97,7 +97,8 @@ def read_settings(path: Path) -> FolderSettings:
 
 def write_settings(folder: Path, settings: FolderSettings) -> None:
     """Make or replace a folder's own settings file, in one step."""
-    path, real_folder = folder / FILE_NAME, folder.resolve()
+    path = folder / FILE_NAME
+    real_folder = folder.resolve()
     if not leads_into(path, real_folder):
         raise InputError(f"{path.name} is a link out of the folder, and was left alone")
     check_writable(path)
@@ -125,7 +126,8 @@ def _list_from_json(node: Any, folder: Path) -> ListedWords:
     if not isinstance(node, dict):
         raise ValueError("each of its 'lists' must be an object")
     _check_fields(node, _LIST_FIELDS)
-    words, synonyms = node.get("words") or {}, node.get("synonyms") or {}
+    words = node.get("words") or {}
+    synonyms = node.get("synonyms") or {}
     misread = node.get("maybe_misread") or []
     if not all(isinstance(text, str) for text in [*words.values(), *synonyms.values(), *misread]):
         raise ValueError("each word, description and synonym must be a text")

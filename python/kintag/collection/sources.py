@@ -111,7 +111,8 @@ def read_collection(
         raise InputError(f"{path}: {error}") from error
     entries: list[Entry] = []
     if not isinstance(found, Collection):
-        entries, found = found.entries, gather(found, confirmed=confirmed)
+        entries = found.entries
+        found = gather(found, confirmed=confirmed)
         _report_lost_photos(path, found)
     if options.decoder.others:
         found = _mark_maybe_misread(found, entries, options.decoder)
@@ -157,7 +158,8 @@ def _read(path: Path, options: Options) -> Findings | Collection:
 
 
 def _report_lost_photos(source: Path, collection: Collection) -> None:
-    missing, unreadable = collection.missing, collection.unreadable
+    missing = collection.missing
+    unreadable = collection.unreadable
     if not (collection.images or collection.untagged or unreadable):
         if missing:
             raise InputError(

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from kintag.collection.cells import splitter
 from kintag.collection.columns import FOLDER_HEADINGS, as_flag, file_column, keyword_columns
 from kintag.collection.contents import Entry, Findings
 from kintag.collection.grid import Grid, Row
-from kintag.collection.locate import locate
+from kintag.collection.locate import Located, locate
 from kintag.collection.options import Options
 from kintag.collection.photos import is_photo_name
 from kintag.collection.text import from_cell
@@ -39,11 +40,18 @@ def read_grid(grid: Grid, table: Path, options: Options) -> Findings:
     return Findings(entries, folder, {})
 
 
-def keywords_of(grid: Grid, file: int, options: Options) -> tuple[list[int], list[list[str]]]:
+class TableKeywords(NamedTuple):
     """The columns that hold keywords, and each row's words."""
+
+    columns: list[int]
+    by_row: list[list[str]]
+
+
+def keywords_of(grid: Grid, file: int, options: Options) -> TableKeywords:
+    """Read the keywords of a table whose photos are named in the column `file`."""
     columns, are_flags = keyword_columns(grid, file, options.keyword_columns)
     if are_flags:
-        return columns, [_flagged(grid, row, columns) for row in grid.rows]
+        return TableKeywords(columns, [_flagged(grid, row, columns) for row in grid.rows])
     split = splitter(grid, file, columns, options.separator)
     keywords = []
     for row in grid.rows:
@@ -52,7 +60,7 @@ def keywords_of(grid: Grid, file: int, options: Options) -> tuple[list[int], lis
             words += split(cell)
         _check_words(row, words)
         keywords.append(words)
-    return columns, keywords
+    return TableKeywords(columns, keywords)
 
 
 def _check_words(row: Row, words: list[str]) -> None:
@@ -80,8 +88,8 @@ def _without_remarks(grid: Grid, file: int) -> Grid:
     return Grid(grid.header, [row for at, row in enumerate(grid.rows) if not is_remark(at, row)])
 
 
-def _photos(grid: Grid, file: int, table: Path, options: Options) -> tuple[list[Path], Path]:
-    """Each row's photo, and the folder that the paths start from."""
+def _photos(grid: Grid, file: int, table: Path, options: Options) -> Located:
+    """Find each row's photo."""
     folders = [table.parent, table.with_suffix(""), Path()]
     start_columns = grid.headed(["relativeto"])
     if not start_columns:
@@ -102,12 +110,10 @@ def _photos(grid: Grid, file: int, table: Path, options: Options) -> tuple[list[
         part = Grid(grid.header, [grid.rows[at] for at in numbers])
         found, folder = _located(part, file, to_try, options.photo_folder)
         photos.update(zip(numbers, found, strict=True))
-    return [photos[at] for at in sorted(photos)], folder
+    return Located([photos[at] for at in sorted(photos)], folder)
 
 
-def _located(
-    grid: Grid, file: int, folders: list[Path], photo_folder: Path | None
-) -> tuple[list[Path], Path]:
+def _located(grid: Grid, file: int, folders: list[Path], photo_folder: Path | None) -> Located:
     names = [from_cell(row.cell(file)) for row in grid.rows]
     if folder_columns := grid.headed(FOLDER_HEADINGS):
         paths = []
@@ -116,9 +122,9 @@ def _located(
                 paths.append(f"{subfolder}/{name}")
             else:
                 paths.append(name)
-        photos, folder = locate(paths, folders, photo_folder)
-        if any(map(is_file, photos)):
-            return photos, folder
+        located = locate(paths, folders, photo_folder)
+        if any(map(is_file, located.photos)):
+            return located
     return locate(names, folders, photo_folder)
 
 
@@ -139,7 +145,8 @@ def _flagged(grid: Grid, row: Row, columns: list[int]) -> list[str]:
 def _keyword_cells(grid: Grid, row: Row, columns: list[int]) -> list[str]:
     """A row's cells of keywords, with those that ran past the header for want of quotes."""
     cells = [row.cell(column) for column in columns]
-    if grid.header and (beyond := row.cells[len(grid.header) :]):
+    beyond = row.cells[len(grid.header) :]
+    if grid.header and beyond:
         if len(grid.header) - 1 not in columns or any(";" in cell for cell in cells + beyond):
             raise InputError(
                 f"line {row.line} has more cells than the header; put its keywords in quotes"

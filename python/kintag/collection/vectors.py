@@ -35,7 +35,8 @@ def read(path: Path, options: Options) -> Collection:
         ) from error
     if "X" not in arrays or "Y" not in arrays:
         raise InputError("must hold the arrays X and Y")
-    X, Y = arrays["X"], arrays["Y"]
+    X = arrays["X"]
+    Y = arrays["Y"]
     if Y.ndim != 2 or X.shape[:1] != Y.shape[:1]:
         raise InputError(f"X and Y must be matrices of equal length, got {X.shape} and {Y.shape}")
     if Y.dtype.kind not in "biuf" or not ((Y == 0) | (Y == 1)).all():

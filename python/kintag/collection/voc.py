@@ -54,8 +54,10 @@ def read_all(files: Iterable[Path], top: Path, options: Options) -> Findings:
     for folder, annotations in by_folder.items():
         stems = [annotation.stem for annotation in annotations]
         names = [annotation.photo_name for annotation in annotations]
-        photos, _ = locate(stems + names, [folder, absolute(folder).parent], options.photo_folder)
-        by_stem, by_name = photos[: len(stems)], photos[len(stems) :]
+        folders = [folder, absolute(folder).parent]
+        photos = locate(stems + names, folders, options.photo_folder).photos
+        by_stem = photos[: len(stems)]
+        by_name = photos[len(stems) :]
         for annotation, namesake, named in zip(annotations, by_stem, by_name, strict=True):
             # Renaming a pair of files leaves the name inside stale, so the file's own is first.
             if is_file(namesake):

@@ -45,9 +45,11 @@ def lines_of_table(text: str) -> list[Line]:
 
     rows = _filled_rows(text, delimiter, keep_spaces=False)
     header = next(iter(rows.values()), [""])
-    body, width = list(rows.items()), 1
+    body = list(rows.items())
+    width = 1
     if heading_key(header[0]) in {*KEYWORD_HEADINGS[0], "name"}:
-        body, width = body[1:], min(len(header), 2)
+        body = body[1:]
+        width = min(len(header), 2)
     for number, cells in body:
         if len(cells) > width or not cells[0].strip():
             raise InputError(
@@ -103,13 +105,16 @@ def _parsed(number: int, text: str) -> Line:
 
     brackets = ""
     for opening, closing in ("{}", "[]"):
-        is_opened, is_closed = name.startswith(opening), name.endswith(closing)
+        is_opened = name.startswith(opening)
+        is_closed = name.endswith(closing)
         if (is_opened and closing not in name) or (is_closed and opening not in name):
             whole = f"{opening}{name.strip(opening + closing)}{closing}"
-            name, remark = whole, f"({name}) is read as {whole}"
+            remark = f"({name}) is read as {whole}"
+            name = whole
         elif not (is_opened and is_closed):
             continue
-        name, brackets = name[1:-1].strip(), opening + closing
+        name = name[1:-1].strip()
+        brackets = opening + closing
         break
     if brackets == "{}" and not indent:
         remark = f"({{{name}}}) is left out, as a synonym must be indented under its word"

@@ -115,7 +115,8 @@ def _words_and_synonyms(lines: list[Line], parents: dict[int, int]) -> WordList:
     words: dict[str, str] = {}
     meanings: list[tuple[str, str]] = []
     for line in lines:
-        above, word = "", line.name
+        above = ""
+        word = line.name
         if line.number in parents:
             above = paths[parents[line.number]]
             word = f"{above}|{line.name}"

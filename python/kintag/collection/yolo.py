@@ -71,7 +71,8 @@ def _label_of(photo: Path, *, beside: bool = True) -> Path | None:
     folder, name = os.path.split(absolute(photo))
     name = name.removesuffix(photo.suffix) + ".txt"
     above, images, below = f"{folder}{os.sep}".rpartition(f"{os.sep}images{os.sep}")
-    if images and is_file(label := f"{above}{os.sep}labels{os.sep}{below}{name}"):
+    label = f"{above}{os.sep}labels{os.sep}{below}{name}"
+    if images and is_file(label):
         return Path(label)
     if beside and is_file(photo.with_name(name)):
         return photo.with_name(name)

@@ -74,10 +74,12 @@ def _places(paths: list[Path], roots: list[Path], folder: Path) -> dict[Path, Pa
         if place := next(filter(os.path.exists, _as_written(path, roots)), None):
             places[path] = place
     for path in paths:
+        if path in places:
+            continue
         # The end of a lost split's path must not pass for another split.
         taken = set(map(absolute, places.values()))
         moved = (place for place in _by_ending(path, folder) if absolute(place) not in taken)
-        if path not in places and (place := next(filter(os.path.exists, moved), None)):
+        if place := next(filter(os.path.exists, moved), None):
             places[path] = place
     return places
 
@@ -100,8 +102,8 @@ def _photos_at(place: Path, roots: list[Path], options: Options) -> list[Path]:
     if not place.is_file():
         return list(find_photos(place))
     names = list(filter(None, map(str.strip, options.decoder.read(place).splitlines())))
-    photos, _ = locate(names, [place.parent, *roots, Path()], options.photo_folder)
+    photos = locate(names, [place.parent, *roots, Path()], options.photo_folder).photos
     if names and not options.photo_folder and not any(map(is_file, photos)):
         # Darknet and CVAT start each path with data/, wherever the list is.
-        photos, _ = locate(names, [], place.parent)
+        photos = locate(names, [], place.parent).photos
     return photos

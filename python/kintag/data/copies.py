@@ -69,6 +69,7 @@ def count_copies(distances: Doubles, ratio: float, stored: int) -> Integers:
 
 
 def _ratios(distances: Doubles) -> Doubles:
-    before, after = distances[:, :-1], distances[:, 1:]
+    before = distances[:, :-1]
+    after = distances[:, 1:]
     ratios: Doubles = np.divide(before, after, out=np.ones_like(before), where=after > 0)
     return ratios

@@ -201,7 +201,8 @@ class Examples:
         if not moving:
             return self
         moved = self.take(moving)
-        images, ids = moved.images, moved.ids
+        images = moved.images
+        ids = moved.ids
         if self.untagged:
             images = [*self.untagged.images, *images]
             ids = [*self.untagged.ids, *ids]

@@ -104,6 +104,7 @@ class KeywordTree:
 
         # Of several values in one place, `from_entries` keeps the first.
         greatest_first = np.argsort(values.data[entries], kind="stable")[::-1]
-        entries, words = entries[greatest_first], words[greatest_first]
+        entries = entries[greatest_first]
+        words = words[greatest_first]
         rows = values.entry_rows()[entries]
         return SparseRows.from_entries(rows, words, values.shape, values.data[entries])

@@ -261,9 +261,11 @@ class Decision:
         # The core skips a step whose array is empty.
         shifts = tilts = factors = fillings = np.empty(0)
         if self.curves:
-            shifts, tilts = self.curves.shifts, self.curves.tilts
+            shifts = self.curves.shifts
+            tilts = self.curves.tilts
         if self.weights:
-            factors, fillings = self.weights.factors, self.weights.fillings
+            factors = self.weights.factors
+            fillings = self.weights.fillings
         return Weighing(
             threshold=self.threshold,
             knots=self.calibration.knots,

@@ -12,8 +12,10 @@ from kintag._core import scoring as core
 from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.sparse import SparseRows
 
-TEXT, ALL_PHOTOS, CAPTURE = "(text)", "(all photos)", "(time or place)"
-"""The voters that are no photo: a word's text, its discriminant, and the photo's capture."""
+# The voters that are no photo: a word's text, its discriminant, and the photo's capture.
+TEXT = "(text)"
+ALL_PHOTOS = "(all photos)"
+CAPTURE = "(time or place)"
 
 
 class Votes(NamedTuple):

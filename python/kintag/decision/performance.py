@@ -61,13 +61,15 @@ class Performance:
     @classmethod
     def measure(cls, held_out: Candidates, labels: SparseRows, objective: str) -> Self:
         """Judge the candidates of held-out photos against their true words."""
-        strength, threshold = held_out.strength, held_out.threshold
+        strength = held_out.strength
+        threshold = held_out.threshold
         right = strength.found_in(labels)
         kept = strength.data > threshold
         true = max(1, len(labels.indices))
 
         order = np.argsort(-held_out.chance)  # The curve has no point within a tie.
-        falling, hits = -held_out.chance[order], np.cumsum(right[order])
+        falling = -held_out.chance[order]
+        hits = np.cumsum(right[order])
         places = np.flatnonzero(right[order])
         places = places[:: max(1, len(places) // _CURVE_POINTS)]
         last = np.unique(np.searchsorted(falling, falling[places], side="right")) - 1

@@ -49,7 +49,8 @@ def objective_at(
         >>> kintag.optimize.objective_at([[3, 1], [0, 2]], [[1, 0], [0, 1]], "micro_f1", [0.5, 1.5])
         array([0.8, 1. ])
     """
-    scored, truth = as_scores(scores), as_labels(labels, "labels")
+    scored = as_scores(scores)
+    truth = as_labels(labels, "labels")
     cuts = [float(threshold) for threshold in thresholds]
     return np.array(
         core.scores_at(scored, scored.data, truth, objective, cuts, thread_count(threads))

@@ -47,7 +47,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         rows = self._validated(X, reset=True)
         targets, labels = Targets.read(y, len(rows))
         self._scorer, self._decision = self._fit(rows, labels, targets)
-        self._targets, self._examples = targets, labels.column_counts()
+        self._targets = targets
+        self._examples = labels.column_counts()
         self.classes_ = targets.classes
         return self
 
@@ -77,7 +78,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         if self._targets.multilabel:
             return self._decision.weigh(evidence).chances.to_dense()
         strength = self._decision.strengths(evidence.scores).to_dense()
-        knots, rates = self._decision.calibration.knots, self._decision.calibration.rates
+        knots = self._decision.calibration.knots
+        rates = self._decision.calibration.rates
         if len(self.classes_) == 2:  # Only the lead may count, so a tie lies at even odds.
             strength += np.interp(0.5, rates, knots) - strength.mean(axis=1, keepdims=True)
         chances = np.interp(strength, knots, rates)

@@ -47,7 +47,8 @@ class _BaselineClassifier(MultiLabelClassifier):
         folds = Folds.of([rows], labels, threads=threads)
         spaces = [(self.metric, rows.shape[1], None)]
         scorer, decision = self._method.tuned(rows, spaces, folds, criterion, fixed, threads)
-        self.k_, self.threshold_ = scorer.summary()["k"], decision.threshold
+        self.k_ = scorer.summary()["k"]
+        self.threshold_ = decision.threshold
         return scorer, decision
 
     def _evidence(self, rows: Floats) -> Evidence:

@@ -71,5 +71,6 @@ class DenseClassifier(MultiLabelClassifier):
         return scorer, Decision(self.threshold_, calibration)
 
     def _evidence(self, rows: Rows) -> Evidence:
-        rows, threads = self._arranged(rows, self._targets), thread_count(self.threads)
+        rows = self._arranged(rows, self._targets)
+        threads = thread_count(self.threads)
         return Evidence(as_scores(self._scorer.scores(rows, threads=threads)))

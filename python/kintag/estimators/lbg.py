@@ -60,8 +60,10 @@ class LBG(BaseEstimator):  # type: ignore[misc]
         # The core looks for NaN itself, on all threads. Here that would take longer than the fit.
         with np.errstate(over="ignore"):
             points = validate_data(self, X, dtype=np.float32, order="C", ensure_all_finite=False)
-        n_codes, seed = as_code_count(self.n_codes), as_seed(self.random_state)
-        points, threads = np.require(points, requirements="A"), thread_count(self.threads)
+        n_codes = as_code_count(self.n_codes)
+        seed = as_seed(self.random_state)
+        points = np.require(points, requirements="A")
+        threads = thread_count(self.threads)
         self.codebook_ = core.lbg(points, n_codes, self.exhaustive, seed, threads)
         return self
 

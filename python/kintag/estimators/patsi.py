@@ -137,7 +137,9 @@ def _lay_out(
     """The columns to take so that the spaces lie side by side, and their layout then."""
     if spaces is None:
         return slice(None), [(metric, width, None)]
-    taken, layout, start = [], [], 0
+    taken = []
+    layout = []
+    start = 0
     try:
         for columns, space_metric, *optional in spaces:
             weight = None

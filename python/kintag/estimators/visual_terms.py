@@ -90,14 +90,16 @@ class VisualTerms(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
             settings,
             threads=thread_count(self.threads),
         )
-        self.codebook_, self.weights_ = self._dictionary.codebook, self._dictionary.weights
+        self.codebook_ = self._dictionary.codebook
+        self.weights_ = self._dictionary.weights
         return _without_zeros(rows)
 
     def transform(self, X: Iterable[ImageLike]) -> csr_matrix:
         """The images' rows, of shape (images, terms) in float32."""
         check_is_fitted(self)
         check_many(X)
-        dictionary, threads = self._dictionary, thread_count(self.threads)
+        dictionary = self._dictionary
+        threads = thread_count(self.threads)
         photos = self._read(X, Steps(partial(describe_blocks, names=[dictionary.block_feature])))
         parts = [dictionary.rows(blocks, threads=threads) for [blocks] in in_batches(photos)]
         if not parts:

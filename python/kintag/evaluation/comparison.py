@@ -122,7 +122,8 @@ def compare(
         features = features or STUDY_FEATURES
     photos = trainer_of(Annotator(**options)).training_set(train_examples, (), progress, on_error)
 
-    combinations, spaces = [], []
+    combinations = []
+    spaces = []
     for combination in _combinations(features or "default", methods, metrics, transfers):
         try:
             spaces += combination.spaces(photos)

@@ -96,7 +96,8 @@ class Experiment:
         self, annotator: Annotator, *, by_feature: bool = False, near_copies: bool = False
     ) -> ExperimentRun:
         """Train and test. The options ask for the fields of `Results` that cost time."""
-        fold_results, summaries = [], []
+        fold_results = []
+        summaries = []
         fit_seconds = 0.0
         for training, test in self._splits():
             started = time.perf_counter()

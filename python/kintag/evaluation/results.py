@@ -130,7 +130,8 @@ def run_on_test_photos(
     seconds = time.perf_counter() - started
     if not by_row:
         raise InputError("there is no tagged test photo that can be read")
-    rows, photos = list(by_row), list(by_row.values())
+    rows = list(by_row)
+    photos = list(by_row.values())
 
     keywords = model.vocabulary.admitted([test.photos.keywords[row] for row in rows])
     words = vocabulary.extended(keywords)

@@ -13,8 +13,10 @@ def read_train_and_test(train: Any, test: Any) -> tuple[Examples, Examples | Non
     """The training and test photos of collections, sources or pairs of images and keywords."""
     if test is None:
         return _as_examples(_read(train)).for_training(), None
-    train, test = _read(train), _read(test)
-    train_examples, test_examples = _as_examples(train), _as_examples(test)
+    train = _read(train)
+    test = _read(test)
+    train_examples = _as_examples(train)
+    test_examples = _as_examples(test)
     test_examples = replace(test_examples.take(rows_to_test(test_examples)), untagged=None)
     if not len(test_examples):
         raise InputError("there is no tagged test photo")
@@ -22,10 +24,12 @@ def read_train_and_test(train: Any, test: Any) -> tuple[Examples, Examples | Non
         raise InputError("one source holds photos and the other vectors; give two of a kind")
 
     if train_examples.are_vectors:
-        width, test_width = len(train_examples.images[0]), len(test_examples.images[0])
+        width = len(train_examples.images[0])
+        test_width = len(test_examples.images[0])
         if width != test_width:
             raise InputError(f"the sources' vectors have {width} and {test_width} columns")
-        words, test_words = list(getattr(train, "words", ())), list(getattr(test, "words", ()))
+        words = list(getattr(train, "words", ()))
+        test_words = list(getattr(test, "words", ()))
         if words and test_words and (_are_numbers(words) or _are_numbers(test_words)):
             test_examples = _matched_by_position(test_examples, test_words, words)
     return train_examples.for_training(), test_examples

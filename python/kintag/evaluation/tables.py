@@ -39,7 +39,8 @@ def with_interval(row: dict[str, Any], name: str) -> str:
         digits = 0
     text = f"{row[name]:.{digits}f}"
     if f"{name}_low" in row:
-        low, high = row[f"{name}_low"], row[f"{name}_high"]
+        low = row[f"{name}_low"]
+        high = row[f"{name}_high"]
         text += f" ({low:.{digits}f}-{high:.{digits}f})"
     return text
 

@@ -57,7 +57,8 @@ class BlockSample:
         """Read each photo's result of `describe_blocks`. There must be at least one."""
         random = np.random.default_rng(seed)
         bytes_left = MAX_BYTES_KEPT
-        sampled, all_blocks = [], []
+        sampled = []
+        all_blocks = []
         for features in described:
             down, across, _ = features[0].shape
             chosen = random.permutation(down * across)[:blocks_per_photo]

@@ -27,7 +27,7 @@ def per_word(
 
     Args:
         Y_true: 0/1, of shape (photos, words), or each photo's words.
-        Y_pred: Likewise.
+        Y_pred: The predicted words, in either of those forms.
         scores: Optional: a matrix, a frame, or a dict for each photo; higher is surer. A missing
             score is zero in a SciPy matrix, and otherwise below every other.
         words: The columns of the matrices that do not name theirs, such as `annotator.words`.

@@ -137,8 +137,15 @@ def _check_dicts(rows: list[Any], *, expected: bool) -> None:
         raise InputError("give a list of words for each photo, and scores as a dict for each")
 
 
-def _keyword_entries(rows: list[Any]) -> tuple[Integers, Integers, list[str]]:
-    """The photo and the column of each word in `rows`, and the columns' words."""
+class _KeywordEntries(NamedTuple):
+    """The photo and the column of each keyword in some lists, and the word of each column."""
+
+    photos: Integers
+    columns: Integers
+    words: list[str]
+
+
+def _keyword_entries(rows: list[Any]) -> _KeywordEntries:
     entries = list(chain.from_iterable(rows))
     keys = {word: word_key(word) for word in sorted(set(entries))}
     spellings: dict[str, str] = {}
@@ -149,14 +156,16 @@ def _keyword_entries(rows: list[Any]) -> tuple[Integers, Integers, list[str]]:
 
     photos = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     columns = np.fromiter(map(column_of_word.__getitem__, entries), np.int64, len(entries))
-    return photos, columns, [spellings[key] for key in column_of_key]
+    return _KeywordEntries(photos, columns, [spellings[key] for key in column_of_key])
 
 
 def _with_columns(
     argument: _Argument[Any], default_words: Sequence[str] | None, keys: list[str]
 ) -> _Argument[Any]:
     """Move its columns to the places of `keys`. If it names none, they are `default_words`."""
-    name, matrix, words = argument.name, argument.matrix, argument.words
+    name = argument.name
+    matrix = argument.matrix
+    words = argument.words
     if words is None:
         words = default_words
     photos, width = matrix.shape

@@ -6,7 +6,9 @@ from PIL import Image
 BACKGROUNDS = ("contrasting", "white")
 """The choices of `Decoding.background`."""
 
-_WHITE, _BLACK, _GREY = 255, 0, 128
+_WHITE = 255
+_BLACK = 0
+_GREY = 128
 # A pixel is hidden by a background if each of its channels is this near.
 _MIN_CONTRAST = 40
 # Highlights and small details may be hidden, so that most cut-outs stay on white.
@@ -30,7 +32,8 @@ def _contrasting_level(colours: Image.Image, alpha: Image.Image) -> int:
     if opacity.min() == 255:
         return _WHITE  # Nothing shows through.
     channels = [np.asarray(channel) for channel in colours.split()]
-    darkest, lightest = np.minimum.reduce(channels), np.maximum.reduce(channels)
+    darkest = np.minimum.reduce(channels)
+    lightest = np.maximum.reduce(channels)
     hidden_opacity = {}
     for level in (_WHITE, _BLACK, _GREY):
         is_hidden = (darkest > level - _MIN_CONTRAST) & (lightest < level + _MIN_CONTRAST)

@@ -20,9 +20,11 @@ that period plus half an hour.
 def capture_of(metadata: Metadata, path: str | None = None) -> Capture:
     """Read it from a photo's own metadata and, if it has a path, from the files beside it."""
     if path is None:
-        sidecars, takeout = [], Takeout()
+        sidecars = []
+        takeout = Takeout()
     else:
-        sidecars, takeout = _read_sidecars(Path(path)), read_takeout(path)
+        sidecars = _read_sidecars(Path(path))
+        takeout = read_takeout(path)
     return metadata.capture(sidecars, takeout.time, takeout.positions)
 
 

@@ -51,8 +51,10 @@ def _in_mode(image: Image.Image, mode: str) -> Image.Image:
 
 def as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     """An image of the mode L, RGB or CMYK as sRGB."""
-    if isinstance(profile, bytes) and profile and (transform := _transform(profile, image.mode)):
-        return transform.apply(image)
+    if isinstance(profile, bytes) and profile:
+        transform = _transform(profile, image.mode)
+        if transform:
+            return transform.apply(image)
     if image.mode == "RGB":
         return image
     return image.convert("RGB")

@@ -13,7 +13,8 @@ from kintag.pixels.tiff import check_strips
 
 def load_opened(image: ImageFile.ImageFile) -> None:
     """Load from a copy. Pillow would map the file, and crash if another program shortened it."""
-    name, file = image.filename, image.fp
+    name = image.filename
+    file = image.fp
     if file is None or getattr(file, "closed", False):
         raise UnreadableError(CLOSED)
     copy = file
@@ -25,7 +26,8 @@ def load_opened(image: ImageFile.ImageFile) -> None:
             data = _checked(image, data)
         if image.format != "PNG":  # PNG's reader keeps its own reference to the file.
             copy = BytesIO(data)
-    image.filename, image.fp = "", copy
+    image.filename = ""
+    image.fp = copy
     try:
         image.load()
     finally:

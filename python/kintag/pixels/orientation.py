@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL import Image
 
@@ -35,16 +35,25 @@ def orientation_in(exif: bytes, xmp: bytes) -> int:
     return 1
 
 
-def metadata_of(info: Mapping[Any, Any]) -> tuple[bytes, bytes]:
-    """The EXIF and the XMP in a Pillow image's `info`."""
-    exif, xmp = info.get("exif"), info.get("xmp")
-    if not exif and isinstance(as_text := info.get(_EXIF_AS_TEXT), str):
+class MetadataBlocks(NamedTuple):
+    """An image's EXIF and XMP. One that is absent is empty."""
+
+    exif: bytes
+    xmp: bytes
+
+
+def metadata_of(info: Mapping[Any, Any]) -> MetadataBlocks:
+    """Return the metadata in a Pillow image's `info`."""
+    exif = info.get("exif")
+    xmp = info.get("xmp")
+    as_text = info.get(_EXIF_AS_TEXT)
+    if not exif and isinstance(as_text, str):
         exif = png_raw_profile(as_text.encode("ascii", "replace"))
     if not isinstance(exif, bytes):
         exif = b""
     if not isinstance(xmp, bytes):
         xmp = b""
-    return exif, xmp
+    return MetadataBlocks(exif, xmp)
 
 
 def upright(image: Image.Image, orientation: int) -> Image.Image:

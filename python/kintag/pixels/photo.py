@@ -89,7 +89,8 @@ class Photo:
     def pixels(self) -> Bytes:
         """Upright sRGB of shape (height, width, 3), in C order, at most the working size long."""
         if self._pixels is None:
-            pixels, longest = np.asarray(self._render()), self.decoding.working_size
+            pixels = np.asarray(self._render())
+            longest = self.decoding.working_size
             height, width, _ = pixels.shape
             if (side := max(width, height)) > longest:
                 size = (max(1, round(each * longest / side)) for each in (width, height))

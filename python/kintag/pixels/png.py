@@ -63,7 +63,8 @@ def check_rows(data: bytes) -> None:
     width, height, depth, colour_type = struct.unpack_from(">IIBB", data, 16)
     bytes_per_row = (width * depth * _CHANNELS_OF_COLOUR_TYPE[colour_type] + 7) // 8
     missing = height * (1 + bytes_per_row)  # Each row starts with the number of its filter.
-    picture, inflater = png_picture(data, limit=0), zlib.decompressobj()
+    picture = png_picture(data, limit=0)
+    inflater = zlib.decompressobj()
     for start, end in picture.row_data:
         for at in range(start, end, _INFLATED_AT_ONCE):
             if missing and not inflater.eof:

@@ -31,7 +31,8 @@ class Raster(NamedTuple):
             array = array[..., np.newaxis]
         mode = raw_mode = _MODE_OF_CHANNELS[array.shape[2]]
         if mode == "RGB" and array.strides[2] == -1:  # As in `opencv_image[..., ::-1]`.
-            array, raw_mode = array[..., ::-1], "BGR"
+            array = array[..., ::-1]
+            raw_mode = "BGR"
         if not array[0].flags.c_contiguous:
             array = np.ascontiguousarray(array)
         return cls(array, mode, raw_mode)

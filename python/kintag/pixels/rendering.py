@@ -16,7 +16,9 @@ from kintag.pixels.refusals import UnreadableError
 
 def render(decoded: DecodedImage, decoding: Decoding) -> Image.Image | Bytes:
     """Upright sRGB without metadata, halved for as long as both sides keep the working size."""
-    source, orientation, profile = decoded.image, decoded.orientation, decoded.profile
+    source = decoded.image
+    orientation = decoded.orientation
+    profile = decoded.profile
     if decoded.is_reduced:
         factor = 1
     else:

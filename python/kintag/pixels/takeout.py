@@ -47,7 +47,8 @@ def _json_names(photo_name: str) -> list[str]:
     """
     originals = [(photo_name, "")]
     if parts := _DERIVED_NAME.search(photo_name):
-        number, suffix = parts["number"] or "", parts["suffix"]
+        number = parts["number"] or ""
+        suffix = parts["suffix"]
         originals.append((photo_name[: parts.start()] + suffix, number))
     names = []
     for original, number in originals:
@@ -57,7 +58,8 @@ def _json_names(photo_name: str) -> list[str]:
 
 
 def _from_json(fields: Any) -> Takeout:
-    time, positions = "", []
+    time = ""
+    positions = []
     with suppress(*_MALFORMED):
         seconds = int(fields["photoTakenTime"]["timestamp"])
         time = (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat()

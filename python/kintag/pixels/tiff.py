@@ -92,7 +92,8 @@ def _stored_size(opened: TiffImageFile) -> tuple[int, int]:
 
 def check_strips(opened: TiffImageFile, file: IO[bytes]) -> None:
     """Refuse a page whose strips or tiles cannot fill it. Pillow would leave the rest black."""
-    tags, compression = opened.tag_v2, opened.info["compression"]
+    tags = opened.tag_v2
+    compression = opened.info["compression"]
     if compression == "tiff_jpeg":  # The first form of JPEG in TIFF has a layout of its own.
         return
     file_size = file.seek(0, os.SEEK_END)

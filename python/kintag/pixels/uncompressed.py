@@ -54,7 +54,9 @@ class _RowLayout(NamedTuple):
         if isinstance(first.args, tuple):
             raw_mode, stride, direction = first.args
         else:
-            raw_mode, stride, direction = first.args, 0, 1
+            raw_mode = first.args
+            stride = 0
+            direction = 1
         if raw_mode not in _BYTES_PER_PIXEL:
             return None
         row_length = width * _BYTES_PER_PIXEL[raw_mode]
@@ -83,13 +85,15 @@ def read_reduced(
     or is too short for its rows.
     """
     width, height = size
-    layout, file = _RowLayout.of(opened, width, height), opened.fp
+    layout = _RowLayout.of(opened, width, height)
+    file = opened.fp
     if layout is None or file is None:
         return None
     if file.seek(0, os.SEEK_END) < layout.offset + height * layout.stride:
         return None
 
-    factor, depth = reduction_factor(size, working_size), _BYTES_PER_PIXEL[layout.raw_mode]
+    factor = reduction_factor(size, working_size)
+    depth = _BYTES_PER_PIXEL[layout.raw_mode]
     parts = []
     for top, bottom in row_bands(size, factor, orientation):
         if layout.direction == 1:
@@ -99,7 +103,8 @@ def read_reduced(
         data = _read_exactly(
             file, layout.offset + rows_before * layout.stride, (bottom - top) * layout.stride
         )
-        shape, strides = (bottom - top, width, depth), (layout.stride, depth, 1)
+        shape = (bottom - top, width, depth)
+        strides = (layout.stride, depth, 1)
         samples = np.ndarray(shape, np.uint8, data, strides=strides)[:: layout.direction]
         band = Raster(samples, opened.mode, layout.raw_mode)
         parts.append(reduce_raster(band, factor, orientation).samples)

@@ -94,7 +94,8 @@ class _Sites:
 
         # Leave one photo out: the rest of its site gives it a word if half of them have the word.
         # These count the photos that get it in that way, rightly and wrongly.
-        counts, sizes = self.pair_counts, self.sizes[self.pair_sites]
+        counts = self.pair_counts
+        sizes = self.sizes[self.pair_sites]
         own_right = counts * ((counts > 1) & (2 * (counts - 1) >= sizes - 1))
         own_wrong = (sizes - counts) * (2 * counts >= sizes - 1)
 

@@ -74,7 +74,8 @@ class Nesting:
         is_kept = np.ones(len(photos), bool)
         accepted = defaultdict[int, list[int]](list)
         for entry in place_entries.tolist():
-            photo, word = int(photos[entry]), int(chances.indices[entry])
+            photo = int(photos[entry])
+            word = int(chances.indices[entry])
             fits_map = all(self._may_overlap(word, mapped) for mapped in on_map.columns_of(photo))
             fits_accepted = all((word, other) in self.pairs for other in accepted[photo])
             is_kept[entry] = fits_map and fits_accepted

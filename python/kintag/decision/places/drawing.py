@@ -182,7 +182,8 @@ def _points_with_towns(towns: Sequence[GeoPlace]) -> _MapPoints:
 
 def _may_be_district(path: tuple[str, ...], town: GeoPlace) -> bool:
     """Whether a path is in the town's region, and not in another county."""
-    county, own_county = path[-1], town.path[PlaceLevel.COUNTY - 1]
+    county = path[-1]
+    own_county = town.path[PlaceLevel.COUNTY - 1]
     in_other_county = bool(county and own_county) and county != own_county
     return path[: PlaceLevel.REGION] == town.path[: PlaceLevel.REGION] and not in_other_county
 

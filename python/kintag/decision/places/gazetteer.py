@@ -212,7 +212,8 @@ def _areas(towns: Towns) -> list[GeoPlace]:
 
 def _keys(place: GeoPlace, countries: dict[str, str], names: dict[str, Any]) -> set[str]:
     """Return the key of each of a place's names."""
-    level, name = len(place.path), place.path[-1]
+    level = len(place.path)
+    name = place.path[-1]
     if level == PlaceLevel.CONTINENT:
         others = names["continent_names"].get(name)
     elif level == PlaceLevel.COUNTRY:
