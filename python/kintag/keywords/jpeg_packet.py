@@ -27,7 +27,7 @@ _LONGEST_PACKET = 65_502
 _PADDING = 2048
 
 
-class _Layout(NamedTuple):
+class _JpegHeaderParts(NamedTuple):
     """The parts of a JPEG's header.
 
     Attributes:
@@ -67,7 +67,7 @@ def with_keywords(photo: bytes, before: ParsedFile, after: KeywordFile) -> bytes
     return b"".join([view[: layout.start], _segment(packet), view[layout.end :]])
 
 
-def _may_move(jpeg: bytes, layout: _Layout) -> bool:
+def _may_move(jpeg: bytes, layout: _JpegHeaderParts) -> bool:
     """Whether nothing can point to what follows the XMP. This searches the whole file."""
     has_trailer = jpeg.find(_END_OF_IMAGE, layout.scan_start) != len(jpeg) - 2
     return not (layout.has_preview or has_trailer)
@@ -80,7 +80,7 @@ def _segment(packet: bytes) -> bytes:
     return bytes([0xFF, _APP1]) + (2 + len(body)).to_bytes(2) + body
 
 
-def _layout(jpeg: bytes) -> _Layout | None:
+def _layout(jpeg: bytes) -> _JpegHeaderParts | None:
     """Find the XMP's place. None if the header has gaps, or an APP1 segment of an unknown kind."""
     previous_end = leading_end = len(_START_OF_IMAGE)
     found = None
@@ -90,7 +90,7 @@ def _layout(jpeg: bytes) -> _Layout | None:
             return None
         if marker == _START_OF_SCAN:
             xmp_start, xmp_end = found or (leading_end, leading_end)
-            return _Layout(xmp_start, xmp_end, start, has_preview)
+            return _JpegHeaderParts(xmp_start, xmp_end, start, has_preview)
         if marker == _APP1 and jpeg.startswith(JPEG_XMP, start + _SEGMENT_HEADER):
             found = start, end
         elif marker == _APP1 and not jpeg.startswith(JPEG_EXIF, start + _SEGMENT_HEADER):

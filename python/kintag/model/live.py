@@ -26,7 +26,7 @@ _NO_PHOTOS = np.empty(0, np.int64)
 _NO_ROW = -1
 
 
-class _PlannedEdit(NamedTuple):
+class _CollectionEdit(NamedTuple):
     """An edit, and what it means for the collection's photos.
 
     Attributes:
@@ -176,7 +176,7 @@ class LiveModel:
 
     def _plan_edit(
         self, judged: Mapping[int, PhotoJudgements[int]], before: Judgements
-    ) -> _PlannedEdit:
+    ) -> _CollectionEdit:
         """Plan the edit that gives some photos new judgements.
 
         A photo keeps its row unless its pixels have changed, or it turns from whole to partial or
@@ -227,7 +227,7 @@ class LiveModel:
             background=self._background(rows == _NO_ROW),
             keeps_words=True,
         )
-        return _PlannedEdit(edit, rows, photos)
+        return _CollectionEdit(edit, rows, photos)
 
     def _background(self, is_untagged: Flags) -> Background:
         sample = np.flatnonzero(is_untagged & self._is_sampled & self.table.is_read)
