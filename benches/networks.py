@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -181,7 +182,9 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--keep", type=Path, help="a folder for the peers' converted networks")
     chosen = parser.parse_args()
-    print_setting("torch", "transformers", "onnxruntime", "openvino", "nncf", "pillow")
+    # Only some peers of the table `speed` need these.
+    installed = filter(find_spec, ("onnxruntime", "openvino", "nncf"))
+    print_setting("torch", "transformers", *installed, "pillow")
     print(f"torch on {torch.backends.cpu.get_cpu_capability()}, kintag on {simd_level()}\n")
     with tempfile.TemporaryDirectory() as scratch:
         chosen.keep = chosen.keep or Path(scratch)
