@@ -102,11 +102,17 @@ class Annotator(Parameters):
     ) -> None:
         self._parameters = {name: value for name, value in locals().items() if name != "self"}
         check_length_rule(top, min_precision)
-        is_default = isinstance(features, str) and features == "default"
+        # None leaves the choice to the method.
+        spaces = None
+        if not (isinstance(features, str) and features == "default"):
+            spaces = as_spaces(features)
+        named_objective = None
+        if objective != "auto":
+            named_objective = objective
         recipe = Recipe(
             method=method,
-            spaces=None if is_default else as_spaces(features),
-            objective=None if objective == "auto" else objective,
+            spaces=spaces,
+            objective=named_objective,
             metric=metric,
             transfer=transfer,
             k=k,

@@ -93,7 +93,9 @@ class Index:
 
     def __init__(self, metric: str = "l2", *, threads: int | None = None) -> None:
         self.metric = check_choice("metric", metric, METRICS)
-        self.threads = None if threads is None else as_count(threads, "threads")
+        if threads is not None:
+            threads = as_count(threads, "threads")
+        self.threads = threads
         self._store: VectorStore | None = None
         self._added = 0
         self._numbering = _Numbering(np.empty(0, np.int64), 0)
@@ -197,9 +199,12 @@ class Index:
         if file.holds(path, "method"):
             raise InputError(f"{path} is a model, which an index must not replace")
         snapshot = self._snapshot(most_skipped=0)
+        store = None
+        if snapshot.store is not None:
+            store = STORE.write(snapshot.store)
         index = {
             "metric": self.metric,
-            "store": None if snapshot.store is None else STORE.write(snapshot.store),
+            "store": store,
             "added": snapshot.n_added,
             "listed": snapshot.numbering.listed,
             "next_number": snapshot.numbering.next_number,

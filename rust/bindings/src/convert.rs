@@ -3,6 +3,7 @@
 use kintag_core::Error;
 use kintag_core::matrix::{Matrix, Pattern};
 use kintag_core::pixels::Pixels;
+use kintag_core::transfer::{Labels, Neighbours};
 use numpy::ndarray::Dimension;
 use numpy::prelude::*;
 use numpy::{
@@ -42,6 +43,16 @@ pub struct SparsePattern<'py> {
 impl SparsePattern<'_> {
     pub fn view(&self) -> PyResult<Pattern<'_>> {
         Pattern::new(values(&self.indptr)?, values(&self.indices)?, self.n_columns).or_raise()
+    }
+
+    /// The pattern as the labels of some neighbours. Only their `rows` will be read and checked.
+    pub fn labels_at<'a>(
+        &'a self,
+        rows: &'a PyReadonlyArray2<'_, i64>,
+    ) -> PyResult<Neighbours<'a>> {
+        let (starts, indices) = (values(&self.indptr)?, values(&self.indices)?);
+        let labels = Labels { starts, indices, words: self.n_columns };
+        Ok(Neighbours { rows: matrix(rows)?, labels })
     }
 }
 

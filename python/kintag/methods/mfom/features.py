@@ -27,10 +27,10 @@ def partition_spaces(
     training: TrainingSet, asked: Sequence[Space] | None
 ) -> tuple[list[Space], list[Space]]:
     """The spaces of visual terms, and the others."""
-    if not asked:
-        asked = None if training.photos.are_vectors else DEFAULT_SPACES
+    if not asked and not training.photos.are_vectors:
+        asked = DEFAULT_SPACES
     terms, others = [], []
-    for space in training.spaces(asked):
+    for space in training.spaces(asked or None):
         if space.metric:
             raise NotApplicableError("a feature has no metric under the method mfom; name it alone")
         if isinstance(space.feature, str) and space.feature.endswith(_SUFFIX):
@@ -67,9 +67,12 @@ class FeatureSet:
         cls, training: TrainingSet, terms: Sequence[Space], others: Sequence[Space]
     ) -> tuple[Self, list[Rows]]:
         """Learn the dictionaries, and give the training photos' vectors too."""
-        extractor = Extractor.of(others, training.runtime) if others else None
+        extractor = None
+        if others:
+            extractor = Extractor.of(others, training.runtime)
         learned = []
-        if names := [str(space.feature).removesuffix(_SUFFIX) for space in terms]:
+        names = [str(space.feature).removesuffix(_SUFFIX) for space in terms]
+        if names:
             learned = learn_dictionaries(
                 training.read, len(training), names, TermSettings(), threads=training.threads
             )

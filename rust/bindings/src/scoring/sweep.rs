@@ -5,7 +5,6 @@ use kintag_core::transfer::Transfer;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use super::transfer::SparseLabels;
 use crate::call::{OrRaise, in_pool};
 use crate::convert::{SparsePattern, values};
 
@@ -44,14 +43,15 @@ pub fn best_cuts(
     py: Python<'_>,
     rows: PyReadonlyArray2<'_, i64>,
     distances: PyReadonlyArray2<'_, f64>,
-    labels: SparseLabels<'_>,
+    labels: SparsePattern<'_>,
     transfer: &str,
     sizes: Vec<usize>,
     truth: SparsePattern<'_>,
     objective: &str,
     threads: usize,
 ) -> PyResult<Vec<(f64, f64)>> {
-    let (neighbours, distances, truth) = (labels.at(&rows)?, values(&distances)?, truth.view()?);
+    let (neighbours, distances, truth) =
+        (labels.labels_at(&rows)?, values(&distances)?, truth.view()?);
     let transfer = Transfer::named(transfer).or_raise()?;
     let objective = ThresholdObjective::named(objective).or_raise()?;
     let cuts = in_pool(py, threads, |job| {

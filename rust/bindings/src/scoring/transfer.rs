@@ -1,28 +1,12 @@
 //! Weights and t-values.
 
-use kintag_core::transfer::{self, Labels, Neighbours, Transfer};
+use kintag_core::transfer::{self, Transfer};
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::call::{OrRaise, in_pool};
-use crate::convert::{into_matrix, matrix, values};
-
-/// Labels as a `kintag.sparse.SparseRows`, not yet read.
-#[derive(FromPyObject)]
-pub struct SparseLabels<'py> {
-    indptr: PyReadonlyArray1<'py, i64>,
-    indices: PyReadonlyArray1<'py, i32>,
-    n_columns: usize,
-}
-
-impl SparseLabels<'_> {
-    pub fn at<'a>(&'a self, rows: &'a PyReadonlyArray2<'_, i64>) -> PyResult<Neighbours<'a>> {
-        let (starts, indices) = (values(&self.indptr)?, values(&self.indices)?);
-        let labels = Labels { starts, indices, words: self.n_columns };
-        Ok(Neighbours { rows: matrix(rows)?, labels })
-    }
-}
+use crate::convert::{SparsePattern, into_matrix, matrix, values};
 
 pub type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -43,10 +27,10 @@ pub fn t_values<'py>(
     py: Python<'py>,
     rows: PyReadonlyArray2<'py, i64>,
     weights: PyReadonlyArray2<'py, f64>,
-    labels: SparseLabels<'py>,
+    labels: SparsePattern<'py>,
     threads: usize,
 ) -> PyResult<(Vector<'py, i64>, Vector<'py, i32>, Vector<'py, f64>)> {
-    let (neighbours, weights) = (labels.at(&rows)?, values(&weights)?);
+    let (neighbours, weights) = (labels.labels_at(&rows)?, values(&weights)?);
     let sums = in_pool(py, threads, |job| transfer::t_values(job, neighbours, weights))?;
     Ok((sums.lengths.into_pyarray(py), sums.words.into_pyarray(py), sums.values.into_pyarray(py)))
 }
