@@ -67,6 +67,27 @@ def tags(*paths):
     return kept[0] if len(paths) == 1 else kept
 
 
+_WRITE_SKY = """
+import json, sys
+from kintag.output.writing import KeywordWriter
+with KeywordWriter(sys.argv[1]) as writer:
+    changes = writer.write_all((path, ["sky"]) for path in sys.argv[2:])
+    print(json.dumps([change.problems for change in changes]))
+"""
+
+
+def write_under_strace(target, paths, *options):
+    """Write `sky` while strace logs or fails system calls, even those that the core makes.
+
+    Returns each photo's problems, and the lines of the log.
+    """
+    command = ["strace", "--follow-forks", "--seccomp-bpf", "--quiet", *options]
+    command += [sys.executable, "-B", "-c", _WRITE_SKY, target, *paths]
+    run = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout), run.stderr.splitlines()
+
+
 def kintag(*arguments, cwd=None, status=0, **options):
     """Run the command, and check its exit status."""
     options = {"stdout": subprocess.PIPE} | options

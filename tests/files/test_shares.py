@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from collection_support import packet, photo
+from collection_support import packet, photo, write_under_strace
 from kintag import Annotator
 from kintag.collection import existing_keywords
 from kintag.files import taking_turns
 from kintag.files.locks import changing
-from kintag.output.writing import KeywordWriter
 
 
 def refusing(code):
@@ -47,22 +46,30 @@ def test_commands_work_there(module, call, code, workspace, run, monkeypatch, ne
     assert [*workspace.glob(".*.lock"), *workspace.glob(".*.tmp")] == []
 
 
-def test_without_chmod_a_file_is_still_no_more_open_than_it_should_be(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("calls", "error"), [("/chmod", "EPERM"), ("/chmod", "EOPNOTSUPP"), ("fsync", "EINVAL")]
+)
+def test_a_file_is_written_there_and_is_no_more_open_than_it_should_be(
+    calls, error, tmp_path, need_program
+):
+    need_program("strace")
     private, other = photo(tmp_path / "a.jpg"), photo(tmp_path / "b.jpg")
     (sidecar := tmp_path / "b.xmp").write_bytes(packet(flat=["mine"]))
     for file in (private, sidecar):
         file.chmod(0o600)
-    monkeypatch.setattr(os, "chmod", refusing(errno.EPERM))
+    refusal = [f"--trace={calls}", f"--inject={calls}:error={error}"]
+    problems, log = write_under_strace("xmp", [private, other], *refusal)
+    assert problems == [[], []]
+    assert any("INJECTED" in line for line in log)
     for path in (private, other):
-        assert KeywordWriter("xmp").write(path, ["sky"]).words == ["sky"]
+        assert "sky" in existing_keywords(path, confirmed=True)
     assert [file.stat().st_mode & 0o777 for file in tmp_path.glob("*.xmp")] == [0o600, 0o600]
 
 
-def test_a_failing_disk_is_still_an_error(tmp_path, monkeypatch):
-    path = photo(tmp_path / "a.jpg")
+def test_a_failing_disk_is_still_an_error(workspace, run, monkeypatch):
     monkeypatch.setattr(os, "fsync", refusing(errno.EIO))
-    assert "check the disk" in KeywordWriter("xmp").write(path, ["sky"]).problems[0]
-    assert list(tmp_path.iterdir()) == [path]
+    assert "check the disk" in run("train", "new.csv", "-o", "unsaved.kintag").err
+    assert list(workspace.glob("*unsaved*")) == list(workspace.glob(".*.tmp")) == []
 
 
 @pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs to name open files")

@@ -184,8 +184,13 @@ def test_a_photo_that_is_saved_meanwhile_is_left_alone(
     tmp_path, editors, monkeypatch, need_program
 ):
     need_program("exiftool")
-    path = photo(tmp_path / "a.jpg")
-    monkeypatch.setattr(os, "fsync", lambda _: os.utime(path, (1, 1)))
+    path, with_keywords = photo(tmp_path / "a.jpg"), jpeg_packet.with_keywords
+
+    def interrupted(*arguments):
+        os.utime(path, (1, 1))
+        return with_keywords(*arguments)
+
+    monkeypatch.setattr(jpeg_packet, "with_keywords", interrupted)
     assert "meanwhile" in editors[0].write(path, ["sky"]).problems[0]
     assert existing_keywords(path, confirmed=True) == []
     assert list(tmp_path.iterdir()) == [path]

@@ -2,13 +2,14 @@
 
 import errno
 import os
+import re
 import shutil
 from itertools import groupby
 from operator import itemgetter
 
 import pytest
 
-from collection_support import TARGETS, packet, photo, snapshot
+from collection_support import TARGETS, packet, photo, snapshot, write_under_strace
 from kintag.collection import existing_keywords
 from kintag.errors import InputError
 from kintag.output.writing import KeywordWriter
@@ -86,22 +87,18 @@ def test_one_string_is_not_written_letter_by_letter(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_each_file_is_on_the_disk_before_it_replaces_a_photo(tmp_path, embedder, monkeypatch):
-    paths, flushed, replaced = photos(tmp_path, 5), set(), []
-    fsync, replace = os.fsync, os.replace
-
-    def noting_fsync(descriptor):
-        fsync(descriptor)
-        flushed.add(os.fstat(descriptor).st_ino)
-
-    def noting_replace(draft, target):
-        replaced.append(draft.stat().st_ino in flushed)
-        replace(draft, target)
-
-    monkeypatch.setattr(os, "fsync", noting_fsync)
-    monkeypatch.setattr(os, "replace", noting_replace)
-    list(embedder.write_all((path, ["sky"]) for path in paths))
-    assert replaced == [True] * 5
+def test_each_file_is_on_the_disk_before_it_replaces_a_photo(tmp_path, need_program):
+    need_program("exiftool")
+    need_program("strace")
+    logging = ["--trace=fsync,/rename", "--decode-fds=path", "--status=successful"]
+    slow_disk = "--inject=fsync:delay_enter=200ms"
+    problems, log = write_under_strace("embed", photos(tmp_path, 5), *logging, slow_disk)
+    assert problems == [[]] * 5
+    calls_by_draft = {}
+    for line in log:
+        if found := re.search(r"(fsync|rename).*(\.kintag-.*\.tmp)", line):
+            calls_by_draft.setdefault(found[2], []).append(found[1])
+    assert list(calls_by_draft.values()) == [["fsync", "rename"]] * 5
 
 
 def test_a_photo_that_is_saved_while_its_draft_waits_is_left_alone(tmp_path, embedder, monkeypatch):
@@ -121,28 +118,14 @@ def test_a_photo_that_is_saved_while_its_draft_waits_is_left_alone(tmp_path, emb
     assert sorted(tmp_path.iterdir()) == [first, second]
 
 
-@pytest.mark.parametrize("target", ["xmp", "embed"])
-def test_a_folder_that_takes_no_draft_is_a_problem_of_each_photo(
-    tmp_path, target, embedder, monkeypatch
-):
-    paths = photos(tmp_path, 3)
-    before = snapshot(tmp_path)
-    open_file = os.open
-
-    def refuse(*_):
-        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
-
-    def open_read_only(path, flags, *mode):
-        if flags & os.O_CREAT:
-            refuse()
-        return open_file(path, flags, *mode)
-
-    with monkeypatch.context() as patch, KeywordWriter(target) as writer:
-        patch.setattr(os, "open", open_read_only)
-        patch.setattr(os, "unlink", refuse)
-        changes = list(writer.write_all((path, ["sky"]) for path in paths))
-    assert ["Read-only" in change.problems[0] for change in changes] == [True] * 3
-    assert snapshot(tmp_path) == before
+def test_a_folder_that_takes_no_draft_is_a_problem_of_each_photo(tmp_path, embedder):
+    folder = tmp_path
+    while len(str(folder)) < os.pathconf(tmp_path, "PC_PATH_MAX") - 32:  # No room for its name.
+        folder /= "ninebytes"
+    paths = photos(folder, 3)
+    changes = list(embedder.write_all((path, ["sky"]) for path in paths))
+    assert ["too long" in change.problems[0] for change in changes] == [True] * 3
+    assert sorted(folder.iterdir()) == paths
 
 
 def test_a_folder_that_cannot_be_locked_is_a_problem_of_each_photo(tmp_path, monkeypatch):
@@ -158,25 +141,25 @@ def test_a_folder_that_cannot_be_locked_is_a_problem_of_each_photo(tmp_path, mon
     assert sorted(tmp_path.iterdir()) == paths
 
 
-def test_a_failing_disk_and_ctrl_c_change_no_photo_and_leave_no_draft(
-    tmp_path, embedder, monkeypatch
-):
+def test_ctrl_c_changes_no_photo_and_leaves_no_draft(tmp_path, embedder, monkeypatch):
     paths = photos(tmp_path, 3)
     before = snapshot(tmp_path)
 
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "replace", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            list(embedder.write_all((path, ["sky"]) for path in paths))
+    monkeypatch.setattr(os, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        list(embedder.write_all((path, ["sky"]) for path in paths))
     assert snapshot(tmp_path) == before
 
-    def failing(_):
-        raise OSError(errno.EIO, os.strerror(errno.EIO))
 
-    monkeypatch.setattr(os, "fsync", failing)
-    changes = list(embedder.write_all((path, ["sky"]) for path in paths))
-    assert ["check the disk" in change.problems[0] for change in changes] == [True] * 3
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_failing_disk_changes_no_photo_and_leaves_no_draft(tmp_path, target, need_program):
+    need_program("exiftool")
+    need_program("strace")
+    paths = photos(tmp_path, 3)
+    before = snapshot(tmp_path)
+    problems, _ = write_under_strace(target, paths, "--trace=fsync", "--inject=fsync:error=EIO")
+    assert ["check the disk" in problem for [problem] in problems] == [True] * 3
     assert snapshot(tmp_path) == before

@@ -1,4 +1,5 @@
 from . import descriptors as descriptors
+from . import files as files
 from . import network as network
 from . import photo as photo
 from . import ranking as ranking
@@ -10,6 +11,7 @@ from . import terms as terms
 __all__ = [
     "__version__",
     "descriptors",
+    "files",
     "network",
     "photo",
     "ranking",

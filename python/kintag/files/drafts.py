@@ -9,18 +9,17 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from kintag._core.files import BackgroundWrite
 from kintag.errors import InputError, naming
 from kintag.files.paths import PathLike, is_link
 
 _DRAFT = re.compile(r"\.kintag-(?:(?P<process>\d{1,9})-)?[0-9a-f]{16}\.tmp")
-_BUFFER_BYTES = 8192
 _COPYFILE_METADATA = 7  # ACL, status and extended attributes, in macOS's copyfile.h.
 # How network shares and foreign disks say that they keep no permissions, dates or the like.
-_REFUSALS = {errno.EPERM, errno.EACCES, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL}
+_REFUSALS = (errno.EPERM, errno.EACCES, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL)
 
 
 @contextmanager
@@ -36,8 +35,9 @@ def drafting(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
     """Yield the path of an empty `DraftFile`, which becomes `path` unless the block raises."""
     draft = DraftFile(path, b"", like=like)
     try:
-        draft.create()
+        draft.wait()
         yield draft.path
+        _flush(draft.path)
         draft.commit()
     finally:
         draft.discard()
@@ -46,8 +46,7 @@ def drafting(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
 class DraftFile:
     """A file's new content, which goes to a hidden file and then replaces the old in one step.
 
-    Nothing is written before `create`, `start_saving` or `commit`. After any of them, call
-    `discard`.
+    The hidden file is written in the background from the start, so always call `discard`.
 
     A symbolic link keeps pointing at the new content. An existing file keeps its permissions,
     group and extended attributes, and its owner where the system allows. On a share that sets
@@ -70,67 +69,53 @@ class DraftFile:
         if is_link(target):
             target = os.path.realpath(target)
         self._target = Path(target)
-        self._content = content
         self._like = like
         self._modified_ns = modified_ns
-        self._saving: Future[None] | None = None
-        self._exists = False
+        self._is_committed = False
         self.path = self._target.with_name(f".kintag-{os.getpid()}-{secrets.token_hex(8)}.tmp")
 
-    def create(self) -> None:
-        """Write the content to the hidden file."""
-        with naming(self._target), open(self.path, "xb", _BUFFER_BYTES, opener=self._open) as file:
-            self._exists = True
-            self._mode_after_umask = os.fstat(file.fileno()).st_mode
-            _set_mode(self.path, 0o600)  # Its group is not yet that of the file that it replaces.
-            file.write(self._content)
-
-    def _open(self, path: str, flags: int) -> int:
         # Made no more open than it will be, since a share may refuse to change that later.
         mode = 0o666
         if status := _status_of(self._target):
             mode &= status.st_mode | 0o600
-        elif self._like:
-            mode &= self._like.stat().st_mode | 0o600
-        return os.open(path, flags, mode)
+        elif like:
+            mode &= like.stat().st_mode | 0o600
+        # It is private until the commit, as its group is not yet that of the file that it replaces.
+        self._write = BackgroundWrite(self.path, content, mode, _REFUSALS)
 
-    def start_saving(self, threads: Executor) -> None:
-        """Write the hidden file and flush it in the background. `commit` raises any failure."""
-        self._saving = threads.submit(self._save)
+    def wait(self) -> int:
+        """Wait until the hidden file is on the disk. Returns its first mode, after the umask."""
+        with naming(self._target):
+            return self._write.wait()
 
     def commit(self, last_check: Callable[[], None] | None = None) -> None:
         """Replace the target once the draft is on the disk, unless `last_check` then raises."""
-        if self._saving:
-            self._saving.result()
-        else:
-            self._save()
-        self._set_attributes()
+        mode_after_umask = self.wait()
+        self._set_attributes(mode_after_umask)
         if last_check:
             last_check()
         os.replace(self.path, self._target)  # noqa: PTH105 - Path would parse the target again
-        self._exists = False
+        self._is_committed = True
 
     def discard(self) -> None:
         """Delete the hidden file, unless it has been committed."""
-        if self._saving and not self._saving.done() and not self._saving.cancel():
-            wait([self._saving])  # It may be about to make the file.
-        if self._exists:
-            self.path.unlink(missing_ok=True)
+        if self._is_committed:
+            return
+        try:
+            self._write.wait()
+        except OSError:
+            return  # A write that fails leaves no file.
+        self.path.unlink(missing_ok=True)
 
-    def _save(self) -> None:
-        if not self._exists:
-            self.create()
-        _flush(self.path)
-
-    def _set_attributes(self) -> None:
+    def _set_attributes(self, mode_after_umask: int) -> None:
         if original := _status_of(self._target):
             _copy_attributes(self._target, self.path)
             _give_access(self.path, original, original.st_mode)
         elif self._like:
             like = self._like.stat()
-            _give_access(self.path, like, self._mode_after_umask & (like.st_mode | 0o600))
+            _give_access(self.path, like, mode_after_umask & (like.st_mode | 0o600))
         else:
-            _set_mode(self.path, self._mode_after_umask)
+            _set_mode(self.path, mode_after_umask)
 
         if self._modified_ns is not None:
             with _if_supported():
@@ -160,9 +145,12 @@ def store(path: Path, content: bytes | None, like: Path | None = None) -> None:
     """Replace a file in one step, or delete it if there is no content."""
     if content is None:
         path.unlink(missing_ok=True)
-    else:
-        with drafting(path, like=like) as draft:
-            draft.write_bytes(content)
+        return
+    draft = DraftFile(path, content, like=like)
+    try:
+        draft.commit()
+    finally:
+        draft.discard()
 
 
 def _copy_attributes(original: Path, draft: Path) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -48,8 +47,6 @@ from kintag.output.change import Change
 from kintag.words import MaybeMisread, matching, surely_spelled, tidy
 
 TARGETS = ("xmp", "txt", "embed")
-# These threads mostly wait for the disk, which serves requests that come together in one go.
-_DISK_THREADS = 4
 
 
 @dataclass
@@ -180,9 +177,8 @@ class KeywordWriter(_BaseWriter):
         It is faster than calling `write` for each, since it works on a batch at a time, and
         prepares the next files while the disk stores the last.
         """
-        with ThreadPoolExecutor(_DISK_THREADS) as disk_threads:
-            for batch in independent_batches(guesses):
-                yield from self._write_batch(batch, disk_threads=disk_threads)
+        for batch in independent_batches(guesses):
+            yield from self._write_batch(batch)
 
     def refresh(
         self, photo: PathLike, words: Iterable[str], *, among: Collection[str]
@@ -215,9 +211,7 @@ class KeywordWriter(_BaseWriter):
             list(self._xmp.write_verdicts(found, verdicts, ordinary=(), embed=True))
             change.embedded_verdicts = verdicts
 
-    def _write_batch(
-        self, batch: Batch, outdated: Collection[str] = (), disk_threads: Executor | None = None
-    ) -> list[Change]:
+    def _write_batch(self, batch: Batch, outdated: Collection[str] = ()) -> list[Change]:
         """Read the photos, plan their edits, draft the files, and then replace them in order.
 
         Each step is done for all photos before the next. That takes a quarter less time than
@@ -245,9 +239,8 @@ class KeywordWriter(_BaseWriter):
                 with write.change.noting_failure():
                     for edit in map(self._xmp.stage, write.planned):
                         write.staged.append(edit)
-                        if edit.draft and disk_threads:
+                        if edit.draft:
                             cleanup.callback(edit.draft.discard)
-                            edit.draft.start_saving(disk_threads)
 
             for write in writes:
                 with write.change.noting_failure():

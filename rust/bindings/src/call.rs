@@ -1,7 +1,10 @@
 //! Calling the core without the GIL, and raising its errors.
 
 use kintag_core::pool::{Job, run_while};
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
+use std::io;
+use std::path::Path;
 
 pyo3::import_exception!(kintag.errors, InputError);
 
@@ -30,4 +33,16 @@ pub fn in_pool<T: Send>(
     let outcome = py.detach(|| run_while(threads, go_on, work));
     signal?;
     outcome.or_raise()
+}
+
+/// The `OSError` that Python's `open` would raise, with the number, the message and the path.
+pub fn os_error(error: &io::Error, path: &Path) -> PyErr {
+    let Some(code) = error.raw_os_error() else { return PyOSError::new_err(error.to_string()) };
+    let words = error.to_string().replace(&format!(" (os error {code})"), "");
+    let name = path.as_os_str().to_owned();
+    if cfg!(windows) {
+        PyOSError::new_err((0, words, name, code)) // Python derives errno from Windows' code.
+    } else {
+        PyOSError::new_err((code, words, name))
+    }
 }

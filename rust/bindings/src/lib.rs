@@ -3,6 +3,7 @@
 mod call;
 mod convert;
 mod descriptors;
+mod files;
 mod network;
 mod photo;
 mod ranking;
@@ -18,8 +19,9 @@ use call::OrRaise;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
-const SUBMODULES: [(&str, Register); 8] = [
+const SUBMODULES: [(&str, Register); 9] = [
     ("descriptors", descriptors::register),
+    ("files", files::register),
     ("network", network::register),
     ("photo", photo::register),
     ("ranking", ranking::register),

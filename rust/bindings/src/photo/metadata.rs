@@ -1,16 +1,16 @@
 //! A photo's metadata, and the parts of its file that Python's decoders and writers need.
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use kintag_core::photo::capture::{self, Capture, Takeout};
 use kintag_core::photo::jpeg::segments;
 use kintag_core::photo::metadata::{self, FileContent, iptc, png, tiff};
-use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
+
+use crate::call::os_error;
 
 /// What a photo's file says about it. Each constructor reads up to `limit` bytes of metadata.
 #[pyclass(frozen, module = "kintag._core.photo")]
@@ -21,7 +21,7 @@ impl Metadata {
     #[staticmethod]
     fn of_path(py: Python<'_>, path: PathBuf, limit: usize) -> PyResult<Self> {
         let found = py.detach(|| metadata::Metadata::read(&FileContent::open(&path)?, limit));
-        found.map(Self).map_err(|error| os_error(error, &path))
+        found.map(Self).map_err(|error| os_error(&error, &path))
     }
 
     // In memory this takes less time than handing over the GIL would.
@@ -91,18 +91,6 @@ impl Metadata {
         let capture = Capture::read(&self.0, &sidecars, &takeout);
         let [north, east] = capture.position.unwrap_or([f64::NAN; 2]);
         (capture.hour.unwrap_or(f64::NAN), north, east)
-    }
-}
-
-/// As Python's own `open` would raise it, with the number, the system's words and the file's name.
-fn os_error(error: io::Error, path: &Path) -> PyErr {
-    let Some(code) = error.raw_os_error() else { return error.into() };
-    let words = error.to_string().replace(&format!(" (os error {code})"), "");
-    let name = path.as_os_str().to_owned();
-    if cfg!(windows) {
-        PyOSError::new_err((0, words, name, code)) // Python derives errno from Windows' code.
-    } else {
-        PyOSError::new_err((code, words, name))
     }
 }
 
