@@ -9,6 +9,7 @@ photos, which can be taken back.
     server, routes    HTTP, with JSON from `answers`
     session           Joins the parts, and takes steps
     loader            The background work of a start: read, train, encode
+    namesakes         Whether a raw file and a photo of its name are one shot
     step_writer       Changes the files, and reads them back into the state
     state             All that is known, under one lock. Its three parts are:
       word_index        what the files say of each word,

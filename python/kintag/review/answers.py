@@ -28,27 +28,33 @@ class Badge(IntFlag):
 
 
 def overview(state: ReviewState, passes: Flags) -> Answer:
-    """What the filters can offer, and how many tiles pass them."""
-    catalogue, tiles = state.catalogue, state.catalogue.tiles
-    since = catalogue.new_since
+    """Return what the filters can offer, and how many tiles pass them."""
+    catalogue = state.catalogue
+    tiles = state.catalogue.tiles
+    new_since = None
+    if catalogue.new_since:
+        new_since = str(Period(catalogue.new_since, catalogue.new_since))
     return {
         "passing": int(passes.sum()),
         "months": catalogue.dates.months(),
         "has_undated": not catalogue.dates.is_dated.all(),
         "new": int(tiles.where_all(catalogue.is_new).sum()),
-        "new_since": str(Period(since, since)) if since else None,
+        "new_since": new_since,
         "unreadable": len(tiles.covers(catalogue.unreadable)),
     }
 
 
 def word_summary(state: ReviewState, word: str, passes: Flags) -> Answer:
-    """A word's counts of tiles, and the share of its waiting guesses that should be right."""
+    """Return a word's counts of tiles, and the expected precision of its waiting guesses."""
 
     def count(photos: Integers) -> int:
-        return int(np.count_nonzero(passes[photos])) if len(photos) else 0
+        if not len(photos):  # True of most words of a long list, and quicker.
+            return 0
+        return int(np.count_nonzero(passes[photos]))
 
     word_tiles = state.tiles_of(word)
-    guesses, precision = count(word_tiles.waiting.photos), 0.0
+    guesses = count(word_tiles.waiting.photos)
+    precision = 0.0
     if guesses:
         photos, chances = word_tiles.waiting
         precision = float(chances[passes[photos]].sum()) / guesses
@@ -65,7 +71,7 @@ def word_summary(state: ReviewState, word: str, passes: Flags) -> Answer:
 
 
 def listing(state: ReviewState, shown: Listing) -> Answer:
-    """`percents` and `badges` have an entry for each of `photos`."""
+    """Return what the grid shows. `percents` and `badges` have an entry for each of `photos`."""
     percents = None
     if shown.chances is not None:
         percents = np.rint(100 * shown.chances).astype(int).tolist()
@@ -80,19 +86,18 @@ def listing(state: ReviewState, shown: Listing) -> Answer:
 
 
 def photo(state: ReviewState, number: int) -> Answer:
-    """The words, date and files of an enlarged photo."""
+    """Return the words, date and files of an enlarged photo."""
     catalogue = state.catalogue
-    period = catalogue.dates.period_of(number)
     return {
         "words": [word._asdict() for word in details.words_of(state, number)],
         "can_locate": details.regions_of(state, number) is not None,
-        "date": str(period) if period else "",
+        "date": str(catalogue.dates.period_of(number) or ""),
         "files": catalogue.tiles.files_of(number),
     }
 
 
 def write_plan(state: ReviewState, plan: Mapping[str, list[Guess]]) -> Answer:
-    """Each word with its count, the mean chance of its guesses, and the least sure of them."""
+    """Return each word with its count, its mean chance, and its least sure guesses."""
     words = []
     for word, guesses in sorted(plan.items()):
         is_unembedded = np.isin([guess.photo for guess in guesses], state.tiles_of(word).unembedded)
@@ -115,8 +120,9 @@ def write_plan(state: ReviewState, plan: Mapping[str, list[Guess]]) -> Answer:
 
 
 def _badges(state: ReviewState, word: str | None) -> Integers:
-    """For each photo. In a word's listing, only a guess of that word counts as written."""
-    catalogue, tiles = state.catalogue, state.catalogue.tiles
+    """Return each photo's badges. In a word's listing, only that word counts as written."""
+    catalogue = state.catalogue
+    tiles = state.catalogue.tiles
     badges = np.zeros(len(catalogue.names), np.int64)
     is_mixed = tiles.where_any(catalogue.is_raw) & tiles.where_any(~catalogue.is_raw)
     badges[is_mixed] |= Badge.RAW_AND_JPEG

@@ -13,16 +13,18 @@ Value = TypeVar("Value")
 
 
 def field(name: str, kind: type[Value], default: Value | None = None) -> Value:
-    """Of the JSON body. Without a default, it must be there."""
+    """Return a field of the JSON body. Without a default, it must be there."""
     body = request.get_json()
-    value = body.get(name, default) if isinstance(body, dict) else None
+    value = None
+    if isinstance(body, dict):
+        value = body.get(name, default)
     if not isinstance(value, kind):
         abort(400, f"the request needs {name}, as {kind.__name__}")
     return value
 
 
 def revisions() -> dict[int, int] | None:
-    """Those of the pictures that the page shows, as `status` gave them, if the body has them."""
+    """Return the revisions of the pictures that the page shows, if the body has them."""
     if "revisions" not in request.get_json():
         return None
     try:
@@ -32,7 +34,7 @@ def revisions() -> dict[int, int] | None:
 
 
 def tile_filter() -> TileFilter:
-    """From the query. A condition such as `new` is set by any value that is not empty."""
+    """Read the filter from the query. Any value that is not empty sets a flag such as `new`."""
     query = request.args
     return TileFilter(
         folder=query.get("folder", ""),
@@ -46,21 +48,23 @@ def tile_filter() -> TileFilter:
 
 
 def grouping(*, is_ranked: bool) -> str | None:
-    """From the query, which has one for tiles that are ranked, and one for others."""
-    group = request.args.get("group_ranked" if is_ranked else "group") or None
-    if group not in (None, *GROUPINGS):
+    """Read the grouping from the query, which has one for ranked tiles and one for others."""
+    group = request.args.get("group")
+    if is_ranked:
+        group = request.args.get("group_ranked")
+    if group and group not in GROUPINGS:
         abort(400, f"photos are grouped by {' or '.join(GROUPINGS)}")
     return group
 
 
 def checked_word(text: object) -> str:
-    """In its tidy spelling."""
+    """Return a word in its tidy spelling, or refuse the request."""
     if not isinstance(text, str) or not tidy(text):
         abort(400, "a word must be text that is not blank")
     return tidy(text)
 
 
 def checked_precision(share: float) -> float:
-    """The same, if `--min-precision` would take it."""
+    """Return a precision, or refuse one that `--min-precision` would not take."""
     check_length_rule(None, share)
     return share

@@ -55,11 +55,13 @@ class Catalogue:
         self._trips: Integers | None = None
 
     def set_capture(self, photo: int, capture: Capture) -> bool:
-        """Return whether that is news."""
+        """Store a photo's time and position, and return whether they have changed."""
         if self.captures[photo].tobytes() == np.array(capture).tobytes():  # As NaN != NaN.
             return False
         self.captures[photo] = capture
-        self._dates, self._trips, self._are_tiles_outdated = None, None, True
+        self._dates = None
+        self._trips = None
+        self._are_tiles_outdated = True
         return True
 
     def set_vectors(self, photos: Sequence[int], vectors: Floats) -> None:
@@ -75,13 +77,14 @@ class Catalogue:
         self._are_tiles_outdated = True
 
     def set_unreadable(self, photo: int, reason: str) -> None:
-        """The first reason stays."""
+        """Note why a photo cannot be read. The first reason stays."""
         self.unreadable.setdefault(photo, reason)
         self._are_tiles_outdated = True
 
     def set_replaced(self, photo: int, size: int) -> None:
         """Forget what was known of a picture, as another has taken its name."""
-        self._sizes[photo], self.digests[photo] = size, NOT_ENCODED
+        self._sizes[photo] = size
+        self.digests[photo] = NOT_ENCODED
         self.unreadable.pop(photo, None)
         parted = np.append(np.flatnonzero(self.raw_of == photo), photo)
         self.raw_of[parted] = parted
@@ -89,7 +92,7 @@ class Catalogue:
 
     @property
     def is_unreadable(self) -> Flags:
-        """For each photo."""
+        """For each photo, whether it cannot be read."""
         flags = np.zeros(len(self.names), bool)
         flags[list(self.unreadable)] = True
         return flags
@@ -124,7 +127,7 @@ class Catalogue:
 
     @property
     def trips(self) -> Integers:
-        """As the model has them: each photo's trip, numbered in time, or `UNDATED`."""
+        """Each photo's trip as the model finds them, numbered in time, or `UNDATED`."""
         if self._trips is None:
             self._trips = dated_trips(self.captures)
         return self._trips
@@ -136,5 +139,5 @@ class Catalogue:
 
 
 def searchable(path: str) -> str:
-    """A path or a part of one, without its case, and with Windows's and a Mac's spelling undone."""
+    """Return a path in lower case, with Windows's slashes and a Mac's accents normalised."""
     return word_key(path.replace("\\", "/"))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kintag.arrays import Doubles, Flags
 
 _ISO_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?")
-_WRITTEN_DATE = re.compile(r"(?:(\d\d?) )?([a-z]{3,}) (\d{4})")
+_WRITTEN_DATE = re.compile(r"(?:(\d\d?) )?(?P<month>[a-z]{3,}) (\d{4})")
 _MONTHS = {
     name.lower(): number
     for names in (calendar.month_name, calendar.month_abbr)
@@ -29,15 +29,16 @@ class Period(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        """Read `2019`, `2019-05`, `May 2019`, `3 May 2019` or `2018..2019-05`. Else None."""
+        """Read `2019`, `2019-05`, `May 2019`, `3 May 2019` or `2018..2019-05`, or return None."""
         start, _, end = text.partition("..")
-        first, last = _year_month_or_day(start), _year_month_or_day(end or start)
+        first = _year_month_or_day(start)
+        last = _year_month_or_day(end or start)
         if first is None or last is None:
             return None
         return cls(first.first, last.last)
 
     def __str__(self) -> str:
-        """As short as it can be: `2019`, `May 2019`, `3 May 2019`, or a range of days."""
+        """Return the shortest form: `2019`, `May 2019`, `3 May 2019`, or a range of days."""
         first, last = self
         if self == _whole(first.year):
             return str(first.year)
@@ -61,7 +62,7 @@ class PhotoDates(NamedTuple):
 
     @classmethod
     def of(cls, hours: Doubles) -> Self:
-        """From the hours of `Capture`s."""
+        """Convert the hours of `Capture`s."""
         first = np.full(len(hours), "NaT", "datetime64[D]")
         is_dated = ~np.isnan(hours)
         first[is_dated] = np.floor(hours[is_dated] / 24).astype(np.int64).astype("datetime64[D]")
@@ -78,32 +79,36 @@ class PhotoDates(NamedTuple):
 
     @property
     def is_dated(self) -> Flags:
-        """For each photo."""
+        """For each photo, whether it has a date."""
         return np.asarray(~np.isnat(self.first))
 
     def period_of(self, photo: int) -> Period | None:
-        """None for a photo without a date."""
+        """Return when a photo was taken, or None if it has no date."""
         if np.isnat(self.first[photo]):
             return None
         return Period(self.first[photo].item(), self.last[photo].item())
 
     def within(self, period: Period) -> Flags:
-        """For each photo, whether it was surely taken in a period."""
-        first, last = np.datetime64(period.first), np.datetime64(period.last)
+        """For each photo, return whether it was surely taken in a period."""
+        first = np.datetime64(period.first)
+        last = np.datetime64(period.last)
         return np.asarray((self.first >= first) & (self.last <= last))
 
     def months(self) -> list[str]:
-        """The months that have photos, ascending, as `2019-05`."""
+        """Return the months that have photos, ascending, as `2019-05`."""
         days = np.unique(self.first[self.is_dated])
         return [str(month) for month in np.unique(days.astype("datetime64[M]"))]
 
 
 def _year_month_or_day(text: str) -> Period | None:
     text = " ".join(text.lower().split())
-    if iso := _ISO_DATE.fullmatch(text):
+    iso = _ISO_DATE.fullmatch(text)
+    written = _WRITTEN_DATE.fullmatch(text)
+    if iso:
         year, month, day = iso.groups()
-    elif (written := _WRITTEN_DATE.fullmatch(text)) and written[2] in _MONTHS:
-        day, month, year = written[1], _MONTHS[written[2]], written[3]
+    elif written and written["month"] in _MONTHS:
+        day, month_name, year = written.groups()
+        month = _MONTHS[month_name]
     else:
         return None
     try:

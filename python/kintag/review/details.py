@@ -41,7 +41,7 @@ class Location(NamedTuple):
 
 
 def words_of(state: ReviewState, photo: int) -> list[WordOfPhoto]:
-    """A tile's own words, then its written and its likeliest guesses, then its rejected words."""
+    """Return a tile's own words, then its written and likeliest guesses, then its rejections."""
     index = state.index
     files = [index.of_photo[each] for each in state.catalogue.tiles.files_of(photo)]
     own = {word: True for words in files for word in words.own}
@@ -63,38 +63,46 @@ def words_of(state: ReviewState, photo: int) -> list[WordOfPhoto]:
 
     guesses = surest_first(written.union(surest_first(likely)[:_MOST_GUESSES]))
     verdicts = own | dict.fromkeys(guesses) | rejected
+    chances_of_guesses = {word: chances.get(word) for word in guesses}
     return [
         WordOfPhoto(
-            index.spellings[word],
-            verdict,
-            chances.get(word) if verdict is None else None,
-            word in written,
-            _examples_behind(state, word, photo),
+            word=index.spellings[word],
+            verdict=verdict,
+            chance=chances_of_guesses.get(word),
+            written=word in written,
+            behind=_examples_behind(state, word, photo),
         )
         for word, verdict in verdicts.items()
     ]
 
 
 def place_of(north: float, east: float) -> str:
-    """Its town and its coordinates, or nothing if they are NaN."""
+    """Return a position's town and coordinates, or nothing if it is NaN."""
     if np.isnan(north):
         return ""
-    latitude = f"{abs(north):.4f}° {'N' if north >= 0 else 'S'}"
-    longitude = f"{abs(east):.4f}° {'E' if east >= 0 else 'W'}"
-    return "\n".join(filter(None, [town_at(north, east), f"{latitude}, {longitude}"]))
+    coordinates = f"{_degrees(north, 'N', 'S')}, {_degrees(east, 'E', 'W')}"
+    return "\n".join(filter(None, [town_at(north, east), coordinates]))
+
+
+def _degrees(angle: float, positive: str, negative: str) -> str:
+    if angle < 0:
+        return f"{-angle:.4f}° {negative}"
+    return f"{abs(angle):.4f}° {positive}"
 
 
 def regions_of(state: ReviewState, photo: int) -> Regions | None:
-    """A photo's, once it has been encoded by a model that keeps any."""
-    if live := state.predictions.live_model():
+    """Return a photo's regions, once it has been encoded by a model that keeps any."""
+    live = state.predictions.live_model()
+    if live:
         for _, block in live.table.regions(np.array([photo])).runs():
             return block.regions
     return None
 
 
 def locate(state: ReviewState, word: str, photo: int) -> Location:
-    """Where the word with this key is seen in a photo."""
-    live, regions = state.predictions.live_model(), regions_of(state, photo)
+    """Return where the word with this key is seen in a photo."""
+    live = state.predictions.live_model()
+    regions = regions_of(state, photo)
     if live is None or regions is None:
         raise InputError("words are located only by SigLIP, in a photo that it has encoded")
     if word not in state.index.spellings:
@@ -105,8 +113,9 @@ def locate(state: ReviewState, word: str, photo: int) -> Location:
 
 
 def _examples_behind(state: ReviewState, word: str, photo: int) -> list[int | str]:
-    """The two most similar photos with the word, the neighbours that voted for it, then others."""
-    live, is_encoded = state.predictions.live_model(), state.predictions.is_encoded
+    """Return the two most similar photos with the word, then its voters, then other examples."""
+    live = state.predictions.live_model()
+    is_encoded = state.predictions.is_encoded
     if live is None or not is_encoded[photo]:
         return []
     cover_of = state.catalogue.tiles.cover_of
@@ -114,7 +123,8 @@ def _examples_behind(state: ReviewState, word: str, photo: int) -> list[int | st
     others = confirmed[is_encoded[confirmed] & (confirmed != cover_of[photo])]
     alike = live.table.nearest_first(photo, others)[:_MOST_EXAMPLES].tolist()
 
-    name, voters = state.predictions.name(word), list[int | str]()
+    name = state.predictions.name(word)
+    voters: list[int | str] = []
     for row in live.table.voters(photo):
         if len(voters) == _MOST_EXAMPLES:
             break

@@ -37,8 +37,9 @@ class TileFilter(NamedTuple):
     among_first: int | None = None
 
     def passing(self, state: ReviewState) -> Flags:
-        """For each photo, whether it is the cover of a tile that passes."""
-        catalogue, index = state.catalogue, state.index
+        """For each photo, return whether it is the cover of a tile that passes."""
+        catalogue = state.catalogue
+        index = state.index
         tiles = catalogue.tiles
         passes = tiles.is_cover.copy()
         if self.folder:
@@ -73,5 +74,5 @@ NO_FILTER = TileFilter()
 
 
 def in_folders(catalogue: Catalogue, is_wanted: Callable[[str], bool]) -> Flags:
-    """For each photo, whether the path of its folder is wanted."""
+    """For each photo, return whether the path of its folder is wanted."""
     return np.array(list(map(is_wanted, catalogue.folders)), bool)[catalogue.folder_numbers]

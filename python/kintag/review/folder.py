@@ -29,7 +29,7 @@ MISSING = FileStatus(0, 0, 0)
 
 
 def status_of(path: Path) -> FileStatus:
-    """That of a file as it is now, or `MISSING`."""
+    """Return a file's present status, or `MISSING`."""
     try:
         status = path.stat()
     except OSError:
@@ -48,7 +48,7 @@ def _status_unless_link(path: Path) -> FileStatus | None:
 
 
 class Folder:
-    """Its photos are known by their numbers, so that the page never sends a path.
+    """The photos under review. They are known by number, so that the page never sends a path.
 
     Attributes:
         photos: The path of each photo.
@@ -59,8 +59,10 @@ class Folder:
     def __init__(self, top: Path, encoding: str | None, complain: Callable[[str], None]) -> None:
         if not is_folder(top):
             raise InputError(f"{top} is not a folder")
-        self.top, self.real_top = top, top.resolve()
-        self._encoding, self._complain = encoding, complain
+        self.top = top
+        self.real_top = top.resolve()
+        self._encoding = encoding
+        self._complain = complain
         self.photos: list[Path] = []
         self.names: list[str] = []
         self.statuses: list[FileStatus] = []
@@ -69,14 +71,14 @@ class Folder:
             raise InputError(f"there are no photos in {top}")
 
     def path(self, photo: int) -> Path:
-        """Where a photo is. That is checked anew, since a link may have taken its place."""
+        """Return a photo's path. It is checked anew, since a link may have taken its place."""
         path = self.photos[photo]
         if not leads_into(path, self.real_top):
             raise InputError(f"{path}: it {OUTSIDE}")
         return path
 
     def read(self, photo: int, *, embeds: bool = False) -> PhotoState:
-        """What its files say now. `embeds` says whether guesses belong in the photo itself."""
+        """Read a photo's words. `embeds` says whether guesses belong in the photo itself."""
         path = self.path(photo)
         try:
             found = PhotoKeywords.read(path, Decoder(self._encoding), self.real_top)
@@ -90,10 +92,10 @@ class Folder:
         return state
 
     def _list_photos(self) -> None:
-        """Resolving a path is slow, so that is done once for each folder, and for links."""
+        """Find the photos. Resolving a path is slow, so only folders and links are resolved."""
         depth = len(self.top.parts)
         is_inside: dict[tuple[str, ...], bool] = {}
-        for photo in find_photos(self.top, lambda it, why: self._complain(f"{it}: {why}")):
+        for photo in find_photos(self.top, lambda path, why: self._complain(f"{path}: {why}")):
             parts = photo.parts[depth:]
             subfolder = parts[:-1]
             if subfolder not in is_inside:

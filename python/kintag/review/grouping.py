@@ -14,14 +14,15 @@ GROUPINGS = ("trip", "folder")
 
 
 def grouped(listing: Listing, catalogue: Catalogue, by: str) -> Listing:
-    """Under `trip`, a photo that is not dated to the day goes by its folder, after the trips.
+    """Add headings. Under `trip`, a photo not dated to the day goes by its folder, at the end.
 
     Ranked tiles keep their order within a group, and the group of the best tile comes first.
     Others are in the order in which they were taken.
     """
     if not len(listing.photos):
         return listing
-    photos, trips = listing.photos, catalogue.trips
+    photos = listing.photos
+    trips = catalogue.trips
     first_folder = trips.max() + 1
     groups = first_folder + catalogue.folder_numbers[photos]
     if by == "trip":
@@ -32,14 +33,14 @@ def grouped(listing: Listing, catalogue: Catalogue, by: str) -> Listing:
         order = np.argsort(first_positions[numbers], kind="stable")
     else:
         order = np.lexsort((catalogue.captures[photos, 0], groups))
-    photos, groups = photos[order], groups[order]
+    photos = photos[order]
+    groups = groups[order]
     starts = np.flatnonzero(np.diff(groups, prepend=-1))
-    return replace(
-        listing,
-        photos=photos,
-        chances=None if listing.chances is None else listing.chances[order],
-        sections=_sections(catalogue, photos, starts, are_trips=groups[starts] < first_folder),
-    )
+    sections = _sections(catalogue, photos, starts, are_trips=groups[starts] < first_folder)
+    chances = None
+    if listing.chances is not None:
+        chances = listing.chances[order]
+    return replace(listing, photos=photos, chances=chances, sections=sections)
 
 
 def _sections(
@@ -57,7 +58,9 @@ def _sections(
 
     sections = []
     for at, size in enumerate(sizes):
-        dates = str(Period(first_days[at], last_days[at])) if first_days[at] else ""
+        dates = ""
+        if first_days[at]:
+            dates = str(Period(first_days[at], last_days[at]))
         folder = catalogue.folders[first_folders[at]]
         if first_folders[at] != last_folders[at]:
             folder = "several folders"

@@ -19,7 +19,7 @@ class PhotoEdit:
     revision: int
 
     def changed_words(self) -> dict[str, str]:
-        """The key and spelling of each word whose status it changed."""
+        """Return the key and spelling of each word whose status the edit changed."""
         spellings = self.after.spellings() | self.before.spellings()
         return {
             word: spelling
@@ -41,7 +41,7 @@ class PhotoHistory:
         self._last_seen: Snapshot | None = None
 
     def note_before_edit(self, state: PhotoState) -> None:
-        """If another program has changed the files, no earlier state may be put back."""
+        """Remember the files. If another program has changed them, forget all earlier states."""
         if state.snapshot != self._last_seen:
             self._states.clear()
         if self.snapshot_with(state.words) is None:
@@ -52,13 +52,13 @@ class PhotoHistory:
         self._last_seen = state.snapshot
 
     def snapshot_with(self, words: PhotoWords) -> Snapshot | None:
-        """The files as they were when they had exactly these words, if that is known."""
+        """Return the files as they were when they had exactly these words, if that is known."""
         for state in self._states:
             if state.words == words:
                 return state.snapshot
         return None
 
     def words_changed_after(self, edit: PhotoEdit) -> list[str]:
-        """The words that later edits have changed, even if back to what this one made them."""
+        """Return the words that later edits have changed, even if they changed them back."""
         later = self.edits[self.edits.index(edit) + 1 :]
         return [word for each in later for word in each.changed_words().values()]

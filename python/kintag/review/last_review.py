@@ -32,18 +32,18 @@ _GONE = -1
 
 
 def file_for(real_folder: Path, cache: Path) -> Path:
-    """Where the copy for a folder is kept."""
+    """Return the file that holds the last review of a folder."""
     name = sha256(os.fsencode(real_folder)).hexdigest()[:32]
     return cache / _SUBFOLDER / f"{name}-{_FORMAT}.npz"
 
 
 def remembered_files(cache: Path) -> list[Path]:
-    """The copies for all folders."""
+    """Return the files of the last reviews of all folders."""
     return list((cache / _SUBFOLDER).glob("*.npz"))
 
 
 class LastReview(NamedTuple):
-    """Arrays go into the file as they are, and the other fields as JSON.
+    """What is saved. Arrays go into the file as they are, and the other fields as JSON.
 
     Attributes:
         day: When it was saved, as ISO 8601, like `new_since`.
@@ -74,8 +74,9 @@ class LastReview(NamedTuple):
 
     @classmethod
     def of(cls, folder: Folder, state: ReviewState) -> Self:
-        """Words that may be misread are left out, as that doubt would not be saved."""
-        catalogue, index = state.catalogue, state.index
+        """Copy a state, without the words that may be misread, as that doubt cannot be saved."""
+        catalogue = state.catalogue
+        index = state.index
 
         def spelled(words: Iterable[str]) -> tuple[str, ...]:
             return tuple(surely_spelled(index.spellings[word] for word in words))
@@ -90,6 +91,11 @@ class LastReview(NamedTuple):
             for spelling in spelled(index.spellings)
         }
         likely = [prediction.likely for prediction in predictions.values()]
+        likely_photos = np.concatenate([[], *(scored.photos for scored in likely)])
+        likely_chances = np.concatenate([[], *(scored.chances for scored in likely)])
+        new_since = None
+        if catalogue.new_since:
+            new_since = catalogue.new_since.isoformat()
         return cls(
             day=date.today().isoformat(),
             names=folder.names,
@@ -98,19 +104,19 @@ class LastReview(NamedTuple):
             digests=catalogue.digests.copy(),
             raw_of=catalogue.raw_of.copy(),
             is_new=catalogue.is_new,
-            new_since=catalogue.new_since.isoformat() if catalogue.new_since else None,
+            new_since=new_since,
             towns=list(catalogue.towns.items()),
             word_sets=[list(map(spelled, word_set)) for word_set in numbers],
             word_set_numbers=np.array(word_set_numbers),
             rules={spelling: prediction.rule for spelling, prediction in predictions.items()},
-            likely_photos=np.concatenate([[], *(it.photos for it in likely)]).astype(np.int32),
-            likely_chances=np.concatenate([[], *(it.chances for it in likely)]).astype(np.float32),
-            likely_counts=[len(it.photos) for it in likely],
+            likely_photos=likely_photos.astype(np.int32),
+            likely_chances=likely_chances.astype(np.float32),
+            likely_counts=[len(scored.photos) for scored in likely],
         )
 
     @classmethod
     def load(cls, file: Path) -> Self | None:
-        """None if there is none, or if it is damaged, which its checksums show."""
+        """Read the file, or return None if it is missing or its checksums show damage."""
         try:
             with np.load(file) as archive:
                 arrays: dict[str, Any] = dict(archive)
@@ -119,7 +125,7 @@ class LastReview(NamedTuple):
             return None
 
     def save(self, file: Path) -> None:
-        """Only its owner can read it, since it names photos, words and places."""
+        """Write the file for its owner alone, since it names photos, words and places."""
         fields = self._asdict()
         arrays: dict[str, Any] = {
             name: value for name, value in fields.items() if isinstance(value, np.ndarray)
@@ -133,12 +139,14 @@ class LastReview(NamedTuple):
     def restore(self, folder: Folder, state: ReviewState) -> None:
         """Fill a new state, for the photos that still have their name, size and date."""
         numbers = {name: photo for photo, name in enumerate(folder.names)}
+        # For each photo of the last review, its number in this one.
         now = np.array([numbers.get(name, _GONE) for name in self.names])
         stamps = _stamps_of(folder)
         self._find_new_photos(state, now, stamps)
 
         now[(self.stamps != stamps[now]).any(axis=1)] = _GONE
-        stays, catalogue = now != _GONE, state.catalogue
+        stays = now != _GONE
+        catalogue = state.catalogue
         catalogue.captures[now[stays]] = self.captures[stays]
         catalogue.digests[now[stays]] = self.digests[stays]
         pair_stays = stays & stays[self.raw_of]
@@ -155,7 +163,8 @@ class LastReview(NamedTuple):
 
     def _find_new_photos(self, state: ReviewState, now: Integers, stamps: Integers) -> None:
         """A photo that was only moved or renamed is not new. New photos stay so until more come."""
-        catalogue, stays = state.catalogue, now != _GONE
+        catalogue = state.catalogue
+        stays = now != _GONE
         was_new = {
             tuple(self.stamps[photo]): self.is_new[photo] for photo in np.flatnonzero(~stays)
         }
@@ -163,16 +172,20 @@ class LastReview(NamedTuple):
         has_arrived[now[stays]] = False
         catalogue.is_new[now[stays]] = self.is_new[stays]
         for photo in np.flatnonzero(has_arrived):
-            if (stamp := tuple(stamps[photo])) in was_new:
-                has_arrived[photo], catalogue.is_new[photo] = False, was_new[stamp]
+            stamp = tuple(stamps[photo])
+            if stamp in was_new:
+                has_arrived[photo] = False
+                catalogue.is_new[photo] = was_new[stamp]
 
         if has_arrived.any():
-            catalogue.is_new, catalogue.new_since = has_arrived, date.fromisoformat(self.day)
+            catalogue.is_new = has_arrived
+            catalogue.new_since = date.fromisoformat(self.day)
         elif self.new_since:
             catalogue.new_since = date.fromisoformat(self.new_since)
 
     def _predictions(self, now: Integers) -> Mapping[str, Prediction]:
-        predictions, start = {}, 0
+        predictions = {}
+        start = 0
         everything = ScoredPhotos(now[self.likely_photos], self.likely_chances)
         for (word, rule), count in zip(self.rules.items(), self.likely_counts, strict=True):
             own = slice(start, start + count)

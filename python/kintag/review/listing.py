@@ -20,7 +20,7 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """Some tiles.
+    """The tiles that the grid shows.
 
     Attributes:
         photos: Their covers, in the order to show them.
@@ -38,15 +38,16 @@ class Listing:
 
     @classmethod
     def surest_first(cls, chances: Floats, among: Flags) -> Self:
-        """Both arrays have an entry for every photo."""
+        """Rank some tiles by their chances. Both arrays have an entry for every photo."""
         photos = np.flatnonzero(among)
         photos = photos[np.argsort(-chances[photos], kind="stable")]
         return cls(photos, chances[photos], is_ranked=True)
 
 
 def candidates(state: ReviewState, word: str, passes: Flags) -> Listing:
-    """The tiles without a verdict on a word: its guesses, the rest, and last those written."""
-    word_tiles, chances = state.tiles_of(word), state.predictions.chances(word)
+    """List the tiles without a verdict on a word: its guesses, the rest, then those written."""
+    word_tiles = state.tiles_of(word)
+    chances = state.predictions.chances(word)
     is_open = passes & (state.predictions.is_encoded | (chances > 0))
     is_open[word_tiles.settled] = False
 
@@ -64,7 +65,7 @@ def candidates(state: ReviewState, word: str, passes: Flags) -> Listing:
 
 
 def written(state: ReviewState, word: str, passes: Flags) -> Listing:
-    """The tiles that have a word as a written guess, surest first."""
+    """List the tiles that have a word as a written guess, surest first."""
     is_written = np.zeros(len(passes), bool)
     is_written[state.tiles_of(word).written] = True
     ranked = Listing.surest_first(state.predictions.chances(word), passes & is_written)
@@ -72,15 +73,18 @@ def written(state: ReviewState, word: str, passes: Flags) -> Listing:
 
 
 def judged(state: ReviewState, word: str, verdict: bool, passes: Flags) -> Listing:
-    """The tiles that have a word, or those for which it was rejected."""
+    """List the tiles that have a word, or those for which it was rejected."""
     word_tiles = state.tiles_of(word)
-    photos = word_tiles.confirmed if verdict else word_tiles.rejected
+    photos = word_tiles.rejected
+    if verdict:
+        photos = word_tiles.confirmed
     return Listing(photos[passes[photos]], word=word)
 
 
 def most_alike(state: ReviewState, photo: int, passes: Flags) -> Listing:
-    """The encoded tiles, from the one that is most like a photo."""
-    live, is_encoded = state.predictions.live_model(), state.predictions.is_encoded
+    """List the encoded tiles, starting with the one that is most like a photo."""
+    live = state.predictions.live_model()
+    is_encoded = state.predictions.is_encoded
     if live is None or not is_encoded[photo]:
         raise InputError("that photo has not been encoded yet")
     photos = live.table.nearest_first(photo, np.flatnonzero(passes & is_encoded))

@@ -21,7 +21,8 @@ from kintag.review.towns import towns_of_trips
 
 # Encoded photos are scored in batches: of this many, or as many as this time brings. Requests wait
 # while a batch is scored, so batches are small.
-_BATCH_PHOTOS, _BATCH_SECONDS = 128, 0.25
+_BATCH_PHOTOS = 128
+_BATCH_SECONDS = 0.25
 
 
 class Stage(NamedTuple):
@@ -37,7 +38,7 @@ class StoppedError(Exception):
 
 
 class Loader:
-    """One thread calls `run`, while others use the state.
+    """Fills the state. One thread calls `run`, while others use the state.
 
     Args:
         read_words: Brings the state up to date with one photo's files.
@@ -55,8 +56,11 @@ class Loader:
         read_words: Callable[[int], object],
         complain: Callable[[str], None],
     ) -> None:
-        self._folder, self._state, self._source = folder, state, source
-        self._read_words, self._complain = read_words, complain
+        self._folder = folder
+        self._state = state
+        self._source = source
+        self._read_words = read_words
+        self._complain = complain
         self.stage = Stage("Reading keywords")
         self.stopping = threading.Event()
         self._model: Model | None = None  # The first one, which says how photos are encoded.
@@ -69,7 +73,7 @@ class Loader:
         self._encode_all(self._train())
 
     def reload(self, photo: int) -> None:
-        """Another picture has taken this photo's name."""
+        """Read, pair and encode a photo again, as another picture has taken its name."""
         with self._state.lock:
             self._state.catalogue.set_replaced(photo, self._folder.statuses[photo].size)
             self._state.version += 1
@@ -83,16 +87,18 @@ class Loader:
                 self._take_encoded(self._model, {photo: encoded})
 
     def report(self, stage: str, done: int, total: int | None) -> None:
-        """A `Progress` for the thread that loads, which ends its work once `stopping` is set."""
+        """Note the progress of the loading thread, and end its work once `stopping` is set."""
         if self.stopping.is_set():
             raise StoppedError
         self.stage = Stage(stage, done, total)
 
     def _read_all(self) -> None:
-        """The folders that changed last come first, as the last review knows least of them."""
-        folder, catalogue = self._folder, self._state.catalogue
+        """Read every photo's words. Recently changed folders come first, as they may be new."""
+        folder = self._folder
+        catalogue = self._state.catalogue
         _, first_photos = np.unique(catalogue.folder_numbers, return_index=True)
-        changed = np.array([status_of(folder.photos[it].parent).modified for it in first_photos])
+        subfolders = [folder.photos[photo].parent for photo in first_photos]
+        changed = np.array([status_of(subfolder).modified for subfolder in subfolders])
         photos = np.argsort(-changed[catalogue.folder_numbers], kind="stable").tolist()
         for done, photo in enumerate(photos, 1):
             self._read(photo)
@@ -139,7 +145,8 @@ class Loader:
         catalogue = self._state.catalogue
         self.report("Naming places", 0, None)
         with self._state.lock:
-            captures, trips = catalogue.captures.copy(), catalogue.trips
+            captures = catalogue.captures.copy()
+            trips = catalogue.trips
         towns = towns_of_trips(captures, trips)
         with self._state.lock:
             catalogue.towns = towns
@@ -159,7 +166,8 @@ class Loader:
         return self._model
 
     def _encode_all(self, model: Model) -> None:
-        photos, state = self._folder.photos, self._state
+        photos = self._folder.photos
+        state = self._state
         self.report("Encoding photos", 0, len(photos))
         batch: dict[int, Any] = {}
         shown_at = time.monotonic()
@@ -171,7 +179,8 @@ class Loader:
                 with state.lock:
                     state.predictions.set_encoded(photo + 1)
                     state.version += 1
-                batch, shown_at = {}, time.monotonic()
+                batch = {}
+                shown_at = time.monotonic()
             self.report("Encoding photos", photo + 1, len(photos))
         with state.lock:
             state.predictions.live_model()  # So that the first request need not wait for it.

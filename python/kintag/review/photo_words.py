@@ -39,7 +39,7 @@ class PhotoWords(NamedTuple):
 
     @classmethod
     def of(cls, found: PhotoKeywords, *, embeds: bool = False) -> Self:
-        """From all of a photo's files. A word that may be misread is left out."""
+        """Gather the words of all of a photo's files, except those that may be misread."""
         faces = found.faces()
         confirmed = [*found.confirmed(), *faces.words]
         entries = apart_from(found.own(), [*confirmed, *found.in_guessed_encoding()])
@@ -47,7 +47,8 @@ class PhotoWords(NamedTuple):
         own = {key(word): word for word in [*given, *confirmed]}
         rejected = {key(word): word for word in found.rejected() if key(word) not in own}
         written = {key(word): word for word in found.suggested()}
-        unembedded, photo = frozenset[str](), found.parsed_files[-1].file
+        unembedded: frozenset[str] = frozenset()
+        photo = found.parsed_files[-1].file
         if embeds and written and can_hold_xmp(photo.path):
             is_inside = found.ownership.indexes[photo].has_word
             unembedded = frozenset(word for word in written if not is_inside(written[word]))
@@ -64,7 +65,7 @@ class PhotoWords(NamedTuple):
         return bool(self.keywords)
 
     def verdict(self, word: str) -> bool | None:
-        """Whether the word with this key is right, if the user has said."""
+        """Return whether the word with this key is right, or None if the user has not said."""
         if word in self.own:
             return True
         if word in self.rejected:
@@ -72,19 +73,19 @@ class PhotoWords(NamedTuple):
         return None
 
     def verdicts(self) -> dict[str, bool]:
-        """By key. A photo that has a word has those above it too, unless one was rejected."""
+        """Return the verdicts by key. A word implies those above it, unless they were rejected."""
         verdicts = {parent: True for word in self.own for parent in keys_above(word)}
         verdicts.update(dict.fromkeys(self.rejected, False))
         verdicts.update(dict.fromkeys(self.own, True))
         return verdicts
 
     def written_with_parents(self) -> set[str]:
-        """The keys of the guesses that need no more writing, and of the words above any guess."""
+        """Return the keys of the guesses that need no more writing, and of all their parents."""
         parents = {parent for word in self.written for parent in keys_above(word)}
         return parents | (self.written.keys() - self.unembedded)
 
     def status(self, word: str) -> WordStatus:
-        """Of the word with this key."""
+        """Return the status of the word with this key."""
         return WordStatus(
             word in self.own,
             word in self.confirmed,
@@ -94,11 +95,11 @@ class PhotoWords(NamedTuple):
         )
 
     def spellings(self) -> dict[str, str]:
-        """Every word that it mentions."""
+        """Return the spelling of every word that the photo mentions, by key."""
         return self.own | self.rejected | self.written
 
     def with_words_as_in(self, other: "PhotoWords", words: Set[str]) -> "PhotoWords":
-        """A copy in which the words with these keys have the status that they have in `other`."""
+        """Return a copy in which these keys have the status that they have in `other`."""
 
         def mixed(mine: dict[str, str], others: dict[str, str]) -> dict[str, str]:
             kept = {word: mine[word] for word in mine.keys() - words}
@@ -114,9 +115,11 @@ class PhotoWords(NamedTuple):
         )
 
     def with_synonyms_merged(self, key_of: Callable[[str], str]) -> "PhotoWords":
-        """Under other keys, which synonyms share. The spellings stay those of the files."""
+        """Return a copy in which synonyms share a key. The spellings stay those of the files."""
         own = {key_of(word): word for word in self.own.values()}
-        rejected = {key_of(it): it for it in self.rejected.values() if key_of(it) not in own}
+        rejected = {
+            key_of(word): word for word in self.rejected.values() if key_of(word) not in own
+        }
         written = {key_of(word): word for word in self.written.values()}
         given = {key_of(self.own[word]) for word in self.keywords}
         embedded = {key_of(self.written[word]) for word in self.written.keys() - self.unembedded}

@@ -31,13 +31,14 @@ class Pictures:
     """
 
     def __init__(self, folder: Folder, on_replaced: Callable[[int], None]) -> None:
-        self._folder, self._on_replaced = folder, on_replaced
+        self._folder = folder
+        self._on_replaced = on_replaced
         self._shown: dict[int, _Shown] = {}
         self._revisions: dict[int, int] = {}
         self._lock = threading.RLock()
 
     def revisions(self) -> dict[int, int]:
-        """How often each photo has been replaced. Those that never were are left out."""
+        """Return how often each photo has been replaced, without those that never were."""
         return self._revisions.copy()
 
     def check(self, photo: int) -> int:
@@ -48,7 +49,7 @@ class Pictures:
         return self._revisions.get(photo, 0)
 
     def jpeg(self, photo: int, side: int) -> bytes:
-        """The photo as it is now, at most `side` pixels long."""
+        """Render the photo as it is now, at most `side` pixels long."""
         jpeg = self._render(photo, side)
         self._shown.setdefault(photo, _Shown(side, hashlib.sha256(jpeg).digest()))
         return jpeg

@@ -26,11 +26,11 @@ class ScoredPhotos(NamedTuple):
     chances: Floats
 
     def where(self, wanted: Flags) -> Self:
-        """With a flag for each of these photos."""
+        """Keep the photos that are flagged."""
         return type(self)(self.photos[wanted], self.chances[wanted])
 
     def followed_by(self, other: "ScoredPhotos") -> Self:
-        """These and then the others. If there are none, it is this very object."""
+        """Append other photos. If there are none, return this very object."""
         if not len(other.photos):
             return self
         photos = np.concatenate([self.photos, other.photos])
@@ -70,7 +70,7 @@ class _Scan(NamedTuple):
 
 
 class Predictions:
-    """Its methods take words as keys. Photos are encoded in the order of their numbers.
+    """The model's chances. Methods take words as keys, and photos are encoded in order.
 
     Attributes:
         encoded: How many photos have had their turn with the encoder.
@@ -80,7 +80,8 @@ class Predictions:
     def __init__(self, index: WordIndex) -> None:
         self.encoded = 0
         self.remembered: dict[str, Prediction] = {}
-        self._index, self._photos = index, len(index.of_photo)
+        self._index = index
+        self._photos = len(index.of_photo)
         self._live: LiveModel | None = None
         self._has_to_learn = False
         self._columns: dict[str, int] = {}
@@ -100,7 +101,7 @@ class Predictions:
                 self.note_words_of(photo)
 
     def note_words_of(self, photo: int) -> None:
-        """The model learns a photo's present words before it is next asked."""
+        """Have the model learn a photo's present words before it is next asked."""
         if self._live:
             self._live.set_judgements(photo, self._judgements_of(photo))
             self._has_to_learn = True
@@ -121,13 +122,14 @@ class Predictions:
         return self._live.table.vectors(np.array(photos))  # `mfom` has a matrix for each feature.
 
     def set_encoded(self, photos: int) -> None:
-        """Note that this many have had their turn."""
-        self.encoded, self._has_to_learn = photos, True
+        """Note how many photos have been through the encoder."""
+        self.encoded = photos
+        self._has_to_learn = True
         if photos == self._photos:
             self.remembered = {}
 
     def live_model(self) -> LiveModel | None:
-        """The model with every verdict so far, or None while it is being trained."""
+        """Return the model with every verdict so far, or None while it is being trained."""
         if self._live:
             self._add_new_words(self._live)
             if self._has_to_learn:
@@ -143,18 +145,19 @@ class Predictions:
         return np.zeros(self._photos, bool)
 
     def column(self, word: str) -> int:
-        """A word's number in `live_model`."""
+        """Return a word's number in `live_model`."""
         return self._columns[word]
 
     def name(self, word: str) -> str:
-        """The model's spelling, if it has the word."""
+        """Return the model's spelling of a word, or the index's if the model lacks it."""
         if self._live and word in self._columns:
             return self._live.model.vocabulary.words[self._columns[word]]
         return self._index.spellings[word]
 
     def chances(self, word: str) -> Floats:
-        """For each photo. It is 0 where nothing is known."""
-        if live := self.live_model():
+        """Return a word's chance for each photo, with 0 where nothing is known."""
+        live = self.live_model()
+        if live:
             chances = live.table.chances(self._columns[word])
         else:
             chances = np.zeros(self._photos, np.float32)
@@ -163,7 +166,7 @@ class Predictions:
         return chances
 
     def chances_of(self, photo: int) -> dict[str, float]:
-        """One photo's, by word. It is empty until the photo has been encoded."""
+        """Return one photo's chances by word, or none until it has been encoded."""
         live = self.live_model()
         if live is None or not self.is_encoded[photo]:
             return {}
@@ -171,7 +174,7 @@ class Predictions:
         return {word: by_column[column] for word, column in self._columns.items()}
 
     def of_word(self, word: str) -> Prediction:
-        """Once all photos are encoded, `likely` stays the same object until a chance changes."""
+        """Return a word's prediction. After encoding, `likely` is a new object only on a change."""
         live = self.live_model()
         if live is None:
             return self.remembered.get(word, Prediction())
@@ -187,7 +190,8 @@ class Predictions:
     def _scanned(self, word: str, live: LiveModel) -> ScoredPhotos:
         """Look only at the photos that have been encoded since the word was last asked for."""
         column = self._columns[word]
-        version, scan = live.table.version(column), self._scans.get(word)
+        version = live.table.version(column)
+        scan = self._scans.get(word)
         if scan is None or scan.version != version:
             scan = _Scan(version)
         if scan.photos < self.encoded:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 
 class Problems:
-    """Each problem once, oldest first. Any thread may use it.
+    """A thread-safe list that holds each problem once, oldest first.
 
     Args:
         on_new: Told of each problem as it is first met.
@@ -25,6 +25,6 @@ class Problems:
         self._on_new(message)
 
     def messages(self) -> list[str]:
-        """All so far."""
+        """Return all problems so far."""
         with self._lock:
             return list(self._messages)

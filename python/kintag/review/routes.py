@@ -40,7 +40,7 @@ _WORDS_PER_LOCK = 100  # So that a decision need not wait for the counts of all 
 
 
 def routes_for(session: Session, target: str) -> Blueprint:
-    """All requests. `target` says where verdicts are written."""
+    """Return all the page's routes. `target` says where verdicts are written."""
     routes = Blueprint("review", __name__)
     _add_page_and_status(routes, session, target)
     _add_listings(routes, session)
@@ -50,7 +50,8 @@ def routes_for(session: Session, target: str) -> Blueprint:
 
 
 def _add_page_and_status(routes: Blueprint, session: Session, target: str) -> None:
-    folder, state = session.folder, session.state
+    folder = session.folder
+    state = session.state
 
     @routes.get("/")
     def page() -> str:
@@ -71,7 +72,8 @@ def _add_page_and_status(routes: Blueprint, session: Session, target: str) -> No
     @routes.get("/status")
     def status() -> Answer:
         # The stage is read first, so that an empty one comes with all that loading has found.
-        stage, problems = session.stage, session.problems.messages()
+        stage = session.stage
+        problems = session.problems.messages()
         return {
             "version": state.version,
             "stage": stage,
@@ -89,7 +91,8 @@ def _add_page_and_status(routes: Blueprint, session: Session, target: str) -> No
     @routes.get("/words")
     def words() -> Answer:
         with state.lock:
-            passes, keys = _passing(session), sorted(state.index.spellings)
+            passes = _passing(session)
+            keys = sorted(state.index.spellings)
             overview = answers.overview(state, passes)
         summaries = []
         for start in range(0, len(keys), _WORDS_PER_LOCK):
@@ -104,7 +107,8 @@ def _add_listings(routes: Blueprint, session: Session) -> None:
     state = session.state
 
     def answer(shown: Listing) -> Answer:
-        if group := arguments.grouping(is_ranked=shown.is_ranked):
+        group = arguments.grouping(is_ranked=shown.is_ranked)
+        if group:
             shown = grouped(shown, state.catalogue, group)
         return answers.listing(state, shown)
 
@@ -116,7 +120,8 @@ def _add_listings(routes: Blueprint, session: Session) -> None:
     @routes.get("/word/<any(candidates, written, confirmed, rejected):which>")
     def by_word(which: str) -> Answer:
         with state.lock:
-            word, passes = state.add_word(checked_word(request.args["word"])), _passing(session)
+            word = state.add_word(checked_word(request.args["word"]))
+            passes = _passing(session)
             if which == "candidates":
                 return answer(listing.candidates(state, word, passes))
             if which == "written":
@@ -125,7 +130,8 @@ def _add_listings(routes: Blueprint, session: Session) -> None:
 
     @routes.get("/search")
     def by_text() -> Answer:
-        text, kind = request.args["text"], request.args.get("kind")
+        text = request.args["text"]
+        kind = request.args.get("kind")
         reads_text = session.source.reads_text
         with state.lock:
             found = search(state, text, _passing(session), kind, reads_text=reads_text)
@@ -145,7 +151,7 @@ def _add_photos(routes: Blueprint, session: Session) -> None:
         session.folder.path(_checked(session, photo))
         with state.lock:
             tile = state.catalogue.tiles.files_of(photo)
-        problems = [it for file in tile if (it := session.read_again(file))]
+        problems = list(filter(None, map(session.read_again, tile)))
         _, north, east = state.catalogue.captures[photo].tolist()
         place = details.place_of(north, east)
         with state.lock:
@@ -156,7 +162,9 @@ def _add_photos(routes: Blueprint, session: Session) -> None:
         with state.lock:
             word = state.index.key(checked_word(request.args["word"]))
             heat, reason = details.locate(state, word, _checked(session, photo))
-        return {"reason": reason} if reason else {"shade": shade_address(heat)}
+        if reason:
+            return {"reason": reason}
+        return {"shade": shade_address(heat)}
 
     @routes.get("/<any(small, large):size>/<int:photo>")
     def picture(size: str, photo: int) -> Response:

@@ -45,7 +45,8 @@ def search(
             photos = np.flatnonzero(passes & catalogue.tiles.where_any(is_found))
             fitting[kind] = partial(Listing, photos)
 
-    if period := Period.parse(text):
+    period = Period.parse(text)
+    if period:
         offer_files("date", catalogue.dates.within(period))
     query = parse_query(text, vocabulary)
     words = [word for terms in query for word, _ in terms]
@@ -60,7 +61,9 @@ def search(
         fitting.setdefault("date", partial(Listing, np.empty(0, np.int64)))
     if unknown and reads_text:
         is_phrase = len(query) == 1 and all(wanted for _, wanted in query[0]) and "," not in text
-        described = [[(text, True)]] if is_phrase else query
+        described = query
+        if is_phrase:
+            described = [[(text, True)]]
         fitting["description"] = partial(_by_query, state, described, vocabulary, passes)
 
     if not fitting:
@@ -74,7 +77,7 @@ def search(
 
 
 def _finder(text: str) -> Callable[[str], bool]:
-    """A test of paths. `sea` is not in `season`, but `123` is in `DSC01234`."""
+    """Return a test of paths, by which `sea` is not in `season` but `123` is in `DSC01234`."""
     wanted = searchable(text).strip("/")
     if any(map(str.isdigit, wanted)):
         return lambda path: wanted in path
@@ -88,15 +91,16 @@ def _in_folder_named(catalogue: Catalogue, text: str) -> Flags:
 
 
 def _is_named(catalogue: Catalogue, text: str) -> Flags:
-    """By the name of the file or, if the text has a slash, by its whole path."""
-    has_text, paths = _finder(text), catalogue.searchable_names
+    """Flag the photos whose name has the text or, if that has a slash, whose path has."""
+    has_text = _finder(text)
+    paths = catalogue.searchable_names
     if "/" in searchable(text):
         return np.array(list(map(has_text, paths)))
     return np.array([has_text(path.rpartition("/")[2]) for path in paths])
 
 
 def _by_query(state: ReviewState, query: Query, vocabulary: Vocabulary, passes: Flags) -> Listing:
-    """As `kintag search` ranks. A word that the vocabulary lacks is read as a description."""
+    """Rank as `kintag search` does. An unknown word is read as a description."""
 
     def chances(word: str) -> Floats:
         numbers = vocabulary.under(word)
@@ -116,7 +120,8 @@ def _by_query(state: ReviewState, query: Query, vocabulary: Vocabulary, passes: 
 def _chances_with_verdicts(state: ReviewState, word: str) -> Floats:
     chances = np.minimum(state.predictions.chances(word), np.float32(MOST_CHANCE))
     word_tiles = state.tiles_of(word)
-    chances[word_tiles.confirmed], chances[word_tiles.rejected] = 1, 0
+    chances[word_tiles.confirmed] = 1
+    chances[word_tiles.rejected] = 0
     return chances
 
 

@@ -12,6 +12,7 @@ from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from kintag.errors import InputError, KintagError, cause_of
+from kintag.review.answers import Answer
 from kintag.review.routes import routes_for
 from kintag.review.session import Session
 
@@ -28,7 +29,7 @@ _HEADERS = {
 
 
 class Server:
-    """It listens from the start, and answers once `run` is called.
+    """The HTTP server. It listens from the start, and answers once `run` is called.
 
     Args:
         target: Where verdicts are written, for the page to say.
@@ -40,8 +41,8 @@ class Server:
         app = Flask(__name__, static_folder=None)
         app.before_request(self._admit)
         app.after_request(_protected)
-        app.register_error_handler(HTTPException, lambda it: ({"error": it.description}, it.code))
-        app.register_error_handler(KintagError, lambda it: ({"error": str(it)}, 400))
+        app.register_error_handler(HTTPException, _answer_to_refusal)
+        app.register_error_handler(KintagError, _answer_to_error)
         app.register_blueprint(routes_for(session, target), url_prefix=f"/{self._token}")
         try:
             server = create_server(
@@ -62,13 +63,22 @@ class Server:
         self._server.run()
 
     def _admit(self) -> None:
-        host, origin = request.headers.get("Host"), request.headers.get("Origin")
+        host = request.headers.get("Host")
+        origin = request.headers.get("Origin")
         if host not in self._hosts:
             abort(403, "this server answers only to 127.0.0.1 and localhost")
         if origin != f"http://{host}" and (origin or request.method not in ("GET", "HEAD")):
             abort(403, "this server answers only to its own page")
         if not secrets.compare_digest(request.path.split("/")[1].encode(), self._token.encode()):
             abort(403, "open the address that kintag review printed when it last started")
+
+
+def _answer_to_refusal(refusal: HTTPException) -> tuple[Answer, int]:
+    return {"error": refusal.description}, refusal.code or 500
+
+
+def _answer_to_error(error: KintagError) -> tuple[Answer, int]:
+    return {"error": str(error)}, 400
 
 
 def _protected(response: Response) -> Response:

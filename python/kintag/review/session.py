@@ -31,7 +31,7 @@ class StepResult(NamedTuple):
 
 
 class Session:
-    """Any number of threads may use it. In a `with` block, it loads the folder in the background.
+    """A thread-safe review. In a `with` block, it loads the folder in the background.
 
     Args:
         cache: The folder in which a review is remembered for the next, or None for none.
@@ -51,7 +51,9 @@ class Session:
         cache: Path | None,
         on_embedded: Callable[[int], None],
     ) -> None:
-        self.folder, self.source, self.problems = folder, source, problems
+        self.folder = folder
+        self.source = source
+        self.problems = problems
         catalogue = Catalogue(folder.names, [status.size for status in folder.statuses])
         self.state = ReviewState(catalogue, source.synonyms, source.words)
         self.pictures = Pictures(folder, on_replaced=lambda photo: self._loader.reload(photo))
@@ -66,9 +68,12 @@ class Session:
         self._loading = threading.Thread(target=self._load, daemon=True)
         self._is_loaded = False
 
-        self._remembered_in = file_for(folder.real_top, cache) if cache else None
+        self._remembered_in: Path | None = None
         self._remembered_version = -1
-        last_review = LastReview.load(self._remembered_in) if self._remembered_in else None
+        last_review = None
+        if cache:
+            self._remembered_in = file_for(folder.real_top, cache)
+            last_review = LastReview.load(self._remembered_in)
         self.has_last_review = last_review is not None
         if last_review:
             last_review.restore(folder, self.state)
@@ -90,7 +95,7 @@ class Session:
         return self._loader.stage
 
     def read_again(self, photo: int) -> str | None:
-        """Another program may have changed its words. Returns why it cannot be read, if so."""
+        """Read a photo's words, which another program may have changed. Return any problem."""
         try:
             self._step_writer.read(photo)
         except InputError as error:
@@ -114,7 +119,8 @@ class Session:
         self, precision: float, tile_filter: TileFilter, leave_out: Iterable[str]
     ) -> tuple[int, StepResult]:
         """Put the guesses of `plan_writing` on disk, but for some words."""
-        state, by_photo = self.state, defaultdict[int, list[str]](list)
+        state = self.state
+        by_photo: defaultdict[int, list[str]] = defaultdict(list)
         with state.lock:
             left_out = set(map(state.index.key, leave_out))
             for word, guesses in plan_writing(state, precision, tile_filter.passing(state)).items():
@@ -126,7 +132,8 @@ class Session:
 
     def take_back(self, number: int) -> StepResult:
         """Undo one of the last steps. What fails to be undone can be tried again."""
-        if not (step := self._steps.get(number)):
+        step = self._steps.get(number)
+        if step is None:
             raise InputError("that step is too long ago to be taken back")
         return self._result_of(self._step_writer.take_back(step, self._report_saving))
 
@@ -165,7 +172,10 @@ class Session:
             self.problems.add(f"this review cannot be remembered for the next: {cause_of(error)}")
 
     def _report_saving(self, stage: str, done: int, total: int | None) -> None:
-        self._saving = None if done == total else Stage(stage, done, total)
+        if done == total:
+            self._saving = None
+        else:
+            self._saving = Stage(stage, done, total)
 
     def _keep(self, step: Step) -> int:
         with self.state.lock:

@@ -41,7 +41,9 @@ class ModelSource:
 
     def __init__(self, source: Path | str, words: WordList, runtime: Runtime) -> None:
         machine: dict[str, Any] = vars(runtime)
-        self.words, self._source, self._runtime = words.words, source, runtime
+        self.words = words.words
+        self._source = source
+        self._runtime = runtime
         self._saved: Model | None = None
         if isinstance(source, Path):
             self._annotator = Annotator.load(source, **machine)
@@ -52,7 +54,9 @@ class ModelSource:
         self.can_learn = self._saved is None or isinstance(self._saved.scorer, KeepsPhotos)
 
         listed = Vocabulary(synonyms=resolve_synonyms(words.synonyms))
-        saved = self._saved.vocabulary if self._saved else Vocabulary()
+        saved = Vocabulary()
+        if self._saved:
+            saved = self._saved.vocabulary
         self.saved_words = saved.words
         self.synonyms = {
             word: listed.preferred(saved.preferred(meant))
@@ -60,7 +64,7 @@ class ModelSource:
         }
 
     def open_features(self) -> Sequence[object]:
-        """Raises `InputError` for a wrong name. Finding an encoder takes a third of a second."""
+        """Return the features, or raise `InputError` for a wrong name. It takes about 0.3 s."""
         if self._saved:
             return self._saved.describer.features
         return Extractor.of(expand(as_spaces(str(self._source))), self._runtime).features
@@ -72,7 +76,9 @@ class ModelSource:
 
     @property
     def _listed(self) -> dict[str, str]:
-        return self.words if self.reads_text else {}
+        if self.reads_text:
+            return self.words
+        return {}
 
     def start(self, folder: Examples, progress: Progress) -> LiveModel:
         """Train as `kintag train` would on the folder, unless there is a saved model."""
@@ -97,7 +103,7 @@ class ModelSource:
             return self._trained(training.photos.take([]), progress)
 
     def _adapted(self, model: Model, progress: Progress) -> Model:
-        """Under the list's words and synonyms, and able to learn from verdicts if it can be."""
+        """Give a saved model the list's words and synonyms, and make it learn if it can."""
         if not self.can_learn:
             return model
         preferred = Vocabulary(synonyms=self.synonyms).preferred
@@ -111,7 +117,7 @@ class ModelSource:
         return trainer_of(self._annotator).add(model, Examples(), self._listed, progress).model
 
     def encode(self, model: Model, photos: list[Path]) -> Iterator[Any]:
-        """For each photo its `ImageError`, or what the describer's `finish_with_regions` takes."""
+        """Yield each photo's `ImageError`, or what the describer's `finish_with_regions` takes."""
         describer = model.describer
         if isinstance(describer, Extractor):
             steps: Steps[Any] = describer.steps_with_regions
@@ -124,8 +130,11 @@ class ModelSource:
 def examples_of(
     folder: Folder, photo_words: Sequence[PhotoWords], full_names: Mapping[str, str]
 ) -> Examples:
-    """Every photo of a folder with its words. `full_names` is from `WordIndex.rebuild`."""
-    keywords, rejected, yeses, faces = [], {}, {}, list[str]()
+    """Return every photo with its words. `full_names` comes from `WordIndex.rebuild`."""
+    keywords = []
+    rejected = {}
+    yeses = {}
+    faces: list[str] = []
     for photo, words in enumerate(photo_words):
         keywords.append(with_full_names(words.own.values(), full_names))
         yeses[photo] = with_full_names((words.own[key] for key in words.confirmed), full_names)

@@ -17,7 +17,7 @@ from kintag.review.word_index import WordIndex
 
 
 class WordTiles(NamedTuple):
-    """Where one word stands. A tile has a verdict if any of its files has, and a yes prevails.
+    """One word's tiles. A tile has a verdict if any of its files has, and a yes prevails.
 
     Attributes:
         settled: The tiles that are not asked about: those with a verdict, or a face of that name.
@@ -46,7 +46,7 @@ class _Cached(NamedTuple):
 
 
 class ReviewState:
-    """Whoever uses it or its parts holds `lock`. Its methods take words as keys.
+    """The state of a review. Its users hold `lock`, and its methods take words as keys.
 
     Attributes:
         version: It grows with every change, which tells the page to ask again.
@@ -55,7 +55,8 @@ class ReviewState:
     def __init__(
         self, catalogue: Catalogue, synonyms: dict[str, str], words: Iterable[str]
     ) -> None:
-        self.lock, self.version = threading.RLock(), 0
+        self.lock = threading.RLock()
+        self.version = 0
         self.catalogue = catalogue
         self.index = WordIndex(len(catalogue.names), synonyms, words)
         self.predictions = Predictions(self.index)
@@ -82,9 +83,11 @@ class ReviewState:
         self.version += 1
 
     def tiles_of(self, word: str) -> WordTiles:
-        """Cached, since the page asks for every word's after each decision."""
-        prediction, tiles = self.predictions.of_word(word), self.catalogue.tiles
-        version, cached = self.index.version_of(word), self._cache.get(word)
+        """Return a word's tiles. They are cached, as each decision asks for every word's."""
+        prediction = self.predictions.of_word(word)
+        tiles = self.catalogue.tiles
+        version = self.index.version_of(word)
+        cached = self._cache.get(word)
         is_current = (
             cached is not None
             and (cached.version, cached.word_tiles.rule) == (version, prediction.rule)

@@ -33,7 +33,7 @@ class Writers(NamedTuple):
     sidecars: KeywordWriter
 
     def of(self, photo: Path) -> KeywordWriter:
-        """Nothing is embedded in a camera's own raw format. Adobe's programs read its sidecar."""
+        """Return a photo's writer. A camera's own raw format always gets a sidecar."""
         if is_raw(photo) and not can_hold_xmp(photo):
             return self.sidecars
         return self.chosen
@@ -57,8 +57,10 @@ class StepWriter:
     def __init__(
         self, folder: Folder, state: ReviewState, writers: Writers, pictures: Pictures
     ) -> None:
-        self._folder, self._state = folder, state
-        self._writers, self._pictures = writers, pictures
+        self._folder = folder
+        self._state = state
+        self._writers = writers
+        self._pictures = pictures
         self._histories: defaultdict[int, PhotoHistory] = defaultdict(PhotoHistory)
         self._turn = threading.RLock()
 
@@ -104,7 +106,8 @@ class StepWriter:
         """Undo a step, but for the words that someone has changed again since."""
 
         def revert(photo: int, path: Path, now: PhotoState) -> list[Change]:
-            edit, history = step.changed[photo], self._histories[photo]
+            edit = step.changed[photo]
+            history = self._histories[photo]
             if edit not in history.edits:  # An earlier try took it back.
                 return []
             changes = self._revert(edit, history, path, now.words)
@@ -117,8 +120,10 @@ class StepWriter:
 
     def embed_earlier_verdicts(self, progress: Progress) -> list[Change]:
         """Under `--write embed`, copy into the photos the verdicts that only sidecars have."""
+        if not self._writers.chosen.embeds:
+            return []
         changes = []
-        photos = self._folder.photos if self._writers.chosen.embeds else []
+        photos = self._folder.photos
         for photo, path in enumerate(photos):
             if may_have_verdicts(path):
                 with suppress(InputError):  # Reading the photo will report it.
@@ -129,7 +134,7 @@ class StepWriter:
         return changes
 
     def _files_of_tile(self, photo: int, revision: int) -> dict[int, int]:
-        """The files that a step on one picture is for, each with the revision that it must have."""
+        """Return the files that a step on one picture changes, with their required revisions."""
 
         def others() -> list[int]:
             with self._state.lock:
@@ -167,13 +172,15 @@ class StepWriter:
         for word in refused:
             change.complain(f'kintag cannot change "{word}" there; use your photo manager')
         # A refused step leaves no trace, and nor does one that leads back to earlier words.
-        snapshot = now.snapshot if refused else self._histories[photo].snapshot_with(after)
+        snapshot = self._histories[photo].snapshot_with(after)
+        if refused:
+            snapshot = now.snapshot
         if snapshot is None:
             return [change]
         return [change, self._writers.of(path).restore(path, snapshot)]
 
     def _unmet(self, verdicts: Verdicts, words: PhotoWords) -> dict[str, bool | None]:
-        """The verdicts that a photo does not have."""
+        """Return the verdicts that a photo does not have yet."""
         key_of = self._state.index.key
         merged = words.with_synonyms_merged(key_of)
         return {
@@ -183,19 +190,24 @@ class StepWriter:
         }
 
     def _for_synonyms(self, verdicts: Verdicts, words: PhotoWords) -> dict[str, bool | None]:
-        """A synonym in the files shares a rejection, and otherwise makes way for the word."""
+        """Return the verdicts for a word's synonyms in the files: rejected with it, or removed."""
         key_of = self._state.index.key
         by_key = {key_of(word): verdict for word, verdict in verdicts.items()}
         synonyms: dict[str, bool | None] = {}
         for word in apart_from(words.spellings().values(), verdicts):
-            if key_of(word) in by_key:
-                synonyms[word] = False if by_key[key_of(word)] is False else None
+            if key_of(word) not in by_key:
+                continue
+            if by_key[key_of(word)] is False:
+                synonyms[word] = False
+            else:
+                synonyms[word] = None
         return synonyms
 
     def _revert(
         self, edit: PhotoEdit, history: PhotoHistory, path: Path, now: PhotoWords
     ) -> list[Change]:
-        before, key_of = edit.before, self._state.index.key
+        before = edit.before
+        key_of = self._state.index.key
         changed_again = set(map(key_of, history.words_changed_after(edit)))
         due = {
             word: spelling
@@ -204,7 +216,8 @@ class StepWriter:
         }
         if not due:
             return []
-        if snapshot := history.snapshot_with(now.with_words_as_in(before, due.keys())):
+        snapshot = history.snapshot_with(now.with_words_as_in(before, due.keys()))
+        if snapshot:
             return [self._writers.of(path).restore(path, snapshot)]
 
         # Something else in the files has changed since, and stays. So go word by word.
@@ -214,14 +227,16 @@ class StepWriter:
             verdicts = {due[word]: before.verdict(word) for word in judged}
             ordinary = [due[word] for word in judged if word not in before.confirmed]
             changes.append(self._writers.of(path).decide(path, verdicts, ordinary=ordinary))
-        if added := [word for word in due if word in now.written]:
-            changes.append(
-                self._writers.of(path).withdraw(path, but=apart_from(now.written.values(), added))
-            )
-        if lost := [due[word] for word in due if word in before.written.keys() - before.unembedded]:
+        added = [word for word in due if word in now.written]
+        if added:
+            kept = apart_from(now.written.values(), added)
+            changes.append(self._writers.of(path).withdraw(path, but=kept))
+        lost = [due[word] for word in due if word in before.written.keys() - before.unembedded]
+        if lost:
             changes.append(self._writers.of(path).write(path, lost))
-        if lost := [due[word] for word in due if word in before.unembedded]:
-            changes.append(self._writers.sidecars.write(path, lost))
+        lost_from_sidecar = [due[word] for word in due if word in before.unembedded]
+        if lost_from_sidecar:
+            changes.append(self._writers.sidecars.write(path, lost_from_sidecar))
         return changes
 
     def _carry_out(

@@ -45,7 +45,7 @@ class Tiles:
 
     @cached_property
     def is_cover(self) -> Flags:
-        """For each photo."""
+        """For each photo, whether it is a cover."""
         return np.asarray(self.cover_of == np.arange(len(self.cover_of)))
 
     @cached_property
@@ -54,27 +54,27 @@ class Tiles:
         return np.bincount(self.cover_of, minlength=len(self.cover_of))
 
     def files_of(self, photo: int) -> list[int]:
-        """All the photos of one photo's tile, from its cover."""
+        """Return all the photos of one photo's tile, with the cover first."""
         cover = int(self.cover_of[photo])
         return [cover, *self._hidden_behind.get(cover, [])]
 
     def covers(self, photos: Collection[int]) -> Integers:
-        """The tiles that have any of these photos, ascending."""
+        """Return the tiles that have any of these photos, ascending."""
         return np.unique(self.cover_of[list(photos)])
 
     def wholly_among(self, photos: Collection[int]) -> Integers:
-        """The tiles that have only these photos, ascending."""
+        """Return the tiles that have only these photos, ascending."""
         covers, counts = np.unique(self.cover_of[list(photos)], return_counts=True)
         return np.asarray(covers[counts == self.sizes[covers]])
 
     def where_any(self, flags: Flags) -> Flags:
-        """For each photo, whether it is the cover of a tile that has a flagged file."""
+        """Flag the covers of the tiles that have a flagged file."""
         found = np.zeros(len(flags), bool)
         found[self.cover_of[flags]] = True
         return found
 
     def where_all(self, flags: Flags) -> Flags:
-        """For each photo, whether it is the cover of a tile that has only flagged files."""
+        """Flag the covers of the tiles that have only flagged files."""
         return self.is_cover & ~self.where_any(~flags)
 
     @cached_property

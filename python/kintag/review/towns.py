@@ -28,14 +28,14 @@ class _TownsByLatitude(NamedTuple):
 
 @cache
 def _towns_by_latitude() -> _TownsByLatitude:
-    """This takes a second or two, the first time."""
+    """Sort the gazetteer's towns. Loading it takes a second or two."""
     positions = gazetteer().towns.positions
     numbers = np.argsort(positions[:, 0])
     return _TownsByLatitude(numbers, positions[numbers, 0], _points(positions[numbers]))
 
 
 def towns_of_trips(captures: Doubles, trips: Integers) -> dict[int, str]:
-    """For one photo of each trip that has positions, the town in which most of the trip was."""
+    """Return, for one photo of each trip with positions, the town where most of it was."""
     photos = np.flatnonzero((trips != UNDATED) & ~np.isnan(captures[:, 1]))
     if not len(photos):
         return {}
@@ -49,13 +49,14 @@ def towns_of_trips(captures: Doubles, trips: Integers) -> dict[int, str]:
 
 
 def town_at(north: float, east: float) -> str:
-    """Such as `Lisbon, Portugal` or `near Banff, Canada`. Far from any town it is empty."""
+    """Return a name such as `Lisbon, Portugal` or `near Banff, Canada`, or none if all are far."""
     return _town_at(round(north, 2), round(east, 2))
 
 
 @lru_cache(maxsize=1 << 16)
 def _town_at(north: float, east: float) -> str:
-    towns, index = gazetteer().towns, _towns_by_latitude()
+    towns = gazetteer().towns
+    index = _towns_by_latitude()
     degrees = _FARTHEST_KM / _KM_IN_A_DEGREE
     band = slice(*index.latitudes.searchsorted([north - degrees, north + degrees]))
     distances = np.linalg.norm(index.points[band] - _points(np.array([[north, east]])), axis=1)
@@ -67,9 +68,11 @@ def _town_at(north: float, east: float) -> str:
     radii = np.maximum(_KM_PER_ROOT_OF_POPULATION * np.sqrt(populations), _LEAST_RADIUS_KM)
     is_inside = distances <= radii
     if is_inside.any():
-        prefix, town = "", numbers[is_inside][populations[is_inside].argmax()]
+        prefix = ""
+        town = numbers[is_inside][populations[is_inside].argmax()]
     else:
-        prefix, town = "near ", numbers[distances.argmin()]
+        prefix = "near "
+        town = numbers[distances.argmin()]
     _, country_code, *_, name = towns[town].path
     return f"{prefix}{name}, {country_names().get(country_code, country_code)}"
 

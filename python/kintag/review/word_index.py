@@ -13,7 +13,7 @@ from kintag.words import MaybeMisread
 
 
 class WordIndex:
-    """Its methods take words as keys, which `key` gives.
+    """An index of the words in the files. Its methods take words as `key` gives them.
 
     Attributes:
         synonyms: As a `Vocabulary` has them. A word and its synonyms count as one.
@@ -44,7 +44,7 @@ class WordIndex:
         self.add_words(self._first_words)
 
     def key(self, word: str) -> str:
-        """What a word shares with its other spellings and its synonyms."""
+        """Return the key that a word shares with its other spellings and its synonyms."""
         return key(self._preferred(word))
 
     def add_words(self, words: Iterable[str]) -> None:
@@ -54,7 +54,7 @@ class WordIndex:
                 self.spellings[key(word)] = word
 
     def update(self, photo: int, words: PhotoWords) -> bool:
-        """Take what a photo's files say, and return whether that is news."""
+        """Take what a photo's files say, and return whether anything has changed."""
         before = self.of_photo[photo]
         if self.synonyms:
             words = words.with_synonyms_merged(self.key)
@@ -77,7 +77,8 @@ class WordIndex:
         Returns:
             Those new synonyms.
         """
-        of_photo, full_names = self.of_photo, self._full_names_of_faces(other_words)
+        of_photo = self.of_photo
+        full_names = self._full_names_of_faces(other_words)
         self._empty(len(of_photo), self.synonyms | full_names)
         for photo, words in enumerate(of_photo):
             if words is not NO_WORDS:
@@ -85,15 +86,15 @@ class WordIndex:
         return full_names
 
     def verdicts_on(self, word: str) -> Mapping[int, bool]:
-        """By photo."""
+        """Return the verdicts on a word, by photo."""
         return self._verdicts.get(word, {})
 
     def with_verdict(self, word: str, verdict: bool) -> list[int]:
-        """The photos that have a word, or those for which it was rejected."""
+        """Return the photos that have a word, or those for which it was rejected."""
         return [photo for photo, each in self.verdicts_on(word).items() if each == verdict]
 
     def written_into(self, word: str) -> Set[int]:
-        """The photos that have a word, or one under it, as a guess."""
+        """Return the photos that have a word, or one under it, as a guess."""
         return self._written.get(word, frozenset())
 
     def unembedded_in(self, word: str) -> Set[int]:
@@ -101,14 +102,14 @@ class WordIndex:
         return self._unembedded.get(word, frozenset())
 
     def named_by_a_face(self, word: str) -> Set[int]:
-        """The photos with a face whose name is the word's last level. They are not asked about."""
+        """Return the photos with a face whose name is the word's last level."""
         return self._with_face.get(_last_level(word), frozenset())
 
     def version_of(self, word: str) -> int:
-        """A number that changes with all of the above, for a word or for one above it."""
+        """Return a number that changes when the files change this word or one above it."""
         if word not in self._depends_on:
             self._depends_on[word] = [word, _last_level(word), *keys_above(word)]
-        return max([self._last_change.get(it, 0) for it in self._depends_on[word]])
+        return max([self._last_change.get(other, 0) for other in self._depends_on[word]])
 
     def _remove(self, photo: int, words: PhotoWords) -> None:
         if words is NO_WORDS:

@@ -55,9 +55,10 @@ def plan_writing(state: ReviewState, precision: float, passes: Flags) -> dict[st
 def _fitting_together(
     state: ReviewState, live: LiveModel, photo: int, chances: dict[str, float]
 ) -> list[str]:
-    """A tile's guesses, less places that its others exclude, and words that a child implies."""
+    """Return a tile's guesses, without incompatible places and words that a child implies."""
     guesses = list(chances)
-    if exclusion := live.model.place_exclusion:
+    exclusion = live.model.place_exclusion
+    if exclusion:
         column = state.predictions.column
         guesses.sort(key=lambda word: -chances[word])
         present = []

@@ -4,10 +4,10 @@ const SPARE_ROWS = 2;
 // As `Badge` in answers.py.
 const BADGES = { written: 1, rawAndJpeg: 2, copies: 4, hasOwnWords: 8 };
 
-class Grid {
+class PhotoGrid {
   listing = { photos: [], sections: [] };
   selection = new TileSelection();
-  #layout = new Layout([], 0);
+  #layout = new TileLayout([], 0);
   #tiles = new Map(); // By photo, so that a new order keeps the pictures that it can.
   #headings = new Map(); // By the position of their first tile.
 
@@ -134,7 +134,8 @@ class Grid {
 
   #measure() {
     const { sections, photos } = this.listing;
-    this.#layout = new Layout(sections.length ? sections : [{ size: photos.length }], this.node.clientWidth);
+    const withoutHeadings = [{ size: photos.length }];
+    this.#layout = new TileLayout(sections.length ? sections : withoutHeadings, this.node.clientWidth);
     this.node.style.setProperty("--width", `${this.#layout.columnWidth - GAP}px`);
     this.node.style.setProperty("--height", `${this.#layout.rowHeight - GAP}px`);
     this.node.style.setProperty("--heading", `${HEADING_HEIGHT}px`);

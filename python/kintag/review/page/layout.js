@@ -4,7 +4,7 @@ const GAP = 10;
 const HEADING_HEIGHT = 40;
 const LEAST_COLUMN_WIDTH = 185;
 
-class Layout {
+class TileLayout {
   // Each of `sections` has a `size` and, if it has a heading, a `title`.
   constructor(sections, width) {
     this.columns = Math.max(2, Math.floor((width + GAP) / LEAST_COLUMN_WIDTH));

@@ -18,7 +18,7 @@ class Page {
     this.folder = folder;
     pictures.update(folder.revisions);
     const decide = (...decision) => this.decide(...decision);
-    this.grid = new Grid(folder.photos, {
+    this.grid = new PhotoGrid(folder.photos, {
       onChange: () => showActions(this.grid.selection.chosen.length, this.view.tab),
       onOpen: () => this.viewer.open(),
     });

@@ -17,9 +17,9 @@ class Spotlight {
     Object.assign(canvas, { width: scale * large.naturalWidth, height: scale * large.naturalHeight });
     if (found.shade) canvas.getContext("2d").drawImage(shade, 0, 0, canvas.width, canvas.height);
     const isLikely = verdict ?? Math.round(100 * chance) >= 50;
-    byId("seen").textContent = found.reason
-      ? `“${word}” is ${found.reason}`
-      : isLikely ? `Where “${word}” is seen` : `What looks most like “${word}”`;
+    if (found.reason) byId("seen").textContent = `“${word}” is ${found.reason}`;
+    else if (isLikely) byId("seen").textContent = `Where “${word}” is seen`;
+    else byId("seen").textContent = `What looks most like “${word}”`;
     byId("easel").classList.add("lit");
   }
 

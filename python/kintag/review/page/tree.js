@@ -4,7 +4,7 @@ const ROWS_PER_BLOCK = 40; // Only the blocks near the screen hold their rows.
 const MOST_WORDS_UNFOLDED = 150; // A larger tree starts folded.
 
 // One level of the tree. It has a `summary` if it is a word, and not only a heading.
-class Branch {
+class WordBranch {
   children = [];
   summary = null;
   waitingBelow = 0;
@@ -17,7 +17,7 @@ class Branch {
 class WordTree {
   words = []; // In the order of the tree.
   #branches = new Map(); // By key.
-  #root = new Branch([], null);
+  #root = new WordBranch([], null);
   #folds = new Map(); // By key, whether the person has folded it.
   #isFoldedByDefault = null;
   #current = null;
@@ -70,7 +70,7 @@ class WordTree {
   }
 
   show(summaries) {
-    this.#root = new Branch([], null);
+    this.#root = new WordBranch([], null);
     this.#branches = new Map();
     for (const summary of summaries) {
       const branch = this.#branchAt(levelsOf(summary.word));
@@ -100,7 +100,7 @@ class WordTree {
     if (!levels.length) return this.#root;
     let branch = this.#branches.get(keyOf(levels.join("|")));
     if (!branch) {
-      branch = new Branch(levels, this.#branchAt(levels.slice(0, -1)));
+      branch = new WordBranch(levels, this.#branchAt(levels.slice(0, -1)));
       branch.parent.children.push(branch);
       this.#branches.set(branch.key, branch);
     }
