@@ -115,6 +115,17 @@ class Vocabulary:
         return np.array([word_key(word) in self.listed for word in self.words], bool)
 
     @cached_property
+    def is_described(self) -> Flags:
+        """For each word, whether its list describes it."""
+        return np.array([bool(self.description(word)) for word in self.words], bool)
+
+    @cached_property
+    def stated_kinds(self) -> dict[int, Kind]:
+        """The `stated_kind` of each word that has one, by its column."""
+        kinds = map(self.stated_kind, self.words)
+        return {number: kind for number, kind in enumerate(kinds) if kind is not None}
+
+    @cached_property
     def tree(self) -> KeywordTree:
         """Which word lies under which."""
         return KeywordTree.of(self.words)

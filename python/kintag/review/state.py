@@ -23,16 +23,19 @@ class WordTiles(NamedTuple):
         settled: The tiles that are not asked about: those with a verdict, or a face of that name.
         written: The other tiles that have the word as a guess, in all their files.
         unembedded: Under `--write embed`, the tiles whose guess is only in a sidecar.
+        closed: The tiles that get no guess: the settled, the written, and those for which a word
+            above this one was rejected.
         waiting: The guesses that have been neither judged nor written. The unembedded ones are
             among them whatever their chance, since the user has had them written once.
     """
 
-    rule: WordRule
     confirmed: Integers = NO_PHOTOS.photos
     rejected: Integers = NO_PHOTOS.photos
     settled: Integers = NO_PHOTOS.photos
     written: Integers = NO_PHOTOS.photos
     unembedded: Integers = NO_PHOTOS.photos
+    closed: Integers = NO_PHOTOS.photos
+    rule: WordRule = WordRule()
     waiting: ScoredPhotos = NO_PHOTOS
 
 
@@ -88,39 +91,40 @@ class ReviewState:
         tiles = self.catalogue.tiles
         version = self.index.version_of(word)
         cached = self._cache.get(word)
-        is_current = (
-            cached is not None
-            and (cached.version, cached.word_tiles.rule) == (version, prediction.rule)
-            and cached.tiles is tiles
-            and cached.likely is prediction.likely
-        )
-        if not is_current:
-            word_tiles = self._sort_tiles(word, prediction, tiles)
-            self._cache[word] = _Cached(word_tiles, version, tiles, prediction.likely)
-        return self._cache[word].word_tiles
+        if cached is None or cached.version != version or cached.tiles is not tiles:
+            word_tiles = self._by_files(word)
+        elif cached.likely is not prediction.likely or cached.word_tiles.rule != prediction.rule:
+            word_tiles = cached.word_tiles  # One decision can change every word's chances.
+        else:
+            return cached.word_tiles
 
-    def _sort_tiles(self, word: str, prediction: Prediction, tiles: Tiles) -> WordTiles:
-        likely = prediction.likely
-        guesses = likely.where(likely.chances >= prediction.rule.threshold)
+        waiting = self._waiting(word, prediction, word_tiles)
+        word_tiles = word_tiles._replace(rule=prediction.rule, waiting=waiting)
+        self._cache[word] = _Cached(word_tiles, version, tiles, prediction.likely)
+        return word_tiles
+
+    def _by_files(self, word: str) -> WordTiles:
+        """Return the part of a word's tiles that does not depend on the model."""
         index = self.index
         if not index.version_of(word):  # Most words of a long list are in no file.
-            return WordTiles(prediction.rule, waiting=guesses.where(tiles.is_cover[guesses.photos]))
+            return WordTiles()
 
+        tiles = self.catalogue.tiles
         confirmed = tiles.covers(index.with_verdict(word, True))
         rejected = np.setdiff1d(tiles.covers(index.with_verdict(word, False)), confirmed)
         settled = tiles.covers([*index.verdicts_on(word), *index.named_by_a_face(word)])
         written = np.setdiff1d(tiles.wholly_among(index.written_into(word)), settled)
-        is_open = tiles.is_cover.copy()
-        is_open[settled] = False
-        is_open[written] = False
-        for parent in keys_above(word):
-            is_open[tiles.covers(index.with_verdict(parent, False))] = False
-
         unembedded = tiles.covers(index.unembedded_in(word))
-        if len(unembedded):
-            photos = np.union1d(guesses.photos, unembedded)
+        ruled_out = [tiles.covers(index.with_verdict(parent, False)) for parent in keys_above(word)]
+        closed = np.concatenate([settled, written, *ruled_out])
+        return WordTiles(confirmed, rejected, settled, written, unembedded, closed)
+
+    def _waiting(self, word: str, prediction: Prediction, word_tiles: WordTiles) -> ScoredPhotos:
+        likely = prediction.likely
+        guesses = likely.where(likely.chances >= prediction.rule.threshold)
+        if len(word_tiles.unembedded):
+            photos = np.union1d(guesses.photos, word_tiles.unembedded)
             guesses = ScoredPhotos(photos, self.predictions.chances(word)[photos])
-        waiting = guesses.where(is_open[guesses.photos])
-        return WordTiles(
-            prediction.rule, confirmed, rejected, settled, written, unembedded, waiting
-        )
+        is_open = self.catalogue.tiles.is_cover.copy()
+        is_open[word_tiles.closed] = False
+        return guesses.where(is_open[guesses.photos])

@@ -22,7 +22,15 @@ from kintag.review.photo_words import PhotoState, PhotoWords
 from kintag.review.pictures import Pictures
 from kintag.review.state import ReviewState
 
-Action = Callable[[int, Path, PhotoState], list[Change]]
+
+class _ActionResult(NamedTuple):
+    """What an action did to a photo and, if it has read them since, what the files say."""
+
+    changes: list[Change]
+    state: PhotoState | None = None
+
+
+Action = Callable[[int, Path, PhotoState], _ActionResult]
 """Changes a photo, given its number, its path and what its files say now."""
 
 
@@ -97,23 +105,23 @@ class StepWriter:
             files |= tile
             words_of_file |= dict.fromkeys(tile, words)
 
-        def add(photo: int, path: Path, _: PhotoState) -> list[Change]:
-            return [self._writers.of(path).write(path, words_of_file[photo])]
+        def add(photo: int, path: Path, _: PhotoState) -> _ActionResult:
+            return _ActionResult([self._writers.of(path).write(path, words_of_file[photo])])
 
         return self._carry_out(add, files, progress)
 
     def take_back(self, step: Step, progress: Progress) -> Step:
         """Undo a step, but for the words that someone has changed again since."""
 
-        def revert(photo: int, path: Path, now: PhotoState) -> list[Change]:
+        def revert(photo: int, path: Path, now: PhotoState) -> _ActionResult:
             edit = step.changed[photo]
             history = self._histories[photo]
             if edit not in history.edits:  # An earlier try took it back.
-                return []
+                return _ActionResult([], now)
             changes = self._revert(edit, history, path, now.words)
             if not any(change.problems for change in changes):
                 history.edits.remove(edit)
-            return changes
+            return _ActionResult(changes)
 
         revisions = {photo: edit.revision for photo, edit in step.changed.items()}
         return self._carry_out(revert, revisions, progress, is_undo=True)
@@ -159,25 +167,25 @@ class StepWriter:
                 self._state.set_words(photo, state.words)
         return state
 
-    def _decide(self, verdicts: Verdicts, photo: int, path: Path, now: PhotoState) -> list[Change]:
+    def _decide(self, verdicts: Verdicts, photo: int, path: Path, now: PhotoState) -> _ActionResult:
         due = self._unmet(verdicts, now.words)
         if not due:
-            return []
+            return _ActionResult([], now)
         change = self._writers.of(path).decide(path, due | self._for_synonyms(due, now.words))
         if change.problems:
-            return [change]
+            return _ActionResult([change])
 
-        after = self.read(photo)
-        refused = self._unmet(verdicts, after)
+        after = self._read_state(photo)
+        refused = self._unmet(verdicts, after.words)
         for word in refused:
             change.complain(f'kintag cannot change "{word}" there; use your photo manager')
         # A refused step leaves no trace, and nor does one that leads back to earlier words.
-        snapshot = self._histories[photo].snapshot_with(after)
+        snapshot = self._histories[photo].snapshot_with(after.words)
         if refused:
             snapshot = now.snapshot
         if snapshot is None:
-            return [change]
-        return [change, self._writers.of(path).restore(path, snapshot)]
+            return _ActionResult([change], after)
+        return _ActionResult([change, self._writers.of(path).restore(path, snapshot)])
 
     def _unmet(self, verdicts: Verdicts, words: PhotoWords) -> dict[str, bool | None]:
         """Return the verdicts that a photo does not have yet."""
@@ -270,8 +278,9 @@ class StepWriter:
             history = self._histories[photo]
             before = self._read_state(photo)
             history.note_before_edit(before)
-            for change in action(photo, path, before):
+            result = action(photo, path, before)
+            for change in result.changes:
                 problems += change.problems
-            after = self._read_state(photo)
+            after = result.state or self._read_state(photo)
             history.note_after_edit(after)
         return before.words, after.words

@@ -17,19 +17,17 @@ def final_kinds(scorer: Auto, decision: Decision, vocabulary: Vocabulary) -> lis
     if scorer.texts:
         # `Robin` may turn out to be a bird.
         is_trusted = scorer.discriminants.trust >= CONSTANTS.subject_trust
-        is_described = np.array([bool(vocabulary.description(word)) for word in words], bool)
-        kinds[is_trusted & ~is_described] = Kind.SUBJECT
+        kinds[is_trusted & ~vocabulary.is_described] = Kind.SUBJECT
 
         # `Biscuit` may turn out to be a dog.
         is_disproved = ~is_trusted & ~scorer.texts.is_proper_noun & scorer.discriminants.has_weights
-        has_capital = np.array([not levels(word)[-1].islower() for word in words], bool)
-        kinds[is_disproved & has_capital & (kinds == Kind.SUBJECT)] = Kind.NAME
+        for number in np.flatnonzero(is_disproved & (kinds == Kind.SUBJECT)).tolist():
+            if not levels(words[number])[-1].islower():
+                kinds[number] = Kind.NAME
     if decision.context:
         kinds[decision.context.settled_places] = Kind.PLACE
         kinds[decision.context.settled_times] = Kind.TIME
 
-    for number, word in enumerate(words):
-        stated = vocabulary.stated_kind(word)
-        if stated is not None:
-            kinds[number] = stated
+    for number, stated in vocabulary.stated_kinds.items():
+        kinds[number] = stated
     return [Kind(kind) for kind in kinds.tolist()]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,6 +23,11 @@ from kintag.sparse import SparseRows
 _PAIRS_AT_ONCE = 1 << 21
 
 
+class _KeptOdds(NamedTuple):
+    words: Integers
+    odds: TextOdds
+
+
 @dataclass(frozen=True, eq=False)
 class LearningSet:
     """Photos to learn from, and what is known of the words.
@@ -38,6 +43,7 @@ class LearningSet:
         texts: The words' text vectors, or None without SigLIP.
         listed: For each word, whether it is on the user's list and so needs no example.
         in_use: For each word, whether its absence from a whole photo is a no.
+        kept_odds: What `with_text_odds` has computed.
     """
 
     inputs: Floats
@@ -50,20 +56,32 @@ class LearningSet:
     texts: WordTexts | None
     listed: Flags
     in_use: Flags
+    kept_odds: _KeptOdds | None = None
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def take(self, rows: Integers) -> Self:
         """Return a set of only these photos."""
+        kept = self.kept_odds
+        if kept:
+            kept = _KeptOdds(kept.words, kept.odds.of_photos(rows))
         return replace(
             self,
+            kept_odds=kept,
             inputs=self.inputs[rows],
             rivals=self.rivals[rows],
             regions=self.regions.take(rows),
             judgements=self.judgements.take(rows),
             is_sampled=self.is_sampled[rows],
         )
+
+    def with_text_odds(self, words: Integers, threads: int) -> Self:
+        """Compute these words' `text_odds` once, for this set and all that are taken from it."""
+        odds = self.text_odds(words, threads)
+        if odds is None:
+            return self
+        return replace(self, kept_odds=_KeptOdds(words, odds))
 
     def blocks(self, words: Integers) -> Iterator[Integers]:
         """Split words into blocks for which a dense matrix of words by photos stays small."""
@@ -75,6 +93,8 @@ class LearningSet:
         """Return these words' zero-shot log-odds on the photos, or None without texts."""
         if self.texts is None:
             return None
+        if self.kept_odds and np.array_equal(self.kept_odds.words, words):
+            return self.kept_odds.odds
         return text_odds.given_rivals(
             self.texts, words, self.inputs, self.rivals, self.regions, threads
         )

@@ -235,11 +235,12 @@ def _test_pixels(
 
         # Photos are numbered by their vectors, since their rows depend on the order of decisions.
         _, photo_numbers = np.unique(photos.inputs.sum(axis=1), return_inverse=True)
-        overall = _cross_validate(photos, word, is_right, is_scored, photo_numbers, threads)
+        scored = photos.with_text_odds(np.array([word]), threads)
+        overall = _cross_validate(scored, word, is_right, is_scored, photo_numbers, threads)
         pixels.overall[word] = overall.correlation
         pixels.is_significant[word] = overall.is_significant
         if len(np.unique(trips[is_right])) > 1:
-            by_trip = _cross_validate(photos, word, is_right, is_scored, trips, threads)
+            by_trip = _cross_validate(scored, word, is_right, is_scored, trips, threads)
             pixels.on_other_trips[word] = by_trip.correlation * by_trip.is_significant
 
     covers_trips = learnability.covers_trips(scorer.judgements.right, stored_trips)

@@ -42,6 +42,12 @@ class TextOdds(NamedTuple):
             return self.whole
         return np.asarray(self.whole + region_weights * self.gains)
 
+    def of_photos(self, photos: Integers) -> "TextOdds":
+        """Keep only these rows."""
+        if self.gains is None:
+            return TextOdds(self.whole[photos], None)
+        return TextOdds(self.whole[photos], self.gains[photos])
+
     def of_words(self, words: Integers) -> "TextOdds":
         """Keep only these columns."""
         # Indexing would give arrays in Fortran order, on which every later step is slow.
