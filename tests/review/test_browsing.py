@@ -1,12 +1,10 @@
 """Groups, filters and search, on a small archive with dates and places."""
 
-from datetime import date, datetime
+from datetime import datetime
 
-import numpy as np
 import pytest
 
 from collection_support import packet
-from kintag.review.dates import Period, PhotoDates
 from review_client import Review
 from review_support import draw_folder, draw_trip
 
@@ -117,12 +115,12 @@ def test_a_wrong_date_or_grouping_is_refused(review):
     assert review.request("photos?date=2019-13")[0] == review.request("photos?group=x")[0] == 400
 
 
-def test_a_scan_dated_by_year_or_month_is_in_no_shorter_period():
-    def middle(first, last):
-        hours = np.array([first, last], "datetime64[h]").astype(np.int64)
-        return hours.sum() // 2 + 0.5
-
-    dates = PhotoDates.of(np.array([middle("1965", "1966"), middle("1975-02", "1975-03"), np.nan]))
-    assert [str(dates.period_of(photo)) for photo in range(3)] == ["1965", "February 1975", "None"]
-    assert dates.within(Period.parse("1965..1975")).tolist() == [True, True, False]
-    assert not dates.within(Period(date(1965, 7, 1), date(1975, 2, 20))).any()
+def test_a_scan_dated_by_year_or_month_is_in_no_shorter_period(tmp_path):
+    draw_trip(tmp_path, [0], datetime(1965, 1, 1))  # EXIF demands a day, so scans get the first.
+    draw_trip(tmp_path, [1], datetime(1975, 2, 1))
+    draw_folder(tmp_path / "undated", [2])
+    with Review(tmp_path, "--features", "default") as review:
+        dates = [review.encoded().get(f"photo/{photo}")["date"] for photo in range(3)]
+        assert dates == ["1965", "February 1975", ""]
+        assert review.get("photos", date="1965..1975")["photos"] == [0, 1]
+        assert review.get("photos", date="1965-07-01..1975-02-20")["photos"] == []

@@ -1,21 +1,14 @@
 """What a review leaves in the cache for the next start."""
 
+import shutil
 import signal
 import stat
+from contextlib import contextmanager
 
 import pytest
-from flask import Flask
 
 from collection_support import packet
-from kintag.collection.word_list import WordList
-from kintag.features.base import Runtime
 from kintag.output.writing import KeywordWriter
-from kintag.review.folder import Folder
-from kintag.review.problems import Problems
-from kintag.review.routes import routes_for
-from kintag.review.session import Session
-from kintag.review.start import ModelSource
-from kintag.review.step_writer import Writers
 from review_client import Review
 from review_support import draw_folder
 
@@ -34,39 +27,44 @@ def new_photos(folder, *options):
         return [names[photo] for photo in review.get("photos", new=1)["photos"]]
 
 
-def before_loading(folder, cache):
-    """A client of a session that has read no photo, which a running command cannot be held at."""
-    source = ModelSource("default", WordList({}, {}), Runtime())
-    problems, writer = Problems(print), KeywordWriter("xmp")
-    photos = Folder(folder, None, problems.add)
-    session = Session(photos, source, Writers(writer, writer), problems, cache, print)
-    app = Flask(__name__)
-    app.register_blueprint(routes_for(session, "sidecars"))
-    return app.test_client()
+@contextmanager
+def before_loading(folder):
+    """A review that reads no photo: it first embeds verdicts, and waits for the folder's lock."""
+    with (
+        KeywordWriter("xmp") as writer,
+        writer.holding(folder / "0000.jpg"),
+        Review(folder, "--write", "embed") as review,
+    ):
+        yield review
 
 
-def test_a_start_shows_the_last_rankings_at_once_and_writes_nothing_from_them(tmp_path, cache):
+def test_a_start_shows_the_last_rankings_at_once_and_writes_nothing_from_them(
+    tmp_path, cache, need_program
+):
+    need_program("exiftool")
     truth = draw_folder(folder := tmp_path / "photos", range(70))
     for photo in range(50):
         (folder / f"{photo:04}.jpg.xmp").write_bytes(packet(flat=truth[photo]))
+    shutil.copy(folder / "0069.jpg", folder / "0069.nef")
+    with (folder / "0069.nef").open("ab") as raw:
+        raw.write(b"no exact copy")
     with Review(folder, *QUICK) as review:
         review.encoded().decide(review.get("word/candidates", word="night")["photos"][:1], "night")
         words, ranking = review.get("words"), review.get("word/candidates", word="night")
         review.process.send_signal(signal.SIGINT)
         assert review.process.wait(60) == 0
 
-    client = before_loading(folder, cache)
-    assert client.get("/status").json["stage"]
-    assert client.get("/words").json == words
-    remembered = client.get("/word/candidates?word=night").json["photos"]
-    assert [] < remembered == ranking["photos"][: len(remembered)]
-    assert client.post("/write", json={"percent": 50}).json["photos"] == 0
+    with before_loading(folder) as review:
+        assert review.get("words") == words
+        remembered = review.get("word/candidates", word="night")["photos"]
+        assert [] < remembered == ranking["photos"][: len(remembered)]
+        assert review.post("write", percent=50)["photos"] == 0
+        assert len(review.get("photos")["photos"]) == 70  # The raw file is still paired.
+        assert review.get("status")["is_remembered"]
 
     (folder / f"{remembered[0]:04}.jpg").write_bytes(b"another picture")
-    assert (
-        before_loading(folder, cache).get("/word/candidates?word=night").json["photos"]
-        == remembered[1:]
-    )
+    with before_loading(folder) as review:
+        assert review.get("word/candidates", word="night")["photos"] == remembered[1:]
 
 
 def test_a_word_that_has_left_the_files_leaves_the_page(tmp_path, cache):
@@ -109,6 +107,6 @@ def test_it_is_private_and_optional(tmp_path, cache, run):
         whole.replace(b"0001.jpg", b"0007.jpg"),
     ):
         file.write_bytes(damaged)
-        assert before_loading(folder, cache).get("/photos?new=1").json["photos"] == []
+        assert new_photos(folder) == []
     assert run("cache", "clear").status == 0
     assert not file.exists()
