@@ -109,7 +109,7 @@ class Vocabulary:
         numbers = {value: number for number, value in enumerate(self.hashes.tolist())}
         return np.array([numbers.get(value, -1) for value in hashes], np.int64)
 
-    @property
+    @cached_property
     def is_listed(self) -> Flags:
         """For each word, whether it stays without an example."""
         return np.array([word_key(word) in self.listed for word in self.words], bool)

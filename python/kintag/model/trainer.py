@@ -112,7 +112,7 @@ class Trainer:
 
 def _newly_listed_words(before: Model, after: Model) -> list[int]:
     """Return the words that `after` lists and `before` does not, or describes differently."""
-    is_new = after.vocabulary.is_listed
+    is_new = after.vocabulary.is_listed.copy()
     is_new[: len(before.vocabulary)] &= ~before.vocabulary.is_listed
     is_new[before.redescribed_words(after.vocabulary)] = True
     numbers: list[int] = np.flatnonzero(is_new).tolist()

@@ -28,7 +28,7 @@ function showHeading({ view, listing, summary, names, isFiltered, isLoading, onS
     offerOtherSearches(listing.other_kinds, onSearch);
   } else if (like !== undefined) {
     title.textContent = `Like ${fileName(names[like])}`;
-    about.textContent = "The most alike come first.";
+    about.textContent = `The photos that are most like ${names[like]} come first.`;
   } else {
     title.textContent = isFiltered ? "Filtered photos" : "All photos";
     about.textContent = `${count}. Select some, or a whole heading, and add a word.`;

@@ -33,6 +33,7 @@ class Viewer {
 
   open() {
     if (this.grid.cursor < 0) return;
+    byId("viewer-said").textContent = "";
     this.dialog.showModal();
     this.dialog.focus();
     return this.turn(0);
