@@ -25,7 +25,7 @@ def test_from_folder_to_keywords_and_back(tmp_path, need_program, monkeypatch):
         if 30 <= seed < 60:
             (archive / f"{name}.xmp").write_bytes(xmp)
     own, untagged = by_id(read_collection(archive)), iter(range(60, 66))
-    rows = [f"archive/{name},{';'.join(words)}\n" for name, words in own.items()]
+    rows = [f"{name},{';'.join(words)}\n" for name, words in own.items()]
     Path("keywords.csv").write_text("".join(["file_name,keywords\n", *rows]))
 
     blocks = re.findall(r"```sh\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)

@@ -87,6 +87,9 @@ def test_a_filter_narrows_the_photos_the_candidates_and_the_counts(review, condi
         ("2019\\Lisbon 2\\", "folder", NEW_YEAR),
         ("img_0105.JPG", "file", [5]),
         ("0310", "file", [10]),
+        ("paris", "place", NEW_YEAR + LATER),
+        ("Portugal", "place", SPRING),
+        ("Lisbon, Portugal", "place", SPRING),
         ("sea/IMG_0208.jpg", "file", [8]),
     ],
 )

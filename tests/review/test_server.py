@@ -287,3 +287,16 @@ def test_no_word_is_located_without_siglip(tmp_path):
         assert not review.encoded().get("photo/0")["can_locate"]
         status, body = review.request("where/0?word=sea")
         assert (status, b"only by SigLIP" in body) == (400, True)
+
+
+def test_a_saved_models_examples_are_shown_if_the_folder_has_them(workspace):
+    def examples(review, photo):
+        return [each for word in review.get(f"photo/{photo}")["words"] for each in word["behind"]]
+
+    first, *_ = sorted((workspace / "photos").glob("*.jpg"))
+    draw(5000)[0].save(first)
+    with Review("photos", "--model", "my.kintag") as review:
+        photos = range(len(review.encoded().get("folder")["photos"]))
+        found = {each for photo in photos for each in examples(review, photo)}
+    assert {each for each in found if isinstance(each, str)} == {f"photos/{first.name}"}
+    assert len(found) > 10

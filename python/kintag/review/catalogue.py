@@ -133,6 +133,11 @@ class Catalogue:
         return self._trips
 
     @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each photo's number, by its name."""
+        return {name: photo for photo, name in enumerate(self.names)}
+
+    @cached_property
     def searchable_names(self) -> list[str]:
         """`names`, as `searchable` spells them."""
         return list(map(searchable, self.names))

@@ -9,6 +9,7 @@ from kintag.arrays import Floats
 from kintag.errors import InputError
 from kintag.features.regions import Regions
 from kintag.model import locating
+from kintag.model.live import LiveModel
 from kintag.review.predictions import LEAST_GUESSED
 from kintag.review.state import ReviewState
 from kintag.review.towns import town_at
@@ -130,9 +131,25 @@ def _examples_behind(state: ReviewState, word: str, photo: int) -> list[int | st
             break
         if name not in live.model.words_of(row):
             continue
-        voter = live.photo_of(row)
+        voter = _photo_of_row(state, live, row)
         if voter is None:
             voters.append(live.model.roster.ids[row])
         elif cover_of[voter] != cover_of[photo]:
             voters.append(int(cover_of[voter]))
     return list(dict.fromkeys([*alike[:2], *voters, *alike]))[:_MOST_EXAMPLES]
+
+
+def _photo_of_row(state: ReviewState, live: LiveModel, row: int) -> int | None:
+    """Return the photo of this folder that a row of the model holds, if there is one."""
+    photo = live.photo_of(row)
+    if photo is not None:
+        return photo
+
+    # A saved model knows its photos by their paths from some other folder. A namesake must also
+    # have the row as its heaviest voter, or it is another picture.
+    parts = live.model.roster.ids[row].split("/")
+    for start in range(len(parts)):
+        photo = state.catalogue.numbers.get("/".join(parts[start:]))
+        if photo is not None and live.table.voters(photo)[:1] == [row]:
+            return photo
+    return None

@@ -138,7 +138,7 @@ class LastReview(NamedTuple):
 
     def restore(self, folder: Folder, state: ReviewState) -> None:
         """Fill a new state, for the photos that still have their name, size and date."""
-        numbers = {name: photo for photo, name in enumerate(folder.names)}
+        numbers = state.catalogue.numbers
         # For each photo of the last review, its number in this one.
         now = np.array([numbers.get(name, _GONE) for name in self.names])
         stamps = _stamps_of(folder)

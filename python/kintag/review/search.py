@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kintag.arrays import Flags, Floats
+from kintag.data.trips import UNDATED
 from kintag.data.vocabulary import Vocabulary
 from kintag.errors import InputError, NotApplicableError
 from kintag.model.ranking import MOST_CHANCE, Query, parse_query, query_scores
@@ -17,6 +18,7 @@ from kintag.review.filters import in_folders
 from kintag.review.listing import Listing
 from kintag.review.predictions import LEAST_GUESSED
 from kintag.review.state import ReviewState
+from kintag.review.towns import NEAR
 
 
 class SearchResult(NamedTuple):
@@ -30,7 +32,7 @@ class SearchResult(NamedTuple):
 def search(
     state: ReviewState, text: str, passes: Flags, kind: str | None, *, reads_text: bool
 ) -> SearchResult:
-    """Search by `date`, `words`, `folder`, `file` or `description`: the first that fits the text.
+    """Search by the first that fits of `date`, `words`, `folder`, `file`, `place`, `description`.
 
     Args:
         kind: The one to take instead, if it fits.
@@ -57,6 +59,7 @@ def search(
         fitting["words"] = partial(_by_query, state, query, vocabulary, passes)
     offer_files("folder", _in_folder_named(catalogue, text))
     offer_files("file", _is_named(catalogue, text))
+    offer_files("place", _on_trip_to(catalogue, text))
     if period:  # A year without photos is still no description.
         fitting.setdefault("date", partial(Listing, np.empty(0, np.int64)))
     if unknown and reads_text:
@@ -68,7 +71,7 @@ def search(
 
     if not fitting:
         raise InputError(
-            f"no photo has the word {unknown[0]!r}, and no date, folder or file name fits; "
+            f"no photo has the word {unknown[0]!r}, and no date, folder, file or place fits; "
             "only SigLIP can search by a description"
         )
     if kind not in fitting:
@@ -97,6 +100,17 @@ def _is_named(catalogue: Catalogue, text: str) -> Flags:
     if "/" in searchable(text):
         return np.array(list(map(has_text, paths)))
     return np.array([has_text(path.rpartition("/")[2]) for path in paths])
+
+
+def _on_trip_to(catalogue: Catalogue, text: str) -> Flags:
+    """Flag the photos of the trips whose heading names this town, this country, or both."""
+    wanted = searchable(text)
+    trips = []
+    for photo, heading in catalogue.towns.items():
+        place = searchable(heading.removeprefix(NEAR))
+        if wanted in (place, *place.split(", ")):
+            trips.append(catalogue.trips[photo])
+    return np.asarray(np.isin(catalogue.trips, trips) & (catalogue.trips != UNDATED))
 
 
 def _by_query(state: ReviewState, query: Query, vocabulary: Vocabulary, passes: Flags) -> Listing:

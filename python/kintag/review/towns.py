@@ -11,6 +11,9 @@ from kintag.data.trips import UNDATED
 from kintag.decision.context.spaces import on_the_globe
 from kintag.decision.places.gazetteer import country_names, gazetteer
 
+NEAR = "near "
+"""What a name starts with if the position is outside the town."""
+
 _FARTHEST_KM = 50.0
 _KM_IN_A_DEGREE = 111.0
 # The gazetteer has no borders. A town of a million people is taken to reach 10 km from its centre,
@@ -71,7 +74,7 @@ def _town_at(north: float, east: float) -> str:
         prefix = ""
         town = numbers[is_inside][populations[is_inside].argmax()]
     else:
-        prefix = "near "
+        prefix = NEAR
         town = numbers[distances.argmin()]
     _, country_code, *_, name = towns[town].path
     return f"{prefix}{name}, {country_names().get(country_code, country_code)}"

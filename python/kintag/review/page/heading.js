@@ -5,6 +5,7 @@ const KINDS_OF_SEARCH = {
   words: { made: "Searched by keyword, with the best matches first.", offer: "keyword" },
   folder: { made: "Searched by folder name.", offer: "folder name" },
   file: { made: "Searched by file name.", offer: "file name" },
+  place: { made: "Searched by the town of each trip.", offer: "place" },
   description: { made: "Searched by description, with the best matches first.", offer: "description" },
 };
 const NOTHING_TO_SHOW = {

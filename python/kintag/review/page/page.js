@@ -82,8 +82,11 @@ class Page {
   async #list(view, cursor = -1, isStillWanted = () => true) {
     const request = ++this.#listingRequests;
     this.#viewOnItsWay = view;
+    byId("scroller").ariaBusy = view !== this.view;
     const listing = await this.#listingOf(view).finally(() => {
-      if (request === this.#listingRequests) this.#viewOnItsWay = null;
+      if (request !== this.#listingRequests) return;
+      this.#viewOnItsWay = null;
+      byId("scroller").ariaBusy = false;
     });
     if (request !== this.#listingRequests || !isStillWanted()) return;
     if (view !== this.view) {
