@@ -35,7 +35,7 @@ def drafting(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
     """Yield the path of an empty `DraftFile`, which becomes `path` unless the block raises."""
     draft = DraftFile(path, b"", like=like)
     try:
-        draft.wait()
+        draft.write()
         yield draft.path
         _flush(draft.path)
         draft.commit()
@@ -46,7 +46,7 @@ def drafting(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
 class DraftFile:
     """A file's new content, which goes to a hidden file and then replaces the old in one step.
 
-    The hidden file is written in the background from the start, so always call `discard`.
+    Always call `discard` at the end, so that no hidden file stays behind.
 
     A symbolic link keeps pointing at the new content. An existing file keeps its permissions,
     group and extended attributes, and its owner where the system allows. On a share that sets
@@ -83,14 +83,18 @@ class DraftFile:
         # It is private until the commit, as its group is not yet that of the file that it replaces.
         self._write = BackgroundWrite(self.path, content, mode, _REFUSALS)
 
-    def wait(self) -> int:
-        """Wait until the hidden file is on the disk. Returns its first mode, after the umask."""
+    def start_writing(self) -> None:
+        """Write the hidden file in the background, so that `write` has only to wait for it."""
+        self._write.start()
+
+    def write(self) -> int:
+        """Put the hidden file on the disk, once. Returns its first mode, after the umask."""
         with naming(self._target):
             return self._write.wait()
 
     def commit(self, last_check: Callable[[], None] | None = None) -> None:
         """Replace the target once the draft is on the disk, unless `last_check` then raises."""
-        mode_after_umask = self.wait()
+        mode_after_umask = self.write()
         self._set_attributes(mode_after_umask)
         if last_check:
             last_check()

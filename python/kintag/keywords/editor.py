@@ -115,7 +115,7 @@ class XmpEditor:
         self._exiftool.close()
 
     def stage(self, plan: PlannedEdit) -> StagedEdit:
-        """Start writing a file's draft. A dry run only checks that the file may be changed."""
+        """Make a file's new content. A dry run only checks that the file may be changed."""
         before = plan.before
         after = edits.with_derived_lists_updated(before.file, plan.after)
         self._check_editable(before)

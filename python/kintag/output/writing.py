@@ -239,8 +239,9 @@ class KeywordWriter(_BaseWriter):
                 with write.change.noting_failure():
                     for edit in map(self._xmp.stage, write.planned):
                         write.staged.append(edit)
-                        if edit.draft:
+                        if edit.draft and len(writes) > 1:  # Else there is nothing to overlap.
                             cleanup.callback(edit.draft.discard)
+                            edit.draft.start_writing()
 
             for write in writes:
                 with write.change.noting_failure():

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
@@ -14,56 +14,73 @@ use pyo3::pybacked::PyBackedBytes;
 
 use crate::call::os_error;
 
-/// A new file that a thread of its own makes, fills and flushes. A failure leaves no file.
+/// A new file to make, fill and flush. A failure leaves no file.
 ///
 /// It is made with `mode`, and then closed to all but its owner. `refusals` are the error numbers
 /// by which a disk says that it cannot change a mode or flush, which is no failure.
 #[pyclass(frozen, module = "kintag._core.files")]
-struct BackgroundWrite {
-    path: PathBuf,
-    outcome: Arc<OnceLock<io::Result<u32>>>,
-}
+struct BackgroundWrite(Arc<NewFile>);
 
 #[pymethods]
 impl BackgroundWrite {
     #[new]
-    fn new(path: PathBuf, content: PyBackedBytes, mode: u32, refusals: Vec<i32>) -> PyResult<Self> {
-        let write = Self { path: path.clone(), outcome: Arc::default() };
-        let outcome = Arc::clone(&write.outcome);
-        thread::Builder::new().spawn(move || {
-            outcome.get_or_init(|| write_new(&path, &content, mode, &refusals));
-        })?;
-        Ok(write)
+    fn new(path: PathBuf, content: PyBackedBytes, mode: u32, refusals: Vec<i32>) -> Self {
+        Self(Arc::new(NewFile { path, content, mode, refusals, outcome: OnceLock::new() }))
     }
 
-    /// Waits until the file is on the disk. Returns the mode that it was made with, after the umask.
+    /// Hands the work to a new thread. Without that, `wait` does it.
+    fn start(&self) {
+        let file = Arc::clone(&self.0);
+        // If the system has no thread to give, the work is left to `wait` too.
+        let _ = thread::Builder::new().spawn(move || {
+            file.write_once();
+        });
+    }
+
+    /// Returns when the file is on the disk, with the mode that it was made with, after the umask.
     fn wait(&self, py: Python<'_>) -> PyResult<u32> {
-        match py.detach(|| self.outcome.wait()) {
+        match py.detach(|| self.0.write_once()) {
             Ok(mode) => Ok(*mode),
-            Err(error) => Err(os_error(error, &self.path)),
+            Err(error) => Err(os_error(error, &self.0.path)),
         }
     }
 }
 
-fn write_new(path: &Path, content: &[u8], mode: u32, refusals: &[i32]) -> io::Result<u32> {
-    let file = system::create(path, mode)?;
-    fill(file, content, refusals).inspect_err(|_| {
-        let _ = fs::remove_file(path); // The first error is the one to report.
-    })
+struct NewFile {
+    path: PathBuf,
+    content: PyBackedBytes,
+    mode: u32,
+    refusals: Vec<i32>,
+    outcome: OnceLock<io::Result<u32>>,
 }
 
-fn fill(mut file: File, content: &[u8], refusals: &[i32]) -> io::Result<u32> {
-    let unless_refused = |result: io::Result<()>| match result {
-        Err(error) if error.raw_os_error().is_some_and(|code| refusals.contains(&code)) => Ok(()),
-        other => other,
-    };
-    let mode = system::mode(&file)?;
-    unless_refused(system::make_private(&file))?;
-    if !content.is_empty() {
-        file.write_all(content)?;
-        unless_refused(system::flush(&file))?;
+impl NewFile {
+    /// The first thread to call this writes the file, and any other waits for it.
+    fn write_once(&self) -> &io::Result<u32> {
+        self.outcome.get_or_init(|| {
+            let file = system::create(&self.path, self.mode)?;
+            self.fill(file).inspect_err(|_| {
+                let _ = fs::remove_file(&self.path); // The first error is the one to report.
+            })
+        })
     }
-    Ok(mode)
+
+    fn fill(&self, mut file: File) -> io::Result<u32> {
+        let mode = system::mode(&file)?;
+        self.unless_refused(system::make_private(&file))?;
+        if !self.content.is_empty() {
+            file.write_all(&self.content)?;
+            self.unless_refused(system::flush(&file))?;
+        }
+        Ok(mode)
+    }
+
+    fn unless_refused(&self, result: io::Result<()>) -> io::Result<()> {
+        match result.as_ref().err().and_then(io::Error::raw_os_error) {
+            Some(code) if self.refusals.contains(&code) => Ok(()),
+            _ => result,
+        }
+    }
 }
 
 #[cfg(unix)]
