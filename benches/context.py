@@ -324,7 +324,7 @@ def main() -> None:
     if "throughput" in wanted:
         print_table(["Model", "Photos a second", "Ratio"], throughput())
     if "growth" in wanted:
-        print_table(["Photos", "Seconds", "Words told by context"], growth())
+        print_table(["Photos", "Seconds", "Words given by time or place"], growth())
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def _print_context(context: dict[str, Any], all_words: Iterable[str]) -> None:
         )
     if learned:
         click.echo(
-            f"Predicted from time or place: {some(learned)}. For those the model holds the hour of "
+            f"Given by time or place: {some(learned)}. For those the model holds the hour of "
             f"{counted(context['times'], 'photo')}, and the position to 11 km of "
             f"{context['positions']:,}; train --no-context keeps none."
         )

@@ -55,7 +55,8 @@ class Grid:
     @classmethod
     def of(cls, cells: Iterable[tuple[int, Sequence[str]]], file_column: str | None) -> Self:
         """Find the table in numbered rows of cells."""
-        rows = [row for line, raw in cells if (row := Row(line, _trimmed(raw))).cells]
+        all_rows = (Row(line, _trimmed(raw)) for line, raw in cells)
+        rows = [row for row in all_rows if row.cells]
         at = _header_row(rows[:ROWS_ABOVE_DATA], file_column)
         if at is None:
             first = next((i for i, row in enumerate(rows) if _names_photo(row)), len(rows))
@@ -76,12 +77,14 @@ class Grid:
 
     def values(self, column: int) -> list[str]:
         """The cells of a column that are not empty."""
-        return [cell for row in self.rows if (cell := row.cell(column))]
+        cells = (row.cell(column) for row in self.rows)
+        return [cell for cell in cells if cell]
 
     def column(self, heading: str, option: str) -> int:
         """The column that an option names."""
         for spell in (str.strip, heading_key):
-            if spell(heading) in (headings := list(map(spell, self.header))):
+            headings = list(map(spell, self.header))
+            if spell(heading) in headings:
                 return headings.index(spell(heading))
         raise InputError(f"{option} {heading!r} is not among the columns {self.listed()}")
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kintag.arrays import Doubles, as_count, as_matrix, column_names
+from kintag.arrays import Doubles, as_count, as_matrix, column_names, not_finite_message
 from kintag.decision.decision import Decision
 from kintag.decision.evidence import Evidence
 from kintag.decision.selection import Selection
@@ -24,9 +24,10 @@ def as_rows(X: Any) -> Rows:
     rows = SparseRows.from_scipy(X)
     with np.errstate(over="ignore"):
         rows = rows.with_data(rows.data.astype(np.float32, copy=False))
-    if not (finite := np.isfinite(rows.data)).all():
+    finite = np.isfinite(rows.data)
+    if not finite.all():
         row = rows.entry_rows()[finite.argmin()]
-        raise InputError(f"row {row} of X holds NaN, infinity or a value beyond float32")
+        raise InputError(not_finite_message(f"row {row} of X"))
     return rows
 
 

@@ -32,7 +32,7 @@ def why_in_no_region(model: Model, word: str) -> str | None:
     number = model.vocabulary.require(word)
     context = model.decision.context
     if context and number in np.flatnonzero(context.is_context_only):
-        return "told by time or place"
+        return "given by time or place"
     scorer = model.scorer
     if (
         isinstance(scorer, Auto)
