@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -320,6 +321,18 @@ def test_explain_lists_the_photos_behind_each_keyword(run):
     assert shown == {word: [vote._asdict() for vote in votes[word]] for word in words}
     heaviest = max(votes[words[0]], key=lambda vote: vote.weight)
     assert heaviest.id in run("explain", "my.kintag", "new.jpg").out
+
+
+def test_explain_shows_the_strength_that_decides_each_word(run):
+    annotator = kintag.Annotator.load("my.kintag")
+    [given], [chances] = annotator.predict(["new.jpg"]), annotator.predict_proba(["new.jpg"])
+    for word in annotator.explain("new.jpg"):
+        shown = run("explain", "my.kintag", "new.jpg", "--word", word, "--votes", "1").out
+        strength, threshold, chance = map(float, re.findall(r"-?\d\.\d+", shown.splitlines()[-1]))
+        assert (strength > threshold) == (word in given)
+        assert chance == pytest.approx(chances[annotator.words.index(word)], abs=0.006)
+        assert "(all photos)" in shown
+    assert len(annotator.explain("new.jpg")) > len(given)
 
 
 def test_add_and_remove_change_the_file(run):

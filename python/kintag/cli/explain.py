@@ -1,6 +1,7 @@
 """`kintag explain`."""
 
 import json
+from itertools import filterfalse
 from pathlib import Path
 
 import click
@@ -25,10 +26,8 @@ from kintag.output import spotlight
 _RUNNERS_UP = 3
 
 
-def _distance_note(vote: Vote) -> str:
-    if vote.id in (TEXT, ALL_PHOTOS, CAPTURE):
-        return ""
-    return f"at distance {vote.distance:.4g}"
+def _is_of_a_photo(vote: Vote) -> bool:
+    return vote.id not in (TEXT, ALL_PHOTOS, CAPTURE)
 
 
 def _print_votes(word: str, score: float | None, votes: list[Vote], most_rows: int) -> None:
@@ -39,13 +38,37 @@ def _print_votes(word: str, score: float | None, votes: list[Vote], most_rows: i
     total = float(sum(vote.weight for vote in votes))
     click.echo(f"{as_shown(word)}: {verdict}, t-value {as_shown(total)}")
 
-    heaviest = sorted(votes, key=lambda vote: -abs(vote.weight))
     rows = []
+    for vote in filterfalse(_is_of_a_photo, votes):
+        rows.append(["", f"{vote.weight:+.3g}", vote.id, ""])
+    heaviest = sorted(filter(_is_of_a_photo, votes), key=lambda vote: -abs(vote.weight))
     for vote in heaviest[:most_rows]:
-        rows.append(["", f"{vote.weight:+.3g}", vote.id, _distance_note(vote)])
+        rows.append(["", f"{vote.weight:+.3g}", vote.id, f"at distance {vote.distance:.4g}"])
     if rest := heaviest[most_rows:]:
         rows.append(["", f"{sum(vote.weight for vote in rest):+.3g}", f"{len(rest)} more", ""])
     print_table(rows)
+
+
+def _strength_notes(annotator: Annotator, photo: Path) -> dict[str, str]:
+    """For each word that its strength decides, return how that compares with the threshold."""
+    model = annotator.model
+    if model.recipe.top or model.recipe.min_precision or model.decision.one_label:
+        return {}
+    outcomes = stream(model, [photo], lambda batch: [batch], threads=annotator.threads)
+    [(_, _, batch)] = readable(outcomes, None)
+    found = batch.candidates()
+    given_by_context = []
+    if batch.context:
+        given_by_context = batch.context.given.columns_of(0)
+
+    notes = {}
+    entries = zip(found.strength.indices.tolist(), found.strength.data, found.chance, strict=True)
+    for word, strength, chance in entries:
+        if word not in given_by_context:
+            notes[model.vocabulary.words[word]] = (
+                f"strength {strength:.3f}, threshold {found.threshold:.3f}, chance {chance:.2f}"
+            )
+    return notes
 
 
 def _panels(
@@ -103,7 +126,8 @@ def command(
     """Show the tagged photos behind a photo's keywords.
 
     A word's t-value, or raw score, is the sum of the weights of the neighbours that carry it, the
-    share of its text, and what it has learned from all judged photos together.
+    share of its text, and what it has learned from all judged photos together. It is given if its
+    strength, which is that score weighted for rare words, exceeds the threshold.
 
     With --picture, --word may be any text that SigLIP reads.
     """
@@ -128,6 +152,7 @@ def command(
     if as_json:
         click.echo(json.dumps({word: [vote._asdict() for vote in shown[word]] for word in shown}))
         return
+    notes = _strength_notes(annotator, photo)
     for word, word_votes in shown.items():
         if reason := annotator.withheld.get(word):
             click.echo(f"{as_shown(word)}: withheld, as {reason}")
@@ -135,3 +160,5 @@ def command(
             click.echo(f"{as_shown(word)}: not a word of the model, and drawn from its text")
         else:
             _print_votes(word, scores.get(word), word_votes, votes)
+            if word in notes:
+                click.echo(f"  {notes[word]}")
