@@ -1,13 +1,14 @@
 """Models that a release saved must open in every later one, and give the same answers.
 
-Never regenerate a folder of tests/models. For a new format version, add one by running this file
-with tests/ and examples/ on PYTHONPATH.
+Never regenerate a model in tests/models. For a new method or format version, run this file with
+tests/ and examples/ on PYTHONPATH: it saves only the models that the newest folder lacks.
 """
 
 import io
 import json
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -173,26 +174,37 @@ def with_verdicts(folder):
     return annotator.add(X[:2], [["new"], []], rejected=[[], ["00000"]], partial=[True, True])
 
 
-def make_fixtures(folder):
+def with_recipe(options):
+    images, keywords = zip(*map(draw, range(24)), strict=True)
+    keywords = [[words[0], *({"fence"} & set(words))] for words in keywords]
+    return kintag.Annotator(**options).fit(images, keywords)
+
+
+def make_folder(folder):
     folder.mkdir(parents=True)
     for trip, size in enumerate([(192, 128), (96, 160), (600, 400), (3072, 2048)]):
         image = draw(100 + trip)[0].resize(size)
         (folder / f"{100 + trip}.jpg").write_bytes(jpeg_of(image, trip))
-    images, keywords = zip(*map(draw, range(24)), strict=True)
-    keywords = [[words[0], *({"fence"} & set(words))] for words in keywords]
-    models = {
-        name: kintag.Annotator(**options).fit(images, keywords) for name, options in RECIPES.items()
+    (folder / "answers.json").write_text("{}")
+
+
+def make_missing_fixtures(folder):
+    if not folder.exists():
+        make_folder(folder)
+    makers = {name: partial(with_recipe, options) for name, options in RECIPES.items()}
+    makers |= {
+        "context": with_context,
+        "names": partial(with_names, folder),
+        "verdicts": partial(with_verdicts, folder),
     }
-    models |= {
-        "context": with_context(),
-        "names": with_names(folder),
-        "verdicts": with_verdicts(folder),
-    }
-    for name, annotator in models.items():
-        annotator.save(folder / f"{name}.kintag")
-    answers = {name: answers_of(folder / f"{name}.kintag") for name in models}
+    answers = json.loads((folder / "answers.json").read_text())
+    for name, make in makers.items():
+        model = folder / f"{name}.kintag"
+        if not model.exists():
+            make().save(model)
+            answers[name] = answers_of(model)
     (folder / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    make_fixtures(newest_folder())
+    make_missing_fixtures(newest_folder())
