@@ -63,3 +63,13 @@ def test_only_the_guesses_that_are_no_longer_given_are_withdrawn(tmp_path, targe
     assert write(target, path, ["sky"]) == ["sky"]
     assert undo(path) == ["Places|Rome", "sky"]
     assert list(snapshot(tmp_path)) == ["a.jpg"]
+
+
+@pytest.mark.parametrize("guessed_in", ["xmp", "embed"])
+def test_a_no_reaches_the_guesses_under_the_word(tmp_path, decide, guessed_in, write):
+    path = photo(tmp_path / "a.jpg", xmp=packet(flat=["mine"]))
+    write(guessed_in, path, ["Pets|Dogs|Rex", "Pets|Tom", "Petals"])
+    decide(path, {"pets": False})
+    assert set(existing_keywords(path, confirmed=True)) == {"mine", "Petals"}
+    assert write("xmp", path, ["Pets|Tom", "Pets|Kim", "sky"]) == ["sky"]
+    assert set(Immich().load(path)) == {"mine", "Petals", "sky"}

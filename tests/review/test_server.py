@@ -17,6 +17,7 @@ from collection_support import by_id, packet, snapshot, tags
 from drawings import draw
 from kintag import Annotator, read_collection
 from kintag.collection import existing_keywords
+from kintag.output.writing import KeywordWriter
 from review_client import Review
 from review_support import draw_folder, save_dog_at_top_right
 
@@ -300,3 +301,18 @@ def test_a_saved_models_examples_are_shown_if_the_folder_has_them(workspace):
         found = {each for photo in photos for each in examples(review, photo)}
     assert {each for each in found if isinstance(each, str)} == {f"photos/{first.name}"}
     assert len(found) > 10
+
+
+@pytest.mark.parametrize("is_changed_since", [False, True])
+def test_a_no_to_a_parent_removes_the_guess_under_it_until_taken_back(tmp_path, is_changed_since):
+    draw_folder(tmp_path, range(3))
+    photo = sorted(tmp_path.iterdir())[0]
+    KeywordWriter("xmp").write(photo, ["Pets|Rex"])
+    with Review(tmp_path, *QUICK) as review:
+        step = review.encoded().decide([0], "Pets", "rejected")["step"]
+        assert existing_keywords(photo, confirmed=True) == []
+        if is_changed_since:
+            review.decide([0], "sea", "rejected")
+        review.post("take-back", step=step)
+    assert existing_keywords(photo, confirmed=True) == ["Pets|Rex"]
+    assert existing_keywords(photo) == []

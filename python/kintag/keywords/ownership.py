@@ -225,10 +225,16 @@ class Ownership:
         user_lists = self.user_lists[file]
 
         def only_lost_guesses(field: Field) -> bool:
-            words = words_in({field: user_lists[field]})
-            both = words_in({field: user_lists[field], SUBJECT: user_lists.get(SUBJECT, [])})
-            gained = apart_from((levels(word)[-1] for word in words), user_lists.get(SUBJECT, ()))
-            return not gained and not any(map(field.can_hold, apart_from(both, words)))
+            """Whether the user's words in this list are still those in dc:subject.
+
+            If so it is as kintag left it, and was not rewritten from a program's own catalogue.
+            """
+            subject = user_lists.get(SUBJECT, [])
+            in_list = words_in({field: user_lists[field]})
+            in_either = words_in({field: user_lists[field], SUBJECT: subject})
+            only_in_list = apart_from((levels(word)[-1] for word in in_list), subject)
+            only_in_subject = apart_from(in_either, in_list)
+            return not only_in_list and not any(map(field.can_hold, only_in_subject))
 
         rejected = []
         for field in dict.fromkeys([*file.lists, SUBJECT]):

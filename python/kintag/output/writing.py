@@ -41,7 +41,12 @@ from kintag.keywords.spelling import (
     not_under,
     without_parents,
 )
-from kintag.keywords.verdicts import Verdicts, may_have_verdicts, verdicts_to_embed
+from kintag.keywords.verdicts import (
+    Verdicts,
+    may_have_verdicts,
+    verdicts_to_embed,
+    with_guesses_under_rejections,
+)
 from kintag.output.batches import Batch, independent_batches
 from kintag.output.change import Change
 from kintag.words import MaybeMisread, matching, surely_spelled, tidy
@@ -275,12 +280,15 @@ class KeywordWriter(_BaseWriter):
     def _new_words(self, found: PhotoKeywords, words: Iterable[str], change: Change) -> list[str]:
         """The words that may be written to a photo. Unwritable ones become problems.
 
-        This is what keeps a rejected word, and any word under it, from being written again.
+        This is what keeps a rejected word from being guessed again.
         """
-        wanted = not_under(distinct(map(tidy, words)), found.rejected())
+        wanted = distinct(map(tidy, words))
+        wanted = not_under(wanted, found.rejected())  # A no to `sky` rules out `sky|blue`.
         wanted = without_parents(wanted, [*found.own(), *found.suggested()])
+        wanted = apart_from(wanted, found.words_not_to_write())  # Rejected words, and the user's.
+        wanted = found.faces().not_named(wanted)
         new = []
-        for word in found.faces().not_named(apart_from(wanted, found.words_not_to_write())):
+        for word in wanted:
             if skip_reason := self._why_unwritable(word):
                 change.complain(skip_reason)
             else:
@@ -304,7 +312,8 @@ class KeywordWriter(_BaseWriter):
         Args:
             photo: Its path.
             verdicts: True makes a word theirs, so that it is learned and `undo` leaves it. False
-                removes it, and it is not guessed again. None takes either back.
+                removes it and the guesses under it, and they are not guessed again. None takes
+                either back.
             ordinary: The confirmed words that are to count as keywords from a photo manager,
                 which say that the photo was keyworded as a whole.
         """
@@ -317,6 +326,7 @@ class KeywordWriter(_BaseWriter):
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
             found = self._read(change.photo)
             _check_no_face_is_denied(found, verdicts)
+            verdicts = with_guesses_under_rejections(found, verdicts)
             change.record(self._xmp.write_verdicts(found, verdicts, ordinary, embed=self.embeds))
         return change
 
