@@ -375,3 +375,21 @@ def test_many_neighbours_are_kept_only_where_they_help(data):
     folder = data / "mulan"
     scenes = kintag.read_collection(folder / "scene-train.arff", labels=folder / "scene.xml")
     assert kintag.Annotator().fit(scenes).info()["k"] > 24
+
+
+def test_wrong_guesses_that_were_passed_over_seldom_become_sure(data):
+    """The user confirms the right ones on each word's first screen, and says nothing else."""
+    voc = kintag.read_collection(data / "everyday" / "voc.csv")
+    landscapes = kintag.read_collection(data / "scenes" / "train.csv").images[:500]
+    images, labelled = [*voc.images, *landscapes], len(voc.images)
+    annotator = kintag.Annotator("best", cache=True).fit(words=voc.words)
+    words = np.array(annotator.words)
+    truth = np.array([np.isin(words, row) for row in voc.keywords])
+    before = annotator.predict_proba(images)
+    on_screen = (before >= np.sort(before, axis=0)[-28])[:labelled]
+
+    yeses = [words[row].tolist() for row in on_screen & truth] + [[]] * len(landscapes)
+    annotator.fit(images, yeses, partial=[True] * len(images), words=words.tolist())
+    assert list(annotator.words) == words.tolist()
+    passed_over = annotator.predict_proba(voc.images)[on_screen & ~truth]
+    assert np.mean(passed_over >= 0.8) < 0.07

@@ -109,13 +109,17 @@ def pairs_for(
         least_weight = seen_weight * represents * (1 - yeses / noes)
         weights[passed_over] = np.maximum(weights[passed_over], least_weight)
     elif yeses:
-        # Someone who mostly says yes scrolls past the wrong guesses, so these get a weak no.
+        # Someone who mostly says yes scrolls past the wrong guesses, so these get a weak no. Those
+        # between the last yeses were less surely seen, and are only kept from rising with them.
         passed_over = unjudged & _ranks_above_most(expected.chances, judged.confirmed)
-        share_judged = yeses / (yeses + 2 * represents * passed_over.sum())
-        no_weight = seen_weight * represents * share_judged / (1 + noes) ** 2
+        above_last_yes = unjudged & (expected.chances > expected.chances[judged.confirmed].min())
+        full_weight = seen_weight * represents / (1 + noes) ** 2
+        no_weight = full_weight * _share_judged(yeses, represents * passed_over.sum())
         if no_weight:  # The new target is the weighted mean of the old one and 0.
             targets[passed_over] *= weights[passed_over] / (weights[passed_over] + no_weight)
             weights[passed_over] += no_weight
+        holding_weight = full_weight * _share_judged(yeses, represents * above_last_yes.sum())
+        weights[above_last_yes & ~passed_over] += holding_weight
     return TrainingPairs(targets, weights, centre_weight)
 
 
@@ -138,3 +142,8 @@ def _total_anchor_weight(judged: WordJudgements, expected: Expectation, is_sampl
 
 def _ranks_above_most(chances: Floats, has_verdict: Flags) -> Flags:
     return np.asarray(chances > np.median(chances[has_verdict]))
+
+
+def _share_judged(yeses: int, unjudged: float) -> float:
+    """Return nearly 1 if few photos were passed over, and nearly 0 if the ranking was not used."""
+    return yeses / (yeses + 2 * unjudged)
