@@ -15,6 +15,7 @@ from review_client import Review
 from review_support import draw_folder, draw_trip
 
 QUICK = ("--features", "default")
+EXIF = 'xmlns:exif="http://ns.adobe.com/exif/1.0/"'
 TAKEN = datetime(2019, 5, 3, 10, 21, 7)
 
 
@@ -218,3 +219,24 @@ def test_a_tile_gets_no_place_that_its_raw_files_keywords_exclude(tmp_path):
     in_egypt = having(tmp_path, "Places|Egypt")
     assert f"IMG_{alone:04}.jpg" in in_egypt
     assert not {raw.name, f"IMG_{paired:04}.jpg"} & in_egypt
+
+
+def test_a_decision_reaches_the_raw_file_while_the_folder_is_still_being_read(tmp_path):
+    save(tmp_path / "a.jpg", draw(0)[0], TAKEN)
+    save(tmp_path / "a.nef", draw(0)[0], TAKEN)
+    for number in range(3000):
+        (tmp_path / f"b{number}.jpg").hardlink_to(tmp_path / "a.jpg")
+    with Review(tmp_path, *QUICK) as review:
+        assert review.decide([0], "sky")["problems"] == []
+    assert existing_keywords(tmp_path / "a.nef") == ["sky"]
+
+
+def test_a_pair_stays_one_tile_when_the_raw_files_time_is_corrected_in_its_sidecar(tmp_path):
+    corrected = TAKEN + timedelta(hours=2)
+    date = f"<exif:DateTimeOriginal {EXIF}>{corrected.isoformat()}</exif:DateTimeOriginal>"
+    for name, seed in {"a": 0, "b": 1}.items():
+        save(tmp_path / f"{name}.nef", draw(seed)[0], TAKEN)
+        (tmp_path / f"{name}.nef.xmp").write_bytes(packet(date))
+        save(tmp_path / f"{name}.jpg", draw(2 * seed)[0], corrected)
+    with Review(tmp_path, *QUICK) as review:
+        assert tiles(review.encoded()) == [["a.jpg", "a.nef"], ["b.jpg"], ["b.nef"]]

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -13,7 +14,7 @@ from kintag.errors import ImageError, InputError
 from kintag.model.model import Model
 from kintag.pixels import Photo
 from kintag.review.folder import Folder, status_of
-from kintag.review.namesakes import are_one_shot, namesakes_of_raws
+from kintag.review.namesakes import are_one_shot, namesakes_of_raws, stem_of
 from kintag.review.photo_words import NO_WORDS
 from kintag.review.start import ModelSource, examples_of
 from kintag.review.state import ReviewState
@@ -64,6 +65,7 @@ class Loader:
         self.stage = Stage("Reading keywords")
         self.stopping = threading.Event()
         self._model: Model | None = None  # The first one, which says how photos are encoded.
+        self._examined: set[int] = set()  # The namesakes that have been compared with their raws.
 
     def run(self) -> None:
         """Bring the state up to date with the whole folder."""
@@ -78,13 +80,19 @@ class Loader:
             self._state.catalogue.set_replaced(photo, self._folder.statuses[photo].size)
             self._state.version += 1
         self._read(photo)
-        for namesake, raws in self._namesakes.items():
-            if photo == namesake or photo in raws:
-                self._pair(namesake)
+        self._examined.difference_update(self._namesakes_like(photo))
+        self.pair_files_like(photo)
         if self._model:
             with suppress(InputError):  # It has become a link, which `_read` has reported.
                 [encoded] = self._source.encode(self._model, [self._folder.path(photo)])
                 self._take_encoded(self._model, {photo: encoded})
+
+    def pair_files_like(self, photo: int) -> None:
+        """Join those files of a photo's name that are one shot, unless that has been done."""
+        for namesake in self._namesakes_like(photo):
+            if namesake not in self._examined:
+                self._pair(namesake)
+                self._examined.add(namesake)
 
     def report(self, stage: str, done: int, total: int | None) -> None:
         """Note the progress of the loading thread, and end its work once `stopping` is set."""
@@ -123,9 +131,19 @@ class Loader:
     def _namesakes(self) -> dict[int, list[int]]:
         return namesakes_of_raws(self._folder.names, self._state.catalogue.is_raw)
 
+    @cached_property
+    def _namesakes_by_stem(self) -> dict[str, list[int]]:
+        by_stem = defaultdict(list)
+        for namesake in self._namesakes:
+            by_stem[stem_of(self._folder.names[namesake])].append(namesake)
+        return dict(by_stem)
+
+    def _namesakes_like(self, photo: int) -> list[int]:
+        return self._namesakes_by_stem.get(stem_of(self._folder.names[photo]), [])
+
     def _pair_all(self) -> None:
         for done, photo in enumerate(self._namesakes, 1):
-            self._pair(photo)
+            self.pair_files_like(photo)
             self.report("Pairing raw files", done, len(self._namesakes))
 
     def _pair(self, photo: int) -> None:

@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, ImageFilter
 
 from kintag._core.photo import Metadata, read_date
 from kintag.arrays import Flags, Floats
+from kintag.data.captures import HOURS
 from kintag.errors import ImageError
 from kintag.keywords.limits import METADATA_BYTES
 from kintag.pixels import Photo
@@ -31,6 +32,11 @@ _LEAST_EDGE_CORRELATION = 0.55
 _LEAST_GREY_CORRELATION = 0.9
 
 
+def stem_of(name: str) -> str:
+    """Return what namesakes share: a path without its extension, in lower case."""
+    return name.rpartition(".")[0].lower()
+
+
 def namesakes_of_raws(names: Sequence[str], is_raw: Flags) -> dict[int, list[int]]:
     """Return, by photo, the raw files whose paths differ from its own only in the extension.
 
@@ -38,7 +44,7 @@ def namesakes_of_raws(names: Sequence[str], is_raw: Flags) -> dict[int, list[int
     """
     if not is_raw.any():
         return {}
-    stems = [name.rpartition(".")[0].lower() for name in names]
+    stems = list(map(stem_of, names))
     raws_by_stem = defaultdict(list)
     for raw in np.flatnonzero(is_raw).tolist():
         raws_by_stem[stems[raw]].append(raw)
@@ -58,7 +64,8 @@ def are_one_shot(raw: Path, namesake: Path) -> bool:
     if raw_time is None or other_time is None:
         return bool(_show_one_picture(raw, namesake))
     if abs(raw_time - other_time) > _LONGEST_DELAY:
-        return False
+        # A photo manager corrects a JPEG's time in the file, and a raw file's in its sidecar.
+        return _have_one_corrected_time(raw, namesake) and bool(_show_one_picture(raw, namesake))
     if raw_time.second == 0:  # Someone may have typed this time into a whole batch of scans.
         return _show_one_picture(raw, namesake) is not False
     return True
@@ -74,6 +81,15 @@ def _camera_time(file: Path) -> datetime | None:
         return datetime.fromisoformat(date.clock)
     except (OSError, ValueError):
         return None
+
+
+def _have_one_corrected_time(first: Path, second: Path) -> bool:
+    """Return whether the capture times agree, in which a sidecar's date overrules the file's."""
+    try:
+        hours_apart = abs(Photo(first).capture[HOURS] - Photo(second).capture[HOURS])
+    except ImageError:
+        return False
+    return bool(hours_apart <= _LONGEST_DELAY / timedelta(hours=1))
 
 
 def _show_one_picture(first: Path, second: Path) -> bool | None:

@@ -59,7 +59,13 @@ class Session:
         self.pictures = Pictures(folder, on_replaced=lambda photo: self._loader.reload(photo))
         self.failure = ""
         self._on_embedded = on_embedded
-        self._step_writer = StepWriter(folder, self.state, writers, self.pictures)
+        self._step_writer = StepWriter(
+            folder,
+            self.state,
+            writers,
+            self.pictures,
+            lambda photo: self._loader.pair_files_like(photo),
+        )
         self._steps: dict[int, Step] = {}
         self._saving: Stage | None = None
         self._loader: Loader = Loader(

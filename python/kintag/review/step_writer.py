@@ -60,15 +60,25 @@ class Step:
 
 
 class StepWriter:
-    """Changes every file of a tile. The state learns of a change only by reading it back."""
+    """Changes every file of a tile. The state learns of a change only by reading it back.
+
+    Args:
+        pair_files_like: Joins a photo to its raw file, as a step may come before the loader has.
+    """
 
     def __init__(
-        self, folder: Folder, state: ReviewState, writers: Writers, pictures: Pictures
+        self,
+        folder: Folder,
+        state: ReviewState,
+        writers: Writers,
+        pictures: Pictures,
+        pair_files_like: Callable[[int], None],
     ) -> None:
         self._folder = folder
         self._state = state
         self._writers = writers
         self._pictures = pictures
+        self._pair_files_like = pair_files_like
         self._histories: defaultdict[int, PhotoHistory] = defaultdict(PhotoHistory)
         self._turn = threading.RLock()
 
@@ -149,6 +159,7 @@ class StepWriter:
                 files = self._state.catalogue.tiles.files_of(photo)
             return [each for each in files if each != photo]
 
+        self._pair_files_like(photo)
         if not others():
             return {photo: revision}
         # A file that is found replaced is encoded again, and then leaves the tile if it differs.
