@@ -85,3 +85,17 @@ def test_a_generator_is_read_on_the_callers_thread(annotator, drawn):
         select = ["SELECT ?", [str(drawn / "new.jpg")]]
         photos = (database.execute(*select).fetchone()[0] for _ in range(100))
         assert [annotation.error for annotation in annotator.annotate(photos)] == [None] * 100
+
+
+def test_one_slow_answer_does_not_make_a_slow_generator_seem_fast(drawn, monkeypatch):
+    camera = Camera(drawn / "new.jpg", monkeypatch)
+
+    def corner(images):
+        if camera.taken == 70:
+            camera.now += 60
+        return [image.getpixel((0, 0)) for image in images]
+
+    tagged = kintag.read_collection(drawn / "new.csv")
+    annotator = kintag.Annotator(corner, method="jec").fit(tagged)
+    for done, _ in enumerate(annotator.annotate(camera.frames([0.03] * 100)), start=1):
+        assert camera.taken == done

@@ -14,7 +14,9 @@ bursts. A walk through folders pays for a stall with an equal time of working on
 """
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from statistics import median_low
 from typing import TypeVar
 
 from kintag.pixels import ImageLike
@@ -26,6 +28,8 @@ Outcome = TypeVar("Outcome")
 _SECONDS_OF_TOLERATED_LAG = 0.02
 # A source may start with a backlog, which says nothing of its pace.
 _IMAGES_BEFORE_READING_AHEAD = 64
+# One answer may be slow, as it loads a network or reads a huge file, so a median is taken.
+_ANSWERS_TIMED = 15
 
 
 class LiveSource:
@@ -36,6 +40,8 @@ class LiveSource:
         self._images_read = 0
         self._lag = 0.0
         self._seconds_per_answer = 0.0
+        # It starts with a zero, so that the first answer alone is not the median.
+        self._latest_answers = deque([0.0], maxlen=_ANSWERS_TIMED)
 
     def __iter__(self) -> Iterator[ImageLike]:
         asked = time.perf_counter()
@@ -65,9 +71,8 @@ class LiveSource:
                 yield outcome
 
     def _note_answer(self, seconds: float) -> None:
-        # The first answer may include loading a network.
-        if self._images_read > 1:
-            self._seconds_per_answer = seconds
+        self._latest_answers.append(seconds)
+        self._seconds_per_answer = median_low(self._latest_answers)
 
     def _while_fast(self, first: Job, jobs: Iterator[Job]) -> Iterator[Job]:
         yield first
