@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import secrets
 import shutil
 from itertools import groupby
 from operator import itemgetter
@@ -141,14 +142,19 @@ def test_a_folder_that_cannot_be_locked_is_a_problem_of_each_photo(tmp_path, mon
     assert sorted(tmp_path.iterdir()) == paths
 
 
-def test_ctrl_c_changes_no_photo_and_leaves_no_draft(tmp_path, embedder, monkeypatch):
+@pytest.mark.parametrize("moment", ["drafting the last photo", "replacing the first"])
+def test_ctrl_c_changes_no_photo_and_leaves_no_draft(tmp_path, embedder, monkeypatch, moment):
     paths = photos(tmp_path, 3)
     before = snapshot(tmp_path)
 
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(os, "replace", interrupted)
+    if moment == "replacing the first":
+        monkeypatch.setattr(os, "replace", interrupted)
+    else:
+        names = iter([lambda: "0" * 16, lambda: "1" * 16, interrupted])
+        monkeypatch.setattr(secrets, "token_hex", lambda _: next(names)())
     with pytest.raises(KeyboardInterrupt):
         list(embedder.write_all((path, ["sky"]) for path in paths))
     assert snapshot(tmp_path) == before

@@ -49,7 +49,7 @@ def _print_votes(word: str, score: float | None, votes: list[Vote], most_rows: i
     print_table(rows)
 
 
-def _strength_notes(annotator: Annotator, photo: Path) -> dict[str, str]:
+def _strength_notes(annotator: Annotator, photo: Path, given: list[str]) -> dict[str, str]:
     """For each word that its strength decides, return how that compares with the threshold."""
     model = annotator.model
     if model.recipe.top or model.recipe.min_precision or model.decision.one_label:
@@ -64,10 +64,13 @@ def _strength_notes(annotator: Annotator, photo: Path) -> dict[str, str]:
     notes = {}
     entries = zip(found.strength.indices.tolist(), found.strength.data, found.chance, strict=True)
     for word, strength, chance in entries:
-        if word not in given_by_context:
-            notes[model.vocabulary.words[word]] = (
-                f"strength {strength:.3f}, threshold {found.threshold:.3f}, chance {chance:.2f}"
-            )
+        if word in given_by_context:
+            continue
+        name = model.vocabulary.words[word]
+        note = f"strength {strength:.3f}, threshold {found.threshold:.3f}, chance {chance:.2f}"
+        if strength > found.threshold and name not in given:
+            note += "; another keyword implies it or rules it out"
+        notes[name] = note
     return notes
 
 
@@ -152,7 +155,7 @@ def command(
     if as_json:
         click.echo(json.dumps({word: [vote._asdict() for vote in shown[word]] for word in shown}))
         return
-    notes = _strength_notes(annotator, photo)
+    notes = _strength_notes(annotator, photo, annotation.keywords)
     for word, word_votes in shown.items():
         if reason := annotator.withheld.get(word):
             click.echo(f"{as_shown(word)}: withheld, as {reason}")

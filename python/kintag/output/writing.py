@@ -313,7 +313,7 @@ class KeywordWriter(_BaseWriter):
             photo: Its path.
             verdicts: True makes a word theirs, so that it is learned and `undo` leaves it. False
                 removes it and the guesses under it, and they are not guessed again. None takes
-                either back.
+                either back, for this word alone.
             ordinary: The confirmed words that are to count as keywords from a photo manager,
                 which say that the photo was keyworded as a whole.
         """
