@@ -103,6 +103,9 @@ class Constants:
     """Each whole photo that lacks a word spares this many of its whole examples from anchors."""
     passed_over_weight: float = 1.0
     """The weight of an unjudged photo that ranked above most verdicts, relative to a verdict."""
+    holding_share: float = 0.2
+    """The share of that weight for one that only ranked above the last yes. It may be right and
+    unseen, so a larger share costs many sure guesses."""
 
     # Neighbours
 

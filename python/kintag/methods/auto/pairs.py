@@ -110,7 +110,7 @@ def pairs_for(
         weights[passed_over] = np.maximum(weights[passed_over], least_weight)
     elif yeses:
         # Someone who mostly says yes scrolls past the wrong guesses, so these get a weak no. Those
-        # between the last yeses were less surely seen, and are only kept from rising with them.
+        # between the last yeses were less surely seen, and are only slowed in rising with them.
         passed_over = unjudged & _ranks_above_most(expected.chances, judged.confirmed)
         above_last_yes = unjudged & (expected.chances > expected.chances[judged.confirmed].min())
         full_weight = seen_weight * represents / (1 + noes) ** 2
@@ -119,7 +119,7 @@ def pairs_for(
             targets[passed_over] *= weights[passed_over] / (weights[passed_over] + no_weight)
             weights[passed_over] += no_weight
         holding_weight = full_weight * _share_judged(yeses, represents * above_last_yes.sum())
-        weights[above_last_yes & ~passed_over] += holding_weight
+        weights[above_last_yes & ~passed_over] += CONSTANTS.holding_share * holding_weight
     return TrainingPairs(targets, weights, centre_weight)
 
 
