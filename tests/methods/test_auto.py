@@ -392,4 +392,5 @@ def test_wrong_guesses_that_were_passed_over_seldom_become_sure(data):
     annotator.fit(images, yeses, partial=[True] * len(images), words=words.tolist())
     assert list(annotator.words) == words.tolist()
     passed_over = annotator.predict_proba(voc.images)[on_screen & ~truth]
-    assert np.mean(passed_over >= 0.8) < 0.1
+    assert np.mean(passed_over >= 0.8) < 0.06
+    assert passed_over.max() < 0.9

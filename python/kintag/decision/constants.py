@@ -101,11 +101,12 @@ class Constants:
     """A yes resembles the other yeses if it ranks in this top share by similarity to them."""
     yeses_per_absence: float = 10.0
     """Each whole photo that lacks a word spares this many of its whole examples from anchors."""
-    passed_over_weight: float = 1.0
-    """The weight of an unjudged photo that ranked above most verdicts, relative to a verdict."""
-    holding_share: float = 0.2
-    """The share of that weight for one that only ranked above the last yes. It may be right and
-    unseen, so a larger share costs many sure guesses."""
+    passed_over_weight: float = 4.0
+    """The sample weight of an unjudged photo if all those just below it got the same verdict. Less
+    lets more wrong guesses become sure, and more leaves fewer right ones sure."""
+    stretch_ratio: float = 1.5
+    least_stretch: int = 3
+    """The photos just below rank r are those down to rank `stretch_ratio * r + least_stretch`."""
 
     # Neighbours
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kintag.arrays import Flags, Floats, Integers
+from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.decision.constants import CONSTANTS
 
 
@@ -98,28 +98,11 @@ def pairs_for(
     else:
         centre_weight = anchor_weight
 
-    # The review page shows the surest candidates first. So an unjudged photo that ranks above most
-    # verdicts was probably seen, and passed over.
-    yeses = int(judged.confirmed.sum())
-    noes = int(judged.rejected.sum())
-    seen_weight = CONSTANTS.passed_over_weight * CONSTANTS.verdict_weight * expected.reliability
-    if noes > yeses:
-        # Someone who mostly says no lets the right guesses stand, so these keep their chances.
-        passed_over = unjudged & _ranks_above_most(expected.chances, judged.rejected)
-        least_weight = seen_weight * represents * (1 - yeses / noes)
-        weights[passed_over] = np.maximum(weights[passed_over], least_weight)
-    elif yeses:
-        # Someone who mostly says yes scrolls past the wrong guesses, so these get a weak no. Those
-        # between the last yeses were less surely seen, and are only slowed in rising with them.
-        passed_over = unjudged & _ranks_above_most(expected.chances, judged.confirmed)
-        above_last_yes = unjudged & (expected.chances > expected.chances[judged.confirmed].min())
-        full_weight = seen_weight * represents / (1 + noes) ** 2
-        no_weight = full_weight * _share_judged(yeses, represents * passed_over.sum())
-        if no_weight:  # The new target is the weighted mean of the old one and 0.
-            targets[passed_over] *= weights[passed_over] / (weights[passed_over] + no_weight)
-            weights[passed_over] += no_weight
-        holding_weight = full_weight * _share_judged(yeses, represents * above_last_yes.sum())
-        weights[above_last_yes & ~passed_over] += CONSTANTS.holding_share * holding_weight
+    if expected.reliability and (judged.confirmed.any() or judged.rejected.any()):
+        passed_over = _passed_over(judged, expected, unjudged, represents)
+        photos = passed_over.photos
+        weights[photos] += passed_over.weights
+        targets[photos] -= passed_over.losses * passed_over.weights / weights[photos]
     return TrainingPairs(targets, weights, centre_weight)
 
 
@@ -140,10 +123,49 @@ def _total_anchor_weight(judged: WordJudgements, expected: Expectation, is_sampl
     return float(CONSTANTS.anchor_weight * weight_of_examples)
 
 
-def _ranks_above_most(chances: Floats, has_verdict: Flags) -> Flags:
-    return np.asarray(chances > np.median(chances[has_verdict]))
+class _PassedOver(NamedTuple):
+    """Unjudged photos that were probably seen, each with a weight and a fall in its target."""
+
+    photos: Integers
+    weights: Doubles
+    losses: Doubles
 
 
-def _share_judged(yeses: int, unjudged: float) -> float:
-    """Return nearly 1 if few photos were passed over, and nearly 0 if the ranking was not used."""
-    return yeses / (yeses + 2 * unjudged)
+def _passed_over(
+    judged: WordJudgements, expected: Expectation, unjudged: Flags, represents: float
+) -> _PassedOver:
+    """Find the photos that rank just above verdicts, as the review page shows the surest first."""
+    lead = _lead_of_yeses_below(judged, expected.chances, unjudged * represents)
+    photos = np.flatnonzero(unjudged & (lead != 0))
+    lead = lead[photos]
+    weights = CONSTANTS.passed_over_weight * expected.reliability * represents * np.abs(lead)
+
+    # Someone who says no to wrong guesses has seldom seen one and scrolled past it.
+    weights[lead > 0] /= (1 + judged.rejected.sum()) ** 2
+
+    # Yeses use up the right photos that were expected at their rank, which leaves fewer among the
+    # rest. Among noes, a guess was left to stand, and keeps its chance.
+    chances = expected.chances[photos]
+    used_up = np.maximum(lead, 0)
+    chances_left = np.maximum(chances - used_up, 0) / (1 - used_up)
+    return _PassedOver(photos, weights, losses=chances - chances_left)
+
+
+def _lead_of_yeses_below(judged: WordJudgements, chances: Floats, unjudged: Doubles) -> Doubles:
+    """Return `(yeses - noes) / photos` in the stretch of the ranking that each photo begins.
+
+    Args:
+        unjudged: For each photo, the number of unjudged photos that it stands for.
+    """
+    # Photos of equal chance share a place, so that their order plays no part.
+    _, places = np.unique(-chances, return_inverse=True)
+    photos_at = np.bincount(places, unjudged + (judged.confirmed | judged.rejected))
+    lead_at = np.bincount(places, judged.confirmed.astype(int) - judged.rejected)
+
+    ranks = np.cumsum(photos_at)
+    leads = np.cumsum(lead_at)
+    last_ranks = CONSTANTS.stretch_ratio * ranks + CONSTANTS.least_stretch
+    ends = np.searchsorted(ranks, last_ranks, side="right") - 1
+    photos_in_stretch = photos_at + ranks[ends] - ranks
+    lead_in_stretch = lead_at + leads[ends] - leads
+    return np.asarray(lead_in_stretch / np.maximum(photos_in_stretch, 1))[places]
