@@ -11,6 +11,8 @@ import numpy as np
 from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.decision.constants import CONSTANTS
 
+_NEGLIGIBLE_WEIGHT = 1e-6
+
 
 class WordJudgements(NamedTuple):
     """One word's judgements, as a flag for each photo; or several words', as words by photos.
@@ -100,9 +102,9 @@ def pairs_for(
 
     if expected.reliability and (judged.confirmed.any() or judged.rejected.any()):
         passed_over = _passed_over(judged, expected, unjudged, represents)
-        photos = passed_over.photos
-        weights[photos] += passed_over.weights
-        targets[photos] -= passed_over.losses * passed_over.weights / weights[photos]
+        seen = passed_over.photos
+        weights[seen] += passed_over.weights
+        targets[seen] -= passed_over.losses * passed_over.weights / weights[seen]
     return TrainingPairs(targets, weights, centre_weight)
 
 
@@ -135,20 +137,19 @@ def _passed_over(
     judged: WordJudgements, expected: Expectation, unjudged: Flags, represents: float
 ) -> _PassedOver:
     """Find the photos that rank just above verdicts, as the review page shows the surest first."""
-    lead = _lead_of_yeses_below(judged, expected.chances, unjudged * represents)
-    photos = np.flatnonzero(unjudged & (lead != 0))
-    lead = lead[photos]
+    lead = _lead_of_yeses_below(judged, expected.chances, np.where(unjudged, represents, 0.0))
     weights = CONSTANTS.passed_over_weight * expected.reliability * represents * np.abs(lead)
 
     # Someone who says no to wrong guesses has seldom seen one and scrolled past it.
     weights[lead > 0] /= (1 + judged.rejected.sum()) ** 2
+    photos = np.flatnonzero(unjudged & (weights > _NEGLIGIBLE_WEIGHT))
 
     # Yeses use up the right photos that were expected at their rank, which leaves fewer among the
     # rest. Among noes, a guess was left to stand, and keeps its chance.
     chances = expected.chances[photos]
-    used_up = np.maximum(lead, 0)
+    used_up = np.maximum(lead[photos], 0)
     chances_left = np.maximum(chances - used_up, 0) / (1 - used_up)
-    return _PassedOver(photos, weights, losses=chances - chances_left)
+    return _PassedOver(photos, weights[photos], losses=chances - chances_left)
 
 
 def _lead_of_yeses_below(judged: WordJudgements, chances: Floats, unjudged: Doubles) -> Doubles:
