@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kintag._core import scoring as core
 from kintag.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -73,9 +74,7 @@ def column_names(table: Any) -> list[str] | None:
 
 def unit_rows(vectors: Floats) -> Floats:
     """Scale each row to length 1. A row of zeros stays as it is."""
-    lengths = np.sqrt(np.einsum("pc,pc->p", vectors, vectors, dtype=np.float64))
-    divisors = np.where(lengths > 0, lengths, 1).astype(np.float32)
-    return np.divide(vectors, divisors[:, np.newaxis], dtype=np.float32)
+    return core.unit_rows(np.ascontiguousarray(vectors, np.float32))
 
 
 def as_count(value: object, name: str, *, least: int = 1) -> int:

@@ -23,6 +23,15 @@ def test_products_agree_with_numpy_whatever_the_batch(shape):
     np.testing.assert_array_equal(core.products(left[-1:], right, 1), found[-1:])
 
 
+@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (5, 17), (40, 768)])
+def test_unit_rows_agree_with_numpy_and_leave_zeros(shape):
+    vectors = np.random.default_rng(0).normal(size=shape) * np.logspace(-30, 30, shape[0])[:, None]
+    expected = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    zeros = np.zeros((1, shape[1]))
+    found = core.unit_rows(np.vstack([vectors, zeros]).astype("f4"))
+    np.testing.assert_allclose(found, np.vstack([expected, zeros]), rtol=1e-6)
+
+
 def problem(columns):
     random, shape = np.random.default_rng(columns), (REGRESSIONS, PHOTOS)
     targets = np.where(random.random(shape) < 0.8, random.random(shape) < 0.3, random.random(shape))

@@ -18,7 +18,7 @@ from kintag.features.look_ahead import map_ahead
 Result = TypeVar("Result")
 
 # A block's arrays, of its rows by columns or by words, should stay in the processor's cache.
-_VALUES_PER_BLOCK = 1 << 19
+_VALUES_PER_BLOCK = 1 << 20
 _FEWEST_ROWS = 16
 
 

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::matrix::Matrix;
+use crate::metric::squared_length;
 use crate::pool::Job;
 use crate::simd::{
     FloatProducts, Level, Simd, Stripe, Trickle, WIDTH, has_many_registers, pack, tile_and,
@@ -143,4 +144,20 @@ pub fn products(job: &Job, left: Matrix<f32>, right: Matrix<f32>) -> Result<Vec<
         Ok(())
     })?;
     Ok(results)
+}
+
+/// Each row scaled to length 1, so that its products are cosines. A row of zeros stays as it is.
+pub fn unit_rows(matrix: Matrix<f32>) -> Result<Vec<f32>> {
+    let mut scaled = matrix.values().to_vec();
+    with_simd!(Level::chosen()?, |_simd| {
+        for row in scaled.chunks_mut(matrix.columns()) {
+            let length = squared_length(row, 0.0).sqrt() as f32;
+            if length > 0.0 {
+                for value in row {
+                    *value /= length;
+                }
+            }
+        }
+    });
+    Ok(scaled)
 }

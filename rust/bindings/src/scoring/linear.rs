@@ -4,7 +4,7 @@ use kintag_core::logistic::{self, Problem};
 use numpy::{PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::call::in_pool;
+use crate::call::{OrRaise, in_pool};
 use crate::convert::{into_matrix, matrix};
 
 #[pyfunction]
@@ -17,6 +17,16 @@ pub fn products<'py>(
     let (left, right) = (matrix(&left)?, matrix(&right)?);
     let results = in_pool(py, threads, |job| kintag_core::products::products(job, left, right))?;
     into_matrix(py, results, [left.rows(), right.rows()])
+}
+
+#[pyfunction]
+pub fn unit_rows<'py>(
+    py: Python<'py>,
+    vectors: PyReadonlyArray2<'py, f32>,
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
+    let vectors = matrix(&vectors)?;
+    let scaled = py.detach(|| kintag_core::products::unit_rows(vectors)).or_raise()?;
+    into_matrix(py, scaled, [vectors.rows(), vectors.columns()])
 }
 
 /// The arrays of a `kintag.decision.logistic.fit_logistic` call.
