@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -14,7 +13,7 @@ from kintag.errors import ImageError, InputError
 from kintag.model.model import Model
 from kintag.pixels import Photo
 from kintag.review.folder import Folder, status_of
-from kintag.review.namesakes import are_one_shot, namesakes_of_raws, stem_of
+from kintag.review.namesakes import Namesake, are_one_shot, namesakes_of_raws, stem_of
 from kintag.review.photo_words import NO_WORDS
 from kintag.review.start import ModelSource, examples_of
 from kintag.review.state import ReviewState
@@ -80,7 +79,7 @@ class Loader:
             self._state.catalogue.set_replaced(photo, self._folder.statuses[photo].size)
             self._state.version += 1
         self._read(photo)
-        self._examined.difference_update(self._namesakes_like(photo))
+        self._examined.difference_update(namesake.photo for namesake in self._namesakes_like(photo))
         self.pair_files_like(photo)
         if self._model:
             with suppress(InputError):  # It has become a link, which `_read` has reported.
@@ -90,9 +89,9 @@ class Loader:
     def pair_files_like(self, photo: int) -> None:
         """Join those files of a photo's name that are one shot, unless that has been done."""
         for namesake in self._namesakes_like(photo):
-            if namesake not in self._examined:
-                self._pair(namesake)
-                self._examined.add(namesake)
+            if namesake.photo not in self._examined:
+                self._pair(namesake.photo, namesake.raws)
+                self._examined.add(namesake.photo)
 
     def report(self, stage: str, done: int, total: int | None) -> None:
         """Note the progress of the loading thread, and end its work once `stopping` is set."""
@@ -128,30 +127,23 @@ class Loader:
                 self._state.version += 1
 
     @cached_property
-    def _namesakes(self) -> dict[int, list[int]]:
+    def _namesakes(self) -> dict[str, list[Namesake]]:
         return namesakes_of_raws(self._folder.names, self._state.catalogue.is_raw)
 
-    @cached_property
-    def _namesakes_by_stem(self) -> dict[str, list[int]]:
-        by_stem = defaultdict(list)
-        for namesake in self._namesakes:
-            by_stem[stem_of(self._folder.names[namesake])].append(namesake)
-        return dict(by_stem)
-
-    def _namesakes_like(self, photo: int) -> list[int]:
-        return self._namesakes_by_stem.get(stem_of(self._folder.names[photo]), [])
+    def _namesakes_like(self, photo: int) -> list[Namesake]:
+        return self._namesakes.get(stem_of(self._folder.names[photo]), [])
 
     def _pair_all(self) -> None:
-        for done, photo in enumerate(self._namesakes, 1):
-            self.pair_files_like(photo)
+        for done, namesakes in enumerate(self._namesakes.values(), 1):
+            self.pair_files_like(namesakes[0].photo)
             self.report("Pairing raw files", done, len(self._namesakes))
 
-    def _pair(self, photo: int) -> None:
+    def _pair(self, photo: int, raws: list[int]) -> None:
         """Join a photo to the raw file of its shot. A pair from the last review is kept."""
         catalogue = self._state.catalogue
         if catalogue.raw_of[photo] != photo:
             return
-        for raw in self._namesakes[photo]:
+        for raw in raws:
             with suppress(InputError):  # One has become a link, which `_read` has reported.
                 if are_one_shot(self._folder.path(raw), self._folder.path(photo)):
                     with self._state.lock:

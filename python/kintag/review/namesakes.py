@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -37,8 +38,15 @@ def stem_of(name: str) -> str:
     return name.rpartition(".")[0].lower()
 
 
-def namesakes_of_raws(names: Sequence[str], is_raw: Flags) -> dict[int, list[int]]:
-    """Return, by photo, the raw files whose paths differ from its own only in the extension.
+class Namesake(NamedTuple):
+    """A photo, and the raw files whose paths differ from its own only in the extension."""
+
+    photo: int
+    raws: list[int]
+
+
+def namesakes_of_raws(names: Sequence[str], is_raw: Flags) -> dict[str, list[Namesake]]:
+    """Return the namesakes of raw files by stem.
 
     A raw file gets only those before it, so that each pair is listed once.
     """
@@ -49,12 +57,12 @@ def namesakes_of_raws(names: Sequence[str], is_raw: Flags) -> dict[int, list[int
     for raw in np.flatnonzero(is_raw).tolist():
         raws_by_stem[stems[raw]].append(raw)
 
-    namesakes = {}
+    namesakes = defaultdict(list)
     for photo, stem in enumerate(stems):
         raws = [raw for raw in raws_by_stem.get(stem, []) if raw < photo or not is_raw[photo]]
         if raws:
-            namesakes[photo] = raws
-    return namesakes
+            namesakes[stem].append(Namesake(photo, raws))
+    return dict(namesakes)
 
 
 def are_one_shot(raw: Path, namesake: Path) -> bool:
