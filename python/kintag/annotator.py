@@ -38,7 +38,7 @@ from kintag.model.annotation import Annotation, Vote
 from kintag.model.format import from_tree, scorer_for
 from kintag.model.model import Model
 from kintag.model.parameters import Parameters
-from kintag.model.streaming import stream
+from kintag.model.streaming import score_one, stream
 from kintag.model.tagging import Tagger
 from kintag.model.trainer import Trainer
 from kintag.pixels import ImageLike, Photo
@@ -401,8 +401,8 @@ class Annotator(Parameters):
         A word's weights sum to its raw score. The words come from the highest score down, and the
         votes from the nearest photo outward. Ahead of those may come `(text)`, the share of the
         word's text, and `(all photos)`, what its discriminant has learned from every judged photo.
-        A word that the capture tells has the one vote `(time or place)`, and a withheld word none.
-        A parent that takes its chance from a word under it has that word's votes.
+        A word that time or place gives has the one vote `(time or place)`, and a withheld word has
+        none. A parent that takes its chance from a word under it has that word's votes.
 
         Examples:
             >>> annotator = kintag.Annotator.load("my.kintag")
@@ -412,14 +412,7 @@ class Annotator(Parameters):
         """
         model = self.model
         model.scorer_with_photos("explain")
-        outcomes = stream(
-            model,
-            [image],
-            lambda batch: [explaining.votes_by_word(model, batch)],
-            threads=self.threads,
-        )
-        [(_, _, votes)] = readable(outcomes, None)
-        return dict(sorted(votes.items(), key=lambda item: -sum(vote.weight for vote in item[1])))
+        return explaining.votes_by_word(model, score_one(model, image, threads=self.threads))
 
     def locate(self, image: ImageLike, word: str) -> Floats:
         """Where a word is seen: 7 x 7 values over the upright photo, highest in its best cell.

@@ -7,19 +7,18 @@ from pathlib import Path
 import click
 
 from kintag.annotator import Annotator
-from kintag.arrays import Doubles
 from kintag.cli import options
 from kintag.cli.console import as_shown, print_table
 from kintag.cli.options import Options
 from kintag.decision.evidence import ALL_PHOTOS, CAPTURE, TEXT
 from kintag.errors import InputError
-from kintag.features.extraction import Extracted
-from kintag.features.pipeline import readable
 from kintag.keywords.spelling import without_parents
-from kintag.model import locating
+from kintag.model import explaining, locating
 from kintag.model.annotation import Vote
 from kintag.model.batch import Batch
-from kintag.model.streaming import stream
+from kintag.model.model import Model
+from kintag.model.streaming import score_one
+from kintag.model.tagging import Tagger
 from kintag.output import spotlight
 
 # A photo that gets no keyword is explained by the words that came nearest.
@@ -49,13 +48,10 @@ def _print_votes(word: str, score: float | None, votes: list[Vote], most_rows: i
     print_table(rows)
 
 
-def _strength_notes(annotator: Annotator, photo: Path, given: list[str]) -> dict[str, str]:
+def _strength_notes(model: Model, batch: Batch, given: list[str]) -> dict[str, str]:
     """For each word that its strength decides, return how that compares with the threshold."""
-    model = annotator.model
     if model.recipe.top or model.recipe.min_precision or model.decision.one_label:
         return {}
-    outcomes = stream(model, [photo], lambda batch: [batch], threads=annotator.threads)
-    [(_, _, batch)] = readable(outcomes, None)
     found = batch.candidates()
     given_by_context = []
     if batch.context:
@@ -82,13 +78,9 @@ def _panels(
     Some part of a photo always fits a word best, even an absent one, so each note gives the chance.
     """
     model = annotator.model.with_words(words, compete=False)
-
-    def chances_and_features(batch: Batch) -> list[tuple[Doubles, Extracted]]:
-        return [(model.chances(batch).to_dense()[0], batch.photos)]
-
-    outcomes = stream(model, [photo], chances_and_features, threads=annotator.threads)
-    [(_, _, (chances, features))] = readable(outcomes, None)
-    regions = locating.regions_in(features)
+    batch = score_one(model, photo, threads=annotator.threads)
+    chances = model.chances(batch).to_dense()[0]
+    regions = locating.regions_in(batch.photos)
 
     panels = []
     for word, heat in zip(words, locating.heat_maps(model, regions, words), strict=True):
@@ -143,10 +135,12 @@ def command(
         vocabulary = vocabulary.extended([words])
     asked = [vocabulary.words[vocabulary.require(word)] for word in words]
 
-    explanation = annotator.explain(photo)
-    [annotation] = annotator.annotate([photo])
-    scores = dict(zip(annotation.keywords, annotation.scores, strict=True))
-    words_to_show = asked or annotation.keywords or without_parents(explanation)[:_RUNNERS_UP]
+    annotator.model.scorer_with_photos("explain")
+    batch = score_one(annotator.model, photo, threads=annotator.threads)
+    explanation = explaining.votes_by_word(annotator.model, batch)
+    [answer] = Tagger(annotator.model).answers(batch)
+    scores = dict(zip(answer.keywords, answer.scores, strict=True))
+    words_to_show = asked or answer.keywords or without_parents(explanation)[:_RUNNERS_UP]
     shown = {word: explanation.get(word, []) for word in words_to_show}
     if picture:
         if not shown:
@@ -155,7 +149,7 @@ def command(
     if as_json:
         click.echo(json.dumps({word: [vote._asdict() for vote in shown[word]] for word in shown}))
         return
-    notes = _strength_notes(annotator, photo, annotation.keywords)
+    notes = _strength_notes(annotator.model, batch, answer.keywords)
     for word, word_votes in shown.items():
         if reason := annotator.withheld.get(word):
             click.echo(f"{as_shown(word)}: withheld, as {reason}")

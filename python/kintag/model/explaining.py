@@ -21,7 +21,7 @@ def voters(model: Model, evidence: Evidence, photo: int) -> Iterator[tuple[Vote,
 def votes_by_word(model: Model, batch: Batch) -> dict[str, list[Vote]]:
     """Return the terms that add up to each word's raw score, for a batch of one photo.
 
-    Each word's votes are sorted by distance.
+    The words come from the highest score down, and each one's votes are sorted by distance.
     """
     scorer = model.scorer_with_photos("explain")
     votes = defaultdict[int, list[Vote]](list)
@@ -42,7 +42,8 @@ def votes_by_word(model: Model, batch: Batch) -> dict[str, list[Vote]]:
     likeliest_first = candidates.indices[np.argsort(-candidates.data, kind="stable")].tolist()
     explained_by = {word: word for word in candidates.columns_of(0)}
     explained_by |= model.tree.first_at_or_under(likeliest_first)
-    return {
+    by_word = {
         model.vocabulary.words[word]: sorted(votes[source], key=lambda vote: vote.distance)
         for word, source in explained_by.items()
     }
+    return dict(sorted(by_word.items(), key=lambda item: -sum(vote.weight for vote in item[1])))

@@ -11,7 +11,7 @@ from kintag.data.captures import unknown_captures
 from kintag.data.vocabulary import as_words
 from kintag.errors import ImageError, InputError
 from kintag.features.extraction import Extracted, Extractor
-from kintag.features.pipeline import Steps, check_many, map_photos
+from kintag.features.pipeline import Steps, check_many, map_photos, readable
 from kintag.features.region_store import RegionStore
 from kintag.features.row_blocks import is_matrix_of, map_rows
 from kintag.model.batch import Batch
@@ -83,6 +83,13 @@ def stream(
         scheduler=scheduler,
         notes=_known_words(known),
     )
+
+
+def score_one(model: Model, image: ImageLike, *, threads: int) -> Batch:
+    """Return the scored batch of one image, or raise its `ImageError`."""
+    outcomes = stream(model, [image], lambda batch: [batch], threads=threads)
+    [(_, _, batch)] = readable(outcomes, None)
+    return batch
 
 
 def _is_matrix(model: Model, images: Any) -> bool:
