@@ -24,8 +24,8 @@ function showWord(node, word) {
 
 const KINDS_OF_WORD = {
   name: "A name, learned only from your examples or description. ",
-  place: "A place, told by a photo’s position. ",
-  time: "A time, told by a photo’s date. ",
+  place: "A place, given by a photo’s position. ",
+  time: "A time, given by a photo’s date. ",
 };
 
 // What to expect of a word, from its summary.
