@@ -7,6 +7,7 @@ by one. Scoring a vector takes microseconds, which leaves no time for Python cod
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
+from math import ceil
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ Result = TypeVar("Result")
 # A block's arrays, of its rows by columns or by words, should stay in the processor's cache.
 _VALUES_PER_BLOCK = 1 << 20
 _FEWEST_ROWS = 16
+_MOST_ROWS = 4096  # Each row also has its neighbours and its results, however narrow it is.
 
 
 def is_matrix_of(images: Any, columns: int) -> bool:
@@ -36,7 +38,7 @@ def map_rows(
         work: Takes a block of finite rows and the threads that it may use.
         words: How many words `work` scores for each row. It limits the size of a block.
     """
-    size = max(_VALUES_PER_BLOCK // max(matrix.shape[1], words), _FEWEST_ROWS)
+    size = _block_size(len(matrix), max(matrix.shape[1], words), threads)
     starts = range(0, len(matrix), size)
 
     def outcomes_from(start: int, threads: int) -> Iterable[Result | ImageError]:
@@ -56,3 +58,12 @@ def map_rows(
     if threads == 1 or len(starts) < 2:
         return chain.from_iterable(outcomes_from(start, threads) for start in starts)
     return chain.from_iterable(map_ahead(partial(outcomes_from, threads=1), starts, threads))
+
+
+def _block_size(rows: int, values_per_row: int, threads: int) -> int:
+    """Return the rows of a block. Several blocks are made equal, and as many for each thread."""
+    largest = min(max(_VALUES_PER_BLOCK // values_per_row, _FEWEST_ROWS), _MOST_ROWS)
+    if rows <= largest:
+        return largest
+    blocks_per_thread = ceil(rows / (largest * threads))
+    return ceil(rows / (blocks_per_thread * threads))
