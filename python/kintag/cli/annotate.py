@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice, tee
@@ -19,6 +19,7 @@ from kintag.cli.results_file import ResultsFile
 from kintag.cli.sources import photos_in, tell_of_embedded_verdicts, warn_of_misread
 from kintag.collection.contents import Entry, counted
 from kintag.collection.folder import read_one
+from kintag.data.vocabulary import Vocabulary, resolve_synonyms
 from kintag.errors import InputError
 from kintag.files.text import Decoder
 from kintag.keywords.faces import FullNames
@@ -98,7 +99,9 @@ def command(
         if write:
             from kintag.output.writing import KeywordWriter
 
-            writer = stack.enter_context(KeywordWriter(write, dry_run=dry_run, encoding=encoding))
+            synonyms = _all_synonyms(annotator, choices["synonyms"])
+            writer = KeywordWriter(write, dry_run=dry_run, encoding=encoding, synonyms=synonyms)
+            stack.enter_context(writer)
             warn_of_misread(annotator.words)
 
         photos = records.remaining(photos_in(paths, watch), finished)
@@ -125,10 +128,12 @@ def command(
             refreshed_words = Tagger(annotator.model, **choices).possible_words()
         changed = Counter[str]()
         with_verdicts = 0
+        rejected = 0
         written = _written(annotations, writer, refreshed_words)
         for done, (annotation, changes) in enumerate(written, start=len(finished) + 1):
             changed.update(change.verb for change in changes if change.words)
             with_verdicts += any(change.embedded_verdicts for change in changes)
+            rejected += sum(len(change.rejected) for change in changes)
             problems = [problem for change in changes for problem in change.problems]
             if problems:
                 annotation = Annotation(annotation.image, error="; ".join(problems))
@@ -147,6 +152,15 @@ def command(
         tell_of_embedded_verdicts(with_verdicts, dry_run=dry_run)
         if writer:
             _tell_of_changes(changed, refresh=refresh, dry_run=dry_run)
+        if rejected:
+            tell(f"Left out {counted(rejected, 'keyword')} that you had rejected.")
+
+
+def _all_synonyms(annotator: Annotator, given: Mapping[str, str]) -> dict[str, str]:
+    """The model's synonyms and those of this run, each with the word that the run gives for it."""
+    of_run = Vocabulary(synonyms=resolve_synonyms(given))
+    of_model = annotator.model.vocabulary.synonyms
+    return of_run.synonyms | {key: of_run.preferred(word) for key, word in of_model.items()}
 
 
 def _default_format(output: Path | None) -> str:

@@ -18,6 +18,6 @@ Where to start:
     `photo` reads the files, and `editor` writes them.
 
 Which new words may be written, and so that a rejected one is not, is checked outside this package:
-in `KeywordWriter._new_words` of `output/writing.py`. Earlier guesses, which a new sidecar copies,
-are checked by `Ownership.wanted_guesses`.
+in `KeywordWriter._writable_words` of `output/writing.py`. Earlier guesses, which a new sidecar
+copies, are checked by `Ownership.wanted_guesses`.
 """

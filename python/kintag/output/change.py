@@ -18,6 +18,7 @@ class Change:
         verb: `add`, `remove` or `decide`.
         edits: Each file that changed, with the words that it gained or lost.
         problems: Why a word or a file was left out.
+        rejected: The words that were left out because the user has rejected them.
         embedded_verdicts: The earlier verdicts that went from its sidecars into the photo itself.
     """
 
@@ -25,6 +26,7 @@ class Change:
     verb: str
     edits: dict[Path, list[str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    rejected: list[str] = field(default_factory=list)
     embedded_verdicts: dict[str, bool] = field(default_factory=dict)
 
     @property

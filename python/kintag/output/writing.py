@@ -1,7 +1,7 @@
 """Writing suggested keywords beside or into photos, and taking them back."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from kintag.collection.photos import is_photo
-from kintag.data.vocabulary import as_words
+from kintag.data.vocabulary import Vocabulary, as_words, resolve_synonyms
 from kintag.errors import InputError, check_choice
 from kintag.files import PathLike
 from kintag.files.libraries import check_outside_libraries
@@ -37,8 +37,9 @@ from kintag.keywords.spelling import (
     among,
     apart_from,
     distinct,
+    keys,
+    keys_above,
     levels,
-    not_under,
     without_parents,
 )
 from kintag.keywords.verdicts import (
@@ -147,7 +148,15 @@ class KeywordWriter(_BaseWriter):
         target: `xmp` for sidecars, `txt` for captions, or `embed` for the photos themselves.
         dry_run: Change no file, but return the same changes.
         encoding: Of IPTC and EXIF texts that are not UTF-8 and name no encoding.
-        within: A folder. A sidecar or caption that is a link out of it is passed over.
+        within: A folder. A sidecar or caption that is a link out of it is ignored.
+        synonyms: As for `Annotator`. A photo that has rejected a word gets none of its synonyms.
+
+    Example:
+        >>> with KeywordWriter("xmp") as writer:
+        ...     rejection = writer.decide("new.jpg", {"sea": False})
+        ...     change = writer.write("new.jpg", ["sky", "sea"])
+        >>> change.words, change.rejected
+        (['sky'], ['sea'])
     """
 
     def __init__(
@@ -157,8 +166,10 @@ class KeywordWriter(_BaseWriter):
         dry_run: bool = False,
         encoding: str | None = None,
         within: PathLike | None = None,
+        synonyms: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(dry_run=dry_run, encoding=encoding, within=within)
+        self._preferred = Vocabulary(synonyms=resolve_synonyms(synonyms)).preferred
         self._target = check_choice("place to write", target, TARGETS)
         self.embeds = target == "embed"
         if self.embeds:
@@ -258,7 +269,8 @@ class KeywordWriter(_BaseWriter):
         change = write.change
         found = self._read(change.photo)
         if self._target == "txt":
-            self._to_caption(found.caption, self._new_words(found, write.words, change), change)
+            words = self._writable_words(found, write.words, change)
+            self._to_caption(found.caption, words, change)
             return
         if self.embeds:
             self._embed_verdicts(found, change)
@@ -271,21 +283,24 @@ class KeywordWriter(_BaseWriter):
         found = write.found
         if found is None:
             return
-        if new := self._new_words(found, write.words, write.change):
+        if new := self._writable_words(found, write.words, write.change):
             yield from plan_guesses(found, new, embed=self.embeds, outdated=outdated)
         elif _has_sidecar_with_guesses(found):
             # The photo may have changed since its sidecar was made.
             yield from plan_guesses(found, [], embed=False, outdated=outdated)
 
-    def _new_words(self, found: PhotoKeywords, words: Iterable[str], change: Change) -> list[str]:
+    def _writable_words(
+        self, found: PhotoKeywords, words: Iterable[str], change: Change
+    ) -> list[str]:
         """The words that may be written to a photo. Unwritable ones become problems.
 
         This is what keeps a rejected word from being guessed again.
         """
         wanted = distinct(map(tidy, words))
-        wanted = not_under(wanted, found.rejected())  # A no to `sky` rules out `sky|blue`.
+        change.rejected = self._ruled_out(wanted, found.rejected())
+        wanted = apart_from(wanted, change.rejected)
         wanted = without_parents(wanted, [*found.own(), *found.suggested()])
-        wanted = apart_from(wanted, found.words_not_to_write())  # Rejected words, and the user's.
+        wanted = apart_from(wanted, found.words_not_to_write())
         wanted = found.faces().not_named(wanted)
         new = []
         for word in wanted:
@@ -294,6 +309,18 @@ class KeywordWriter(_BaseWriter):
             else:
                 new.append(word)
         return new
+
+    def _ruled_out(self, words: list[str], rejected: list[str]) -> list[str]:
+        """The words that were rejected, are synonyms of such a word, or lie under one."""
+        if not rejected:
+            return []
+        rejected_keys = keys([*rejected, *map(self._preferred, rejected)])
+        ruled_out = []
+        for word in words:
+            word_and_parents = [word, *keys_above(word)]
+            if rejected_keys & keys([*word_and_parents, *map(self._preferred, word_and_parents)]):
+                ruled_out.append(word)
+        return ruled_out
 
     def withdraw(self, photo: PathLike, *, but: Iterable[str]) -> Change:
         """Take back kintag's earlier words but for some. Only `embed` changes the photo itself."""
@@ -367,6 +394,12 @@ class Undoer(_BaseWriter):
     Args:
         dry_run: Change no file, but return the same changes.
         encoding: Of IPTC and EXIF texts that are not UTF-8 and name no encoding.
+
+    Example:
+        >>> with KeywordWriter("xmp") as writer, Undoer() as undoer:
+        ...     written = writer.write("new.jpg", ["sky", "sea"])
+        ...     undoer.undo("new.jpg", ["sea"]).words
+        ['sea']
     """
 
     def undo(self, photo: PathLike, words: Iterable[str] | None = None) -> Change:

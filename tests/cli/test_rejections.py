@@ -1,0 +1,50 @@
+"""`annotate --write` keeps a rejected word out of a photo, under any of its names."""
+
+import pytest
+
+import kintag
+from kintag.collection import existing_keywords
+from kintag.output.writing import KeywordWriter
+
+pytestmark = pytest.mark.usefixtures("workspace")
+
+
+def reject(word):
+    with KeywordWriter("xmp") as writer:
+        assert not writer.decide("new.jpg", {word: False}).problems
+
+
+@pytest.fixture
+def guesses():
+    """The words that the model gives to new.jpg."""
+    [words] = kintag.Annotator.load("my.kintag").predict(["new.jpg"])
+    assert len(words) > 1
+    return words
+
+
+@pytest.mark.parametrize("target", ["xmp", "txt"])
+@pytest.mark.parametrize("rejects_synonym", [False, True])
+def test_a_rejection_holds_for_the_synonyms_of_a_run(target, rejects_synonym, guesses, run):
+    word, *others = guesses
+    reject("other name" if rejects_synonym else word)
+    outcome = run(
+        "annotate", "my.kintag", "new.jpg", "--write", target, "--synonyms", f"{word}=other name"
+    )
+    assert sorted(existing_keywords("new.jpg", confirmed=True)) == sorted(others)
+    assert "Left out 1 keyword that you had rejected." in outcome.err
+
+
+def test_a_rejection_holds_through_the_synonyms_of_the_model_and_the_run(guesses, run):
+    word, *others = guesses
+    run("train", "tagged.csv", "-o", "my.kintag", "--synonyms", f"old name={word}")
+    reject("old name")
+    run("annotate", "my.kintag", "new.jpg", "--write", "xmp", "--synonyms", f"{word}=new name")
+    assert sorted(existing_keywords("new.jpg", confirmed=True)) == sorted(others)
+
+
+def test_a_rejection_holds_for_the_words_under_a_synonym():
+    reject("Animals")
+    with KeywordWriter("xmp", synonyms={"Animals": "Pets"}) as writer:
+        change = writer.write("new.jpg", ["Pets|Rex", "Animals|Fox", "sky"])
+    assert change.words == ["sky"]
+    assert change.rejected == ["Pets|Rex", "Animals|Fox"]
