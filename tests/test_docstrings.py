@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 
 import kintag
+from kintag.collection import existing_keywords
+from kintag.output.writing import KeywordWriter, Undoer
 
 PACKAGE = Path(kintag.__file__).parent
 
@@ -22,7 +24,7 @@ def all_examples():
         if ">>> " in file.read_text(encoding="utf-8"):
             name = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
             module = import_module(name.removesuffix(".__init__"))
-            found += doctest.DocTestFinder().find(module, globs={"kintag": kintag, "np": np})
+            found += doctest.DocTestFinder().find(module, extraglobs={"kintag": kintag, "np": np})
     return [docstring for docstring in found if docstring.examples]
 
 
@@ -43,6 +45,7 @@ def test_every_public_class_and_function_has_an_example():
         for name in vars(kintag.Annotator)
         if not name.startswith("_")
     }
+    public |= {member.__name__: member for member in (existing_keywords, KeywordWriter, Undoer)}
     without = [
         name
         for name, member in public.items()

@@ -12,7 +12,7 @@ from kintag.output.writing import KeywordWriter, Undoer
 
 LIBRARY = Path("Pictures/Photos Library.photoslibrary")
 ORIGINAL = LIBRARY / "originals/A/A1.jpeg"
-SKIPPED = "passed over Photos Library.photoslibrary, which Apple Photos manages"
+SKIPPED = "skipped Photos Library.photoslibrary, which Apple Photos manages"
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_a_library_is_passed_over_and_named(name, marker, program, tmp_path):
     if marker:
         assert list(find_photos(tmp_path)) == [inside, loose]
         (tmp_path / name / marker).touch()
-    with pytest.warns(KintagWarning, match=f"passed over {name}, which {program} manages"):
+    with pytest.warns(KintagWarning, match=f"skipped {name}, which {program} manages"):
         assert list(find_photos(tmp_path)) == [loose]
 
 
@@ -95,6 +95,6 @@ def test_videos_are_counted(workspace, run):
     photo(Path("mixed/a.jpg")).with_suffix(".txt").write_text("sky")
     for name in ("b.MOV", "c.webm", "d.jxl"):
         Path("mixed", name).touch()
-    counts = "passed over 1 in formats that kintag does not read (1 .jxl); 2 videos"
+    counts = "skipped 1 in formats that kintag does not read (1 .jxl); 2 videos"
     assert read_collection("mixed").summary().endswith(counts)
     assert counts in run("annotate", "my.kintag", "mixed").err

@@ -97,7 +97,7 @@ def test_a_photo_without_keywords_is_untagged_and_a_broken_link_is_missing(tmp_p
 def test_captions_that_are_passed_over_are_told_of(tmp_path):
     photo(tmp_path / "a.jpg")
     (tmp_path / "a.txt").write_text("A dog runs along the beach.")
-    with pytest.warns(KintagWarning, match=r"passed over 1 text file: .*a\.txt is prose"):
+    with pytest.warns(KintagWarning, match=r"skipped 1 text file: .*a\.txt is prose"):
         assert read_collection(tmp_path).keywords == []
 
 

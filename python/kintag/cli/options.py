@@ -32,7 +32,7 @@ words_option = click.option(
     help="Words to give even without an example (needs --features best or siglip).",
 )
 only_untagged_option = click.option(
-    "--only-untagged", is_flag=True, help="Pass over photos that you have tagged."
+    "--only-untagged", is_flag=True, help="Skip photos that you have tagged."
 )
 complete_option = click.option(
     "--complete", is_flag=True, help="Take each photo's own keywords as evidence."

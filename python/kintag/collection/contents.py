@@ -134,7 +134,7 @@ class Collection:
             parts.append(f"{self.unconfirmed:,} with unconfirmed words (--confirmed counts them)")
         parts += encodings
         if skipped := self.skipped.summary():
-            parts.append(f"passed over {skipped}")
+            parts.append(f"skipped {skipped}")
         return ", ".join(parts)
 
 

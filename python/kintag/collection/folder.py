@@ -41,6 +41,11 @@ def existing_keywords(
 
     Raises:
         InputError: The photo or its metadata cannot be read.
+
+    Example:
+        >>> _ = Path("new.txt").write_text("sky, sea")
+        >>> existing_keywords("new.jpg")
+        ['sky', 'sea']
     """
     decoder = Decoder(encoding)
     try:
@@ -111,7 +116,7 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
     with_sidecars = _name_keys(files, ".xmp")
     with_captions = _name_keys(files, ".txt", MARKS_ENDING)
     entries = []
-    passed_over = {}
+    skipped_captions = {}
     replacements = {}
     for photo in photos:
         try:
@@ -130,7 +135,7 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
                 entries.append(Entry(photo, ()))  # A broken link, to be counted as missing.
             continue
         if keywords.caption.skip_reason:
-            passed_over[keywords.caption.path] = keywords.caption.skip_reason
+            skipped_captions[keywords.caption.path] = keywords.caption.skip_reason
         if entries[-1].suggested:
             replacement = keywords.replacement()
             if replacement:
@@ -142,9 +147,9 @@ def _read_photos(photos: list[Path], files: list[Path], found: Findings, options
         if own != entry.words:
             entry = entry._replace(words=own)
         found.entries.append(entry)
-    if passed_over:
-        caption, objection = next(iter(passed_over.items()))
-        message = f"passed over {counted(len(passed_over), 'text file')}: {caption} {objection}"
+    if skipped_captions:
+        caption, objection = next(iter(skipped_captions.items()))
+        message = f"skipped {counted(len(skipped_captions), 'text file')}: {caption} {objection}"
         warnings.warn(message, KintagWarning, stacklevel=5)
 
 

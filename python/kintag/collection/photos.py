@@ -80,7 +80,7 @@ def find_files(
     if refusal and not has_searched:
         raise InputError(refusal)
     if skipped := search.skipped.summary():
-        warnings.warn(f"passed over {skipped}", KintagWarning, stacklevel=2)
+        warnings.warn(f"skipped {skipped}", KintagWarning, stacklevel=2)
 
 
 class FolderSearch:

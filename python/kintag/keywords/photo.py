@@ -144,7 +144,7 @@ class PhotoKeywords:
 
     Attributes:
         parsed_files: Its sidecars, and last the photo itself unless it is gone.
-        links_out: Its sidecars and caption that were passed over, as links out of the folder.
+        links_out: Its sidecars and caption that were ignored, as links out of the folder.
     """
 
     parsed_files: list[ParsedFile]
@@ -166,7 +166,7 @@ class PhotoKeywords:
         A guess that a photo manager has renamed is given under its new name.
 
         Args:
-            within: A resolved folder. Links that lead out of it are passed over.
+            within: A resolved folder. Links that lead out of it are ignored.
             may_have_sidecar: False if a listing has shown that it has none.
             may_have_caption: False if a listing has shown that it has neither caption nor marks.
         """

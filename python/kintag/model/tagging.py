@@ -136,9 +136,9 @@ class Tagger:
         if not exclusion:
             return chosen
 
-        passed_over = batch.known_labels
-        if passed_over is None:
-            passed_over = SparseRows.blank(len(chosen), len(self.model.vocabulary))
+        left_out = batch.known_labels
+        if left_out is None:
+            left_out = SparseRows.blank(len(chosen), len(self.model.vocabulary))
         while True:
             guesses = replace(chosen, indices=self._model_numbers[chosen.indices])
             is_allowed = exclusion.are_allowed(guesses, batch.known_labels)
@@ -147,10 +147,10 @@ class Tagger:
 
             # An excluded place must not use up one of the `top` words, so choose again without it.
             excluded = guesses.where(~is_allowed)
-            if excluded.found_in(passed_over).all():
+            if excluded.found_in(left_out).all():
                 return chosen.where(is_allowed)
-            passed_over = passed_over.joined(excluded)
-            chosen = batch._replace(known_labels=passed_over).keywords(self.selection)
+            left_out = left_out.joined(excluded)
+            chosen = batch._replace(known_labels=left_out).keywords(self.selection)
 
 
 def _representatives(model: Model, shown: Vocabulary, shown_as: Integers) -> Integers:

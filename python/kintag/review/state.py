@@ -23,8 +23,8 @@ class WordTiles(NamedTuple):
         settled: The tiles that are not asked about: those with a verdict, or a face of that name.
         written: The other tiles that have the word as a guess, in all their files.
         unembedded: Under `--write embed`, the tiles whose guess is only in a sidecar.
-        closed: The tiles that get no guess: the settled, the written, and those for which a word
-            above this one was rejected.
+        excluded: The tiles that get no guess: the settled, the written, and those for which a
+            word above this one was rejected.
         waiting: The guesses that have been neither judged nor written. The unembedded ones are
             among them whatever their chance, since the user has had them written once.
     """
@@ -34,7 +34,7 @@ class WordTiles(NamedTuple):
     settled: Integers = NO_PHOTOS.photos
     written: Integers = NO_PHOTOS.photos
     unembedded: Integers = NO_PHOTOS.photos
-    closed: Integers = NO_PHOTOS.photos
+    excluded: Integers = NO_PHOTOS.photos
     rule: WordRule = WordRule()
     waiting: ScoredPhotos = NO_PHOTOS
 
@@ -92,7 +92,7 @@ class ReviewState:
         version = self.index.version_of(word)
         cached = self._cache.get(word)
         if cached is None or cached.version != version or cached.tiles is not tiles:
-            word_tiles = self._by_files(word)
+            word_tiles = self._tiles_from_files(word)
         elif cached.likely is not prediction.likely or cached.word_tiles.rule != prediction.rule:
             word_tiles = cached.word_tiles  # One decision can change every word's chances.
         else:
@@ -103,7 +103,7 @@ class ReviewState:
         self._cache[word] = _Cached(word_tiles, version, tiles, prediction.likely)
         return word_tiles
 
-    def _by_files(self, word: str) -> WordTiles:
+    def _tiles_from_files(self, word: str) -> WordTiles:
         """Return the part of a word's tiles that does not depend on the model."""
         index = self.index
         if not index.version_of(word):  # Most words of a long list are in no file.
@@ -116,15 +116,16 @@ class ReviewState:
         written = np.setdiff1d(tiles.wholly_among(index.written_into(word)), settled)
         unembedded = tiles.covers(index.unembedded_in(word))
         ruled_out = [tiles.covers(index.with_verdict(parent, False)) for parent in keys_above(word)]
-        closed = np.concatenate([settled, written, *ruled_out])
-        return WordTiles(confirmed, rejected, settled, written, unembedded, closed)
+        excluded = np.concatenate([settled, written, *ruled_out])
+        return WordTiles(confirmed, rejected, settled, written, unembedded, excluded)
 
     def _waiting(self, word: str, prediction: Prediction, word_tiles: WordTiles) -> ScoredPhotos:
+        """Return the word's guesses, without the `excluded` tiles, such as those that reject it."""
         likely = prediction.likely
         guesses = likely.where(likely.chances >= prediction.rule.threshold)
         if len(word_tiles.unembedded):
             photos = np.union1d(guesses.photos, word_tiles.unembedded)
             guesses = ScoredPhotos(photos, self.predictions.chances(word)[photos])
         is_open = self.catalogue.tiles.is_cover.copy()
-        is_open[word_tiles.closed] = False
+        is_open[word_tiles.excluded] = False
         return guesses.where(is_open[guesses.photos])

@@ -25,6 +25,9 @@ def plan_writing(state: ReviewState, precision: float, passes: Flags) -> dict[st
 
     A guess that is in a sidecar and has yet to be embedded need not be sure. Only encoded photos
     count, so nothing is written from the chances of the last review.
+
+    A rejected word is never among them, as `ReviewState._waiting` leaves it out. `KeywordWriter`
+    checks the files again, for rejections that another program has made since.
     """
     predictions = state.predictions
     live = predictions.live_model()

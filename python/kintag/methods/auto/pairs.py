@@ -95,7 +95,7 @@ def pairs_for(
     anchor_weight = _total_anchor_weight(judged, expected, is_sampled)
     centre_weight = 0.0
     if unjudged.sum() >= CONSTANTS.fewest_judged:
-        heaviest = CONSTANTS.verdict_weight * represents  # No photo counts for more than a no.
+        heaviest = CONSTANTS.verdict_weight * represents  # No anchor counts for more than a no.
         weights[unjudged] = min(anchor_weight / unjudged.sum(), heaviest)
     else:
         centre_weight = anchor_weight
