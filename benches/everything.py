@@ -14,15 +14,23 @@ from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
-from harness import THREADS, cpu_seconds, match_instruction_sets, print_setting, print_table
+from harness import (
+    THREADS,
+    cpu_seconds,
+    match_instruction_sets,
+    print_setting,
+    print_table,
+    wait_until_idle,
+)
 from paths import Race, Row, all_rows
 
 Clock = Callable[[], float]
 
 MOST_ROUNDS = 5
 SECONDS_PER_ROW = 1.0  # No further round starts after this long.
+MOST_ROUNDS_WITH_FLOOR = 15  # Such a row must be precise enough to compare with its floor.
+SECONDS_PER_ROW_WITH_FLOOR = 10.0
 SECONDS_PER_TURN = 0.02  # A quicker call is repeated for this long, and the mean counts.
-SECONDS_TO_SETTLE = 0.03  # OpenMP and BLAS threads spin on after their turn.
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,7 @@ def three_digits(number: float) -> str:
 
 def time_turn(call: Callable[[], object], race: Race, clock: Clock) -> float:
     """The seconds that one call takes."""
-    time.sleep(SECONDS_TO_SETTLE)
+    wait_until_idle()
     deadline = time.perf_counter() + SECONDS_PER_TURN
     seconds, calls = 0.0, 0
     while calls == 0 or time.perf_counter() < deadline:
@@ -71,15 +79,18 @@ def time_turn(call: Callable[[], object], race: Race, clock: Clock) -> float:
 
 def time_row(row: Row, clock: Clock) -> Timing:
     """kintag and the peer take turns, so that noise falls on both alike."""
+    most_rounds, seconds = MOST_ROUNDS, SECONDS_PER_ROW
+    if row.floor is not None:
+        most_rounds, seconds = MOST_ROUNDS_WITH_FLOOR, SECONDS_PER_ROW_WITH_FLOOR
     ours, theirs = [], []
     with row.race() as race, threadpool_limits(THREADS):
         start = time.perf_counter()
-        for rounds in range(1, MOST_ROUNDS + 1):
+        for rounds in range(1, most_rounds + 1):
             ours.append(time_turn(race.ours, race, clock))
             theirs.append(time_turn(race.theirs, race, clock) / race.peer_share)
             spent = time.perf_counter() - start
             # The first round pays for imports and cold caches, so only a long one stands alone.
-            if spent > SECONDS_PER_ROW and (rounds > 1 or spent > 4 * SECONDS_PER_ROW):
+            if spent > seconds and (rounds > 1 or spent > 4 * seconds):
                 break
     return Timing(row, min(ours), min(theirs))
 

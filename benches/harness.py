@@ -113,6 +113,20 @@ def cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
+def wait_until_idle() -> None:
+    """Wait for this process's threads to rest, but for no more than a second.
+
+    OpenMP and BLAS threads spin on after their turn, OpenBLAS's for a tenth of a second, and would
+    take a core from the next contender.
+    """
+    pause = 0.02
+    for _ in range(round(1 / pause)):
+        start = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - start < pause / 10:
+            return
+
+
 Contenders = Mapping[str, Callable[[], object]]
 
 
@@ -121,7 +135,7 @@ def times(contenders: Contenders, rounds: int) -> dict[str, list[float]]:
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
-            time.sleep(0.2)  # OpenMP and BLAS threads spin on after their turn.
+            wait_until_idle()
             start = time.perf_counter()
             run()
             seconds[name].append(time.perf_counter() - start)

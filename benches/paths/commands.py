@@ -2,6 +2,7 @@
 
 import shutil
 
+import kintag
 import peer_script
 from paths import Race, row
 from review_client import Review
@@ -174,6 +175,7 @@ def audit(count):
 def cache(_):
     from kintag.features.cache import FeatureCache, cache_folder
 
+    kintag.extract(corel_photos("test").images, "fast", cache=True)  # Else it may not exist yet.
     path = FeatureCache.in_folder(cache_folder()).path
     count = "SELECT feature, count(*) FROM entries GROUP BY feature"
     program = f"import sqlite3; print(sqlite3.connect({str(path)!r}).execute({count!r}).fetchall())"
