@@ -13,13 +13,12 @@ from kintag.data.folds import Folds
 from kintag.data.training_set import TrainingSet
 from kintag.evaluation.extracted_set import ExtractedSet
 from kintag.features.pipeline import readable
+from kintag.methods.auto.copies import FEWEST_NEIGHBOURS
 from kintag.model import explaining
 from kintag.model.batch import Batch
 from kintag.model.model import Model
 from kintag.model.streaming import stream
 from kintag.model.trainer import Trainer
-
-_NEIGHBOURS_SHOWN = 5
 
 
 class SimilarPhoto(NamedTuple):
@@ -133,7 +132,7 @@ def _held_out_words(
         support = np.where(comes_from_pixels, np.minimum(chances, scores), chances)
         for photo in range(len(chances)):
             voters = explaining.voters(model, batch.evidence, photo)
-            nearest = list(islice(voters, _NEIGHBOURS_SHOWN))
+            nearest = list(islice(voters, FEWEST_NEIGHBOURS))
             yield chances[photo], support[photo], nearest
 
     photos = training.photos.take(rows)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Integers, resized
+from kintag.data.captures import unknown_captures
 from kintag.decision.context.nearby import ExampleIndex
 from kintag.decision.context.nesting import Nesting
 from kintag.decision.context.spaces import PLACE, SEASON, SPACES, TIME, coarse, years_of
@@ -185,6 +186,17 @@ class ContextRules:
         Args:
             rows: If these are held-out training photos, their rows.
         """
+        if np.isnan(captures).all():  # As for ready vectors. Every photo then gets the same.
+            given, barred, _ = self._words_without_capture
+            only_row = np.zeros(len(captures), np.int64)
+            return ContextWords(given.take(only_row), barred.take(only_row))
+        return self._words_for(captures, rows)
+
+    @cached_property
+    def _words_without_capture(self) -> ContextWords:
+        return self._words_for(unknown_captures(1), None)
+
+    def _words_for(self, captures: Doubles, rows: Integers | None) -> ContextWords:
         capture_years = years_of(captures)[:, np.newaxis]
         is_year = self.year_chances > 0
         in_their_year = _pairs(is_year, capture_years == self.years[is_year])

@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kintag.arrays import Doubles, Flags, Integers
+from kintag.arrays import Doubles, Flags, Floats, Integers
 from kintag.data.judgements import Judgements
 from kintag.decision.evidence import Copies
+from kintag.methods.neighbours.transfer import Neighbours
+from kintag.search import VectorStore
 from kintag.sparse import SparseRows
 
 MOST_JUDGED_COPIES = 16
 """A photo is compared with this many whole photos, and this many partial ones, to find copies."""
+
+FEWEST_NEIGHBOURS = 5
+"""This many neighbours are found even if none votes, so that `audit` can name them."""
 
 
 class Nearby(NamedTuple):
@@ -25,6 +30,26 @@ class Nearby(NamedTuple):
     def identical(self) -> Integers:
         """For each photo, return a row with an identical vector, or -1."""
         return np.asarray(np.where(self.distances == 0, self.rows, -1).max(axis=1, initial=-1))
+
+
+def nearest_with_copies(
+    store: VectorStore, vectors: Floats, radius: float, threads: int
+) -> Neighbours:
+    """Return each photo's nearest few rows, and any further copies. The rest are infinitely far.
+
+    Each neighbour costs an exact distance, and most photos have no copy at all.
+    """
+    most = min(len(store), MOST_JUDGED_COPIES)
+    fewest = min(len(store), FEWEST_NEIGHBOURS)
+    distances = np.full((len(vectors), most), np.inf)
+    rows = np.zeros((len(vectors), most), np.int64)
+    distances[:, :fewest], rows[:, :fewest] = store.search(vectors, fewest, threads=threads)
+
+    may_have_more = distances[:, fewest - 1] <= radius
+    if may_have_more.any():
+        found = store.search(vectors[may_have_more], most, threads=threads)
+        distances[may_have_more], rows[may_have_more] = found
+    return Neighbours(distances, rows)
 
 
 def copied_verdicts(nearby: Nearby, radius: float, judged: Judgements, in_use: Flags) -> Copies:

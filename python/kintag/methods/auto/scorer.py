@@ -29,7 +29,12 @@ from kintag.features.extraction import Extracted
 from kintag.features.region_store import RegionStore
 from kintag.methods.auto import text_odds
 from kintag.methods.auto.contributions import contributions
-from kintag.methods.auto.copies import MOST_JUDGED_COPIES, Nearby, copied_verdicts
+from kintag.methods.auto.copies import (
+    MOST_JUDGED_COPIES,
+    Nearby,
+    copied_verdicts,
+    nearest_with_copies,
+)
 from kintag.methods.auto.discriminants import Discriminants
 from kintag.methods.auto.inputs import linear_inputs
 from kintag.methods.auto.queries import PreparedQueries
@@ -264,7 +269,7 @@ class Auto(LearnsVerdicts):
             found = Neighbours(np.empty((len(vectors), 0)), np.empty((len(vectors), 0), np.int64))
             weights = found.distances
         elif not self.vote_share and known is None:  # Nothing votes, but copies must be found.
-            found = replace(self.patsi, k=MOST_JUDGED_COPIES).neighbours(vectors, threads, known)
+            found = nearest_with_copies(self.patsi.store, vectors, self.copy_radius, threads)
             weights = np.zeros_like(found.distances)
         else:
             found = self.patsi.neighbours(vectors, threads, known)
