@@ -32,6 +32,17 @@ def test_unit_rows_agree_with_numpy_and_leave_zeros(shape):
     np.testing.assert_allclose(found, np.vstack([expected, zeros]), rtol=1e-6)
 
 
+@pytest.mark.parametrize("rows", [0, 5])
+@pytest.mark.parametrize("columns", [[], [2, 0, 1, 2], [-1, 0, 3, -2, -1]])
+def test_gathered_columns_agree_with_numpy(rows, columns):
+    matrix = np.random.default_rng(0).normal(size=(rows, 4)).astype("f4")
+    columns = np.array(columns, np.int64)
+    expected = np.where(columns < 0, 0, matrix[:, columns])
+    np.testing.assert_array_equal(core.gather_columns(matrix, columns), expected)
+    with pytest.raises(InputError, match="column 4"):
+        core.gather_columns(matrix, np.array([4]))
+
+
 def problem(columns):
     random, shape = np.random.default_rng(columns), (REGRESSIONS, PHOTOS)
     targets = np.where(random.random(shape) < 0.8, random.random(shape) < 0.3, random.random(shape))

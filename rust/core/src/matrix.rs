@@ -9,6 +9,28 @@ pub struct Matrix<'a, T = f32> {
     columns: usize,
 }
 
+impl Matrix<'_> {
+    /// The rows with only these columns, in this order. A negative column gives zeros.
+    pub fn gather_columns(&self, columns: &[i64]) -> Result<Vec<f32>> {
+        if let Some(&index) = columns.iter().find(|&&column| column >= self.columns as i64) {
+            return Err(Error::OutOfRange { what: "column", index, count: self.columns });
+        }
+        // Consecutive columns are copied together. NumPy's `take` moves each value on its own.
+        let runs: Vec<&[i64]> = columns.chunk_by(|&a, &b| a >= 0 && b == a + 1).collect();
+        let mut gathered = Vec::with_capacity(self.rows() * columns.len());
+        for row in self.values.chunks_exact(self.columns) {
+            for run in &runs {
+                match usize::try_from(run[0]) {
+                    Ok(first) if run.len() == 1 => gathered.push(row[first]),
+                    Ok(first) => gathered.extend_from_slice(&row[first..][..run.len()]),
+                    Err(_) => gathered.push(0.0),
+                }
+            }
+        }
+        Ok(gathered)
+    }
+}
+
 impl<'a, T> Matrix<'a, T> {
     /// Views `values` as whole rows of `columns` entries.
     pub fn new(values: &'a [T], columns: usize) -> Result<Self> {

@@ -94,21 +94,20 @@ class Discriminants:
 
     def log_odds(self, inputs: Floats, by_text: TextOdds | None, threads: int) -> Floats:
         """Return log-odds as photos by words, from `linear_inputs` and the texts' log-odds."""
-        log_odds = np.tile(self.bias, (len(inputs), 1))
-        if by_text is not None:
-            log_odds += self.trust * by_text.whole
+        if by_text is None:
+            log_odds = np.tile(self.bias, (len(inputs), 1))
+        else:
+            log_odds = self.trust * by_text.whole
+            log_odds += self.bias
             if by_text.gains is not None:
                 log_odds += self.region_weights * by_text.gains
-        if len(self.weights) == len(self):
-            log_odds += core.products(inputs, self.weights, threads)
-        elif len(self.weights):
-            # Gathering columns is far quicker than scattering them.
-            products = core.products(inputs, self.weights, threads)
-            learned = products.take(self._weight_rows(), axis=1)
-            learned *= self.has_weights.astype(np.float32)
+        if len(self.weights):
+            learned = core.products(inputs, self.weights, threads)
+            if not self.has_weights.all():
+                learned = core.gather_columns(learned, self._weight_rows())
             log_odds += learned
         return log_odds
 
     def _weight_rows(self) -> Integers:
-        """For each word that `has_weights`, return its row of `weights`."""
-        return np.cumsum(self.has_weights) - 1
+        """For each word, return its row of `weights`, or -1 if it has none."""
+        return np.where(self.has_weights, np.cumsum(self.has_weights) - 1, -1)

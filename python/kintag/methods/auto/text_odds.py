@@ -50,11 +50,10 @@ class TextOdds(NamedTuple):
 
     def of_words(self, words: Integers) -> "TextOdds":
         """Keep only these columns."""
-        # Indexing would give arrays in Fortran order, on which every later step is slow.
-        whole = self.whole.take(words, axis=1)
+        whole = core.gather_columns(self.whole, words)
         if self.gains is None:
             return TextOdds(whole, None)
-        return TextOdds(whole, self.gains.take(words, axis=1))
+        return TextOdds(whole, core.gather_columns(self.gains, words))
 
 
 def in_one_pass(
@@ -136,10 +135,11 @@ def _rivals_among(texts: WordTexts, margins: Floats) -> Floats:
     """Return each photo's log-sum-exp over the rivals, from the margins of all `read_words`."""
     competes = texts.competes[texts.read_words]
     if not competes.all():
-        margins = margins.compress(competes, axis=1)
+        margins = core.gather_columns(margins, np.flatnonzero(competes))
     none_of_these = CONSTANTS.none_of_these_margin
     highest = margins.max(axis=1, initial=none_of_these)
-    total = np.exp(margins - highest[:, np.newaxis]).sum(axis=1)
+    below_highest = margins - highest[:, np.newaxis]
+    total = np.exp(below_highest, out=below_highest).sum(axis=1)
     return np.asarray(highest + np.log(total + np.exp(none_of_these - highest)))
 
 
@@ -162,7 +162,9 @@ def _text_odds(
     competes = texts.competes[words]
     shares = _shares(margins, rivals, competes)
     intercept, share_weight, margin_weight = CONSTANTS.whole_coefficients
-    whole = np.asarray(intercept + share_weight * shares + margin_weight * margins)
+    whole = share_weight * shares
+    whole += intercept
+    whole += margin_weight * margins
     if directions is None or not regions.has_any:
         return TextOdds(whole, None)
 

@@ -1,11 +1,11 @@
 //! Matrix products and logistic regression.
 
 use kintag_core::logistic::{self, Problem};
-use numpy::{PyArray2, PyReadonlyArray2};
+use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::call::{OrRaise, in_pool};
-use crate::convert::{into_matrix, matrix};
+use crate::convert::{into_matrix, matrix, values};
 
 #[pyfunction]
 pub fn products<'py>(
@@ -27,6 +27,17 @@ pub fn unit_rows<'py>(
     let vectors = matrix(&vectors)?;
     let scaled = py.detach(|| kintag_core::products::unit_rows(vectors)).or_raise()?;
     into_matrix(py, scaled, [vectors.rows(), vectors.columns()])
+}
+
+#[pyfunction]
+pub fn gather_columns<'py>(
+    py: Python<'py>,
+    rows: PyReadonlyArray2<'py, f32>,
+    columns: PyReadonlyArray1<'py, i64>,
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
+    let (rows, columns) = (matrix(&rows)?, values(&columns)?);
+    let gathered = py.detach(|| rows.gather_columns(columns)).or_raise()?;
+    into_matrix(py, gathered, [rows.rows(), columns.len()])
 }
 
 /// The arrays of a `kintag.decision.logistic.fit_logistic` call.

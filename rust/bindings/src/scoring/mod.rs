@@ -21,6 +21,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(kriging::kriging_slopes, module)?)?;
     module.add_function(wrap_pyfunction!(kriging::kriging_weights, module)?)?;
     module.add_function(wrap_pyfunction!(linear::products, module)?)?;
+    module.add_function(wrap_pyfunction!(linear::gather_columns, module)?)?;
     module.add_function(wrap_pyfunction!(linear::unit_rows, module)?)?;
     module.add_function(wrap_pyfunction!(linear::fit_logistic, module)?)?;
     module.add_function(wrap_pyfunction!(decision::scores, module)?)?;

@@ -117,19 +117,25 @@ impl Blend<'_> {
         }
 
         let (total, strangeness) = (self.total_weights[photo], 1.0 - self.familiarity[photo]);
-        let shared = |(word, vote): (i32, f64)| (word, self.vote_shares[word as usize] * vote);
-        let mut votes = votes.map(shared).peekable();
-        for (at, &word) in self.words.iter().enumerate() {
-            while let Some(vote) = votes.next_if(|vote| vote.0 < word) {
-                scored.push(vote);
-            }
-            let vote = votes.next_if(|vote| vote.0 == word).map_or(0.0, |vote| vote.1);
-            let vote_share = (self.vote_shares[word as usize] * total).clamp(0.0, 1.0);
+        let score = |at: usize, vote: f64| {
+            let vote_share = (self.vote_shares[self.words[at] as usize] * total).clamp(0.0, 1.0);
             let chance = (1.0 - self.fading[at] * strangeness) * f64::from(chances[at]);
             let penalty = self.discount * f64::from((UNLIKELY - log_odds[at]).max(0.0));
-            scored.push((word, (1.0 - vote_share) * chance + vote - vote_share * penalty));
+            (1.0 - vote_share) * chance + vote - vote_share * penalty
+        };
+
+        // Few words have a vote, so all are first scored without one.
+        scored.extend(self.words.iter().enumerate().map(|(at, &word)| (word, score(at, 0.0))));
+        for (word, vote) in votes {
+            let vote = self.vote_shares[word as usize] * vote;
+            match self.words.binary_search(&word) {
+                Ok(at) => scored[at].1 = score(at, vote),
+                Err(_) => scored.push((word, vote)),
+            }
         }
-        scored.extend(votes);
+        if scored.len() > self.words.len() {
+            scored.sort_by_key(|&(word, _)| word);
+        }
     }
 }
 
