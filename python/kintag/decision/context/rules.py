@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Integers, resized
-from kintag.data.captures import unknown_captures
 from kintag.decision.context.nearby import ExampleIndex
 from kintag.decision.context.nesting import Nesting
 from kintag.decision.context.spaces import PLACE, SEASON, SPACES, TIME, coarse, years_of
@@ -194,7 +193,7 @@ class ContextRules:
 
     @cached_property
     def _words_without_capture(self) -> ContextWords:
-        return self._words_for(unknown_captures(1), None)
+        return self._words_for(np.full((1, self.captures.shape[1]), np.nan), None)
 
     def _words_for(self, captures: Doubles, rows: Integers | None) -> ContextWords:
         capture_years = years_of(captures)[:, np.newaxis]
