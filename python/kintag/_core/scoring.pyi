@@ -16,6 +16,7 @@ __all__ = [
     "best_cuts",
     "candidates",
     "fit_logistic",
+    "gather_columns",
     "keywords",
     "kriging_slopes",
     "kriging_weights",
@@ -26,6 +27,7 @@ __all__ = [
     "scores_at",
     "strongest",
     "t_values",
+    "unit_rows",
 ]
 PUBLISHED_TRANSFERS: list[str]
 
