@@ -102,7 +102,7 @@ def pets_among_everyday_photos() -> Photos:
 
 
 def figures(annotator: kintag.Annotator, photos: Photos, rows: np.ndarray) -> Figures:
-    """Of the words that the photos have; any other that the annotator gives is passed over."""
+    """Of the words that the photos have; any other that the annotator gives is ignored."""
     words, vectors = photos.words, photos.vectors[rows]
     known = [at for at, word in enumerate(words) if word in annotator.words]
     columns = [annotator.words.index(words[at]) for at in known]

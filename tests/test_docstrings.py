@@ -24,7 +24,7 @@ def all_examples():
         if ">>> " in file.read_text(encoding="utf-8"):
             name = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
             module = import_module(name.removesuffix(".__init__"))
-            found += doctest.DocTestFinder().find(module, extraglobs={"kintag": kintag, "np": np})
+            found += doctest.DocTestFinder().find(module, globs={"kintag": kintag, "np": np})
     return [docstring for docstring in found if docstring.examples]
 
 

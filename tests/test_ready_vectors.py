@@ -42,7 +42,7 @@ def test_a_bad_value_is_reported_with_its_row_in_the_whole_matrix(vectors, keywo
 
 
 @pytest.mark.parametrize("form", [np.asarray, list, iter], ids=["matrix", "list", "iterator"])
-@pytest.mark.parametrize("bad", [[0, 1, 333, 499], range(120, 270)], ids=["some", "a whole block"])
+@pytest.mark.parametrize("bad", [[0, 1, 333, 499], range(270)], ids=["some", "a whole block"])
 def test_a_vector_that_is_not_finite_fails_alone(vectors, keywords, form, bad):
     annotator = kintag.Annotator().fit(vectors[:100], keywords)
     spoiled = vectors.astype(np.float64)

@@ -48,3 +48,19 @@ def test_a_rejection_holds_for_the_words_under_a_synonym():
         change = writer.write("new.jpg", ["Pets|Rex", "Animals|Fox", "sky"])
     assert change.words == ["sky"]
     assert change.rejected == ["Pets|Rex", "Animals|Fox"]
+
+
+def test_a_word_that_the_photo_has_under_another_name_is_not_rejected():
+    with KeywordWriter("xmp", synonyms={"Animals": "Pets"}) as writer:
+        writer.decide("new.jpg", {"Animals": False, "Pets": True})
+        change = writer.write("new.jpg", ["Pets", "Pets|Rex"])
+    assert change.words == ["Pets|Rex"]
+    assert change.rejected == []
+
+
+def test_refreshing_takes_back_a_guess_whose_synonym_was_rejected_since():
+    with KeywordWriter("xmp", synonyms={"men": "man"}) as writer:
+        writer.write("new.jpg", ["man", "sky"])
+        reject("men")
+        writer.refresh("new.jpg", ["man", "sky"], among=["man", "sky"])
+    assert existing_keywords("new.jpg", confirmed=True) == ["sky"]

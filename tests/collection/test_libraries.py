@@ -35,7 +35,7 @@ def pictures(workspace):
         ("upload", ".immich", "Immich"),
     ],
 )
-def test_a_library_is_passed_over_and_named(name, marker, program, tmp_path):
+def test_a_library_is_skipped_and_named(name, marker, program, tmp_path):
     inside, loose = photos(tmp_path, f"{name}/deep/a.jpg", "z.jpg")
     if marker:
         assert list(find_photos(tmp_path)) == [inside, loose]

@@ -23,7 +23,7 @@ def found(*paths):
     return [os.path.relpath(path, paths[-1]) for path in find_photos(paths)]
 
 
-def test_photos_are_found_in_order_and_clutter_is_passed_over(tmp_path):
+def test_photos_are_found_in_order_and_clutter_is_skipped(tmp_path):
     wanted = ["2004/IMG.JPG", "2004/deep/x.Png", "a.NEF", "a.jpg", "z.heic"]
     clutter = ["._a.jpg", ".cache/a.jpg", "@eaDir/a.jpg/t.jpg", "Thumbs/a.jpg"]
     photos(tmp_path, *clutter, *wanted[:-1])
@@ -94,7 +94,7 @@ def test_a_photo_without_keywords_is_untagged_and_a_broken_link_is_missing(tmp_p
     assert collection.untagged == [tmp_path / "2006/bare.jpg"]
 
 
-def test_captions_that_are_passed_over_are_told_of(tmp_path):
+def test_captions_that_are_skipped_are_told_of(tmp_path):
     photo(tmp_path / "a.jpg")
     (tmp_path / "a.txt").write_text("A dog runs along the beach.")
     with pytest.warns(KintagWarning, match=r"skipped 1 text file: .*a\.txt is prose"):

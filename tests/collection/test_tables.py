@@ -345,7 +345,7 @@ def test_joined_downloads_keep_their_own_folders(read, tmp_path):
     assert (found.images, found.keywords) == (paths, [["2004"], ["2006"]])
 
 
-def test_nested_keywords_are_not_passed_over_for_another_field(read):
+def test_nested_keywords_are_not_skipped_for_another_field(read):
     record = '{"file_name": "p/a.jpg", "camera": "Leica", "tags": [{"%s": "sky", "id": 3}]}'
     assert read(record % "name", "t.jsonl").keywords == [["sky"]]
     with pytest.raises(InputError, match="'tags' is nested"):

@@ -178,7 +178,7 @@ def test_the_commands_say_what_is_held_and_withheld(archive, tmp_path, run):
     doubted = run("audit", tmp_path / "slip.csv").out
     assert "wrong\t000.jpg\t2020 (0.00)\tit goes by the capture's year" in doubted
 
-    assert "only time or place tells it" in run("train", table, "-o", model, "--no-context").out
+    assert "only time or place gives it" in run("train", table, "-o", model, "--no-context").out
     annotator = kintag.Annotator.load(model).add([shot(800, day(0), TOWNS["Lima"])], [["Lima"]])
     assert annotator.info()["context"] is None
     assert context_words(annotator, day(4), TOWNS["Lima"]) == set()

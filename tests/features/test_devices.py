@@ -55,7 +55,7 @@ def imitate(torch, monkeypatch, gpu, on_entry):
         monkeypatch.setattr(owner, name, on_processor(getattr(owner, name)))
 
 
-def test_a_gpu_without_kernels_is_passed_over_unless_it_is_named(torch, tiny, monkeypatch, caplog):
+def test_a_gpu_without_kernels_is_skipped_unless_it_is_named(torch, tiny, monkeypatch, caplog):
     def fail():
         raise RuntimeError("CUDA error: no kernel image is available\nFor debugging, ...")
 

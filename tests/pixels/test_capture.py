@@ -298,7 +298,7 @@ def test_google_takeout_corrects_a_date_but_leaves_the_local_hour(tmp_path):
 @pytest.mark.parametrize(
     "text", ["", "[1]", "[" * 9999, '{"photoTakenTime": {"timestamp": 1e99}, "geoData": null}']
 )
-def test_other_json_is_passed_over(text, tmp_path):
+def test_other_json_is_skipped(text, tmp_path):
     (tmp_path / "a.jpg.json").write_text(text)
     assert when(jpeg(tmp_path / "a.jpg", TAKEN)) == "2019-07-14T09"
 

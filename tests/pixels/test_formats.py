@@ -85,7 +85,7 @@ def test_orientation_outside_the_usual_exif_block():
 @pytest.mark.parametrize(
     "exif", [exif_with(6)[:17], exif_with(0), b"Exif\0\0II*\0\xff\xff\xff\x7f"]
 )
-def test_damaged_exif_is_passed_over(exif):
+def test_damaged_exif_is_skipped(exif):
     assert pixels_of(encoded(UPRIGHT, "JPEG", exif=exif)).shape == UPRIGHT.shape
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice, tee
@@ -19,7 +19,6 @@ from kintag.cli.results_file import ResultsFile
 from kintag.cli.sources import photos_in, tell_of_embedded_verdicts, warn_of_misread
 from kintag.collection.contents import Entry, counted
 from kintag.collection.folder import read_one
-from kintag.data.vocabulary import Vocabulary, resolve_synonyms
 from kintag.errors import InputError
 from kintag.files.text import Decoder
 from kintag.keywords.faces import FullNames
@@ -99,7 +98,7 @@ def command(
         if write:
             from kintag.output.writing import KeywordWriter
 
-            synonyms = _all_synonyms(annotator, choices["synonyms"])
+            synonyms = annotator.model.vocabulary.synonyms_with(choices["synonyms"])
             writer = KeywordWriter(write, dry_run=dry_run, encoding=encoding, synonyms=synonyms)
             stack.enter_context(writer)
             warn_of_misread(annotator.words)
@@ -151,16 +150,7 @@ def command(
                 watch.fail(error)
         tell_of_embedded_verdicts(with_verdicts, dry_run=dry_run)
         if writer:
-            _tell_of_changes(changed, refresh=refresh, dry_run=dry_run)
-        if rejected:
-            tell(f"Left out {counted(rejected, 'keyword')} that you had rejected.")
-
-
-def _all_synonyms(annotator: Annotator, given: Mapping[str, str]) -> dict[str, str]:
-    """The model's synonyms and those of this run, each with the word that the run gives for it."""
-    of_run = Vocabulary(synonyms=resolve_synonyms(given))
-    of_model = annotator.model.vocabulary.synonyms
-    return of_run.synonyms | {key: of_run.preferred(word) for key, word in of_model.items()}
+            _tell_of_changes(changed, rejected, refresh=refresh, dry_run=dry_run)
 
 
 def _default_format(output: Path | None) -> str:
@@ -169,18 +159,25 @@ def _default_format(output: Path | None) -> str:
     return _FORMAT_OF_SUFFIX.get(output.suffix.lower(), "text")
 
 
-def _tell_of_changes(photos_by_verb: Counter[str], *, refresh: bool, dry_run: bool) -> None:
-    """Say how many photos gained keywords and, under --refresh, how many lost some."""
+def _tell_of_changes(
+    photos_by_verb: Counter[str], rejected: int, *, refresh: bool, dry_run: bool
+) -> None:
+    """Say how many photos gained or lost keywords, and how many `rejected` ones were left out."""
     added = counted(photos_by_verb["add"], "photo")
     removed = counted(photos_by_verb["remove"], "photo")
+    left_out = f"{counted(rejected, 'keyword')} that you had rejected"
     if dry_run:
         tell(f"Would add keywords to {added}.")
         if refresh:
             tell(f"Would take earlier ones back from {removed}.")
+        if rejected:
+            tell(f"Would leave out {left_out}.")
     else:
         tell(f"Added keywords to {added}.")
         if refresh:
             tell(f"Took earlier ones back from {removed}.")
+        if rejected:
+            tell(f"Left out {left_out}.")
 
 
 def _written(

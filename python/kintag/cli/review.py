@@ -75,9 +75,9 @@ def command(
     listed = joined(settings.lists)
     folder = Folder(top, encoding, problems.add)
     source = settings.model or str(settings.features)
-    with KeywordWriter(write, encoding=encoding, within=top) as writer:
+    start = ModelSource(source, listed, runtime)
+    with KeywordWriter(write, encoding=encoding, within=top, synonyms=start.synonyms) as writer:
         writers = Writers(writer, writer.for_sidecars())
-        start = ModelSource(source, listed, runtime)
         warn_of_misread(dict.fromkeys([*listed.words, *start.saved_words]))
         if not start.can_learn:
             tell("This model keeps no photos, so it ranks but will not learn from your decisions.")

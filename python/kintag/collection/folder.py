@@ -42,8 +42,10 @@ def existing_keywords(
     Raises:
         InputError: The photo or its metadata cannot be read.
 
-    Example:
-        >>> _ = Path("new.txt").write_text("sky, sea")
+    Examples:
+        >>> from kintag.collection import existing_keywords
+        >>> with open("new.txt", "w") as caption:
+        ...     print("sky, sea", file=caption)
         >>> existing_keywords("new.jpg")
         ['sky', 'sea']
     """

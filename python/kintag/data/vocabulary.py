@@ -209,6 +209,14 @@ class Vocabulary:
             return word
         return self.synonyms.get(word_key(word), word)
 
+    def synonyms_with(self, others: Mapping[str, str]) -> dict[str, str]:
+        """Return its synonyms followed by these, which prevail where both name a word."""
+        later = Vocabulary(synonyms=resolve_synonyms(others))
+        return {
+            key: later.preferred(self.preferred(word))
+            for key, word in (self.synonyms | later.synonyms).items()
+        }
+
     def number(self, word: str) -> int | None:
         """Return the column of a word in any spelling, or None if it is unknown."""
         return self._numbers.get(word_key(self.preferred(word)))

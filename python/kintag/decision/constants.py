@@ -105,8 +105,9 @@ class Constants:
     """The sample weight of an unjudged photo if all those just below it got the same verdict. Less
     lets more wrong guesses become sure, and more leaves fewer right ones sure."""
     stretch_ratio: float = 1.5
-    least_stretch: int = 3
     """The photos just below rank r are those down to rank `stretch_ratio * r + least_stretch`."""
+    least_stretch: int = 3
+    """So even the first photo has a few below it."""
 
     # Neighbours
 

@@ -29,7 +29,7 @@ class Reason(IntEnum):
 EXPLANATIONS = {
     Reason.NO_CORRELATION: "guesses at it were no better than chance",
     Reason.ONLY_TRIPS: "guesses at it were no better than chance on other trips",
-    Reason.NO_CONTEXT: "only time or place tells it, and the model keeps neither",
+    Reason.NO_CONTEXT: "only time or place gives it, and the model keeps neither",
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import isfinite
 
 import numpy as np
 
@@ -15,7 +16,8 @@ def voters(model: Model, evidence: Evidence, photo: int) -> Iterator[tuple[Vote,
     """Yield the vote and the words of each neighbour of one photo, nearest first."""
     arrays = (array[photo].tolist() for array in evidence.votes or ())
     for row, distance, weight in zip(*arrays, strict=True):
-        yield Vote(model.roster.ids[row], distance, weight), model.words_of(row)
+        if isfinite(distance):  # Any other only pads the array.
+            yield Vote(model.roster.ids[row], distance, weight), model.words_of(row)
 
 
 def votes_by_word(model: Model, batch: Batch) -> dict[str, list[Vote]]:

@@ -151,7 +151,8 @@ class KeywordWriter(_BaseWriter):
         within: A folder. A sidecar or caption that is a link out of it is ignored.
         synonyms: As for `Annotator`. A photo that has rejected a word gets none of its synonyms.
 
-    Example:
+    Examples:
+        >>> from kintag.output.writing import KeywordWriter
         >>> with KeywordWriter("xmp") as writer:
         ...     rejection = writer.decide("new.jpg", {"sea": False})
         ...     change = writer.write("new.jpg", ["sky", "sea"])
@@ -207,8 +208,10 @@ class KeywordWriter(_BaseWriter):
         words = as_words(words, "words")
         outdated = apart_from(surely_spelled(among), words)
         with self._changing(photo, "remove") as removal:
+            found = self._read(removal.photo)
+            outdated += self._ruled_out(found, words)
             select = partial(spelling.among, wanted=outdated)
-            self._take_back(self._read(removal.photo), removal, select, embed=self.embeds)
+            self._take_back(found, removal, select, embed=self.embeds)
         return [removal, *self._write_batch([(Path(photo), words)], outdated)]
 
     def embed_verdicts(self, photo: PathLike) -> Change:
@@ -297,7 +300,7 @@ class KeywordWriter(_BaseWriter):
         This is what keeps a rejected word from being guessed again.
         """
         wanted = distinct(map(tidy, words))
-        change.rejected = self._ruled_out(wanted, found.rejected())
+        change.rejected = self._ruled_out(found, wanted)
         wanted = apart_from(wanted, change.rejected)
         wanted = without_parents(wanted, [*found.own(), *found.suggested()])
         wanted = apart_from(wanted, found.words_not_to_write())
@@ -310,15 +313,16 @@ class KeywordWriter(_BaseWriter):
                 new.append(word)
         return new
 
-    def _ruled_out(self, words: list[str], rejected: list[str]) -> list[str]:
-        """The words that were rejected, are synonyms of such a word, or lie under one."""
+    def _ruled_out(self, found: PhotoKeywords, words: list[str]) -> list[str]:
+        """The words that the photo has rejected, that are synonyms of those, or lie under one."""
+        rejected = keys(map(self._preferred, found.rejected()))
         if not rejected:
             return []
-        rejected_keys = keys([*rejected, *map(self._preferred, rejected)])
+        own = found.own()
+        rejected -= keys(map(self._preferred, own))  # The user only chose another name for it.
         ruled_out = []
-        for word in words:
-            word_and_parents = [word, *keys_above(word)]
-            if rejected_keys & keys([*word_and_parents, *map(self._preferred, word_and_parents)]):
+        for word in apart_from(words, own):
+            if rejected & keys(map(self._preferred, [word, *keys_above(word)])):
                 ruled_out.append(word)
         return ruled_out
 
@@ -395,7 +399,8 @@ class Undoer(_BaseWriter):
         dry_run: Change no file, but return the same changes.
         encoding: Of IPTC and EXIF texts that are not UTF-8 and name no encoding.
 
-    Example:
+    Examples:
+        >>> from kintag.output.writing import KeywordWriter, Undoer
         >>> with KeywordWriter("xmp") as writer, Undoer() as undoer:
         ...     written = writer.write("new.jpg", ["sky", "sea"])
         ...     undoer.undo("new.jpg", ["sea"]).words

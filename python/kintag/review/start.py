@@ -10,7 +10,7 @@ from kintag.annotator import Annotator, trainer_of
 from kintag.arrays import Progress
 from kintag.collection.word_list import WordList
 from kintag.data.examples import Examples
-from kintag.data.vocabulary import Vocabulary, resolve_synonyms
+from kintag.data.vocabulary import Vocabulary
 from kintag.errors import ImageError, InputError
 from kintag.features.base import Runtime
 from kintag.features.extraction import Extractor, expand
@@ -53,15 +53,11 @@ class ModelSource:
         self.threads = self._annotator.threads
         self.can_learn = self._saved is None or isinstance(self._saved.scorer, KeepsPhotos)
 
-        listed = Vocabulary(synonyms=resolve_synonyms(words.synonyms))
         saved = Vocabulary()
         if self._saved:
             saved = self._saved.vocabulary
         self.saved_words = saved.words
-        self.synonyms = {
-            word: listed.preferred(saved.preferred(meant))
-            for word, meant in (saved.synonyms | listed.synonyms).items()
-        }
+        self.synonyms = saved.synonyms_with(words.synonyms)
 
     def open_features(self) -> Sequence[object]:
         """Return the features, or raise `InputError` for a wrong name. It takes about 0.3 s."""

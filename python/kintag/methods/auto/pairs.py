@@ -104,7 +104,8 @@ def pairs_for(
         passed_over = _passed_over(judged, expected, unjudged, represents)
         seen = passed_over.photos
         weights[seen] += passed_over.weights
-        targets[seen] -= passed_over.losses * passed_over.weights / weights[seen]
+        share_of_weight = passed_over.weights / weights[seen]
+        targets[seen] += share_of_weight * (passed_over.targets - targets[seen])
     return TrainingPairs(targets, weights, centre_weight)
 
 
@@ -126,11 +127,11 @@ def _total_anchor_weight(judged: WordJudgements, expected: Expectation, is_sampl
 
 
 class _PassedOver(NamedTuple):
-    """Unjudged photos that were probably seen, each with a weight and a fall in its target."""
+    """Unjudged photos that were probably seen, each with a further weight and its target."""
 
     photos: Integers
     weights: Doubles
-    losses: Doubles
+    targets: Doubles
 
 
 def _passed_over(
@@ -149,19 +150,21 @@ def _passed_over(
     chances = expected.chances[photos]
     used_up = np.maximum(lead[photos], 0)
     chances_left = np.maximum(chances - used_up, 0) / (1 - used_up)
-    return _PassedOver(photos, weights[photos], losses=chances - chances_left)
+    return _PassedOver(photos, weights[photos], targets=chances_left)
 
 
-def _lead_of_yeses_below(judged: WordJudgements, chances: Floats, unjudged: Doubles) -> Doubles:
+def _lead_of_yeses_below(
+    judged: WordJudgements, chances: Floats, unjudged_counts: Doubles
+) -> Doubles:
     """Return `(yeses - noes) / photos` in the stretch of the ranking that each photo begins.
 
     Args:
-        unjudged: For each photo, the number of unjudged photos that it stands for.
+        unjudged_counts: For each photo, the number of unjudged photos that it stands for.
     """
-    # Photos of equal chance share a place, so that their order plays no part.
-    _, places = np.unique(-chances, return_inverse=True)
-    photos_at = np.bincount(places, unjudged + (judged.confirmed | judged.rejected))
-    lead_at = np.bincount(places, judged.confirmed.astype(int) - judged.rejected)
+    # Photos of equal chance share a rank, so that their order plays no part.
+    _, tie_groups = np.unique(-chances, return_inverse=True)
+    photos_at = np.bincount(tie_groups, unjudged_counts + (judged.confirmed | judged.rejected))
+    lead_at = np.bincount(tie_groups, judged.confirmed.astype(int) - judged.rejected)
 
     ranks = np.cumsum(photos_at)
     leads = np.cumsum(lead_at)
@@ -169,4 +172,4 @@ def _lead_of_yeses_below(judged: WordJudgements, chances: Floats, unjudged: Doub
     ends = np.searchsorted(ranks, last_ranks, side="right") - 1
     photos_in_stretch = photos_at + ranks[ends] - ranks
     lead_in_stretch = lead_at + leads[ends] - leads
-    return np.asarray(lead_in_stretch / np.maximum(photos_in_stretch, 1))[places]
+    return np.asarray(lead_in_stretch / np.maximum(photos_in_stretch, 1))[tie_groups]

@@ -21,7 +21,7 @@ pub struct Weighing<'a> {
     pub factors: &'a [f64],
     /// Each word's power on strengths below the threshold, as shares of the threshold.
     pub fillings: &'a [f64],
-    /// For each word, whether its score is passed over.
+    /// For each word, whether its score is ignored.
     pub ignored: &'a [bool],
     /// The words that the photos' time and place give or rule out.
     pub context: Option<Context<'a>>,
