@@ -1,6 +1,6 @@
 """Whether the review page's guesses are as right as it says, through the real server.
 
-    python benches/reviewer.py [--seeds 0 1 2] [--keyworded 150] [--undated]
+    python benches/reviewer.py [--seeds 0 1 2] [--keyworded 150] [--by-trip] [--undated]
 
 `trip_archive` makes the photos, and says which pairs of photo and word have a truth.
 `scripted_reviewer` reviews them in three styles. The counts of several seeds are added up.
@@ -19,20 +19,29 @@ from scripted_reviewer import KINDS, PERCENT, STYLES, Difference, Figures, Writt
 from trip_archive import FULL, Photo, build
 
 
-def keyword_some(folder: Path, photos: Sequence[Photo], count: int, seed: int) -> None:
-    """Give random photos their right words as ordinary keywords, as a photo manager would."""
+def random_photos(photos: Sequence[Photo], seed: int, *, by_trip: bool) -> list[Photo]:
+    """The photos that have words, shuffled one by one or in whole trips."""
+    random = np.random.default_rng(seed)
     having_words = [photo for photo in photos if photo.right]
+    if not by_trip:
+        return [having_words[at] for at in random.permutation(len(having_words))]
+    trips = random.permutation(sorted({photo.trip for photo in having_words}))
+    return [photo for trip in trips for photo in having_words if photo.trip == trip]
+
+
+def keyword(folder: Path, photos: Sequence[Photo]) -> None:
+    """Give photos their right words as ordinary keywords, as a photo manager would."""
     with KeywordWriter("xmp") as writer:
-        for at in np.random.default_rng(seed).permutation(len(having_words))[:count]:
-            path, words = folder / having_words[at].name, sorted(having_words[at].right)
-            writer.decide(path, dict.fromkeys(words, True), ordinary=words)
+        for photo in photos:
+            words = sorted(photo.right)
+            writer.decide(folder / photo.name, dict.fromkeys(words, True), ordinary=words)
 
 
 def review_once(style: str, seed: int, options: argparse.Namespace) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "archive")
         photos = build(data_folder(), folder, FULL, seed, dated=not options.undated)
-        keyword_some(folder, photos, options.keyworded, seed)
+        keyword(folder, random_photos(photos, seed, by_trip=options.by_trip)[: options.keyworded])
         return measure(folder, photos, STYLES[style], seed, options.features)
 
 
@@ -40,7 +49,8 @@ def written_row(style: str, kind: str, runs: list[Written]) -> list[object]:
     total = Written(*np.sum(runs, axis=0).tolist())
     written = total.right + total.wrong + total.without_truth
     lowest = float(np.fmin.reduce([run.precision for run in runs]))
-    return [style, kind, written, total.without_truth, total.precision, lowest, total.recall]
+    precisions = [total.expected_precision, total.precision, lowest]
+    return [style, kind, int(written), int(total.without_truth), *precisions, total.recall]
 
 
 def worst(runs: list[Difference]) -> str:
@@ -57,7 +67,8 @@ def print_figures(by_style: dict[str, list[Figures]]) -> None:
         agreement.append([style, spread, next_visit, worst(train), worst(restart)])
 
     counts = [f"Written at {PERCENT}%", "Without truth"]
-    print_table(["Style", "Words", *counts, "Precision", "In the worst seed", "Recall"], guesses)
+    precisions = ["Expected precision", "Precision", "In the worst seed"]
+    print_table(["Style", "Words", *counts, *precisions, "Recall"], guesses)
     print("The worst seed. Differences in chance: the mean, the mean where shown, the greatest.\n")
     places = ["A trip's word elsewhere", "A town's chance on the next visit"]
     print_table(["Style", *places, "From train", "From a restart"], agreement)
@@ -69,6 +80,7 @@ def main() -> None:
     parser.add_argument("--styles", choices=STYLES, nargs="+", default=list(STYLES))
     parser.add_argument("--features", default="best")
     parser.add_argument("--keyworded", type=int, default=0, help="photos that start with keywords")
+    parser.add_argument("--by-trip", action="store_true", help="take those from whole trips")
     parser.add_argument("--undated", action="store_true")
     options = parser.parse_args()
     print_setting()

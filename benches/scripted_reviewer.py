@@ -94,12 +94,22 @@ STYLES: dict[str, Style] = {
 
 
 class Written(NamedTuple):
-    """The guesses on disk for some words. `missed` are right pairs with no verdict and no guess."""
+    """The guesses on disk for some words.
+
+    Attributes:
+        missed: The right pairs with no verdict and no guess.
+        total_chance: The sum of the chances that the page gave the right and the wrong guesses.
+    """
 
     right: int
     wrong: int
     without_truth: int
     missed: int
+    total_chance: float
+
+    @property
+    def expected_precision(self) -> float:
+        return self.total_chance / (self.right + self.wrong) if self.right + self.wrong else np.nan
 
     @property
     def precision(self) -> float:
@@ -157,11 +167,13 @@ def measure(
     with Review(folder, *options) as review:
         restarted = page_chances(review.encoded(), len(photos))
 
-    # The page takes a keyworded photo's own words as evidence, and `predict_proba` does not.
     files = Folder(folder, None, sys.exit)
+    written = {kind: written_guesses(files, photos, words, page) for kind, words in KINDS.items()}
+
+    # The page takes a keyworded photo's own words as evidence, and `predict_proba` does not.
     page[[files.read(at).words.is_wholly_keyworded for at in range(len(photos))]] = np.nan
     return Figures(
-        written={kind: written_guesses(files, photos, words) for kind, words in KINDS.items()},
+        written=written,
         trip_spread=trip["guesses"] / (len(photos) - trip["confirmed"]),
         next_visit=float(np.nanmedian(page[owner.having(REVISITED), WORDS.index(REVISITED)])),
         from_train=Difference.between(page, _trained_chances(files, options)),
@@ -178,17 +190,23 @@ def page_chances(review: Review, photos: int) -> np.ndarray:
     return chances
 
 
-def written_guesses(files: Folder, photos: Sequence[Photo], words: Iterable[str]) -> Written:
-    """As read back from the sidecars."""
-    truths, missed = [], 0
+def written_guesses(
+    files: Folder, photos: Sequence[Photo], words: Iterable[str], chances: np.ndarray
+) -> Written:
+    """As read back from the sidecars. `chances` are the `page_chances` from before the write."""
+    truths, missed, total_chance = [], 0, 0.0
     for at, photo in enumerate(photos):
         found = files.read(at).words
         for word in words:
             if word in found.written.values():
                 truths.append(photo.truth(word))
+                if photo.truth(word) is not None:
+                    total_chance += chances[at, WORDS.index(word)]
             elif photo.truth(word) and word not in found.own.values():
                 missed += 1
-    return Written(truths.count(True), truths.count(False), truths.count(None), missed)
+    return Written(
+        truths.count(True), truths.count(False), truths.count(None), missed, total_chance
+    )
 
 
 def _trained_chances(files: Folder, options: list[str]) -> np.ndarray:
