@@ -210,7 +210,7 @@ class Vocabulary:
         return self.synonyms.get(word_key(word), word)
 
     def synonyms_with(self, others: Mapping[str, str]) -> dict[str, str]:
-        """Return its synonyms followed by these, which prevail where both name a word."""
+        """Merge its synonyms with `others`, which prevail if both map the same word."""
         later = Vocabulary(synonyms=resolve_synonyms(others))
         return {
             key: later.preferred(self.preferred(word))

@@ -107,7 +107,7 @@ class Constants:
     stretch_ratio: float = 1.5
     """The photos just below rank r are those down to rank `stretch_ratio * r + least_stretch`."""
     least_stretch: int = 3
-    """So even the first photo has a few below it."""
+    """The ranks that are added to every such stretch, so that even the first is not empty."""
 
     # Neighbours
 

@@ -61,7 +61,7 @@ def map_rows(
 
 
 def _block_size(rows: int, values_per_row: int, threads: int) -> int:
-    """Return the rows of a block. Several blocks are made equal, and as many for each thread."""
+    """Return the number of rows in a block, so that every thread gets an equal share."""
     largest = min(max(_VALUES_PER_BLOCK // values_per_row, _FEWEST_ROWS), _MOST_ROWS)
     if rows <= largest:
         return largest

@@ -149,7 +149,8 @@ class KeywordWriter(_BaseWriter):
         dry_run: Change no file, but return the same changes.
         encoding: Of IPTC and EXIF texts that are not UTF-8 and name no encoding.
         within: A folder. A sidecar or caption that is a link out of it is ignored.
-        synonyms: As for `Annotator`. A photo that has rejected a word gets none of its synonyms.
+        synonyms: As for `Annotator`. A word that was rejected for a photo is then not written
+            there under any of its synonyms.
 
     Examples:
         >>> from kintag.output.writing import KeywordWriter
@@ -314,7 +315,10 @@ class KeywordWriter(_BaseWriter):
         return new
 
     def _ruled_out(self, found: PhotoKeywords, words: list[str]) -> list[str]:
-        """The words that the photo has rejected, that are synonyms of those, or lie under one."""
+        """Those of `words` that were rejected for the photo, or lie under one that was.
+
+        A word and its synonyms count as one.
+        """
         rejected = keys(map(self._preferred, found.rejected()))
         if not rejected:
             return []

@@ -35,9 +35,10 @@ class Nearby(NamedTuple):
 def nearest_with_copies(
     store: VectorStore, vectors: Floats, radius: float, threads: int
 ) -> Neighbours:
-    """Return each photo's nearest few rows, and any further copies. The rest are infinitely far.
+    """Return each photo's `FEWEST_NEIGHBOURS` nearest rows, and any further ones within `radius`.
 
-    Each neighbour costs an exact distance, and most photos have no copy at all.
+    The distances are padded with infinity. Each neighbour costs an exact distance and most photos
+    have no copy, so the full search is run only for those that may have many.
     """
     most = min(len(store), MOST_JUDGED_COPIES)
     fewest = min(len(store), FEWEST_NEIGHBOURS)
