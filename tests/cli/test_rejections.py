@@ -64,3 +64,11 @@ def test_refreshing_takes_back_a_guess_whose_synonym_was_rejected_since():
         reject("men")
         writer.refresh("new.jpg", ["man", "sky"], among=["man", "sky"])
     assert existing_keywords("new.jpg", confirmed=True) == ["sky"]
+
+
+def test_a_rejection_removes_the_guess_of_a_synonym_but_not_the_users_own():
+    with KeywordWriter("xmp", synonyms={"ocean": "sea", "Animals": "Pets"}) as writer:
+        writer.write("new.jpg", ["ocean", "Animals|Fox", "sky"])
+        writer.decide("new.jpg", {"Animals": True})
+        writer.decide("new.jpg", {"sea": False, "Pets": False})
+    assert sorted(existing_keywords("new.jpg", confirmed=True)) == ["Animals", "sky"]

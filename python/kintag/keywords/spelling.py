@@ -42,12 +42,6 @@ def without_parents(words: Iterable[str], beside: Iterable[str] = ()) -> list[st
     return [word for word in words if key(word) not in implied]
 
 
-def not_under(words: Iterable[str], parents: Iterable[str]) -> list[str]:
-    """The words that lie under none of these."""
-    unwanted = keys(parents)
-    return [word for word in words if unwanted.isdisjoint(keys_above(word))]
-
-
 def is_under(word: str, level: str) -> bool:
     """Whether `level`, such as `UK` or `UK|England`, is part of a word's path."""
     return f"|{key(level)}|" in f"|{key(word)}|"

@@ -18,7 +18,7 @@ from kintag.keywords.keyword_file import KeywordFile
 from kintag.keywords.marks import WHOLE_FILE
 from kintag.keywords.ownership import Ownership
 from kintag.keywords.photo import PhotoKeywords
-from kintag.keywords.spelling import among, apart_from, distinct, keys, not_under
+from kintag.keywords.spelling import among, apart_from, distinct, keys
 from kintag.keywords.variants import EntryIndex
 
 Verdicts: TypeAlias = Mapping[str, bool | None]
@@ -77,16 +77,6 @@ def with_verdicts(
         dates=(),
     )
     return without_hiding_list(ownership, file, replace(whole, lists=lists, marks=marks))
-
-
-def with_guesses_under_rejections(found: PhotoKeywords, verdicts: Verdicts) -> Verdicts:
-    """The verdicts, and a no for each guess under a rejected word, which would still show it."""
-    rejected = [word for word in verdicts if verdicts[word] is False]
-    if not rejected:
-        return verdicts
-    guesses = apart_from(found.suggested(), verdicts)
-    ruled_out = apart_from(guesses, not_under(guesses, rejected))
-    return {**verdicts, **dict.fromkeys(ruled_out, False)}
 
 
 def may_have_verdicts(photo: Path) -> bool:

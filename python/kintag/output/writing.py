@@ -42,12 +42,7 @@ from kintag.keywords.spelling import (
     levels,
     without_parents,
 )
-from kintag.keywords.verdicts import (
-    Verdicts,
-    may_have_verdicts,
-    verdicts_to_embed,
-    with_guesses_under_rejections,
-)
+from kintag.keywords.verdicts import Verdicts, may_have_verdicts, verdicts_to_embed
 from kintag.output.batches import Batch, independent_batches
 from kintag.output.change import Change
 from kintag.words import MaybeMisread, matching, surely_spelled, tidy
@@ -315,20 +310,30 @@ class KeywordWriter(_BaseWriter):
         return new
 
     def _ruled_out(self, found: PhotoKeywords, words: list[str]) -> list[str]:
-        """Those of `words` that were rejected for the photo, or lie under one that was.
-
-        A word and its synonyms count as one.
-        """
+        """Those of `words` that the photo's rejections keep out."""
         rejected = keys(map(self._preferred, found.rejected()))
         if not rejected:
             return []
         own = found.own()
         rejected -= keys(map(self._preferred, own))  # The user only chose another name for it.
-        ruled_out = []
-        for word in apart_from(words, own):
+        return self._covered(apart_from(words, own), rejected)
+
+    def _covered(self, words: list[str], rejected: set[str]) -> list[str]:
+        """Those of `words` that are one of these preferred keys, its synonym, or under either."""
+        covered = []
+        for word in words:
             if rejected & keys(map(self._preferred, [word, *keys_above(word)])):
-                ruled_out.append(word)
-        return ruled_out
+                covered.append(word)
+        return covered
+
+    def _with_covered_guesses(self, found: PhotoKeywords, verdicts: Verdicts) -> Verdicts:
+        """The verdicts, and a no for each guess that would still show a rejected word."""
+        noes = [word for word in verdicts if verdicts[word] is False]
+        if not noes:
+            return verdicts
+        guesses = apart_from(found.suggested(), verdicts)
+        covered = self._covered(guesses, keys(map(self._preferred, noes)))
+        return {**verdicts, **dict.fromkeys(covered, False)}
 
     def withdraw(self, photo: PathLike, *, but: Iterable[str]) -> Change:
         """Take back kintag's earlier words but for some. Only `embed` changes the photo itself."""
@@ -347,8 +352,8 @@ class KeywordWriter(_BaseWriter):
         Args:
             photo: Its path.
             verdicts: True makes a word theirs, so that it is learned and `undo` leaves it. False
-                removes it and the guesses under it, and they are not guessed again. None takes
-                either back, for this word alone.
+                removes it, with the guesses that are its synonyms or lie under it, and they are
+                not guessed again. None takes either back, for this word alone.
             ordinary: The confirmed words that are to count as keywords from a photo manager,
                 which say that the photo was keyworded as a whole.
         """
@@ -361,7 +366,7 @@ class KeywordWriter(_BaseWriter):
                 raise InputError("verdicts are kept in XMP; use xmp or embed")
             found = self._read(change.photo)
             _check_no_face_is_denied(found, verdicts)
-            verdicts = with_guesses_under_rejections(found, verdicts)
+            verdicts = self._with_covered_guesses(found, verdicts)
             change.record(self._xmp.write_verdicts(found, verdicts, ordinary, embed=self.embeds))
         return change
 
