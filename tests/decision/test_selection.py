@@ -59,7 +59,7 @@ def test_keywords_match_a_plain_loop(top, has_least_chances, seed):
         THRESHOLD,
         Calibration(np.array([-2, 0.0, 0.4, 2.0]), np.array([0.01, 0.1, 0.5, 0.99])),
         weights=WordWeights.of(Exponents(0.2, 0.3), examples, random.uniform(0.3, 2, WORDS)),
-        curves=WordCurves(*random.normal(0, 0.3, (2, WORDS))),
+        curves=WordCurves(*random.normal(0, 0.3, (2, WORDS)), raw_shares=random.random(WORDS)),
         withheld=(random.random(WORDS) < 0.2).astype(np.int8),
     )
     given = sparse(random, 0.1, random.random((PHOTOS, WORDS)))

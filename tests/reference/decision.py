@@ -26,7 +26,8 @@ def blended(votes, blend, photo):
 
 def chances(scores, calibration, curves):
     common = np.interp(scores, calibration.knots, calibration.rates)
-    return expit(curves.shifts + (1 + curves.tilts) * logit(common))
+    calibrated = expit(curves.shifts + (1 + curves.tilts) * logit(common))
+    return (1 - curves.raw_shares) * calibrated + curves.raw_shares * np.clip(scores, 0, 1)
 
 
 def chosen(strength, chance, threshold, known, examples, top, rules):

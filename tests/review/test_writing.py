@@ -52,6 +52,13 @@ def test_what_is_listed_is_written_but_for_a_word_left_out_and_a_photo_rejected(
     assert list(planned(review, precision=0.8)) == [left_out["word"]]
 
 
+@pytest.mark.parametrize("precision", [0.8, 0.9, 0.95])
+def test_every_listed_word_is_as_precise_as_asked_once_its_surest_are_confirmed(review, precision):
+    for word in planned(review, precision=precision):
+        review.decide(review.get("word/candidates", word=word)["photos"][:3], word)
+    assert min(it["precision"] for it in planned(review, precision=precision).values()) >= precision
+
+
 def test_a_filter_limits_a_write_and_what_is_written_no_longer_waits(review):
     waiting = {each["word"]: each["guesses"] for each in review.get("words")["words"]}
     review.post("write?folder=b", percent=50)

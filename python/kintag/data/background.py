@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kintag.arrays import Doubles, Flags, Floats
+from kintag.features.extraction import Extracted
 from kintag.features.region_store import RegionStore
 
 # Enough to hold the look-alikes of a word, and few enough to learn from between two key presses.
 _SAMPLE = 2048
+# Enough to tell a word's rate within a few percent, and few enough to be encoded in seconds.
+_SMALLEST_SURVEY = 256
 
 
 class Background(NamedTuple):
@@ -35,18 +38,35 @@ class Background(NamedTuple):
 NO_BACKGROUND = Background(np.empty((0, 0), np.float32), RegionStore.none(0), np.empty((0, 3)))
 
 
-def sample_share(photos: int) -> float:
-    """Return the share of a collection of this size that is in its sample."""
-    return min(1.0, _SAMPLE / max(photos, 1))
+class Survey(NamedTuple):
+    """A uniform sample of the photos that were not keyworded as a whole.
+
+    Attributes:
+        share: The share of the collection that those photos make up.
+    """
+
+    photos: Extracted
+    share: float
 
 
-def in_sample(ids: Sequence[str], photos: int) -> Flags:
-    """For each id, whether its photo is in the sample of a collection of this size.
+def survey_size(whole_photos: int) -> int:
+    """Return the size of sample for a `Survey`. More photos than the tagged ones add little."""
+    return min(max(whole_photos, _SMALLEST_SURVEY), _SAMPLE)
+
+
+def sample_share(photos: int, size: int = _SAMPLE) -> float:
+    """Return the share of a collection of this many photos that is in its sample."""
+    return min(1.0, size / max(photos, 1))
+
+
+def in_sample(ids: Sequence[str], photos: int, size: int = _SAMPLE) -> Flags:
+    """For each id, whether its photo is in the sample of a collection of this many photos.
 
     That depends on a photo's id alone, so the sample stays the same while photos are judged.
     """
-    if sample_share(photos) == 1:
+    share = sample_share(photos, size)
+    if share == 1:
         return np.ones(len(ids), bool)
     names = ((name or str(row)).encode(errors="surrogatepass") for row, name in enumerate(ids))
     hashes = b"".join(hashlib.blake2s(name, digest_size=4).digest() for name in names)
-    return np.asarray(np.frombuffer(hashes, "<u4") < sample_share(photos) * 2**32)
+    return np.asarray(np.frombuffer(hashes, "<u4") < share * 2**32)

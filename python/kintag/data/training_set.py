@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from kintag.arrays import Doubles, Floats, Integers, Progress, as_count, no_progress, thread_count
-from kintag.data.background import NO_BACKGROUND, Background, in_sample
+from kintag.data.background import NO_BACKGROUND, Background, Survey, in_sample, survey_size
 from kintag.data.examples import Examples
 from kintag.data.folds import FOLDS, Folds
 from kintag.data.judgements import Judgements
@@ -244,10 +244,36 @@ class TrainingSet:
         if not untagged:
             return NO_BACKGROUND
         is_sampled = in_sample(untagged.ids, stored + len(self) + len(untagged))
-        sample = untagged.take(np.flatnonzero(is_sampled))
-        described = Extracted.stack([*self._read_quietly(sample, extractor.steps_with_regions)])
+        described = self._describe_quietly(untagged.take(np.flatnonzero(is_sampled)), extractor)
         captures: list[Capture] = list(self._read_quietly(untagged, Steps(_capture_of)))
         return Background(described.rows, described.regions, np.reshape(captures, (-1, 3)))
+
+    def survey(self, extractor: Extractor, described: Extracted) -> Survey | None:
+        """Sample the partial and untagged photos, if any is untagged.
+
+        A photo stays in the sample when it gets a verdict. `described` are the judged photos.
+        """
+        untagged = self.photos.untagged
+        if not untagged:
+            return None
+        is_whole = self.judgements.is_whole
+        whole_count = int(is_whole.sum())
+        collection_size = len(self) + len(untagged)
+        size = survey_size(whole_count)
+
+        partial = np.flatnonzero(in_sample(self.photos.ids, collection_size, size) & ~is_whole)
+        sample = untagged.take(np.flatnonzero(in_sample(untagged.ids, collection_size, size)))
+        parts = [
+            Extracted(described.rows[partial], described.regions.take(partial)),
+            self._describe_quietly(sample, extractor),
+        ]
+        parts = [part for part in parts if len(part.rows)]
+        if not parts:
+            return None
+        return Survey(Extracted.stack(parts), share=1 - whole_count / collection_size)
+
+    def _describe_quietly(self, photos: Examples, extractor: Extractor) -> Extracted:
+        return Extracted.stack([*self._read_quietly(photos, extractor.steps_with_regions)])
 
     def _read_quietly(self, photos: Examples, steps: Steps[Result]) -> Iterator[Result]:
         outcomes = map_photos(

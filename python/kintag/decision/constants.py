@@ -257,6 +257,11 @@ class Constants:
     shift_deviation: float = 0.7
     tilt_deviation: float = 0.3
     """The deviations of one word's calibration from the common curve, in intercept and slope."""
+    rate_smoothing: float = 5.0
+    """When a word's rates among tagged and other photos are compared, each side gains this many
+    photos with the word, and as many without."""
+    verdicts_per_example: float = 3.0
+    """A word's calibration is halved at about this many verdicts for each whole example."""
 
 
 CONSTANTS = Constants()

@@ -46,6 +46,7 @@ class Weighing(NamedTuple):
     rates: Doubles
     shifts: Doubles
     tilts: Doubles
+    raw_shares: Doubles
     factors: Doubles
     fillings: Doubles
     ignored: Flags
@@ -259,10 +260,11 @@ class Decision:
     @cached_property
     def _weighing(self) -> Weighing:
         # The core skips a step whose array is empty.
-        shifts = tilts = factors = fillings = np.empty(0)
+        shifts = tilts = raw_shares = factors = fillings = np.empty(0)
         if self.curves:
             shifts = self.curves.shifts
             tilts = self.curves.tilts
+            raw_shares = self.curves.raw_shares
         if self.weights:
             factors = self.weights.factors
             fillings = self.weights.fillings
@@ -272,6 +274,7 @@ class Decision:
             rates=self.calibration.rates,
             shifts=shifts,
             tilts=tilts,
+            raw_shares=raw_shares,
             factors=factors,
             fillings=fillings,
             ignored=self._ignored,

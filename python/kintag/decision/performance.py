@@ -1,7 +1,7 @@
 """Precision and recall on held-out photos, as an estimate for new ones."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,6 +30,13 @@ def lead_over_commonest(held_out: Candidates, labels: SparseRows) -> float:
     kept = held_out.strength.where(held_out.strength.data > held_out.threshold)
     micro_f1 = 2 * kept.found_in(labels).sum() / (n_true + len(kept.indices))
     return float((micro_f1 - baseline) / (1 - baseline))
+
+
+def _mean_from(cuts: Doubles, chances: Doubles) -> Doubles:
+    """For each cut, return the mean of the chances that reach it, or NaN if none does."""
+    falling = np.sort(chances)[::-1]
+    means = np.append(np.nan, np.cumsum(falling) / np.arange(1, len(falling) + 1))
+    return np.asarray(means[np.searchsorted(-falling, -cuts, side="right")])
 
 
 class OperatingPoint(NamedTuple):
@@ -79,6 +86,16 @@ class Performance:
             score=float(objective_at(strength, labels, objective, [threshold], threads=1)[0]),
             curve=np.column_stack([-falling[last], hits[last] / (last + 1), hits[last] / true]),
         )
+
+    def on_other_photos(self, held_out_chances: Doubles, other_chances: Doubles) -> Self:
+        """Lower each cut's precision by as much as other photos' guesses above it are less sure.
+
+        A cut lets sure guesses make up for doubtful ones, and other photos may have fewer of those.
+        """
+        cuts, precisions, recalls = self.curve.T
+        loss = _mean_from(cuts, held_out_chances) - _mean_from(cuts, other_chances)
+        precisions = precisions - np.fmax(loss, 0)
+        return replace(self, curve=np.column_stack([cuts, precisions, recalls]))
 
     def at_precision(self, precision: float) -> OperatingPoint:
         """Return the cut with the most recall among those that were at least this precise.

@@ -1,6 +1,6 @@
 """Each word's own calibration, as a correction to the common one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -20,11 +20,14 @@ class WordCurves:
 
     Attributes:
         new_word_shift: The shift of a word that the model gains later.
+        raw_shares: For each word, how far its raw score takes the place of its calibrated chance.
+            Empty if it does for none.
     """
 
     shifts: Doubles
     tilts: Doubles
     new_word_shift: float = 0.0
+    raw_shares: Doubles = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def untuned(cls, trust: Floats, judged_pairs: Integers) -> Self:
@@ -58,9 +61,19 @@ class WordCurves:
                 tilts[word] = max(curve.own[0, 0], _LEAST_TILT)
         return cls(shifts, tilts)
 
+    def after_verdicts(self, whole_examples: Integers, verdicts: Integers) -> Self:
+        """Let the calibration fade as a word's verdicts outnumber its whole examples.
+
+        It corrects scores that were learned without verdicts, mostly by raising them. Verdicts
+        make that correction themselves, and both together would make wrong guesses look sure.
+        """
+        halved_at = 1 + CONSTANTS.verdicts_per_example * whole_examples
+        return replace(self, raw_shares=verdicts / (verdicts + halved_at))
+
     def kept(self, words: Flags) -> Self:
         """Keep only these words. Any past the end of the curves are new."""
         new = np.full(len(words) - len(self.shifts), self.new_word_shift)
         shifts = np.append(self.shifts, new)
         tilts = resized(self.tilts, len(words))
-        return replace(self, shifts=shifts[words], tilts=tilts[words])
+        raw_shares = resized(self.raw_shares, len(words))
+        return replace(self, shifts=shifts[words], tilts=tilts[words], raw_shares=raw_shares[words])

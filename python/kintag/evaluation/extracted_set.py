@@ -61,6 +61,9 @@ class ExtractedSet(TrainingSet):
             self.backgrounds[key] = super().background(extractor, stored)
         return self.backgrounds[key]
 
+    def survey(self, extractor: Extractor, described: Extracted) -> None:
+        """None is taken, since the model is to score tagged photos and not the untagged ones."""
+
     def images_for(self, describer: Describer) -> Any:
         """What stands for the photos before a model: their features, if those are at hand."""
         if not (blocks := self._blocks(describer.features)):

@@ -268,7 +268,7 @@ _CONTEXT = Record(
     build=_context_rules,
 )
 _BY_WORD: dict[str, Any] = {
-    "curves": ("curves", Record(WordCurves, "shifts", "tilts", "new_word_shift")),
+    "curves": ("curves", Record(WordCurves, "shifts", "tilts", "new_word_shift", "raw_shares")),
     "withheld": "withheld",
     "measured": "measured",
     "context": ("context", _CONTEXT),

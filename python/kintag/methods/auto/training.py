@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kintag.arrays import Doubles, Flags, Floats, Progress, no_progress
-from kintag.data.background import NO_BACKGROUND, Background, in_sample
+from kintag.data.background import NO_BACKGROUND, Background, Survey, in_sample
 from kintag.data.captures import unknown_captures
 from kintag.data.judgements import Judgements
 from kintag.data.roster import Roster
@@ -34,6 +34,7 @@ from kintag.features.region_store import RegionStore
 from kintag.features.supplied import Precomputed
 from kintag.methods.auto import first_screening, screening, tuning
 from kintag.methods.auto.discriminants import Discriminants
+from kintag.methods.auto.prevalence import with_collection_rates
 from kintag.methods.auto.sampling import sampled_whole_rows, whole_photos
 from kintag.methods.auto.scaling import best_distance
 from kintag.methods.auto.scorer import Auto
@@ -66,6 +67,7 @@ class FitInputs:
         layout: The spaces that lie side by side in a vector.
         captures: The judged photos' times and positions, or None if they are no longer available.
         background: The collection's untagged photos, if they are available.
+        survey: A sample that shows how common each word is outside the whole photos.
         earlier: A decision whose rules of time and place are kept, for want of `captures`.
         stand_ins: Those of an earlier model, for want of a `background`.
     """
@@ -81,6 +83,7 @@ class FitInputs:
     texts: WordTexts | None
     captures: Doubles | None
     background: Background = NO_BACKGROUND
+    survey: Survey | None = None
     earlier: Decision | None = None
     stand_ins: Floats | None = None
 
@@ -118,9 +121,14 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
         if scales is not None:
             vectors = vectors * scales
 
-    # Untagged photos are read only if they are needed: as anchors, or to balance the spaces.
+    survey = None
+    can_be_tuned = _can_be_tuned(judgements, training.vocabulary)
+    if can_be_tuned:
+        survey = training.survey(extractor, described)
+
+    # The larger sample is read only if it is needed: as anchors, or to balance the spaces.
     background = NO_BACKGROUND
-    needs_distances = texts is None and not _can_be_tuned(judgements, training.vocabulary)
+    needs_distances = texts is None and not can_be_tuned
     if len(judgements.verdicts.indices) or needs_distances:
         background = training.background(extractor)
 
@@ -136,6 +144,7 @@ def train(training: TrainingSet, recipe: Recipe) -> Trained:
         texts=texts,
         captures=training.captures,
         background=background,
+        survey=survey,
     )
     scorer, decision = fit(data, recipe, threads, training.progress)
     return Trained(extractor, scorer, decision)
@@ -351,6 +360,8 @@ def _tuned(
         data, neighbours.search, held_out, text_recall, may_keep=recipe.context
     )
     decision = Decision.fit(held_out, neighbours.settings, screened)
+    if data.survey:
+        decision = with_collection_rates(decision, scorer, folds, scores, data.survey, threads)
 
     # `add` tests again the words that were withheld for their pixels, or had too few examples.
     is_settled = learnability.can_be_judged(held_out.truth) & (screened.withheld == 0)

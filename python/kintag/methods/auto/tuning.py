@@ -155,10 +155,14 @@ def held_out_scores(
     order = []
     parts = []
     for queries, evidence in _held_out(scorer, tuning, folds, threads):
-        scores = evidence.scores
         order.append(queries)
-        parts.append(strongest(scores.where(scores.data >= _LEAST_SCORE), _MOST_SCORES))
+        parts.append(notable(evidence.scores))
     return SparseRows.stack(parts).take(np.argsort(np.concatenate(order)))
+
+
+def notable(scores: SparseRows) -> SparseRows:
+    """Drop the scores that are too low to matter."""
+    return strongest(scores.where(scores.data >= _LEAST_SCORE), _MOST_SCORES)
 
 
 def copy_radius(tuning: Tuning) -> float:

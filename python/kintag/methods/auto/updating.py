@@ -77,19 +77,22 @@ def relearned(
 def redecided(
     scorer: Auto, decision: Decision, change: Revision, recipe: Recipe, threads: int
 ) -> Decision:
-    """Screen the changed words. An untuned model also gets a new threshold and calibration."""
+    """Screen the changed words, and adjust the calibration. An untuned threshold moves too."""
     decision = rescreened(scorer, decision, change, threads, may_keep=recipe.context)
+    verdicts = scorer.judgements.verdicts.column_counts()
     if decision.performance is not None:
-        return decision
+        if decision.curves is None:  # A model of format 1.
+            return decision
+        curves = decision.curves.after_verdicts(scorer.judgements.whole_examples(), verdicts)
+        return replace(decision, curves=curves)
 
     # The best threshold for F1 is half of that F1, so it rises as examples improve the model.
     maturity = min(1.0, len(scorer.judgements.right.indices) / CONSTANTS.enough_right)
     threshold = (1 - maturity) * CONSTANTS.text_threshold + maturity * CONSTANTS.usual_threshold
-    curves = None
-    if scorer.texts:
-        verdicts = scorer.judgements.verdicts.column_counts()
-        judged_pairs = verdicts + len(scorer.whole_rows) * scorer.in_use
-        curves = WordCurves.untuned(scorer.discriminants.trust, judged_pairs)
+    if scorer.texts is None:
+        return replace(decision, threshold=threshold, curves=None)
+    judged_pairs = verdicts + len(scorer.whole_rows) * scorer.in_use
+    curves = WordCurves.untuned(scorer.discriminants.trust, judged_pairs)
     return replace(decision, threshold=threshold, curves=curves)
 
 

@@ -17,6 +17,8 @@ pub struct Weighing<'a> {
     pub shifts: &'a [f64],
     /// Each word's change of slope: its log-odds are `shift + (1 + tilt) * common log-odds`.
     pub tilts: &'a [f64],
+    /// For each word, how far its score takes the place of its calibrated chance.
+    pub raw_shares: &'a [f64],
     /// Each word's factor from score to strength.
     pub factors: &'a [f64],
     /// Each word's power on strengths below the threshold, as shares of the threshold.
@@ -45,7 +47,7 @@ impl Weighing<'_> {
         }
         Error::check_size("rates", self.knots.len(), self.rates.len())?;
         Error::check_size("tilts", self.shifts.len(), self.tilts.len())?;
-        let lengths = [self.shifts.len(), self.factors.len(), self.fillings.len()];
+        let lengths = [self.raw_shares, self.shifts, self.factors, self.fillings].map(<[f64]>::len);
         for length in lengths.into_iter().chain([self.ignored.len()]).filter(|&len| len > 0) {
             Error::check_size("words", words, length)?;
         }
@@ -94,6 +96,11 @@ impl Weighing<'_> {
     }
 
     fn chance(&self, word: usize, score: f64) -> f64 {
+        let raw_share = self.raw_shares.get(word).unwrap_or(&0.0);
+        (1.0 - raw_share) * self.calibrated(word, score) + raw_share * score.clamp(0.0, 1.0)
+    }
+
+    fn calibrated(&self, word: usize, score: f64) -> f64 {
         let common = self.interpolated(score);
         let (Some(shift), Some(tilt)) = (self.shifts.get(word), self.tilts.get(word)) else {
             return common;
