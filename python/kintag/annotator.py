@@ -194,7 +194,7 @@ class Annotator(Parameters):
             images: The photos, or a matrix of precomputed vectors with a row for each; or a
                 `Collection`, which has its own keywords, ids, rejections and untagged photos.
             keywords: A list of words for each. A photo with none is untagged: it shows what is
-                usual in the collection, and the model keeps nothing of it.
+                usual in the collection, and the model does not store it.
             ids: A name for each. By default, its path below the folder that holds them all,
                 or a digest of its pixels.
             words: Words to give even without an example, so that `images` may be empty. As

@@ -69,6 +69,28 @@ def test_a_fair_sample_is_left_nearly_as_it_is():
     assert np.abs(chances(trained(tagged, X), X) - chances(trained(tagged), X)).max() < 0.04
 
 
+def test_the_promised_recall_falls_with_the_chances():
+    X, classes = photos(400, 0.7, seed=1)
+    others, truth = photos(4000, 0.1, seed=2)
+    annotator = kintag.Annotator(metric="l2", min_precision=0.8)
+    annotator.fit(np.vstack([X, others]), keywords(classes) + [[]] * len(others))
+    pairs = zip(annotator.predict(others), truth, strict=True)
+    recall = np.mean([WORDS[true] in given for given, true in pairs])
+    assert annotator.info()["expected_recall"] == pytest.approx(recall, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(10, 16))
+def test_one_untagged_photo_hardly_changes_what_a_precision_gives(seed):
+    tagged = photos(400, 0.3, seed=1)
+    unseen, _ = photos(500, 0.3, seed=2)
+
+    def guesses(annotator):
+        return sum(len(each.keywords) for each in annotator.annotate(unseen, min_precision=0.8))
+
+    with_one = trained(tagged, untagged=photos(1, 0.3, seed)[0])
+    assert guesses(with_one) == pytest.approx(guesses(trained(tagged)), rel=0.02)
+
+
 def test_a_calibration_fades_with_verdicts_and_is_saved_so(tmp_path):
     tagged = photos(60, 0.3, seed=1)
     annotator = trained(tagged)

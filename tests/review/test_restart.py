@@ -74,6 +74,21 @@ def test_after_verdicts_on_photos_that_were_keyworded_as_a_whole(tmp_path):
     assert_same_after_restart(page, tmp_path, *QUICK)
 
 
+def test_after_every_photo_has_had_a_verdict(tmp_path):
+    truth = draw_folder(tmp_path, range(120))
+    at_sea = [photo for photo, words in enumerate(truth) if "sea" in words][:25]
+    keyworded = {*at_sea, *range(10)}
+    with KeywordWriter("xmp") as writer:
+        for photo in keyworded:
+            verdicts = dict.fromkeys(truth[photo], True)
+            writer.decide(tmp_path / f"{photo:04}.jpg", verdicts, ordinary=truth[photo])
+    with Review(tmp_path, *QUICK) as review:
+        review.encoded().decide([0], "Anna")
+        review.decide(sorted(set(range(120)) - keyworded), "night", "rejected")
+        page = chances(review)
+    assert_same_after_restart(page, tmp_path, *QUICK)
+
+
 def test_after_photos_were_replaced(tmp_path):
     truth = draw_folder(tmp_path, range(60))
     with Review(tmp_path, *QUICK) as review:

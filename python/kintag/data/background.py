@@ -12,7 +12,7 @@ from kintag.features.region_store import RegionStore
 
 # Enough to hold the look-alikes of a word, and few enough to learn from between two key presses.
 _SAMPLE = 2048
-# Enough to tell a word's rate within a few percent, and few enough to be encoded in seconds.
+# Enough to tell a word's rate in a collection within a few percent, and encoded in seconds.
 _SMALLEST_SURVEY = 256
 
 
@@ -50,7 +50,10 @@ class Survey(NamedTuple):
 
 
 def survey_size(whole_photos: int) -> int:
-    """Return the size of sample for a `Survey`. More photos than the tagged ones add little."""
+    """Return the size of a collection's sample for a `Survey`, which then drops the whole photos.
+
+    A sample that is larger than the number of whole photos would add little.
+    """
     return min(max(whole_photos, _SMALLEST_SURVEY), _SAMPLE)
 
 

@@ -33,7 +33,8 @@ class Examples:
             other photo with a keyword, all other words are wrong.
         yeses: For photos that are not partial, the keywords that were confirmed later, one by one.
         guessed: The photos whose keywords include guesses that the owner has accepted in bulk.
-        untagged: The rest of the collection, which shows what is usual.
+        untagged: The rest of the collection, which shows what is usual. It is empty if these are
+            all of its photos, and None if that is not known.
         faces: In `faces.words`, the keywords that name a face in any photo.
     """
 
@@ -104,7 +105,7 @@ class Examples:
         if collection.guessed:
             guessed = (row for row, photo in enumerate(images) if photo in collection.guessed)
             examples = replace(examples, guessed=frozenset(guessed))
-        return replace(examples, faces=collection.faces).apart_from_untagged()
+        return replace(examples, faces=collection.faces, untagged=Examples()).apart_from_untagged()
 
     @classmethod
     def given(

@@ -249,12 +249,13 @@ class TrainingSet:
         return Background(described.rows, described.regions, np.reshape(captures, (-1, 3)))
 
     def survey(self, extractor: Extractor, described: Extracted) -> Survey | None:
-        """Sample the partial and untagged photos, if any is untagged.
+        """Sample the partial and untagged photos. `described` are the judged photos.
 
-        A photo stays in the sample when it gets a verdict. `described` are the judged photos.
+        A photo stays in the sample when it gets a verdict. Partial photos are no fair sample
+        without the rest of their collection, so there is no survey if that is not known.
         """
         untagged = self.photos.untagged
-        if not untagged:
+        if untagged is None:
             return None
         is_whole = self.judgements.is_whole
         whole_count = int(is_whole.sum())
@@ -262,11 +263,10 @@ class TrainingSet:
         size = survey_size(whole_count)
 
         partial = np.flatnonzero(in_sample(self.photos.ids, collection_size, size) & ~is_whole)
-        sample = untagged.take(np.flatnonzero(in_sample(untagged.ids, collection_size, size)))
-        parts = [
-            Extracted(described.rows[partial], described.regions.take(partial)),
-            self._describe_quietly(sample, extractor),
-        ]
+        parts = [Extracted(described.rows[partial], described.regions.take(partial))]
+        if untagged:
+            sample = untagged.take(np.flatnonzero(in_sample(untagged.ids, collection_size, size)))
+            parts.append(self._describe_quietly(sample, extractor))
         parts = [part for part in parts if len(part.rows)]
         if not parts:
             return None

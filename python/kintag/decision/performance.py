@@ -32,11 +32,13 @@ def lead_over_commonest(held_out: Candidates, labels: SparseRows) -> float:
     return float((micro_f1 - baseline) / (1 - baseline))
 
 
-def _mean_from(cuts: Doubles, chances: Doubles) -> Doubles:
-    """For each cut, return the mean of the chances that reach it, or NaN if none does."""
+def _expected_figures(cuts: Doubles, chances: Doubles) -> Doubles:
+    """For each cut, return the precision and recall that these chances predict, or else NaN."""
     falling = np.sort(chances)[::-1]
-    means = np.append(np.nan, np.cumsum(falling) / np.arange(1, len(falling) + 1))
-    return np.asarray(means[np.searchsorted(-falling, -cuts, side="right")])
+    given = np.searchsorted(-falling, -cuts, side="right")
+    right = np.append(0, np.cumsum(falling))
+    with np.errstate(invalid="ignore"):
+        return np.column_stack([right[given] / given, right[given] / right[-1]])
 
 
 class OperatingPoint(NamedTuple):
@@ -87,15 +89,20 @@ class Performance:
             curve=np.column_stack([-falling[last], hits[last] / (last + 1), hits[last] / true]),
         )
 
-    def on_other_photos(self, held_out_chances: Doubles, other_chances: Doubles) -> Self:
-        """Lower each cut's precision by as much as other photos' guesses above it are less sure.
+    def with_other_photos(self, held_out: Doubles, others: Doubles, share: float) -> Self:
+        """Lower the curve where other photos' chances predict less than the held-out photos' do.
 
         A cut lets sure guesses make up for doubtful ones, and other photos may have fewer of those.
+
+        Args:
+            held_out: The chances on which the curve was measured.
+            others: The chances on a sample of the other photos.
+            share: The share of the collection that the other photos make up.
         """
-        cuts, precisions, recalls = self.curve.T
-        loss = _mean_from(cuts, held_out_chances) - _mean_from(cuts, other_chances)
-        precisions = precisions - np.fmax(loss, 0)
-        return replace(self, curve=np.column_stack([cuts, precisions, recalls]))
+        cuts = self.curve[:, 0]
+        loss = _expected_figures(cuts, held_out) - _expected_figures(cuts, others)
+        figures = np.maximum(self.curve[:, 1:] - share * np.fmax(loss, 0), 0)
+        return replace(self, curve=np.column_stack([cuts, figures]))
 
     def at_precision(self, precision: float) -> OperatingPoint:
         """Return the cut with the most recall among those that were at least this precise.

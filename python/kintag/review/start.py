@@ -143,5 +143,6 @@ def examples_of(
         ids=folder.names,
         rejected=rejected,
         yeses=yeses,
+        untagged=Examples(),
         faces=Faces(tuple(with_full_names(faces, full_names))),
     )

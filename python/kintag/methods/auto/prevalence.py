@@ -39,7 +39,7 @@ def with_collection_rates(
     survey: Survey,
     threads: int,
 ) -> Decision:
-    """Adjust the words' chances, and the precision that each cut promises, to the collection.
+    """Adjust the words' chances, and what `min_precision` promises, to the collection.
 
     The survey is scored by the folds' discriminants, as the held-out photos were, so that the two
     are comparable.
@@ -64,7 +64,9 @@ def with_collection_rates(
     shifted = replace(decision, curves=curves)
 
     other_chances = _chances(shifted, survey_scores)
-    performance = decision.performance.on_other_photos(tagged_chances.data, other_chances.data)
+    performance = decision.performance.with_other_photos(
+        tagged_chances.data, other_chances.data, survey.share
+    )
     return replace(shifted, performance=performance)
 
 
