@@ -1,4 +1,4 @@
-"""However a large image is read, it gives the means of the upright image's cells."""
+"""However a large image is read, it gives what Pillow's `reduce` makes of the upright image."""
 
 import io
 import subprocess
@@ -19,26 +19,11 @@ ON_WHITE = {
 }
 
 
-def cell_means(image, factor):
-    """Rounded as Pillow's `reduce` did until 13.1, by a reciprocal with 24 bits."""
-
-    def cell_sums(values):
-        by_rows = np.add.reduceat(values, range(0, image.height, factor), axis=0)
-        return np.add.reduceat(by_rows, range(0, image.width, factor), axis=1)
-
-    values = np.asarray(image).astype(int)
-    counts = cell_sums(np.ones_like(values))
-    means = (cell_sums(values) + counts // 2) * (2**24 // counts) >> 24
-    return Image.frombytes(image.mode, means.shape[1::-1], means.astype(np.uint8).tobytes())
-
-
 def plainly_reduced(image, factor):
-    """Each step on the whole image."""
-    if not image.has_transparency_data:
-        return cell_means(image.convert("RGB"), factor)
-    image = image.convert("RGBA")
-    if factor > 1:
-        image = cell_means(image.convert("RGBa"), factor).convert("RGBA")
+    """Pillow's own steps, each on the whole image."""
+    image = image.convert("RGBA" if image.has_transparency_data else "RGB").reduce(factor)
+    if image.mode == "RGB":
+        return image
     canvas = Image.new("RGB", image.size, "white")
     canvas.paste(image.convert("RGB"), mask=image.getchannel("A"))
     return canvas

@@ -1,9 +1,7 @@
 """Reducing a large image by a power of two, before any other work is done on it.
 
-The result, once turned upright, is that of converting to 8 bits, turning upright and then taking
-the mean of each cell. Only the order differs, so that nothing but the reduction runs at full size.
-
-The core takes the means, since the rounding of Pillow's `reduce` depends on its version.
+The result, once turned upright, is that of converting to 8 bits, turning upright and then calling
+Pillow's `reduce`. Only the order differs, so that nothing but the reduction runs at full size.
 """
 
 from itertools import pairwise
@@ -42,12 +40,20 @@ def reduced(image: Image.Image | Raster, factor: int, orientation: int) -> Image
         return converted
 
     mode = eight_bit_mode(image)
-    bands = []
+    result = Image.new(mode, (_cell_count(image.width, factor), _cell_count(image.height, factor)))
+    columns = _spans(image.width, image.width, factor, short_first=orientation in MIRRORS_COLUMNS)
     for top, bottom in row_bands(image.size, factor, orientation):
-        band = to_eight_bits(image.crop((0, top, image.width, bottom)))
-        raster = Raster(np.atleast_3d(np.asarray(band)), mode, raw_mode=mode)
-        bands.append(reduce_raster(raster, factor, orientation).samples)
-    return Raster(np.concatenate(bands), mode, raw_mode=mode).to_image()
+        for left, right in columns:
+            box = (left, top, right, bottom)
+            if mode.endswith("A"):  # The core weights by alpha several times as fast as Pillow.
+                raster = Raster.of_array(np.asarray(to_eight_bits(image.crop(box))))
+                part = reduced(raster, factor, orientation=1)
+            elif mode == image.mode:
+                part = image.reduce(factor, box)
+            else:
+                part = to_eight_bits(image.crop(box)).reduce(factor)
+            result.paste(part, (_cell_count(left, factor), _cell_count(top, factor)))
+    return result
 
 
 def reduce_raster(raster: Raster, factor: int, orientation: int) -> Raster:
@@ -68,8 +74,17 @@ def row_bands(size: tuple[int, int], factor: int, orientation: int) -> list[tupl
     """The top and bottom of bands of rows that can each be reduced alone."""
     width, height = size
     rows_per_band = factor * max(1, _PIXELS_PER_BAND // (factor * width))
+    return _spans(height, rows_per_band, factor, short_first=orientation in REVERSES_ROWS)
+
+
+def _cell_count(length: int, factor: int) -> int:
+    return -(-length // factor)
+
+
+def _spans(length: int, longest: int, factor: int, *, short_first: bool) -> list[tuple[int, int]]:
+    """Cut a side between cells. If the narrower cell comes first, it is a span of its own."""
     start = 0
-    if orientation in REVERSES_ROWS:  # The narrower row of cells comes first, as a band of its own.
-        start = height % factor
-    edges = {0, *range(start, height, rows_per_band), height}
+    if short_first:
+        start = length % factor
+    edges = {0, *range(start, length, longest), length}
     return list(pairwise(sorted(edges)))

@@ -1,4 +1,4 @@
-//! Reducing an image by a whole factor.
+//! Reducing an image by a whole factor, with the very bytes that Pillow's `Image.reduce` gives.
 
 use std::ops::Range;
 
@@ -95,8 +95,7 @@ fn mean<const CHANNELS: usize>(column_sums: &[[u32; CHANNELS]], rows: usize) -> 
             *total = total.wrapping_add(sum);
         }
     }
-    // This rounded reciprocal can give one less than a division. It is how Pillow 12 rounds, and
-    // stored models have their features from such pixels.
+    // Pillow divides by way of this rounded reciprocal, which can give one less than a division.
     let reciprocal = ((1 << 24) as f32 / count as f32) as u32;
     totals.map(|total| (total.wrapping_mul(reciprocal) >> 24) as u8)
 }
