@@ -39,7 +39,7 @@ NO_BACKGROUND = Background(np.empty((0, 0), np.float32), RegionStore.none(0), np
 
 
 class Survey(NamedTuple):
-    """A uniform sample of the photos that were not keyworded as a whole.
+    """A uniform sample of the untagged and partial photos, for estimating the words' rates.
 
     Attributes:
         share: The share of the collection that those photos make up.
@@ -50,9 +50,9 @@ class Survey(NamedTuple):
 
 
 def survey_size(whole_photos: int) -> int:
-    """Return the size of a collection's sample for a `Survey`, which then drops the whole photos.
+    """Return how many photos to draw for a `Survey`, before the fully tagged ones are dropped.
 
-    A sample that is larger than the number of whole photos would add little.
+    Its rates are compared with those of the fully tagged photos, so more than those add little.
     """
     return min(max(whole_photos, _SMALLEST_SURVEY), _SAMPLE)
 

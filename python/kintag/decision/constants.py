@@ -261,7 +261,8 @@ class Constants:
     """When a word's rates among tagged and other photos are compared, each side gains this many
     photos with the word, and as many without."""
     verdicts_per_example: float = 3.0
-    """A word's calibration is halved at about this many verdicts for each whole example."""
+    """With about this many verdicts for each fully tagged photo that has a word, its chance is
+    halfway between the calibrated one and the raw score."""
 
 
 CONSTANTS = Constants()

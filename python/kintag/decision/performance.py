@@ -92,7 +92,8 @@ class Performance:
     def with_other_photos(self, held_out: Doubles, others: Doubles, share: float) -> Self:
         """Lower the curve where other photos' chances predict less than the held-out photos' do.
 
-        A cut lets sure guesses make up for doubtful ones, and other photos may have fewer of those.
+        The precision at a cut is a mean over all guesses above it. So it falls on photos that have
+        fewer sure guesses, even if every chance is true.
 
         Args:
             held_out: The chances on which the curve was measured.

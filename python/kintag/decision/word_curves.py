@@ -62,10 +62,14 @@ class WordCurves:
         return cls(shifts, tilts)
 
     def after_verdicts(self, whole_examples: Integers, verdicts: Integers) -> Self:
-        """Let the calibration fade as a word's verdicts outnumber its whole examples.
+        """Move each word's chance towards its raw score, the further the more verdicts it has.
 
-        It corrects scores that were learned without verdicts, mostly by raising them. Verdicts
-        make that correction themselves, and both together would make wrong guesses look sure.
+        The calibration was fitted before any verdict, and mostly raises scores. Yeses raise them
+        too, and both together would make wrong guesses look sure.
+
+        Args:
+            whole_examples: For each word, the number of fully tagged photos that have it.
+            verdicts: For each word, the number of yeses and noes.
         """
         halved_at = 1 + CONSTANTS.verdicts_per_example * whole_examples
         return replace(self, raw_shares=verdicts / (verdicts + halved_at))

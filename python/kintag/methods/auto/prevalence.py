@@ -75,7 +75,7 @@ def _chances(decision: Decision, scores: SparseRows) -> SparseRows:
 
 
 def _rates(chances: SparseRows, photos: int) -> _Rates:
-    """Each of the photos may have several rows: one for each fold."""
+    """Return each word's mean chance. A photo may have a row for each fold, but counts once."""
     rows, words = chances.shape
     means = np.bincount(chances.indices, chances.data, words) / rows
     mean_squares = np.bincount(chances.indices, chances.data**2, words) / rows
@@ -84,13 +84,13 @@ def _rates(chances: SparseRows, photos: int) -> _Rates:
 
 def _shifts(tagged: _Rates, others: _Rates, share_of_others: float) -> Doubles:
     """Return `logit(rate in the collection) - logit(rate among the tagged photos)`."""
-    in_collection = tagged.means + share_of_others * _difference_beyond_luck(others, tagged)
+    in_collection = tagged.means + share_of_others * _shrunk_difference(others, tagged)
     photos = min(tagged.photos, others.photos)
     return _smoothed_log_odds(in_collection, photos) - _smoothed_log_odds(tagged.means, photos)
 
 
-def _difference_beyond_luck(first: _Rates, second: _Rates) -> Doubles:
-    """Return `first - second`, shrunk so that nothing is left of one within a standard error."""
+def _shrunk_difference(first: _Rates, second: _Rates) -> Doubles:
+    """Return `d - variance / d` for `d = first - second`, or 0 within one standard error of 0."""
     difference = first.means - second.means
     variance = first.variances + second.variances
     is_real = difference**2 > variance
